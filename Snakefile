@@ -1,0 +1,25 @@
+"""encoderlab: from raw text to a comparison table of text encoders. See README.md."""
+
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+HOME = Path(workflow.basedir)
+
+
+configfile: HOME / "config.yaml"
+
+
+include: "workflow/rules/planning.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/pretrain.smk"
+include: "workflow/rules/training.smk"
+include: "workflow/rules/tables.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        [f"{Tabulate.AREA}/{name}.md" for name in planner.catalogue.default],

@@ -1,0 +1,1 @@
+"""The typed entries of the catalogue and their validation."""

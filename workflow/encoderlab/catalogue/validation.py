@@ -1,0 +1,99 @@
+"""From Snakemake's merged config to a catalogue, or to every mistake in it at once."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import PurePosixPath
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from encoderlab.catalogue.entries import CHARACTERS, TASK_CORPUS, Catalogue
+from encoderlab.errors import InputError, excerpt, nearest
+
+_FILE_NAME = re.compile(r"[^./\s][^/{}\x00-\x1f]{0,59}")
+
+
+def validate(config: Mapping[str, Any]) -> Catalogue:
+    try:
+        catalogue = Catalogue.model_validate(_without_nulls(config))
+    except ValidationError as error:
+        # A union reports once for each of its members; the first says enough.
+        explained = dict(map(_explain, reversed(error.errors())))
+        mistakes = [f"{place}: {message}" for place, message in reversed(explained.items())]
+    else:
+        mistakes = [*_unusable_names(catalogue), *_unknown_names(catalogue)]
+    if mistakes:
+        raise InputError("\n  ".join(["The configuration cannot be used:", *mistakes]))
+    return catalogue
+
+
+def _without_nulls(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return value
+    return {str(key): _without_nulls(item) for key, item in value.items() if item is not None}
+
+
+def _explain(error: ErrorDetails) -> tuple[str, str]:
+    """The entry and key that pydantic objects to, and the remedy."""
+    path: list[str] = []
+    owner: Any = Catalogue
+    for step in error["loc"]:
+        if not isinstance(owner, type) or not issubclass(owner, BaseModel):
+            if get_args(owner)[:1] != (str,) or not path or path[-1] not in Catalogue.model_fields:
+                break
+            owner = get_args(owner)[1]
+        elif step in owner.model_fields:
+            owner = owner.model_fields[str(step)].annotation
+        else:
+            return ".".join([*path, str(step)]), f"unknown key. {nearest(step, owner.model_fields)}"
+        path.append(str(step))
+    given = excerpt(error["input"])
+    match error["type"]:
+        case "missing":
+            message = "this key is missing. Add it."
+        case "value_error":
+            message = f"{error['ctx']['error']}."
+        case "literal_error":
+            valid = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+            message = f"{given} is not a valid value. {nearest(error['input'], valid)}"
+        case "model_type" | "dict_type":
+            message = f"{given} is not valid here. Write it as 'key: value' pairs."
+        case _:
+            message = f"{given} is not valid here. {error['msg']}."
+    return ".".join(path), message
+
+
+def _unusable_names(catalogue: Catalogue) -> Iterator[str]:
+    for section in ("tasks", "vectors", "tables"):
+        for name in getattr(catalogue, section):
+            if not _FILE_NAME.fullmatch(name):
+                yield (
+                    f"{section}.{name}: this name becomes a file name. Use at most 60 characters, "
+                    "without '/', braces or a leading dot."
+                )
+    for name in catalogue.sources:
+        if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
+            yield f"sources.{name}: name a source by its path inside data/raw."
+    if TASK_CORPUS in catalogue.corpora:
+        yield f"corpora.{TASK_CORPUS}: this name means a task's training text. Choose another."
+    if CHARACTERS in catalogue.vectors:
+        yield f"vectors.{CHARACTERS}: this name means learned characters. Choose another."
+
+
+def _unknown_names(catalogue: Catalogue) -> Iterator[str]:
+    def check(place: str, names: Collection[str | None], section: str, *more: str) -> Iterator[str]:
+        known = [*getattr(catalogue, section), *more]
+        for name in names:
+            if name is not None and name not in known:
+                yield f"{place}: '{name}' is not declared under '{section}'. {nearest(name, known)}"
+
+    yield from check("default", catalogue.default, "tables")
+    for name, vectors in catalogue.vectors.items():
+        yield from check(f"vectors.{name}.corpora", vectors.corpora, "corpora", TASK_CORPUS)
+    for name, model in catalogue.models.items():
+        yield from check(f"models.{name}.recipe", [model.recipe], "recipes")
+    for name, table in catalogue.tables.items():
+        yield from check(f"tables.{name}.tasks", table.tasks, "tasks")
+        yield from check(f"tables.{name}.models", table.models, "models")
+        yield from check(f"tables.{name}.recipe", [table.recipe], "recipes")

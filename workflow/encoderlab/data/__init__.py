@@ -1,0 +1,1 @@
+"""From files to labelled train, dev and test examples."""

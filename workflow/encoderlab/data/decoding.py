@@ -1,0 +1,28 @@
+"""A data file as lines of text."""
+
+import io
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from encoderlab.errors import InputError
+
+MAX_FILE_BYTES = 500_000_000
+MAX_TEXT_CHARACTERS = 1_000_000
+
+
+def read_lines(path: Path, language: str) -> list[str]:
+    """Lines with their ends. Only CR and LF end one, so U+2028 stays inside its row."""
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. "
+            "Cut it into several files and list them all."
+        )
+    encodings = ["utf_8", "utf_16", *(["gb18030"] if language == "zh" else [])]
+    match = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=float("inf")).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(
+            f"{path} is not text in {' or '.join(encodings).upper().replace('_', '-')}. "
+            "Save it as CSV or JSON Lines in UTF-8."
+        )
+    return list(io.StringIO(text.removeprefix("\ufeff"), newline=""))

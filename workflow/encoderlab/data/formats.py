@@ -1,0 +1,135 @@
+"""The file formats. Each yields the named cells of a row, with the line that it starts on."""
+
+import csv
+import json
+from collections.abc import Iterator
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from encoderlab.data.decoding import MAX_FILE_BYTES
+from encoderlab.data.roles import Roles
+
+SEPARATORS = ",\t;|"
+HEADER_WITHIN = 20  # lines; a title and notes may stand above the header
+
+
+class Cells(NamedTuple):
+    line: int
+    cells: list[tuple[str, Any]]
+
+
+class Malformed(NamedTuple):
+    line: int
+    problem: str
+
+
+Parsed = Iterator[Cells | Malformed]
+
+
+def parse(path: Path, lines: list[str], roles: Roles) -> Parsed:
+    suffix = path.suffix.lower()
+    start = next((line.lstrip() for line in lines if line.strip()), None)
+    if start is None:
+        return iter(())
+    if suffix in (".conll", ".bio", ".iob"):
+        return _conll(lines, roles)
+    if suffix == ".json" and start.startswith("["):
+        return _json_array(lines)
+    if suffix in (".jsonl", ".ndjson", ".json") or start.startswith("{"):
+        return _json_lines(lines)
+    return _sheet(lines, roles)
+
+
+def _loads(text: str) -> Any:
+    """Numbers stay as they were typed."""
+    return json.loads(text, parse_int=str, parse_float=str, parse_constant=str, strict=False)
+
+
+def _object(line: int, value: Any) -> Cells | Malformed:
+    if isinstance(value, dict):
+        return Cells(line, list(value.items()))
+    return Malformed(line, 'this is no JSON object. Write each row as {"text": …}')
+
+
+def _json_lines(lines: list[str]) -> Parsed:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield _object(number, _loads(line))
+            except (ValueError, RecursionError) as error:
+                reason = getattr(error, "msg", "nested too deeply")
+                yield Malformed(number, f"not valid JSON ({reason}). Write one object a line")
+
+
+def _json_array(lines: list[str]) -> Parsed:
+    """An item's number stands in for its line."""
+    try:
+        items = _loads("".join(lines))
+    except (ValueError, RecursionError) as error:
+        reason = getattr(error, "msg", "nested too deeply")
+        yield Malformed(getattr(error, "lineno", 1), f"not valid JSON ({reason}). Correct it")
+    else:
+        yield from (_object(number, item) for number, item in enumerate(items, 1))
+
+
+def _conll(lines: list[str], roles: Roles) -> Parsed:
+    numbered = ((number, line.split()) for number, line in enumerate(lines, 1))
+    for is_token, group in groupby(numbered, lambda row: row[1][:1] not in ([], ["-DOCSTART-"])):
+        rows = list(group)
+        if not is_token:
+            continue
+        if short := [number for number, columns in rows if len(columns) < 2]:
+            yield Malformed(short[0], "a token or its tag is missing. Write both on each line")
+        else:
+            tokens, tags = ([columns[at] for _, columns in rows] for at in (0, -1))
+            yield Cells(
+                rows[0][0], [(roles.column("tokens"), tokens), (roles.column("tags"), tags)]
+            )
+
+
+def _sheet(lines: list[str], roles: Roles) -> Parsed:
+    """The header is the first line that, cut at some separator, has the task's columns."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    filled = ((at, line) for at, line in enumerate(lines) if line.strip(SEPARATORS + " \r\n"))
+    candidates = [
+        (at, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+        for at, line in islice(filled, HEADER_WITHIN)
+        for separator in SEPARATORS
+    ]
+    for at, separator, header in candidates:
+        if roles.match(header):
+            yield from _body(lines, at + 1, separator, header)
+            return
+    if candidates:
+        at, _, header = max(candidates[: 3 * len(SEPARATORS)], key=lambda found: _names(found[2]))
+        yield Malformed(at + 1, roles.complaint(header))
+
+
+def _names(cells: list[str]) -> int:
+    """How much a row looks like a header."""
+    return sum(0 < len(cell.strip()) <= 20 for cell in cells)
+
+
+def _body(lines: list[str], skip: int, separator: str, header: list[str]) -> Parsed:
+    reader = csv.reader(
+        islice(lines, skip, None), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    while (line := skip + reader.line_num + 1) <= len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error:
+            yield Malformed(
+                line, "a quote is not closed. Put the cell in quotes and double those inside it"
+            )
+            continue
+        if not "".join(cells).strip() or cells == header:
+            continue
+        if "".join(cells[len(header) :]).strip():
+            yield Malformed(
+                line,
+                f"{len(cells)} cells under a header of {len(header)}. "
+                f"Put quotes around a cell that contains {separator!r}",
+            )
+        else:
+            yield Cells(line, list(zip(header, cells + [""] * len(header), strict=False)))

@@ -1,0 +1,52 @@
+"""What a crawler leaves in a review. Punctuation, width and case stay as they are."""
+
+import html.entities
+import re
+from collections.abc import Iterable
+
+BOILERPLATE = (
+    "查看全部",
+    "查看更多",
+    "查看全文",
+    "展开全部",
+    "展开全文",
+    "阅读全文",
+    "收起全文",
+    "用户未点评，系统默认好评。",
+    "用户未点评，系统默认好评",
+    "此用户没有填写评价。",
+    "此用户没有填写评论!",
+)
+MAX_ESCAPE_DEPTH = 4  # of &amp;amp;…
+
+_BLOCKS = "br|p|div|li|ul|ol|tr|td|th|table|tbody|h[1-6]|hr|blockquote|section|article|html|body"
+_INLINE = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|label|video|source|iframe|wbr"
+_ATTRIBUTES = r"(?:\s[^<>=]{0,200}=[^<>]{0,2000})?\s*/?"
+_HIDDEN = re.compile(r"<!--.{0,5000}?-->|<(script|style)\b[^<>]*>.{0,50000}?</\1>", re.I | re.S)
+_BLOCK_TAG = re.compile(rf"</?(?:{_BLOCKS}){_ATTRIBUTES}>", re.I)
+_INLINE_TAG = re.compile(rf"</?(?:{_INLINE}){_ATTRIBUTES}>", re.I)
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+# Chinese has no space after a link, so one ends with its last ASCII address character.
+_LINK = re.compile(r"(?:https?://|\bwww\.)[\w.~:/?#@$&*+;=%-]*[\w/=#]", re.I | re.ASCII)
+# The zero-width joiner is absent: it holds emoji together.
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ufffc]"
+)
+
+
+def scrub(text: str, boilerplate: Iterable[str] = ()) -> str:
+    for _ in range(MAX_ESCAPE_DEPTH):
+        text = _ENTITY.sub(_unescape, text)
+    text = _HIDDEN.sub("", _INVISIBLE.sub("", text))
+    text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(" ", text))
+    text = " ".join(_LINK.sub("", text).split())
+    phrases = [*BOILERPLATE, *boilerplate]
+    for phrase in phrases * 2:  # one phrase may hide another behind it
+        text = text.removesuffix(phrase).rstrip()
+    return text
+
+
+def _unescape(entity: re.Match[str]) -> str:
+    """Unknown names stay: html.unescape would find `&not` in `&nothing;`."""
+    name = entity[0][1:]
+    return html.unescape(entity[0]) if name[0] == "#" else html.entities.html5.get(name, entity[0])

@@ -1,0 +1,60 @@
+"""Files that appear whole or not at all."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(line + "\n" for line in lines)
+
+
+def copy(source: Path, path: Path) -> None:
+    with replacing(path) as scratch:
+        shutil.copyfile(source, scratch)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Record(BaseModel):
+    """An immutable value that is stored as JSON or as a line of JSON Lines."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def write(self, path: Path) -> None:
+        write_lines(path, [self.model_dump_json(indent=2)])
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    @classmethod
+    def write_all(cls, path: Path, records: Iterable[Self]) -> None:
+        write_lines(path, (record.model_dump_json() for record in records))
+
+    @classmethod
+    def read_all(cls, path: Path) -> list[Self]:
+        with path.open("rb") as file:
+            return [cls.model_validate_json(line) for line in file]

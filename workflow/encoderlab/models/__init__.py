@@ -1,0 +1,1 @@
+"""A model is an input layer, a context layer and an output layer."""

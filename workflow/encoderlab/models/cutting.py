@@ -1,0 +1,120 @@
+"""From a text to the windows of ids that a model reads.
+
+Tags belong to units, and a model's input to tokens. Each unit reads the token that it
+starts in, its anchor, so a tokenizer that merges or cuts characters moves no tag.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from encoderlab.plan.model_jobs import Reading
+from encoderlab.text.units import Segmenter, Unit
+from encoderlab.text.windows import frames
+
+UNKNOWN = 0
+WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+
+
+class Tokens(NamedTuple):
+    units: list[Unit]
+    ids: list[int]
+    anchors: list[int]  # one token a unit, never decreasing
+
+
+class Tokenizer(Protocol):
+    def __call__(self, text: str) -> Tokens: ...
+
+
+@dataclass(eq=False, slots=True)
+class Window:
+    ids: Integers
+    anchors: Integers  # into `ids`
+    first: int  # its first unit, counted in the whole text
+    owned: slice  # those of its units whose scores are taken from this window
+    features: Floats | None = None  # (tokens, width), from a frozen encoder
+
+
+class CutText(NamedTuple):
+    units: list[Unit]
+    windows: list[Window]
+
+
+def cut(text: str, tokenizer: Tokenizer, reading: Reading) -> CutText:
+    units, id_list, anchor_list = tokenizer(text)
+    ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
+    size = reading.seq_len or WINDOW_WITHOUT_SEQ_LEN
+    windows = []
+    for seen, owned in frames(len(ids), size, truncate=reading.overflow == "truncate"):
+        borders = [seen.start, owned.start, owned.stop, seen.stop]
+        first, start, stop, last = np.searchsorted(anchors, borders).tolist()
+        if first < last:
+            inner = anchors[first:last] - seen.start
+            own = slice(start - first, stop - first)
+            windows.append(Window(ids[seen.start : seen.stop], inner, first, own))
+    return CutText(units, windows)
+
+
+def windows_of(texts: Sequence[CutText]) -> list[Window]:
+    return [window for text in texts for window in text.windows]
+
+
+class Vocabulary:
+    """One token a unit. Entry `k` has the id `k + 1`."""
+
+    def __init__(self, segment: Segmenter, entries: Sequence[str]) -> None:
+        self._segment = segment
+        self._ids = {entry: index for index, entry in enumerate(entries, UNKNOWN + 1)}
+
+    def __call__(self, text: str) -> Tokens:
+        units = self._segment(text)
+        ids = [self._ids.get(unit.text, UNKNOWN) for unit in units]
+        return Tokens(units, ids, list(range(len(units))))
+
+
+class Subwords:
+    """A transformer's own tokens, over the text in NFC."""
+
+    def __init__(self, segment: Segmenter, tokenizer: Any) -> None:
+        self._segment, self._tokenizer = segment, tokenizer
+        self._is_blank = cache(lambda token: not tokenizer.decode([token]).strip())
+
+    def __call__(self, text: str) -> Tokens:
+        units = self._segment(text)
+        composed, starts = _composed(text, units)
+        encoding = self._tokenizer(
+            composed,
+            add_special_tokens=False,
+            split_special_tokens=True,  # "[SEP]" in a review is text
+            return_offsets_mapping=True,
+        )
+        ids = encoding["input_ids"]
+        token_at: dict[int, int] = {}
+        for index, (token, offsets) in enumerate(zip(ids, encoding["offset_mapping"], strict=True)):
+            if not self._is_blank(token):  # a lone ▁ claims the next character's offsets
+                for position in range(*offsets):
+                    token_at.setdefault(position, index)
+        anchors, anchor = [], 0
+        for start in starts:
+            # A character that the tokenizer drops reads the token before it.
+            anchor = max(anchor, token_at.get(start, anchor))
+            anchors.append(anchor)
+        return Tokens(units, ids, anchors)
+
+
+def _composed(text: str, units: Sequence[Unit]) -> tuple[str, list[int]]:
+    """The text with its units in NFC, and where each then starts."""
+    pieces, starts, length, end = [], [], 0, 0
+    for unit in units:
+        gap = text[end : unit.start]
+        starts.append(length + len(gap))
+        pieces += [gap, unit.text]
+        length, end = starts[-1] + len(unit.text), unit.end
+    return "".join(pieces), starts

@@ -1,0 +1,51 @@
+"""model.json: all that is needed to build a saved model again, apart from its weights."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from encoderlab.catalogue.entries import Layers, Precision
+from encoderlab.errors import InputError
+from encoderlab.files import Record
+from encoderlab.plan.model_jobs import Checkpoint, Reading
+
+FORMAT = 1
+DESCRIPTION = "model.json"
+WEIGHTS = "weights.safetensors"
+
+
+class TableShape(Record):
+    entries: list[str]
+    learned: int  # rows, that of the unknown entry included
+    width: int
+
+
+class Network(Record):
+    format: int = FORMAT
+    input: Literal["characters", "vectors", "transformer"]
+    table: TableShape | None = None
+    checkpoint: Checkpoint | None = None
+    precision: Precision = "auto"
+    reading: Reading
+    layers: Layers
+    labels: list[str]
+
+
+class Lookup(Record):
+    format: int = FORMAT
+    input: Literal["lookup"] = "lookup"
+    language: str
+    names: dict[str, str]  # the label of each
+
+
+def read(folder: Path) -> Network | Lookup:
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise InputError(f"There is no {path}. Delete its run's folder and build the table again.")
+    stored = json.loads(path.read_bytes())
+    if stored["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {stored['format']}, and this encoderlab reads up to {FORMAT}. "
+            "Upgrade encoderlab."
+        )
+    return Lookup(**stored) if stored["input"] == "lookup" else Network(**stored)

@@ -1,0 +1,25 @@
+"""Where a model runs, and in which precision."""
+
+import torch
+
+from encoderlab.catalogue.entries import Precision
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bf16() -> bool:
+    """Only in hardware: emulated bf16 is slower than fp32."""
+    if device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def effective(precision: Precision) -> str:
+    return "bf16" if precision == "auto" and has_bf16() else "fp32"
+
+
+def autocast(precision: Precision) -> torch.autocast:
+    return torch.autocast(device().type, torch.bfloat16, enabled=effective(precision) == "bf16")

@@ -1,0 +1,74 @@
+"""Getting a checkpoint's files, from the Hugging Face Hub or from a folder."""
+
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+from encoderlab import files
+from encoderlab.errors import InputError
+from encoderlab.plan.model_jobs import Checkpoint, FetchEncoder
+from encoderlab.progress import say
+
+_SETTINGS = ["*.json", "*.txt", "*.model", "*.codes"]
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first that the Hub has
+
+
+def fetch_encoder(job: FetchEncoder) -> None:
+    """Records the commit, so that a name without one means the same model from now on."""
+    wanted = job.checkpoint
+    say(f"{wanted}: fetching")
+    disable_progress_bars()
+    for weights in _WEIGHTS:
+        try:
+            snapshot = snapshot_download(
+                str(wanted.hub),
+                revision=wanted.revision,
+                allow_patterns=[*_SETTINGS, weights],
+                ignore_patterns=["*/*"],
+            )
+        except Exception as error:  # the Hub's client raises its HTTP library's errors too
+            raise _unavailable(wanted, error) from error
+        folder = Path(str(snapshot))
+        if any(folder.glob(weights)):
+            paths = sorted(path for name in [*_SETTINGS, weights] for path in folder.glob(name))
+            checksums = {path.name: files.sha256(path) for path in paths}
+            Checkpoint(hub=wanted.hub, revision=folder.name, files=checksums).write(job.output)
+            return
+    raise _unavailable(wanted, "it has no weights for PyTorch")
+
+
+def pinned(checkpoint: Checkpoint) -> Checkpoint:
+    """The checkpoint as it was fetched."""
+    fetches = FetchEncoder.of(checkpoint)
+    return Checkpoint.read(fetches[0].output) if fetches else checkpoint
+
+
+def folder_of(checkpoint: Checkpoint) -> Path:
+    """The files of a pinned checkpoint. The network is asked only for those not in the cache."""
+    if checkpoint.folder:
+        for name, checksum in checkpoint.files.items():
+            path = checkpoint.folder / name
+            if not path.is_file() or files.sha256(path) != checksum:
+                raise InputError(
+                    f"{path} is missing, or is not the file that this model was planned with. "
+                    "Put it back, or build the table again."
+                )
+        return checkpoint.folder
+    try:
+        paths = [
+            hf_hub_download(str(checkpoint.hub), name, revision=checkpoint.revision)
+            for name in checkpoint.files
+        ]
+    except Exception as error:
+        raise _unavailable(checkpoint, error) from error
+    return Path(str(paths[0])).parent
+
+
+def _unavailable(checkpoint: Checkpoint, cause: object) -> InputError:
+    reason = next((line for line in str(cause).splitlines() if line.strip()), repr(cause))
+    return InputError(
+        f"The encoder {checkpoint} is not a folder here, and the Hugging Face Hub did not give "
+        f"it ({reason}). Check its name, its revision and your access, set the model's 'encoder' "
+        "to a folder that holds it, or take the model out of the table."
+    )

@@ -1,0 +1,131 @@
+"""The jobs that bring in data and prepare it."""
+
+from pathlib import Path
+from typing import Annotated
+
+from encoderlab.catalogue.entries import SPLITS, Columns, Corpus, Size, Source, SplitName, Vectors
+from encoderlab.files import Record
+from encoderlab.plan.keys import UNKEYED, Job, View
+
+RAW = Path("data/raw")
+
+
+class Fetch(Job):
+    """The output is a receipt: Snakemake deletes outputs, and the file may be a user's own."""
+
+    AREA = "results/work/sources"
+    OUTPUTS = ("receipt.json",)
+
+    path: Path  # inside data/raw
+    pin: str
+    source: Annotated[Source, UNKEYED]
+    mirror: Annotated[Path | None, UNKEYED] = None
+
+
+class Receipt(Record):
+    sha256: str
+
+
+class InputFile(Record):
+    """A user's file with its checksum at planning, or a download."""
+
+    name: str
+    path: Annotated[Path, UNKEYED]
+    sha256: str | None = None
+    fetch: Fetch | None = None
+    fields: dict[str, str] = {}  # columns that the path supplies
+
+
+def receipts(files: list[InputFile]) -> list[Path]:
+    return [file.fetch.output for file in files if file.fetch]
+
+
+class Clean(Job):
+    AREA = "results/work/cleaned"
+    OUTPUTS = ("rows.jsonl", "dropped.jsonl", "files.jsonl")
+
+    files: list[InputFile]
+    language: str
+    columns: Columns = Columns()
+    text_only: bool = False
+    separator: str | None = None
+    crawl: bool = False
+    boilerplate: list[str] = []
+
+    def needs(self) -> list[Path]:
+        return receipts(self.files)
+
+
+class Label(Job):
+    AREA = "results/work/labelled"
+    OUTPUTS = ("examples.jsonl", "dropped.jsonl")
+
+    rows: Path
+    language: str
+    names: list[str] | InputFile | None = None
+    keep_empty: bool = False
+    merge: bool = False
+
+    def needs(self) -> list[Path]:
+        return [self.rows, *(receipts([self.names]) if isinstance(self.names, InputFile) else [])]
+
+
+class Split(Job):
+    """Cuts examples into the splits of `sizes`; None takes the rest. The others stay empty."""
+
+    AREA = "results/work/splits"
+    OUTPUTS = tuple(f"{split}.jsonl" for split in SPLITS)
+
+    task: Annotated[str, UNKEYED]
+    examples: Path
+    sizes: dict[SplitName, Size | None]
+
+    def needs(self) -> list[Path]:
+        return [self.examples]
+
+
+class Audit(View):
+    AREA = "results/data"
+    OUTPUTS = (
+        "audit.json",
+        "dropped.jsonl",
+        *(f"{split}.{form}" for split in SPLITS for form in ("jsonl", "bio")),
+    )
+
+    language: str
+    files: list[Path]
+    dropped: list[Path]
+    splits: dict[SplitName, Path]
+
+    def needs(self) -> list[Path]:
+        return [*self.files, *self.dropped, *self.splits.values()]
+
+
+class CorpusFile(Record):
+    file: InputFile
+    format: str
+    column: str = Corpus.model_fields["column"].default
+
+
+class TrainVectors(Job):
+    AREA = "results/work/vectors"
+    OUTPUTS = ("vectors.bin",)
+
+    language: str
+    settings: Vectors
+    task_text: Path | None = None
+    corpora: list[CorpusFile] = []
+
+    def needs(self) -> list[Path]:
+        own = [self.task_text] if self.task_text else []
+        return [*own, *receipts([corpus.file for corpus in self.corpora])]
+
+
+class PublishVectors(View):
+    AREA = "results/vectors"
+    OUTPUTS = TrainVectors.OUTPUTS
+
+    vectors: Path
+
+    def needs(self) -> list[Path]:
+        return [self.vectors]

@@ -1,0 +1,99 @@
+"""From the paths and patterns of an entry to files with checksums."""
+
+import glob
+import hashlib
+import re
+from pathlib import Path
+
+from encoderlab import files
+from encoderlab.catalogue.entries import Catalogue
+from encoderlab.errors import InputError, nearest
+from encoderlab.plan import board
+from encoderlab.plan.data_jobs import RAW, Fetch, InputFile, Receipt
+from encoderlab.plan.keys import slug
+
+SAMPLE_PREFIX = "sample:"
+_WILDCARD = re.compile(r"(\{\w+\}|\*)")
+
+
+def checksum(path: Path) -> str:
+    """SHA-256, remembered while the file is untouched so that planning reads no corpus twice."""
+    status = path.stat()
+    state = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    memo = board.STATE / "checksums" / hashlib.sha256(ascii(state).encode()).hexdigest()
+    if not memo.is_file():
+        files.write_lines(memo, [files.sha256(path)])
+    return memo.read_text().strip()
+
+
+class Locator:
+    def __init__(self, catalogue: Catalogue, home: Path) -> None:
+        self._catalogue, self._home = catalogue, home
+        self._downloads = {RAW / name: name for name in catalogue.sources}
+
+    def locate(self, patterns: list[str], entry: str) -> list[InputFile]:
+        """The files in the order given, each once; a pattern's matches are sorted."""
+        found = {file.path: file for pattern in patterns for file in self._expand(pattern, entry)}
+        return list(found.values())
+
+    def _expand(self, pattern: str, entry: str) -> list[InputFile]:
+        if name := self._downloads.get(Path(pattern)):
+            fetch = self._fetch(name)
+            return [InputFile(name=name, path=RAW / name, fetch=fetch)]
+        base = self._home / "data/sample" if pattern.startswith(SAMPLE_PREFIX) else Path()
+        relative = Path(pattern.removeprefix(SAMPLE_PREFIX)).expanduser()
+        matches = _match(base, relative.as_posix())
+        if not matches:
+            raise InputError(f"{entry}: {_missing(base / relative)}")
+        return [
+            InputFile(name=path.name, path=path, sha256=checksum(path), fields=fields)
+            for path, fields in matches.items()
+        ]
+
+    def _fetch(self, name: str) -> Fetch:
+        source, mirror = self._catalogue.sources[name], self._catalogue.mirror
+        job = Fetch(
+            name=slug(name),
+            path=Path(name),
+            pin=source.sha256 or f"{source.url} {source.rows}",
+            source=source,
+            mirror=Path(mirror).expanduser() if mirror else None,
+        )
+        # Only a file without a declared checksum can change under the same key.
+        used = not source.sha256 and job.output.is_file() and (RAW / name).is_file()
+        if used and Receipt.read(job.output).sha256 != (now := checksum(RAW / name)):
+            raise InputError(
+                f"{RAW / name} has changed since results were built from it. Put the old file "
+                f"back, or accept the new one with 'sha256: {now}' under sources.{name}."
+            )
+        return board.post(job)
+
+
+def _match(base: Path, pattern: str) -> dict[Path, dict[str, str]]:
+    """`*` and `{field}` match within one name; earlier ones take as little as they can."""
+    pieces = _WILDCARD.split(pattern)
+    wildcards = pieces[1::2]
+    literal = pieces[::2]
+    shell = "*".join(map(glob.escape, literal))
+    exact = re.escape(literal[0]) + "".join(
+        ("([^/]*?)" if wildcard == "*" else "([^/]+?)") + re.escape(after)
+        for wildcard, after in zip(wildcards, literal[1:], strict=True)
+    )
+    return {
+        base / name: {
+            wildcard[1:-1]: value
+            for wildcard, value in zip(wildcards, match.groups(), strict=True)
+            if wildcard != "*"
+        }
+        for name in sorted(glob.glob(shell, root_dir=base))
+        if (base / name).is_file() and (match := re.fullmatch(exact, name))
+    }
+
+
+def _missing(path: Path) -> str:
+    if path.is_dir():
+        return f"{path} is a folder. Name its files, as in {path}/*.csv."
+    message = f"no file matches {path}. Correct the path; it is relative to the working directory."
+    beside = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
+    hint = nearest(path.name, beside)
+    return f"{message} {hint}" if hint.endswith("?") else message

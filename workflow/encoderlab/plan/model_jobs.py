@@ -1,0 +1,127 @@
+"""The jobs that encode, train, select and test."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from encoderlab.catalogue.entries import Layers, Overflow, Precision, Schedule
+from encoderlab.files import Record
+from encoderlab.plan.keys import UNKEYED, Job, slug
+
+
+class Checkpoint(Record):
+    """A transformer on the Hub or in a folder."""
+
+    hub: str | None = None
+    revision: str | None = None
+    folder: Annotated[Path | None, UNKEYED] = None
+    files: dict[str, str] = {}  # SHA-256 by name; for a Hub model, known once it is fetched
+
+    def __str__(self) -> str:
+        return self.hub or str(self.folder)
+
+
+class FetchEncoder(Job):
+    AREA = "results/work/encoders"
+    OUTPUTS = ("checkpoint.json",)
+
+    checkpoint: Checkpoint
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint | None) -> list["FetchEncoder"]:
+        """The download that a checkpoint needs, if any."""
+        if checkpoint and checkpoint.hub:
+            return [cls(name=slug(checkpoint.hub), checkpoint=checkpoint)]
+        return []
+
+
+class Reading(Record):
+    """How a model cuts a text."""
+
+    language: str
+    seq_len: int | None = None
+    overflow: Overflow = "windows"
+
+
+class Encode(Job):
+    """The features are a side file, made again by whoever misses them."""
+
+    AREA = "results/work/features"
+    OUTPUTS = ("features.json",)
+
+    examples: Path
+    checkpoint: Checkpoint
+    reading: Reading
+    precision: Precision = "auto"
+
+    def needs(self) -> list[Path]:
+        return [self.examples, *(job.output for job in FetchEncoder.of(self.checkpoint))]
+
+
+class Trial(Job):
+    """The model, `model/`, is a side file."""
+
+    OUTPUTS = ("trial.json",)
+
+    train: Path
+    dev: Path
+    reading: Reading
+    seed: int
+
+    def needs(self) -> list[Path]:
+        return [self.train, self.dev]
+
+
+class Memorise(Trial):
+    AREA = "results/work/baselines"
+
+
+class Train(Trial):
+    AREA = "results/work/trials"
+
+    input: Literal["characters", "vectors", "transformer"]
+    vectors: Path | None = None
+    checkpoint: Checkpoint | None = None
+    features: dict[Literal["train", "dev"], Encode] = {}
+    layers: Layers
+    schedule: Schedule
+    learning_rate: float
+
+    @property
+    def tunes_transformer(self) -> bool:
+        return self.input == "transformer" and not self.layers.frozen
+
+    def needs(self) -> list[Path]:
+        upstream = [*FetchEncoder.of(self.checkpoint), *self.features.values()]
+        vectors = [self.vectors] if self.vectors else []
+        return [*super().needs(), *vectors, *(job.output for job in upstream)]
+
+
+class Select(Job):
+    """Its folder is the RUN that a table's CSV names."""
+
+    AREA = "results/runs"
+    OUTPUTS = ("selection.json", "provenance.json")
+
+    trials: list[Train | Memorise]
+    test: str | None = None  # the key of the test data, which the predictions depend on
+
+    def needs(self) -> list[Path]:
+        return [trial.output for trial in self.trials]
+
+
+class Evaluate(Job):
+    """One seed of a run on the test split. Its VERSION is part of the run's key."""
+
+    AREA = Select.AREA
+    OUTPUTS = ("scores.json", "predictions.jsonl")
+
+    selection: Path
+    examples: Path
+    features: Encode | None = None
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+    def needs(self) -> list[Path]:
+        return [self.selection, self.examples, *([self.features.output] if self.features else [])]

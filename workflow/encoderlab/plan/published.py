@@ -1,0 +1,66 @@
+"""The studies' own figures, and when they may stand beside ours."""
+
+import csv
+from pathlib import Path
+
+import yaml
+
+from encoderlab.catalogue.entries import Catalogue, Model, Source, Task
+from encoderlab.files import Record
+from encoderlab.plan.data_jobs import RAW
+
+_PRESENTATION = {"title", "note", "recipe", "hidden"}  # the studies do not state a hidden size
+
+
+class Study(Record):
+    """What a study ran, kept apart from the catalogue, which users edit."""
+
+    summary: str
+    sources: dict[str, Source]
+    tasks: dict[str, Task]
+    models: dict[str, Model]
+
+
+class Published:
+    def __init__(self, catalogue: Catalogue, home: Path) -> None:
+        self._catalogue = catalogue
+        studies = yaml.safe_load((home / "data/studies.yaml").read_text(encoding="utf-8"))
+        self._studies = [Study(**study) for study in studies.values()]
+        with (home / "data/published.csv").open(encoding="utf-8", newline="") as file:
+            self._rows = list(csv.DictReader(file))
+
+    def study(self, task: str) -> Study | None:
+        """The study whose very data this task is."""
+        entry, sources = self._catalogue.tasks[task], self._catalogue.sources
+        for study in self._studies:
+            if task in study.tasks and _same(entry, study.tasks[task]):
+                names = [str(Path(path).relative_to(RAW)) for path in _paths(entry)]
+                if all(_same_file(sources.get(name), study.sources[name]) for name in names):
+                    return study
+        return None
+
+    def figures(self, task: str, model: str, seq_len: int) -> dict[str, float]:
+        study, entry = self.study(task), self._catalogue.models[model]
+        unpinned = entry.model_copy(update={"encoder": (entry.encoder or "").partition("@")[0]})
+        if not (study and model in study.models and _same(unpinned, study.models[model])):
+            return {}
+        return {
+            row["metric"]: float(row["value"])
+            for row in self._rows
+            if (row["task"], row["model"]) == (task, model) and row["seq_len"] in ("", str(seq_len))
+        }
+
+
+def _paths(task: Task) -> list[str]:
+    return [path for part in (task.files, task.train, task.dev, task.test) for path in part or []]
+
+
+def _same(ours: Record, theirs: Record) -> bool:
+    return ours.model_dump(exclude=_PRESENTATION) == theirs.model_dump(exclude=_PRESENTATION)
+
+
+def _same_file(ours: Source | None, theirs: Source) -> bool:
+    """A checksum identifies a file; where none is known, its address does."""
+    if ours is None:
+        return False
+    return ours.sha256 == theirs.sha256 if theirs.sha256 else ours.url == theirs.url

@@ -1,0 +1,53 @@
+"""The job that writes a table."""
+
+from pathlib import Path
+
+from encoderlab.catalogue.entries import SplitName, Table
+from encoderlab.files import Record
+from encoderlab.plan.keys import View
+
+
+class TaskColumn(Record):
+    name: str
+    title: str
+    note: str | None
+    splits: dict[SplitName, Path]
+
+
+class RunEntry(Record):
+    """One model on one task at one length."""
+
+    task: str
+    model: str
+    title: str
+    seq_len: int
+    selection: Path
+    scores: list[Path]  # one a seed; none while exploring on dev
+    source: str | None  # what the model reads text with, for the caption
+    recipe: str | None  # how it trained, for the caption
+    published: dict[str, float]
+
+
+class Tabulate(View):
+    AREA = "results/tables"
+    OUTPUTS = ("csv", "tex", "md")
+
+    table: Table
+    tasks: list[TaskColumn]
+    runs: list[RunEntry]
+    studies: list[str]  # for the caption: what the published figures came from
+    views: list[Path]  # prepared data and vectors, which are built along with the table
+
+    @classmethod
+    def patterns(cls) -> list[str]:
+        return [f"{cls.AREA}/{{key}}.{suffix}" for suffix in cls.OUTPUTS]
+
+    def path(self, suffix: str) -> Path:
+        return Path(self.AREA, f"{self.name}.{suffix}")
+
+    def needs(self) -> list[Path]:
+        return [
+            *(path for task in self.tasks for path in task.splits.values()),
+            *(path for run in self.runs for path in [run.selection, *run.scores]),
+            *self.views,
+        ]

@@ -1,0 +1,68 @@
+"""Word vectors with gensim, from a corpus that never sits in memory."""
+
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+
+from gensim.models import Word2Vec
+from gensim.models.callbacks import CallbackAny2Vec
+from gensim.models.word2vec import LineSentence
+
+from encoderlab import files
+from encoderlab.data import corpora
+from encoderlab.errors import InputError
+from encoderlab.plan.data_jobs import TrainVectors
+from encoderlab.progress import Progress, say
+from encoderlab.text.spans import Example
+from encoderlab.text.units import words_of
+
+PASSAGES_BETWEEN_LINES = 200_000
+
+
+class _Epochs(CallbackAny2Vec):  # type: ignore[misc]
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def on_epoch_end(self, model: Word2Vec) -> None:
+        self._progress.advance(1)
+
+
+def train_vectors(job: TrainVectors) -> None:
+    settings, segment = job.settings, words_of(job.language)
+    # More workers would share the weights in an order that differs from run to run.
+    model = Word2Vec(
+        vector_size=settings.dimensions,
+        window=settings.window,
+        min_count=settings.min_count,
+        sg=int(settings.skip_gram),
+        workers=1,
+    )
+    job.folder.mkdir(parents=True, exist_ok=True)
+    # Segmenting is the slow part, so it is done once and every epoch reads the result.
+    with TemporaryFile(dir=job.folder) as segmented:
+        for count, passage in enumerate(_passages(job), 1):
+            segmented.write(" ".join(unit.text for unit in segment(passage)).encode() + b"\n")
+            if count % PASSAGES_BETWEEN_LINES == 0:
+                say(f"{job.name}: {count:,} passages cut into words")
+        sentences = LineSentence(segmented)
+        model.build_vocab(sentences)
+        if not len(model.wv):
+            raise InputError(
+                f"vectors.{job.name}: no word occurs {settings.min_count} times. "
+                "Lower 'min_count', or add corpora."
+            )
+        model.train(
+            sentences,
+            total_examples=model.corpus_count,
+            epochs=settings.epochs,
+            callbacks=[_Epochs(Progress(job.name, settings.epochs))],
+        )
+    with files.replacing(job.output) as scratch:
+        model.wv.save_word2vec_format(str(scratch), binary=True)
+    say(f"{job.name}: {len(model.wv):,} vectors from {model.corpus_total_words:,} words")
+
+
+def _passages(job: TrainVectors) -> Iterator[str]:
+    if job.task_text:
+        yield from (example.text for example in Example.read_all(job.task_text))
+    for corpus in job.corpora:
+        yield from corpora.passages(corpus)

@@ -1,0 +1,1 @@
+"""The comparison as CSV, LaTeX and Markdown."""

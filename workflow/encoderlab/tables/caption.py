@@ -1,0 +1,52 @@
+"""A caption that says what was run. The user's own words come first and replace none of it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
+from encoderlab.plan.wording import counted
+
+
+def caption(job: Tabulate, tasks: list[str], seq_len: int) -> str:
+    columns = [task for task in job.tasks if task.name in tasks]
+    runs = [run for run in job.runs if run.task in tasks and run.seq_len == seq_len]
+    models = list({run.model: run for run in runs}.values())
+    seeds = len(job.table.seeds)
+    sentences = [
+        job.table.caption,
+        f"Exact-span scores (%) on the {job.table.split} split of "
+        f"{', '.join(map(_sized, columns))} at length {seq_len}",
+        *dict.fromkeys(task.note for task in columns),
+        "; ".join(f"{run.title}: {run.source}" for run in models),
+        *_recipes(models),
+        counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
+        "Best in bold, second underlined" if len(models) > 1 else None,
+        *(job.studies if any(run.published for run in runs) else []),
+    ]
+    return " ".join(_sentence(text) for text in sentences if text and text.strip())
+
+
+def _sized(task: TaskColumn) -> str:
+    sizes = " / ".join(f"{_lines(path):,}" for path in task.splits.values())
+    return f"{task.title} ({sizes} {' / '.join(task.splits)})"
+
+
+def _lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(1 for _ in file)
+
+
+def _recipes(models: list[RunEntry]) -> Iterator[str]:
+    users = defaultdict(list)
+    for run in models:
+        if run.recipe:
+            users[run.recipe].append(run.title)
+    for recipe, titles in users.items():
+        subject = "Training" if len(users) == 1 else f"Training of {', '.join(titles)}"
+        yield f"{subject}: {recipe}; the best on dev is kept"
+
+
+def _sentence(text: str) -> str:
+    text = " ".join(text.split())
+    return text if text[-1] in ".!?。！？" else text + "."

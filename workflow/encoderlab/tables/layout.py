@@ -1,0 +1,94 @@
+"""From cells to grids as the studies print them, in no markup yet."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from encoderlab.plan.table_jobs import Tabulate
+from encoderlab.tables.caption import caption
+from encoderlab.tables.cells import printed
+
+METRIC_TITLES = {"precision": "P", "recall": "R", "f1": "F1"}
+ABSENT = "–"
+
+Rank = Literal["best", "second"] | None
+
+
+class Figure(NamedTuple):
+    text: str
+    rank: Rank = None
+    spread: str | None = None
+
+
+class Grid(NamedTuple):
+    label: str
+    caption: str
+    stubs: list[str]  # headings of the columns of names
+    columns: list[tuple[str, str]]  # the group and heading of each column of figures
+    rows: list[tuple[list[str], list[Figure]]]
+
+
+def grids(job: Tabulate, cells: pd.DataFrame) -> Iterator[Grid]:
+    """Models down: a grid for each task and length. Models across: one for each length."""
+    across, table = job.table.layout == "models-across", job.table
+    for tasks in [table.tasks] if across else [[task] for task in table.tasks]:
+        for seq_len in table.seq_lens:
+            part = cells[cells["task"].isin(tasks) & (cells["seq_len"] == seq_len)]
+            label = [job.name]
+            label += tasks if len(tasks) < len(table.tasks) else []
+            label += [f"len{seq_len}"] if len(table.seq_lens) > 1 else []
+            arrange = _across if across else _down
+            yield Grid("-".join(label), caption(job, tasks, seq_len), *arrange(job, part))
+
+
+def ranks(values: list[str]) -> list[Rank]:
+    """Decided on the printed digits, so equal figures get equal marks."""
+    order = sorted({float(value) for value in values}, reverse=True) if len(values) > 1 else []
+    marks: dict[float, Rank] = dict(zip(order, ("best", "second"), strict=False))
+    return [marks.get(float(value)) for value in values]
+
+
+_Body = tuple[list[str], list[tuple[str, str]], list[tuple[list[str], list[Figure]]]]
+
+
+def _down(job: Tabulate, cells: pd.DataFrame) -> _Body:
+    ours = [(title, _ours(cells, metric)) for metric, title in METRIC_TITLES.items()]
+    groups = {"": ours}
+    if cells["published"].notna().any():
+        theirs = [(title, _published(cells, metric)) for metric, title in METRIC_TITLES.items()]
+        groups = {"This run": ours, "Published": theirs}
+    columns = [(group, title) for group, members in groups.items() for title, _ in members]
+    figures = zip(*(column for members in groups.values() for _, column in members), strict=True)
+    rows = [([title], list(row)) for title, row in zip(_titles(job), figures, strict=True)]
+    return ["Model"], columns, rows
+
+
+def _across(job: Tabulate, cells: pd.DataFrame) -> _Body:
+    rows = []
+    for task in job.tasks:
+        part = cells[cells["task"] == task.name]
+        for at, (metric, title) in enumerate(METRIC_TITLES.items()):
+            rows.append((["" if at else task.title, title], _ours(part, metric)))
+            if any(figure.text != ABSENT for figure in _published(part, metric)):
+                rows.append((["", f"{title}, published"], _published(part, metric)))
+    return ["Task", "Metric"], [("", title) for title in _titles(job)], rows
+
+
+def _titles(job: Tabulate) -> list[str]:
+    return list({run.model: run.title for run in job.runs}.values())
+
+
+def _ours(cells: pd.DataFrame, metric: str) -> list[Figure]:
+    rows = cells[cells["metric"] == metric]
+    values = [printed(value) for value in rows["value"]]
+    return list(map(Figure, values, ranks(values), map(_optional, rows["std"])))
+
+
+def _published(cells: pd.DataFrame, metric: str) -> list[Figure]:
+    values = cells[cells["metric"] == metric]["published"]
+    return [Figure(_optional(value) or ABSENT) for value in values]
+
+
+def _optional(value: Any) -> str | None:
+    return None if pd.isna(value) else printed(value)

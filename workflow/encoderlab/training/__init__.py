@@ -1,0 +1,1 @@
+"""Features, trials, selection on dev and the test."""

@@ -1,0 +1,66 @@
+"""An untrained tagger for a trial. Only the training split shapes it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from encoderlab.models import hub, inputs
+from encoderlab.models.cutting import Floats
+from encoderlab.models.description import Network, TableShape
+from encoderlab.models.tagger import Tagger
+from encoderlab.plan.model_jobs import Train
+from encoderlab.text import units
+from encoderlab.text.spans import Example
+
+CHARACTER_WIDTH = 128
+
+
+def build(job: Train, examples: Sequence[Example]) -> Tagger:
+    table, vectors = None, None
+    if job.vectors:
+        table, vectors = _words(job, job.vectors, examples)
+    elif job.input == "characters":
+        table = _characters(examples)
+    description = Network(
+        input=job.input,
+        table=table,
+        checkpoint=hub.pinned(job.checkpoint) if job.checkpoint else None,
+        precision=job.schedule.precision,
+        reading=job.reading,
+        layers=job.layers,
+        labels=sorted({span.label for example in examples for span in example.spans}),
+    )
+    torch.manual_seed(job.seed)
+    tagger = Tagger(description, job.schedule.dropout)
+    if vectors is not None and isinstance(layer := tagger.input, inputs.Table):
+        border = len(layer.learned) - 1
+        layer.learned.data[1:].copy_(torch.from_numpy(vectors[:border]))
+        layer.fixed.copy_(torch.from_numpy(vectors[border:]))
+    return tagger
+
+
+def _characters(examples: Sequence[Example]) -> TableShape:
+    """Characters seen once stay unknown, which is how the unknown vector gets trained."""
+    counts = Counter(unit.text for example in examples for unit in units.characters(example.text))
+    entries = sorted(character for character, count in counts.items() if count > 1)
+    return TableShape(entries=entries, learned=len(entries) + 1, width=CHARACTER_WIDTH)
+
+
+def _words(job: Train, path: Path, examples: Sequence[Example]) -> tuple[TableShape, Floats]:
+    """Words of the training text come first: only they can learn, however large the corpus."""
+    from gensim.models import KeyedVectors  # slow to import
+
+    stored = KeyedVectors.load_word2vec_format(str(path), binary=True)
+    segment = units.words_of(job.reading.language)
+    used = set() if job.layers.frozen else {u.text for e in examples for u in segment(e.text)}
+    learns = np.array([word in used for word in stored.index_to_key])
+    order = np.argsort(~learns, kind="stable")
+    shape = TableShape(
+        entries=[stored.index_to_key[index] for index in order],
+        learned=int(learns.sum()) + 1,
+        width=stored.vector_size,
+    )
+    return shape, stored.vectors[order]
