@@ -4,9 +4,11 @@
 rule fetch:
     """Find or download one pinned file."""
     input:
-        unpack(planned(Fetch)),
+        needs(Fetch),
     output:
         Fetch.patterns(),
+    params:
+        job=job_file(Fetch),
     log:
         "results/logs/fetch/{key}.log",
     priority: 3
@@ -19,9 +21,11 @@ rule fetch:
 rule clean:
     """Read a task's files; in a crawl, remove markup, boilerplate and duplicates."""
     input:
-        unpack(planned(Clean)),
+        needs(Clean),
     output:
         Clean.patterns(),
+    params:
+        job=job_file(Clean),
     log:
         "results/logs/clean/{key}.log",
     priority: 2
@@ -34,9 +38,11 @@ rule clean:
 rule label:
     """Turn targets or listed names into spans."""
     input:
-        unpack(planned(Label)),
+        needs(Label),
     output:
         Label.patterns(),
+    params:
+        job=job_file(Label),
     log:
         "results/logs/label/{key}.log",
     priority: 2
@@ -49,9 +55,11 @@ rule label:
 rule split:
     """Cut examples into train, dev and test."""
     input:
-        unpack(planned(Split)),
+        needs(Split),
     output:
         Split.patterns(),
+    params:
+        job=job_file(Split),
     log:
         "results/logs/split/{key}.log",
     priority: 2
@@ -64,9 +72,11 @@ rule split:
 rule audit:
     """Put a task's splits under results/data and account for every row."""
     input:
-        unpack(viewed(planner.data)),
+        needs(Audit),
     output:
         Audit.patterns(),
+    params:
+        job=job_file(Audit),
     log:
         "results/logs/audit/{key}.log",
     priority: 2

@@ -3,12 +3,14 @@
 import os
 import shlex
 import sys
+from functools import cache
 
 sys.path.insert(0, str(HOME / "workflow"))
 
 from encoderlab.errors import InputError
 from encoderlab.plan import board, machine
 from encoderlab.plan.data_jobs import *
+from encoderlab.plan.keys import View
 from encoderlab.plan.model_jobs import *
 from encoderlab.plan.planner import Planner
 from encoderlab.plan.table_jobs import Tabulate
@@ -21,7 +23,7 @@ shell.prefix(
     ).translate({ord("{"): "{{", ord("}"): "}}"})
     + ' -m encoderlab.step "$1" 2>&1 | tee "$2" >&2; }}; '
 )
-STEP = "step {input.job:q} {log:q}"
+STEP = "step {params.job:q} {log:q}"
 
 # On one machine, `--cores 8` means at most the cores and memory that it really has.
 if workflow.nodes is None:
@@ -41,30 +43,30 @@ def explained(plan, *arguments):
 
 
 planner = explained(Planner, config, HOME)
+CLOCK = str(board.clock())
 
 
-def planned(kind):
-    """The inputs of a job whose folder's name says all about it, so that age means nothing."""
+@cache
+def planned(kind, key):
+    if issubclass(kind, View):
+        return board.post(explained(planner.view, kind, key))
+    return explained(board.find, kind, key)
+
+
+def job_file(kind):
+    return lambda wildcards: str(board.path_of(kind, planned(kind, wildcards.key).key))
+
+
+def needs(kind):
+    """A folder's name says all about its job, so the age of an input means nothing.
+
+    Snakemake skips a target that exists, whatever is missing behind it. So a view that
+    was written for another plan also needs the clock, which is newer than the view.
+    """
 
     def inputs(wildcards):
-        job = explained(board.find, kind, wildcards.key)
-        return {
-            "job": ancient(str(board.path_of(kind, job.key))),
-            "needs": [ancient(str(path)) for path in job.needs()],
-        }
-
-    return inputs
-
-
-def viewed(plan):
-    """The inputs of a job with fixed paths, which reruns when its plan has changed."""
-
-    def inputs(wildcards):
-        view = explained(plan, wildcards.key)
-        path, outdated = board.post_view(view)
-        return {
-            "job": str(path) if outdated else ancient(str(path)),
-            "needs": [ancient(str(path)) for path in view.needs()],
-        }
+        job = planned(kind, wildcards.key)
+        outdated = isinstance(job, View) and not job.is_current()
+        return [ancient(str(path)) for path in job.needs()] + [CLOCK] * outdated
 
     return inputs

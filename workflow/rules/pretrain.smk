@@ -4,9 +4,11 @@
 rule word2vec:
     """Learn word vectors."""
     input:
-        unpack(planned(TrainVectors)),
+        needs(TrainVectors),
     output:
         TrainVectors.patterns(),
+    params:
+        job=job_file(TrainVectors),
     log:
         "results/logs/word2vec/{key}.log",
     resources:
@@ -18,9 +20,11 @@ rule word2vec:
 rule publish_vectors:
     """Put word vectors under results/vectors."""
     input:
-        unpack(viewed(planner.vectors)),
+        needs(PublishVectors),
     output:
         PublishVectors.patterns(),
+    params:
+        job=job_file(PublishVectors),
     log:
         "results/logs/publish_vectors/{key}.log",
     resources:

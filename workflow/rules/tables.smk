@@ -4,9 +4,11 @@
 rule table:
     """Write one comparison as CSV, LaTeX and Markdown."""
     input:
-        unpack(viewed(planner.table)),
+        needs(Tabulate),
     output:
         Tabulate.patterns(),
+    params:
+        job=job_file(Tabulate),
     log:
         "results/logs/table/{key}.log",
     resources:

@@ -2,15 +2,17 @@
 
 
 def tunes_transformer(wildcards):
-    return board.find(Train, wildcards.key).tunes_transformer
+    return planned(Train, wildcards.key).tunes_transformer
 
 
 rule fetch_encoder:
     """Download a Hub model and record its commit."""
     input:
-        unpack(planned(FetchEncoder)),
+        needs(FetchEncoder),
     output:
         FetchEncoder.patterns(),
+    params:
+        job=job_file(FetchEncoder),
     log:
         "results/logs/fetch_encoder/{key}.log",
     priority: 3
@@ -23,9 +25,11 @@ rule fetch_encoder:
 rule encode:
     """Cache a frozen encoder's output for one split."""
     input:
-        unpack(planned(Encode)),
+        needs(Encode),
     output:
         Encode.patterns(),
+    params:
+        job=job_file(Encode),
     log:
         "results/logs/encode/{key}.log",
     priority: 1
@@ -39,9 +43,11 @@ rule encode:
 rule memorise:
     """Build the baseline."""
     input:
-        unpack(planned(Memorise)),
+        needs(Memorise),
     output:
         Memorise.patterns(),
+    params:
+        job=job_file(Memorise),
     log:
         "results/logs/memorise/{key}.log",
     resources:
@@ -53,14 +59,16 @@ rule memorise:
 rule train:
     """Train one model at one length, seed and learning rate."""
     input:
-        unpack(planned(Train)),
+        needs(Train),
     output:
         Train.patterns(),
+    params:
+        job=job_file(Train),
     log:
         "results/logs/train/{key}.log",
     threads: branch(tunes_transformer, machine.transformer_threads(), machine.head_threads())
     resources:
-        mem_mb=branch(tunes_transformer,8000,2500),
+        mem_mb=branch(tunes_transformer, 8000, 2500),
     shell:
         STEP
 
@@ -68,9 +76,11 @@ rule train:
 rule select:
     """Choose the learning rate on dev."""
     input:
-        unpack(planned(Select)),
+        needs(Select),
     output:
         Select.patterns(),
+    params:
+        job=job_file(Select),
     log:
         "results/logs/select/{key}.log",
     resources:
@@ -82,9 +92,11 @@ rule select:
 rule test:
     """Score one seed's chosen model on the test split."""
     input:
-        unpack(planned(Evaluate)),
+        needs(Evaluate),
     output:
         Evaluate.patterns(),
+    params:
+        job=job_file(Evaluate),
     wildcard_constraints:
         key=r".+/seed\d+",
     log:

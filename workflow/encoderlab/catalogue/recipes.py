@@ -1,5 +1,7 @@
 """The recipe that one model has in one table."""
 
+from typing import Any
+
 from encoderlab.catalogue.entries import CHARACTERS, Catalogue, Model, Recipe, Schedule, Table
 
 TUNING_RATES = [1e-5, 2e-5, 5e-5]  # BamiBERT's grid, for a transformer that is tuned
@@ -8,7 +10,7 @@ HEAD_RATES = [3e-3]  # for layers that start from random weights
 
 def resolve(catalogue: Catalogue, table: Table, model: Model) -> tuple[Schedule, list[float]]:
     """The keys that the table's recipe sets override the model's own."""
-    keys = {}
+    keys: dict[str, Any] = {}
     for name in filter(None, [model.recipe, table.recipe]):
         keys |= catalogue.recipes[name].model_dump(exclude_unset=True)
     recipe = Recipe(**keys)

@@ -7,6 +7,7 @@ from itertools import combinations
 import pandas as pd
 
 from encoderlab import files
+from encoderlab.catalogue.entries import SplitName
 from encoderlab.data.rows import Dropped, FileRead
 from encoderlab.files import Record
 from encoderlab.plan.data_jobs import Audit
@@ -30,7 +31,7 @@ class Report(Record):
     rows_kept: int
     dropped: dict[str, int]
     files: list[FileRead]
-    splits: dict[str, SplitSummary]
+    splits: dict[SplitName, SplitSummary]
     overlap: dict[str, int]  # distinct texts that two splits share
     labels_missing_from_train: list[str]
 
@@ -74,7 +75,7 @@ def _summary(examples: list[Example]) -> SplitSummary:
         characters={
             "mean": round(lengths.mean(), 1),
             "median": lengths.median(),
-            "p95": round(lengths.quantile(0.95), 1),
+            "p95": round(float(lengths.quantile(0.95)), 1),
             "max": lengths.max(),
         },
         without_spans=sum(not example.spans for example in examples),

@@ -1,6 +1,7 @@
 """A data file as lines of text."""
 
 import io
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -19,7 +20,11 @@ def read_lines(path: Path, language: str) -> list[str]:
             "Cut it into several files and list them all."
         )
     encodings = ["utf_8", "utf_16", *(["gb18030"] if language == "zh" else [])]
-    match = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=float("inf")).best()
+    matches = from_bytes(
+        path.read_bytes(), cp_isolation=encodings, threshold=inf, preemptive_behaviour=False
+    )
+    # By our order, not the likeliest: short UTF-8 often reads as plausible GB18030 too.
+    match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             f"{path} is not text in {' or '.join(encodings).upper().replace('_', '-')}. "

@@ -125,11 +125,11 @@ def _body(lines: list[str], skip: int, separator: str, header: list[str]) -> Par
             continue
         if not "".join(cells).strip() or cells == header:
             continue
-        if "".join(cells[len(header) :]).strip():
+        if "".join([*cells[len(header) :], *header[len(cells) : -1]]).strip():
             yield Malformed(
                 line,
                 f"{len(cells)} cells under a header of {len(header)}. "
-                f"Put quotes around a cell that contains {separator!r}",
+                f"Give a row all its cells, and quote one with a line break or {separator!r}",
             )
         else:
             yield Cells(line, list(zip(header, cells + [""] * len(header), strict=False)))

@@ -17,7 +17,6 @@ from encoderlab.text.units import Segmenter, Unit
 from encoderlab.text.windows import frames
 
 UNKNOWN = 0
-WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
@@ -50,9 +49,8 @@ class CutText(NamedTuple):
 def cut(text: str, tokenizer: Tokenizer, reading: Reading) -> CutText:
     units, id_list, anchor_list = tokenizer(text)
     ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
-    size = reading.seq_len or WINDOW_WITHOUT_SEQ_LEN
     windows = []
-    for seen, owned in frames(len(ids), size, truncate=reading.overflow == "truncate"):
+    for seen, owned in frames(len(ids), reading.window, truncate=reading.overflow == "truncate"):
         borders = [seen.start, owned.start, owned.stop, seen.stop]
         first, start, stop, last = np.searchsorted(anchors, borders).tolist()
         if first < last:

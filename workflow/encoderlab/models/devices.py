@@ -12,7 +12,7 @@ def device() -> torch.device:
 def has_bf16() -> bool:
     """Only in hardware: emulated bf16 is slower than fp32."""
     if device().type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 

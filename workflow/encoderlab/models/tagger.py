@@ -90,7 +90,7 @@ class Tagger(nn.Module):
 
     def _scores(self, windows: Sequence[Window]) -> dict[Window, Floats]:
         self.input.prepare(windows)
-        scores = {}
+        scores: dict[Window, Floats] = {}
         for group in batching.bounded(range(len(windows)), sizes(windows), POSITIONS_PER_PASS):
             batch = [windows[index] for index in group]
             scores.update(zip(batch, self(batch)[0].cpu().numpy(), strict=True))
@@ -114,8 +114,8 @@ def _input(network: Network) -> tuple[Tokenizer, inputs.Input]:
         return Vocabulary(segment, table.entries), inputs.Table(table.learned, fixed, table.width)
     from encoderlab.models.transformer import Transformer  # transformers is slow to import
 
-    assert network.checkpoint and network.reading.seq_len
-    transformer = Transformer(network.checkpoint, network.reading.seq_len)
+    assert network.checkpoint
+    transformer = Transformer(network.checkpoint, network.reading)
     tokenizer = Subwords(units.smallest_units_of(language), transformer.tokenizer)
     if network.layers.frozen:
         return tokenizer, inputs.Frozen(transformer, network.precision)

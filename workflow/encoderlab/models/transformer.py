@@ -14,7 +14,7 @@ from encoderlab.catalogue.entries import Precision
 from encoderlab.errors import InputError
 from encoderlab.models import devices, hub
 from encoderlab.models.cutting import Floats, Window
-from encoderlab.plan.model_jobs import Checkpoint
+from encoderlab.plan.model_jobs import Checkpoint, Reading
 
 TOKENS_PER_BATCH = 1024
 FEATURE_TYPE = np.float16
@@ -26,8 +26,8 @@ transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 class Transformer:
     """The weights load on first use, which a trial on cached features never reaches."""
 
-    def __init__(self, checkpoint: Checkpoint, seq_len: int) -> None:
-        self._checkpoint, self._seq_len = checkpoint, seq_len
+    def __init__(self, checkpoint: Checkpoint, reading: Reading) -> None:
+        self._checkpoint, self._seq_len = checkpoint, reading.window
         self._folder = hub.folder_of(checkpoint)
         self._config = self._load(transformers.AutoConfig)
         self.width: int = self._config.hidden_size

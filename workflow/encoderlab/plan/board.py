@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from encoderlab.errors import InputError
 from encoderlab.files import write_lines
-from encoderlab.plan.keys import Job, View
+from encoderlab.plan.keys import Job
 
 STATE = Path(".snakemake/encoderlab")
 
@@ -40,13 +40,8 @@ def holds(path: Path, kind: type[Job]) -> bool:
     return path.resolve().is_relative_to(path_of(kind, "any").parent.resolve())
 
 
-def post_view(view: View) -> tuple[Path, bool]:
-    """The view's file, and whether its outputs were written for another plan.
-
-    Snakemake skips a target that exists, whatever is missing behind it. So an outdated
-    view's file is made newer than its outputs, which needs none of Snakemake's own records.
-    """
-    path, outdated = path_of(type(view), post(view).key), not view.is_current()
-    if outdated:
-        path.touch()
-    return path, outdated
+def clock() -> Path:
+    """A file that is newer than any output so far."""
+    STATE.mkdir(parents=True, exist_ok=True)
+    (path := STATE / "clock").touch()
+    return path

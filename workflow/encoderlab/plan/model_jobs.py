@@ -7,6 +7,8 @@ from encoderlab.catalogue.entries import Layers, Overflow, Precision, Schedule
 from encoderlab.files import Record
 from encoderlab.plan.keys import UNKEYED, Job, slug
 
+WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
+
 
 class Checkpoint(Record):
     """A transformer on the Hub or in a folder."""
@@ -40,6 +42,10 @@ class Reading(Record):
     language: str
     seq_len: int | None = None
     overflow: Overflow = "windows"
+
+    @property
+    def window(self) -> int:
+        return self.seq_len or WINDOW_WITHOUT_SEQ_LEN
 
 
 class Encode(Job):

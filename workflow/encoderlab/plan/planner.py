@@ -1,6 +1,6 @@
 """What the Snakefile asks: which jobs lie behind a table, a task's data or word vectors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from encoderlab.catalogue.validation import validate
 from encoderlab.errors import InputError, nearest
 from encoderlab.plan import wording
 from encoderlab.plan.data_jobs import Audit, PublishVectors
+from encoderlab.plan.keys import View
 from encoderlab.plan.locating import Locator
 from encoderlab.plan.published import Published
 from encoderlab.plan.runs import RunPlanner
@@ -25,6 +26,14 @@ class Planner:
         self.catalogue = validate(config)
         self._tasks = TaskPlanner(self.catalogue, Locator(self.catalogue, home))
         self._published = Published(self.catalogue, home)
+
+    def view(self, kind: type[View], name: str) -> View:
+        plans: dict[type[View], Callable[[str], View]] = {
+            Audit: self.data,
+            PublishVectors: self.vectors,
+            Tabulate: self.table,
+        }
+        return plans[kind](name)
 
     def data(self, name: str) -> Audit:
         self._require("tasks", name)

@@ -33,8 +33,7 @@ class Features(Record):
 
 
 def encode(job: Encode) -> None:
-    assert job.reading.seq_len
-    transformer = Transformer(hub.pinned(job.checkpoint), job.reading.seq_len)
+    transformer = Transformer(hub.pinned(job.checkpoint), job.reading)
     tokenizer = Subwords(smallest_units_of(job.reading.language), transformer.tokenizer)
     examples = Example.read_all(job.examples)
     windows = windows_of([cut(example.text, tokenizer, job.reading) for example in examples])

@@ -1,0 +1,71 @@
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import torch
+import transformers
+
+from support import FILLERS, PLACES, Project
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    torch.set_num_threads(1)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A random two-layer BERT that knows the generated reviews' characters."""
+    folder = tmp_path_factory.mktemp("tiny-bert")
+    special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "2019"]
+    entries = special + sorted(set("".join(PLACES + FILLERS)) - set("IFS2019"))
+    vocabulary = {entry: index for index, entry in enumerate(entries)}
+    transformers.BertTokenizer(vocab=vocabulary, do_lower_case=False).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        vocab_size=len(entries),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=130,
+    )
+    model = transformers.BertForMaskedLM(config)
+    model.bert.embeddings.position_embeddings.weight.data *= 0.1  # lets a few reviews teach it
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def frozen(tiny_bert):
+    layers = {"frozen": True, "context": "bilstm", "hidden": 16, "output": "crf"}
+    return {"encoder": str(tiny_bert), **layers}
+
+
+@pytest.fixture
+def characters():
+    return {"encoder": "characters", "context": "bilstm", "hidden": 16, "output": "crf"}
+
+
+@pytest.fixture
+def server(tmp_path_factory):
+    """Serves `server.folder` on loopback and records the paths that are asked for."""
+    folder, asked = tmp_path_factory.mktemp("served"), []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    httpd = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
+    httpd.folder, httpd.asked, httpd.url = folder, asked, f"http://127.0.0.1:{httpd.server_port}"
+    threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+    yield httpd
+    httpd.shutdown()
+    httpd.server_close()

@@ -1,0 +1,151 @@
+"""A working directory with a config, built in this process or through Snakemake."""
+
+import csv
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import yaml
+from snakemake.utils import update_config
+
+from encoderlab import step
+from encoderlab.plan import board
+from encoderlab.plan.keys import View
+from encoderlab.plan.model_jobs import Evaluate, Select
+from encoderlab.plan.planner import Planner
+
+HOME = Path(__file__).parent.parent
+PLACES = ["西湖", "故宫", "玛瑙寺", "黄果树瀑布", "IFS国金中心", "鼓浪屿", "泰山", "南锣鼓巷"]
+FILLERS = ["今天去了", "风景很好，", "人太多了，", "门票不贵，", "推荐", "下次还来。", "2019年"]
+
+
+def require(present, reason):
+    """Skips on a user's machine, and fails in CI, where everything is installed."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def reviews(count, seed=0):
+    """Distinct generated reviews, each with one target."""
+    rng, found = random.Random(seed), {}
+    while len(found) < count:
+        place = rng.choice(PLACES)
+        before, after = ("".join(rng.choices(FILLERS, k=rng.randint(0, 3))) for _ in range(2))
+        found[before + place + after] = place
+    return [{"text": text, "target": place} for text, place in found.items()]
+
+
+def jsonl(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def strings(example):
+    return [example["text"][span["start"] : span["end"]] for span in example["spans"]]
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.config = folder, {}
+
+    def write(self, name, content, encoding="utf-8"):
+        if isinstance(content, list):
+            content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in content)
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    def set(self, **sections):
+        update_config(self.config, sections)
+        return self
+
+    def task(self, name="t", **keys):
+        return self.set(tasks={name: {"kind": "spans", "language": "zh", **keys}})
+
+    def study(self, model, recipe=None, **table):
+        """The table `x`: the model `m` on sixty generated reviews."""
+        self.write("reviews.jsonl", reviews(60))
+        short = {"epochs": 3, "batch_size": 8, "learning_rates": [0.02], "precision": "fp32"}
+        return self.task(files="reviews.jsonl").set(
+            models={"m": model},
+            recipes={"r": short | (recipe or {})},
+            tables={"x": {"tasks": ["t"], "models": ["m"], "recipe": "r", **table}},
+        )
+
+    def planner(self):
+        config = yaml.safe_load((HOME / "config.yaml").read_text(encoding="utf-8"))
+        config["tables"] = json.loads(json.dumps(config["tables"]))  # undo YAML's sharing
+        update_config(config, self.config)
+        return Planner(config, HOME)
+
+    def job(self, path):
+        """The planned job that writes `path`."""
+        for kind in step.STAGES:
+            if not issubclass(kind, View) and path.is_relative_to(kind.AREA):
+                kind = Evaluate if kind is Select and path.name in Evaluate.OUTPUTS else kind
+                return board.find(kind, path.parent.relative_to(kind.AREA).as_posix())
+        return None
+
+    def supply(self, job):
+        """Runs, in this process, all that `job` needs."""
+        for path in job.needs():
+            if not path.exists() and (needed := self.job(path)):
+                self.build(needed)
+        return job
+
+    def build(self, job):
+        step.run(self.supply(job))
+        return job
+
+    def prepare(self, task="t"):
+        """The examples of each split, and the audit."""
+        folder = self.build(self.planner().data(task)).folder
+        splits = {name: jsonl(folder / f"{name}.jsonl") for name in ("train", "dev", "test")}
+        return splits, json.loads((folder / "audit.json").read_bytes())
+
+    def labelled(self, files, **keys):
+        """The examples of `files`, in their order, and the rows that were dropped."""
+        self.task(train=files, dev=files, test=files, **keys)
+        label = self.job(self.job(self.planner().data("t").splits["train"]).examples)
+        self.build(label)
+        ledgers = [label.rows.with_name("dropped.jsonl"), label.folder / "dropped.jsonl"]
+        return jsonl(label.output), [row for ledger in ledgers for row in jsonl(ledger)]
+
+    def trials(self, table="x"):
+        runs = self.planner().table(table).runs
+        return [trial for run in runs for trial in self.job(run.selection).trials]
+
+    def table(self, name="x"):
+        self.build(self.planner().table(name))
+        return self.cells(name)
+
+    def cells(self, name="x"):
+        with (self.folder / f"results/tables/{name}.csv").open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def snakemake(self, *arguments, fails=False, env=None, cores=2):
+        self.write("mine.yaml", yaml.safe_dump(self.config, allow_unicode=True))
+        command = [sys.executable, "-m", "snakemake", *arguments, "-s", HOME / "Snakefile"]
+        command += ["-d", self.folder, "--configfile", self.folder / "mine.yaml"]
+        done = subprocess.run(
+            [*command, "--cores", str(cores)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            env=os.environ | (env or {}),
+        )
+        assert bool(done.returncode) == fails, done.stdout
+        return done.stdout
+
+    def pending(self, target="results/tables/x.csv"):
+        """How many jobs of each rule Snakemake would run."""
+        return Counter(re.findall(r"^(?:local)?rule (\w+):", self.snakemake(target, "-n"), re.M))
+
+    def leftovers(self):
+        return [p for p in self.folder.rglob("*") if p.suffix in (".tmp", ".partial", ".pt")]

@@ -1,0 +1,135 @@
+import json
+
+import pytest
+
+from encoderlab.data import decoding, reading
+from encoderlab.errors import InputError
+from support import strings
+
+CLEAN = 'text,target\n西湖很美，值得一去,西湖\n"去了故宫, 人""真""多",故宫\n'
+EXPECTED = [("西湖很美，值得一去", ["西湖"]), ('去了故宫, 人"真"多', ["故宫"])]
+OBJECTS = [{"Text": text, "TARGET": target} for text, [target] in EXPECTED]
+
+
+def read(project, name, content, encoding="utf-8", **keys):
+    project.write(name, content, encoding)
+    return [(e["text"], strings(e)) for e in project.labelled(name, **keys)[0]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("text,target", " Text , TARGET"),
+        CLEAN.replace("\n", "\n\n,\n"),
+        "马蜂窝点评,\n导出于 2024-05-01\n\n" + CLEAN,
+        'sep=;\ntext;target\n西湖很美，值得一去;西湖\n"去了故宫, 人""真""多";故宫',
+        'id\ttarget\ttext\n1\t西湖\t西湖很美，值得一去\n2\t故宫\t去了故宫, 人"真"多\n',
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("西湖\n", "西湖\ntext,target\n"),
+    ],
+)
+def test_sheets_as_people_save_them(project, content):
+    assert read(project, "a.csv", content) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+def test_encodings_that_excel_writes(project, encoding):
+    assert read(project, "a.csv", CLEAN, encoding) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.txt", OBJECTS), ("a.JSONL", OBJECTS), ("a.json", json.dumps(OBJECTS, indent=1))],
+)
+def test_json(project, name, content):
+    assert read(project, name, content) == EXPECTED
+
+
+def test_utf8_that_is_also_valid_gb18030_is_read_as_utf8(project):
+    content = "text,target\nCC和C++,C++"
+    assert content.encode().decode("gb18030") != content
+    assert read(project, "a.csv", content) == [("CC和C++", ["C++"])]
+
+
+@pytest.mark.parametrize("value", ["NA", "null", "007", "1e5"])
+def test_values_that_look_like_something_else_stay_strings(project, value):
+    assert read(project, "a.csv", f"text,target\n{value},{value}\n") == [(value, [value])]
+
+
+def test_a_json_number_stays_as_typed(project):
+    assert read(project, "a.jsonl", '{"text": "去1e5玩", "target": 1e5}') == [("去1e5玩", ["1e5"])]
+
+
+@pytest.mark.parametrize("separator", ["\u2028", "\x85"])
+def test_unicode_line_separators_stay_inside_a_row(project, separator):
+    text = f"好{separator}西湖"
+    assert read(project, "a.jsonl", [{"text": text, "target": "西湖"}]) == [(text, ["西湖"])]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "B-LOC I-LOC B-LOC O B-PER O",
+        "I-LOC I-LOC B-LOC O I-PER O",
+        "B-LOC E-LOC S-LOC O S-PER O",
+    ],
+)
+def test_conll_dialects_give_the_same_spans(project, tags):
+    tokens = ["New", "York", "Ohio", "#", "Ann", '"']
+    rows = "".join(f"{a} NN x\t{b}\n" for a, b in zip(tokens, tags.split(), strict=True))
+    project.write("a.conll", f"-DOCSTART- -X- O\n\n{rows}\n\n")
+    [example], _ = project.labelled("a.conll", language="en")
+    assert example["text"] == 'New York Ohio # Ann "'
+    assert strings(example) == ["New York", "Ohio", "Ann"]
+    assert [span["label"] for span in example["spans"]] == ["LOC", "LOC", "PER"]
+
+
+def test_given_spans_are_kept_and_trimmed(project):
+    row = {"text": "去 西湖，西湖", "spans": [{"start": 1, "end": 4, "label": "湖"}]}
+    project.write("a.jsonl", [row])
+    assert project.labelled("a.jsonl")[0][0]["spans"] == [{"start": 2, "end": 4, "label": "湖"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,comments\n1,好", "line 1: no column 'text'; it has id, comments. Set col"),
+        ("a.csv", "text\n好", "no column 'target'.*in the file pattern"),
+        ("a.csv", "text,target\n好,好\n好,真的,好", "line 3: 3 cells under a header of 2"),
+        ("a.csv", "text,id,target\n好,1,好\n好", "line 3: 1 cells under a header of 3"),
+        ("a.csv", 'text,target\n"两\n行",行\n"好,好\n好,好', "line 4: a quote is not closed"),
+        ("a.csv", "text,Text,target\n甲,乙,甲", "line 2: 'text' is given twice"),
+        ("a.csv", b"\xff\xff\x00\x81", "is not text in UTF-8"),
+        ("a.jsonl", '{"text": "好", "target": "好"}\n\n{"text"', "line 3: not valid JSON"),
+        ("a.jsonl", "[1]", "line 1: this is no JSON object"),
+        ("a.jsonl", '{"text": {}, "target": "好"}', "line 1: the text is {}"),
+        ("a.jsonl", '{"text": "\\ud83d", "target": "好"}', "half of an escaped character"),
+        ("a.jsonl", '{"text": "好", "spans": [{"start": 0, "end": 2}]}', "outside a text of 1"),
+        ("a.jsonl", '{"text": "好", "spans": [[0, 1]]}', "is no span"),
+        ("a.jsonl", '{"tokens": ["好"], "tags": []}', "1 tokens have 0 tags"),
+        ("a.conll", "好 O\n坏\n", "line 2: a token or its tag is missing"),
+        ("a.conll", "好 LOC\n", "'LOC' is no tag"),
+    ],
+)
+def test_bad_input_names_file_row_and_remedy(project, name, content, message):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read(project, name, content)
+    assert not list(project.folder.glob("results/**/*.jsonl"))
+
+
+def test_bad_rows_are_listed_together(project):
+    with pytest.raises(InputError, match=r"(?s)line 1:.*line 20:.*And 5 more"):
+        read(project, "a.jsonl", "{\n" * 25)
+
+
+def test_limits(project, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_TEXT_CHARACTERS", 9)
+    with pytest.raises(InputError, match="line 3: the text has 11 characters; the limit is 9"):
+        read(project, "a.csv", CLEAN)
+    with project.write("big.csv", "").open("wb") as file:
+        file.truncate(decoding.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="the limit is 500,000,000"):
+        decoding.read_lines(project.folder / "big.csv", "zh")

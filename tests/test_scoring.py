@@ -1,0 +1,61 @@
+import random
+
+import pytest
+from seqeval import metrics
+from seqeval.scheme import IOB2
+
+from encoderlab.scoring.spans import score
+from encoderlab.text import units
+from encoderlab.text.spans import TARGET, Example, Span
+from encoderlab.text.tags import TagSet
+from support import jsonl, reviews
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_scores_agree_with_strict_seqeval_even_on_invalid_tags(seed):
+    rng, tags = random.Random(seed), TagSet(["A", "B"])
+    gold = [rng.choices(range(5), k=rng.randint(1, 12)) for _ in range(40)]
+    found = [[tag if rng.random() < 0.8 else rng.randrange(5) for tag in row] for row in gold]
+
+    def spans(row):
+        return tags.decode(units.characters("字" * len(row)), row)
+
+    examples = [Example(id="", text="字" * len(row), spans=spans(row)) for row in gold]
+    named = [[[tags.names[tag] for tag in row] for row in rows] for rows in (gold, found)]
+    assert score(examples, list(map(spans, found))) == {
+        name: pytest.approx(
+            100 * getattr(metrics, f"{name}_score")(*named, mode="strict", scheme=IOB2)
+        )
+        for name in ("f1", "precision", "recall")
+    }
+
+
+def test_string_f1_compares_each_reviews_set_of_targets():
+    first, second = (Span(start=at, end=at + 2, label=TARGET) for at in (0, 2))
+    examples = [Example(id="", text="西湖西湖", spans=[first, second])]
+    assert score(examples, [[second]]) == pytest.approx(
+        {"f1": 200 / 3, "precision": 100, "recall": 50, "string_f1": 100}
+    )
+    assert set(score(examples, [[]]).values()) == {0}
+
+
+def test_a_label_that_train_lacks_is_missed_and_audited(project, characters):
+    project.study(characters).task(files=None, train="train.jsonl", test="test.jsonl")
+    project.write("train.jsonl", reviews(60))
+    spans = [{"start": 0, "end": 2, "label": TARGET}, {"start": 3, "end": 5, "label": "PERSON"}]
+    project.write("test.jsonl", [{"text": "西湖，李白", "spans": spans}])
+    cells = project.set(tables={"x": {"models": ["m", "baseline"]}}).table()
+    assert [cell["value"] for cell in cells if cell["metric"] == "recall"] == ["50.0", "50.0"]
+    assert project.prepare()[1]["labels_missing_from_train"] == ["PERSON"]
+
+
+def test_a_tables_score_follows_from_the_written_predictions(project, characters):
+    cell = project.study(characters, {"epochs": 3}).table()[0]
+    splits, _ = project.prepare()
+    gold, found = (
+        {(row["id"], span["start"], span["end"]) for row in rows for span in row["spans"]}
+        for rows in (splits["test"], jsonl(f"{cell['run']}/seed0/predictions.jsonl"))
+    )
+    assert 0 < float(cell["value"]) < 100
+    expected = 200 * len(gold & found) / (len(gold) + len(found))
+    assert float(cell["value"]) == pytest.approx(expected, abs=1e-4)

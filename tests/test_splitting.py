@@ -1,0 +1,78 @@
+import hashlib
+import random
+
+import pytest
+
+from encoderlab.data.splitting import cut
+from encoderlab.errors import InputError
+from encoderlab.text.spans import Example
+from support import reviews
+
+
+def ranked(rows):
+    texts = [row["text"] for row in rows]
+    return sorted(texts, key=lambda text: hashlib.sha256(f"0:{text}".encode()).hexdigest())
+
+
+def texts(splits):
+    return [[example["text"] for example in examples] for examples in splits.values()]
+
+
+def test_shares_cut_the_order_of_the_hashes(project):
+    project.write("a.jsonl", reviews(100))
+    order = ranked(reviews(100))
+    splits, _ = project.task(files="a.jsonl").prepare()
+    assert texts(splits) == [order[:70], order[70:80], order[80:]]
+
+
+def test_with_shares_equal_texts_stay_on_one_side():
+    rng = random.Random(0)
+    for _ in range(50):
+        examples = [Example(id=str(n), text=str(rng.randrange(60)), spans=[]) for n in range(150)]
+        pieces = cut(examples, {"train": 0.6, "dev": 0.2, "test": 0.2}).values()
+        assert sorted(e.id for piece in pieces for e in piece) == sorted(e.id for e in examples)
+        assert sum(len({e.text for e in piece}) for piece in pieces) == len(
+            {e.text for e in examples}
+        )
+
+
+def test_without_dev_a_tenth_of_train_is_dev_and_overlap_is_reported(project):
+    rows = reviews(60)
+    project.write("train.jsonl", rows[:50])
+    project.write("test.jsonl", rows[48:])
+    splits, audit = project.task(train="train.jsonl", test="test.jsonl").prepare()
+    order = ranked(rows[:50])
+    assert texts(splits) == [order[:45], order[45:], [row["text"] for row in rows[48:]]]
+    assert audit["overlap"]["train-test"] + audit["overlap"]["dev-test"] == 2
+
+
+@pytest.mark.parametrize(
+    ("split", "message"),
+    [
+        ([2, 1, 1], "asks for 4 examples, and there are 3.*1 as target_not_in_text"),
+        ([0.7, 0.1, 0.2], "none for the dev split"),
+    ],
+)
+def test_sizes_that_cannot_be_met(project, split, message):
+    project.write("a.jsonl", [*reviews(3), {"text": "好", "target": "西湖"}])
+    with pytest.raises(InputError, match=f"tasks.t: .*{message}"):
+        project.task(files="a.jsonl", split=split).prepare()
+
+
+def test_generated_rows_of_the_real_sizes_get_the_studys_split(project):
+    def rows(count, start):  # like the real file, they repeat some texts
+        return [{"s": f"第{start + n % (count - 55)}次去西湖", "ot": "西湖"} for n in range(count)]
+
+    project.write("mirror/cote/mafengwo/train.txt", rows(41_253, 0))
+    test = project.write("mirror/cote/mafengwo/test.txt", rows(17_681, 50_000))
+    pin = {"sha256": hashlib.sha256(test.read_bytes()).hexdigest()}
+    project.set(mirror="mirror", sources={"cote/mafengwo/test.txt": pin})
+    project.snakemake("results/data/mafengwo/audit.json", "results/data/mafengwo-30/audit.json")
+    for task, sizes in {
+        "mafengwo": [41_253, 5_893, 11_788],
+        "mafengwo-30": [12_376, 1_768, 3_537],
+    }.items():
+        paths = [
+            project.folder / f"results/data/{task}/{s}.jsonl" for s in ("train", "dev", "test")
+        ]
+        assert [path.read_bytes().count(b"\n") for path in paths] == sizes

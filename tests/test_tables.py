@@ -1,0 +1,106 @@
+import shutil
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from encoderlab.tables.layout import ranks
+from encoderlab.training.results import Evaluation
+from support import require
+
+HOSTILE = r"[a]_b 5% & #1 x^2 ~ \input{/etc} $<i>|*c*"
+
+
+def written(project, suffix):
+    return (project.folder / f"results/tables/x.{suffix}").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def scored(project):
+    """Writes the table of three baselines whose test scores are replaced by `values`."""
+
+    def write(values, published=None, **table):
+        names = ["m", "n", HOSTILE]
+        project.study({"baseline": True}, models=names, **table)
+        project.set(models={name: {"baseline": True} for name in names}).table()
+        job = project.planner().table("x")
+        for run, value in zip(job.runs, values, strict=False):
+            for seed, path in enumerate(run.scores):
+                scores = dict.fromkeys(["f1", "precision", "recall"], value + seed)
+                Evaluation(scores=scores, examples=1, data="").write(path)
+        job.runs[0] = job.runs[0].model_copy(update={"published": published or {}})
+        project.build(job)
+        return project
+
+    return write
+
+
+def test_equal_printed_values_get_equal_marks(scored):
+    project = scored([87.831, 87.829, 9.5])
+    assert written(project, "tex").count(r"\textbf{87.83}") == 6
+    assert written(project, "tex").count(r"\underline{9.50}") == 3
+    assert written(project, "md").count("**87.83**") == 6
+    assert ranks(["1.00", "3.00", "2.00", "2.00"]) == [None, "best", "second", "second"]
+    assert ranks(["1.00"]) == [None]
+
+
+def test_the_csv_has_the_mean_and_spread_over_seeds(scored):
+    cell = scored([80, 70, 60], {"f1": 87.83}, seeds=[0, 1, 2]).cells()[0]
+    assert (cell["task"], cell["model"], cell["seq_len"], cell["metric"]) == ("t", "m", "128", "f1")
+    assert (float(cell["value"]), float(cell["std"])) == (81, statistics.stdev([80, 81, 82]))
+    assert (cell["n_seeds"], cell["published"], cell["learning_rate"]) == ("3", "87.83", "")
+    assert Path(cell["run"], "seed2/predictions.jsonl").is_file()
+    assert not Path(cell["run"]).is_absolute()
+
+
+@pytest.mark.parametrize("layout", ["models-down", "models-across"])
+def test_the_latex_compiles_and_prints_users_text(scored, layout):
+    require(shutil.which("pdflatex") and shutil.which("pdftotext"), "needs pdflatex and pdftotext")
+    project = scored([80, 70, 60], {"f1": 87.83}, layout=layout, caption=HOSTILE, seeds=[0, 1])
+    project.write(
+        "paper.tex",
+        r"\documentclass{article}\usepackage{booktabs}\setlength\textwidth{17cm}"
+        r"\begin{document}\input{results/tables/x}\end{document}",
+    )
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, text=True)
+    assert done.returncode == 0, done.stdout
+    page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], text=True)
+    for text in ("5% & #1", r"\input{/etc}", "$<i>|*c*", "[a]"):
+        assert page.count(text) >= 2
+    assert all(text in page for text in ("80.50", "±0.71", "87.83", "ublished"))
+
+
+def test_users_text_stays_text_in_markdown(scored):
+    project = scored([80, 70, 60], caption="# <script>")
+    page = MarkdownIt().enable("table").render(written(project, "md"))
+    assert f"<td>{HOSTILE.replace('&', '&amp;').replace('<i>', '&lt;i&gt;')}</td>" in page
+    assert page.startswith("<p># &lt;script&gt;")
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+a", "-a", "@a"])
+def test_a_spreadsheet_runs_no_name(project, name):
+    project.study({"baseline": True}, models=[name]).set(models={name: {"baseline": True}})
+    assert project.table()[0]["model"] == "'" + name
+
+
+def test_a_model_without_a_length_is_one_run_repeated_in_each_grid(project, characters):
+    cells = project.study(characters, seq_lens=[50, 70]).table()
+    assert {cell["seq_len"] for cell in cells} == {"50", "70"}
+    assert len({cell["run"] for cell in cells}) == 1
+    assert written(project, "tex").count(r"\begin{table}") == 2
+
+
+def test_the_caption_says_what_ran_and_that_the_sample_is_no_benchmark(project, frozen, tiny_bert):
+    project.study(frozen, {"epochs": 1}, tasks=["sample-targets"], caption="Mine").table()
+    for part in (
+        "Mine. ",
+        "294 / 42 / 84",
+        "model-written and model-labelled; it is no benchmark",
+        f"{tiny_bert.name}, frozen",
+        "1 epoch, batch 8, learning rate 0.02",
+    ):
+        assert part in written(project, "tex")
+    assert str(tiny_bert) not in written(project, "tex") + written(project, "csv")

@@ -1,0 +1,132 @@
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+from encoderlab import progress
+from encoderlab.catalogue.entries import Schedule
+from encoderlab.errors import InputError
+from encoderlab.training import loop, trial
+from encoderlab.training.results import Outcome, Selection, TrialResult
+from encoderlab.training.selection import choose
+
+
+def weights(job):
+    return (job.folder / "model/weights.safetensors").read_bytes()
+
+
+def outcome(job):
+    return TrialResult.read(job.output).outcome
+
+
+def script_dev(monkeypatch, scores):
+    """Each epoch gets the next dev score; None interrupts the trial."""
+    rest = iter(scores)
+
+    def scripted(*_):
+        if (f1 := next(rest)) is None:
+            raise KeyboardInterrupt
+        return {"f1": f1}
+
+    monkeypatch.setattr(trial, "score", scripted)
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+def test_an_interrupted_trial_equals_an_uninterrupted_one(
+    project, frozen, tuned, monkeypatch, capsys
+):
+    [job] = project.study(frozen | {"frozen": not tuned}, {"epochs": 4}).trials()
+    project.build(job)
+    expected = weights(job), outcome(job)
+    shutil.rmtree(job.folder)
+    real, calls = trial.score, []
+
+    def interrupting(*arguments):
+        calls.append(None)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(trial, "score", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        project.build(job)
+    assert not job.output.exists()
+    project.build(job)
+    assert "resuming after epoch 2" in capsys.readouterr().err
+    assert (weights(job), outcome(job)) == expected
+    assert not project.leftovers()
+
+
+def test_the_best_epoch_is_kept_across_a_restart(project, characters, monkeypatch):
+    constant = {"decay": "none", "warmup": 0}
+    script_dev(monkeypatch, [1, 5, 2, None, 5, 3])
+    [job] = project.study(characters, {"epochs": 5, **constant}).trials()
+    with pytest.raises(KeyboardInterrupt):
+        project.build(job)
+    project.build(job)
+    script_dev(monkeypatch, [1, 5])
+    [shorter] = project.set(recipes={"r": {"epochs": 2}}).trials()
+    assert outcome(job).best_epoch == 2
+    assert weights(job) == weights(project.build(shorter))
+
+
+def test_patience_stops_early(project, characters, monkeypatch):
+    script_dev(monkeypatch, [1, 0, 5, 4, 5, 9])
+    [job] = project.study(characters, {"epochs": 6, "patience": 2}).trials()
+    assert (len(outcome(project.build(job)).epochs), outcome(job).best_epoch) == (5, 3)
+
+
+def test_seeds_give_different_models(project, characters):
+    first, second = map(project.build, project.study(characters, seeds=[0, 1]).trials())
+    assert weights(first) != weights(second)
+
+
+def test_a_batch_in_pieces_trains_like_a_whole_one(project, characters, monkeypatch):
+    [job] = project.study(characters, {"epochs": 1, "dropout": 0}).trials()
+    whole = safetensors.torch.load(weights(project.build(job)))
+    monkeypatch.setattr(loop, "POSITIONS_PER_PASS", 30)
+    pieces = safetensors.torch.load(weights(project.build(job)))
+    torch.testing.assert_close(pieces, whole, atol=1e-3, rtol=0)
+
+
+def test_a_diverging_rate_loses_and_says_so(project, characters, capsys):
+    cell = project.study(characters, {"learning_rates": [0.02, 1e30]}).table()[0]
+    assert cell["learning_rate"] == "0.02"
+    rates = Selection.read(Path(cell["run"], "selection.json")).rates
+    assert [rate.dev_f1 is None for rate in rates] == [False, True]
+    assert "diverged at learning rate 1e+30" in capsys.readouterr().err
+    with pytest.raises(InputError, match=r"diverged at every learning rate.*Add a lower one"):
+        project.set(recipes={"r": {"learning_rates": [1e30]}}).table()
+    assert not project.leftovers()
+
+
+def test_the_rate_is_chosen_by_its_mean_over_seeds():
+    scores = {(0.1, 0): 90, (0.1, 1): 50, (0.2, 0): 70, (0.2, 1): 80}
+    outcomes = [Outcome(learning_rate=r, seed=s, dev={"f1": f1}) for (r, s), f1 in scores.items()]
+    selection = choose("run", outcomes)
+    assert (selection.learning_rate, selection.best_seed) == (0.2, 1)
+
+
+def test_a_winner_whose_weights_were_deleted_is_trained_again(project, characters):
+    [job] = project.study(characters).trials()
+    expected = weights(project.build(job))
+    shutil.rmtree(job.folder / "model")
+    run = project.table()[0]["run"]
+    assert Path(run, "seed0/model/weights.safetensors").read_bytes() == expected
+
+
+def test_the_rate_rises_and_then_falls():
+    schedule = Schedule(epochs=2, warmup=0.25)
+    factors = [loop.rate_factor(schedule, step, 4) for step in range(8)]
+    assert factors == pytest.approx([1 / 2, 1, 1, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6])
+
+
+def test_time_remaining_follows_the_pace_since_the_restart(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
+    meter = progress.Progress("job", total=100, done=50)
+    now[0] = 30
+    meter.advance(10)
+    assert capsys.readouterr().err == "job: 60%, 00:30 spent, 02:00 left\n"

@@ -1,0 +1,152 @@
+"""The real DAG, through Snakemake."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from encoderlab.plan import machine
+from support import HOME, Project, reviews
+
+TABLE = "results/tables/x.csv"
+ONE_CELL = {"select": 1, "test": 1, "table": 1}
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory, tiny_bert):
+    project = Project(tmp_path_factory.mktemp("一 a's"))
+    model = {"encoder": str(tiny_bert), "frozen": True, "context": "bilstm", "output": "crf"}
+    project.study(model, models=["baseline", "m"], seq_lens=[16])
+    project.write("test.jsonl", reviews(10, seed=1))
+    project.task(files=None, train="reviews.jsonl", test="test.jsonl").set(default=["x"])
+    project.output = project.snakemake(cores=64)
+    return project
+
+
+@pytest.fixture
+def built(first_run, project):
+    """A copy of the results with new file times and without Snakemake's records."""
+    skip = shutil.ignore_patterns(".snakemake")
+    shutil.copytree(
+        first_run.folder, project.folder, ignore=skip, copy_function=shutil.copy, dirs_exist_ok=True
+    )
+    return project.set(**first_run.config)
+
+
+def test_a_run_writes_its_table_and_a_second_has_nothing_to_do(first_run):
+    assert {cell["model"] for cell in first_run.cells()} == {"baseline", "m"}
+    assert (first_run.folder / "results/data/t/test.bio").is_file()
+    assert not first_run.leftovers()
+    assert "Nothing to be done" in first_run.snakemake()
+
+
+def test_more_cores_than_the_machine_has_are_not_used(first_run):
+    assert int(re.search(r"Provided cores: (\d+)", first_run.output)[1]) == min(64, machine.cpus())
+
+
+def test_copied_results_have_nothing_to_do(built):
+    assert not built.pending()
+
+
+def test_a_deleted_tex_trains_nothing(built):
+    path = built.folder / "results/tables/x.tex"
+    before = path.read_bytes()
+    path.unlink()
+    assert re.findall(r"rule (\w+):", built.snakemake("results/tables/x.tex")) == ["table"]
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "jobs"),
+    [
+        ({"tables": {"x": {"caption": "New"}}}, {"table": 1}),
+        ({"models": {"m": {"title": "New", "hidden": 128}}}, {"table": 1}),
+        ({"recipes": {"r": {"learning_rates": [0.02, 0.01]}}}, {"train": 1, **ONE_CELL}),
+        ({"models": {"m": {"hidden": 8}}}, {"train": 1, **ONE_CELL}),
+        ({"tables": {"x": {"seq_lens": [16, 8]}}}, {"encode": 3, "train": 1, **ONE_CELL}),
+        (
+            {"tables": {"x": {"seeds": [0, 1]}}},
+            {"memorise": 1, "train": 1, "select": 2, "test": 4, "table": 1},
+        ),
+    ],
+    ids=["caption", "title", "rate", "setting", "length", "seed"],
+)
+def test_a_changed_entry_rebuilds_only_what_depends_on_it(built, change, jobs):
+    assert built.set(**change).pending() == jobs
+
+
+def test_a_changed_test_file_is_tested_again_without_training(built):
+    built.write("test.jsonl", reviews(11, seed=1))
+    data = dict.fromkeys(["clean", "label", "split", "audit", "encode", "table"], 1)
+    assert built.pending() == data | {"select": 2, "test": 2}
+
+
+def test_a_changed_training_row_trains_again(built):
+    built.write("reviews.jsonl", reviews(61))
+    assert built.pending()["train"] == 1
+
+
+def test_going_back_to_earlier_settings_brings_their_table_back(built):
+    before = built.cells()
+    built.set(tables={"x": {"models": ["baseline"]}}).snakemake(TABLE)
+    assert built.cells() != before
+    output = built.set(tables={"x": {"models": ["baseline", "m"]}}).snakemake(TABLE)
+    assert re.findall(r"rule (\w+):", output) == ["table"]
+    assert built.cells() == before
+
+
+def test_a_dev_table_never_reads_test(built):
+    (built.folder / "test.jsonl").unlink()
+    output = built.set(tables={"x": {"split": "dev"}}).snakemake(TABLE)
+    assert set(re.findall(r"rule (\w+):", output)) == {"select", "table"}
+    assert all(cell["value"] == cell["dev_value"] for cell in built.cells())
+
+
+def test_names_stay_text_in_the_shell(project):
+    name = "a b'$(touch hacked);\"&"
+    project.study({"baseline": True}).task(name, files="reviews.jsonl")
+    project.set(tables={name: {"tasks": [name], "models": ["baseline"]}})
+    project.snakemake(f"results/tables/{name}.csv")
+    assert project.cells(name)[0]["task"] == name
+    assert not (project.folder / "hacked").exists()
+
+
+def test_the_full_study_is_planned(project):
+    jobs = project.pending("results/tables/mafengwo.tex")
+    assert (jobs["fetch"], jobs["fetch_encoder"], jobs["word2vec"]) == (2, 2, 1)
+    assert (jobs["encode"], jobs["train"], jobs["test"]) == (2 * 3 * 3, 1 + 3 * 3, 1 + 3 * 3)
+    assert not (project.folder / "results").exists()
+
+
+def test_planning_and_tables_import_no_torch():
+    code = (
+        "import sys, encoderlab.plan.planner, encoderlab.tables.writing;"
+        "print({'torch', 'transformers'} & set(sys.modules))"
+    )
+    env = os.environ | {"PYTHONPATH": str(HOME / "workflow")}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"tasks": {"t": {"files": "gone.csv"}}}, "no file matches gone.csv"),
+        ({"tasks": {"t": {"files": "bad.jsonl"}}}, "bad.jsonl, line 2: not valid JSON"),
+        ({"tables": {"x": {"seed": 1}}}, "tables.x.seed: unknown key. Did you mean 'seeds'?"),
+        ({"models": {"m": {"encoder": "nobody/nothing"}}}, "The encoder nobody/nothing is not"),
+    ],
+    ids=["file", "row", "key", "model"],
+)
+def test_a_mistake_stops_with_its_message_and_writes_no_table(
+    project, characters, server, change, message
+):
+    project.write("bad.jsonl", '{"text": "好", "target": "好"}\n{')
+    hub = {"HF_ENDPOINT": server.url, "HF_HOME": str(project.folder / "hub")}
+    output = project.study(characters).set(**change).snakemake(TABLE, fails=True, env=hub)
+    assert message in output
+    assert "Traceback" not in output
+    assert not (project.folder / "results/tables").exists()
+    assert not project.leftovers()
