@@ -15,7 +15,7 @@ from encoderlab.models import devices
 from encoderlab.models.cutting import windows_of
 from encoderlab.models.saved import open_model
 from encoderlab.training.results import TrialResult
-from support import jsonl, reviews
+from support import HOME, jsonl, reviews
 
 LAYERS = {"context": "bilstm", "hidden": 16, "output": "crf"}
 
@@ -150,3 +150,9 @@ def test_a_model_of_a_later_format_is_refused(project):
     path.write_text(json.dumps(stored | {"format": 2}))
     with pytest.raises(InputError, match=r"has format 2.*Upgrade"):
         encoderlab.load(run)
+
+
+@pytest.mark.parametrize("run", ["format-1-baseline", "format-1-characters"])
+def test_stored_models_of_every_format_still_predict(run):
+    [answer] = encoderlab.load(HOME / "tests/stored" / run).predict(["今天去了玛瑙寺风景很好，"])
+    assert answer == {"spans": [{"start": 4, "end": 7, "label": "TARGET", "text": "玛瑙寺"}]}

@@ -28,6 +28,7 @@ def read(project, name, content, encoding="utf-8", **keys):
         'sep=;\ntext;target\n西湖很美，值得一去;西湖\n"去了故宫, 人""真""多";故宫',
         'id\ttarget\ttext\n1\t西湖\t西湖很美，值得一去\n2\t故宫\t去了故宫, 人"真"多\n',
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("去,", "去 , ").replace("\n西", "\n 西"),
         CLEAN.replace("西湖\n", "西湖\ntext,target\n"),
     ],
 )
@@ -87,6 +88,11 @@ def test_conll_dialects_give_the_same_spans(project, tags):
     assert [span["label"] for span in example["spans"]] == ["LOC", "LOC", "PER"]
 
 
+def test_offsets_in_a_sheet_count_a_leading_space(project):
+    content = 'text,spans\n 西湖美,"[{""start"": 1, ""end"": 3}]"'
+    assert read(project, "a.csv", content) == [(" 西湖美", ["西湖"])]
+
+
 def test_given_spans_are_kept_and_trimmed(project):
     row = {"text": "去 西湖，西湖", "spans": [{"start": 1, "end": 4, "label": "湖"}]}
     project.write("a.jsonl", [row])
@@ -104,7 +110,7 @@ def test_given_spans_are_kept_and_trimmed(project):
         ("a.csv", "text,Text,target\n甲,乙,甲", "line 2: 'text' is given twice"),
         ("a.csv", b"\xff\xff\x00\x81", "is not text in UTF-8"),
         ("a.jsonl", '{"text": "好", "target": "好"}\n\n{"text"', "line 3: not valid JSON"),
-        ("a.jsonl", "[1]", "line 1: this is no JSON object"),
+        ("a.jsonl", "1", "line 1: this is no JSON object"),
         ("a.jsonl", '{"text": {}, "target": "好"}', "line 1: the text is {}"),
         ("a.jsonl", '{"text": "\\ud83d", "target": "好"}', "half of an escaped character"),
         ("a.jsonl", '{"text": "好", "spans": [{"start": 0, "end": 2}]}', "outside a text of 1"),

@@ -25,9 +25,9 @@ def read_lines(path: Path, language: str) -> list[str]:
     )
     # By our order, not the likeliest: short UTF-8 often reads as plausible GB18030 too.
     match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
+    if match is None or "\0" in (text := str(match))[:2]:  # UTF-16 without its mark
         raise InputError(
-            f"{path} is not text in {' or '.join(encodings).upper().replace('_', '-')}. "
+            f"{path} is not text in {' or '.join(e.upper().replace('_', '-') for e in encodings)}. "
             "Save it as CSV or JSON Lines in UTF-8."
         )
     return list(io.StringIO(text.removeprefix("\ufeff"), newline=""))

@@ -11,6 +11,7 @@ from encoderlab.data.decoding import MAX_FILE_BYTES
 from encoderlab.data.roles import Roles
 
 SEPARATORS = ",\t;|"
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 HEADER_WITHIN = 20  # lines; a title and notes may stand above the header
 
 
@@ -34,9 +35,9 @@ def parse(path: Path, lines: list[str], roles: Roles) -> Parsed:
         return iter(())
     if suffix in (".conll", ".bio", ".iob"):
         return _conll(lines, roles)
-    if suffix == ".json" and start.startswith("["):
+    if suffix in _JSON_SUFFIXES and start.startswith("["):
         return _json_array(lines)
-    if suffix in (".jsonl", ".ndjson", ".json") or start.startswith("{"):
+    if suffix in _JSON_SUFFIXES or start.startswith("{"):
         return _json_lines(lines)
     return _sheet(lines, roles)
 
@@ -98,8 +99,8 @@ def _sheet(lines: list[str], roles: Roles) -> Parsed:
         for separator in SEPARATORS
     ]
     for at, separator, header in candidates:
-        if roles.match(header):
-            yield from _body(lines, at + 1, separator, header)
+        if found := roles.match(header):
+            yield from _body(lines, at + 1, separator, header, trim="spans" not in found)
             return
     if candidates:
         at, _, header = max(candidates[: 3 * len(SEPARATORS)], key=lambda found: _names(found[2]))
@@ -111,9 +112,10 @@ def _names(cells: list[str]) -> int:
     return sum(0 < len(cell.strip()) <= 20 for cell in cells)
 
 
-def _body(lines: list[str], skip: int, separator: str, header: list[str]) -> Parsed:
+def _body(lines: list[str], skip: int, separator: str, header: list[str], trim: bool) -> Parsed:
+    """Stray spaces around a cell are trimmed, unless offsets count them."""
     reader = csv.reader(
-        islice(lines, skip, None), delimiter=separator, skipinitialspace=True, strict=True
+        islice(lines, skip, None), delimiter=separator, skipinitialspace=trim, strict=True
     )
     while (line := skip + reader.line_num + 1) <= len(lines):
         try:
@@ -123,7 +125,8 @@ def _body(lines: list[str], skip: int, separator: str, header: list[str]) -> Par
                 line, "a quote is not closed. Put the cell in quotes and double those inside it"
             )
             continue
-        if not "".join(cells).strip() or cells == header:
+        cells = [cell.strip() for cell in cells] if trim else cells
+        if not "".join(cells).strip() or cells == [name.strip() for name in header]:
             continue
         if "".join([*cells[len(header) :], *header[len(cells) : -1]]).strip():
             yield Malformed(
