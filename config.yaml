@@ -1,7 +1,7 @@
 # The catalogue. Add to it, or change single keys, with --configfile mine.yaml.
 # docs/configuration.md describes every key.
 
-default: [sample-targets]
+default: [sample-targets, sample-vietnamese]
 mirror: null
 
 # Downloads, by their path inside data/raw or the mirror.
@@ -25,6 +25,36 @@ sources:
   cote/dianping/test.txt:
     url: https://raw.githubusercontent.com/lsvih/chinese-customer-review/c1d68637f5fc1486a2483d58083669baaae7bd9d/dianping/test.txt
     sha256: 927508ac46e6b88657bc533488db283a3a44400978334c9988618a149069152e
+  # The Vietnamese benchmarks are for research use, and may not be passed on.
+  phoner/train_syllable.json:
+    url: https://raw.githubusercontent.com/VinAIResearch/PhoNER_COVID19/9af190aa76adcfad0a2d14fab9bcab2b252c9c2e/data/syllable/train_syllable.json
+    sha256: fb4097f6ac956a03e484319898db0dafc7283c135cd7888f803ad26a5a253419
+  phoner/dev_syllable.json:
+    url: https://raw.githubusercontent.com/VinAIResearch/PhoNER_COVID19/9af190aa76adcfad0a2d14fab9bcab2b252c9c2e/data/syllable/dev_syllable.json
+    sha256: c74393fb5d1547d51ddda175830892ca62a7efa2d93291b21a35cb21bfee612e
+  phoner/test_syllable.json:
+    url: https://raw.githubusercontent.com/VinAIResearch/PhoNER_COVID19/9af190aa76adcfad0a2d14fab9bcab2b252c9c2e/data/syllable/test_syllable.json
+    sha256: 4b677028d6db5e1dab74d727d88b719454da60cfeaba681d9ee401fc83b04c77
+  visfd/UIT-ViSFD.zip:
+    url: https://raw.githubusercontent.com/LuongPhan/UIT-ViSFD/4b11ec2e4e97839600e6035b49d1645c79023354/UIT-ViSFD.zip
+    sha256: d3c068814d23b11473c6bf774a81ffe1916b304501ac10e0c99fcd15f11a16a8
+  vispam/vispamdetection_dataset.zip:
+    url: https://raw.githubusercontent.com/sonlam1102/vispamdetection/e5ee5ef4d289fcee92e92109fee3de8310f05213/dataset/vispamdetection_dataset.zip
+    sha256: 8a996af1150dacef142587c118abc03d7fa54111bdc8cf60bfef6e38351a1e55
+  vsfc:
+    by_hand: >-
+      UIT-VSFC comes from the UIT NLP group; see uitnlp/vietnamese_students_feedback on the
+      Hugging Face Hub.
+  vinli:
+    by_hand: ViNLI comes from its authors, on request.
+  absa:
+    by_hand: UIT-ABSA comes from the UIT NLP group, under a signed agreement.
+  sogou:
+    by_hand: The Sogou news dump comes from Sogou Labs.
+  viwiki:
+    by_hand: >-
+      Vietnamese Wikipedia (CC BY-SA) is in undertheseanlp/corpus.viwiki on GitHub. Save its
+      articles as gzipped JSON Lines, each under "text".
 
 tasks:
   mafengwo:
@@ -71,20 +101,165 @@ tasks:
     files: "sample:crawl/{site}.csv"
     columns: {text: comments, target: poi}
     clean: true
-    note: The sample is model-written and model-labelled; it is no benchmark.
+    note: &no-benchmark The sample is model-written and model-labelled; it is no benchmark.
+  vinli:
+    title: ViNLI
+    kind: classification
+    language: vi
+    train: data/raw/vinli/UIT_ViNLI_1.0_train.jsonl
+    dev: data/raw/vinli/UIT_ViNLI_1.0_dev.jsonl
+    test: data/raw/vinli/UIT_ViNLI_1.0_test.jsonl
+    columns: {text: sentence1, text_pair: sentence2, label: gold_label}
+    labels: [entailment, contradiction, neutral, other]
+  phoner:
+    title: PhoNER
+    kind: spans
+    language: vi
+    train: data/raw/phoner/train_syllable.json
+    dev: data/raw/phoner/dev_syllable.json
+    test: data/raw/phoner/test_syllable.json
+    columns: {tokens: words}
+  vsfc-sentiment:
+    title: VSFC sentiment
+    kind: classification
+    language: vi
+    train: "data/raw/vsfc/train/{column}.txt"
+    dev: "data/raw/vsfc/dev/{column}.txt"
+    test: "data/raw/vsfc/test/{column}.txt"
+    columns: {text: sents, label: sentiments}
+    labels: {0: negative, 1: neutral, 2: positive}
+  vsfc-topic:
+    title: VSFC topic
+    kind: classification
+    language: vi
+    train: "data/raw/vsfc/train/{column}.txt"
+    dev: "data/raw/vsfc/dev/{column}.txt"
+    test: "data/raw/vsfc/test/{column}.txt"
+    columns: {text: sents, label: topics}
+    labels: {0: lecturer, 1: program, 2: facility, 3: others}
+  vispam:
+    title: ViSpam
+    kind: classification
+    language: vi
+    train: data/raw/vispam/vispamdetection_dataset.zip/dataset/train.csv
+    dev: data/raw/vispam/vispamdetection_dataset.zip/dataset/dev.csv
+    test: data/raw/vispam/vispamdetection_dataset.zip/dataset/test.csv
+    columns: {text: Comment, label: SpamLabel}
+  visfd:
+    title: ViSFD
+    kind: aspects
+    language: vi
+    train: data/raw/visfd/UIT-ViSFD.zip/Train.csv
+    dev: data/raw/visfd/UIT-ViSFD.zip/Dev.csv
+    test: data/raw/visfd/UIT-ViSFD.zip/Test.csv
+    columns: {text: comment, aspects: label}
+  absa-hotel:
+    title: ABSA hotel
+    kind: aspects
+    language: vi
+    train: data/raw/absa/hotel/train.txt
+    dev: data/raw/absa/hotel/dev.txt
+    test: data/raw/absa/hotel/test.txt
+  absa-restaurant:
+    title: ABSA restaurant
+    kind: aspects
+    language: vi
+    train: data/raw/absa/restaurant/train.txt
+    dev: data/raw/absa/restaurant/dev.txt
+    test: data/raw/absa/restaurant/test.txt
+  sample-entities:
+    title: Entities
+    kind: spans
+    language: vi
+    files: "sample:vietnamese/entities.conll"
+    note: *no-benchmark
+  sample-sentiment:
+    title: Sentiment
+    kind: classification
+    language: vi
+    files: "sample:vietnamese/sentiment.csv"
+    note: *no-benchmark
+  sample-pairs:
+    title: Pairs
+    kind: classification
+    language: vi
+    files: "sample:vietnamese/pairs.jsonl"
+    note: *no-benchmark
+  sample-aspects:
+    title: Aspects
+    kind: aspects
+    language: vi
+    files: "sample:vietnamese/aspects.jsonl"
+    note: *no-benchmark
 
 corpora:
-  # The study's corpus. It is not free to pass on: put your copy at this path, and add
-  # `sogou` to vectors.word2vec.corpora.
   sogou:
     title: Sogou news
     files: data/raw/sogou/*.dat
     format: sogou
+  fineweb-2:  # the open substitute for BamiBERT's corpus, cut to its size
+    title: 129 GB of FineWeb-2
+    dataset: HuggingFaceFW/fineweb-2
+    subset: vie_Latn
+    max_bytes: 129000000000
+  viwiki:
+    title: Vietnamese Wikipedia
+    files: data/raw/viwiki/*.jsonl.gz
+  sample-vietnamese:
+    title: a model-written sample
+    files: "sample:vietnamese/corpus.txt"
 
 vectors:
   word2vec:
     corpora: [task]
     dimensions: 400
+
+tokenizers:
+  bamibert: {base: vinai/PhoGPT-4B, special: [<mask>]}
+  viwiki: {corpora: [viwiki], entries: 8000}
+  sample:
+    base: openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e
+    special: [<mask>]
+    corpora: [sample-vietnamese]
+    entries: 1000
+
+encoders:
+  bamibert-scratch:
+    tokenizer: bamibert
+    corpora: [fineweb-2]
+    layers: 12
+    width: 768
+    heads: 12
+    attention: random
+    block: 2048
+    batch_size: 1024
+    learning_rate: 1.5e-4
+    epochs: 20
+    warmup: 0.1
+  viwiki-small: &viwiki-small
+    tokenizer: viwiki
+    corpora: [viwiki]
+    layers: 3
+    width: 192
+    heads: 4
+    block: 136
+    batch_size: 8
+    learning_rate: 1e-3
+    warmup: 0.03
+    masking: 0.3
+    dropout: 0
+    epochs: 1
+  viwiki-small-random: {<<: *viwiki-small, epochs: 0}
+  sample-tiny:
+    tokenizer: sample
+    corpora: [sample-vietnamese]
+    layers: 2
+    width: 64
+    heads: 2
+    block: 80
+    batch_size: 8
+    learning_rate: 3e-3
+    epochs: 6
 
 models:
   baseline:
@@ -123,11 +298,35 @@ models:
     context: bilstm
     output: crf
     recipe: opinion-targets
+  bamibert:
+    title: BamiBERT
+    encoder: Qualcomm-AI-Research/BamiBERT
+  videberta:
+    title: ViDeBERTa
+    encoder: Fsoft-AIC/videberta-base
+    segmenter: rdrsegmenter
+  visobert:
+    title: ViSoBERT
+    encoder: uitnlp/visobert
+  xlmr:
+    title: XLM-RoBERTa
+    encoder: FacebookAI/xlm-roberta-base@e73636d4f797dec63c3081bb6ed5c7b0bb3f2089
+  phobert:
+    title: PhoBERT
+    encoder: vinai/phobert-base
+    segmenter: rdrsegmenter
+  bamibert-scratch: {title: BamiBERT from scratch, encoder: bamibert-scratch}
+  viwiki-small: {title: "Small, pretrained", encoder: viwiki-small}
+  viwiki-small-random: {title: "Small, not pretrained", encoder: viwiki-small-random}
+  sample-tiny: {title: Tiny encoder, encoder: sample-tiny}
 
 recipes:
   opinion-targets: {epochs: 80, batch_size: 512, learning_rates: [3e-3], dropout: 0.3}
   two-cores: {epochs: 8, batch_size: 64}
   sample: {epochs: 12, batch_size: 8}
+  xlmr-cpu: {epochs: 4, learning_rates: [5e-5]}
+  small-encoder: {epochs: 3, batch_size: 16, learning_rates: [5e-4]}
+  tiny-encoder: {epochs: 10, batch_size: 8, learning_rates: [3e-3]}
 
 tables:
   mafengwo: &mafengwo
@@ -152,3 +351,28 @@ tables:
     models: [baseline, bilstm-crf, word2vec-bilstm-crf, bert-bilstm-crf]
     seq_lens: [100]
     recipe: sample
+  vietnamese:
+    tasks: &vietnamese
+      [vinli, phoner, vsfc-sentiment, vsfc-topic, vispam, visfd, absa-hotel, absa-restaurant]
+    models: [bamibert, videberta, visobert, xlmr, phobert]
+    seq_lens: [250]
+    layout: models-across
+  vietnamese-sizes:
+    tasks: *vietnamese
+    layout: sizes
+  xlmr-cpu:
+    tasks: [phoner, vsfc-sentiment]
+    models: [xlmr]
+    recipe: xlmr-cpu
+    layout: models-across
+  vietnamese-cpu:
+    tasks: [phoner, vsfc-sentiment, vsfc-topic, vispam, visfd]
+    models: [baseline, viwiki-small-random, viwiki-small]
+    recipe: small-encoder
+    layout: models-across
+  sample-vietnamese:
+    tasks: [sample-entities, sample-sentiment, sample-pairs, sample-aspects]
+    models: [baseline, sample-tiny]
+    seq_lens: [64]
+    recipe: tiny-encoder
+    layout: models-across

@@ -28,3 +28,88 @@ opinion-targets:
       {encoder: google-bert/bert-base-chinese, frozen: true, context: bilstm, output: crf}
     roberta-bilstm-crf:
       {encoder: hfl/chinese-roberta-wwm-ext, frozen: true, context: bilstm, output: crf}
+
+bamibert:
+  summary: >-
+    Published figures are those of Nguyen et al., who trained 30 epochs at batch 32 and chose
+    among three learning rates.
+  sources:
+    phoner/train_syllable.json:
+      url: https://raw.githubusercontent.com/VinAIResearch/PhoNER_COVID19/9af190aa76adcfad0a2d14fab9bcab2b252c9c2e/data/syllable/train_syllable.json
+      sha256: fb4097f6ac956a03e484319898db0dafc7283c135cd7888f803ad26a5a253419
+    phoner/dev_syllable.json:
+      url: https://raw.githubusercontent.com/VinAIResearch/PhoNER_COVID19/9af190aa76adcfad0a2d14fab9bcab2b252c9c2e/data/syllable/dev_syllable.json
+      sha256: c74393fb5d1547d51ddda175830892ca62a7efa2d93291b21a35cb21bfee612e
+    phoner/test_syllable.json:
+      url: https://raw.githubusercontent.com/VinAIResearch/PhoNER_COVID19/9af190aa76adcfad0a2d14fab9bcab2b252c9c2e/data/syllable/test_syllable.json
+      sha256: 4b677028d6db5e1dab74d727d88b719454da60cfeaba681d9ee401fc83b04c77
+    visfd/UIT-ViSFD.zip:
+      url: https://raw.githubusercontent.com/LuongPhan/UIT-ViSFD/4b11ec2e4e97839600e6035b49d1645c79023354/UIT-ViSFD.zip
+      sha256: d3c068814d23b11473c6bf774a81ffe1916b304501ac10e0c99fcd15f11a16a8
+    vispam/vispamdetection_dataset.zip:
+      url: https://raw.githubusercontent.com/sonlam1102/vispamdetection/e5ee5ef4d289fcee92e92109fee3de8310f05213/dataset/vispamdetection_dataset.zip
+      sha256: 8a996af1150dacef142587c118abc03d7fa54111bdc8cf60bfef6e38351a1e55
+  tasks:
+    vinli:
+      kind: classification
+      language: vi
+      train: data/raw/vinli/UIT_ViNLI_1.0_train.jsonl
+      dev: data/raw/vinli/UIT_ViNLI_1.0_dev.jsonl
+      test: data/raw/vinli/UIT_ViNLI_1.0_test.jsonl
+      columns: {text: sentence1, text_pair: sentence2, label: gold_label}
+      labels: [entailment, contradiction, neutral, other]
+    phoner:
+      kind: spans
+      language: vi
+      train: data/raw/phoner/train_syllable.json
+      dev: data/raw/phoner/dev_syllable.json
+      test: data/raw/phoner/test_syllable.json
+      columns: {tokens: words}
+    vsfc-sentiment:
+      kind: classification
+      language: vi
+      train: "data/raw/vsfc/train/{column}.txt"
+      dev: "data/raw/vsfc/dev/{column}.txt"
+      test: "data/raw/vsfc/test/{column}.txt"
+      columns: {text: sents, label: sentiments}
+      labels: {0: negative, 1: neutral, 2: positive}
+    vsfc-topic:
+      kind: classification
+      language: vi
+      train: "data/raw/vsfc/train/{column}.txt"
+      dev: "data/raw/vsfc/dev/{column}.txt"
+      test: "data/raw/vsfc/test/{column}.txt"
+      columns: {text: sents, label: topics}
+      labels: {0: lecturer, 1: program, 2: facility, 3: others}
+    vispam:
+      kind: classification
+      language: vi
+      train: data/raw/vispam/vispamdetection_dataset.zip/dataset/train.csv
+      dev: data/raw/vispam/vispamdetection_dataset.zip/dataset/dev.csv
+      test: data/raw/vispam/vispamdetection_dataset.zip/dataset/test.csv
+      columns: {text: Comment, label: SpamLabel}
+    visfd:
+      kind: aspects
+      language: vi
+      train: data/raw/visfd/UIT-ViSFD.zip/Train.csv
+      dev: data/raw/visfd/UIT-ViSFD.zip/Dev.csv
+      test: data/raw/visfd/UIT-ViSFD.zip/Test.csv
+      columns: {text: comment, aspects: label}
+    absa-hotel:
+      kind: aspects
+      language: vi
+      train: data/raw/absa/hotel/train.txt
+      dev: data/raw/absa/hotel/dev.txt
+      test: data/raw/absa/hotel/test.txt
+    absa-restaurant:
+      kind: aspects
+      language: vi
+      train: data/raw/absa/restaurant/train.txt
+      dev: data/raw/absa/restaurant/dev.txt
+      test: data/raw/absa/restaurant/test.txt
+  models:
+    bamibert: {encoder: Qualcomm-AI-Research/BamiBERT}
+    videberta: {encoder: Fsoft-AIC/videberta-base, segmenter: rdrsegmenter}
+    visobert: {encoder: uitnlp/visobert}
+    xlmr: {encoder: FacebookAI/xlm-roberta-base}
+    phobert: {encoder: vinai/phobert-base, segmenter: rdrsegmenter}

@@ -23,6 +23,7 @@ from encoderlab.plan.planner import Planner
 HOME = Path(__file__).parent.parent
 PLACES = ["西湖", "故宫", "玛瑙寺", "黄果树瀑布", "IFS国金中心", "鼓浪屿", "泰山", "南锣鼓巷"]
 FILLERS = ["今天去了", "风景很好，", "人太多了，", "门票不贵，", "推荐", "下次还来。", "2019年"]
+PHRASES = ["phòng sạch", "biển xanh", "giá rẻ", "đường xa", "Hà Nội đẹp", "phở ngon", "hoà bình"]
 
 
 def require(present, reason):
@@ -39,6 +40,14 @@ def reviews(count, seed=0):
         before, after = ("".join(rng.choices(FILLERS, k=rng.randint(0, 3))) for _ in range(2))
         found[before + place + after] = place
     return [{"text": text, "target": place} for text, place in found.items()]
+
+
+def sentences(count, seed=0):
+    """Distinct generated Vietnamese sentences, in which each noun has its own adjective."""
+    rng, found = random.Random(seed), {}
+    while len(found) < count:
+        found[" và ".join(rng.choices(PHRASES, k=rng.randint(2, 5))) + " ."] = None
+    return list(found)
 
 
 def jsonl(path):

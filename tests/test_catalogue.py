@@ -81,7 +81,10 @@ def test_the_mafengwo_table_declares_the_study(project):
 
 
 def published(project, table="mafengwo"):
-    return {(r.model, r.seq_len): r.published for r in project.planner().table(table).runs}
+    return {
+        (run.model, run.seq_len): {metric: f.value for metric, f in run.published.items()}
+        for run in project.planner().table(table).runs
+    }
 
 
 def test_published_figures_follow_the_model_and_the_length(project):

@@ -5,7 +5,7 @@ import transformers
 
 from encoderlab.models import transformer
 from encoderlab.models.transformer import Transformer
-from encoderlab.text.spans import Example
+from encoderlab.text.examples import Example
 from encoderlab.training import building, features
 from encoderlab.training.trial import cut_examples
 
@@ -36,7 +36,7 @@ def test_cached_features_are_those_of_the_plain_encoder(project, frozen, tiny_be
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
     plain = transformers.AutoModel.from_pretrained(tiny_bert).eval()
     cached = cut_examples(tagger, examples, trial.features["train"])
-    live = tagger.cut([example.text for example in examples])
+    live = tagger.cut(examples)
     tagger.input.prepare([text.windows[0] for text in live])
     for example, stored, fresh in zip(examples, cached, live, strict=True):
         with torch.no_grad():

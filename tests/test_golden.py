@@ -10,6 +10,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab import step
+from encoderlab.plan.pretrain_jobs import PublishEncoder, PublishVectors
+from encoderlab.pretrain import masked, packing
 from encoderlab.training.results import TrialResult
 
 
@@ -37,7 +39,7 @@ def test_folder_names(project):
 
 
 def test_word_vectors(project):
-    job = project.build(project.planner().vectors("word2vec/sample-targets"))
+    job = project.build(project.planner().pretrained(PublishVectors, "word2vec/sample-targets"))
     vectors = KeyedVectors.load_word2vec_format(job.output, binary=True)
     assert (len(vectors), abs(vectors.vectors).sum()) == pytest.approx((203, 2119.9), rel=1e-3)
 
@@ -51,3 +53,18 @@ def test_training(project, request, model, losses):
     [job] = project.study(request.getfixturevalue(model), {"dropout": 0}, seq_lens=8).trials()
     epochs = TrialResult.read(project.build(job).output).outcome.epochs
     assert [epoch.loss for epoch in epochs] == pytest.approx(losses, rel=1e-2)
+
+
+def test_pretraining_and_tuning(project):
+    corpora, sizes = "sample-vietnamese", {"layers": 1, "width": 32, "heads": 2, "block": 64}
+    steps = {"batch_size": 8, "learning_rate": 3e-3, "dropout": 0, "precision": "fp32"}
+    project.study({"encoder": "e"}, {"dropout": 0}, tasks="sample-aspects", seq_lens=32).set(
+        recipes={"r": {"learning_rates": 3e-3}},
+        tokenizers={"k": {"corpora": corpora, "entries": 300}},
+        encoders={"e": {"tokenizer": "k", "corpora": corpora, **sizes, **steps}},
+    )
+    epochs = TrialResult.read(project.build(project.trials()[0]).output).outcome.epochs
+    job = project.job(project.planner().pretrained(PublishEncoder, "e").needs()[0])
+    losses = [masked.Report.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
+    assert hashlib.sha256(packing.tokens(job.tokens)).hexdigest()[:16] == "9a91c2e82ffaca92"
+    assert losses == pytest.approx([5.74, 6.252, 4.812, 4.596], rel=1e-2)

@@ -14,6 +14,7 @@ from encoderlab.errors import InputError
 from encoderlab.models import devices
 from encoderlab.models.cutting import windows_of
 from encoderlab.models.saved import open_model
+from encoderlab.text.examples import Question
 from encoderlab.training.results import TrialResult
 from support import HOME, jsonl, reviews
 
@@ -67,7 +68,7 @@ def test_spans_past_a_truncation_count_as_missed(project, frozen):
 
 def test_scores_do_not_depend_on_the_batch(project, frozen):
     tagger = open_model(Path(project.study(frozen).table()[0]["run"], "seed0/model")).eval()
-    windows = windows_of(tagger.cut(["去西湖", "今天去了黄果树瀑布，人太多了"]))
+    windows = windows_of(tagger.cut([Question(text="去西湖"), Question(text="今天去了黄果树瀑布")]))
     tagger.input.prepare(windows)
     torch.testing.assert_close(tagger(windows)[0][:1, :3], tagger(windows[:1])[0])
 
@@ -82,7 +83,11 @@ def test_word_vectors_start_from_word2vec_and_move_only_if_tuned(project, is_fro
     run = project.study({"encoder": "v", "frozen": is_frozen}).table()[0]["run"]
     stored = KeyedVectors.load_word2vec_format(project.trials()[0].vectors, binary=True)
     tagger = open_model(Path(run, "seed0/model"))
-    seen, unseen = tagger.input(windows_of(tagger.cut(["西湖", "长城"])))[:, 0].detach().numpy()
+    seen, unseen = (
+        tagger.input(windows_of(tagger.cut([Question(text="西湖"), Question(text="长城")])))[:, 0]
+        .detach()
+        .numpy()
+    )
     assert np.array_equal(unseen, stored["长城"])
     assert np.array_equal(seen, stored["西湖"]) == is_frozen
 
@@ -156,3 +161,11 @@ def test_a_model_of_a_later_format_is_refused(project):
 def test_stored_models_of_every_format_still_predict(run):
     [answer] = encoderlab.load(HOME / "tests/stored" / run).predict(["今天去了玛瑙寺风景很好，"])
     assert answer == {"spans": [{"start": 4, "end": 7, "label": "TARGET", "text": "玛瑙寺"}]}
+
+
+@pytest.mark.parametrize("run", ["format-1-tfidf", "format-1-classifier"])
+def test_stored_classifiers_of_every_format_still_predict(run):
+    answers = encoderlab.load(HOME / "tests/stored" / run).predict(
+        ["西湖风景很好，", "故宫人太多了，"]
+    )
+    assert answers == [{"aspects": {"VIEW": "positive"}}, {"aspects": {"CROWD": "negative"}}]

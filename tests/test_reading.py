@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from encoderlab.data import decoding, reading
+from encoderlab.data import answers, decoding
 from encoderlab.errors import InputError
 from support import strings
 
@@ -132,7 +132,7 @@ def test_bad_rows_are_listed_together(project):
 
 
 def test_limits(project, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_TEXT_CHARACTERS", 9)
+    monkeypatch.setattr(answers, "MAX_TEXT_CHARACTERS", 9)
     with pytest.raises(InputError, match="line 3: the text has 11 characters; the limit is 9"):
         read(project, "a.csv", CLEAN)
     with project.write("big.csv", "").open("wb") as file:

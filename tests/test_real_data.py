@@ -30,6 +30,24 @@ def test_real_crawls_are_cleaned_and_labelled_and_their_audit_adds_up(project):
     assert not [e for e in examples if "&#" in e["text"] or "查看全部" in e["text"]]
 
 
+@pytest.mark.parametrize(
+    ("task", "folder", "sizes"),
+    [
+        ("phoner", "phoner", [5_027, 2_000, 3_000]),
+        ("vsfc-sentiment", "vsfc", [11_426, 1_583, 3_166]),
+        ("vsfc-topic", "vsfc", [11_426, 1_583, 3_166]),
+        ("vispam", "vispam", [14_306, 1_590, 3_974]),
+        ("visfd", "visfd", [7_786, 1_112, 2_224]),
+    ],
+)
+def test_vietnamese_benchmarks_have_the_studys_sizes(project, task, folder, sizes):
+    if not (DATA / folder).is_dir():
+        pytest.skip(f"ENCODERLAB_TEST_DATA has no {folder}/, which may not be passed on")
+    splits, audit = project.set(mirror=str(DATA)).prepare(task)
+    assert [len(examples) for examples in splits.values()] == sizes
+    assert not audit["dropped"]
+
+
 def test_mafengwo_keeps_every_row_and_mention(project):
     splits, audit = project.set(mirror=str(DATA)).prepare("mafengwo-30")
     assert [len(examples) for examples in splits.values()] == [12_376, 1_768, 3_537]

@@ -5,7 +5,7 @@ import pytest
 
 from encoderlab.data.splitting import cut
 from encoderlab.errors import InputError
-from encoderlab.text.spans import Example
+from encoderlab.text.examples import Example
 from support import reviews
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from encoderlab.plan.table_jobs import PublishedFigure
 from encoderlab.tables.layout import ranks
 from encoderlab.training.results import Evaluation
 from support import require
@@ -30,7 +31,8 @@ def scored(project):
             for seed, path in enumerate(run.scores):
                 scores = dict.fromkeys(["f1", "precision", "recall"], value + seed)
                 Evaluation(scores=scores, examples=1, data="").write(path)
-        job.runs[0] = job.runs[0].model_copy(update={"published": published or {}})
+        figures = {m: PublishedFigure(value=v, quoted=True) for m, v in (published or {}).items()}
+        job.runs[0] = job.runs[0].model_copy(update={"published": figures})
         project.build(job)
         return project
 
@@ -59,18 +61,20 @@ def test_the_csv_has_the_mean_and_spread_over_seeds(scored):
 def test_the_latex_compiles_and_prints_users_text(scored, layout):
     require(shutil.which("pdflatex") and shutil.which("pdftotext"), "needs pdflatex and pdftotext")
     project = scored([80, 70, 60], {"f1": 87.83}, layout=layout, caption=HOSTILE, seeds=[0, 1])
-    project.write(
-        "paper.tex",
-        r"\documentclass{article}\usepackage{booktabs}\setlength\textwidth{17cm}"
-        r"\begin{document}\input{results/tables/x}\end{document}",
-    )
-    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, text=True)
-    assert done.returncode == 0, done.stdout
+    for packages, fits in [("booktabs", False), ("booktabs,graphicx", True)]:
+        project.write(
+            "paper.tex",
+            rf"\documentclass{{article}}\usepackage{{{packages}}}"
+            r"\begin{document}\sloppy\input{results/tables/x}\end{document}",
+        )
+        command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, text=True)
+        assert done.returncode == 0, done.stdout
+        assert ("Overfull" not in done.stdout) == fits
     page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], text=True)
     for text in ("5% & #1", r"\input{/etc}", "$<i>|*c*", "[a]"):
         assert page.count(text) >= 2
-    assert all(text in page for text in ("80.50", "±0.71", "87.83", "ublished"))
+    assert all(text in page for text in ("80.50", "±0.71", "87.83†", "ublished"))
 
 
 def test_users_text_stays_text_in_markdown(scored):

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,9 @@ import safetensors.torch
 import torch
 
 from encoderlab import progress
-from encoderlab.catalogue.entries import Schedule
 from encoderlab.errors import InputError
+from encoderlab.models import embedding_rows
+from encoderlab.models.optimising import rate_factor
 from encoderlab.training import loop, trial
 from encoderlab.training.results import Outcome, Selection, TrialResult
 from encoderlab.training.selection import choose
@@ -91,6 +93,15 @@ def test_a_batch_in_pieces_trains_like_a_whole_one(project, characters, monkeypa
     torch.testing.assert_close(pieces, whole, atol=1e-3, rtol=0)
 
 
+def test_tuning_only_the_used_embeddings_equals_tuning_all(project, tiny_bert, monkeypatch):
+    recipe = {"epochs": 1, "weight_decay": 0, "learning_rates": 1e-3}
+    [job] = project.study({"encoder": str(tiny_bert)}, recipe).trials()
+    used = safetensors.torch.load(weights(project.build(job)))
+    monkeypatch.setattr(embedding_rows, "only", lambda *_: nullcontext())
+    every = safetensors.torch.load(weights(project.build(job)))
+    torch.testing.assert_close(used, every, atol=1e-4, rtol=0)
+
+
 def test_a_diverging_rate_loses_and_says_so(project, characters, capsys):
     cell = project.study(characters, {"learning_rates": [0.02, 1e30]}).table()[0]
     assert cell["learning_rate"] == "0.02"
@@ -118,8 +129,7 @@ def test_a_winner_whose_weights_were_deleted_is_trained_again(project, character
 
 
 def test_the_rate_rises_and_then_falls():
-    schedule = Schedule(epochs=2, warmup=0.25)
-    factors = [loop.rate_factor(schedule, step, 4) for step in range(8)]
+    factors = [rate_factor(step, 8, warmup=0.25) for step in range(8)]
     assert factors == pytest.approx([1 / 2, 1, 1, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6])
 
 

@@ -5,6 +5,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab.errors import InputError
+from encoderlab.plan.pretrain_jobs import PublishVectors
 from support import reviews
 
 SOGOU = """<doc>
@@ -28,7 +29,7 @@ def learn(project, name, content, **corpus):
     project.write(name, content)
     entry = {"corpora": ["c"], "language": "zh", "min_count": 1, "dimensions": 8}
     project.set(corpora={"c": {"files": name, **corpus}}, vectors={"v": entry})
-    job = project.build(project.planner().vectors("v"))
+    job = project.build(project.planner().pretrained(PublishVectors, "v"))
     return KeyedVectors.load_word2vec_format(job.output, binary=True)
 
 
@@ -73,8 +74,10 @@ def test_task_vectors_see_only_training_text_and_are_the_same_in_every_process(p
     target = "results/vectors/word2vec/t/vectors.bin"
     project.snakemake(target, env={"PYTHONHASHSEED": "1"})
     first = (project.folder / target).read_bytes()
-    project.build(project.job(project.planner().vectors("word2vec/t").vectors))
-    project.build(project.planner().vectors("word2vec/t"))
+    project.build(
+        project.job(project.planner().pretrained(PublishVectors, "word2vec/t").needs()[0])
+    )
+    project.build(project.planner().pretrained(PublishVectors, "word2vec/t"))
     assert (project.folder / target).read_bytes() == first
     vectors = KeyedVectors.load_word2vec_format(target, binary=True)
     assert ("西湖" in vectors, "长城" in vectors, vectors.vector_size) == (True, False, 400)

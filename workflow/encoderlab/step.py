@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from encoderlab import files
 from encoderlab.errors import InputError
-from encoderlab.plan import board, data_jobs, model_jobs, table_jobs
+from encoderlab.plan import board, data_jobs, model_jobs, pretrain_jobs, table_jobs
 from encoderlab.plan.keys import Job, View
 
 # Named rather than imported, so that a job loads only the libraries that it uses.
@@ -16,8 +16,13 @@ STAGES: dict[type[Job], str] = {
     data_jobs.Label: "data.labelling:label",
     data_jobs.Split: "data.splitting:split",
     data_jobs.Audit: "data.audit:audit",
-    data_jobs.TrainVectors: "pretrain.word2vec:train_vectors",
-    data_jobs.PublishVectors: "pretrain.publishing:publish_vectors",
+    pretrain_jobs.TrainVectors: "pretrain.word2vec:train_vectors",
+    pretrain_jobs.TrainTokenizer: "pretrain.tokenizer:train_tokenizer",
+    pretrain_jobs.Pack: "pretrain.packing:pack",
+    pretrain_jobs.Pretrain: "pretrain.masked:pretrain",
+    pretrain_jobs.PublishVectors: "pretrain.publishing:publish",
+    pretrain_jobs.PublishTokenizer: "pretrain.publishing:publish",
+    pretrain_jobs.PublishEncoder: "pretrain.publishing:publish",
     model_jobs.FetchEncoder: "models.hub:fetch_encoder",
     model_jobs.Encode: "training.features:encode",
     model_jobs.Memorise: "training.baseline:memorise",

@@ -13,6 +13,7 @@ from encoderlab.plan.data_jobs import *
 from encoderlab.plan.keys import View
 from encoderlab.plan.model_jobs import *
 from encoderlab.plan.planner import Planner
+from encoderlab.plan.pretrain_jobs import *
 from encoderlab.plan.table_jobs import Tabulate
 
 # Paths reach the shell through the prefix, so moving the checkout changes no rule's code.
@@ -44,6 +45,11 @@ def explained(plan, *arguments):
 
 planner = explained(Planner, config, HOME)
 CLOCK = str(board.clock())
+
+
+onstart:
+    if notice := planner.missing_files():
+        raise WorkflowError(notice)
 
 
 @cache

@@ -19,6 +19,7 @@ TASK_CORPUS = "task"  # the training text of the task at hand
 
 SplitName = Literal["train", "dev", "test"]
 SPLITS: tuple[SplitName, ...] = ("train", "dev", "test")
+Kind = Literal["spans", "classification", "aspects"]
 Precision = Literal["auto", "fp32"]
 Overflow = Literal["windows", "truncate"]
 
@@ -55,19 +56,27 @@ class Entry(Record):
 
 
 class Source(Entry):
-    url: Annotated[str, Field(pattern=r"^https?://")]
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    by_hand: Text | None = None
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
     rows: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _pinned(self) -> Self:
-        if not (self.sha256 or self.rows):
+        if self.by_hand:
+            self._forbid({"url", "sha256", "rows"}, "cannot stand beside 'by_hand'")
+        elif not self.url:
+            raise ValueError("'url' is missing. Add it, or say under 'by_hand' where to get this")
+        elif not (self.sha256 or self.rows):
             raise ValueError("a download must be pinned. Give its sha256, or at least its rows")
         return self
 
 
 class Columns(Entry):
     text: Text | None = None
+    text_pair: Text | None = None
+    label: Text | None = None
+    aspects: Text | None = None
     target: Text | None = None
     spans: Text | None = None
     tokens: Text | None = None
@@ -82,8 +91,20 @@ class Columns(Entry):
         return self
 
 
+# What a labelled row consists of, in order of preference where a file has several.
+SHAPES: dict[Kind, list[tuple[str, ...]]] = {
+    "spans": [("text", "spans"), ("tokens", "tags"), ("text", "target")],
+    "classification": [("text", "text_pair", "label"), ("text", "label")],
+    "aspects": [("text", "aspects")],
+}
+
+
+def _named(labels: Any) -> Any:
+    return {label: label for label in labels} if isinstance(labels, list) else labels
+
+
 class Task(Entry):
-    kind: Literal["spans"]
+    kind: Kind
     language: Language
     files: Texts | None = None
     split: Annotated[list[Size], Field(min_length=3, max_length=3)] = [0.7, 0.1, 0.2]
@@ -93,6 +114,7 @@ class Task(Entry):
     dev_from: Literal["train", "test"] = "train"
     dev_size: Size = 0.1
     columns: Columns = Columns()
+    labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
     clean: bool = False
     boilerplate: Texts | None = None
     names: Text | list[Text] | None = None
@@ -112,6 +134,12 @@ class Task(Entry):
             self._forbid({"split"}, "cuts 'files' only; 'dev_size' sizes a dev split")
         else:
             raise ValueError("there is no data. Give 'files', or both 'train' and 'test'")
+        if self.kind != "spans":
+            self._forbid({"names", "separator", "merge", "keep_empty"}, "needs 'kind: spans'")
+        if self.kind != "classification":
+            self._forbid({"labels"}, "needs 'kind: classification'")
+        roles = {role for shape in SHAPES[self.kind] for role in shape}
+        self.columns._forbid(set(Columns.model_fields) - roles, f"is no column of {self.kind}")
         if self.dev:
             self._forbid({"dev_from", "dev_size"}, "cannot stand beside 'dev'")
         if not self.clean:
@@ -129,14 +157,32 @@ class Task(Entry):
 
 
 class Corpus(Entry):
-    files: Texts
+    files: Texts | None = None
     format: Literal["text", "jsonl", "sogou"] | None = None
+    dataset: Text | None = None
+    subset: Text | None = None
     column: Text = "text"
+    max_bytes: PositiveInt | None = None
     title: Text | None = None
 
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.files:
+            self._forbid({"dataset", "subset"}, "cannot stand beside 'files'")
+        elif self.dataset:
+            self._forbid({"format"}, "cannot stand beside 'dataset'")
+        else:
+            raise ValueError("there is no text. Give 'files' or a Hub 'dataset'")
+        return self
 
-class Vectors(Entry):
+
+class Pretrained(Entry):
+    """Something that the pipeline learns from unlabelled text."""
+
     corpora: Texts = [TASK_CORPUS]
+
+
+class Vectors(Pretrained):
     language: Language | None = None
     dimensions: PositiveInt = 100
     window: PositiveInt = 5
@@ -151,6 +197,60 @@ class Vectors(Entry):
         return self
 
 
+class Tokenizer(Pretrained):
+    base: Text | None = None
+    special: Texts | None = None
+    entries: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if not self.entries:
+            if not (self.base and self.special):
+                raise ValueError("'entries' is missing. Say how many to learn from the corpora")
+            self._forbid({"corpora"}, "needs 'entries', the number to learn from them")
+        return self
+
+
+class Architecture(Entry):
+    layers: PositiveInt = 12
+    width: PositiveInt = 768
+    heads: PositiveInt = 12
+    attention: Literal["neighbours", "random"] = "neighbours"
+
+
+class Pretraining(Architecture):
+    """All that decides an encoder's weights, apart from its text and its start."""
+
+    block: Annotated[int, Field(ge=8, le=2048)] = 512
+    epochs: Annotated[int, Field(ge=0)] = 1
+    batch_size: PositiveInt = 32
+    learning_rate: Annotated[float, Field(gt=0)] = 1.5e-4
+    warmup: Share = 0.1
+    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    dropout: Share = 0.1
+    masking: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    precision: Precision = "auto"
+
+
+class Encoder(Pretraining, Pretrained):
+    base: Text | None = None
+    tokenizer: Text | None = None
+    processes: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.base:
+            self._forbid(set(Architecture.model_fields), "is already decided by 'base'")
+        elif not self.tokenizer:
+            raise ValueError("there is no tokenizer. Give 'tokenizer', or a 'base' to continue")
+        if self.width % self.heads:
+            raise ValueError(f"'width' {self.width} must be a multiple of 'heads' {self.heads}")
+        if self.processes > self.batch_size:
+            raise ValueError("each of the 'processes' needs a block. Raise 'batch_size'")
+        return self
+
+
 class Layers(Entry):
     """What a neural model is, apart from where its input comes from."""
 
@@ -162,6 +262,7 @@ class Layers(Entry):
 
 class Model(Layers):
     encoder: Text | None = None
+    segmenter: Literal["rdrsegmenter"] | None = None
     baseline: bool = False
     recipe: Text | None = None
     title: Text | None = None
@@ -169,11 +270,14 @@ class Model(Layers):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.baseline:
-            self._forbid({"encoder", "recipe", *Layers.model_fields}, "is of no use to a baseline")
+            self._forbid(
+                {"encoder", "segmenter", "recipe", *Layers.model_fields},
+                "is of no use to a baseline",
+            )
         elif not self.encoder:
             raise ValueError(
                 "'encoder' is missing. Name a Hub model (org/name), a folder, "
-                f"an entry of 'vectors' or '{CHARACTERS}'"
+                f"an entry of 'vectors' or 'encoders', or '{CHARACTERS}'"
             )
         if self.encoder == CHARACTERS:
             self._forbid({"frozen"}, "would leave the characters' vectors random")
@@ -202,22 +306,33 @@ class Recipe(Schedule):
 
 class Table(Entry):
     tasks: Texts
-    models: Texts
+    models: Texts = []
     seq_lens: Annotated[list[Annotated[int, Field(ge=4)]], *_ONE_OR_MORE] = [128]
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], *_ONE_OR_MORE] = [0]
     recipe: Text | None = None
-    layout: Literal["models-down", "models-across"] = "models-down"
+    layout: Literal["models-down", "models-across", "sizes"] = "models-down"
     split: Literal["test", "dev"] = "test"
     caption: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_models(self) -> Self:
+        if self.layout == "sizes":
+            self._forbid({"models"}, "is of no use with 'layout: sizes'")
+        elif not self.models:
+            raise ValueError("'models' is missing. Name at least one")
+        return self
 
 
 class Catalogue(Entry):
     default: Annotated[list[Text], BeforeValidator(_listed)] = []
+    without: Annotated[list[Text], BeforeValidator(_listed)] = []
     mirror: Text | None = None
     sources: dict[str, Source] = {}
     tasks: dict[str, Task] = {}
     corpora: dict[str, Corpus] = {}
     vectors: dict[str, Vectors] = {}
+    tokenizers: dict[str, Tokenizer] = {}
+    encoders: dict[str, Encoder] = {}
     models: dict[str, Model] = {}
     recipes: dict[str, Recipe] = {}
     tables: dict[str, Table] = {}

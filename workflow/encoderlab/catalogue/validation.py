@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from itertools import product
 from pathlib import PurePosixPath
 from typing import Any, get_args
 
@@ -11,6 +12,7 @@ from pydantic_core import ErrorDetails
 from encoderlab.catalogue.entries import CHARACTERS, TASK_CORPUS, Catalogue
 from encoderlab.errors import InputError, excerpt, nearest
 
+PRETRAINED = ("vectors", "tokenizers", "encoders")
 _FILE_NAME = re.compile(r"[^./\s][^/{}\x00-\x1f]{0,59}")
 
 
@@ -23,6 +25,7 @@ def validate(config: Mapping[str, Any]) -> Catalogue:
         mistakes = [f"{place}: {message}" for place, message in reversed(explained.items())]
     else:
         mistakes = [*_unusable_names(catalogue), *_unknown_names(catalogue)]
+        mistakes = mistakes or [*_impossible_pairs(catalogue)]
     if mistakes:
         raise InputError("\n  ".join(["The configuration cannot be used:", *mistakes]))
     return catalogue
@@ -65,7 +68,7 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
 
 
 def _unusable_names(catalogue: Catalogue) -> Iterator[str]:
-    for section in ("tasks", "vectors", "tables"):
+    for section in ("tasks", *PRETRAINED, "tables"):
         for name in getattr(catalogue, section):
             if not _FILE_NAME.fullmatch(name):
                 yield (
@@ -77,8 +80,9 @@ def _unusable_names(catalogue: Catalogue) -> Iterator[str]:
             yield f"sources.{name}: name a source by its path inside data/raw."
     if TASK_CORPUS in catalogue.corpora:
         yield f"corpora.{TASK_CORPUS}: this name means a task's training text. Choose another."
-    if CHARACTERS in catalogue.vectors:
-        yield f"vectors.{CHARACTERS}: this name means learned characters. Choose another."
+    for name in [*catalogue.vectors, *catalogue.encoders]:
+        if [CHARACTERS, *catalogue.vectors, *catalogue.encoders].count(name) > 1:
+            yield f"'{name}' names two things that a model may read. Rename one."
 
 
 def _unknown_names(catalogue: Catalogue) -> Iterator[str]:
@@ -89,11 +93,26 @@ def _unknown_names(catalogue: Catalogue) -> Iterator[str]:
                 yield f"{place}: '{name}' is not declared under '{section}'. {nearest(name, known)}"
 
     yield from check("default", catalogue.default, "tables")
-    for name, vectors in catalogue.vectors.items():
-        yield from check(f"vectors.{name}.corpora", vectors.corpora, "corpora", TASK_CORPUS)
+    yield from check("without", catalogue.without, "tasks")
+    for section in PRETRAINED:
+        for name, entry in getattr(catalogue, section).items():
+            yield from check(f"{section}.{name}.corpora", entry.corpora, "corpora", TASK_CORPUS)
     for name, model in catalogue.models.items():
         yield from check(f"models.{name}.recipe", [model.recipe], "recipes")
     for name, table in catalogue.tables.items():
         yield from check(f"tables.{name}.tasks", table.tasks, "tasks")
         yield from check(f"tables.{name}.models", table.models, "models")
         yield from check(f"tables.{name}.recipe", [table.recipe], "recipes")
+
+
+def _impossible_pairs(catalogue: Catalogue) -> Iterator[str]:
+    for name, model in catalogue.models.items():
+        if model.segmenter and model.encoder in (CHARACTERS, *catalogue.vectors):
+            yield f"models.{name}: 'segmenter' is for transformers. Remove it."
+    for name, table in catalogue.tables.items():
+        for task, tagger in product(table.tasks, table.models):
+            if catalogue.models[tagger].output == "crf" and catalogue.tasks[task].kind != "spans":
+                yield (
+                    f"tables.{name}: '{tagger}' has a CRF, which needs spans, and '{task}' has "
+                    "none. Use a model with 'output: linear'."
+                )

@@ -7,12 +7,12 @@ from itertools import combinations
 import pandas as pd
 
 from encoderlab import files
-from encoderlab.catalogue.entries import SplitName
+from encoderlab.catalogue.entries import Kind, SplitName
 from encoderlab.data.rows import Dropped, FileRead
 from encoderlab.files import Record
 from encoderlab.plan.data_jobs import Audit
 from encoderlab.progress import say
-from encoderlab.text.spans import Example
+from encoderlab.text.examples import Answer, Example
 from encoderlab.text.tags import TagSet
 from encoderlab.text.units import smallest_units_of
 
@@ -21,9 +21,9 @@ class SplitSummary(Record):
     examples: int
     labels: dict[str, int]
     characters: dict[str, float]
-    without_spans: int
+    without_labels: int
     repeated_texts: int
-    conflicting_texts: int  # texts that repeat with other spans
+    conflicting_texts: int  # texts that repeat with another answer
 
 
 class Report(Record):
@@ -41,7 +41,7 @@ def audit(job: Audit) -> None:
     dropped = [row for path in job.dropped for row in Dropped.read_all(path)]
     splits = {name: Example.read_all(path) for name, path in job.splits.items()}
     summaries = {name: _summary(examples) for name, examples in splits.items()}
-    texts = {name: {example.text for example in examples} for name, examples in splits.items()}
+    texts = {name: set(map(_whole_text, examples)) for name, examples in splits.items()}
     labels = sorted({label for summary in summaries.values() for label in summary.labels})
     report = Report(
         rows_read=sum(file.rows for file in read),
@@ -56,19 +56,30 @@ def audit(job: Audit) -> None:
         raise RuntimeError(f"rows went missing: {report}")
     for name, examples in splits.items():
         files.copy(job.splits[name], job.folder / f"{name}.jsonl")
-        files.write_lines(job.folder / f"{name}.bio", _bio(examples, TagSet(labels), job.language))
+        if job.kind == "spans":
+            bio = _bio(examples, TagSet(labels), job.language)
+            files.write_lines(job.folder / f"{name}.bio", bio)
+        else:
+            (job.folder / f"{name}.bio").unlink(missing_ok=True)
     Dropped.write_all(job.folder / "dropped.jsonl", dropped)
     report.write(job.output)
-    for line in _findings(report):
+    for line in _findings(report, job.kind):
         say(f"{job.name}: {line}")
+
+
+def _whole_text(example: Example) -> str:
+    return f"{example.text} {example.text_pair}" if example.text_pair else example.text
 
 
 def _summary(examples: list[Example]) -> SplitSummary:
     frame = pd.DataFrame(
-        {"text": [e.text for e in examples], "spans": [tuple(e.spans) for e in examples]}
+        {
+            "text": [_whole_text(example) for example in examples],
+            "answer": [e.model_dump_json(include=set(Answer.model_fields)) for e in examples],
+        }
     )
     lengths = frame["text"].str.len()
-    labels = Counter(span.label for example in examples for span in example.spans)
+    labels = Counter(label for example in examples for label in example.labels)
     return SplitSummary(
         examples=len(examples),
         labels=dict(sorted(labels.items())),
@@ -78,21 +89,21 @@ def _summary(examples: list[Example]) -> SplitSummary:
             "p95": round(float(lengths.quantile(0.95)), 1),
             "max": lengths.max(),
         },
-        without_spans=sum(not example.spans for example in examples),
+        without_labels=sum(not example.labels for example in examples),
         repeated_texts=frame["text"].duplicated().sum(),
-        conflicting_texts=(frame.groupby("text")["spans"].nunique() > 1).sum(),
+        conflicting_texts=(frame.groupby("text")["answer"].nunique() > 1).sum(),
     )
 
 
 def _bio(examples: list[Example], tags: TagSet, language: str) -> Iterator[str]:
     for example in examples:
         units = smallest_units_of(language)(example.text)
-        for unit, tag in zip(units, tags.encode(units, example.spans), strict=True):
+        for unit, tag in zip(units, tags.encode(units, example.spans or []), strict=True):
             yield f"{unit.text}\t{tags.names[tag]}"
         yield ""
 
 
-def _findings(report: Report) -> Iterator[str]:
+def _findings(report: Report, kind: Kind) -> Iterator[str]:
     reasons = "".join(f", {count:,} dropped as {why}" for why, count in report.dropped.items())
     yield f"{report.rows_read:,} rows read, {report.rows_kept:,} kept{reasons}."
     for pair, count in report.overlap.items():
@@ -101,8 +112,8 @@ def _findings(report: Report) -> Iterator[str]:
     for name, summary in report.splits.items():
         if summary.conflicting_texts:
             yield (
-                f"{summary.conflicting_texts:,} texts repeat in {name} with other spans. "
-                "If a review has a row for each target, set 'merge: true'."
+                f"{summary.conflicting_texts:,} texts repeat in {name} with another answer."
+                + (" If a review has a row for each target, set 'merge: true'." * (kind == "spans"))
             )
     for label in report.labels_missing_from_train:
-        yield f"the label '{label}' is not in train, so all its spans count as missed."
+        yield f"the label '{label}' is not in train, so it always counts as missed."

@@ -1,7 +1,7 @@
 """The first step of every task: read its files and, for a crawl, clean them."""
 
 from encoderlab import files
-from encoderlab.data import reading, sources
+from encoderlab.data import reading
 from encoderlab.data.rows import Dropped, FileRead, Row
 from encoderlab.data.scrubbing import scrub
 from encoderlab.plan.data_jobs import Clean
@@ -12,15 +12,14 @@ def clean(job: Clean) -> None:
     kept: list[Row] = []
     dropped: list[Dropped] = []
     read: list[FileRead] = []
-    seen: set[tuple[str, frozenset[str]]] = set()
+    seen: set[tuple[str, str | None, frozenset[str]]] = set()
     spellings: dict[str, str] = {}
     for file in job.files:
-        path = sources.verified(file)
-        rows = reading.read(job, file, path)
-        read.append(FileRead(name=file.name, sha256=files.sha256(path), rows=len(rows)))
+        rows = reading.read(job, file)
+        read.append(FileRead(name=file.name, sha256=files.sha256(file.path), rows=len(rows)))
         for raw in rows:
             row = _scrubbed(raw, job.boilerplate, spellings) if job.crawl else raw
-            content = (row.text, frozenset(row.targets))
+            content = (row.text, row.text_pair, frozenset([*row.targets, *row.labels]))
             if not has_units(row.text):
                 dropped.append(raw.dropped("empty_text"))
             elif job.crawl and content in seen:
@@ -38,4 +37,5 @@ def _scrubbed(row: Row, boilerplate: list[str], spellings: dict[str, str]) -> Ro
     text = scrub(row.text, boilerplate)
     text = spellings.setdefault(text.replace(" ", ""), text)
     targets = [target for target in map(scrub, row.targets) if target]
-    return row.model_copy(update={"text": text, "targets": targets})
+    pair = row.text_pair and scrub(row.text_pair, boilerplate)
+    return row.model_copy(update={"text": text, "text_pair": pair, "targets": targets})

@@ -3,8 +3,10 @@
 import glob
 import json
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import datasets
@@ -12,7 +14,8 @@ import datasets
 from encoderlab.data import sources
 from encoderlab.data.roles import plain
 from encoderlab.errors import InputError
-from encoderlab.plan.data_jobs import CorpusFile
+from encoderlab.plan.pretrain_jobs import CorpusFile, CorpusText, Text
+from encoderlab.text.examples import Example
 
 _SOGOU_TEXT = re.compile(r"<(contenttitle|content)>(.*)</\1>")
 _SOGOU_OTHER = re.compile(r"</?doc>|<(url|docno)>.*</\1>")
@@ -21,14 +24,49 @@ _SOGOU_PARAGRAPH = "\ue40c"
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 
 
-def passages(corpus: CorpusFile) -> Iterator[str]:
+def passages(text: Text) -> Iterator[str]:
+    """Each line or document, in NFC and never empty."""
+    found = chain(
+        (e.text + "\n" + (e.text_pair or "") for e in Example.read_all(text.task))
+        if text.task
+        else (),
+        *map(_corpus, text.corpora),
+    )
+    return (unicodedata.normalize("NFC", p.strip()) for p in found if p.strip())
+
+
+def _corpus(corpus: CorpusText) -> Iterator[str]:
+    size = 0
+    for passage in chain(*map(_file, corpus.files), _dataset(corpus) if corpus.dataset else ()):
+        size += len(passage.encode())
+        if corpus.max_bytes and size > corpus.max_bytes:
+            return
+        yield passage
+
+
+def _dataset(corpus: CorpusText) -> Iterator[str]:
+    name, _, revision = str(corpus.dataset).partition("@")
+    try:
+        rows = datasets.load_dataset(
+            name, corpus.subset, revision=revision or None, split="train", streaming=True
+        )
+        for batch in rows.select_columns(corpus.column).iter(batch_size=100):
+            yield from filter(None, batch[corpus.column])
+    except Exception as error:  # datasets passes on the errors of every library under it
+        raise InputError(
+            f"The data set {corpus.dataset} cannot be read ({error}). Check its name, 'subset' "
+            "and 'column', and your connection."
+        ) from error
+
+
+def _file(corpus: CorpusFile) -> Iterator[str]:
     path = sources.verified(corpus.file)
     for number, line in _lines(path, "gb18030" if corpus.format == "sogou" else "utf-8-sig"):
         try:
             if corpus.format == "sogou":
                 yield from _sogou(line)
             elif corpus.format == "jsonl":
-                yield from _field(line, corpus.column).splitlines()
+                yield _field(line, corpus.column).encode(errors="replace").decode()
             else:
                 yield line
         except ValueError as problem:

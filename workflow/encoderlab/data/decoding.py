@@ -1,28 +1,24 @@
 """A data file as lines of text."""
 
 import io
+import zipfile
+import zlib
 from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from encoderlab.errors import InputError
+from encoderlab.errors import InputError, nearest
 
 MAX_FILE_BYTES = 500_000_000
 MAX_TEXT_CHARACTERS = 1_000_000
 
 
-def read_lines(path: Path, language: str) -> list[str]:
+def read_lines(path: Path, language: str, member: str | None = None) -> list[str]:
     """Lines with their ends. Only CR and LF end one, so U+2028 stays inside its row."""
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. "
-            "Cut it into several files and list them all."
-        )
+    content = _unpack(path, member) if member else _read(path)
     encodings = ["utf_8", "utf_16", *(["gb18030"] if language == "zh" else [])]
-    matches = from_bytes(
-        path.read_bytes(), cp_isolation=encodings, threshold=inf, preemptive_behaviour=False
-    )
+    matches = from_bytes(content, cp_isolation=encodings, threshold=inf, preemptive_behaviour=False)
     # By our order, not the likeliest: short UTF-8 often reads as plausible GB18030 too.
     match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match))[:2]:  # UTF-16 without its mark
@@ -31,3 +27,27 @@ def read_lines(path: Path, language: str) -> list[str]:
             "Save it as CSV or JSON Lines in UTF-8."
         )
     return list(io.StringIO(text.removeprefix("\ufeff"), newline=""))
+
+
+def _read(path: Path) -> bytes:
+    _check_size(path, path.stat().st_size)
+    return path.read_bytes()
+
+
+def _unpack(path: Path, member: str) -> bytes:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if member not in (names := archive.namelist()):
+                raise InputError(f"{path} holds no {member}. {nearest(member, names)}")
+            _check_size(path / member, archive.getinfo(member).file_size)
+            return archive.read(member)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise InputError(f"{path} cannot be unpacked ({error}). Get a whole copy.") from None
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}. "
+            "Cut it into several files and list them all."
+        )

@@ -2,8 +2,9 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from encoderlab.data.decoding import MAX_FILE_BYTES
 from encoderlab.data.roles import Roles
 
 SEPARATORS = ",\t;|"
+_BLOCK_NUMBER = re.compile(r"#\d+")
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 HEADER_WITHIN = 20  # lines; a title and notes may stand above the header
 
@@ -39,7 +41,37 @@ def parse(path: Path, lines: list[str], roles: Roles) -> Parsed:
         return _json_array(lines)
     if suffix in _JSON_SUFFIXES or start.startswith("{"):
         return _json_lines(lines)
+    if _BLOCK_NUMBER.fullmatch(start.strip()):
+        return _blocks(lines, roles)
     return _sheet(lines, roles)
+
+
+def parallel(columns: dict[str, list[str]]) -> Parsed:
+    """One file a column, one line a row."""
+    for number, lines in enumerate(zip_longest(*columns.values(), fillvalue=""), 1):
+        cells = [line.strip() for line in lines]
+        if not any(cells):
+            continue
+        if "" in lines:
+            sizes = ", ".join(f"{name} has {len(rows):,}" for name, rows in columns.items())
+            yield Malformed(number, f"the files' lines differ in number: {sizes}. Make them equal")
+            return
+        yield Cells(number, list(zip(columns, cells, strict=True)))
+
+
+def _blocks(lines: list[str], roles: Roles) -> Parsed:
+    """UIT-ABSA: a number, a sentence and its aspects, each on a line."""
+    filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+    starts = [at for at, (_, line) in enumerate(filled) if _BLOCK_NUMBER.fullmatch(line)]
+    for start, end in pairwise([*starts, len(filled)]):
+        body = [line for _, line in filled[start + 1 : end]]
+        if len(body) in (1, 2):
+            names = roles.column("text"), roles.column("aspects")
+            yield Cells(filled[start][0], list(zip_longest(names, body, fillvalue="")))
+        else:
+            yield Malformed(
+                filled[start][0], "write a number, a sentence and its aspects, a line each"
+            )
 
 
 def _loads(text: str) -> Any:

@@ -1,4 +1,4 @@
-"""Batch labelling: every mention of a row's targets, or of listed names, is a span."""
+"""Giving each row its answer. Every mention of its targets, or of listed names, is a span."""
 
 import hashlib
 from collections import Counter
@@ -6,33 +6,47 @@ from collections.abc import Iterable
 
 from encoderlab.data import sources
 from encoderlab.data.decoding import read_lines
-from encoderlab.data.rows import Dropped, Row
+from encoderlab.data.rows import Dropped, Reason, Row
 from encoderlab.errors import InputError
 from encoderlab.plan.data_jobs import InputFile, Label
+from encoderlab.text.examples import Example
 from encoderlab.text.mentions import Mentions, without_overlaps
-from encoderlab.text.spans import TARGET, Example, Span
+from encoderlab.text.spans import TARGET, Span
 
 
 def label(job: Label) -> None:
     listed = _listed(job)
-    texts: list[tuple[str, list[Span]]] = []
-    first: dict[str, list[Span]] = {}
+    kept: list[Row] = []
     dropped: list[Dropped] = []
+    spans_by_text: dict[str, list[Span]] = {}
     for row in Row.read_all(job.rows):
-        spans = row.spans
-        if spans is None:
-            spans = (listed or _mentions(row.targets, job.language)).find(row.text)
-            if not spans and (row.targets or not job.keep_empty):
-                dropped.append(row.dropped("target_not_in_text" if row.targets else "no_target"))
-                continue
-        if job.merge and row.text in first:
-            first[row.text].extend(spans)
+        labelled = _labelled(job, row, listed)
+        if isinstance(labelled, str):
+            dropped.append(row.dropped(labelled))
+        elif job.merge and row.text in spans_by_text:
+            spans_by_text[row.text].extend(labelled.spans or [])
             dropped.append(row.dropped("merged"))
         else:
-            first[row.text] = list(spans)
-            texts.append((row.text, first[row.text]))
+            spans_by_text[row.text] = labelled.spans if labelled.spans is not None else []
+            kept.append(labelled)
     Dropped.write_all(job.folder / "dropped.jsonl", dropped)
-    Example.write_all(job.output, _examples(texts))
+    Example.write_all(job.output, _examples(kept))
+
+
+def _labelled(job: Label, row: Row, listed: Mentions | None) -> Row | Reason:
+    """The row with its answer, or why it has none."""
+    if row.label is not None:
+        names = {given.casefold(): name for given, name in (job.labels or {}).items()}
+        if job.labels and row.label not in job.labels.values():
+            name = job.labels.get(row.label) or names.get(row.label.casefold())
+            return row.model_copy(update={"label": name}) if name else "unknown_label"
+        return row if row.label else "no_label"
+    if row.aspects is not None or row.spans is not None:
+        return row
+    spans = (listed or _mentions(row.targets, job.language)).find(row.text)
+    if not spans and (row.targets or not job.keep_empty):
+        return "target_not_in_text" if row.targets else "no_target"
+    return row.model_copy(update={"spans": spans})
 
 
 def _mentions(names: Iterable[str], language: str) -> Mentions:
@@ -43,16 +57,24 @@ def _listed(job: Label) -> Mentions | None:
     if not isinstance(job.names, InputFile):
         return _mentions(job.names, job.language) if job.names else None
     path = sources.verified(job.names)
-    if not (names := [line for line in read_lines(path, job.language) if line.strip()]):
+    if not (
+        names := [line for line in read_lines(path, job.language, job.names.member) if line.strip()]
+    ):
         raise InputError(f"{path} is empty. Write one name a line.")
     return _mentions(names, job.language)
 
 
-def _examples(texts: list[tuple[str, list[Span]]]) -> Iterable[Example]:
+def _examples(rows: list[Row]) -> Iterable[Example]:
     """An id follows from the text, so it outlives changes to other rows."""
     seen: Counter[str] = Counter()
-    for text, spans in texts:
-        digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+    for row in rows:
+        digest = hashlib.sha256((row.text + (row.text_pair or "")).encode()).hexdigest()[:16]
         seen[digest] += 1
-        repeat = f"-{seen[digest]}" if seen[digest] > 1 else ""
-        yield Example(id=digest + repeat, text=text, spans=without_overlaps(spans))
+        yield Example(
+            id=digest + (f"-{seen[digest]}" if seen[digest] > 1 else ""),
+            text=row.text,
+            text_pair=row.text_pair,
+            spans=row.spans and without_overlaps(row.spans),
+            label=row.label,
+            aspects=row.aspects,
+        )

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from encoderlab.catalogue.entries import Columns
-
-# What a labelled row consists of, in order of preference where a file has several.
-_SHAPES = (("text", "spans"), ("tokens", "tags"), ("text", "target"))
+from encoderlab.catalogue.entries import SHAPES, Columns, Kind
 
 
 def plain(name: str) -> str:
@@ -16,11 +13,13 @@ def plain(name: str) -> str:
 
 
 class Roles:
-    def __init__(self, columns: Columns, fields: Mapping[str, str], text_only: bool) -> None:
+    def __init__(
+        self, kind: Kind, columns: Columns, fields: Mapping[str, str], text_only: bool
+    ) -> None:
         """`fields` are the columns that the file's path supplies."""
         self._mapped: dict[str, str] = columns.model_dump(exclude_none=True)
         self._fields = {plain(name): value for name, value in fields.items()}
-        shapes: list[tuple[str, ...]] = [("text",)] if text_only else [*_SHAPES]
+        shapes: list[tuple[str, ...]] = [("text",)] if text_only else SHAPES[kind]
         self._shapes = [shape for shape in shapes if self._mapped.keys() <= set(shape)]
 
     def column(self, role: str) -> str:

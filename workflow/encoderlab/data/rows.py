@@ -3,17 +3,26 @@
 from typing import Literal
 
 from encoderlab.files import Record
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Answer, Question
 
-Reason = Literal["empty_text", "duplicate", "no_target", "target_not_in_text", "merged"]
+Reason = Literal[
+    "empty_text",
+    "duplicate",
+    "no_target",
+    "target_not_in_text",
+    "merged",
+    "no_label",
+    "unknown_label",
+]
 
 
-class Row(Record):
+class _Placed(Record):
     file: str
     line: int
-    text: str
-    targets: list[str] = []
-    spans: list[Span] | None = None  # where the file gives positions itself
+
+
+class Row(Answer, Question, _Placed):
+    targets: list[str] = []  # where the file gives no positions
 
     def dropped(self, reason: Reason) -> "Dropped":
         return Dropped(**dict(self), reason=reason)

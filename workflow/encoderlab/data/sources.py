@@ -41,7 +41,7 @@ def _obtain(job: Fetch) -> Path:
                     f"({error}). Save that address as {path}, or set 'mirror' to a folder "
                     f"that holds {job.path}."
                 ) from error
-            _check(job, scratch, job.source.url, f"Put the right file at {path}")
+            _check(job, scratch, str(job.source.url), f"Put the right file at {path}")
     return path
 
 

@@ -8,7 +8,7 @@ from encoderlab.catalogue.entries import SPLITS, Size, SplitName
 from encoderlab.data.rows import Dropped
 from encoderlab.errors import InputError
 from encoderlab.plan.data_jobs import Split
-from encoderlab.text.spans import Example
+from encoderlab.text.examples import Example
 
 SEED = 0
 

@@ -4,6 +4,7 @@ Tags belong to units, and a model's input to tokens. Each unit reads the token t
 starts in, its anchor, so a tokenizer that merges or cuts characters moves no tag.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from encoderlab.plan.model_jobs import Reading
+from encoderlab.text.examples import Question
 from encoderlab.text.units import Segmenter, Unit
 from encoderlab.text.windows import frames
 
@@ -38,12 +40,37 @@ class Window:
     anchors: Integers  # into `ids`
     first: int  # its first unit, counted in the whole text
     owned: slice  # those of its units whose scores are taken from this window
+    second: int | None = None  # where the second text of a pair starts in `ids`
     features: Floats | None = None  # (tokens, width), from a frozen encoder
 
 
 class CutText(NamedTuple):
     units: list[Unit]
     windows: list[Window]
+
+
+class Cutter(NamedTuple):
+    tokenizer: Tokenizer
+    reading: Reading
+    between: Sequence[int] = (UNKNOWN,)  # the ids that part the texts of a pair
+
+    def __call__(self, question: Question) -> CutText:
+        if self.reading.kind == "spans":
+            return cut(question.text, self.tokenizer, self.reading)
+        return CutText([], [self._truncated(question)])
+
+    def _truncated(self, question: Question) -> Window:
+        """One window in which each token is a unit. Of a pair, the longer text is cut first."""
+        size, ids, second = self.reading.window, self.tokenizer(question.text).ids, None
+        if question.text_pair:
+            pair = self.tokenizer(question.text_pair).ids
+            ids = ids[: max(size - len(pair), (size + 1) // 2)]
+            second = len(ids) + len(self.between)
+            ids = [*ids, *self.between, *pair[: size - len(ids)]]
+        else:
+            ids = ids[:size]
+        array = np.array(ids or [UNKNOWN], np.int64)
+        return Window(array, np.arange(len(array)), 0, slice(None), second)
 
 
 def cut(text: str, tokenizer: Tokenizer, reading: Reading) -> CutText:
@@ -62,6 +89,11 @@ def cut(text: str, tokenizer: Tokenizer, reading: Reading) -> CutText:
 
 def windows_of(texts: Sequence[CutText]) -> list[Window]:
     return [window for text in texts for window in text.windows]
+
+
+def sizes(windows: Sequence[Window]) -> list[int]:
+    """The positions that each window takes in a batch."""
+    return [max(len(window.ids), len(window.anchors)) for window in windows]
 
 
 class Vocabulary:
@@ -105,6 +137,29 @@ class Subwords:
             anchor = max(anchor, token_at.get(start, anchor))
             anchors.append(anchor)
         return Tokens(units, ids, anchors)
+
+
+class WordByWord:
+    """For a tokenizer without offsets, or one that reads a segmenter's words.
+
+    Each word is encoded alone, and the units inside it read its first token. So its spans
+    lie on the same units, and are scored on the same gold, as any other model's.
+    """
+
+    def __init__(self, segment: Segmenter, words: Segmenter, tokenizer: Any) -> None:
+        self._segment, self._words = segment, words
+        self._encode = cache(lambda word: tokenizer.encode(" " + word, add_special_tokens=False))
+
+    def __call__(self, text: str) -> Tokens:
+        ids: list[int] = []
+        starts, firsts = [], [0]
+        for word in self._words(text):
+            if encoded := self._encode(word.text):
+                starts.append(word.start)
+                firsts.append(len(ids))
+                ids += encoded
+        units = self._segment(text)
+        return Tokens(units, ids, [firsts[bisect_right(starts, unit.start)] for unit in units])
 
 
 def _composed(text: str, units: Sequence[Unit]) -> tuple[str, list[int]]:

@@ -7,6 +7,7 @@ from typing import Literal
 from encoderlab.catalogue.entries import Layers, Precision
 from encoderlab.errors import InputError
 from encoderlab.files import Record
+from encoderlab.models.choices import Choices
 from encoderlab.plan.model_jobs import Checkpoint, Reading
 
 FORMAT = 1
@@ -28,7 +29,8 @@ class Network(Record):
     precision: Precision = "auto"
     reading: Reading
     layers: Layers
-    labels: list[str]
+    labels: list[str] = []  # of spans
+    choices: Choices | None = None
 
 
 class Lookup(Record):
@@ -38,7 +40,15 @@ class Lookup(Record):
     names: dict[str, str]  # the label of each
 
 
-def read(folder: Path) -> Network | Lookup:
+class Tfidf(Record):
+    format: int = FORMAT
+    input: Literal["tfidf"] = "tfidf"
+    language: str
+    choices: Choices
+    terms: list[str]
+
+
+def read(folder: Path) -> Network | Lookup | Tfidf:
     path = folder / DESCRIPTION
     if not path.is_file():
         raise InputError(f"There is no {path}. Delete its run's folder and build the table again.")
@@ -48,4 +58,6 @@ def read(folder: Path) -> Network | Lookup:
             f"{path} has format {stored['format']}, and this encoderlab reads up to {FORMAT}. "
             "Upgrade encoderlab."
         )
+    if stored["input"] == "tfidf":
+        return Tfidf(**stored)
     return Lookup(**stored) if stored["input"] == "lookup" else Network(**stored)

@@ -1,5 +1,8 @@
 """Where a model runs, and in which precision."""
 
+import resource
+import sys
+
 import torch
 
 from encoderlab.catalogue.entries import Precision
@@ -7,6 +10,14 @@ from encoderlab.catalogue.entries import Precision
 
 def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has held on its device."""
+    if device().type == "cuda":
+        return torch.cuda.max_memory_allocated()
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def has_bf16() -> bool:

@@ -19,7 +19,7 @@ def fetch_encoder(job: FetchEncoder) -> None:
     wanted = job.checkpoint
     say(f"{wanted}: fetching")
     disable_progress_bars()
-    for weights in _WEIGHTS:
+    for weights in ["tokenizer*.json"] if wanted.tokenizer_only else _WEIGHTS:
         try:
             snapshot = snapshot_download(
                 str(wanted.hub),
@@ -35,7 +35,7 @@ def fetch_encoder(job: FetchEncoder) -> None:
             checksums = {path.name: files.sha256(path) for path in paths}
             Checkpoint(hub=wanted.hub, revision=folder.name, files=checksums).write(job.output)
             return
-    raise _unavailable(wanted, "it has no weights for PyTorch")
+    raise _unavailable(wanted, f"it has no {weights}")
 
 
 def pinned(checkpoint: Checkpoint) -> Checkpoint:
@@ -46,6 +46,12 @@ def pinned(checkpoint: Checkpoint) -> Checkpoint:
 
 def folder_of(checkpoint: Checkpoint) -> Path:
     """The files of a pinned checkpoint. The network is asked only for those not in the cache."""
+    if checkpoint.built:
+        if not checkpoint.built.is_file():
+            raise InputError(
+                f"{checkpoint} is missing. Work in the folder that holds these results."
+            )
+        return checkpoint.built.parent
     if checkpoint.folder:
         for name, checksum in checkpoint.files.items():
             path = checkpoint.folder / name

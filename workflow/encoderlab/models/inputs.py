@@ -1,6 +1,7 @@
 """Input layers: a batch of windows to one vector a unit, as (windows, units, width)."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from encoderlab.catalogue.entries import Precision
-from encoderlab.models import devices
+from encoderlab.models import devices, embedding_rows
 from encoderlab.models.cutting import Floats, Integers, Window
 
 if TYPE_CHECKING:
@@ -24,11 +25,19 @@ def padded(rows: Sequence[Integers] | Sequence[Floats]) -> Tensor:
     return torch.from_numpy(batch).to(devices.device())
 
 
+def mask(lengths: Sequence[int]) -> Tensor:
+    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(devices.device())
+
+
 class Input(nn.Module):
     width: int
 
     def prepare(self, windows: Sequence[Window]) -> None:
         """Work that is done once for all windows, before they are batched."""
+
+    def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
+        """Around a training on these windows."""
+        return nullcontext()
 
 
 class Table(Input):
@@ -94,6 +103,10 @@ class Tuned(_Encoded):
     def __init__(self, transformer: "Transformer") -> None:
         super().__init__(transformer)
         self.encoder = transformer.network
+
+    def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
+        used = {token for window in windows for token in window.ids.tolist()}
+        return embedding_rows.only(self.encoder, used | self.transformer.marks)
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         anchors = padded([window.anchors for window in windows])

@@ -1,22 +1,43 @@
-"""Opening a saved model of any kind."""
+"""Building a model from its description, and opening a saved one of any kind.
+
+Imports are late, so that each model loads only its own libraries.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from encoderlab.models import description
 from encoderlab.models.lookup import LookupTagger
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Answer, Question
+
+if TYPE_CHECKING:
+    from encoderlab.models.neural import NeuralModel
 
 
-class SpanModel(Protocol):
-    def spans(self, texts: Sequence[str]) -> list[list[Span]]: ...
+class Model(Protocol):
+    def answers(self, questions: Sequence[Question]) -> list[Answer]: ...
 
 
-def open_model(folder: Path) -> SpanModel:
+def untrained(network: description.Network, dropout: float = 0.0) -> "NeuralModel":
+    from encoderlab.models import classifier, devices, tagger
+
+    kind = tagger.Tagger if network.reading.kind == "spans" else classifier.Classifier
+    return kind(network, dropout).to(devices.device())
+
+
+def open_network(network: description.Network, folder: Path) -> "NeuralModel":
+    model = untrained(network)
+    model.restore(folder)
+    return model
+
+
+def open_model(folder: Path) -> Model:
     described = description.read(folder)
     if isinstance(described, description.Lookup):
         return LookupTagger(described)
-    from encoderlab.models.tagger import Tagger  # the baseline needs no torch
+    if isinstance(described, description.Tfidf):
+        from encoderlab.models.tfidf import TfidfClassifier
 
-    return Tagger.load(described, folder)
+        return TfidfClassifier(described, folder)
+    return open_network(described, folder)

@@ -1,8 +1,10 @@
 """A pretrained transformer with its tokenizer."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,44 +15,45 @@ from torch import Tensor, nn
 from encoderlab.catalogue.entries import Precision
 from encoderlab.errors import InputError
 from encoderlab.models import devices, hub
-from encoderlab.models.cutting import Floats, Window
+from encoderlab.models.cutting import Cutter, Floats, Subwords, Window, WordByWord
+from encoderlab.models.tokenizing import Template, load, load_tokenizer, unusable
 from encoderlab.plan.model_jobs import Checkpoint, Reading
+from encoderlab.text import rdrsegmenter
+from encoderlab.text.units import smallest_units_of
 
 TOKENS_PER_BATCH = 1024
 FEATURE_TYPE = np.float16
-
-transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 class Transformer:
     """The weights load on first use, which a trial on cached features never reaches."""
 
     def __init__(self, checkpoint: Checkpoint, reading: Reading) -> None:
-        self._checkpoint, self._seq_len = checkpoint, reading.window
+        self._checkpoint, self._reading = checkpoint, reading
         self._folder = hub.folder_of(checkpoint)
-        self._config = self._load(transformers.AutoConfig)
+        self._config = load(transformers.AutoConfig, self._folder, checkpoint)
         self.width: int = self._config.hidden_size
-        self.tokenizer = self._load(transformers.AutoTokenizer)
-        if not self.tokenizer.is_fast or len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
-            raise self._unusable("it has no tokenizer that gives offsets")
-        probe = self.tokenizer("a", return_special_tokens_mask=True)
-        ids, special = probe["input_ids"], probe["special_tokens_mask"]
-        self._before: list[int] = ids[: special.index(0)]
-        self._after: list[int] = ids[len(ids) - special[::-1].index(0) :]
+        self._tokenizer = tokenizer = load_tokenizer(self._folder, checkpoint)
+        self._template = Template.of(tokenizer)
+        self.marks = {*self._template.before, *self._template.after}  # ids around every window
+        segment = smallest_units_of(reading.language)
+        words = rdrsegmenter.words if reading.segmenter else segment
+        whole = tokenizer.is_fast and not reading.segmenter
+        tokens = Subwords(segment, tokenizer) if whole else WordByWord(segment, words, tokenizer)
+        self.cutter = Cutter(tokens, reading, self._template.between)
 
     @cached_property
     def network(self) -> nn.Module:
-        network, report = self._load(
-            transformers.AutoModel, dtype=torch.float32, output_loading_info=True
-        )
-        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-            raise self._unusable(
-                f"{len(missing)} of its weights, such as {missing[0]}, would be random"
+        network = load_whole(transformers.AutoModel, self._folder, self._checkpoint)
+        if len(self._tokenizer) > network.get_input_embeddings().num_embeddings:
+            raise unusable(self._checkpoint, "its tokenizer has more entries than embeddings")
+        before, between, after, _ = self._template
+        special = len(before + after) + (len(between) if self._reading.kind != "spans" else 0)
+        if self._reading.window > (limit := positions(network) - special):
+            raise InputError(
+                f"seq_len {self._reading.window} is more than {self._checkpoint} can see. "
+                f"Set the table's 'seq_lens' to at most {limit}."
             )
-        if len(self.tokenizer) > network.get_input_embeddings().num_embeddings:
-            raise self._unusable("its tokenizer has more entries than it has embeddings")
-        self._check_length(network)
         if hasattr(network, "pooler"):
             network.pooler = None
         module: nn.Module = network.to(devices.device())
@@ -58,14 +61,18 @@ class Transformer:
 
     def states(self, windows: Sequence[Window]) -> Tensor:
         """The last layer as (windows, tokens, width), from each window's first own token."""
-        rows = [torch.tensor([*self._before, *w.ids.tolist(), *self._after]) for w in windows]
-        padding = self.tokenizer.pad_token_id or 0
+        before, _, after, typed = self._template
+        rows = [torch.tensor([*before, *window.ids.tolist(), *after]) for window in windows]
+        padding = self._tokenizer.pad_token_id or 0
         ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
-        mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-        device = devices.device()
-        output = self.network(input_ids=ids.to(device), attention_mask=mask.long().to(device))
+        steps = torch.arange(ids.shape[1])
+        batch = {"input_ids": ids, "attention_mask": steps < torch.tensor([[len(r)] for r in rows])}
+        if typed and getattr(self._config, "type_vocab_size", 0) > 1:
+            seconds = [[len(before) + w.second if w.second else len(steps)] for w in windows]
+            batch["token_type_ids"] = steps >= torch.tensor(seconds)
+        output = self.network(**{k: v.to(devices.device(), torch.long) for k, v in batch.items()})
         states: Tensor = output.last_hidden_state
-        return states[:, len(self._before) : ids.shape[1] - len(self._after)]
+        return states[:, len(before) : ids.shape[1] - len(after)]
 
     def features(self, batch: Sequence[Window], precision: Precision) -> Floats:
         """A frozen encoder's output for one of `equal_batches`, as it is stored."""
@@ -73,32 +80,28 @@ class Transformer:
         with torch.no_grad(), devices.autocast(precision):
             states = self.states(batch).to(torch.float16)
         if not states.isfinite().all():
-            raise self._unusable("its output is not finite in 16 bits")
+            raise unusable(self._checkpoint, "its output is not finite in 16 bits")
         return states.cpu().numpy()
 
-    def _check_length(self, network: Any) -> None:
-        if not (positions := getattr(self._config, "max_position_embeddings", None)):
-            return
-        table = getattr(getattr(network, "embeddings", None), "position_embeddings", None)
-        if (padding := getattr(table, "padding_idx", None)) is not None:
-            positions -= padding + 1  # RoBERTa counts positions from after its padding id
-        if self._seq_len > (limit := positions - len(self._before) - len(self._after)):
-            raise InputError(
-                f"seq_len {self._seq_len} is more than {self._checkpoint} can see. "
-                f"Set the table's 'seq_lens' to at most {limit}."
-            )
 
-    def _load(self, auto: Any, **options: Any) -> Any:
-        try:
-            return auto.from_pretrained(self._folder, trust_remote_code=False, **options)
-        except Exception as error:  # each weight and tokenizer format raises its own kind
-            raise self._unusable(str(error).strip().partition("\n")[0]) from error
-
-    def _unusable(self, reason: str) -> InputError:
-        return InputError(
-            f"The encoder {self._checkpoint} does not load whole: {reason}. Name a complete "
-            "checkpoint, with its tokenizer, that transformers loads without remote code."
+def load_whole(kind: Any, folder: Path, name: object, **options: Any) -> Any:
+    """A missing weight is an error, never a random one. No model here uses the pooler."""
+    network, report = load(
+        kind, folder, name, dtype=torch.float32, output_loading_info=True, **options
+    )
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise unusable(
+            name, f"{len(missing)} of its weights, such as {missing[0]}, would be random"
         )
+    return network
+
+
+def positions(network: Any) -> int:
+    """How many tokens a network can see, special ones included."""
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)  # RoBERTa counts positions from after it
+    total: int = getattr(network.config, "max_position_embeddings", None) or sys.maxsize
+    return total if padding is None else total - int(padding) - 1
 
 
 def equal_batches(windows: Sequence[Window]) -> list[list[Window]]:

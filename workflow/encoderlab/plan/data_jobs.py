@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from encoderlab.catalogue.entries import SPLITS, Columns, Corpus, Size, Source, SplitName, Vectors
+from encoderlab.catalogue.entries import (
+    SPLITS,
+    Columns,
+    Kind,
+    Size,
+    Source,
+    SplitName,
+)
 from encoderlab.files import Record
 from encoderlab.plan.keys import UNKEYED, Job, View
 
@@ -34,10 +41,17 @@ class InputFile(Record):
     sha256: str | None = None
     fetch: Fetch | None = None
     fields: dict[str, str] = {}  # columns that the path supplies
+    member: str | None = None  # inside a zip file
+    column: str | None = None  # for a file that holds one column,
+    beside: list["InputFile"] = []  # and those that hold the others
+
+    @property
+    def whole_path(self) -> Path:
+        return self.path / (self.member or "")
 
 
 def receipts(files: list[InputFile]) -> list[Path]:
-    return [file.fetch.output for file in files if file.fetch]
+    return [file.fetch.output for first in files for file in [first, *first.beside] if file.fetch]
 
 
 class Clean(Job):
@@ -46,6 +60,7 @@ class Clean(Job):
 
     files: list[InputFile]
     language: str
+    kind: Kind = "spans"
     columns: Columns = Columns()
     text_only: bool = False
     separator: str | None = None
@@ -63,6 +78,7 @@ class Label(Job):
     rows: Path
     language: str
     names: list[str] | InputFile | None = None
+    labels: dict[str, str] | None = None
     keep_empty: bool = False
     merge: bool = False
 
@@ -85,13 +101,12 @@ class Split(Job):
 
 
 class Audit(View):
-    AREA = "results/data"
-    OUTPUTS = (
-        "audit.json",
-        "dropped.jsonl",
-        *(f"{split}.{form}" for split in SPLITS for form in ("jsonl", "bio")),
-    )
+    """For spans it also writes SPLIT.bio."""
 
+    AREA = "results/data"
+    OUTPUTS = ("audit.json", "dropped.jsonl", *(f"{split}.jsonl" for split in SPLITS))
+
+    kind: Kind
     language: str
     files: list[Path]
     dropped: list[Path]
@@ -99,33 +114,3 @@ class Audit(View):
 
     def needs(self) -> list[Path]:
         return [*self.files, *self.dropped, *self.splits.values()]
-
-
-class CorpusFile(Record):
-    file: InputFile
-    format: str
-    column: str = Corpus.model_fields["column"].default
-
-
-class TrainVectors(Job):
-    AREA = "results/work/vectors"
-    OUTPUTS = ("vectors.bin",)
-
-    language: str
-    settings: Vectors
-    task_text: Path | None = None
-    corpora: list[CorpusFile] = []
-
-    def needs(self) -> list[Path]:
-        own = [self.task_text] if self.task_text else []
-        return [*own, *receipts([corpus.file for corpus in self.corpora])]
-
-
-class PublishVectors(View):
-    AREA = "results/vectors"
-    OUTPUTS = TrainVectors.OUTPUTS
-
-    vectors: Path
-
-    def needs(self) -> list[Path]:
-        return [self.vectors]

@@ -4,6 +4,7 @@ import glob
 import hashlib
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from encoderlab import files
 from encoderlab.catalogue.entries import Catalogue
@@ -13,6 +14,7 @@ from encoderlab.plan.data_jobs import RAW, Fetch, InputFile, Receipt
 from encoderlab.plan.keys import slug
 
 SAMPLE_PREFIX = "sample:"
+_ZIPPED = re.compile(r"(.+\.zip)/(.+)", re.I)
 _WILDCARD = re.compile(r"(\{\w+\}|\*)")
 
 
@@ -26,23 +28,46 @@ def checksum(path: Path) -> str:
     return memo.read_text().strip()
 
 
+class Missing(NamedTuple):
+    """A file that the user must obtain by hand. Planning goes on, so that all are named."""
+
+    entry: str
+    instructions: str
+
+
 class Locator:
     def __init__(self, catalogue: Catalogue, home: Path) -> None:
         self._catalogue, self._home = catalogue, home
-        self._downloads = {RAW / name: name for name in catalogue.sources}
+        self._mirror = Path(catalogue.mirror).expanduser() if catalogue.mirror else None
+        self._downloads = {RAW / name: name for name, s in catalogue.sources.items() if s.url}
+        self._by_hand = {
+            RAW / name: s.by_hand for name, s in catalogue.sources.items() if s.by_hand
+        }
+        self.missing: dict[Path, Missing] = {}
 
     def locate(self, patterns: list[str], entry: str) -> list[InputFile]:
         """The files in the order given, each once; a pattern's matches are sorted."""
-        found = {file.path: file for pattern in patterns for file in self._expand(pattern, entry)}
+        found = {
+            file.whole_path: file for pattern in patterns for file in self._expand(pattern, entry)
+        }
         return list(found.values())
 
     def _expand(self, pattern: str, entry: str) -> list[InputFile]:
+        if (zipped := _ZIPPED.fullmatch(pattern)) and not Path(zipped[1]).is_dir():
+            inside = {"member": zipped[2], "name": zipped[2]}
+            return [file.model_copy(update=inside) for file in self._expand(zipped[1], entry)]
         if name := self._downloads.get(Path(pattern)):
             fetch = self._fetch(name)
             return [InputFile(name=name, path=RAW / name, fetch=fetch)]
         base = self._home / "data/sample" if pattern.startswith(SAMPLE_PREFIX) else Path()
         relative = Path(pattern.removeprefix(SAMPLE_PREFIX)).expanduser()
         matches = _match(base, relative.as_posix())
+        by_hand = [text for at, text in self._by_hand.items() if relative.is_relative_to(at)]
+        if by_hand and not matches and self._mirror:
+            matches = _match(self._mirror, relative.relative_to(RAW).as_posix())
+        if by_hand and not matches:
+            self.missing[relative] = Missing(entry, by_hand[0])
+            return [InputFile(name=relative.name, path=relative)]
         if not matches:
             raise InputError(f"{entry}: {_missing(base / relative)}")
         return [
@@ -51,13 +76,13 @@ class Locator:
         ]
 
     def _fetch(self, name: str) -> Fetch:
-        source, mirror = self._catalogue.sources[name], self._catalogue.mirror
+        source = self._catalogue.sources[name]
         job = Fetch(
             name=slug(name),
             path=Path(name),
             pin=source.sha256 or f"{source.url} {source.rows}",
             source=source,
-            mirror=Path(mirror).expanduser() if mirror else None,
+            mirror=self._mirror,
         )
         # Only a file without a declared checksum can change under the same key.
         used = not source.sha256 and job.output.is_file() and (RAW / name).is_file()

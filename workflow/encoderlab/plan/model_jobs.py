@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from encoderlab.catalogue.entries import Layers, Overflow, Precision, Schedule
+from encoderlab.catalogue.entries import Kind, Layers, Overflow, Precision, Schedule
 from encoderlab.files import Record
 from encoderlab.plan.keys import UNKEYED, Job, slug
 
@@ -11,15 +11,21 @@ WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length
 
 
 class Checkpoint(Record):
-    """A transformer on the Hub or in a folder."""
+    """A transformer on the Hub, in a user's folder or built by this pipeline."""
 
     hub: str | None = None
     revision: str | None = None
     folder: Annotated[Path | None, UNKEYED] = None
     files: dict[str, str] = {}  # SHA-256 by name; for a Hub model, known once it is fetched
 
+    built: Path | None = None  # the output of the job that builds it
+    tokenizer_only: bool = False
+
     def __str__(self) -> str:
-        return self.hub or str(self.folder)
+        return self.hub or str(self.built.parent if self.built else self.folder)
+
+    def needs(self) -> list[Path]:
+        return [self.built] if self.built else [job.output for job in FetchEncoder.of(self)]
 
 
 class FetchEncoder(Job):
@@ -40,6 +46,8 @@ class Reading(Record):
     """How a model cuts a text."""
 
     language: str
+    kind: Kind = "spans"
+    segmenter: Literal["rdrsegmenter"] | None = None
     seq_len: int | None = None
     overflow: Overflow = "windows"
 
@@ -60,7 +68,7 @@ class Encode(Job):
     precision: Precision = "auto"
 
     def needs(self) -> list[Path]:
-        return [self.examples, *(job.output for job in FetchEncoder.of(self.checkpoint))]
+        return [self.examples, *self.checkpoint.needs()]
 
 
 class Trial(Job):
@@ -97,9 +105,12 @@ class Train(Trial):
         return self.input == "transformer" and not self.layers.frozen
 
     def needs(self) -> list[Path]:
-        upstream = [*FetchEncoder.of(self.checkpoint), *self.features.values()]
-        vectors = [self.vectors] if self.vectors else []
-        return [*super().needs(), *vectors, *(job.output for job in upstream)]
+        return [
+            *super().needs(),
+            *([self.vectors] if self.vectors else []),
+            *(self.checkpoint.needs() if self.checkpoint else []),
+            *(job.output for job in self.features.values()),
+        ]
 
 
 class Select(Job):
@@ -121,6 +132,7 @@ class Evaluate(Job):
     AREA = Select.AREA
     OUTPUTS = ("scores.json", "predictions.jsonl")
 
+    kind: Kind
     selection: Path
     examples: Path
     features: Encode | None = None

@@ -1,17 +1,19 @@
-"""What the Snakefile asks: which jobs lie behind a table, a task's data or word vectors."""
+"""What the Snakefile asks: which jobs lie behind a table, a task's data or a pretrained entry."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from encoderlab.catalogue.entries import SPLITS, TASK_CORPUS
+from encoderlab.catalogue.entries import SPLITS
 from encoderlab.catalogue.validation import validate
 from encoderlab.errors import InputError, nearest
 from encoderlab.plan import wording
-from encoderlab.plan.data_jobs import Audit, PublishVectors
+from encoderlab.plan.data_jobs import Audit
 from encoderlab.plan.keys import View
 from encoderlab.plan.locating import Locator
+from encoderlab.plan.pretrain_jobs import Publish
+from encoderlab.plan.pretrained import PretrainedPlanner
 from encoderlab.plan.published import Published
 from encoderlab.plan.runs import RunPlanner
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
@@ -24,41 +26,63 @@ class Planner:
     def __init__(self, config: Mapping[str, Any], home: Path) -> None:
         """`home` is the Snakefile's folder."""
         self.catalogue = validate(config)
-        self._tasks = TaskPlanner(self.catalogue, Locator(self.catalogue, home))
+        self._locator = Locator(self.catalogue, home)
+        self._tasks = TaskPlanner(self.catalogue, self._locator)
+        self._pretrained = PretrainedPlanner(self.catalogue, self._locator, self._tasks)
         self._published = Published(self.catalogue, home)
 
     def view(self, kind: type[View], name: str) -> View:
-        plans: dict[type[View], Callable[[str], View]] = {
-            Audit: self.data,
-            PublishVectors: self.vectors,
-            Tabulate: self.table,
-        }
-        return plans[kind](name)
+        if issubclass(kind, Publish):
+            return self.pretrained(kind, name)
+        return self.data(name) if kind is Audit else self.table(name)
 
     def data(self, name: str) -> Audit:
         self._require("tasks", name)
         return self._tasks.audit(name)
 
-    def vectors(self, path: str) -> PublishVectors:
-        """`path` is NAME, or NAME/TASK for vectors that read the task's text."""
+    def pretrained(self, kind: type[Publish], path: str) -> Publish:
+        """`path` is NAME, or NAME/TASK for what reads a task's text."""
         name, _, task = path.partition("/")
-        self._require("vectors", name)
-        per_task = TASK_CORPUS in self.catalogue.vectors[name].corpora
-        if per_task != bool(task):
-            right = f"{name}/TASK" if per_task else name
-            raise InputError(f"Ask for {PublishVectors.AREA}/{right}/vectors.bin instead.")
+        section = kind.AREA.removeprefix("results/")
+        self._require(section, name)
         if task:
             self._require("tasks", task)
-        return self._tasks.vectors(name, task or None)
+        planner = self._pretrained
+        plan = {"vectors": planner.vectors, "tokenizers": planner.tokenizer}.get(section)
+        job = (plan or planner.encoder)(name, task or None)
+        if job.name != path:
+            raise InputError(f"{section}.{name} reads no task's text. Ask for {kind.AREA}/{name}/.")
+        return kind(name=path, source=job.folder)
+
+    def missing_files(self) -> str | None:
+        """A notice of every file, in all that was planned, that must be obtained by hand."""
+        if not (missing := self._locator.missing):
+            return None
+        lines = ["Some files cannot be downloaded for you."]
+        for instructions in dict.fromkeys(file.instructions for file in missing.values()):
+            lines += [f"{instructions} Put them at:"]
+            lines += [f"  {path}" for path, f in missing.items() if f.instructions == instructions]
+        entries = {file.entry.rpartition(".")[0] for file in missing.values()}
+        if tasks := [name for name in self.catalogue.tasks if f"tasks.{name}" in entries]:
+            left_out = ", ".join([*self.catalogue.without, *tasks])
+            lines += [
+                f"To go on without these tasks, add this to your config: without: [{left_out}]"
+            ]
+        return "\n".join(lines)
 
     def table(self, name: str) -> Tabulate:
         self._require("tables", name)
         catalogue, table = self.catalogue, self.catalogue.tables[name]
-        tested = table.split == "test"
+        if not (tasks := [task for task in table.tasks if task not in catalogue.without]):
+            raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
+        table, tested = table.model_copy(update={"tasks": tasks}), table.split == "test"
+        self._pretrained.views.clear()
         runs = []
         for task, seq_len, model in product(table.tasks, table.seq_lens, table.models):
             entry = catalogue.models[model]
-            run = RunPlanner(catalogue, self._tasks, table, task, model, seq_len).plan()
+            run = RunPlanner(
+                catalogue, self._tasks, self._pretrained, table, task, model, seq_len
+            ).plan()
             runs.append(
                 RunEntry(
                     task=task,
@@ -67,17 +91,12 @@ class Planner:
                     seq_len=seq_len,
                     selection=run.select.output,
                     scores=[test.output for test in run.tests],
-                    source=wording.source(catalogue, entry),
+                    source=wording.source(catalogue, table, entry),
                     recipe=wording.recipe(catalogue, table, entry),
                     published=self._published.figures(task, model, seq_len) if tested else {},
                 )
             )
-        encoders = [catalogue.models[model].encoder for model in table.models]
-        views = [self.data(task).output for task in table.tasks if tested] + [
-            self._tasks.vectors(encoder, task).output
-            for task, encoder in product(table.tasks, encoders)
-            if encoder in catalogue.vectors
-        ]
+        views = [self.data(task).output for task in tasks if tested] + [*self._pretrained.views]
         studies = [self._published.study(run.task) for run in runs if run.published]
         return Tabulate(
             name=name,
@@ -93,6 +112,7 @@ class Planner:
         splits = [split for split in SPLITS if tested or split != "test"]
         return TaskColumn(
             name=name,
+            kind=task.kind,
             title=task.title or name,
             note=task.note,
             splits={split: self._tasks.examples(name, split) for split in splits},

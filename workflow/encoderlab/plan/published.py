@@ -8,6 +8,7 @@ import yaml
 from encoderlab.catalogue.entries import Catalogue, Model, Source, Task
 from encoderlab.files import Record
 from encoderlab.plan.data_jobs import RAW
+from encoderlab.plan.table_jobs import PublishedFigure
 
 _PRESENTATION = {"title", "note", "recipe", "hidden"}  # the studies do not state a hidden size
 
@@ -34,18 +35,19 @@ class Published:
         entry, sources = self._catalogue.tasks[task], self._catalogue.sources
         for study in self._studies:
             if task in study.tasks and _same(entry, study.tasks[task]):
-                names = [str(Path(path).relative_to(RAW)) for path in _paths(entry)]
+                paths = [Path(path) for path in _paths(entry)]
+                names = [n for n in study.sources if any(p.is_relative_to(RAW / n) for p in paths)]
                 if all(_same_file(sources.get(name), study.sources[name]) for name in names):
                     return study
         return None
 
-    def figures(self, task: str, model: str, seq_len: int) -> dict[str, float]:
+    def figures(self, task: str, model: str, seq_len: int) -> dict[str, PublishedFigure]:
         study, entry = self.study(task), self._catalogue.models[model]
         unpinned = entry.model_copy(update={"encoder": (entry.encoder or "").partition("@")[0]})
         if not (study and model in study.models and _same(unpinned, study.models[model])):
             return {}
         return {
-            row["metric"]: float(row["value"])
+            row["metric"]: PublishedFigure(value=float(row["value"]), quoted=bool(row["quoted"]))
             for row in self._rows
             if (row["task"], row["model"]) == (task, model) and row["seq_len"] in ("", str(seq_len))
         }

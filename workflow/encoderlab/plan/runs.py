@@ -1,30 +1,22 @@
 """The grid of trials behind one cell of a table, with its selection and its tests."""
 
-import re
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from encoderlab.catalogue import recipes
 from encoderlab.catalogue.entries import CHARACTERS, Catalogue, Layers, SplitName, Table
-from encoderlab.errors import InputError
 from encoderlab.plan.board import post
 from encoderlab.plan.keys import slug
-from encoderlab.plan.locating import checksum
 from encoderlab.plan.model_jobs import (
-    Checkpoint,
     Encode,
     Evaluate,
-    FetchEncoder,
     Memorise,
     Reading,
     Select,
     Train,
 )
+from encoderlab.plan.pretrained import PretrainedPlanner
 from encoderlab.plan.tasks import TaskPlanner
-
-_HUB_NAME = re.compile(r"(?P<hub>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>\S+))?", re.ASCII)
-_CHECKPOINT_FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.safetensors", "pytorch_model*.bin")
 
 
 class Run(NamedTuple):
@@ -39,15 +31,19 @@ class RunPlanner:
         self,
         catalogue: Catalogue,
         tasks: TaskPlanner,
+        pretrained: PretrainedPlanner,
         table: Table,
         task: str,
         model: str,
         seq_len: int,
     ) -> None:
-        self._catalogue, self._tasks, self._table = catalogue, tasks, table
+        self._tasks, self._table = tasks, table
         self._task, self._model = task, catalogue.models[model]
         self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
-        self._reading = Reading(language=catalogue.tasks[task].language)
+        entry, encoder = catalogue.tasks[task], self._model.encoder
+        self._reading = Reading(
+            language=entry.language, kind=entry.kind, segmenter=self._model.segmenter
+        )
         self._name = f"{task}/{slug(model)}"
         if self._model.encoder in (None, CHARACTERS):
             self._schedule = self._schedule.model_copy(update={"overflow": "windows"})
@@ -55,7 +51,11 @@ class RunPlanner:
             cut = {"seq_len": seq_len, "overflow": self._schedule.overflow}
             self._reading = self._reading.model_copy(update=cut)
             self._name += f"-len{seq_len}"
-        self._checkpoint = _checkpoint(catalogue, model)
+        self._checkpoint, self._vectors = None, None
+        if encoder in catalogue.vectors:
+            self._vectors = pretrained.vectors(encoder, task).output
+        elif encoder not in (None, CHARACTERS):
+            self._checkpoint = pretrained.checkpoint(str(encoder), f"models.{model}.encoder", task)
 
     def plan(self) -> Run:
         trials: list[Train | Memorise] = [post(trial) for trial in self._trials()]
@@ -67,6 +67,7 @@ class RunPlanner:
         tests = [
             Evaluate(
                 name=f"{select.key}/seed{seed}",
+                kind=self._reading.kind,
                 selection=select.output,
                 examples=examples,
                 features=features,
@@ -86,9 +87,8 @@ class RunPlanner:
             return [Memorise(name=f"{self._name}-seed{s}", seed=s, **shared) for s in seeds]
         if encoder == CHARACTERS:
             shared |= {"input": "characters"}
-        elif encoder in self._catalogue.vectors:
-            vectors = self._tasks.vectors(encoder, self._task).vectors
-            shared |= {"input": "vectors", "vectors": vectors}
+        elif self._vectors:
+            shared |= {"input": "vectors", "vectors": self._vectors}
         else:
             shared |= {"input": "transformer", "checkpoint": self._checkpoint}
             if self._model.frozen:
@@ -118,25 +118,3 @@ class RunPlanner:
             precision=self._schedule.precision,
         )
         return post(job)
-
-
-def _checkpoint(catalogue: Catalogue, model: str) -> Checkpoint | None:
-    """The transformer that a model names, if it names one."""
-    encoder, own = catalogue.models[model].encoder, [CHARACTERS, *catalogue.vectors]
-    if encoder is None or encoder in own:
-        return None
-    folder, entry = Path(encoder).expanduser(), f"models.{model}.encoder"
-    if (folder / "config.json").is_file():
-        paths = sorted(path for pattern in _CHECKPOINT_FILES for path in folder.glob(pattern))
-        return Checkpoint(folder=folder, files={path.name: checksum(path) for path in paths})
-    if close := get_close_matches(encoder.lower(), own, n=1, cutoff=0.8):
-        raise InputError(f"{entry}: '{encoder}' is not declared. Did you mean '{close[0]}'?")
-    if folder.exists() or not (name := _HUB_NAME.fullmatch(encoder)):
-        raise InputError(
-            f"{entry}: '{encoder}' is no folder with a config.json. Name a folder that "
-            "save_pretrained wrote, or a Hub model as org/name@revision."
-        )
-    checkpoint = Checkpoint(hub=name["hub"], revision=name["revision"])
-    for job in FetchEncoder.of(checkpoint):
-        post(job)
-    return checkpoint

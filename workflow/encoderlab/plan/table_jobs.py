@@ -2,16 +2,22 @@
 
 from pathlib import Path
 
-from encoderlab.catalogue.entries import SplitName, Table
+from encoderlab.catalogue.entries import Kind, SplitName, Table
 from encoderlab.files import Record
 from encoderlab.plan.keys import View
 
 
 class TaskColumn(Record):
     name: str
+    kind: Kind
     title: str
     note: str | None
     splits: dict[SplitName, Path]
+
+
+class PublishedFigure(Record):
+    value: float
+    quoted: bool = False  # the study took it from an earlier paper
 
 
 class RunEntry(Record):
@@ -25,7 +31,7 @@ class RunEntry(Record):
     scores: list[Path]  # one a seed; none while exploring on dev
     source: str | None  # what the model reads text with, for the caption
     recipe: str | None  # how it trained, for the caption
-    published: dict[str, float]
+    published: dict[str, PublishedFigure]
 
 
 class Tabulate(View):

@@ -1,21 +1,22 @@
-"""The jobs that prepare a task, and the word vectors that may be learned from it."""
+"""The jobs that prepare a task."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from encoderlab.catalogue.entries import SPLITS, TASK_CORPUS, Catalogue, Size, SplitName, Task
-from encoderlab.plan.board import post
-from encoderlab.plan.data_jobs import (
-    Audit,
-    Clean,
-    CorpusFile,
-    InputFile,
-    Label,
-    PublishVectors,
-    Split,
-    TrainVectors,
+from encoderlab.catalogue.entries import (
+    SHAPES,
+    SPLITS,
+    Catalogue,
+    Size,
+    SplitName,
+    Task,
 )
+from encoderlab.errors import InputError
+from encoderlab.plan.board import post
+from encoderlab.plan.data_jobs import Audit, Clean, InputFile, Label, Split
 from encoderlab.plan.locating import Locator
+
+COLUMN = "{column}"
 
 PartName = SplitName | Literal["files"]
 
@@ -40,6 +41,7 @@ class TaskPlanner:
         parts = {part.split.key: part for split in SPLITS for part in [self._part(task, split)]}
         return Audit(
             name=task,
+            kind=self._catalogue.tasks[task].kind,
             language=self._catalogue.tasks[task].language,
             files=[part.clean.folder / "files.jsonl" for part in parts.values()],
             dropped=[
@@ -50,31 +52,6 @@ class TaskPlanner:
             splits={split: self.examples(task, split) for split in SPLITS},
         )
 
-    def vectors(self, name: str, task: str | None) -> PublishVectors:
-        """`task` may be None only for vectors that do not read the task's text."""
-        entry = self._catalogue.vectors[name]
-        task = task if TASK_CORPUS in entry.corpora else None
-        job = TrainVectors(
-            name=f"{name}/{task}" if task else name,
-            language=entry.language or self._catalogue.tasks[str(task)].language,
-            settings=entry.model_copy(update={"corpora": [TASK_CORPUS], "language": None}),
-            task_text=self.examples(task, "train") if task else None,
-            corpora=[
-                file
-                for corpus in entry.corpora
-                if corpus != TASK_CORPUS
-                for file in self._corpus(corpus)
-            ],
-        )
-        return PublishVectors(name=job.name, vectors=post(job).output)
-
-    def _corpus(self, name: str) -> list[CorpusFile]:
-        corpus = self._catalogue.corpora[name]
-        return [
-            CorpusFile(file=file, format=corpus.format or _format(file), column=corpus.column)
-            for file in self._locator.locate(corpus.files, f"corpora.{name}.files")
-        ]
-
     def _part(self, name: str, split: SplitName) -> Part:
         task = self._catalogue.tasks[name]
         part, sizes = next(item for item in _sizes(task).items() if split in item[1])
@@ -82,14 +59,38 @@ class TaskPlanner:
             self._parts[name, part] = self._plan(name, task, part, sizes)
         return self._parts[name, part]
 
+    def _files(self, name: str, task: Task, part: PartName) -> list[InputFile]:
+        """A path with {column} stands for parallel files, one for each column."""
+        patterns, entry = getattr(task, part), f"tasks.{name}.{part}"
+        if not any(COLUMN in pattern for pattern in patterns):
+            return self._locator.locate(patterns, entry)
+        mapped = task.columns.model_dump(exclude_none=True)
+        shapes = [shape for shape in SHAPES[task.kind] if mapped.keys() <= set(shape)]
+        by_column = [
+            [
+                file.model_copy(update={"column": column})
+                for file in self._locator.locate(
+                    [p.replace(COLUMN, column) for p in patterns], entry
+                )
+            ]
+            for column in (mapped.get(role, role) for role in shapes[-1])
+        ]
+        if len(set(map(len, by_column))) > 1:
+            raise InputError(f"{entry}: some columns have more files than others. Add the missing.")
+        return [
+            first.model_copy(update={"beside": others})
+            for first, *others in zip(*by_column, strict=True)
+        ]
+
     def _plan(
         self, name: str, task: Task, part: PartName, sizes: dict[SplitName, Size | None]
     ) -> Part:
         folder = f"{name}/{part}"
         clean = Clean(
             name=folder,
-            files=self._locator.locate(getattr(task, part), f"tasks.{name}.{part}"),
+            files=self._files(name, task, part),
             language=task.language,
+            kind=task.kind,
             columns=task.columns,
             text_only=bool(task.names),
             separator=task.separator,
@@ -106,8 +107,9 @@ class TaskPlanner:
             rows=clean.output,
             language=task.language,
             names=names,
+            labels=task.labels,
             keep_empty=task.keep_empty,
-            merge=part == "files" if task.merge is None else task.merge,
+            merge=(part, task.kind) == ("files", "spans") if task.merge is None else task.merge,
         )
         split = Split(name=folder, task=name, examples=label.output, sizes=sizes)
         return Part(post(clean), post(label), post(split))
@@ -122,8 +124,3 @@ def _sizes(task: Task) -> dict[PartName, dict[SplitName, Size | None]]:
     if task.dev_from == "train":
         return {"train": {"train": None, "dev": task.dev_size}, "test": {"test": None}}
     return {"train": {"train": None}, "test": {"dev": task.dev_size, "test": None}}
-
-
-def _format(file: InputFile) -> str:
-    suffixes = {suffix.lower() for suffix in file.path.suffixes}
-    return "jsonl" if suffixes & {".jsonl", ".ndjson", ".json"} else "text"

@@ -3,27 +3,47 @@
 from pathlib import Path
 
 from encoderlab.catalogue import recipes
-from encoderlab.catalogue.entries import CHARACTERS, TASK_CORPUS, Catalogue, Model, Table
+from encoderlab.catalogue.entries import (
+    CHARACTERS,
+    TASK_CORPUS,
+    Catalogue,
+    Model,
+    Pretrained,
+    Table,
+)
 
 
-def source(catalogue: Catalogue, model: Model) -> str:
+def source(catalogue: Catalogue, table: Table, model: Model) -> str:
     if model.encoder is None:
-        return "looks up the training set's spans"
+        kinds = {catalogue.tasks[task].kind == "spans" for task in table.tasks}
+        ways = {True: "looks up the training set's spans", False: "TF-IDF with a linear SVM"}
+        return ", or ".join(way for spans, way in ways.items() if spans in kinds)
     if model.encoder == CHARACTERS:
         return "characters learned from the task, whatever the length"
     state = "frozen" if model.frozen else "tuned"
     if vectors := catalogue.vectors.get(model.encoder):
-        corpora = " and ".join(
-            "the task's training text"
-            if name == TASK_CORPUS
-            else catalogue.corpora[name].title or name
-            for name in vectors.corpora
-        )
+        corpora = _corpora(catalogue, vectors)
         return f"{vectors.dimensions}-dimensional word2vec from {corpora}, {state}"
+    if model.segmenter:
+        state += ", on RDRSegmenter's words"
+    if own := catalogue.encoders.get(model.encoder):
+        start = Path(own.base.partition("@")[0]).name if own.base else None
+        start = start or f"{counted(own.layers, 'layer')} of width {own.width}"
+        if not own.epochs:
+            return f"{start} without {'more ' * bool(own.base)}pretraining, {state}"
+        epochs = counted(own.epochs, "epoch")
+        return f"{start} pretrained here for {epochs} on {_corpora(catalogue, own)}, {state}"
     folder = Path(model.encoder).expanduser()
     if folder.is_dir():
         return f"the local checkpoint {folder.name}, {state}"
     return f"{model.encoder.partition('@')[0]}, {state}"
+
+
+def _corpora(catalogue: Catalogue, entry: Pretrained) -> str:
+    return " and ".join(
+        "the task's training text" if name == TASK_CORPUS else catalogue.corpora[name].title or name
+        for name in entry.corpora
+    )
 
 
 def recipe(catalogue: Catalogue, table: Table, model: Model) -> str | None:

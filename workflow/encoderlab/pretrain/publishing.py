@@ -1,8 +1,9 @@
 """Putting what was pretrained under its plain name, for use without this pipeline."""
 
 from encoderlab import files
-from encoderlab.plan.data_jobs import PublishVectors
+from encoderlab.plan.pretrain_jobs import Publish
 
 
-def publish_vectors(job: PublishVectors) -> None:
-    files.copy(job.vectors, job.output)
+def publish(job: Publish) -> None:
+    for name in job.OUTPUTS:
+        files.copy(job.source / name, job.folder / name)

@@ -1,6 +1,5 @@
 """Word vectors with gensim, from a corpus that never sits in memory."""
 
-from collections.abc import Iterator
 from tempfile import TemporaryFile
 
 from gensim.models import Word2Vec
@@ -10,9 +9,8 @@ from gensim.models.word2vec import LineSentence
 from encoderlab import files
 from encoderlab.data import corpora
 from encoderlab.errors import InputError
-from encoderlab.plan.data_jobs import TrainVectors
+from encoderlab.plan.pretrain_jobs import TrainVectors
 from encoderlab.progress import Progress, say
-from encoderlab.text.spans import Example
 from encoderlab.text.units import words_of
 
 PASSAGES_BETWEEN_LINES = 200_000
@@ -39,7 +37,7 @@ def train_vectors(job: TrainVectors) -> None:
     job.folder.mkdir(parents=True, exist_ok=True)
     # Segmenting is the slow part, so it is done once and every epoch reads the result.
     with TemporaryFile(dir=job.folder) as segmented:
-        for count, passage in enumerate(_passages(job), 1):
+        for count, passage in enumerate(corpora.passages(job.text), 1):
             segmented.write(" ".join(unit.text for unit in segment(passage)).encode() + b"\n")
             if count % PASSAGES_BETWEEN_LINES == 0:
                 say(f"{job.name}: {count:,} passages cut into words")
@@ -59,10 +57,3 @@ def train_vectors(job: TrainVectors) -> None:
     with files.replacing(job.output) as scratch:
         model.wv.save_word2vec_format(str(scratch), binary=True)
     say(f"{job.name}: {len(model.wv):,} vectors from {model.corpus_total_words:,} words")
-
-
-def _passages(job: TrainVectors) -> Iterator[str]:
-    if job.task_text:
-        yield from (example.text for example in Example.read_all(job.task_text))
-    for corpus in job.corpora:
-        yield from corpora.passages(corpus)

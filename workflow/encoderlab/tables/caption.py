@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
 from encoderlab.plan.wording import counted
+from encoderlab.tables.cells import split_sizes
 
 
 def caption(job: Tabulate, tasks: list[str], seq_len: int) -> str:
@@ -13,28 +13,37 @@ def caption(job: Tabulate, tasks: list[str], seq_len: int) -> str:
     runs = [run for run in job.runs if run.task in tasks and run.seq_len == seq_len]
     models = list({run.model: run for run in runs}.values())
     seeds = len(job.table.seeds)
+    kinds = {task.kind for task in columns}
+    scores = "Exact-span scores" if kinds == {"spans"} else "Scores"
+    published = [figure for run in runs for figure in run.published.values()]
     sentences = [
         job.table.caption,
-        f"Exact-span scores (%) on the {job.table.split} split of "
+        f"{scores} (%) on the {job.table.split} split of "
         f"{', '.join(map(_sized, columns))} at length {seq_len}",
         *dict.fromkeys(task.note for task in columns),
+        "F1 is macro-averaged over classes" if "classification" in kinds else None,
         "; ".join(f"{run.title}: {run.source}" for run in models),
         *_recipes(models),
         counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
         "Best in bold, second underlined" if len(models) > 1 else None,
-        *(job.studies if any(run.published for run in runs) else []),
+        *(job.studies if published else []),
+        "† marks those that the study quotes" if any(f.quoted for f in published) else None,
     ]
+    return _paragraph(sentences)
+
+
+def sizes_caption(job: Tabulate) -> str:
+    notes = dict.fromkeys(task.note for task in job.tasks)
+    return _paragraph([job.table.caption, "Examples in each split", *notes])
+
+
+def _paragraph(sentences: list[str | None]) -> str:
     return " ".join(_sentence(text) for text in sentences if text and text.strip())
 
 
 def _sized(task: TaskColumn) -> str:
-    sizes = " / ".join(f"{_lines(path):,}" for path in task.splits.values())
+    sizes = " / ".join(f"{size:,}" for size in split_sizes(task).values())
     return f"{task.title} ({sizes} {' / '.join(task.splits)})"
-
-
-def _lines(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(1 for _ in file)
 
 
 def _recipes(models: list[RunEntry]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from encoderlab.plan.table_jobs import RunEntry
+from encoderlab.plan.table_jobs import RunEntry, TaskColumn
 from encoderlab.training.results import Evaluation, Selection
 
 DECIMALS = 2
@@ -18,6 +18,7 @@ def _of_run(run: RunEntry) -> pd.DataFrame:
     selection = Selection.read(run.selection)
     dev = pd.DataFrame([trial.dev for trial in selection.chosen])
     shown = pd.DataFrame([Evaluation.read(p).scores for p in run.scores]) if run.scores else dev
+    published = [run.published.get(metric) for metric in shown.columns]
     return pd.DataFrame(
         {
             "task": run.task,
@@ -29,11 +30,21 @@ def _of_run(run: RunEntry) -> pd.DataFrame:
             "std": shown.std().to_numpy(),
             "n_seeds": len(shown),
             "learning_rate": selection.learning_rate,
-            "published": [run.published.get(metric) for metric in shown.columns],
+            "published": [figure and figure.value for figure in published],
+            "quoted": [figure and figure.quoted for figure in published],
             "run": run.selection.parent.as_posix(),
             "split": "test" if run.scores else "dev",
         }
     )
+
+
+def sizes(tasks: list[TaskColumn]) -> pd.DataFrame:
+    """The examples in each split of each task."""
+    return pd.DataFrame({"task": task.name} | split_sizes(task) for task in tasks)
+
+
+def split_sizes(task: TaskColumn) -> dict[str, int]:
+    return {split: path.read_bytes().count(b"\n") for split, path in task.splits.items()}
 
 
 def printed(value: float) -> str:
@@ -43,7 +54,7 @@ def printed(value: float) -> str:
 def as_csv(frame: pd.DataFrame) -> str:
     """Scores keep four decimals. A name that a spreadsheet would run gets an apostrophe."""
     safe = frame.round(dict.fromkeys(["value", "dev_value", "std"], 4))
-    for column in ("task", "model"):
+    for column in safe.columns.intersection(["task", "model"]):
         names = safe[column]
         safe[column] = names.mask(names.str.startswith(_FORMULA_STARTS), "'" + names)
     return safe.to_csv(index=False, lineterminator="\n").removesuffix("\n")

@@ -20,9 +20,16 @@ _ESCAPES = str.maketrans(
         '"': "''",
         "±": r"$\pm$",
         "–": "--",
+        "†": r"$^\dagger$",
     }
 )
 _MARKS = {"best": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
+
+# The tabular is built in a box, and shrunk if it is too wide and graphicx is loaded.
+_FIT = (
+    r"\ifdefined\resizebox\ifdim\wd0>\linewidth"
+    r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0"
+)
 
 
 def escape(text: str) -> str:
@@ -30,13 +37,14 @@ def escape(text: str) -> str:
 
 
 def render(grids: Iterable[Grid]) -> Iterator[str]:
-    yield r"% Needs \usepackage{booktabs}; Chinese in a name or caption also needs ctex or xeCJK."
+    yield r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit."
+    yield "% Chinese in a name or caption needs ctex or xeCJK, and Vietnamese the T5 encoding."
     for grid in grids:
         yield r"\begin{table}[tb]"
         yield r"\centering"
         yield rf"\caption{{{escape(grid.caption)}}}"
         yield r"\label{tab:" + re.sub(r"[^\w.-]+", "-", grid.label) + "}"
-        yield rf"\begin{{tabular}}{{{'l' * len(grid.stubs)}{'r' * len(grid.columns)}}}"
+        yield rf"\sbox0{{\begin{{tabular}}{{{'l' * len(grid.stubs)}{'r' * len(grid.columns)}}}"
         yield r"\toprule"
         yield from _groups(grid)
         yield _row(map(escape, [*grid.stubs, *(heading for _, heading in grid.columns)]))
@@ -45,7 +53,8 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
                 yield r"\midrule"
             yield _row([*map(escape, names), *map(_figure, figures)])
         yield r"\bottomrule"
-        yield r"\end{tabular}"
+        yield r"\end{tabular}}"
+        yield _FIT
         yield r"\end{table}"
 
 

@@ -6,10 +6,14 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from encoderlab.plan.table_jobs import Tabulate
-from encoderlab.tables.caption import caption
+from encoderlab.tables.caption import caption, sizes_caption
 from encoderlab.tables.cells import printed
 
-METRIC_TITLES = {"precision": "P", "recall": "R", "f1": "F1"}
+METRIC_TITLES = {
+    "spans": {"precision": "P", "recall": "R", "f1": "F1"},
+    "classification": {"accuracy": "Accuracy", "f1": "F1"},
+    "aspects": {"detection_f1": "Detection F1", "classification_f1": "Classification F1"},
+}
 ABSENT = "–"
 
 Rank = Literal["best", "second"] | None
@@ -42,6 +46,16 @@ def grids(job: Tabulate, cells: pd.DataFrame) -> Iterator[Grid]:
             yield Grid("-".join(label), caption(job, tasks, seq_len), *arrange(job, part))
 
 
+def sizes_grid(job: Tabulate, sizes: pd.DataFrame) -> Grid:
+    counts = sizes.drop(columns="task")
+    rows = [
+        ([task.title], [Figure(f"{size:,}") for size in row])
+        for task, row in zip(job.tasks, counts.to_numpy().tolist(), strict=True)
+    ]
+    columns = [("", split.capitalize()) for split in counts.columns]
+    return Grid(job.name, sizes_caption(job), ["Data set"], columns, rows)
+
+
 def ranks(values: list[str]) -> list[Rank]:
     """Decided on the printed digits, so equal figures get equal marks."""
     order = sorted({float(value) for value in values}, reverse=True) if len(values) > 1 else []
@@ -53,10 +67,11 @@ _Body = tuple[list[str], list[tuple[str, str]], list[tuple[list[str], list[Figur
 
 
 def _down(job: Tabulate, cells: pd.DataFrame) -> _Body:
-    ours = [(title, _ours(cells, metric)) for metric, title in METRIC_TITLES.items()]
+    titles = next(METRIC_TITLES[t.kind] for t in job.tasks if t.name == cells["task"].iloc[0])
+    ours = [(title, _ours(cells, metric)) for metric, title in titles.items()]
     groups = {"": ours}
     if cells["published"].notna().any():
-        theirs = [(title, _published(cells, metric)) for metric, title in METRIC_TITLES.items()]
+        theirs = [(title, _published(cells, metric)) for metric, title in titles.items()]
         groups = {"This run": ours, "Published": theirs}
     columns = [(group, title) for group, members in groups.items() for title, _ in members]
     figures = zip(*(column for members in groups.values() for _, column in members), strict=True)
@@ -68,7 +83,8 @@ def _across(job: Tabulate, cells: pd.DataFrame) -> _Body:
     rows = []
     for task in job.tasks:
         part = cells[cells["task"] == task.name]
-        for at, (metric, title) in enumerate(METRIC_TITLES.items()):
+        titles = {"f1": "F1"} if task.kind == "spans" else METRIC_TITLES[task.kind]
+        for at, (metric, title) in enumerate(titles.items()):
             rows.append((["" if at else task.title, title], _ours(part, metric)))
             if any(figure.text != ABSENT for figure in _published(part, metric)):
                 rows.append((["", f"{title}, published"], _published(part, metric)))
@@ -86,8 +102,11 @@ def _ours(cells: pd.DataFrame, metric: str) -> list[Figure]:
 
 
 def _published(cells: pd.DataFrame, metric: str) -> list[Figure]:
-    values = cells[cells["metric"] == metric]["published"]
-    return [Figure(_optional(value) or ABSENT) for value in values]
+    rows = cells[cells["metric"] == metric]
+    return [
+        Figure((_optional(value) or ABSENT) + "†" * bool(quoted))
+        for value, quoted in zip(rows["published"], rows["quoted"], strict=True)
+    ]
 
 
 def _optional(value: Any) -> str | None:

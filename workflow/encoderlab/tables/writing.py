@@ -6,8 +6,12 @@ from encoderlab.tables import cells, latex, layout, markdown
 
 
 def tabulate(job: Tabulate) -> None:
-    frame = cells.cells(job.runs)
-    grids = list(layout.grids(job, frame))
+    if job.table.layout == "sizes":
+        frame = cells.sizes(job.tasks)
+        grids = [layout.sizes_grid(job, frame)]
+    else:
+        frame = cells.cells(job.runs)
+        grids = list(layout.grids(job, frame))
     write_lines(job.path("csv"), [cells.as_csv(frame)])
     write_lines(job.path("tex"), latex.render(grids))
     write_lines(job.path("md"), markdown.render(grids))

@@ -16,14 +16,3 @@ class Span(Record):
 
     def of(self, text: str) -> str:
         return text[self.start : self.end]
-
-
-class Example(Record):
-    id: str
-    text: str
-    spans: list[Span]
-
-
-class Prediction(Record):
-    id: str
-    spans: list[Span]

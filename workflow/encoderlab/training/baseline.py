@@ -2,21 +2,30 @@
 
 import time
 
+from encoderlab.errors import InputError
 from encoderlab.models import lookup
 from encoderlab.models.description import DESCRIPTION
+from encoderlab.models.saved import open_model
 from encoderlab.plan.model_jobs import Memorise
-from encoderlab.scoring.spans import score
-from encoderlab.text.spans import Example
+from encoderlab.scoring.metrics import score
+from encoderlab.text.examples import Example
 from encoderlab.training.results import MODEL, Outcome, Provenance, TrialResult
 
 
 def memorise(job: Memorise) -> None:
     started = time.monotonic()
-    model = lookup.memorise(Example.read_all(job.train), job.reading.language)
-    dev = Example.read_all(job.dev)
-    found = lookup.LookupTagger(model).spans([example.text for example in dev])
-    model.write(job.folder / MODEL / DESCRIPTION)
+    examples, dev = Example.read_all(job.train), Example.read_all(job.dev)
+    folder, kind, language = job.folder / MODEL, job.reading.kind, job.reading.language
+    if kind == "spans":
+        lookup.memorise(examples, language).write(folder / DESCRIPTION)
+    elif any(example.labels for example in examples):
+        from encoderlab.models import tfidf  # scikit-learn is slow to import
+
+        tfidf.fit(examples, language, job.seed, folder)
+    else:
+        raise InputError(f"{job.name}: the training split has no aspects. Check its columns.")
+    found = open_model(folder).answers(dev)
     TrialResult(
-        outcome=Outcome(learning_rate=None, seed=job.seed, dev=score(dev, found)),
+        outcome=Outcome(learning_rate=None, seed=job.seed, dev=score(kind, dev, found)),
         provenance=Provenance.of(job, time.monotonic() - started),
     ).write(job.output)

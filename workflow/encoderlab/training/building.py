@@ -1,4 +1,4 @@
-"""An untrained tagger for a trial. Only the training split shapes it."""
+"""An untrained model for a trial. Only the training split shapes it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,17 +8,19 @@ import numpy as np
 import torch
 
 from encoderlab.models import hub, inputs
+from encoderlab.models.choices import Choices
 from encoderlab.models.cutting import Floats
 from encoderlab.models.description import Network, TableShape
-from encoderlab.models.tagger import Tagger
+from encoderlab.models.neural import NeuralModel
+from encoderlab.models.saved import untrained
 from encoderlab.plan.model_jobs import Train
 from encoderlab.text import units
-from encoderlab.text.spans import Example
+from encoderlab.text.examples import Example
 
 CHARACTER_WIDTH = 128
 
 
-def build(job: Train, examples: Sequence[Example]) -> Tagger:
+def build(job: Train, examples: Sequence[Example]) -> NeuralModel:
     table, vectors = None, None
     if job.vectors:
         table, vectors = _words(job, job.vectors, examples)
@@ -31,20 +33,25 @@ def build(job: Train, examples: Sequence[Example]) -> Tagger:
         precision=job.schedule.precision,
         reading=job.reading,
         layers=job.layers,
-        labels=sorted({span.label for example in examples for span in example.spans}),
+        labels=sorted({span.label for example in examples for span in example.spans or []}),
+        choices=None if job.reading.kind == "spans" else Choices.of(examples),
     )
     torch.manual_seed(job.seed)
-    tagger = Tagger(description, job.schedule.dropout)
-    if vectors is not None and isinstance(layer := tagger.input, inputs.Table):
+    model = untrained(description, job.schedule.dropout)
+    if vectors is not None and isinstance(layer := model.input, inputs.Table):
         border = len(layer.learned) - 1
         layer.learned.data[1:].copy_(torch.from_numpy(vectors[:border]))
         layer.fixed.copy_(torch.from_numpy(vectors[border:]))
-    return tagger
+    return model
+
+
+def _texts(examples: Sequence[Example]) -> list[str]:
+    return [text for example in examples for text in (example.text, example.text_pair) if text]
 
 
 def _characters(examples: Sequence[Example]) -> TableShape:
     """Characters seen once stay unknown, which is how the unknown vector gets trained."""
-    counts = Counter(unit.text for example in examples for unit in units.characters(example.text))
+    counts = Counter(unit.text for text in _texts(examples) for unit in units.characters(text))
     entries = sorted(character for character, count in counts.items() if count > 1)
     return TableShape(entries=entries, learned=len(entries) + 1, width=CHARACTER_WIDTH)
 
@@ -55,7 +62,7 @@ def _words(job: Train, path: Path, examples: Sequence[Example]) -> tuple[TableSh
 
     stored = KeyedVectors.load_word2vec_format(str(path), binary=True)
     segment = units.words_of(job.reading.language)
-    used = set() if job.layers.frozen else {u.text for e in examples for u in segment(e.text)}
+    used = set() if job.layers.frozen else {u.text for t in _texts(examples) for u in segment(t)}
     learns = np.array([word in used for word in stored.index_to_key])
     order = np.argsort(~learns, kind="stable")
     shape = TableShape(

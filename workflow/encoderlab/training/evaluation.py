@@ -1,11 +1,10 @@
 """The test: a run's saved model for one seed, on examples that chose nothing."""
 
 from encoderlab import files
-from encoderlab.models import description
-from encoderlab.models.lookup import LookupTagger
+from encoderlab.models import description, saved
 from encoderlab.plan.model_jobs import Evaluate
-from encoderlab.scoring.spans import score
-from encoderlab.text.spans import Example, Prediction, Span
+from encoderlab.scoring.metrics import score
+from encoderlab.text.examples import Answer, Example, Prediction
 from encoderlab.training.results import MODEL, Evaluation
 
 
@@ -14,19 +13,20 @@ def evaluate(job: Evaluate) -> None:
     found = _predict(job, examples)
     Prediction.write_all(
         job.folder / "predictions.jsonl",
-        (Prediction(id=e.id, spans=spans) for e, spans in zip(examples, found, strict=True)),
+        (Prediction(id=e.id, **dict(answer)) for e, answer in zip(examples, found, strict=True)),
     )
     Evaluation(
-        scores=score(examples, found), examples=len(examples), data=files.sha256(job.examples)
+        scores=score(job.kind, examples, found),
+        examples=len(examples),
+        data=files.sha256(job.examples),
     ).write(job.output)
 
 
-def _predict(job: Evaluate, examples: list[Example]) -> list[list[Span]]:
-    described = description.read(job.folder / MODEL)
-    if isinstance(described, description.Lookup):
-        return LookupTagger(described).spans([example.text for example in examples])
-    from encoderlab.models.tagger import Tagger  # the baseline needs no torch
-    from encoderlab.training.trial import cut_examples
+def _predict(job: Evaluate, examples: list[Example]) -> list[Answer]:
+    folder = job.folder / MODEL
+    if not isinstance(described := description.read(folder), description.Network):
+        return saved.open_model(folder).answers(examples)
+    from encoderlab.training.trial import cut_examples  # a baseline needs no torch
 
-    tagger = Tagger.load(described, job.folder / MODEL)
-    return tagger.decode(cut_examples(tagger, examples, job.features))
+    model = saved.open_network(described, folder)
+    return model.decode(cut_examples(model, examples, job.features))

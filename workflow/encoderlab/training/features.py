@@ -14,12 +14,11 @@ from filelock import FileLock
 
 from encoderlab.files import Record
 from encoderlab.models import devices, hub
-from encoderlab.models.cutting import Subwords, Window, cut, windows_of
+from encoderlab.models.cutting import Window, windows_of
 from encoderlab.models.transformer import FEATURE_TYPE, Transformer, equal_batches
 from encoderlab.plan.model_jobs import Encode
 from encoderlab.progress import Progress, say
-from encoderlab.text.spans import Example
-from encoderlab.text.units import smallest_units_of
+from encoderlab.text.examples import Example
 
 ARRAY = "features.f16"
 BATCHES_PER_SHARD = 8
@@ -34,9 +33,7 @@ class Features(Record):
 
 def encode(job: Encode) -> None:
     transformer = Transformer(hub.pinned(job.checkpoint), job.reading)
-    tokenizer = Subwords(smallest_units_of(job.reading.language), transformer.tokenizer)
-    examples = Example.read_all(job.examples)
-    windows = windows_of([cut(example.text, tokenizer, job.reading) for example in examples])
+    windows = windows_of([transformer.cutter(e) for e in Example.read_all(job.examples)])
     attach(job, windows, transformer)
     Features(
         windows=len(windows),

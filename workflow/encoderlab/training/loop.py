@@ -5,22 +5,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from encoderlab import files
 from encoderlab.catalogue.entries import Schedule
 from encoderlab.models import batching
-from encoderlab.models.cutting import Integers, Window
-from encoderlab.models.tagger import Tagger, sizes
+from encoderlab.models.cutting import Integers, Window, sizes
+from encoderlab.models.neural import NeuralModel
+from encoderlab.models.optimising import MAX_GRADIENT_NORM, adamw, rate_factor, seed_torch
 from encoderlab.plan.model_jobs import Train
 from encoderlab.progress import Progress, say
-from encoderlab.scoring.spans import SELECTING_METRIC, Scores
+from encoderlab.scoring.counts import Scores, selecting
 from encoderlab.training.results import Epoch, Outcome
 
 CHECKPOINT = "checkpoint.pt"
-MAX_GRADIENT_NORM = 1.0
 # A larger batch is worked through in pieces whose gradients add up.
 POSITIONS_PER_PASS = 65_536
 POSITIONS_PER_TUNING_PASS = 4096
@@ -38,7 +37,7 @@ class State:
     @property
     def best_epoch(self) -> int:
         """Counted from 1; the earliest of equals."""
-        scores = [epoch.dev[SELECTING_METRIC] for epoch in self.epochs]
+        scores = [selecting(epoch.dev) for epoch in self.epochs]
         return scores.index(max(scores)) + 1
 
     def record(self, epoch: Epoch) -> None:
@@ -73,15 +72,15 @@ class State:
 
 def fit(
     job: Train,
-    tagger: Tagger,
+    model: NeuralModel,
     windows: Sequence[Window],
-    tags: Sequence[Integers],
+    targets: Sequence[Integers],
     evaluate: Callable[[], Scores],
 ) -> Outcome:
-    """Trains, and leaves the tagger with the weights of its best epoch on dev."""
+    """Trains, and leaves the model with the weights of its best epoch on dev."""
     schedule, lengths = job.schedule, sizes(windows)
-    weights = {name: parameter.detach() for name, parameter in tagger.named_parameters()}
-    state = State(weights, _optimizer(tagger, schedule))
+    weights = {name: parameter.detach() for name, parameter in model.named_parameters()}
+    state = State(weights, adamw(model, schedule.weight_decay))
     if (checkpoint := job.folder / CHECKPOINT).is_file():
         state.restore(checkpoint)
         say(f"{job.name}: resuming after epoch {len(state.epochs)}")
@@ -92,17 +91,19 @@ def fit(
 
     while not state.is_over(schedule):
         epoch, total = len(state.epochs), 0.0
-        torch.manual_seed(int(np.random.SeedSequence([job.seed, epoch]).generate_state(1)[0]))
-        tagger.train()
+        seed_torch(job.seed, epoch)
+        model.train()
         batches = batching.shuffled(lengths, schedule.batch_size, job.seed, epoch)
         for step, batch in enumerate(batches, epoch * steps):
             for group in state.optimizer.param_groups:
-                group["lr"] = job.learning_rate * rate_factor(schedule, step, steps)
+                group["lr"] = job.learning_rate * rate_factor(
+                    step, steps * schedule.epochs, schedule.warmup, schedule.decay == "linear"
+                )
             for piece in batching.bounded(batch, lengths, budget):
-                loss = tagger.loss([windows[i] for i in piece], [tags[i] for i in piece])
+                loss = model.loss([windows[i] for i in piece], [targets[i] for i in piece])
                 (loss / len(batch)).backward()  # type: ignore[no-untyped-call]
                 total += loss.item()
-            norm = torch.nn.utils.clip_grad_norm_(tagger.parameters(), MAX_GRADIENT_NORM)
+            norm = torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
             if not (math.isfinite(total) and norm.isfinite()):
                 say(f"{job.name}: diverged in epoch {epoch + 1}, so this learning rate loses")
                 return outcome.model_copy(update={"diverged": True, "epochs": state.epochs})
@@ -111,31 +112,10 @@ def fit(
             progress.advance(1)
         state.record(last := Epoch(loss=total / len(windows), dev=evaluate()))
         state.save(checkpoint)
-        progress.show(
-            f"epoch {epoch + 1}, loss {last.loss:.3f}, dev F1 {last.dev[SELECTING_METRIC]:.2f}"
-        )
+        progress.show(f"epoch {epoch + 1}, loss {last.loss:.3f}, dev F1 {selecting(last.dev):.2f}")
 
     state.adopt(state.best)
     dev = state.epochs[state.best_epoch - 1].dev
     return outcome.model_copy(
         update={"best_epoch": state.best_epoch, "dev": dev, "epochs": state.epochs}
     )
-
-
-def rate_factor(schedule: Schedule, step: int, steps_per_epoch: int) -> float:
-    """The share of the learning rate that step `step`, counted from 0, takes."""
-    total = schedule.epochs * steps_per_epoch
-    rising = int(schedule.warmup * total)
-    if step < rising:
-        return (step + 1) / rising
-    return (total - step) / (total - rising) if schedule.decay == "linear" else 1.0
-
-
-def _optimizer(tagger: Tagger, schedule: Schedule) -> torch.optim.Optimizer:
-    """Biases and norms do not decay."""
-    parameters = list(tagger.parameters())
-    groups = [
-        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": schedule.weight_decay},
-        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, fused=True)

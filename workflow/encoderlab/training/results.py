@@ -8,7 +8,7 @@ import encoderlab
 from encoderlab import files
 from encoderlab.files import Record
 from encoderlab.plan.model_jobs import Checkpoint, Trial
-from encoderlab.scoring.spans import Scores
+from encoderlab.scoring.counts import Scores
 
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 _PACKAGES = ("torch", "transformers", "tokenizers", "pytorch-crf", "gensim", "jieba", "seqeval")

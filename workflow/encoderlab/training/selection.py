@@ -11,7 +11,7 @@ from encoderlab.files import Record
 from encoderlab.models.description import DESCRIPTION, WEIGHTS
 from encoderlab.plan.model_jobs import Memorise, Select, Train
 from encoderlab.progress import say
-from encoderlab.scoring.spans import SELECTING_METRIC
+from encoderlab.scoring.counts import selecting
 from encoderlab.training import baseline
 from encoderlab.training.results import (
     MODEL,
@@ -49,7 +49,7 @@ def choose(name: str, outcomes: Sequence[Outcome]) -> Selection:
     for outcome in outcomes:
         by_rate[outcome.learning_rate].append(outcome)
     means = {
-        rate: fmean(trial.dev[SELECTING_METRIC] for trial in trials)
+        rate: fmean(selecting(trial.dev) for trial in trials)
         for rate, trials in by_rate.items()
         if not any(trial.diverged for trial in trials)
     }
@@ -64,7 +64,7 @@ def choose(name: str, outcomes: Sequence[Outcome]) -> Selection:
     winner = max(means, key=means.__getitem__)
     return Selection(
         learning_rate=winner,
-        best_seed=max(by_rate[winner], key=lambda trial: trial.dev[SELECTING_METRIC]).seed,
+        best_seed=max(by_rate[winner], key=lambda trial: selecting(trial.dev)).seed,
         rates=[RateScore(learning_rate=rate, dev_f1=means.get(rate)) for rate in by_rate],
         trials=list(outcomes),
     )
@@ -72,7 +72,8 @@ def choose(name: str, outcomes: Sequence[Outcome]) -> Selection:
 
 def _model_files(trial: Train | Memorise) -> list[str]:
     """The files of a trial's model, which is trained again if they were deleted."""
-    names = [WEIGHTS, DESCRIPTION] if isinstance(trial, Train) else [DESCRIPTION]
+    is_lookup = isinstance(trial, Memorise) and trial.reading.kind == "spans"
+    names = [DESCRIPTION] if is_lookup else [WEIGHTS, DESCRIPTION]
     if not all((trial.folder / MODEL / name).is_file() for name in names):
         say(f"{trial.name}: its model is missing, so it is trained again")
         if isinstance(trial, Train):

@@ -3,16 +3,15 @@
 import time
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 
 from encoderlab.errors import InputError
 from encoderlab.models import devices, inputs
 from encoderlab.models.cutting import CutText, windows_of
-from encoderlab.models.tagger import Tagger
+from encoderlab.models.neural import NeuralModel
 from encoderlab.plan.model_jobs import Encode, Train
-from encoderlab.scoring.spans import score
-from encoderlab.text.spans import Example
+from encoderlab.scoring.metrics import score
+from encoderlab.text.examples import Example
 from encoderlab.training import building, loop
 from encoderlab.training.results import MODEL, Provenance, TrialResult
 
@@ -21,39 +20,40 @@ def train(job: Train) -> None:
     started = time.monotonic()
     torch.set_flush_denormal(True)  # a saturated LSTM's tiny gradients slow a CPU severalfold
     examples, dev = Example.read_all(job.train), Example.read_all(job.dev)
-    tagger = building.build(job, examples)
-    texts = cut_examples(tagger, examples, job.features.get("train"))
-    dev_texts = cut_examples(tagger, dev, job.features.get("dev"))
-    tags = [
-        whole[window.first : window.first + len(window.anchors)]
+    model = building.build(job, examples)
+    texts = cut_examples(model, examples, job.features.get("train"))
+    dev_texts = cut_examples(model, dev, job.features.get("dev"))
+    targets = [
+        row
         for example, text in zip(examples, texts, strict=True)
-        for whole in [np.array(tagger.tags.encode(text.units, example.spans), np.int64)]
-        for window in text.windows
+        for row in model.targets(example, text)
     ]
-    if not any(row.any() for row in tags):
+    if not any(row.any() for row in targets):
         raise InputError(
-            f"{job.name}: the training split has no span that this model can see. "
+            f"{job.name}: the training split has no two answers that this model can tell apart. "
             "Check the task's columns and language."
         )
-    outcome = loop.fit(
-        job, tagger, windows_of(texts), tags, lambda: score(dev, tagger.decode(dev_texts))
-    )
+    kind, windows = job.reading.kind, windows_of(texts)
+    with model.input.learning_from(windows):
+        outcome = loop.fit(
+            job, model, windows, targets, lambda: score(kind, dev, model.decode(dev_texts))
+        )
     if not outcome.diverged:
-        tagger.save(job.folder / MODEL)
-    seconds, encoder = time.monotonic() - started, tagger.description.checkpoint
+        model.save(job.folder / MODEL)
+    seconds, encoder = time.monotonic() - started, model.description.checkpoint
     provenance = Provenance.of(job, seconds, _hardware(job), encoder)
     TrialResult(outcome=outcome, provenance=provenance).write(job.output)
     (job.folder / loop.CHECKPOINT).unlink(missing_ok=True)
 
 
 def cut_examples(
-    tagger: Tagger, examples: Sequence[Example], cached: Encode | None
+    model: NeuralModel, examples: Sequence[Example], cached: Encode | None
 ) -> list[CutText]:
-    texts = tagger.cut([example.text for example in examples])
-    if cached and isinstance(tagger.input, inputs.Frozen):
+    texts = model.cut(examples)
+    if cached and isinstance(model.input, inputs.Frozen):
         from encoderlab.training import features  # imports transformers, which is slow
 
-        features.attach(cached, windows_of(texts), tagger.input.transformer)
+        features.attach(cached, windows_of(texts), model.input.transformer)
     return texts
 
 

@@ -1,0 +1,127 @@
+"""Labels, pairs and aspects, from files to saved models."""
+
+import random
+
+import pytest
+import torch
+import transformers
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import encoderlab
+from encoderlab.errors import InputError
+from encoderlab.models.transformer import Transformer
+from encoderlab.plan.model_jobs import Checkpoint, Reading
+from encoderlab.text.examples import Question
+from support import jsonl, reviews
+
+
+def mood(text):
+    return "good" if "风景很好" in text else "bad" if "人太多了" in text else "none"
+
+
+def rows(shape, count=200):
+    texts = [row["text"] for row in reviews(count)]
+    if shape == "label":
+        return [{"text": text, "label": mood(text)} for text in texts]
+    if shape == "pair":
+        seconds = random.Random(0).choices(["风景很好", "人太多了"], k=count)
+        return [
+            {
+                "text": text.replace("风景很好", "").replace("人太多了", ""),
+                "text_pair": second,
+                "label": mood(second),
+            }
+            for text, second in zip(texts, seconds, strict=True)
+        ]
+    cues = {"VIEW": ("风景", "positive"), "CROWD": ("太多", "negative"), "OTHERS": ("推荐", None)}
+    return [
+        {"text": text, "aspects": {name: p for name, (cue, p) in cues.items() if cue in text}}
+        for text in texts
+    ]
+
+
+def table(project, shape, model):
+    project.study(model, {"epochs": 8, "learning_rates": 0.01}, seq_lens=64)
+    project.write("reviews.jsonl", rows(shape))
+    return project.task(kind="aspects" if shape == "aspects" else "classification").table()
+
+
+@pytest.mark.parametrize(
+    ("shape", "model"),
+    [
+        *(
+            (shape, model)
+            for shape in ("label", "pair", "aspects")
+            for model in ("baseline", "tuned")
+        ),
+        ("aspects", "frozen"),
+        ("pair", "characters"),
+    ],
+)
+def test_each_kind_is_learned_and_its_saved_model_repeats_the_test(
+    project, tiny_bert, shape, model
+):
+    entry = {
+        "baseline": {"baseline": True},
+        "tuned": {"encoder": str(tiny_bert)},
+        "frozen": {"encoder": str(tiny_bert), "frozen": True, "context": "bilstm", "hidden": 16},
+        "characters": {"encoder": "characters"},
+    }[model]
+    cells = table(project, shape, entry)
+    metrics = ["classification_f1", "detection_f1"] if shape == "aspects" else ["f1", "accuracy"]
+    assert [cell["metric"] for cell in cells] == metrics
+    assert float(cells[0]["value"]) > 80
+    examples = project.prepare()[0]["test"]
+    texts = [(e["text"], e["text_pair"]) if shape == "pair" else e["text"] for e in examples]
+    predictor = encoderlab.load(cells[0]["run"])
+    answers = [
+        {"id": e["id"], **a} for e, a in zip(examples, predictor.predict(texts), strict=True)
+    ]
+    assert answers == jsonl(f"{cells[0]['run']}/seed0/predictions.jsonl")
+    assert len(predictor.predict(["", "西" * 5000])) == 2
+
+
+@pytest.mark.parametrize("labels", ["ab", "abc"])
+def test_the_baseline_agrees_with_a_plain_scikit_learn_pipeline(project, labels):
+    rng = random.Random(0)
+    noisy = [{"text": row["text"], "label": rng.choice(labels)} for row in reviews(200)]
+    project.study({"baseline": True}).write("reviews.jsonl", noisy)
+    run = project.task(kind="classification").table()[0]["run"]
+    train, _, test = project.prepare()[0].values()
+    vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True)
+    plain = make_pipeline(vectorizer, LinearSVC(random_state=0))
+    plain.fit([e["text"] for e in train], [e["label"] for e in train])
+    found = [row["label"] for row in jsonl(f"{run}/seed0/predictions.jsonl")]
+    assert found == plain.predict([e["text"] for e in test]).tolist()
+
+
+def test_a_pair_reaches_the_encoder_as_its_own_tokenizer_would_send_it(tiny_bert):
+    reading = Reading(language="zh", kind="classification", seq_len=8)
+    ours = Transformer(Checkpoint(folder=tiny_bert), reading)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
+    for pair in [
+        ("西湖", "故宫"),
+        ("西湖" * 9, "故宫"),
+        ("西湖", "故宫" * 9),
+        ("西湖" * 9, "故宫" * 9),
+    ]:
+        [window] = ours.cutter(Question(text=pair[0], text_pair=pair[1])).windows
+        batch = tokenizer(*pair, truncation=True, max_length=8 + 3, return_tensors="pt")
+        torch.testing.assert_close(ours.states([window]), ours.network(**batch)[0][:, 1:-1])
+
+
+def test_a_crf_needs_spans(project, characters):
+    with pytest.raises(InputError, match="'m' has a CRF, which needs spans"):
+        project.study(characters).task(kind="classification").planner()
+
+
+@pytest.mark.parametrize("label", ["NA", "null", "007", "1e5"])
+def test_a_label_stays_the_string_that_was_typed(project, label):
+    project.write("a.csv", f"text,label\n好,{label}\n坏,\n")
+    kept, dropped = project.labelled("a.csv", kind="classification")
+    assert ([e["label"] for e in kept], [row["reason"] for row in dropped]) == (
+        [label],
+        ["no_label"],
+    )

@@ -1,0 +1,217 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers
+
+from encoderlab.errors import InputError
+from encoderlab.models.transformer import positions
+from encoderlab.plan.pretrain_jobs import PublishEncoder
+from encoderlab.pretrain import masked, packing, starting
+from encoderlab.pretrain.blocks import Blocks, permuted
+from support import reviews, sentences
+
+TINY = {"layers": 1, "width": 32, "heads": 2, "block": 32, "batch_size": 5, "learning_rate": 0.01}
+
+
+@pytest.fixture
+def declare(project):
+    """Declares the encoder `e` over generated sentences, and returns its job."""
+    project.write("corpus.txt", "\n".join(sentences(300)))
+    project.set(
+        corpora={"c": {"files": "corpus.txt"}},
+        tokenizers={"k": {"corpora": "c", "entries": 100}},
+        encoders={"e": {"tokenizer": "k", "corpora": "c", "precision": "fp32", **TINY}},
+    )
+
+    def plan(**keys):
+        view = project.set(encoders={"e": keys}).planner().pretrained(PublishEncoder, "e")
+        return project.job(view.needs()[0])
+
+    return plan
+
+
+def curve(job):
+    return pd.read_csv(job.folder / "curve.csv")
+
+
+def test_plain_transformers_fills_a_mask_with_the_encoder(project, declare):
+    job = project.build(declare(width=128, epochs=12, learning_rate=7e-4, dropout=0, masking=0.3))
+    losses = curve(job)["held_out_loss"]
+    assert losses.iloc[-1] < losses.iloc[0] / 3
+    folder = project.build(project.planner().pretrained(PublishEncoder, "e")).folder
+    fill = transformers.pipeline("fill-mask", model=str(folder), device="cpu")
+    assert fill("giá rẻ và phở <mask> và đường xa")[0]["token_str"] == " ngon"
+
+
+@pytest.mark.parametrize(("attention", "aimed"), [("neighbours", True), ("random", False)])
+def test_heads_start_out_reading_their_neighbours(project, declare, attention, aimed):
+    job = project.build(declare(width=128, heads=4, epochs=0, attention=attention))
+    model = transformers.AutoModel.from_pretrained(job.folder, attn_implementation="eager")
+    weights = model(torch.arange(10, 42)[None], output_attentions=True).attentions[0][0]
+    distances = (weights.argmax(-1) - torch.arange(32)).mode().values
+    assert (distances.tolist() == [-1, 1, -2, 2]) == aimed
+
+
+def test_two_processes_give_the_curve_of_one(project, declare):
+    job = project.build(declare(dropout=0))
+    alone = curve(job)
+    shutil.rmtree(job.folder)
+    declare(processes=2)
+    project.snakemake("results/encoders/e/config.json", env={"GLOO_SOCKET_IFNAME": "lo"})
+    assert masked.Report.read(job.output).processes == 2
+    assert len(alone) > 10
+    pd.testing.assert_frame_equal(curve(job), alone, atol=1e-4, rtol=0)
+
+
+def test_accumulated_gradients_give_the_curve_of_whole_batches(project, declare, monkeypatch):
+    whole = curve(project.build(declare(dropout=0)))
+    monkeypatch.setitem(masked.TOKENS_PER_PASS, "cpu", 64)
+    pd.testing.assert_frame_equal(curve(project.build(declare())), whole, atol=1e-4, rtol=0)
+
+
+def test_an_interrupted_run_equals_an_uninterrupted_one(project, declare, monkeypatch, capsys):
+    job = project.build(declare(epochs=2))
+    expected = [(job.folder / name).read_bytes() for name in ("model.safetensors", "curve.csv")]
+    shutil.rmtree(job.folder)
+    real = Blocks.batch
+
+    def interrupting(self, step):
+        if step == 7:
+            raise KeyboardInterrupt
+        return real(self, step)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(masked, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(Blocks, "batch", interrupting)
+        with pytest.raises(KeyboardInterrupt):
+            project.build(job)
+    project.build(job)
+    assert "resuming after step 7" in capsys.readouterr().err
+    assert [(job.folder / n).read_bytes() for n in ("model.safetensors", "curve.csv")] == expected
+
+
+def test_the_loss_at_chosen_positions_is_the_plain_masked_loss(project, declare):
+    job = project.supply(declare())
+    tokenizer = packing.encoder_tokenizer(job.tokens)
+    model = starting.initial_model(job, tokenizer).eval()
+    batch = Blocks(packing.tokens(job.tokens), tokenizer, job.settings).masked(range(4), epoch=0)
+    inputs, originals, chosen = map(torch.from_numpy, batch)
+    plain = model(input_ids=inputs, labels=originals.masked_fill(~chosen, -100)).loss
+    ours = masked.MaskedLoss(model)(inputs, originals, chosen) / chosen.sum()
+    torch.testing.assert_close(ours, plain)
+
+
+def test_blocks_are_shuffled_and_masked_afresh_and_held_out_ones_never_train(project, declare):
+    job = project.supply(declare(batch_size=1))
+    tokenizer = packing.encoder_tokenizer(job.tokens)
+    blocks = Blocks(packing.tokens(job.tokens), tokenizer, job.settings)
+    steps = blocks.steps_per_epoch
+    first, second = ([blocks.batch(e * steps + s)[0] for s in range(steps)] for e in (0, 1))
+    assert first != second
+    assert sorted(first + blocks.held_out()) == list(range(len(packing.tokens(job.tokens)) // 30))
+    assert sorted(first) == sorted(second)
+    draws = [blocks.masked(first, epoch) for epoch in range(20)]
+    assert not np.array_equal(draws[0].chosen, draws[1].chosen)
+    inputs, originals, chosen = map(np.concatenate, zip(*draws, strict=True))
+    ordinary = ~np.isin(originals, tokenizer.all_special_ids)
+    assert not chosen[~ordinary].any()
+    assert np.array_equal(inputs[~chosen], originals[~chosen])
+    assert chosen[ordinary].mean() == pytest.approx(0.15, abs=0.01)
+    assert (inputs[chosen] == tokenizer.mask_token_id).mean() == pytest.approx(0.8, abs=0.02)
+    assert (inputs[chosen] == originals[chosen]).mean() == pytest.approx(0.1, abs=0.02)
+
+
+def test_the_shuffle_is_a_permutation_at_any_size():
+    for size in range(1, 70):
+        assert sorted(permuted(index, size, "key") for index in range(size)) == list(range(size))
+
+
+def test_packing_resumes_by_shard(project, declare, monkeypatch, capsys):
+    job = project.supply(declare()).tokens
+    whole = (job.folder / packing.ARRAY).read_bytes()
+    shutil.rmtree(job.folder)
+    monkeypatch.setattr(packing, "CHARACTERS_PER_SHARD", 1000)
+    real = packing.corpora.passages
+
+    def interrupted(text):
+        yield from list(real(text))[:100]
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(packing.corpora, "passages", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            project.build(job)
+    project.build(job)
+    assert "resuming after" in capsys.readouterr().err
+    assert (job.folder / packing.ARRAY).read_bytes() == whole
+
+
+def test_a_data_set_streams_up_to_its_limit(project, declare):
+    project.write("set/train.jsonl", [{"body": "phở ngon"}] * 50)
+    project.set(corpora={"d": {"dataset": "set", "column": "body", "max_bytes": 305}})
+    job = project.build(declare(corpora="d").tokens)
+    assert packing.Packed.read(job.output).passages == 30
+
+
+def test_a_roberta_for_2048_tokens_has_2050_positions(project, declare):
+    job = project.build(declare(block=2048, epochs=0))
+    model = transformers.AutoModelForMaskedLM.from_pretrained(job.folder)
+    assert (model.config.max_position_embeddings, positions(model)) == (2050, 2048)
+    assert model(torch.full((1, 2048), 9)).logits.shape[1] == 2048
+
+
+def test_new_rows_start_from_their_pieces_and_old_ones_stay(project, declare):
+    base = project.build(declare())
+    project.write("more.txt", "Huế Huế Huế\n")
+    project.set(
+        corpora={"more": {"files": "more.txt"}},
+        tokenizers={"wider": {"base": "e", "corpora": "more", "entries": 9}},
+        encoders={"f": {"base": "e", "tokenizer": "wider", "block": 32, "epochs": 0}},
+    )
+    folder = project.build(project.planner().pretrained(PublishEncoder, "f")).folder
+    (old_ids, old), (new_ids, new) = (
+        (
+            transformers.AutoTokenizer.from_pretrained(path).encode(
+                " Huế", add_special_tokens=False
+            ),
+            transformers.AutoModelForMaskedLM.from_pretrained(path).get_input_embeddings().weight,
+        )
+        for path in (base.folder, folder)
+    )
+    assert len(old_ids) > len(new_ids) == 1
+    assert torch.equal(new[: len(old)], old)
+    torch.testing.assert_close(new[new_ids[0]], old[old_ids].mean(0))
+
+
+def test_a_checkpoint_goes_on_training_on_each_tasks_own_text(project, tiny_bert):
+    project.set(encoders={"own": {"base": str(tiny_bert), "block": 16, "batch_size": 4}})
+    project.study({"encoder": "own"}, {"epochs": 1})
+    view = project.planner().pretrained(PublishEncoder, "own/t")
+    assert view.output in project.planner().table("x").views
+    job = project.job(view.needs()[0])
+    assert job.tokens.text.task == project.trials()[0].train
+    assert project.table()
+    assert packing.Packed.read(job.tokens.output).passages == 0.7 * len(reviews(60))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"block": 2048}, "does not fill one batch"),
+        ({"learning_rate": 1e30}, "diverged at step .* Lower 'learning_rate'"),
+    ],
+)
+def test_settings_that_cannot_train(project, declare, keys, message):
+    with pytest.raises(InputError, match=message):
+        project.build(declare(**keys))
+
+
+def test_bamibert_scratch_is_the_studys_size_and_schedule(project):
+    view = project.planner().pretrained(PublishEncoder, "bamibert-scratch")
+    s = project.job(view.needs()[0]).settings
+    assert (s.layers, s.width, s.heads, s.block, s.batch_size) == (12, 768, 12, 2048, 1024)
+    assert s.attention == "random"
+    assert (s.learning_rate, s.epochs, s.warmup * s.epochs) == (1.5e-4, 20, 2)

@@ -1,0 +1,129 @@
+"""From a row's cells to its answer. A bad value raises a ValueError that gives the remedy."""
+
+import json
+import re
+from itertools import accumulate, pairwise
+from typing import Any
+
+from encoderlab.data.decoding import MAX_TEXT_CHARACTERS
+from encoderlab.errors import excerpt
+from encoderlab.text.examples import Aspects
+from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.units import characters
+
+_TAG = re.compile(r"O|[BIES](-.+)?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_BRACED = re.compile(r"\{([^{}]*)\}")
+# ViSFD writes {CAMERA#Positive}, and UIT-ABSA {ROOMS#CLEANLINESS, positive}.
+_POLARITY = re.compile(r"(.*?)(?:,([^,]*)|#(positive|negative|neutral))?", re.I)
+
+
+def string(value: Any, role: str) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise ValueError(f"the {role} is {excerpt(value)}. Write it as a string")
+    if len(value) > MAX_TEXT_CHARACTERS:
+        raise ValueError(
+            f"the {role} has {len(value):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. "
+            "Cut it into several rows"
+        )
+    if _SURROGATE.search(value):
+        raise ValueError(f"the {role} holds half of an escaped character. Delete that escape")
+    return value
+
+
+def _list(value: Any, role: str) -> list[Any]:
+    """A list, which a sheet's cell holds as JSON."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value or "[]")
+        except (ValueError, RecursionError):
+            value = None
+    if not isinstance(value, list):
+        raise ValueError(f"the {role} are no list. Write them as a JSON list")
+    return value
+
+
+def words(value: Any, role: str) -> list[str]:
+    if isinstance(value, str) and not value.startswith('["'):
+        return value.split()
+    return [string(item, role[:-1]) for item in _list(value, role)]
+
+
+def targets(value: Any, separator: str | None) -> list[str]:
+    if isinstance(value, str) and value.startswith(('["', "[]")):
+        value = _list(value, "targets")
+    cells = [string(cell, "target") for cell in (value if isinstance(value, list) else [value])]
+    names = [name for cell in cells for name in (cell.split(separator) if separator else [cell])]
+    return [name.strip() for name in names if name.strip()]
+
+
+def spans(value: Any, text: str) -> list[Span]:
+    found = []
+    for item in _list([] if value is None else value, "spans"):
+        try:
+            span = Span(start=item["start"], end=item["end"], label=item.get("label", TARGET))
+        except (ValueError, TypeError, KeyError):
+            raise ValueError(
+                f'{excerpt(item)} is no span. Write each as {{"start": 0, "end": 2, "label": …}}'
+            ) from None
+        if span.end > len(text) or not characters(span.of(text)):
+            raise ValueError(
+                f"the span {span.start}–{span.end} is empty or outside a text of {len(text)} "
+                "characters. Count code points from 0, the end exclusive"
+            )
+        found.append(_trimmed(span, text))
+    found.sort(key=lambda span: span.start)
+    for left, right in pairwise(found):
+        if right.start < left.end:
+            raise ValueError(f"the spans at {left.start} and {right.start} overlap. Keep one")
+    return found
+
+
+def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
+    """Reads IOB1, IOB2 and BIOES alike."""
+    from seqeval.metrics.sequence_labeling import get_entities  # slow: it imports scikit-learn
+
+    if len(tokens) != len(tags):
+        raise ValueError(f"{len(tokens)} tokens have {len(tags)} tags. Give one tag a token")
+    if bad := [tag for tag in tags if not _TAG.fullmatch(tag)]:
+        raise ValueError(f"{excerpt(bad[0])} is no tag. Write O, B-LABEL or I-LABEL")
+    typed = [tag if tag == "O" or "-" in tag else f"{tag}-{TARGET}" for tag in tags]
+    text = glue.join(tokens)
+    starts = [0, *accumulate(len(token) + len(glue) for token in tokens)]
+    return [
+        _trimmed(Span(start=starts[first], end=starts[last + 1] - len(glue), label=label), text)
+        for label, first, last in get_entities(typed)
+    ]
+
+
+def _trimmed(span: Span, text: str) -> Span:
+    """Without spaces and invisible characters at its edges, which no model can tag."""
+    if not (units := characters(span.of(text))):
+        return span
+    return Span(start=span.start + units[0].start, end=span.start + units[-1].end, label=span.label)
+
+
+def label(value: Any) -> str:
+    return json.dumps(value) if isinstance(value, bool) else string(value, "label").strip()
+
+
+def aspects(value: Any) -> Aspects:
+    if isinstance(value, str) and value.startswith('{"'):
+        value = json.loads(value)
+    if isinstance(value, dict):
+        pairs = [(string(name, "aspect"), string(v, "polarity")) for name, v in value.items()]
+    else:
+        cell = string(value, "aspects")
+        if _BRACED.sub("", cell).strip(" ,;"):
+            raise ValueError(
+                f"{excerpt(cell)} are no aspects. Write a JSON object, or {{ASPECT, polarity}}"
+            )
+        items = (_POLARITY.fullmatch(" ".join(item.split())) for item in _BRACED.findall(cell))
+        pairs = [(item[1], item[2] or item[3] or "") for item in items if item and item[0]]
+    found: Aspects = {}
+    for aspect, polarity in pairs:
+        # An aspect has one polarity; where a row gives two, the first holds.
+        found.setdefault(aspect.strip(), polarity.strip().casefold() or None)
+    return found

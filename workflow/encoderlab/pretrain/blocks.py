@@ -1,0 +1,71 @@
+"""Masked blocks of a packed corpus. Order and masks are functions of (seed, epoch, block)."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from encoderlab.catalogue.entries import Pretraining
+from encoderlab.models.cutting import Integers
+from encoderlab.models.tokenizing import Template
+
+HELD_OUT_SHARE = 0.02
+MAX_HELD_OUT_TOKENS = 50_000
+_FEISTEL_ROUNDS = 4
+
+
+def permuted(index: int, size: int, key: object) -> int:
+    """Item `index` of a shuffle of range(size), without ever holding the shuffle."""
+    half = ((size - 1).bit_length() + 1) // 2
+    while True:
+        left, right = divmod(index, 1 << half)
+        for turn in range(_FEISTEL_ROUNDS):
+            digest = hashlib.blake2b(f"{key} {turn} {right}".encode(), digest_size=8).digest()
+            left, right = right, left ^ (int.from_bytes(digest) % (1 << half))
+        if (index := left << half | right) < size:
+            return index
+
+
+class Masked(NamedTuple):
+    """Each array is (blocks, tokens)."""
+
+    inputs: Integers
+    originals: Integers
+    chosen: NDArray[np.bool_]
+
+
+class Blocks:
+    def __init__(self, tokens: NDArray[Any], tokenizer: Any, settings: Pretraining) -> None:
+        self._tokens, self._settings, self._template = tokens, settings, Template.of(tokenizer)
+        self._length = settings.block - len(self._template.before + self._template.after)
+        self._mask, self._special = tokenizer.mask_token_id, np.array(tokenizer.all_special_ids)
+        self._ordinary = np.setdiff1d(np.arange(len(tokenizer)), self._special)
+        self._total = len(tokens) // self._length
+        most = MAX_HELD_OUT_TOKENS // settings.block
+        self._held = max(1, min(round(HELD_OUT_SHARE * self._total), most))
+        self.steps_per_epoch = max(0, self._total - self._held) // settings.batch_size
+
+    def held_out(self) -> list[int]:
+        return [permuted(index, self._total, "held out") for index in range(self._held)]
+
+    def batch(self, step: int) -> list[int]:
+        """The blocks of one step, over all processes."""
+        epoch, within = divmod(step, self.steps_per_epoch)
+        size, key = self._settings.batch_size, (self._settings.seed, epoch)
+        ranks = (permuted(within * size + k, self._total - self._held, key) for k in range(size))
+        return [permuted(self._held + rank, self._total, "held out") for rank in ranks]
+
+    def masked(self, blocks: Sequence[int], epoch: int) -> Masked:
+        """Of the chosen tokens, 80% become the mask, 10% a random token, and 10% stay."""
+        return Masked(*map(np.stack, zip(*(self._one(b, epoch) for b in blocks), strict=True)))
+
+    def _one(self, block: int, epoch: int) -> tuple[NDArray[Any], ...]:
+        own = self._tokens[block * self._length : (block + 1) * self._length]
+        ids = np.concatenate([self._template.before, own, self._template.after]).astype(np.int64)
+        random = np.random.default_rng([self._settings.seed, epoch, block])
+        pick, fate = random.random((2, len(ids)))
+        chosen = (pick < self._settings.masking) & ~np.isin(ids, self._special)
+        inputs = np.where(chosen & (fate < 0.9), random.choice(self._ordinary, len(ids)), ids)
+        return np.where(chosen & (fate < 0.8), self._mask, inputs), ids, chosen

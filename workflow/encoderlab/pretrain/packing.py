@@ -1,0 +1,110 @@
+"""A corpus as one array of token ids on disk, written shard by shard."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, processors
+
+from encoderlab.data import corpora
+from encoderlab.errors import InputError
+from encoderlab.files import Record
+from encoderlab.models import hub
+from encoderlab.models.tokenizing import Template, load_tokenizer
+from encoderlab.plan.pretrain_jobs import Pack
+from encoderlab.pretrain.tokenizer import with_special
+from encoderlab.progress import say
+
+ARRAY = "tokens.bin"
+CHARACTERS_PER_SHARD = 2_000_000
+SHARDS_BETWEEN_LINES = 50
+
+
+class Packed(Record):
+    passages: int = 0
+    tokens: int = 0
+    dtype: str
+
+
+def encoder_tokenizer(job: Pack) -> Any:
+    """The job's tokenizer, with padding and marks around a text if it lacks them."""
+    tokenizer = load_tokenizer(hub.folder_of(hub.pinned(job.tokenizer)), job.tokenizer)
+    if not tokenizer.is_fast or tokenizer.mask_token is None:
+        raise InputError(
+            f"The tokenizer {job.tokenizer} has no mask token or no tokenizer.json. Declare one "
+            "under 'tokenizers' with it as 'base' and with 'special: [<mask>]'."
+        )
+    template = Template.of(tokenizer)
+    if template.before and template.after and tokenizer.pad_token:
+        return tokenizer
+    usual = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
+    lacking = [token for role, token in usual.items() if not getattr(tokenizer, f"{role}_token")]
+    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    tokenizer = with_special(
+        backend, [*lacking, tokenizer.mask_token], tokenizer.special_tokens_map
+    )
+    if not (template.before and template.after):
+        tokenizer.backend_tokenizer.post_processor = processors.RobertaProcessing(
+            (tokenizer.eos_token, tokenizer.eos_token_id),
+            (tokenizer.bos_token, tokenizer.bos_token_id),
+            add_prefix_space=False,
+        )
+    return tokenizer
+
+
+def pack(job: Pack) -> None:
+    """Each passage is followed by the token that ends a text."""
+    tokenizer = encoder_tokenizer(job)
+    end = Template.of(tokenizer).after[-1]
+    scratch, marker = job.folder / f"{ARRAY}.partial", job.folder / "progress.json"
+    done = Packed(dtype="uint16" if len(tokenizer) <= 2**16 else "uint32")
+    if marker.is_file() and scratch.is_file():
+        done = Packed.read(marker)
+        say(f"{job.name}: resuming after {done.passages:,} passages")
+    job.folder.mkdir(parents=True, exist_ok=True)
+    with scratch.open("ab") as file:
+        file.truncate(done.tokens * np.dtype(done.dtype).itemsize)
+        rest = islice(corpora.passages(job.text), done.passages, None)
+        for count, shard in enumerate(_shards(rest), 1):
+            rows = tokenizer(shard, add_special_tokens=False, split_special_tokens=True)
+            ids = np.array([i for row in rows["input_ids"] for i in (*row, end)], done.dtype)
+            file.write(ids.tobytes())
+            file.flush()
+            os.fsync(file.fileno())
+            done = Packed(
+                passages=done.passages + len(shard), tokens=done.tokens + len(ids), dtype=done.dtype
+            )
+            done.write(marker)
+            if count % SHARDS_BETWEEN_LINES == 0:
+                say(f"{job.name}: {done.tokens:,} tokens so far")
+    scratch.replace(job.folder / ARRAY)
+    marker.unlink(missing_ok=True)
+    done.write(job.output)
+    say(f"{job.name}: {done.tokens:,} tokens from {done.passages:,} passages")
+
+
+def tokens(job: Pack) -> NDArray[np.integer[Any]]:
+    """The array, mapped into memory. It is packed again if it was deleted."""
+    path = job.folder / ARRAY
+    if not path.is_file():
+        with FileLock(job.folder / ".lock"):
+            if not path.is_file():
+                pack(job)
+    packed = Packed.read(job.output)
+    return np.memmap(path, packed.dtype, "r") if packed.tokens else np.empty(0, packed.dtype)
+
+
+def _shards(passages: Iterator[str]) -> Iterator[list[str]]:
+    shard, size = [], 0
+    for passage in passages:
+        shard.append(passage)
+        size += len(passage)
+        if size >= CHARACTERS_PER_SHARD:
+            yield shard
+            shard, size = [], 0
+    if shard:
+        yield shard

@@ -1,0 +1,147 @@
+"""Extending a tokenizer, or training a byte-level BPE from nothing."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers import PreTrainedTokenizerFast
+
+from encoderlab.data import corpora
+from encoderlab.errors import InputError
+from encoderlab.files import Record
+from encoderlab.models import hub
+from encoderlab.models.tokenizing import load_tokenizer
+from encoderlab.plan.pretrain_jobs import TrainTokenizer
+from encoderlab.pretrain import extending
+from encoderlab.progress import say
+
+MAX_CHARACTERS = 200_000_000  # a tokenizer learns from the start of a larger corpus
+MEASURED_EVERY = 20  # passages; those are not learned from
+ROLES = {"<s>": "bos", "<pad>": "pad", "</s>": "eos", "<unk>": "unk", "<mask>": "mask"}
+
+
+class Measure(Record):
+    entries: int
+    tokens_per_word: float | None  # on held-out passages; words are what whitespace parts
+
+
+class Report(Record):
+    before: Measure | None
+    after: Measure
+
+
+def train_tokenizer(job: TrainTokenizer) -> None:
+    base = load_tokenizer(hub.folder_of(hub.pinned(job.base)), job.base) if job.base else None
+    try:
+        tokenizer = _from_nothing(job) if base is None else _extended(job, base)
+    except InputError as error:
+        raise InputError(f"tokenizers.{job.name}: {error}") from None
+    report = Report(before=base and _measure(job, base), after=_measure(job, tokenizer))
+    save_into(job.folder, tokenizer)
+    report.write(job.output)
+    for when, measure in report:
+        if measure:
+            rate = f", {measure.tokens_per_word} tokens a word" if measure.tokens_per_word else ""
+            say(f"{job.name}: {when}, {measure.entries:,} entries{rate}")
+
+
+def save_into(folder: Path, *savable: Any) -> None:
+    """`save_pretrained`, such that each file appears whole."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder) as scratch:
+        for item in savable:
+            item.save_pretrained(scratch)
+        for path in Path(scratch).iterdir():
+            path.replace(folder / path.name)
+
+
+def with_special(backend: Tokenizer, special: list[str], roles: dict[str, Any]) -> Any:
+    """A tokenizer for transformers, in which a token such as `<mask>` takes its usual role."""
+    backend.add_special_tokens([_added(token) for token in special])
+    named = {token.lower().replace("[", "<").replace("]", ">"): token for token in special}
+    new = {f"{ROLES[name]}_token": _added(token) for name, token in named.items() if name in ROLES}
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **roles | new)  # type: ignore[no-untyped-call]
+
+
+def _added(token: str) -> AddedToken:
+    """A mask stands for a word together with the space before it."""
+    return AddedToken(token, special=True, lstrip=token == "<mask>", normalized=False)
+
+
+def _passages(job: TrainTokenizer, measured: bool) -> Iterator[str]:
+    characters = 0
+    for index, passage in enumerate(corpora.passages(job.text), 1):
+        if characters > MAX_CHARACTERS:
+            return
+        characters += len(passage)
+        if (index % MEASURED_EVERY == 0) == measured:
+            yield passage
+
+
+def _from_nothing(job: TrainTokenizer) -> Any:
+    backend = Tokenizer(models.BPE())
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = decoders.ByteLevel()
+    special, alphabet = (
+        list(dict.fromkeys([*ROLES, *job.special])),
+        pre_tokenizers.ByteLevel.alphabet(),
+    )
+    trainer = trainers.BpeTrainer(
+        vocab_size=len(special) + len(alphabet) + job.entries,
+        min_frequency=extending.MIN_COUNT,
+        special_tokens=[_added(token) for token in special],
+        initial_alphabet=alphabet,
+        show_progress=False,
+    )
+    backend.train_from_iterator(_passages(job, measured=False), trainer)
+    backend.post_processor = processors.RobertaProcessing(
+        ("</s>", special.index("</s>")), ("<s>", special.index("<s>")), add_prefix_space=False
+    )
+    return with_special(backend, special, {})
+
+
+def _extended(job: TrainTokenizer, base: Any) -> Any:
+    if not base.is_fast:
+        raise InputError(f"{job.base} has no tokenizer.json. Name a base that has one.")
+    backend, old = base.backend_tokenizer, base.get_vocab()
+    stored = json.loads(backend.to_str())
+    model = stored["model"]
+    # Added tokens are numbered after the model's own, so they must join it before it grows.
+    added = sorted((token for token in old if old[token] >= len(model["vocab"])), key=old.get)
+    for token in [*added, *(token for token in job.special if token not in old)]:
+        extending.append(model, token)
+    if job.entries:
+        extending.learn(model, backend, _words(job, backend), job.entries)
+    roles = {
+        role: base.added_tokens_decoder.get(old[token], token)
+        for role, token in base.special_tokens_map.items()
+    }
+    tokenizer = with_special(Tokenizer.from_str(json.dumps(stored)), job.special, roles)
+    tokenizer.model_input_names = base.model_input_names
+    tokenizer.init_kwargs["model_input_names"] = base.model_input_names
+    if not old.items() <= tokenizer.get_vocab().items():
+        raise InputError(f"the ids of {job.base} have gaps, so they would move. Name another base.")
+    return tokenizer
+
+
+def _words(job: TrainTokenizer, backend: Tokenizer) -> Counter[str]:
+    words: Counter[str] = Counter()
+    cutter = backend.pre_tokenizer or pre_tokenizers.Metaspace(prepend_scheme="never")
+    for passage in _passages(job, measured=False):
+        text = backend.normalizer.normalize_str(passage) if backend.normalizer else passage
+        words.update(word for word, _ in cutter.pre_tokenize_str(text))
+    return words
+
+
+def _measure(job: TrainTokenizer, tokenizer: Any) -> Measure:
+    tokens = words = 0
+    for passage in _passages(job, measured=True):
+        tokens += len(tokenizer.encode(passage, add_special_tokens=False))
+        words += len(passage.split())
+    return Measure(
+        entries=len(tokenizer), tokens_per_word=round(tokens / words, 3) if words else None
+    )
