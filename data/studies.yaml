@@ -21,6 +21,8 @@ opinion-targets:
       dev_from: test
       dev_size: 5893
       columns: {text: s, target: ot}
+  vectors:
+    word2vec: {dimensions: 400}
   models:
     bilstm-crf: {encoder: characters, context: bilstm, output: crf}
     word2vec-bilstm-crf: {encoder: word2vec, context: bilstm, output: crf}

@@ -32,12 +32,26 @@ def tokenizer(request):
         require(False, f"the tokenizer of {request.param} cannot be downloaded")
 
 
+def assert_each_character_reads_its_token(tokenizer, text, found):
+    """Against the tokenizer's own offsets."""
+    whole = tokenizer(
+        text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True
+    )
+    tokens = list(zip(whole["input_ids"], whole["offset_mapping"], strict=True))
+    read = np.concatenate([w.ids[w.anchors][w.owned] for w in found.windows])
+    for unit, token in zip(found.units, read, strict=True):
+        covering = [token for token, (start, end) in tokens if start <= unit.start < end]
+        if visible := [token for token in covering if tokenizer.decode([token]).strip()]:
+            assert token == visible[0], (text, unit)
+
+
 def through_windows(tokenizer, text, span, seq_len=8):
     """The spans that come back from gold tags that went through the windows."""
     reading = Reading(language="zh", seq_len=seq_len)
     found = cut(text, Subwords(units.characters, tokenizer), reading)
     tags = np.array(TAGS.encode(found.units, [span]))
     assert all(len(window.ids) <= seq_len for window in found.windows)
+    assert_each_character_reads_its_token(tokenizer, text, found)
     pieces = [tags[w.first : w.first + len(w.anchors)][w.owned] for w in found.windows]
     return TAGS.decode(found.units, np.concatenate(pieces).tolist())
 

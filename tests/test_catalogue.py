@@ -110,6 +110,33 @@ def test_published_figures_leave_with_the_studys_data_or_encoder(project, change
     assert not published(project.set(**change))["roberta-bilstm-crf", 100]
 
 
+def test_published_figures_allow_another_corpus_but_no_other_vectors(project):
+    cell = "word2vec-bilstm-crf", 50
+    assert published(project.set(vectors={"word2vec": {"corpora": "sogou", "language": "zh"}}))[
+        cell
+    ]
+    assert not published(project.set(vectors={"word2vec": {"dimensions": 8}}))[cell]
+
+
+def test_a_length_that_an_own_encoder_cannot_see_is_refused_before_it_is_pretrained(project):
+    with pytest.raises(InputError, match=r"more than encoders.sample-tiny can see.*at most 78"):
+        project.set(tables={"sample-vietnamese": {"seq_lens": 79}}).planner().table(
+            "sample-vietnamese"
+        )
+
+
+def test_paths_that_would_be_half_read_are_refused(project):
+    project.write("a.txt", "西湖"), project.write("b.txt", "故宫"), project.write("c.zip", "")
+    with pytest.raises(InputError, match="names matches several files"):
+        project.task(files="a.txt", names="*.txt").planner().data("t")
+    project.set(
+        corpora={"sogou": {"files": "c.zip/a"}},
+        vectors={"word2vec": {"corpora": ["task", "sogou"]}},
+    )
+    with pytest.raises(InputError, match=r"c.zip/a is in a zip file"):
+        project.planner().table("mafengwo")
+
+
 def test_every_key_is_documented():
     page = (HOME / "docs/configuration.md").read_text(encoding="utf-8")
     kinds = [v for v in vars(entries).values() if isinstance(v, type(entries.Entry))]

@@ -1,6 +1,7 @@
 """Labels, pairs and aspects, from files to saved models."""
 
 import random
+from unicodedata import normalize
 
 import pytest
 import torch
@@ -112,6 +113,15 @@ def test_a_pair_reaches_the_encoder_as_its_own_tokenizer_would_send_it(tiny_bert
         torch.testing.assert_close(ours.states([window]), ours.network(**batch)[0][:, 1:-1])
 
 
+def test_the_table_counts_truncated_texts(project, tiny_bert):
+    project.study({"encoder": str(tiny_bert)}, {"epochs": 1}, seq_lens=12)
+    project.write("reviews.jsonl", rows("label", 60))
+    cell = project.task(kind="classification").table()[0]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
+    long = [e for e in project.prepare()[0]["test"] if len(tokenizer.tokenize(e["text"])) > 12]
+    assert int(cell["truncated"]) == len(long) > 0
+
+
 def test_a_crf_needs_spans(project, characters):
     with pytest.raises(InputError, match="'m' has a CRF, which needs spans"):
         project.study(characters).task(kind="classification").planner()
@@ -125,3 +135,24 @@ def test_a_label_stays_the_string_that_was_typed(project, label):
         [label],
         ["no_label"],
     )
+
+
+@pytest.mark.parametrize("role", ["label", "aspects"])
+def test_spellings_of_one_label_are_one_label(project, role):
+    def row(name):
+        return {"text": name, role: name if role == "label" else {name: "Positive"}}
+
+    project.write("a.jsonl", [row(x) for x in ("TỐT", "Tốt", "Tốt", normalize("NFD", "Tốt"))])
+    project.write("b.jsonl", [row("ｔốｔ")])
+    kind = "classification" if role == "label" else "aspects"
+    splits, _ = project.task(kind=kind, train="a.jsonl", dev="b.jsonl", test="b.jsonl").prepare()
+    expected = "Tốt" if role == "label" else {"Tốt": "positive"}
+    assert [e[role] for examples in splits.values() for e in examples] == [expected] * 6
+
+
+def test_declared_labels_are_renamed_once_and_kept_apart(project):
+    project.write("a.csv", "text,label\na,1\nb,2\nc,x\nd,X\ne,9\n")
+    labels = {"1": "2", "2": "3", "x": "x", "X": "X"}
+    kept, dropped = project.labelled("a.csv", kind="classification", labels=labels)
+    assert [e["label"] for e in kept] == ["2", "3", "x", "X"]
+    assert [row["reason"] for row in dropped] == ["unknown_label"]

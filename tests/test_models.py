@@ -147,6 +147,15 @@ def test_a_length_above_the_encoders_limit_fails_before_training(project, tiny_b
     assert len(encoderlab.load(run).predict(["西湖" * 200])) == 1
 
 
+def test_trials_outlive_a_move_of_their_encoder(project, tiny_bert):
+    shutil.copytree(tiny_bert, "old")
+    project.study({"encoder": "old", "frozen": True}, {"epochs": 1}).table()
+    Path("old").rename("new")
+    project.set(models={"m": {"encoder": "new"}}, tables={"x": {"seeds": [0, 1]}})
+    assert [trial.is_finished() for trial in project.trials()] == [True, False]
+    assert project.table()[0]["n_seeds"] == "2"
+
+
 def test_a_model_of_a_later_format_is_refused(project):
     run = project.study({"baseline": True}).table()[0]["run"]
     path = Path(run, "seed0/model/model.json")

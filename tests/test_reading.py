@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from encoderlab.data import answers, decoding
@@ -88,6 +89,18 @@ def test_conll_dialects_give_the_same_spans(project, tags):
     assert [span["label"] for span in example["spans"]] == ["LOC", "LOC", "PER"]
 
 
+@pytest.mark.parametrize("space", [" ", "\u3000"])
+def test_a_conll_token_may_be_a_space_whatever_the_file_is_called(project, space):
+    content = f"西\tn\tB-X\n湖\tn\tI-X\n{space}\tw\tO\n美\ta\tO\n"
+    assert read(project, "train.txt", content) == [(f"西湖{space}美", ["西湖"])]
+
+
+def test_lists_and_mappings_as_pandas_writes_them(project):
+    row = {"text": "西湖和故宫", "target": ["西湖", "故宫"], "aspects": {"A": "good", "B": None}}
+    assert read(project, "a.csv", pd.DataFrame([row]).to_csv()) == [(row["text"], row["target"])]
+    assert project.labelled("a.csv", kind="aspects")[0][0]["aspects"] == row["aspects"]
+
+
 def test_offsets_in_a_sheet_count_a_leading_space(project):
     content = 'text,spans\n 西湖美,"[{""start"": 1, ""end"": 3}]"'
     assert read(project, "a.csv", content) == [(" 西湖美", ["西湖"])]
@@ -110,6 +123,10 @@ def test_given_spans_are_kept_and_trimmed(project):
         ("a.csv", "text,Text,target\n甲,乙,甲", "line 2: 'text' is given twice"),
         ("a.csv", b"\xff\xff\x00\x81", "is not text in UTF-8"),
         ("a.jsonl", '{"text": "好", "target": "好"}\n\n{"text"', "line 3: not valid JSON"),
+        ("a.csv", "text,target\n太魯閣，大山,太魯閣".encode("big5"), "is not text in UTF-8"),
+        ("a.csv", CLEAN.encode() + b"\xff\n", "mend line 4"),
+        ("a.tsv", 'text\ttarget\n"甲\t甲\n乙\t乙\n丙"\t丙', "line 2: a quote joins several rows"),
+        ("a.jsonl", '{"text": "好", "spans": [{"start": 0, "end": 1, "type": "A"}]}', "no 'label'"),
         ("a.jsonl", "1", "line 1: this is no JSON object"),
         ("a.jsonl", '{"text": {}, "target": "好"}', "line 1: the text is {}"),
         ("a.jsonl", '{"text": "\\ud83d", "target": "好"}', "half of an escaped character"),

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 import zipfile
 
 import pytest
@@ -104,6 +105,7 @@ def test_every_file_to_get_by_hand_is_named_before_any_job(project):
     assert len(set(re.findall(r"data/raw/(?:vsfc|vinli|absa)/\S+", output))) == 9 + 3 + 6
     assert "under a signed agreement" in output
     assert not (project.folder / "results").exists()
+    assert "data/raw/vinli/" in project.snakemake("results/tables/vietnamese-sizes.tex", "-n", "-q")
     without = re.search(r"without: \[(.*)\]", output)[1].split(", ")
     planner = project.set(without=without).planner()
     assert [task.name for task in planner.table("vietnamese").tasks] == [
@@ -112,6 +114,13 @@ def test_every_file_to_get_by_hand_is_named_before_any_job(project):
         "visfd",
     ]
     assert planner.missing_files() is None
+
+
+def test_a_missing_segmenter_is_named_before_any_job(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "python_rdrsegmenter", None)
+    planner = project.planner()
+    planner.table("vietnamese")
+    assert "RDRSegmenter is missing, for phobert, videberta. Install" in planner.obstacles()
 
 
 def test_the_vietnamese_table_declares_the_study(project):

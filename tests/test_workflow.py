@@ -78,6 +78,22 @@ def test_a_changed_entry_rebuilds_only_what_depends_on_it(built, change, jobs):
     assert built.set(**change).pending() == jobs
 
 
+@pytest.mark.parametrize("deleted", ["features", "splits"])
+def test_remaking_deleted_work_trains_no_finished_trial_again(built, deleted):
+    shutil.rmtree(built.folder / "results/work" / deleted)
+    jobs = built.set(recipes={"r": {"learning_rates": [0.02, 0.01]}}).pending()
+    assert (jobs["train"], jobs["memorise"], jobs["test"]) == (1, 0, 1)
+
+
+def test_a_deleted_run_is_made_again_from_its_trials(built):
+    shutil.rmtree(built.folder / built.cells()[-1]["run"])
+    assert built.pending() == ONE_CELL
+
+
+def test_a_forced_run_reaches_behind_finished_jobs(built):
+    assert "rule clean:" in built.snakemake(TABLE, "-n", "--forceall")
+
+
 def test_a_changed_test_file_is_tested_again_without_training(built):
     built.write("test.jsonl", reviews(11, seed=1))
     data = dict.fromkeys(["clean", "label", "split", "audit", "encode", "table"], 1)

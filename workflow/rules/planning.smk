@@ -1,5 +1,6 @@
 """The bridge between the rules and the planner, which decides what each job reads."""
 
+import atexit
 import os
 import shlex
 import sys
@@ -45,11 +46,18 @@ def explained(plan, *arguments):
 
 planner = explained(Planner, config, HOME)
 CLOCK = str(board.clock())
+FORCED = workflow.dag_settings and (workflow.dag_settings.forceall or workflow.dag_settings.forcerun)
 
 
 onstart:
-    if notice := planner.missing_files():
+    if notice := planner.obstacles():
         raise WorkflowError(notice)
+
+
+@atexit.register
+def warn_after_a_dry_run():
+    if workflow.dryrun and (notice := planner.obstacles()):
+        print(notice, file=sys.stderr)
 
 
 @cache
@@ -66,12 +74,15 @@ def job_file(kind):
 def needs(kind):
     """A folder's name says all about its job, so the age of an input means nothing.
 
+    A finished job needs nothing, or Snakemake would rerun it after remaking an input.
     Snakemake skips a target that exists, whatever is missing behind it. So a view that
     was written for another plan also needs the clock, which is newer than the view.
     """
 
     def inputs(wildcards):
         job = planned(kind, wildcards.key)
+        if not (isinstance(job, View) or FORCED) and job.is_finished():
+            return []
         outdated = isinstance(job, View) and not job.is_current()
         return [ancient(str(path)) for path in job.needs()] + [CLOCK] * outdated
 

@@ -1,8 +1,15 @@
 """encode -> train -> select -> test"""
 
 
-def tunes_transformer(wildcards):
-    return planned(Train, wildcards.key).tunes_transformer
+def sized_for(kind, tuning, head, nothing=None):
+    """A resource, by what the job trains. A selection trains its winner again if it was deleted."""
+
+    def size(wildcards):
+        job = planned(kind, wildcards.key)
+        trials = job.pruned() if kind is Select else [job]
+        return nothing if not trials else tuning if trials[0].tunes_transformer else head
+
+    return size
 
 
 rule fetch_encoder:
@@ -66,9 +73,9 @@ rule train:
         job=job_file(Train),
     log:
         "results/logs/train/{key}.log",
-    threads: branch(tunes_transformer, machine.transformer_threads(), machine.head_threads())
+    threads: sized_for(Train, machine.transformer_threads(), machine.head_threads())
     resources:
-        mem_mb=branch(tunes_transformer, 8000, 2500),
+        mem_mb=sized_for(Train, 8000, 2500),
     shell:
         STEP
 
@@ -83,8 +90,9 @@ rule select:
         job=job_file(Select),
     log:
         "results/logs/select/{key}.log",
+    threads: sized_for(Select, machine.transformer_threads(), machine.head_threads(), 1)
     resources:
-        mem_mb=500,
+        mem_mb=sized_for(Select, 8000, 2500, 500),
     shell:
         STEP
 

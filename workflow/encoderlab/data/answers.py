@@ -1,7 +1,9 @@
 """From a row's cells to its answer. A bad value raises a ValueError that gives the remedy."""
 
+import ast
 import json
 import re
+from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -11,8 +13,10 @@ from encoderlab.text.examples import Aspects
 from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.units import characters
 
-_TAG = re.compile(r"O|[BIES](-.+)?")
+TAG = re.compile(r"O|[BIES](-.+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LIST = re.compile(r"""\[\s*["'].*\]$|\[\]$""", re.S)
+_MAPPING = re.compile(r"""\{\s*["']""")
 _BRACED = re.compile(r"\{([^{}]*)\}")
 # ViSFD writes {CAMERA#Positive}, and UIT-ABSA {ROOMS#CLEANLINESS, positive}.
 _POLARITY = re.compile(r"(.*?)(?:,([^,]*)|#(positive|negative|neutral))?", re.I)
@@ -33,26 +37,30 @@ def string(value: Any, role: str) -> str:
     return value
 
 
+def _nested(cell: str) -> Any:
+    """A list or a mapping in a sheet's cell: as JSON, or as pandas writes it."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(cell)
+    return None
+
+
 def _list(value: Any, role: str) -> list[Any]:
-    """A list, which a sheet's cell holds as JSON."""
     if isinstance(value, str):
-        try:
-            value = json.loads(value or "[]")
-        except (ValueError, RecursionError):
-            value = None
+        value = _nested(value or "[]")
     if not isinstance(value, list):
         raise ValueError(f"the {role} are no list. Write them as a JSON list")
     return value
 
 
 def words(value: Any, role: str) -> list[str]:
-    if isinstance(value, str) and not value.startswith('["'):
+    if isinstance(value, str) and not _LIST.match(value):
         return value.split()
     return [string(item, role[:-1]) for item in _list(value, role)]
 
 
 def targets(value: Any, separator: str | None) -> list[str]:
-    if isinstance(value, str) and value.startswith(('["', "[]")):
+    if isinstance(value, str) and _LIST.match(value):
         value = _list(value, "targets")
     cells = [string(cell, "target") for cell in (value if isinstance(value, list) else [value])]
     names = [name for cell in cells for name in (cell.split(separator) if separator else [cell])]
@@ -68,6 +76,8 @@ def spans(value: Any, text: str) -> list[Span]:
             raise ValueError(
                 f'{excerpt(item)} is no span. Write each as {{"start": 0, "end": 2, "label": …}}'
             ) from None
+        if "label" not in item and (other := sorted(item.keys() - {"start", "end", "text", "id"})):
+            raise ValueError(f"a span has '{other[0]}' but no 'label'. Rename it, or add a label")
         if span.end > len(text) or not characters(span.of(text)):
             raise ValueError(
                 f"the span {span.start}–{span.end} is empty or outside a text of {len(text)} "
@@ -87,7 +97,7 @@ def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
 
     if len(tokens) != len(tags):
         raise ValueError(f"{len(tokens)} tokens have {len(tags)} tags. Give one tag a token")
-    if bad := [tag for tag in tags if not _TAG.fullmatch(tag)]:
+    if bad := [tag for tag in tags if not TAG.fullmatch(tag)]:
         raise ValueError(f"{excerpt(bad[0])} is no tag. Write O, B-LABEL or I-LABEL")
     typed = [tag if tag == "O" or "-" in tag else f"{tag}-{TARGET}" for tag in tags]
     text = glue.join(tokens)
@@ -110,8 +120,10 @@ def label(value: Any) -> str:
 
 
 def aspects(value: Any) -> Aspects:
-    if isinstance(value, str) and value.startswith('{"'):
-        value = json.loads(value)
+    if isinstance(value, str) and _MAPPING.match(value):
+        if not isinstance(parsed := _nested(value), dict):
+            raise ValueError(f"{excerpt(value)} is no JSON object. Correct it")
+        value = parsed
     if isinstance(value, dict):
         pairs = [(string(name, "aspect"), string(v, "polarity")) for name, v in value.items()]
     else:
@@ -125,5 +137,7 @@ def aspects(value: Any) -> Aspects:
     found: Aspects = {}
     for aspect, polarity in pairs:
         # An aspect has one polarity; where a row gives two, the first holds.
-        found.setdefault(aspect.strip(), polarity.strip().casefold() or None)
+        if not aspect.strip():
+            raise ValueError("an aspect has no name. Write one, or remove it")
+        found.setdefault(aspect.strip(), polarity.strip() or None)
     return found

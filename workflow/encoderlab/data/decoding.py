@@ -1,6 +1,7 @@
 """A data file as lines of text."""
 
 import io
+import re
 import zipfile
 import zlib
 from math import inf
@@ -12,6 +13,7 @@ from encoderlab.errors import InputError, nearest
 
 MAX_FILE_BYTES = 500_000_000
 MAX_TEXT_CHARACTERS = 1_000_000
+_PRIVATE = re.compile("[\ue4c6-\ue765]")
 
 
 def read_lines(path: Path, language: str, member: str | None = None) -> list[str]:
@@ -21,12 +23,19 @@ def read_lines(path: Path, language: str, member: str | None = None) -> list[str
     matches = from_bytes(content, cp_isolation=encodings, threshold=inf, preemptive_behaviour=False)
     # By our order, not the likeliest: short UTF-8 often reads as plausible GB18030 too.
     match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match))[:2]:  # UTF-16 without its mark
+    if match is None or _is_misread(text := str(match), match.encoding):
+        line = content.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
         raise InputError(
             f"{path} is not text in {' or '.join(e.upper().replace('_', '-') for e in encodings)}. "
-            "Save it as CSV or JSON Lines in UTF-8."
+            f"Save it as CSV or JSON Lines in UTF-8 or, if it is that already, mend line {line}."
         )
     return list(io.StringIO(text.removeprefix("\ufeff"), newline=""))
+
+
+def _is_misread(text: str, encoding: str) -> bool:
+    """UTF-16 without its mark shows as NULs, and Big5 as GB18030's private characters."""
+    private = len(_PRIVATE.findall(text)) if encoding == "gb18030" else 0
+    return "\0" in text[:2] or private > len(text) / 100
 
 
 def _read(path: Path) -> bytes:

@@ -8,11 +8,13 @@ from itertools import groupby, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from encoderlab.data.answers import TAG
 from encoderlab.data.decoding import MAX_FILE_BYTES
 from encoderlab.data.roles import Roles
 
 SEPARATORS = ",\t;|"
 _BLOCK_NUMBER = re.compile(r"#\d+")
+_COLUMN = re.compile(r"[^ \t\r\n]+")
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 HEADER_WITHIN = 20  # lines; a title and notes may stand above the header
 
@@ -43,6 +45,9 @@ def parse(path: Path, lines: list[str], roles: Roles) -> Parsed:
         return _json_lines(lines)
     if _BLOCK_NUMBER.fullmatch(start.strip()):
         return _blocks(lines, roles)
+    first = [columns for columns in map(str.split, lines[:HEADER_WITHIN]) if columns]
+    if first and all(TAG.fullmatch(columns[-1]) for columns in first):
+        return _conll(lines, roles)
     return _sheet(lines, roles)
 
 
@@ -107,11 +112,18 @@ def _json_array(lines: list[str]) -> Parsed:
 
 
 def _conll(lines: list[str], roles: Roles) -> Parsed:
-    numbered = ((number, line.split()) for number, line in enumerate(lines, 1))
+    """A token may itself be a space, of any kind."""
+    numbered = (
+        (n, _COLUMN.findall(line) if line.strip() else []) for n, line in enumerate(lines, 1)
+    )
     for is_token, group in groupby(numbered, lambda row: row[1][:1] not in ([], ["-DOCSTART-"])):
         rows = list(group)
         if not is_token:
             continue
+        width = max(len(columns) for _, columns in rows)
+        for number, columns in rows:
+            if len(columns) == width - 1 and lines[number - 1][0] in " \t":
+                columns.insert(0, " ")
         if short := [number for number, columns in rows if len(columns) < 2]:
             yield Malformed(short[0], "a token or its tag is missing. Write both on each line")
         else:
@@ -135,7 +147,8 @@ def _sheet(lines: list[str], roles: Roles) -> Parsed:
             yield from _body(lines, at + 1, separator, header, trim="spans" not in found)
             return
     if candidates:
-        at, _, header = max(candidates[: 3 * len(SEPARATORS)], key=lambda found: _names(found[2]))
+        first = candidates[: 3 * len(SEPARATORS)]
+        at, _, header = max(first, key=lambda found: (roles.known(found[2]), _names(found[2])))
         yield Malformed(at + 1, roles.complaint(header))
 
 
@@ -155,6 +168,12 @@ def _body(lines: list[str], skip: int, separator: str, header: list[str], trim: 
         except csv.Error:
             yield Malformed(
                 line, "a quote is not closed. Put the cell in quotes and double those inside it"
+            )
+            continue
+        own = lines[line - 1 : skip + reader.line_num]
+        if separator == "\t" and sum(part.count("\t") == len(header) - 1 > 0 for part in own) > 1:
+            yield Malformed(
+                line, "a quote joins several rows. Quote the cell and double that quote"
             )
             continue
         cells = [cell.strip() for cell in cells] if trim else cells

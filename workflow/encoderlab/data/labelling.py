@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from encoderlab.data import sources
 from encoderlab.data.decoding import read_lines
 from encoderlab.data.rows import Dropped, Reason, Row
+from encoderlab.data.spelling import Spellings, folded
 from encoderlab.errors import InputError
 from encoderlab.plan.data_jobs import InputFile, Label
 from encoderlab.text.examples import Example
@@ -19,8 +20,10 @@ def label(job: Label) -> None:
     kept: list[Row] = []
     dropped: list[Dropped] = []
     spans_by_text: dict[str, list[Span]] = {}
-    for row in Row.read_all(job.rows):
-        labelled = _labelled(job, row, listed)
+    rows = Row.read_all(job.rows)
+    spellings = Spellings(Row.read_all(job.training_rows) if job.training_rows else [], rows)
+    for row in rows:
+        labelled = _labelled(job, row if job.labels else spellings.respell(row), listed)
         if isinstance(labelled, str):
             dropped.append(row.dropped(labelled))
         elif job.merge and row.text in spans_by_text:
@@ -36,11 +39,12 @@ def label(job: Label) -> None:
 def _labelled(job: Label, row: Row, listed: Mentions | None) -> Row | Reason:
     """The row with its answer, or why it has none."""
     if row.label is not None:
-        names = {given.casefold(): name for given, name in (job.labels or {}).items()}
-        if job.labels and row.label not in job.labels.values():
-            name = job.labels.get(row.label) or names.get(row.label.casefold())
-            return row.model_copy(update={"label": name}) if name else "unknown_label"
-        return row if row.label else "no_label"
+        if not (row.label and job.labels):
+            return row if row.label else "no_label"
+        pairs = [*((name, name) for name in job.labels.values()), *job.labels.items()]
+        names = {folded(given): name for given, name in pairs}
+        name = job.labels.get(row.label) or names.get(folded(row.label))
+        return row.model_copy(update={"label": name}) if name else "unknown_label"
     if row.aspects is not None or row.spans is not None:
         return row
     spans = (listed or _mentions(row.targets, job.language)).find(row.text)

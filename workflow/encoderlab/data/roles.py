@@ -34,6 +34,11 @@ class Roles:
                 return wanted
         return None
 
+    def known(self, names: Iterable[str]) -> int:
+        """How many of these columns have a role."""
+        wanted = {plain(self.column(role)) for shape in self._shapes for role in shape}
+        return len(wanted & set(map(plain, names)))
+
     def values(self, cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         """One row's value for each role."""
         named = [*cells, *self._fields.items()]

@@ -19,15 +19,24 @@ BOILERPLATE = (
 )
 MAX_ESCAPE_DEPTH = 4  # of &amp;amp;…
 
-_BLOCKS = "br|p|div|li|ul|ol|tr|td|th|table|tbody|h[1-6]|hr|blockquote|section|article|html|body"
-_INLINE = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|label|video|source|iframe|wbr"
+_BLOCKS = (
+    "br|p|o:p|div|li|ul|ol|dl|dt|dd|tr|td|th|table|thead|tbody|h[1-6]|hr|blockquote|section"
+    "|article|html|body|center|pre|figure|figcaption|header|footer"
+)
+_INLINE = (
+    "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|label|video|source|iframe|wbr|button"
+    "|code|del|ins|mark|strike"
+)
 _ATTRIBUTES = r"(?:\s[^<>=]{0,200}=[^<>]{0,2000})?\s*/?"
 _HIDDEN = re.compile(r"<!--.{0,5000}?-->|<(script|style)\b[^<>]*>.{0,50000}?</\1>", re.I | re.S)
 _BLOCK_TAG = re.compile(rf"</?(?:{_BLOCKS}){_ATTRIBUTES}>", re.I)
 _INLINE_TAG = re.compile(rf"</?(?:{_INLINE}){_ATTRIBUTES}>", re.I)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 # Chinese has no space after a link, so one ends with its last ASCII address character.
-_LINK = re.compile(r"(?:https?://|\bwww\.)[\w.~:/?#@$&*+;=%-]*[\w/=#]", re.I | re.ASCII)
+_LINK = re.compile(
+    r"(?:https?://|\bwww\.)[\w.~:/#@$&*+;=%-]*(?:\?[\w.~:/?#@$&*+;=%,-]*)?[\w/=#]", re.I | re.ASCII
+)
+_SURROGATES = re.compile(r"&#(5[56]\d{3});&#(5[67]\d{3});")  # an emoji, as JavaScript escapes it
 # The zero-width joiner is absent: it holds emoji together.
 _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ufffc]"
@@ -36,14 +45,21 @@ _INVISIBLE = re.compile(
 
 def scrub(text: str, boilerplate: Iterable[str] = ()) -> str:
     for _ in range(MAX_ESCAPE_DEPTH):
-        text = _ENTITY.sub(_unescape, text)
+        text = _ENTITY.sub(_unescape, _SURROGATES.sub(_paired, text))
     text = _HIDDEN.sub("", _INVISIBLE.sub("", text))
     text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(" ", text))
     text = " ".join(_LINK.sub("", text).split())
     phrases = [*BOILERPLATE, *boilerplate]
     for phrase in phrases * 2:  # one phrase may hide another behind it
+        if (bare := text.rstrip(" >»›")).endswith(phrase):
+            text = bare
         text = text.removesuffix(phrase).rstrip()
     return text
+
+
+def _paired(entities: re.Match[str]) -> str:
+    halves = chr(int(entities[1])) + chr(int(entities[2]))
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _unescape(entity: re.Match[str]) -> str:

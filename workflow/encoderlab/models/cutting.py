@@ -47,6 +47,7 @@ class Window:
 class CutText(NamedTuple):
     units: list[Unit]
     windows: list[Window]
+    truncated: bool
 
 
 class Cutter(NamedTuple):
@@ -57,34 +58,36 @@ class Cutter(NamedTuple):
     def __call__(self, question: Question) -> CutText:
         if self.reading.kind == "spans":
             return cut(question.text, self.tokenizer, self.reading)
-        return CutText([], [self._truncated(question)])
+        return self._in_one_window(question)
 
-    def _truncated(self, question: Question) -> Window:
-        """One window in which each token is a unit. Of a pair, the longer text is cut first."""
+    def _in_one_window(self, question: Question) -> CutText:
+        """Each token is a unit. Of a pair, the longer text is cut first."""
         size, ids, second = self.reading.window, self.tokenizer(question.text).ids, None
+        pair = self.tokenizer(question.text_pair).ids if question.text_pair else []
+        truncated = len(ids) + len(pair) > size
         if question.text_pair:
-            pair = self.tokenizer(question.text_pair).ids
             ids = ids[: max(size - len(pair), (size + 1) // 2)]
             second = len(ids) + len(self.between)
             ids = [*ids, *self.between, *pair[: size - len(ids)]]
         else:
             ids = ids[:size]
         array = np.array(ids or [UNKNOWN], np.int64)
-        return Window(array, np.arange(len(array)), 0, slice(None), second)
+        window = Window(array, np.arange(len(array)), 0, slice(None), second)
+        return CutText([], [window], truncated)
 
 
 def cut(text: str, tokenizer: Tokenizer, reading: Reading) -> CutText:
     units, id_list, anchor_list = tokenizer(text)
     ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
-    windows = []
-    for seen, owned in frames(len(ids), reading.window, truncate=reading.overflow == "truncate"):
+    windows, truncate = [], reading.overflow == "truncate"
+    for seen, owned in frames(len(ids), reading.window, truncate=truncate):
         borders = [seen.start, owned.start, owned.stop, seen.stop]
         first, start, stop, last = np.searchsorted(anchors, borders).tolist()
         if first < last:
             inner = anchors[first:last] - seen.start
             own = slice(start - first, stop - first)
             windows.append(Window(ids[seen.start : seen.stop], inner, first, own))
-    return CutText(units, windows)
+    return CutText(units, windows, truncate and len(ids) > reading.window)
 
 
 def windows_of(texts: Sequence[CutText]) -> list[Window]:

@@ -58,7 +58,8 @@ def folder_of(checkpoint: Checkpoint) -> Path:
             if not path.is_file() or files.sha256(path) != checksum:
                 raise InputError(
                     f"{path} is missing, or is not the file that this model was planned with. "
-                    "Put it back, or build the table again."
+                    "Put it back; or correct the model's 'encoder', delete the run's folder "
+                    "and build the table again."
                 )
         return checkpoint.folder
     try:

@@ -79,11 +79,13 @@ class Label(Job):
     language: str
     names: list[str] | InputFile | None = None
     labels: dict[str, str] | None = None
+    training_rows: Path | None = None  # whose spelling of a label holds
     keep_empty: bool = False
     merge: bool = False
 
     def needs(self) -> list[Path]:
-        return [self.rows, *(receipts([self.names]) if isinstance(self.names, InputFile) else [])]
+        names = receipts([self.names]) if isinstance(self.names, InputFile) else []
+        return [self.rows, *filter(None, [self.training_rows]), *names]
 
 
 class Split(Job):

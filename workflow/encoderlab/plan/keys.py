@@ -49,6 +49,9 @@ class Job(Record):
         """The outputs of other jobs that must exist first."""
         return []
 
+    def is_finished(self) -> bool:
+        return all((self.folder / name).is_file() for name in self.OUTPUTS)
+
 
 class View(Job):
     """A job that writes to fixed paths, and leaves a stamp to say which job it was."""

@@ -7,6 +7,7 @@ from encoderlab.catalogue.entries import Kind, Layers, Overflow, Precision, Sche
 from encoderlab.files import Record
 from encoderlab.plan.keys import UNKEYED, Job, slug
 
+MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
 
 
@@ -123,7 +124,13 @@ class Select(Job):
     test: str | None = None  # the key of the test data, which the predictions depend on
 
     def needs(self) -> list[Path]:
-        return [trial.output for trial in self.trials]
+        inputs = [path for trial in self.pruned() for path in trial.needs()]
+        return [*(trial.output for trial in self.trials), *inputs]
+
+    def pruned(self) -> list[Train]:
+        """Finished trials without their model. If one is chosen, this job trains it again."""
+        trials = [trial for trial in self.trials if isinstance(trial, Train)]
+        return [t for t in trials if t.is_finished() and not (t.folder / MODEL).is_dir()]
 
 
 class Evaluate(Job):

@@ -1,6 +1,7 @@
 """What the Snakefile asks: which jobs lie behind a table, a task's data or a pretrained entry."""
 
 from collections.abc import Mapping
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from encoderlab.plan.published import Published
 from encoderlab.plan.runs import RunPlanner
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
 from encoderlab.plan.tasks import TaskPlanner
+from encoderlab.text import rdrsegmenter
 
 
 class Planner:
@@ -30,6 +32,7 @@ class Planner:
         self._tasks = TaskPlanner(self.catalogue, self._locator)
         self._pretrained = PretrainedPlanner(self.catalogue, self._locator, self._tasks)
         self._published = Published(self.catalogue, home)
+        self._segmenting: set[str] = set()  # models with work left that need the segmenter
 
     def view(self, kind: type[View], name: str) -> View:
         if issubclass(kind, Publish):
@@ -54,8 +57,16 @@ class Planner:
             raise InputError(f"{section}.{name} reads no task's text. Ask for {kind.AREA}/{name}/.")
         return kind(name=path, source=job.folder)
 
+    def obstacles(self) -> str:
+        """What the user must see to before all that was planned can run."""
+        notices = [self.missing_files()]
+        if self._segmenting and not find_spec("python_rdrsegmenter"):
+            models = ", ".join(sorted(self._segmenting))
+            notices += [f"RDRSegmenter is missing, for {models}. {rdrsegmenter.REMEDY}"]
+        return "\n".join(filter(None, notices))
+
     def missing_files(self) -> str | None:
-        """A notice of every file, in all that was planned, that must be obtained by hand."""
+        """A notice of every file that must be obtained by hand."""
         if not (missing := self._locator.missing):
             return None
         lines = ["Some files cannot be downloaded for you."]
@@ -83,6 +94,8 @@ class Planner:
             run = RunPlanner(
                 catalogue, self._tasks, self._pretrained, table, task, model, seq_len
             ).plan()
+            if entry.segmenter and not all(job.is_finished() for job in [run.select, *run.tests]):
+                self._segmenting.add(model)
             runs.append(
                 RunEntry(
                     task=task,

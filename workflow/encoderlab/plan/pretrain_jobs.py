@@ -92,8 +92,8 @@ class Pretrain(Job):
     processes: Annotated[int, UNKEYED] = 1
 
     def needs(self) -> list[Path]:
-        packed = [self.tokens.output] if self.settings.epochs else self.tokens.tokenizer.needs()
-        return [*packed, *(self.base.needs() if self.base else [])]
+        packed = [self.tokens.output] if self.settings.epochs else []
+        return [*packed, *self.tokens.tokenizer.needs(), *(self.base.needs() if self.base else [])]
 
 
 class Publish(View):

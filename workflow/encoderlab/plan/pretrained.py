@@ -119,6 +119,8 @@ class PretrainedPlanner:
             CorpusFile(file=file, format=corpus.format or _format(file), column=corpus.column)
             for file in self._locator.locate(corpus.files or [], f"corpora.{name}.files")
         ]
+        if zipped := next((part.file for part in files if part.file.member), None):
+            raise InputError(f"corpora.{name}: {zipped.whole_path} is in a zip file. Unpack it.")
         origin = corpus.model_dump(include={"dataset", "subset", "column", "max_bytes"})
         return CorpusText(files=files, **origin)
 

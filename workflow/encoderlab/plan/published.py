@@ -5,12 +5,13 @@ from pathlib import Path
 
 import yaml
 
-from encoderlab.catalogue.entries import Catalogue, Model, Source, Task
+from encoderlab.catalogue.entries import Catalogue, Model, Source, Task, Vectors
 from encoderlab.files import Record
 from encoderlab.plan.data_jobs import RAW
 from encoderlab.plan.table_jobs import PublishedFigure
 
-_PRESENTATION = {"title", "note", "recipe", "hidden"}  # the studies do not state a hidden size
+# The studies state no hidden size, and a caption names the vectors' corpus.
+_FREE = {"title", "note", "recipe", "hidden", "corpora"}
 
 
 class Study(Record):
@@ -20,6 +21,7 @@ class Study(Record):
     sources: dict[str, Source]
     tasks: dict[str, Task]
     models: dict[str, Model]
+    vectors: dict[str, Vectors] = {}
 
 
 class Published:
@@ -46,6 +48,10 @@ class Published:
         unpinned = entry.model_copy(update={"encoder": (entry.encoder or "").partition("@")[0]})
         if not (study and model in study.models and _same(unpinned, study.models[model])):
             return {}
+        if theirs := study.vectors.get(str(entry.encoder)):
+            ours = self._catalogue.vectors.get(str(entry.encoder))
+            if not (ours and _same(ours.model_copy(update={"language": None}), theirs)):
+                return {}
         return {
             row["metric"]: PublishedFigure(value=float(row["value"]), quoted=bool(row["quoted"]))
             for row in self._rows
@@ -58,7 +64,7 @@ def _paths(task: Task) -> list[str]:
 
 
 def _same(ours: Record, theirs: Record) -> bool:
-    return ours.model_dump(exclude=_PRESENTATION) == theirs.model_dump(exclude=_PRESENTATION)
+    return ours.model_dump(exclude=_FREE) == theirs.model_dump(exclude=_FREE)
 
 
 def _same_file(ours: Source | None, theirs: Source) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from encoderlab.catalogue import recipes
 from encoderlab.catalogue.entries import CHARACTERS, Catalogue, Layers, SplitName, Table
+from encoderlab.errors import InputError
 from encoderlab.plan.board import post
 from encoderlab.plan.keys import slug
 from encoderlab.plan.model_jobs import (
@@ -17,6 +18,8 @@ from encoderlab.plan.model_jobs import (
 )
 from encoderlab.plan.pretrained import PretrainedPlanner
 from encoderlab.plan.tasks import TaskPlanner
+
+MOST_MARKS = {"spans": 2, "classification": 4, "aspects": 4}  # special tokens in a window
 
 
 class Run(NamedTuple):
@@ -51,6 +54,12 @@ class RunPlanner:
             cut = {"seq_len": seq_len, "overflow": self._schedule.overflow}
             self._reading = self._reading.model_copy(update=cut)
             self._name += f"-len{seq_len}"
+        own = catalogue.encoders.get(str(encoder))
+        if own and not own.base and seq_len > (limit := own.block - MOST_MARKS[entry.kind]):
+            raise InputError(
+                f"seq_len {seq_len} is more than encoders.{encoder} can see. Set the table's "
+                f"'seq_lens' to at most {limit}, or raise the encoder's 'block'."
+            )
         self._checkpoint, self._vectors = None, None
         if encoder in catalogue.vectors:
             self._vectors = pretrained.vectors(encoder, task).output

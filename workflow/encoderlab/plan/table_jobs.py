@@ -51,6 +51,11 @@ class Tabulate(View):
     def path(self, suffix: str) -> Path:
         return Path(self.AREA, f"{self.name}.{suffix}")
 
+    def is_current(self) -> bool:
+        """Only while the runs that it names are there."""
+        results = [path for run in self.runs for path in [run.selection, *run.scores]]
+        return super().is_current() and all(path.is_file() for path in results)
+
     def needs(self) -> list[Path]:
         return [
             *(path for task in self.tasks for path in task.splits.values()),

@@ -99,15 +99,19 @@ class TaskPlanner:
         )
         names: list[str] | InputFile | None = None
         if isinstance(task.names, str):
-            names = self._locator.locate([task.names], f"tasks.{name}.names")[0]
+            names, *more = self._locator.locate([task.names], f"tasks.{name}.names")
+            if more:
+                raise InputError(f"tasks.{name}.names matches several files. Join them into one.")
         elif task.names:
             names = task.names
+        follows = part in ("dev", "test") and task.kind != "spans" and not task.labels
         label = Label(
             name=folder,
             rows=clean.output,
             language=task.language,
             names=names,
             labels=task.labels,
+            training_rows=self._part(name, "train").clean.output if follows else None,
             keep_empty=task.keep_empty,
             merge=(part, task.kind) == ("files", "spans") if task.merge is None else task.merge,
         )

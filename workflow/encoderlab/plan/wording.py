@@ -58,7 +58,7 @@ def recipe(catalogue: Catalogue, table: Table, model: Model) -> str | None:
     ]
     if schedule.patience:
         parts[0] = f"at most {parts[0]} (patience {schedule.patience})"
-    if schedule.overflow == "truncate":
+    if schedule.overflow == "truncate" and model.encoder != CHARACTERS:
         parts.append("text past the length cut off and its spans counted as missed")
     return ", ".join(parts)
 

@@ -17,7 +17,8 @@ def cells(runs: list[RunEntry]) -> pd.DataFrame:
 def _of_run(run: RunEntry) -> pd.DataFrame:
     selection = Selection.read(run.selection)
     dev = pd.DataFrame([trial.dev for trial in selection.chosen])
-    shown = pd.DataFrame([Evaluation.read(p).scores for p in run.scores]) if run.scores else dev
+    tests = [Evaluation.read(path) for path in run.scores]
+    shown = pd.DataFrame([test.scores for test in tests]) if tests else dev
     published = [run.published.get(metric) for metric in shown.columns]
     return pd.DataFrame(
         {
@@ -34,6 +35,7 @@ def _of_run(run: RunEntry) -> pd.DataFrame:
             "quoted": [figure and figure.quoted for figure in published],
             "run": run.selection.parent.as_posix(),
             "split": "test" if run.scores else "dev",
+            "truncated": tests[0].truncated if tests else None,
         }
     )
 

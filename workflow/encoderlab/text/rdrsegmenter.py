@@ -9,6 +9,7 @@ import regex
 from encoderlab.errors import InputError
 from encoderlab.text.units import Unit, spaced_words
 
+REMEDY = "Install a Java development kit, and run `pip install -r envs/requirements-segmenter.txt`."
 _JOINING = frozenset(".,/:-")  # keep 12/3 and COVID-19 whole
 _PLAIN = regex.compile(r"[\p{Latin}\p{N}.,/:;!?()-]+")
 
@@ -21,8 +22,7 @@ def _segmenter() -> Any:
         return load_segmenter()
     except Exception as error:  # pyjnius raises bare exceptions where Java is missing
         raise InputError(
-            f"This model needs RDRSegmenter, which did not start ({error}). Install a Java "
-            "development kit, and run `pip install -r envs/requirements-segmenter.txt`."
+            f"This model needs RDRSegmenter, which did not start ({error}). {REMEDY}"
         ) from error
 
 

@@ -6,10 +6,10 @@ from encoderlab.errors import InputError
 from encoderlab.models import lookup
 from encoderlab.models.description import DESCRIPTION
 from encoderlab.models.saved import open_model
-from encoderlab.plan.model_jobs import Memorise
+from encoderlab.plan.model_jobs import MODEL, Memorise
 from encoderlab.scoring.metrics import score
 from encoderlab.text.examples import Example
-from encoderlab.training.results import MODEL, Outcome, Provenance, TrialResult
+from encoderlab.training.results import Outcome, Provenance, TrialResult
 
 
 def memorise(job: Memorise) -> None:

@@ -7,10 +7,9 @@ from pathlib import Path
 import encoderlab
 from encoderlab import files
 from encoderlab.files import Record
-from encoderlab.plan.model_jobs import Checkpoint, Trial
+from encoderlab.plan.model_jobs import MODEL, Checkpoint, Trial
 from encoderlab.scoring.counts import Scores
 
-MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 _PACKAGES = ("torch", "transformers", "tokenizers", "pytorch-crf", "gensim", "jieba", "seqeval")
 
 
@@ -75,6 +74,7 @@ class Selection(Record):
 class Evaluation(Record):
     scores: Scores
     examples: int
+    truncated: int = 0  # examples of which the model saw only the start
     data: str  # SHA-256 of the test split
 
 

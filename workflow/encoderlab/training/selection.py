@@ -2,19 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from encoderlab import files
 from encoderlab.errors import InputError
 from encoderlab.files import Record
-from encoderlab.models.description import DESCRIPTION, WEIGHTS
-from encoderlab.plan.model_jobs import Memorise, Select, Train
+from encoderlab.models.description import DESCRIPTION, WEIGHTS, Network
+from encoderlab.plan.model_jobs import MODEL, Checkpoint, Memorise, Select, Train
 from encoderlab.progress import say
 from encoderlab.scoring.counts import selecting
 from encoderlab.training import baseline
 from encoderlab.training.results import (
-    MODEL,
     Outcome,
     Provenance,
     RateScore,
@@ -36,6 +36,8 @@ def select(job: Select) -> None:
         if result.outcome.learning_rate == selection.learning_rate:
             for name in _model_files(trial):
                 files.copy(trial.folder / MODEL / name, model_folder(job.folder, trial.seed) / name)
+            if isinstance(trial, Train) and trial.checkpoint and trial.checkpoint.folder:
+                _point_at(trial.checkpoint, model_folder(job.folder, trial.seed) / DESCRIPTION)
     settings = job.trials[0].model_dump(mode="json", include={"reading", "layers", "schedule"})
     RunProvenance(settings=settings, trials=[result.provenance for result in results]).write(
         job.folder / "provenance.json"
@@ -68,6 +70,11 @@ def choose(name: str, outcomes: Sequence[Outcome]) -> Selection:
         rates=[RateScore(learning_rate=rate, dev_f1=means.get(rate)) for rate in by_rate],
         trials=list(outcomes),
     )
+
+
+def _point_at(checkpoint: Checkpoint, description: Path) -> None:
+    """A user's encoder may have moved since the trial ran."""
+    Network.read(description).model_copy(update={"checkpoint": checkpoint}).write(description)
 
 
 def _model_files(trial: Train | Memorise) -> list[str]:

@@ -9,11 +9,11 @@ from encoderlab.errors import InputError
 from encoderlab.models import devices, inputs
 from encoderlab.models.cutting import CutText, windows_of
 from encoderlab.models.neural import NeuralModel
-from encoderlab.plan.model_jobs import Encode, Train
+from encoderlab.plan.model_jobs import MODEL, Encode, Train
 from encoderlab.scoring.metrics import score
 from encoderlab.text.examples import Example
 from encoderlab.training import building, loop
-from encoderlab.training.results import MODEL, Provenance, TrialResult
+from encoderlab.training.results import Provenance, TrialResult
 
 
 def train(job: Train) -> None:
