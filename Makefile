@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test
+.PHONY: run test test-slurm
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
@@ -11,9 +11,16 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check --quiet Snakefile workflow/rules
+	$(BIN)/snakemake --lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# As root, on Debian or Ubuntu. `make test` includes these tests wherever they can run.
+test-slurm: .venv/installed-dev
+	tests/install-slurm.sh
+	CI=true $(BIN)/pytest tests/test_slurm.py
 
 .venv/installed: envs/requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

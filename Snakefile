@@ -1,4 +1,4 @@
-"""encoderlab: from raw text to a comparison table of text encoders. See README.md."""
+# encoderlab: from raw text to a comparison table of text encoders. See README.md.
 
 from pathlib import Path
 
@@ -13,6 +13,7 @@ configfile: HOME / "config.yaml"
 
 
 include: "workflow/rules/planning.smk"
+include: "workflow/rules/scheduling.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/pretrain.smk"
 include: "workflow/rules/training.smk"
@@ -22,4 +23,4 @@ include: "workflow/rules/tables.smk"
 rule all:
     default_target: True
     input:
-        [f"{Tabulate.AREA}/{name}.md" for name in planner.catalogue.default],
+        default_tables,

@@ -4,6 +4,13 @@
 default: [sample-targets, sample-vietnamese]
 mirror: null
 
+# For --profile profiles/slurm. docs/cluster.md explains these.
+cluster:
+  account: null
+  partition: null
+  gpu_partition: null
+  gpu_type: null
+
 # Downloads, by their path inside data/raw or the mirror.
 # COTE: Li et al. 2018, from lsvih/chinese-customer-review (MIT).
 sources:
@@ -324,7 +331,7 @@ recipes:
   opinion-targets: {epochs: 80, batch_size: 512, learning_rates: [3e-3], dropout: 0.3}
   two-cores: {epochs: 8, batch_size: 64}
   sample: {epochs: 12, batch_size: 8}
-  xlmr-cpu: {epochs: 4, learning_rates: [5e-5]}
+  xlmr-cpu: {epochs: 3, learning_rates: [5e-5]}
   small-encoder: {epochs: 3, batch_size: 16, learning_rates: [5e-4]}
   tiny-encoder: {epochs: 10, batch_size: 8, learning_rates: [3e-3]}
 

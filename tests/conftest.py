@@ -1,3 +1,4 @@
+import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -6,11 +7,16 @@ import pytest
 import torch
 import transformers
 
-from support import FILLERS, PLACES, Project
+from encoderlab.plan.pretrain_jobs import PublishEncoder
+from support import FILLERS, PLACES, Project, sentences
+
+TINY = {"layers": 1, "width": 32, "heads": 2, "block": 32, "batch_size": 5, "learning_rate": 0.01}
 
 
 @pytest.fixture(autouse=True, scope="session")
-def one_thread():
+def plain_machine():
+    """No GPU, no cluster's controller to wait for, and no core kept busy by an idle thread."""
+    os.environ.update(CUDA_VISIBLE_DEVICES="", SLURM_CONF=os.devnull, OMP_WAIT_POLICY="PASSIVE")
     torch.set_num_threads(1)
 
 
@@ -69,3 +75,20 @@ def server(tmp_path_factory):
     yield httpd
     httpd.shutdown()
     httpd.server_close()
+
+
+@pytest.fixture
+def declare(project):
+    """Declares the encoder `e` over generated sentences, and returns its job."""
+    project.write("corpus.txt", "\n".join(sentences(300)))
+    project.set(
+        corpora={"c": {"files": "corpus.txt"}},
+        tokenizers={"k": {"corpora": "c", "entries": 100}},
+        encoders={"e": {"tokenizer": "k", "corpora": "c", "precision": "fp32", **TINY}},
+    )
+
+    def plan(**keys):
+        view = project.set(encoders={"e": keys}).planner().pretrained(PublishEncoder, "e")
+        return project.job(view.needs()[0])
+
+    return plan

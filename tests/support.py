@@ -5,9 +5,13 @@ import json
 import os
 import random
 import re
+import shutil
+import signal
 import subprocess
 import sys
+import time
 from collections import Counter
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -16,8 +20,6 @@ from snakemake.utils import update_config
 
 from encoderlab import step
 from encoderlab.plan import board
-from encoderlab.plan.keys import View
-from encoderlab.plan.model_jobs import Evaluate, Select
 from encoderlab.plan.planner import Planner
 
 HOME = Path(__file__).parent.parent
@@ -30,6 +32,21 @@ def require(present, reason):
     """Skips on a user's machine, and fails in CI, where everything is installed."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def wait_for(condition, process=None, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        assert process is None or process.poll() is None, "the process ended first"
+        time.sleep(0.02)
+
+
+def fake_slurm(project):
+    """The environment for a dry run on a cluster with one GPU."""
+    for name, answer in {"sinfo": "all*|8|32000|infinite|gpu:1", "squeue": ""}.items():
+        project.write(f"bin/{name}", f"#!/bin/sh\necho '{answer}'\n").chmod(0o755)
+    return {"PATH": f"{project.folder}/bin:{os.environ['PATH']}"}
 
 
 def reviews(count, seed=0):
@@ -60,7 +77,7 @@ def strings(example):
 
 class Project:
     def __init__(self, folder):
-        self.folder, self.config = folder, {}
+        self.folder, self.config, self.home = folder, {}, HOME
 
     def write(self, name, content, encoding="utf-8"):
         if isinstance(content, list):
@@ -95,11 +112,7 @@ class Project:
 
     def job(self, path):
         """The planned job that writes `path`."""
-        for kind in step.STAGES:
-            if not issubclass(kind, View) and path.is_relative_to(kind.AREA):
-                kind = Evaluate if kind is Select and path.name in Evaluate.OUTPUTS else kind
-                return board.find(kind, path.parent.relative_to(kind.AREA).as_posix())
-        return None
+        return board.writer_of(path)
 
     def supply(self, job):
         """Runs, in this process, all that `job` needs."""
@@ -138,19 +151,61 @@ class Project:
         with (self.folder / f"results/tables/{name}.csv").open(encoding="utf-8") as file:
             return list(csv.DictReader(file))
 
-    def snakemake(self, *arguments, fails=False, env=None, cores=2):
-        self.write("mine.yaml", yaml.safe_dump(self.config, allow_unicode=True))
-        command = [sys.executable, "-m", "snakemake", *arguments, "-s", HOME / "Snakefile"]
-        command += ["-d", self.folder, "--configfile", self.folder / "mine.yaml"]
-        done = subprocess.run(
-            [*command, "--cores", str(cores)],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            env=os.environ | (env or {}),
-        )
-        assert bool(done.returncode) == fails, done.stdout
-        return done.stdout
+    def own_code(self):
+        """From now on Snakemake runs a copy of the workflow. Returns its package, to edit."""
+        self.home = self.folder / "copy"
+        for name in ("workflow", "profiles", "envs", "data"):
+            skip = shutil.ignore_patterns("raw", "__pycache__")
+            shutil.copytree(HOME / name, self.home / name, ignore=skip)
+        for name in ("Snakefile", "config.yaml"):
+            shutil.copy(HOME / name, self.home)
+        return self.home / "workflow/encoderlab"
+
+    def write_config(self):
+        return self.write("mine.yaml", yaml.safe_dump(self.config, allow_unicode=True))
+
+    def command(self, *arguments, cores=2):
+        command = [sys.executable, "-m", "snakemake", *arguments, "-s", self.home / "Snakefile"]
+        command += ["-d", self.folder, "--configfile", self.write_config()]
+        return command + (["--cores", str(cores)] if cores else [])
+
+    @contextmanager
+    def started(self, *arguments, env=None, cores=2, within=None):
+        """Snakemake in a process group of its own, here or `within` a SLURM's namespace."""
+        command = [*(within.enter if within else []), *self.command(*arguments, cores=cores)]
+        with self.write("snakemake.out", "").open("ab") as output:
+            process = subprocess.Popen(
+                command,
+                stdout=output,
+                stderr=output,
+                env=os.environ | (within.env if within else {}) | (env or {}),
+                start_new_session=True,
+            )
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def output(self):
+        return (self.folder / "snakemake.out").read_text(encoding="utf-8", errors="replace")
+
+    def snakemake(self, *arguments, fails=False, **options):
+        with self.started(*arguments, **options) as process:
+            assert bool(process.wait()) == fails, self.output()
+        return self.output()
+
+    def products(self):
+        """Every table and all chosen or pretrained weights, by path."""
+        results = self.folder / "results"
+        patterns = ["tables/x.*", "runs/**/*.safetensors", "encoders/**/*.safetensors"]
+        paths = [path for pattern in patterns for path in results.glob(pattern)]
+        return {path.relative_to(results): path.read_bytes() for path in paths}
+
+    def size(self):
+        return sum(p.stat().st_size for p in (self.folder / "results").rglob("*") if p.is_file())
 
     def pending(self, target="results/tables/x.csv"):
         """How many jobs of each rule Snakemake would run."""

@@ -11,7 +11,8 @@ from gensim.models import KeyedVectors
 
 from encoderlab import step
 from encoderlab.plan.pretrain_jobs import PublishEncoder, PublishVectors
-from encoderlab.pretrain import masked, packing
+from encoderlab.pretrain import packing
+from encoderlab.pretrain.encoder import Report
 from encoderlab.training.results import TrialResult
 
 
@@ -65,6 +66,6 @@ def test_pretraining_and_tuning(project):
     )
     epochs = TrialResult.read(project.build(project.trials()[0]).output).outcome.epochs
     job = project.job(project.planner().pretrained(PublishEncoder, "e").needs()[0])
-    losses = [masked.Report.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
+    losses = [Report.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
     assert hashlib.sha256(packing.tokens(job.tokens)).hexdigest()[:16] == "9a91c2e82ffaca92"
     assert losses == pytest.approx([5.74, 6.252, 4.812, 4.596], rel=1e-2)

@@ -6,31 +6,15 @@ import pytest
 import torch
 import transformers
 
+from encoderlab.data import hub_corpora
 from encoderlab.errors import InputError
+from encoderlab.models import resuming
 from encoderlab.models.transformer import positions
 from encoderlab.plan.pretrain_jobs import PublishEncoder
 from encoderlab.pretrain import masked, packing, starting
 from encoderlab.pretrain.blocks import Blocks, permuted
+from encoderlab.pretrain.encoder import Report
 from support import reviews, sentences
-
-TINY = {"layers": 1, "width": 32, "heads": 2, "block": 32, "batch_size": 5, "learning_rate": 0.01}
-
-
-@pytest.fixture
-def declare(project):
-    """Declares the encoder `e` over generated sentences, and returns its job."""
-    project.write("corpus.txt", "\n".join(sentences(300)))
-    project.set(
-        corpora={"c": {"files": "corpus.txt"}},
-        tokenizers={"k": {"corpora": "c", "entries": 100}},
-        encoders={"e": {"tokenizer": "k", "corpora": "c", "precision": "fp32", **TINY}},
-    )
-
-    def plan(**keys):
-        view = project.set(encoders={"e": keys}).planner().pretrained(PublishEncoder, "e")
-        return project.job(view.needs()[0])
-
-    return plan
 
 
 def curve(job):
@@ -61,7 +45,7 @@ def test_two_processes_give_the_curve_of_one(project, declare):
     shutil.rmtree(job.folder)
     declare(processes=2)
     project.snakemake("results/encoders/e/config.json", env={"GLOO_SOCKET_IFNAME": "lo"})
-    assert masked.Report.read(job.output).processes == 2
+    assert Report.read(job.output).processes == 2
     assert len(alone) > 10
     pd.testing.assert_frame_equal(curve(job), alone, atol=1e-4, rtol=0)
 
@@ -84,7 +68,7 @@ def test_an_interrupted_run_equals_an_uninterrupted_one(project, declare, monkey
         return real(self, step)
 
     with monkeypatch.context() as patch:
-        patch.setattr(masked, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setenv(resuming.INTERVAL, "0")
         patch.setattr(Blocks, "batch", interrupting)
         with pytest.raises(KeyboardInterrupt):
             project.build(job)
@@ -154,6 +138,30 @@ def test_a_data_set_streams_up_to_its_limit(project, declare):
     project.set(corpora={"d": {"dataset": "set", "column": "body", "max_bytes": 305}})
     job = project.build(declare(corpora="d").tokens)
     assert packing.Packed.read(job.output).passages == 30
+
+
+def test_a_data_set_is_fetched_once_and_resumes_by_shard(project, declare, monkeypatch):
+    texts = sentences(90)
+    for part in range(3):
+        project.write(f"set/train-{part}.jsonl", [{"text": t} for t in texts[part * 30 :][:30]])
+    project.set(corpora={"d": {"dataset": "set"}})
+    text = declare(corpora="d").tokens.text
+    [job] = text.downloads()
+    monkeypatch.setattr(hub_corpora, "BYTES_PER_SHARD", 500)
+
+    def interrupt(_message):
+        if (job.folder / "00004.parquet").exists():
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(hub_corpora, "say", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            project.build(job)
+    first = (job.folder / "00000.parquet").stat().st_ino
+    project.build(job)
+    shutil.rmtree("set")
+    assert (job.folder / "00000.parquet").stat().st_ino == first
+    assert list(packing.corpora.passages(text)) == texts
 
 
 def test_a_roberta_for_2048_tokens_has_2050_positions(project, declare):

@@ -1,5 +1,8 @@
+import hashlib
 import shutil
+import subprocess
 from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -10,9 +13,11 @@ from encoderlab import progress
 from encoderlab.errors import InputError
 from encoderlab.models import embedding_rows
 from encoderlab.models.optimising import rate_factor
+from encoderlab.scoring.outcomes import Outcome
 from encoderlab.training import loop, trial
-from encoderlab.training.results import Outcome, Selection, TrialResult
+from encoderlab.training.results import RunProvenance, Selection, TrialResult
 from encoderlab.training.selection import choose
+from support import HOME
 
 
 def weights(job):
@@ -126,6 +131,29 @@ def test_a_winner_whose_weights_were_deleted_is_trained_again(project, character
     shutil.rmtree(job.folder / "model")
     run = project.table()[0]["run"]
     assert Path(run, "seed0/model/weights.safetensors").read_bytes() == expected
+
+
+def test_a_run_records_what_it_came_from(project, frozen, tiny_bert):
+    run = Path(project.study(frozen, {"learning_rates": [0.01, 0.02]}).table()[0]["run"])
+    record = RunProvenance.read(run / "provenance.json")
+    job, first = project.trials()[0], record.trials[0]
+    assert (record.settings["learning_rates"], record.settings["schedule"]["epochs"]) == (
+        [0.01, 0.02],
+        3,
+    )
+    assert first.data["train"] == hashlib.sha256(job.train.read_bytes()).hexdigest()
+    encoder = hashlib.sha256((tiny_bert / "model.safetensors").read_bytes()).hexdigest()
+    assert first.encoder.files["model.safetensors"] == encoder
+    assert first.versions["torch"] == torch.__version__
+    assert (first.code.commit or "").startswith(git_commit())
+    assert "threads: 1, fp32" in first.hardware
+    assert abs(datetime.now(UTC) - first.finished) < timedelta(hours=1)
+
+
+def git_commit():
+    if not ((HOME / ".git").exists() and shutil.which("git")):
+        return ""
+    return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=HOME, text=True).strip()
 
 
 def test_the_rate_rises_and_then_falls():

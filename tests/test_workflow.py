@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from encoderlab.plan import machine
-from support import HOME, Project, reviews
+from encoderlab.scheduling.site import Site
+from support import HOME, Project, reviews, wait_for
 
 TABLE = "results/tables/x.csv"
 ONE_CELL = {"select": 1, "test": 1, "table": 1}
@@ -44,7 +44,9 @@ def test_a_run_writes_its_table_and_a_second_has_nothing_to_do(first_run):
 
 
 def test_more_cores_than_the_machine_has_are_not_used(first_run):
-    assert int(re.search(r"Provided cores: (\d+)", first_run.output)[1]) == min(64, machine.cpus())
+    assert int(re.search(r"Provided cores: (\d+)", first_run.output)[1]) == min(
+        64, Site.local().plain.cpus
+    )
 
 
 def test_copied_results_have_nothing_to_do(built):
@@ -100,9 +102,43 @@ def test_a_changed_test_file_is_tested_again_without_training(built):
     assert built.pending() == data | {"select": 2, "test": 2}
 
 
-def test_a_changed_training_row_trains_again(built):
-    built.write("reviews.jsonl", reviews(61))
-    assert built.pending()["train"] == 1
+def test_a_changed_training_row_rebuilds_all_but_the_test_data(built):
+    built.write("reviews.jsonl", [*reviews(59), {"text": "泰山很高", "target": "泰山"}])
+    once = dict.fromkeys(["clean", "label", "split", "audit", "memorise", "train", "table"], 1)
+    assert built.pending() == once | {"encode": 2, "select": 2, "test": 2}
+
+
+@pytest.mark.parametrize(
+    ("stage", "jobs"),
+    [
+        ("Train", {"train": 1, **ONE_CELL}),
+        ("Encode", {"encode": 3, "train": 1, **ONE_CELL}),
+        ("Evaluate", {"select": 2, "test": 2, "table": 1}),
+    ],
+)
+def test_a_raised_version_rebuilds_its_stage_and_what_follows(built, stage, jobs):
+    with (built.own_code() / "plan/model_jobs.py").open("a") as module:
+        module.write(f"{stage}.VERSION = {stage}.VERSION + 1\n")
+    assert built.pending() == jobs
+
+
+def test_a_refactoring_in_a_moved_checkout_rebuilds_nothing(first_run, tmp_path):
+    shutil.copytree(first_run.folder, tmp_path, dirs_exist_ok=True)  # with Snakemake's records
+    project = Project(tmp_path).set(**first_run.config)
+    package = project.own_code()
+    for path in [*package.rglob("*.py"), *package.parent.glob("rules/*.smk")]:
+        text = path.read_text(encoding="utf-8").replace("LOCAL_STEP", "HERE")
+        path.write_text(text.replace("{log:q}", " {log:q}") + "# reworded\n", encoding="utf-8")
+    assert not project.pending()
+
+
+def test_what_a_job_finished_after_snakemake_died_is_kept(project, characters):
+    [job] = project.study(characters).trials()
+    with project.started(job.output) as run:
+        wait_for(job.log.exists, run)
+        run.kill()
+        wait_for(job.is_finished)
+    assert project.pending() == {"audit": 1, **ONE_CELL}
 
 
 def test_going_back_to_earlier_settings_brings_their_table_back(built):

@@ -1,11 +1,27 @@
 """The one error that is shown to users without a traceback."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(Exception):
     """Something that the user can mend. The message names it and the remedy."""
+
+
+def explain(error: BaseException) -> str | None:
+    """The message for an error that the user can mend; none for a fault of ours."""
+    cause: BaseException | None = error
+    while cause:  # torch, safetensors and tokenizers pass a full disk on as errors of their own
+        for words in map(os.strerror, (errno.ENOSPC, errno.EDQUOT)):
+            if words in str(cause):
+                return (
+                    f"The disk or your quota is full ({cause}). Make room, with "
+                    "`encoderlab prune` for instance, and run the same command to go on."
+                )
+        cause = cause.__cause__ or cause.__context__
+    return str(error) if isinstance(error, InputError | OSError) else None
 
 
 def nearest(word: object, valid: Iterable[str]) -> str:

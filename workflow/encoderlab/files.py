@@ -12,25 +12,58 @@ from pydantic import BaseModel, ConfigDict
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` if the block succeeds.
+
+    A durable file is whole after a power cut too.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         yield scratch
+        if durable:
+            sync(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+def sync(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
+def scratch_in(folder: Path) -> list[Path]:
+    """What writers in or under `folder` have not finished. Killed ones leave theirs behind."""
+    return list(folder.rglob(".*.tmp"))
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def write_lines(path: Path, lines: Iterable[str], durable: bool = True) -> None:
+    with (
+        replacing(path, durable) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+    ):
         file.writelines(line + "\n" for line in lines)
 
 
 def copy(source: Path, path: Path) -> None:
     with replacing(path) as scratch:
         shutil.copyfile(source, scratch)
+
+
+def link(source: Path, path: Path) -> None:
+    """A copy that takes no space, where the file system can. No file here changes in place."""
+    with replacing(path) as scratch:
+        try:
+            scratch.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, scratch)
 
 
 def sha256(path: Path) -> str:

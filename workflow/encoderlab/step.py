@@ -1,13 +1,19 @@
 """Runs one planned job: `python -m encoderlab.step JOB.json`."""
 
+import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 
-from encoderlab import files
-from encoderlab.errors import InputError
+from encoderlab import files, stopping
+from encoderlab.errors import explain
 from encoderlab.plan import board, data_jobs, model_jobs, pretrain_jobs, table_jobs
 from encoderlab.plan.keys import Job, View
+from encoderlab.progress import say
+from encoderlab.scheduling import attempts, gpus, shell
 
 # Named rather than imported, so that a job loads only the libraries that it uses.
 STAGES: dict[type[Job], str] = {
@@ -16,10 +22,11 @@ STAGES: dict[type[Job], str] = {
     data_jobs.Label: "data.labelling:label",
     data_jobs.Split: "data.splitting:split",
     data_jobs.Audit: "data.audit:audit",
+    pretrain_jobs.FetchCorpus: "data.hub_corpora:fetch_corpus",
     pretrain_jobs.TrainVectors: "pretrain.word2vec:train_vectors",
     pretrain_jobs.TrainTokenizer: "pretrain.tokenizer:train_tokenizer",
     pretrain_jobs.Pack: "pretrain.packing:pack",
-    pretrain_jobs.Pretrain: "pretrain.masked:pretrain",
+    pretrain_jobs.Pretrain: "pretrain.encoder:pretrain",
     pretrain_jobs.PublishVectors: "pretrain.publishing:publish",
     pretrain_jobs.PublishTokenizer: "pretrain.publishing:publish",
     pretrain_jobs.PublishEncoder: "pretrain.publishing:publish",
@@ -27,6 +34,7 @@ STAGES: dict[type[Job], str] = {
     model_jobs.Encode: "training.features:encode",
     model_jobs.Memorise: "training.baseline:memorise",
     model_jobs.Train: "training.trial:train",
+    model_jobs.Retrain: "training.selection:retrain",
     model_jobs.Select: "training.selection:select",
     model_jobs.Evaluate: "training.evaluation:evaluate",
     table_jobs.Tabulate: "tables.writing:tabulate",
@@ -49,9 +57,48 @@ def main(arguments: list[str]) -> None:
     if kind is None:
         sys.exit(f"Error: {path} is no planned job. Give a file under {board.STATE}/jobs.")
     try:
-        run(kind.read(path))
-    except (InputError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        stopping.listen()
+        _supervise(kind.read(path))
+    except stopping.Stopped:
+        say("Stopped by a signal. Run the same command to go on.")
+        sys.exit(128 + signal.SIGTERM)
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        sys.exit(f"Error: {message}")
+
+
+def _supervise(job: Job) -> None:
+    """The process that started torchrun holds the lock and the GPUs for all of its own."""
+    if "LOCAL_RANK" in os.environ:
+        if _given_gpus():
+            gpus.verify(int(os.environ["LOCAL_WORLD_SIZE"]))
+        return run(job)
+    with attempts.attempt(job) as needed:
+        if needed or isinstance(job, View):
+            for path in files.scratch_in(job.folder):
+                files.remove(path)
+            with _surroundings(job) if shell.GPUS in os.environ else nullcontext():
+                run(job)
+    return None
+
+
+def _given_gpus() -> int:
+    return int(os.environ.get(shell.GPUS, 0))
+
+
+@contextmanager
+def _surroundings(job: Job) -> Iterator[None]:
+    """What a rule's job may reach. It is settled before torch and the Hub's client are imported."""
+    count, submitted = _given_gpus(), os.environ.get(shell.SUBMITTED)
+    if submitted:
+        os.environ["HF_HUB_OFFLINE"] = "1"
+    with nullcontext(None) if submitted and count else gpus.leased(count) as names:
+        if names is not None:  # SLURM has otherwise chosen them
+            os.environ[gpus.VISIBLE] = ",".join(names)
+        if count:
+            gpus.verify(job.processes if isinstance(job, pretrain_jobs.Pretrain) else 1)
+        yield
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""fetch -> clean -> label -> split -> audit"""
+# fetch -> clean -> label -> split -> audit
 
 
 rule fetch:
@@ -7,15 +7,18 @@ rule fetch:
         needs(Fetch),
     output:
         Fetch.patterns(),
-    params:
-        job=job_file(Fetch),
     log:
-        "results/logs/fetch/{key}.log",
+        Fetch.log_pattern(),
     priority: 3
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=200,
+    params:
+        job=job_file(Fetch),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule clean:
@@ -24,15 +27,19 @@ rule clean:
         needs(Clean),
     output:
         Clean.patterns(),
-    params:
-        job=job_file(Clean),
     log:
-        "results/logs/clean/{key}.log",
+        Clean.log_pattern(),
     priority: 2
+    retries: 0
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=1000,
+    params:
+        job=job_file(Clean),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule label:
@@ -41,15 +48,19 @@ rule label:
         needs(Label),
     output:
         Label.patterns(),
-    params:
-        job=job_file(Label),
     log:
-        "results/logs/label/{key}.log",
+        Label.log_pattern(),
     priority: 2
+    retries: 0
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=1000,
+    params:
+        job=job_file(Label),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule split:
@@ -58,15 +69,19 @@ rule split:
         needs(Split),
     output:
         Split.patterns(),
-    params:
-        job=job_file(Split),
     log:
-        "results/logs/split/{key}.log",
+        Split.log_pattern(),
     priority: 2
+    retries: 0
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=1000,
+    params:
+        job=job_file(Split),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule audit:
@@ -75,12 +90,16 @@ rule audit:
         needs(Audit),
     output:
         Audit.patterns(),
-    params:
-        job=job_file(Audit),
     log:
-        "results/logs/audit/{key}.log",
+        Audit.log_pattern(),
     priority: 2
+    retries: 0
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=1000,
+    params:
+        job=job_file(Audit),
     shell:
-        STEP
+        LOCAL_STEP

@@ -1,57 +1,40 @@
-"""The bridge between the rules and the planner, which decides what each job reads."""
+# The bridge between the rules and the planner, which decides what each job reads.
 
 import atexit
 import os
-import shlex
 import sys
 from functools import cache
 
 sys.path.insert(0, str(HOME / "workflow"))
 
-from encoderlab.errors import InputError
-from encoderlab.plan import board, machine
+from encoderlab.errors import InputError, explain
+from encoderlab.plan import board
 from encoderlab.plan.data_jobs import *
 from encoderlab.plan.keys import View
 from encoderlab.plan.model_jobs import *
 from encoderlab.plan.planner import Planner
 from encoderlab.plan.pretrain_jobs import *
 from encoderlab.plan.table_jobs import Tabulate
-
-# Paths reach the shell through the prefix, so moving the checkout changes no rule's code.
-shell.prefix(
-    "set -euo pipefail; step() {{ "
-    + shlex.join(
-        ["env", f"PYTHONPATH={HOME / 'workflow'}", sys.executable, "-P"]
-    ).translate({ord("{"): "{{", ord("}"): "}}"})
-    + ' -m encoderlab.step "$1" 2>&1 | tee "$2" >&2; }}; '
-)
-STEP = "step {params.job:q} {log:q}"
-
-# On one machine, `--cores 8` means at most the cores and memory that it really has.
-if workflow.nodes is None:
-    if workflow.resource_settings.cores:
-        workflow.register_resource("_cores", min(workflow.cores, machine.cpus()))
-    if not {"mem", "mem_mb"} & set(workflow.global_resources.keys()):
-        workflow.register_resource("mem_mb", machine.memory_mb())
+from encoderlab.scheduling.asked import Asked
 
 
 def explained(plan, *arguments):
     """A user's mistake stops Snakemake with its message alone, before any job starts."""
     try:
         return plan(*arguments)
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr, flush=True)
-        os._exit(1)  # Snakemake would wrap any exception, SystemExit too, in a traceback
+    except (InputError, OSError) as error:
+        print(f"Error: {explain(error)}", file=sys.stderr, flush=True)
+        # Snakemake would wrap any exception, SystemExit too, in a traceback.
+        os._exit(1)
 
 
-planner = explained(Planner, config, HOME)
-CLOCK = str(board.clock())
-FORCED = workflow.dag_settings and (workflow.dag_settings.forceall or workflow.dag_settings.forcerun)
-
-
-onstart:
-    if notice := planner.obstacles():
-        raise WorkflowError(notice)
+# On a cluster's node, Snakemake reads this file again for one job that is already planned.
+ON_NODE = workflow.remote_exec
+planner = None if ON_NODE else explained(Planner, config, HOME)
+CLOCK = None if ON_NODE else str(explained(board.clock))
+FORCED = workflow.dag_settings and (
+    workflow.dag_settings.forceall or workflow.dag_settings.forcerun
+)
 
 
 @atexit.register
@@ -60,11 +43,20 @@ def warn_after_a_dry_run():
         print(notice, file=sys.stderr)
 
 
+def default_tables(wildcards):
+    return expand(Tabulate.patterns()[-1], key=planner.catalogue.default)
+
+
 @cache
 def planned(kind, key):
-    if issubclass(kind, View):
-        return board.post(explained(planner.view, kind, key))
-    return explained(board.find, kind, key)
+    if not issubclass(kind, View):
+        return explained(board.find, kind, key)
+    view = explained(board.post, explained(planner.view, kind, key))
+    if kind is Tabulate and not workflow.dryrun:
+        settings = workflow.config_settings
+        asked = Asked(configfiles=settings.configfiles, config=settings.config)
+        explained(asked.remember, key)
+    return view
 
 
 def job_file(kind):

@@ -1,4 +1,24 @@
-"""corpus -> word2vec; corpus -> tokenizer -> pack -> pretrain"""
+# corpus -> word2vec; corpus -> tokenizer -> pack -> pretrain
+
+
+rule fetch_corpus:
+    """Copy a Hub data set's text to disk."""
+    input:
+        needs(FetchCorpus),
+    output:
+        FetchCorpus.patterns(),
+    log:
+        FetchCorpus.log_pattern(),
+    priority: 3
+    localrule: True
+    conda:
+        CONDA
+    resources:
+        mem_mb=2000,
+    params:
+        job=job_file(FetchCorpus),
+    shell:
+        LOCAL_STEP
 
 
 rule word2vec:
@@ -7,12 +27,15 @@ rule word2vec:
         needs(TrainVectors),
     output:
         TrainVectors.patterns(),
+    log:
+        TrainVectors.log_pattern(),
+    conda:
+        CONDA
+    threads: threads_of(TrainVectors)
+    resources:
+        **resources_of(TrainVectors),
     params:
         job=job_file(TrainVectors),
-    log:
-        "results/logs/word2vec/{key}.log",
-    resources:
-        mem_mb=2000,
     shell:
         STEP
 
@@ -23,13 +46,15 @@ rule tokenizer:
         needs(TrainTokenizer),
     output:
         TrainTokenizer.patterns(),
+    log:
+        TrainTokenizer.log_pattern(),
+    conda:
+        CONDA
+    threads: threads_of(TrainTokenizer)
+    resources:
+        **resources_of(TrainTokenizer),
     params:
         job=job_file(TrainTokenizer),
-    log:
-        "results/logs/tokenizer/{key}.log",
-    threads: machine.head_threads()
-    resources:
-        mem_mb=3000,
     shell:
         STEP
 
@@ -40,13 +65,15 @@ rule pack:
         needs(Pack),
     output:
         Pack.patterns(),
+    log:
+        Pack.log_pattern(),
+    conda:
+        CONDA
+    threads: threads_of(Pack)
+    resources:
+        **resources_of(Pack),
     params:
         job=job_file(Pack),
-    log:
-        "results/logs/pack/{key}.log",
-    threads: machine.transformer_threads()
-    resources:
-        mem_mb=2000,
     shell:
         STEP
 
@@ -57,13 +84,15 @@ rule pretrain:
         needs(Pretrain),
     output:
         Pretrain.patterns(),
+    log:
+        Pretrain.log_pattern(),
+    conda:
+        CONDA
+    threads: threads_of(Pretrain)
+    resources:
+        **resources_of(Pretrain),
     params:
         job=job_file(Pretrain),
-    log:
-        "results/logs/pretrain/{key}.log",
-    threads: machine.transformer_threads()
-    resources:
-        mem_mb=8000,
     shell:
         STEP
 
@@ -74,14 +103,17 @@ rule publish_vectors:
         needs(PublishVectors),
     output:
         PublishVectors.patterns(),
-    params:
-        job=job_file(PublishVectors),
     log:
-        "results/logs/publish_vectors/{key}.log",
+        PublishVectors.log_pattern(),
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=200,
+    params:
+        job=job_file(PublishVectors),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule publish_tokenizer:
@@ -90,14 +122,17 @@ rule publish_tokenizer:
         needs(PublishTokenizer),
     output:
         PublishTokenizer.patterns(),
-    params:
-        job=job_file(PublishTokenizer),
     log:
-        "results/logs/publish_tokenizer/{key}.log",
+        PublishTokenizer.log_pattern(),
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=200,
+    params:
+        job=job_file(PublishTokenizer),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule publish_encoder:
@@ -106,11 +141,14 @@ rule publish_encoder:
         needs(PublishEncoder),
     output:
         PublishEncoder.patterns(),
-    params:
-        job=job_file(PublishEncoder),
     log:
-        "results/logs/publish_encoder/{key}.log",
+        PublishEncoder.log_pattern(),
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=200,
+    params:
+        job=job_file(PublishEncoder),
     shell:
-        STEP
+        LOCAL_STEP

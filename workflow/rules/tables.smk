@@ -1,4 +1,4 @@
-"""scores -> table"""
+# scores -> table
 
 
 rule table:
@@ -7,11 +7,15 @@ rule table:
         needs(Tabulate),
     output:
         Tabulate.patterns(),
-    params:
-        job=job_file(Tabulate),
     log:
-        "results/logs/table/{key}.log",
+        Tabulate.log_pattern(),
+    retries: 0
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=500,
+    params:
+        job=job_file(Tabulate),
     shell:
-        STEP
+        LOCAL_STEP

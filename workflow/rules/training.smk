@@ -1,15 +1,4 @@
-"""encode -> train -> select -> test"""
-
-
-def sized_for(kind, tuning, head, nothing=None):
-    """A resource, by what the job trains. A selection trains its winner again if it was deleted."""
-
-    def size(wildcards):
-        job = planned(kind, wildcards.key)
-        trials = job.pruned() if kind is Select else [job]
-        return nothing if not trials else tuning if trials[0].tunes_transformer else head
-
-    return size
+# encode -> train -> select -> test
 
 
 rule fetch_encoder:
@@ -18,15 +7,18 @@ rule fetch_encoder:
         needs(FetchEncoder),
     output:
         FetchEncoder.patterns(),
-    params:
-        job=job_file(FetchEncoder),
     log:
-        "results/logs/fetch_encoder/{key}.log",
+        FetchEncoder.log_pattern(),
     priority: 3
+    localrule: True
+    conda:
+        CONDA
     resources:
         mem_mb=500,
+    params:
+        job=job_file(FetchEncoder),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule encode:
@@ -35,14 +27,16 @@ rule encode:
         needs(Encode),
     output:
         Encode.patterns(),
+    log:
+        Encode.log_pattern(),
+    priority: 1
+    conda:
+        CONDA
+    threads: threads_of(Encode)
+    resources:
+        **resources_of(Encode),
     params:
         job=job_file(Encode),
-    log:
-        "results/logs/encode/{key}.log",
-    priority: 1
-    threads: machine.transformer_threads()
-    resources:
-        mem_mb=3000,
     shell:
         STEP
 
@@ -53,12 +47,15 @@ rule memorise:
         needs(Memorise),
     output:
         Memorise.patterns(),
+    log:
+        Memorise.log_pattern(),
+    conda:
+        CONDA
+    threads: threads_of(Memorise)
+    resources:
+        **resources_of(Memorise),
     params:
         job=job_file(Memorise),
-    log:
-        "results/logs/memorise/{key}.log",
-    resources:
-        mem_mb=1000,
     shell:
         STEP
 
@@ -69,13 +66,34 @@ rule train:
         needs(Train),
     output:
         Train.patterns(),
+    log:
+        Train.log_pattern(),
+    conda:
+        CONDA
+    threads: threads_of(Train)
+    resources:
+        **resources_of(Train),
     params:
         job=job_file(Train),
+    shell:
+        STEP
+
+
+rule retrain:
+    """Train a pruned trial again if it now wins."""
+    input:
+        needs(Retrain),
+    output:
+        Retrain.patterns(),
     log:
-        "results/logs/train/{key}.log",
-    threads: sized_for(Train, machine.transformer_threads(), machine.head_threads())
+        Retrain.log_pattern(),
+    conda:
+        CONDA
+    threads: threads_of(Retrain)
     resources:
-        mem_mb=sized_for(Train, 8000, 2500),
+        **resources_of(Retrain),
+    params:
+        job=job_file(Retrain),
     shell:
         STEP
 
@@ -86,15 +104,18 @@ rule select:
         needs(Select),
     output:
         Select.patterns(),
+    log:
+        Select.log_pattern(),
+    retries: 0
+    localrule: True
+    conda:
+        CONDA
+    resources:
+        mem_mb=500,
     params:
         job=job_file(Select),
-    log:
-        "results/logs/select/{key}.log",
-    threads: sized_for(Select, machine.transformer_threads(), machine.head_threads(), 1)
-    resources:
-        mem_mb=sized_for(Select, 8000, 2500, 500),
     shell:
-        STEP
+        LOCAL_STEP
 
 
 rule test:
@@ -103,14 +124,16 @@ rule test:
         needs(Evaluate),
     output:
         Evaluate.patterns(),
-    params:
-        job=job_file(Evaluate),
+    log:
+        Evaluate.log_pattern(),
     wildcard_constraints:
         key=r".+/seed\d+",
-    log:
-        "results/logs/test/{key}.log",
-    threads: machine.head_threads()
+    conda:
+        CONDA
+    threads: threads_of(Evaluate)
     resources:
-        mem_mb=2500,
+        **resources_of(Evaluate),
+    params:
+        job=job_file(Evaluate),
     shell:
         STEP

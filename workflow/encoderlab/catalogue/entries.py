@@ -237,6 +237,7 @@ class Encoder(Pretraining, Pretrained):
     base: Text | None = None
     tokenizer: Text | None = None
     processes: PositiveInt = 1
+    nodes: PositiveInt = 1
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -246,7 +247,7 @@ class Encoder(Pretraining, Pretrained):
             raise ValueError("there is no tokenizer. Give 'tokenizer', or a 'base' to continue")
         if self.width % self.heads:
             raise ValueError(f"'width' {self.width} must be a multiple of 'heads' {self.heads}")
-        if self.processes > self.batch_size:
+        if self.processes * self.nodes > self.batch_size:
             raise ValueError("each of the 'processes' needs a block. Raise 'batch_size'")
         return self
 
@@ -323,10 +324,25 @@ class Table(Entry):
         return self
 
 
+SlurmName = Annotated[str, Field(pattern=r"^[\w.,+-]+$")]
+
+
+class Cluster(Entry):
+    """Where SLURM jobs go. What a node and a partition allow is read from sinfo."""
+
+    account: SlurmName | None = None
+    partition: SlurmName | None = None
+    gpu_partition: SlurmName | None = None
+    gpu_type: SlurmName | None = None
+    gpus: bool = True
+    max_hours: Annotated[float, Field(ge=0.1)] | None = None
+
+
 class Catalogue(Entry):
     default: Annotated[list[Text], BeforeValidator(_listed)] = []
     without: Annotated[list[Text], BeforeValidator(_listed)] = []
     mirror: Text | None = None
+    cluster: Cluster = Cluster()
     sources: dict[str, Source] = {}
     tasks: dict[str, Task] = {}
     corpora: dict[str, Corpus] = {}

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import datasets
 
-from encoderlab.data import sources
+from encoderlab import files
+from encoderlab.data import hub_corpora, sources
 from encoderlab.data.roles import plain
 from encoderlab.errors import InputError
-from encoderlab.plan.pretrain_jobs import CorpusFile, CorpusText, Text
+from encoderlab.plan.pretrain_jobs import CorpusFile, CorpusText, FetchCorpus, Text
 from encoderlab.text.examples import Example
 
 _SOGOU_TEXT = re.compile(r"<(contenttitle|content)>(.*)</\1>")
@@ -35,28 +36,23 @@ def passages(text: Text) -> Iterator[str]:
     return (unicodedata.normalize("NFC", p.strip()) for p in found if p.strip())
 
 
+def checksums(text: Text) -> dict[str, str]:
+    """Of each origin of the text, as it was planned or fetched."""
+    found = {"task": files.sha256(text.task)} if text.task and text.task.is_file() else {}
+    for file in text.files():
+        found[file.name] = file.fetch.pin if file.fetch else str(file.sha256)
+    for job in filter(FetchCorpus.is_finished, text.downloads()):
+        found[job.dataset] = hub_corpora.Copied.read(job.output).sha256
+    return found
+
+
 def _corpus(corpus: CorpusText) -> Iterator[str]:
-    size = 0
-    for passage in chain(*map(_file, corpus.files), _dataset(corpus) if corpus.dataset else ()):
+    size, download = 0, corpus.download()
+    for passage in hub_corpora.passages(download) if download else chain(*map(_file, corpus.files)):
         size += len(passage.encode())
         if corpus.max_bytes and size > corpus.max_bytes:
             return
         yield passage
-
-
-def _dataset(corpus: CorpusText) -> Iterator[str]:
-    name, _, revision = str(corpus.dataset).partition("@")
-    try:
-        rows = datasets.load_dataset(
-            name, corpus.subset, revision=revision or None, split="train", streaming=True
-        )
-        for batch in rows.select_columns(corpus.column).iter(batch_size=100):
-            yield from filter(None, batch[corpus.column])
-    except Exception as error:  # datasets passes on the errors of every library under it
-        raise InputError(
-            f"The data set {corpus.dataset} cannot be read ({error}). Check its name, 'subset' "
-            "and 'column', and your connection."
-        ) from error
 
 
 def _file(corpus: CorpusFile) -> Iterator[str]:

@@ -10,19 +10,19 @@ from encoderlab.plan.data_jobs import RAW, Fetch, InputFile, Receipt
 
 
 def fetch(job: Fetch) -> None:
-    Receipt(sha256=files.sha256(_obtain(job))).write(job.output)
+    Receipt(sha256=files.sha256(obtain(job))).write(job.output)
 
 
 def verified(file: InputFile) -> Path:
     """The file's path, once it is known to be what the plan was made for."""
     if file.fetch:
-        return _obtain(file.fetch)
+        return obtain(file.fetch)
     if files.sha256(file.path) != file.sha256:
         raise InputError(f"{file.path} changed after this run was planned. Run the command again.")
     return file.path
 
 
-def _obtain(job: Fetch) -> Path:
+def obtain(job: Fetch) -> Path:
     path = RAW / job.path
     mirrored = job.mirror / job.path if job.mirror else None
     if path.is_file():

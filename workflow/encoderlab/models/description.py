@@ -8,11 +8,9 @@ from encoderlab.catalogue.entries import Layers, Precision
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.models.choices import Choices
-from encoderlab.plan.model_jobs import Checkpoint, Reading
+from encoderlab.plan.model_jobs import DESCRIPTION, Checkpoint, Reading
 
 FORMAT = 1
-DESCRIPTION = "model.json"
-WEIGHTS = "weights.safetensors"
 
 
 class TableShape(Record):

@@ -32,5 +32,22 @@ def effective(precision: Precision) -> str:
     return "bf16" if precision == "auto" and has_bf16() else "fp32"
 
 
+def described(precision: Precision) -> str:
+    gpu = device().type == "cuda"
+    name = torch.cuda.get_device_name() if gpu else torch.cpu.get_capabilities().get("cpu_name")
+    return f"{name}, threads: {torch.get_num_threads()}, {effective(precision)}"
+
+
+def random_state() -> dict[str, torch.Tensor]:
+    gpu = {"cuda": torch.cuda.get_rng_state()} if device().type == "cuda" else {}
+    return {"cpu": torch.get_rng_state(), **gpu}
+
+
+def set_random_state(state: dict[str, torch.Tensor]) -> None:
+    torch.set_rng_state(state["cpu"])
+    if "cuda" in state and device().type == "cuda":
+        torch.cuda.set_rng_state(state["cuda"])
+
+
 def autocast(precision: Precision) -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=effective(precision) == "bf16")

@@ -20,7 +20,8 @@ from encoderlab.models.cutting import (
     Window,
     sizes,
 )
-from encoderlab.models.description import DESCRIPTION, WEIGHTS, Network
+from encoderlab.models.description import Network
+from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS
 from encoderlab.text import units
 from encoderlab.text.examples import Answer, Question
 

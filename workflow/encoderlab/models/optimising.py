@@ -25,5 +25,5 @@ def rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> flo
 
 
 def seed_torch(*keys: int) -> None:
-    """Randomness that follows from where training stands, so a restart need not store it."""
+    """Randomness that follows from where training stands, whatever came before."""
     torch.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))

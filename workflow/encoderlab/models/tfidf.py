@@ -12,7 +12,8 @@ from sklearn.svm import LinearSVC
 
 from encoderlab import files
 from encoderlab.models.choices import Choices
-from encoderlab.models.description import DESCRIPTION, WEIGHTS, Tfidf
+from encoderlab.models.description import Tfidf
+from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS
 from encoderlab.text.examples import Answer, Example, Question
 from encoderlab.text.units import smallest_units_of
 

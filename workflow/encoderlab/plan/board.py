@@ -9,9 +9,17 @@ from typing import TypeVar
 
 from encoderlab.errors import InputError
 from encoderlab.files import write_lines
-from encoderlab.plan.keys import Job
+from encoderlab.plan import data_jobs, model_jobs, pretrain_jobs, table_jobs
+from encoderlab.plan.keys import Job, View
 
 STATE = Path(".snakemake/encoderlab")
+
+KINDS: list[type[Job]] = [
+    kind
+    for module in (data_jobs, model_jobs, pretrain_jobs, table_jobs)
+    for kind in vars(module).values()
+    if getattr(kind, "__module__", None) == module.__name__ and hasattr(kind, "RULE")
+]
 
 J = TypeVar("J", bound=Job)
 
@@ -23,7 +31,7 @@ def path_of(kind: type[Job], key: str) -> Path:
 def post(job: J) -> J:
     path, text = path_of(type(job), job.key), job.model_dump_json(indent=1)
     if not path.is_file() or path.read_text(encoding="utf-8") != text + "\n":
-        write_lines(path, [text])
+        write_lines(path, [text], durable=False)  # every plan checks it
     return job
 
 
@@ -34,6 +42,18 @@ def find(kind: type[J], key: str) -> J:
             f"No table has planned {kind.AREA}/{key}. Ask for results/tables/NAME.csv instead."
         )
     return kind.read(path)
+
+
+def writer_of(path: Path) -> Job | None:
+    """The planned job that has `path` among its outputs, unless that is a view."""
+    for kind in KINDS:
+        if (
+            path.name in kind.OUTPUTS
+            and path.is_relative_to(kind.AREA)
+            and not issubclass(kind, View)
+        ):
+            return find(kind, path.parent.relative_to(kind.AREA).as_posix())
+    return None
 
 
 def holds(path: Path, kind: type[Job]) -> bool:

@@ -20,6 +20,7 @@ RAW = Path("data/raw")
 class Fetch(Job):
     """The output is a receipt: Snakemake deletes outputs, and the file may be a user's own."""
 
+    RULE = "fetch"
     AREA = "results/work/sources"
     OUTPUTS = ("receipt.json",)
 
@@ -55,6 +56,7 @@ def receipts(files: list[InputFile]) -> list[Path]:
 
 
 class Clean(Job):
+    RULE = "clean"
     AREA = "results/work/cleaned"
     OUTPUTS = ("rows.jsonl", "dropped.jsonl", "files.jsonl")
 
@@ -72,6 +74,7 @@ class Clean(Job):
 
 
 class Label(Job):
+    RULE = "label"
     AREA = "results/work/labelled"
     OUTPUTS = ("examples.jsonl", "dropped.jsonl")
 
@@ -91,6 +94,7 @@ class Label(Job):
 class Split(Job):
     """Cuts examples into the splits of `sizes`; None takes the rest. The others stay empty."""
 
+    RULE = "split"
     AREA = "results/work/splits"
     OUTPUTS = tuple(f"{split}.jsonl" for split in SPLITS)
 
@@ -105,6 +109,7 @@ class Split(Job):
 class Audit(View):
     """For spans it also writes SPLIT.bio."""
 
+    RULE = "audit"
     AREA = "results/data"
     OUTPUTS = ("audit.json", "dropped.jsonl", *(f"{split}.jsonl" for split in SPLITS))
 

@@ -9,9 +9,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel
 
-from encoderlab.files import Record
+from encoderlab.files import Record, sha256
 
 UNKEYED = "unkeyed"  # marks a field that says where something is, not what it is
+RESUME_STATE = "checkpoint.pt"  # a side file of the jobs that train
 
 
 class Job(Record):
@@ -21,6 +22,7 @@ class Job(Record):
     a changed default included.
     """
 
+    RULE: ClassVar[str]
     AREA: ClassVar[str]
     OUTPUTS: ClassVar[tuple[str, ...]]
     VERSION: ClassVar[int] = 1
@@ -29,12 +31,27 @@ class Job(Record):
 
     @cached_property
     def key(self) -> str:
+        """Safe in a shell, since executors put it into the commands that they submit."""
         identity = json.dumps([self.AREA, self.VERSION, _fields(self)], sort_keys=True)
-        return f"{self.name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+        name = re.sub(r"[^\w./+-]+", "_", self.name)
+        return f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+
+    @property
+    def wildcard(self) -> str:
+        """What `{key}` stands for in the rule."""
+        return self.key
+
+    @property
+    def log(self) -> Path:
+        return Path(self.log_pattern().format(key=self.wildcard))
+
+    @classmethod
+    def log_pattern(cls) -> str:
+        return f"results/logs/{cls.RULE}/{{key}}.log"
 
     @property
     def folder(self) -> Path:
-        return Path(self.AREA, self.key)
+        return Path(self.AREA, self.wildcard)
 
     @property
     def output(self) -> Path:
@@ -50,7 +67,12 @@ class Job(Record):
         return []
 
     def is_finished(self) -> bool:
-        return all((self.folder / name).is_file() for name in self.OUTPUTS)
+        return all(Path(path.format(key=self.wildcard)).is_file() for path in self.patterns())
+
+    def fingerprint(self) -> str:
+        """The job and the content of its inputs. Saved state is taken up only under the same."""
+        inputs = [sha256(path) for path in self.needs() if path.is_file()]
+        return hashlib.sha256(" ".join([self.key, *inputs]).encode()).hexdigest()
 
 
 class View(Job):
@@ -61,8 +83,8 @@ class View(Job):
         return Path("results/work/stamps", self.AREA.removeprefix("results/"), self.name + ".key")
 
     @property
-    def folder(self) -> Path:
-        return Path(self.AREA, self.name)
+    def wildcard(self) -> str:
+        return self.name
 
     def is_current(self) -> bool:
         return self.stamp.is_file() and self.stamp.read_text(encoding="utf-8") == self.key + "\n"

@@ -1,13 +1,16 @@
 """The jobs that encode, train, select and test."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Literal
 
 from encoderlab.catalogue.entries import Kind, Layers, Overflow, Precision, Schedule
-from encoderlab.files import Record
+from encoderlab.files import Record, sha256
 from encoderlab.plan.keys import UNKEYED, Job, slug
+from encoderlab.scoring.outcomes import Outcome, mean_dev
 
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
+DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # its files
 WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
 
 
@@ -30,6 +33,7 @@ class Checkpoint(Record):
 
 
 class FetchEncoder(Job):
+    RULE = "fetch_encoder"
     AREA = "results/work/encoders"
     OUTPUTS = ("checkpoint.json",)
 
@@ -60,6 +64,7 @@ class Reading(Record):
 class Encode(Job):
     """The features are a side file, made again by whoever misses them."""
 
+    RULE = "encode"
     AREA = "results/work/features"
     OUTPUTS = ("features.json",)
 
@@ -85,12 +90,31 @@ class Trial(Job):
     def needs(self) -> list[Path]:
         return [self.train, self.dev]
 
+    def checksums(self) -> dict[str, str]:
+        return {"train": sha256(self.train), "dev": sha256(self.dev)}
+
+    def outcome(self) -> Outcome:
+        return Outcome(**json.loads(self.output.read_bytes())["outcome"])
+
+    def model_files(self) -> list[Path]:
+        return [self.folder / MODEL / name for name in (WEIGHTS, DESCRIPTION)]
+
+    def is_pruned(self) -> bool:
+        whole = all(path.is_file() for path in self.model_files())
+        return not whole and self.is_finished() and not self.outcome().diverged
+
 
 class Memorise(Trial):
+    RULE = "memorise"
     AREA = "results/work/baselines"
+
+    def model_files(self) -> list[Path]:
+        """A list of spans to look up has no weights."""
+        return super().model_files()[self.reading.kind == "spans" :]
 
 
 class Train(Trial):
+    RULE = "train"
     AREA = "results/work/trials"
 
     input: Literal["characters", "vectors", "transformer"]
@@ -114,34 +138,64 @@ class Train(Trial):
         ]
 
 
-class Select(Job):
+class Grid(Job):
+    """A job over the trials of one model, for each learning rate and seed."""
+
+    trials: list[Train | Memorise]
+
+    def missing_models(self) -> list[Train | Memorise]:
+        """The pruned trials that have won, or that still may."""
+        if not (pruned := [trial for trial in self.trials if trial.is_pruned()]):
+            return []
+        undecided = {_rate(trial) for trial in self.trials if not trial.is_finished()}
+        means = mean_dev(trial.outcome() for trial in self.trials if _rate(trial) not in undecided)
+        best = [max(means, key=means.__getitem__)] if means else []
+        return [trial for trial in pruned if _rate(trial) in [*undecided, *best]]
+
+
+def _rate(trial: Train | Memorise) -> float | None:
+    return trial.learning_rate if isinstance(trial, Train) else None
+
+
+class Retrain(Grid):
+    """Trains a winner again that was pruned as a loser, so that selecting stays a trivial job."""
+
+    RULE = "retrain"
+    AREA = "results/work/retrained"
+    OUTPUTS = ("trials.txt",)
+
+    def needs(self) -> list[Path]:
+        inputs = [path for trial in self.missing_models() for path in trial.needs()]
+        return [*(trial.output for trial in self.trials), *inputs]
+
+
+class Select(Grid):
     """Its folder is the RUN that a table's CSV names."""
 
+    RULE = "select"
     AREA = "results/runs"
     OUTPUTS = ("selection.json", "provenance.json")
 
-    trials: list[Train | Memorise]
     test: str | None = None  # the key of the test data, which the predictions depend on
 
-    def needs(self) -> list[Path]:
-        inputs = [path for trial in self.pruned() for path in trial.needs()]
-        return [*(trial.output for trial in self.trials), *inputs]
+    def retraining(self) -> list[Retrain]:
+        return [Retrain(name=self.name, trials=self.trials)] if self.missing_models() else []
 
-    def pruned(self) -> list[Train]:
-        """Finished trials without their model. If one is chosen, this job trains it again."""
-        trials = [trial for trial in self.trials if isinstance(trial, Train)]
-        return [t for t in trials if t.is_finished() and not (t.folder / MODEL).is_dir()]
+    def needs(self) -> list[Path]:
+        return [job.output for job in [*self.trials, *self.retraining()]]
 
 
 class Evaluate(Job):
     """One seed of a run on the test split. Its VERSION is part of the run's key."""
 
+    RULE = "test"
     AREA = Select.AREA
     OUTPUTS = ("scores.json", "predictions.jsonl")
 
     kind: Kind
     selection: Path
     examples: Path
+    checkpoint: Checkpoint | None = None
     features: Encode | None = None
 
     @property
@@ -149,4 +203,9 @@ class Evaluate(Job):
         return self.name
 
     def needs(self) -> list[Path]:
-        return [self.selection, self.examples, *([self.features.output] if self.features else [])]
+        return [
+            self.selection,
+            self.examples,
+            *(self.checkpoint.needs() if self.checkpoint else []),
+            *([self.features.output] if self.features else []),
+        ]

@@ -6,7 +6,7 @@ from typing import Annotated
 from encoderlab.catalogue.entries import Pretraining, Vectors
 from encoderlab.files import Record
 from encoderlab.plan.data_jobs import InputFile, receipts
-from encoderlab.plan.keys import UNKEYED, Job, View
+from encoderlab.plan.keys import UNKEYED, Job, View, slug
 from encoderlab.plan.model_jobs import Checkpoint
 
 
@@ -16,6 +16,19 @@ class CorpusFile(Record):
     column: str
 
 
+class FetchCorpus(Job):
+    """The text of a Hub data set. Its shards are side files."""
+
+    RULE = "fetch_corpus"
+    AREA = "results/work/corpora"
+    OUTPUTS = ("corpus.json",)
+
+    dataset: str
+    subset: str | None = None
+    column: str
+    max_bytes: int | None = None
+
+
 class CorpusText(Record):
     files: list[CorpusFile] = []
     dataset: str | None = None
@@ -23,17 +36,29 @@ class CorpusText(Record):
     column: str
     max_bytes: int | None = None
 
+    def download(self) -> FetchCorpus | None:
+        if not self.dataset:
+            return None
+        return FetchCorpus(name=slug(self.dataset), **self.model_dump(exclude={"files"}))
+
 
 class Text(Record):
     task: Path | None = None  # a training split
     corpora: list[CorpusText] = []
 
+    def files(self) -> list[InputFile]:
+        return [part.file for corpus in self.corpora for part in corpus.files]
+
+    def downloads(self) -> list[FetchCorpus]:
+        return [job for corpus in self.corpora if (job := corpus.download())]
+
     def needs(self) -> list[Path]:
-        files = [part.file for corpus in self.corpora for part in corpus.files]
-        return [*([self.task] if self.task else []), *receipts(files)]
+        fetched = [job.output for job in self.downloads()]
+        return [*([self.task] if self.task else []), *receipts(self.files()), *fetched]
 
 
 class TrainVectors(Job):
+    RULE = "word2vec"
     AREA = "results/work/vectors"
     OUTPUTS = ("vectors.bin",)
 
@@ -51,6 +76,7 @@ class TrainVectors(Job):
 
 
 class TrainTokenizer(Job):
+    RULE = "tokenizer"
     AREA = "results/work/tokenizers"
     OUTPUTS = ("report.json", "tokenizer.json", "tokenizer_config.json")
 
@@ -66,6 +92,7 @@ class TrainTokenizer(Job):
 class Pack(Job):
     """The tokens are a side file."""
 
+    RULE = "pack"
     AREA = "results/work/packed"
     OUTPUTS = ("tokens.json",)
 
@@ -77,6 +104,7 @@ class Pack(Job):
 
 
 class Pretrain(Job):
+    RULE = "pretrain"
     AREA = "results/work/pretrained"
     OUTPUTS = (
         "report.json",
@@ -89,7 +117,8 @@ class Pretrain(Job):
     tokens: Pack
     base: Checkpoint | None = None
     settings: Pretraining
-    processes: Annotated[int, UNKEYED] = 1
+    processes: Annotated[int, UNKEYED] = 1  # on each node
+    nodes: Annotated[int, UNKEYED] = 1
 
     def needs(self) -> list[Path]:
         packed = [self.tokens.output] if self.settings.epochs else []
@@ -106,15 +135,18 @@ class Publish(View):
 
 
 class PublishVectors(Publish):
+    RULE = "publish_vectors"
     AREA = "results/vectors"
     OUTPUTS = TrainVectors.OUTPUTS
 
 
 class PublishTokenizer(Publish):
+    RULE = "publish_tokenizer"
     AREA = "results/tokenizers"
     OUTPUTS = TrainTokenizer.OUTPUTS
 
 
 class PublishEncoder(Publish):
+    RULE = "publish_encoder"
     AREA = "results/encoders"
     OUTPUTS = Pretrain.OUTPUTS

@@ -79,6 +79,7 @@ class PretrainedPlanner:
             base=base,
             settings=Pretraining(**entry.model_dump(include=set(Pretraining.model_fields))),
             processes=entry.processes,
+            nodes=entry.nodes,
         )
         self._publish(PublishEncoder(name=job.name, source=job.folder))
         return post(job)
@@ -122,7 +123,10 @@ class PretrainedPlanner:
         if zipped := next((part.file for part in files if part.file.member), None):
             raise InputError(f"corpora.{name}: {zipped.whole_path} is in a zip file. Unpack it.")
         origin = corpus.model_dump(include={"dataset", "subset", "column", "max_bytes"})
-        return CorpusText(files=files, **origin)
+        text = CorpusText(files=files, **origin)
+        if download := text.download():
+            post(download)
+        return text
 
 
 def _format(file: InputFile) -> str:

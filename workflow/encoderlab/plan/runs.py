@@ -69,21 +69,29 @@ class RunPlanner:
     def plan(self) -> Run:
         trials: list[Train | Memorise] = [post(trial) for trial in self._trials()]
         if self._table.split == "dev":
-            return Run(post(Select(name=self._name, trials=trials)), [])
+            return Run(self._select(trials, None), [])
         examples, features = self._tasks.examples(self._task, "test"), self._encode("test")
         tested = f"{features.key if features else examples} {Evaluate.VERSION}"
-        select = post(Select(name=self._name, trials=trials, test=tested))
+        select = self._select(trials, tested)
         tests = [
             Evaluate(
                 name=f"{select.key}/seed{seed}",
                 kind=self._reading.kind,
                 selection=select.output,
                 examples=examples,
+                checkpoint=self._checkpoint,
                 features=features,
             )
             for seed in sorted(self._table.seeds)
         ]
         return Run(select, [post(test) for test in tests])
+
+    def _select(self, trials: list[Train | Memorise], tested: str | None) -> Select:
+        select = post(Select(name=self._name, trials=trials, test=tested))
+        if not select.is_finished():
+            for job in select.retraining():
+                post(job)
+        return select
 
     def _trials(self) -> list[Train] | list[Memorise]:
         seeds = sorted(self._table.seeds)

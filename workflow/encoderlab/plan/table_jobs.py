@@ -35,6 +35,7 @@ class RunEntry(Record):
 
 
 class Tabulate(View):
+    RULE = "table"
     AREA = "results/tables"
     OUTPUTS = ("csv", "tex", "md")
 

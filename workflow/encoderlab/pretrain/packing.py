@@ -28,6 +28,7 @@ class Packed(Record):
     passages: int = 0
     tokens: int = 0
     dtype: str
+    fingerprint: str
 
 
 def encoder_tokenizer(job: Pack) -> Any:
@@ -61,8 +62,14 @@ def pack(job: Pack) -> None:
     tokenizer = encoder_tokenizer(job)
     end = Template.of(tokenizer).after[-1]
     scratch, marker = job.folder / f"{ARRAY}.partial", job.folder / "progress.json"
-    done = Packed(dtype="uint16" if len(tokenizer) <= 2**16 else "uint32")
-    if marker.is_file() and scratch.is_file():
+    done = Packed(
+        dtype="uint16" if len(tokenizer) <= 2**16 else "uint32", fingerprint=job.fingerprint()
+    )
+    if (
+        marker.is_file()
+        and scratch.is_file()
+        and Packed.read(marker).fingerprint == done.fingerprint
+    ):
         done = Packed.read(marker)
         say(f"{job.name}: resuming after {done.passages:,} passages")
     job.folder.mkdir(parents=True, exist_ok=True)
@@ -75,15 +82,14 @@ def pack(job: Pack) -> None:
             file.write(ids.tobytes())
             file.flush()
             os.fsync(file.fileno())
-            done = Packed(
-                passages=done.passages + len(shard), tokens=done.tokens + len(ids), dtype=done.dtype
-            )
+            more = {"passages": done.passages + len(shard), "tokens": done.tokens + len(ids)}
+            done = done.model_copy(update=more)
             done.write(marker)
             if count % SHARDS_BETWEEN_LINES == 0:
                 say(f"{job.name}: {done.tokens:,} tokens so far")
     scratch.replace(job.folder / ARRAY)
-    marker.unlink(missing_ok=True)
     done.write(job.output)
+    marker.unlink(missing_ok=True)
     say(f"{job.name}: {done.tokens:,} tokens from {done.passages:,} passages")
 
 

@@ -59,8 +59,8 @@ def _random(settings: Pretraining, tokenizer: Any) -> Any:
 def _aim_at_neighbours(network: Any, settings: Pretraining) -> None:
     """Each head starts out reading the token one or two places to the left or right.
 
-    With random weights, a short run spends most of its steps finding out which positions
-    are adjacent. Here the first dimensions of a position are waves, a key copies them, and
+    With random weights, a short run must first find out which positions are adjacent.
+    Here the first dimensions of a position are waves, a key copies them, and
     a query turns them on by its head's distance.
     """
     size = settings.width // settings.heads

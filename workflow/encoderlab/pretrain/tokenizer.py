@@ -10,6 +10,7 @@ from typing import Any
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
 
+from encoderlab import files
 from encoderlab.data import corpora
 from encoderlab.errors import InputError
 from encoderlab.files import Record
@@ -52,10 +53,11 @@ def train_tokenizer(job: TrainTokenizer) -> None:
 def save_into(folder: Path, *savable: Any) -> None:
     """`save_pretrained`, such that each file appears whole."""
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as scratch:
+    with TemporaryDirectory(".tmp", ".", folder) as scratch:
         for item in savable:
             item.save_pretrained(scratch)
         for path in Path(scratch).iterdir():
+            files.sync(path)
             path.replace(folder / path.name)
 
 

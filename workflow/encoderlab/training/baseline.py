@@ -4,12 +4,13 @@ import time
 
 from encoderlab.errors import InputError
 from encoderlab.models import lookup
-from encoderlab.models.description import DESCRIPTION
 from encoderlab.models.saved import open_model
-from encoderlab.plan.model_jobs import MODEL, Memorise
+from encoderlab.plan.model_jobs import DESCRIPTION, MODEL, Memorise
+from encoderlab.provenance import Provenance
 from encoderlab.scoring.metrics import score
+from encoderlab.scoring.outcomes import Outcome
 from encoderlab.text.examples import Example
-from encoderlab.training.results import Outcome, Provenance, TrialResult
+from encoderlab.training.results import TrialResult
 
 
 def memorise(job: Memorise) -> None:
@@ -27,5 +28,5 @@ def memorise(job: Memorise) -> None:
     found = open_model(folder).answers(dev)
     TrialResult(
         outcome=Outcome(learning_rate=None, seed=job.seed, dev=score(kind, dev, found)),
-        provenance=Provenance.of(job, time.monotonic() - started),
+        provenance=Provenance.of(job, job.checksums(), time.monotonic() - started),
     ).write(job.output)

@@ -1,7 +1,7 @@
 """The feature cache: a frozen encoder reads each window once, for all epochs, rates and seeds.
 
-The cache is one array of (tokens, width) in the order of `equal_batches`. It grows by whole
-shards of batches under a scratch name, and takes its real name when it is complete.
+The cache is one array of (tokens, width) in the order of `equal_batches`. It grows under a
+scratch name, is secured after each shard of batches, and takes its real name when it is complete.
 """
 
 import os
@@ -18,9 +18,11 @@ from encoderlab.models.cutting import Window, windows_of
 from encoderlab.models.transformer import FEATURE_TYPE, Transformer, equal_batches
 from encoderlab.plan.model_jobs import Encode
 from encoderlab.progress import Progress, say
+from encoderlab.stopping import Stopped
 from encoderlab.text.examples import Example
 
 ARRAY = "features.f16"
+MARKER = "progress.json"
 BATCHES_PER_SHARD = 8
 
 
@@ -31,7 +33,14 @@ class Features(Record):
     precision: str
 
 
+class Written(Record):
+    origin: str
+    batches: int
+
+
 def encode(job: Encode) -> None:
+    if not _written(job, _origin(job)):
+        (job.folder / ARRAY).unlink(missing_ok=True)
     transformer = Transformer(hub.pinned(job.checkpoint), job.reading)
     windows = windows_of([transformer.cutter(e) for e in Example.read_all(job.examples)])
     attach(job, windows, transformer)
@@ -67,23 +76,44 @@ def _has_size(path: Path, size: int) -> bool:
 
 
 def _fill(job: Encode, batches: list[list[Window]], transformer: Transformer) -> Path:
-    # Named for the precision, so that a restart on other hardware does not mix two.
-    scratch = job.folder / f"{ARRAY}.{devices.effective(job.precision)}.partial"
+    scratch, marker = job.folder / f"{ARRAY}.partial", job.folder / MARKER
     token_bytes = transformer.width * FEATURE_TYPE().itemsize
     starts = [0, *accumulate(len(batch) * len(batch[0].ids) for batch in batches)]
-    written = scratch.stat().st_size // token_bytes if scratch.is_file() else 0
-    first = max(at for at in range(0, len(starts), BATCHES_PER_SHARD) if starts[at] <= written)
-    if first:
-        say(f"{job.name}: resuming after {starts[first]:,} tokens")
+    origin = _origin(job)
+    done = _written(job, origin) if scratch.is_file() else 0
+    if done:
+        say(f"{job.name}: resuming after {starts[done]:,} tokens")
     _ = transformer.network  # a checkpoint that does not load leaves no file
-    progress = Progress(job.name, starts[-1], starts[first])
+    progress = Progress(job.name, starts[-1], starts[done])
+    Written(origin=origin, batches=done).write(marker)
     with scratch.open("ab") as file:
-        file.truncate(starts[first] * token_bytes)
-        for done, batch in enumerate(batches[first:], first + 1):
-            file.write(transformer.features(batch, job.precision).tobytes())
-            if done % BATCHES_PER_SHARD == 0 or done == len(batches):
-                file.flush()
-                os.fsync(file.fileno())
-            progress.advance(starts[done] - starts[done - 1])
+        file.truncate(starts[done] * token_bytes)
+
+        def secure() -> None:
+            file.flush()
+            os.fsync(file.fileno())
+            Written(origin=origin, batches=done).write(marker)
+
+        try:
+            for batch in batches[done:]:
+                file.write(transformer.features(batch, job.precision).tobytes())
+                done += 1
+                if done % BATCHES_PER_SHARD == 0 or done == len(batches):
+                    secure()
+                progress.advance(starts[done] - starts[done - 1])
+        except Stopped:
+            secure()
+            raise
     progress.show(f"{starts[-1]:,} tokens encoded")
     return scratch
+
+
+def _origin(job: Encode) -> str:
+    """With the precision, so that a restart on other hardware does not mix two."""
+    return f"{job.fingerprint()} {devices.effective(job.precision)}"
+
+
+def _written(job: Encode, origin: str) -> int:
+    """How many batches are safely on disk from this very origin."""
+    written = Written.read(job.folder / MARKER) if (job.folder / MARKER).is_file() else None
+    return written.batches if written and written.origin == origin else 0

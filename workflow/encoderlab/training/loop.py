@@ -3,23 +3,23 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from encoderlab import files
+from encoderlab import stopping
 from encoderlab.catalogue.entries import Schedule
-from encoderlab.models import batching
+from encoderlab.models import batching, devices
 from encoderlab.models.cutting import Integers, Window, sizes
 from encoderlab.models.neural import NeuralModel
 from encoderlab.models.optimising import MAX_GRADIENT_NORM, adamw, rate_factor, seed_torch
+from encoderlab.models.resuming import Resumer
 from encoderlab.plan.model_jobs import Train
 from encoderlab.progress import Progress, say
 from encoderlab.scoring.counts import Scores, selecting
-from encoderlab.training.results import Epoch, Outcome
+from encoderlab.scoring.outcomes import Epoch, Outcome
 
-CHECKPOINT = "checkpoint.pt"
 # A larger batch is worked through in pieces whose gradients add up.
 POSITIONS_PER_PASS = 65_536
 POSITIONS_PER_TUNING_PASS = 4096
@@ -27,12 +27,14 @@ POSITIONS_PER_TUNING_PASS = 4096
 
 @dataclass
 class State:
-    """All that a restart needs: randomness follows from the seed and the epoch."""
+    """All that a restart needs, as of the last whole step."""
 
     weights: dict[str, Tensor]
     optimizer: torch.optim.Optimizer
     best: dict[str, Tensor] = field(default_factory=dict)
     epochs: list[Epoch] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)  # of each step of the epoch under way
+    random: dict[str, Tensor] = field(default_factory=dict)
 
     @property
     def best_epoch(self) -> int:
@@ -40,10 +42,19 @@ class State:
         scores = [selecting(epoch.dev) for epoch in self.epochs]
         return scores.index(max(scores)) + 1
 
+    def step(self, loss: float) -> None:
+        with stopping.deferred():
+            self.optimizer.step()
+            self.optimizer.zero_grad()
+            self.losses.append(loss)
+            self.random = devices.random_state()
+
     def record(self, epoch: Epoch) -> None:
-        self.epochs.append(epoch)
-        if self.best_epoch == len(self.epochs):
-            self.best = {name: value.to("cpu", copy=True) for name, value in self.weights.items()}
+        with stopping.deferred():
+            self.epochs.append(epoch)
+            self.losses = []
+            if self.best_epoch == len(self.epochs):
+                self.best = {name: v.to("cpu", copy=True) for name, v in self.weights.items()}
 
     def is_over(self, schedule: Schedule) -> bool:
         stale = len(self.epochs) - self.best_epoch if self.epochs else 0
@@ -53,21 +64,17 @@ class State:
         for name, value in self.weights.items():
             value.copy_(weights[name])
 
-    def save(self, path: Path) -> None:
-        stored = {
-            "weights": self.weights,
+    def capture(self) -> dict[str, Any]:
+        return vars(self) | {
             "optimizer": self.optimizer.state_dict(),
-            "best": self.best,
             "epochs": [epoch.model_dump() for epoch in self.epochs],
         }
-        with files.replacing(path) as scratch, scratch.open("wb") as file:
-            torch.save(stored, file)
 
-    def restore(self, path: Path) -> None:
-        stored = torch.load(path, map_location="cpu", weights_only=True)
-        self.adopt(stored["weights"])
-        self.optimizer.load_state_dict(stored["optimizer"])
-        self.best, self.epochs = stored["best"], [Epoch(**epoch) for epoch in stored["epochs"]]
+    def restore(self, stored: dict[str, Any]) -> None:
+        self.adopt(stored.pop("weights"))
+        self.optimizer.load_state_dict(stored.pop("optimizer"))
+        self.best, self.epochs = stored.pop("best"), [Epoch(**e) for e in stored["epochs"]]
+        self.losses, self.random = stored["losses"], stored["random"]
 
 
 def fit(
@@ -76,46 +83,56 @@ def fit(
     windows: Sequence[Window],
     targets: Sequence[Integers],
     evaluate: Callable[[], Scores],
-) -> Outcome:
-    """Trains, and leaves the model with the weights of its best epoch on dev."""
+) -> tuple[Outcome, float]:
+    """Trains, and leaves the model with the weights of its best epoch on dev.
+
+    Also returns the seconds that it took.
+    """
     schedule, lengths = job.schedule, sizes(windows)
+    steps = math.ceil(len(windows) / schedule.batch_size)
     weights = {name: parameter.detach() for name, parameter in model.named_parameters()}
     state = State(weights, adamw(model, schedule.weight_decay))
-    if (checkpoint := job.folder / CHECKPOINT).is_file():
-        state.restore(checkpoint)
-        say(f"{job.name}: resuming after epoch {len(state.epochs)}")
-    steps = math.ceil(len(windows) / schedule.batch_size)
-    progress = Progress(job.name, steps * schedule.epochs, steps * len(state.epochs))
+    resumer = Resumer(job, state.capture)
+    if stored := resumer.load():
+        state.restore(stored)
+        say(f"{job.name}: resuming after epoch {len(state.epochs)} and {len(state.losses)} steps")
+    done = steps * len(state.epochs) + len(state.losses)
+    progress = Progress(job.name, steps * schedule.epochs, done)
     budget = POSITIONS_PER_TUNING_PASS if job.tunes_transformer else POSITIONS_PER_PASS
     outcome = Outcome(learning_rate=job.learning_rate, seed=job.seed)
 
-    while not state.is_over(schedule):
-        epoch, total = len(state.epochs), 0.0
-        seed_torch(job.seed, epoch)
-        model.train()
-        batches = batching.shuffled(lengths, schedule.batch_size, job.seed, epoch)
-        for step, batch in enumerate(batches, epoch * steps):
-            for group in state.optimizer.param_groups:
-                group["lr"] = job.learning_rate * rate_factor(
-                    step, steps * schedule.epochs, schedule.warmup, schedule.decay == "linear"
-                )
-            for piece in batching.bounded(batch, lengths, budget):
-                loss = model.loss([windows[i] for i in piece], [targets[i] for i in piece])
-                (loss / len(batch)).backward()  # type: ignore[no-untyped-call]
-                total += loss.item()
-            norm = torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
-            if not (math.isfinite(total) and norm.isfinite()):
-                say(f"{job.name}: diverged in epoch {epoch + 1}, so this learning rate loses")
-                return outcome.model_copy(update={"diverged": True, "epochs": state.epochs})
-            state.optimizer.step()
-            state.optimizer.zero_grad()
-            progress.advance(1)
-        state.record(last := Epoch(loss=total / len(windows), dev=evaluate()))
-        state.save(checkpoint)
-        progress.show(f"epoch {epoch + 1}, loss {last.loss:.3f}, dev F1 {selecting(last.dev):.2f}")
+    with resumer.saving_when_stopped():
+        while not state.is_over(schedule):
+            epoch, first = len(state.epochs), len(state.losses)
+            seed_torch(job.seed, epoch)
+            if first:
+                devices.set_random_state(state.random)
+            model.train()
+            batches = batching.shuffled(lengths, schedule.batch_size, job.seed, epoch)
+            for step, batch in enumerate(batches[first:], epoch * steps + first):
+                total = 0.0
+                for piece in batching.bounded(batch, lengths, budget):
+                    loss = model.loss([windows[i] for i in piece], [targets[i] for i in piece])
+                    (loss / len(batch)).backward()  # type: ignore[no-untyped-call]
+                    total += loss.item()
+                norm = torch.nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
+                if not (math.isfinite(total) and norm.isfinite()):
+                    say(f"{job.name}: diverged in epoch {epoch + 1}, so this learning rate loses")
+                    lost = {"diverged": True, "epochs": state.epochs}
+                    return outcome.model_copy(update=lost), resumer.seconds
+                for group in state.optimizer.param_groups:
+                    group["lr"] = job.learning_rate * rate_factor(
+                        step, steps * schedule.epochs, schedule.warmup, schedule.decay == "linear"
+                    )
+                state.step(total)
+                progress.advance(1)
+                resumer.save_if_due()
+            state.record(last := Epoch(loss=sum(state.losses) / len(windows), dev=evaluate()))
+            resumer.save()
+            score = selecting(last.dev)
+            progress.show(f"epoch {epoch + 1}, loss {last.loss:.3f}, dev F1 {score:.2f}")
 
     state.adopt(state.best)
     dev = state.epochs[state.best_epoch - 1].dev
-    return outcome.model_copy(
-        update={"best_epoch": state.best_epoch, "dev": dev, "epochs": state.epochs}
-    )
+    best = {"best_epoch": state.best_epoch, "dev": dev, "epochs": state.epochs}
+    return outcome.model_copy(update=best), resumer.seconds

@@ -1,53 +1,13 @@
 """What trials, selections and tests leave for later steps. Reading it needs no torch."""
 
-import platform
-from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-import encoderlab
-from encoderlab import files
 from encoderlab.files import Record
-from encoderlab.plan.model_jobs import MODEL, Checkpoint, Trial
+from encoderlab.plan.model_jobs import MODEL
+from encoderlab.provenance import Provenance
 from encoderlab.scoring.counts import Scores
-
-_PACKAGES = ("torch", "transformers", "tokenizers", "pytorch-crf", "gensim", "jieba", "seqeval")
-
-
-class Epoch(Record):
-    loss: float
-    dev: Scores
-
-
-class Provenance(Record):
-    job: str
-    data: dict[str, str]  # SHA-256 by split
-    encoder: Checkpoint | None
-    versions: dict[str, str]
-    hardware: str
-    seconds: float
-
-    @classmethod
-    def of(
-        cls, job: Trial, seconds: float, hardware: str = "cpu", encoder: Checkpoint | None = None
-    ) -> "Provenance":
-        ours = {"encoderlab": encoderlab.__version__, "python": platform.python_version()}
-        return cls(
-            job=job.key,
-            data={"train": files.sha256(job.train), "dev": files.sha256(job.dev)},
-            encoder=encoder,
-            versions=ours | {package: version(package) for package in _PACKAGES},
-            hardware=f"{platform.machine()}, {hardware}",
-            seconds=round(seconds, 1),
-        )
-
-
-class Outcome(Record):
-    learning_rate: float | None
-    seed: int
-    diverged: bool = False
-    best_epoch: int | None = None
-    dev: Scores = {}
-    epochs: list[Epoch] = []
+from encoderlab.scoring.outcomes import Outcome
 
 
 class TrialResult(Record):
@@ -69,6 +29,11 @@ class Selection(Record):
     @property
     def chosen(self) -> list[Outcome]:
         return [trial for trial in self.trials if trial.learning_rate == self.learning_rate]
+
+
+class RunProvenance(Record):
+    settings: dict[str, Any]
+    trials: list[Provenance]  # in the order of the selection's
 
 
 class Evaluation(Record):

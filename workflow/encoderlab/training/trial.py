@@ -1,6 +1,5 @@
 """One neural trial: a task, a model, a length, a seed and a learning rate."""
 
-import time
 from collections.abc import Sequence
 
 import torch
@@ -9,15 +8,16 @@ from encoderlab.errors import InputError
 from encoderlab.models import devices, inputs
 from encoderlab.models.cutting import CutText, windows_of
 from encoderlab.models.neural import NeuralModel
+from encoderlab.plan.keys import RESUME_STATE
 from encoderlab.plan.model_jobs import MODEL, Encode, Train
+from encoderlab.provenance import Provenance
 from encoderlab.scoring.metrics import score
 from encoderlab.text.examples import Example
 from encoderlab.training import building, loop
-from encoderlab.training.results import Provenance, TrialResult
+from encoderlab.training.results import TrialResult
 
 
 def train(job: Train) -> None:
-    started = time.monotonic()
     torch.set_flush_denormal(True)  # a saturated LSTM's tiny gradients slow a CPU severalfold
     examples, dev = Example.read_all(job.train), Example.read_all(job.dev)
     model = building.build(job, examples)
@@ -35,15 +35,15 @@ def train(job: Train) -> None:
         )
     kind, windows = job.reading.kind, windows_of(texts)
     with model.input.learning_from(windows):
-        outcome = loop.fit(
+        outcome, seconds = loop.fit(
             job, model, windows, targets, lambda: score(kind, dev, model.decode(dev_texts))
         )
     if not outcome.diverged:
         model.save(job.folder / MODEL)
-    seconds, encoder = time.monotonic() - started, model.description.checkpoint
-    provenance = Provenance.of(job, seconds, _hardware(job), encoder)
+    hardware, encoder = devices.described(job.schedule.precision), model.description.checkpoint
+    provenance = Provenance.of(job, job.checksums(), seconds, hardware, encoder)
     TrialResult(outcome=outcome, provenance=provenance).write(job.output)
-    (job.folder / loop.CHECKPOINT).unlink(missing_ok=True)
+    (job.folder / RESUME_STATE).unlink(missing_ok=True)
 
 
 def cut_examples(
@@ -55,10 +55,3 @@ def cut_examples(
 
         features.attach(cached, windows_of(texts), model.input.transformer)
     return texts
-
-
-def _hardware(job: Train) -> str:
-    gpu = devices.device().type == "cuda"
-    name = torch.cuda.get_device_name() if gpu else torch.cpu.get_capabilities().get("cpu_name")
-    precision = devices.effective(job.schedule.precision)
-    return f"{name}, threads: {torch.get_num_threads()}, {precision}"

@@ -1,0 +1,11 @@
+# Account, partitions and GPU type are under `cluster` in the config. See docs/cluster.md.
+executor: slurm
+jobs: 50
+local-cores: 2
+# A retry resumes from the job's saved state, with more memory and time.
+retries: 5
+keep-going: true
+# Files that a node has written take a while to show on the login node.
+latency-wait: 90
+slurm-requeue: true
+slurm-jobname-prefix: encoderlab

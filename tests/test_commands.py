@@ -1,0 +1,138 @@
+"""`encoderlab status`, `prune` and `run`."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import encoderlab
+from encoderlab.cli import pruning, status
+from encoderlab.cli.main import snakemake_command
+from encoderlab.errors import InputError
+from encoderlab.plan.model_jobs import Retrain
+from encoderlab.scheduling import attempts, presence
+from encoderlab.stopping import Stopped
+from support import HOME, fake_slurm
+
+TABLE = "results/tables/x.csv"
+RATES = [1e-6, 0.02]  # the first loses
+
+
+def command(*arguments, fails=False, path=HOME / "workflow", env=None):
+    code = "from encoderlab.cli.main import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", code, *arguments],
+        env=os.environ | {"PYTHONPATH": str(path)} | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    assert bool(done.returncode) == fails, done.stdout
+    return done.stdout
+
+
+def report(project):
+    return "\n".join(status.report("x", [project.write_config()]))
+
+
+def test_status_shows_each_cell_its_scores_and_a_failures_log(project, characters):
+    project.set(models={"gone": {"encoder": "nobody/nothing"}})
+    project.study(characters, models=["baseline", "gone"])
+    project.snakemake(TABLE, "--keep-going", fails=True, env={"HF_HUB_OFFLINE": "1"})
+    project.set(tables={"x": {"models": ["baseline", "gone", "m"]}}).write_config()
+    output = command("status", TABLE)
+    assert "x: 1 finished, 1 pending, 1 failed. Snakemake is not running" in output
+    assert re.search(r"baseline +128 +finished +1/1 +100.00 +100.00", output)
+    assert re.search(r"gone +128 +failed +0/1", output)
+    assert "Error: The encoder nobody/nothing is not a folder here" in output
+    assert "nobody/nothing: fetching" in Path(re.search(r"Log: (.*)", output)[1]).read_text()
+    assert "Did you mean 'mafengwo'?" in command("status", "mafengo", fails=True)
+
+
+def test_status_tells_running_from_stopped_from_killed(project, characters):
+    first, second = project.study(characters, {"learning_rates": RATES}).trials()
+    dev = project.build(first).outcome().dev["f1"]
+    project.write(second.log, "m: 40%, 00:02 spent, 00:03 left\n")
+    with pytest.raises(Stopped), attempts.attempt(second):  # noqa: PT012
+        assert re.search(rf"running +1/2 +{dev:.2f}\n(.|\n)*00:03 left", report(project))
+        raise Stopped
+    assert "x: 1 stopped" in report(project)
+    with pytest.raises(MemoryError), attempts.attempt(second):
+        raise MemoryError
+    assert "killed without a word" in report(project)
+    project.table()
+    assert "x: 1 finished. results/tables/x.md is up to date." in report(project)
+
+
+def test_after_prune_nothing_is_stale_and_one_more_rate_trains_one_trial(project, frozen):
+    run = project.study(frozen, {"learning_rates": RATES}).table()[0]["run"]
+    loser, winner = project.trials()
+    project.prepare()
+    answer, before = encoderlab.load(run).predict(["西湖很美"]), project.size()
+    assert "would free" in command("prune", "-n")
+    assert project.size() == before
+    freed = re.search(r"Freed ([\d.]+)kB", command("prune"))[1]
+    assert before - project.size() == pytest.approx(float(freed) * 1000, rel=0.01)
+    assert (loser.is_pruned(), winner.is_pruned()) == (True, False)
+    assert not list(project.folder.rglob("features.f16"))
+    assert encoderlab.load(run).predict(["西湖很美"]) == answer
+    assert not project.pending()
+    project.set(recipes={"r": {"learning_rates": [*RATES, 1e-5]}})
+    assert project.pending() == {"encode": 3, "train": 1, "select": 1, "test": 1, "table": 1}
+    project.table()
+    assert loser.is_pruned()
+
+
+def test_a_pruned_trial_that_now_wins_is_trained_again_before_selecting(project, characters):
+    project.study(characters, {"learning_rates": RATES}, split="dev").table()
+    loser = project.trials()[0]
+    expected = loser.model_files()[0].read_bytes()
+    list(pruning.prune(dry_run=False))
+    output = project.set(recipes={"r": {"learning_rates": RATES[:1]}}).snakemake(TABLE)
+    assert re.findall(r"rule (\w+):", output) == [Retrain.RULE, "select", "table"]
+    kept = Path(project.cells()[0]["run"], "seed0/model/weights.safetensors")
+    assert kept.read_bytes() == expected
+    list(pruning.prune(dry_run=False))
+    assert not loser.is_pruned()
+
+
+def test_prune_keeps_undecided_trials_and_waits_for_a_run(project, characters):
+    first, second = project.study(characters, {"learning_rates": RATES}).trials()
+    project.build(first)
+    list(pruning.prune(dry_run=False))
+    assert not first.is_pruned()
+    for busy in (lambda: presence.join().lock, lambda: attempts.attempt(second)):
+        with busy(), pytest.raises(InputError, match="A run is at work"):
+            list(pruning.prune(dry_run=False))
+
+
+def test_the_packaged_profile_is_found_by_its_name(project):
+    packaged = HOME / "profiles/slurm"
+    given = ["slurm", "--profile", "slurm", "--profile=profiles/slurm", "--profile", "other"]
+    wanted = ["slurm", "--profile", str(packaged), f"--profile={packaged}", "--profile", "other"]
+    assert snakemake_command(given)[-6:] == wanted
+    project.write("slurm/config.yaml", "")
+    assert snakemake_command(given[:3])[-1] == "slurm"
+
+
+def test_a_wheel_builds_a_table_of_the_sample_in_any_folder(project, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", site]
+    subprocess.run(build, cwd=HOME, check=True, capture_output=True)
+    zipfile.ZipFile(next(site.glob("*.whl"))).extractall(site)
+    assert (
+        "encoderlab = encoderlab.cli.main:main" in next(site.rglob("entry_points.txt")).read_text()
+    )
+    project.set(tables={"x": {"tasks": "sample-targets", "models": "baseline"}}).write_config()
+    output = command("run", TABLE, "--configfile", "mine.yaml", path=site)
+    assert project.cells()[0]["task"] == "sample-targets"
+    assert f"{site}/encoderlab/project/profiles/default" in output
+    assert "is up to date" in command("status", "x", path=site)
+    shutil.rmtree("results")
+    planned = command("run", "-n", "--profile", "slurm", path=site, env=fake_slurm(project))
+    assert "runtime=" in planned

@@ -1,0 +1,232 @@
+"""Stops, kills and a full disk change no result."""
+
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from encoderlab import stopping
+from encoderlab.models import resuming, transformer
+from encoderlab.models.neural import NeuralModel
+from encoderlab.plan import board
+from encoderlab.pretrain import masked
+from encoderlab.training import features, trial
+from support import HOME, Project, require, reviews, wait_for
+
+TABLE = "results/tables/x.csv"
+KILLS = int(os.environ.get("ENCODERLAB_TEST_KILLS", 4))
+
+
+@contextmanager
+def interrupted(owner, name, call, error=stopping.Stopped):
+    """Inside the block, call number `call` of `owner.name` gets SIGTERM, or dies of `error`."""
+    real, calls = getattr(owner, name), []
+
+    def interrupting(*arguments, **options):
+        calls.append(None)
+        result = real(*arguments, **options)
+        if len(calls) == call:
+            if error is not stopping.Stopped:
+                raise error
+            stopping.request()
+        return result
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stopping, "_request", stopping._Request())
+        patch.setattr(owner, name, interrupting)
+        with pytest.raises(error):
+            yield
+
+
+def rebuilt(project, job, name):
+    """The file of an uninterrupted job, which is then deleted."""
+    content = (project.build(job).folder / name).read_bytes()
+    shutil.rmtree(job.folder)
+    return content
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "call", "resumed"),
+    [
+        (NeuralModel, "loss", 9, "epoch 1 and 2 steps"),
+        (torch.optim.AdamW, "step", 9, "epoch 1 and 3 steps"),
+        (trial, "score", 2, "epoch 1 and 6 steps"),
+    ],
+    ids=["in a pass", "in an update", "on dev"],
+)
+def test_a_stopped_trial_goes_on_from_its_step(
+    project, tiny_bert, capsys, owner, name, call, resumed
+):
+    [job] = project.study({"encoder": str(tiny_bert)}).trials()
+    expected = rebuilt(project, job, "model/weights.safetensors")
+    with interrupted(owner, name, call):
+        project.build(job)
+    assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
+    assert f"resuming after {resumed}" in capsys.readouterr().err
+
+
+def test_a_killed_trial_goes_on_from_its_periodic_checkpoint(
+    project, characters, monkeypatch, capsys
+):
+    [job] = project.study(characters).trials()
+    expected = rebuilt(project, job, "model/weights.safetensors")
+    monkeypatch.setenv(resuming.INTERVAL, "0")
+    with interrupted(NeuralModel, "loss", 4, MemoryError):
+        project.build(job)
+    assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
+    assert "resuming after epoch 0 and 3 steps" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "call", "step"),
+    [(torch.optim.AdamW, "step", 5, 5), (masked.MaskedLoss, "forward", 1, 0)],
+    ids=["in an update", "while measuring"],
+)
+def test_stopped_pretraining_goes_on_from_its_step(
+    project, declare, capsys, owner, name, call, step
+):
+    job = project.build(declare())
+    expected = [(job.folder / n).read_bytes() for n in ("model.safetensors", "curve.csv")]
+    shutil.rmtree(job.folder)
+    with interrupted(owner, name, call):
+        project.build(job)
+    project.build(job)
+    assert [(job.folder / n).read_bytes() for n in ("model.safetensors", "curve.csv")] == expected
+    assert f"resuming after step {step}\n" in capsys.readouterr().err
+
+
+def test_stopped_encoding_goes_on_from_its_batch(project, frozen, monkeypatch):
+    monkeypatch.setattr(transformer, "TOKENS_PER_BATCH", 1)
+    job = project.study(frozen).trials()[0].features["train"]
+    expected = rebuilt(project, job, features.ARRAY)
+    with interrupted(transformer.Transformer, "features", 4):
+        project.build(job)
+    assert features.Written.read(job.folder / features.MARKER).batches == 3
+    assert (project.build(job).folder / features.ARRAY).read_bytes() == expected
+
+
+def test_a_checkpoint_of_other_settings_is_never_resumed(project, characters, capsys):
+    job, other = project.study(characters, {"learning_rates": [0.01, 0.02]}).trials()
+    expected = rebuilt(project, job, "model/weights.safetensors")
+    with interrupted(NeuralModel, "loss", 9):
+        project.build(other)
+    shutil.copytree(other.folder, job.folder)
+    assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
+    assert "its checkpoint is from other inputs" in capsys.readouterr().err
+
+
+def test_state_from_other_data_is_never_resumed(project, frozen, capsys, monkeypatch):
+    monkeypatch.setattr(transformer, "TOKENS_PER_BATCH", 1)
+    [job] = project.study(frozen).trials()
+    with interrupted(NeuralModel, "loss", 9):
+        project.build(job)
+    lines = job.train.read_bytes().splitlines(keepends=True)
+    job.train.write_bytes(b"".join(reversed(lines)))
+    encode = job.features["train"]
+    before = (encode.folder / features.ARRAY).read_bytes()
+    assert (project.build(encode).folder / features.ARRAY).read_bytes() != before
+    project.build(job)
+    assert "resuming" not in capsys.readouterr().err
+
+
+def test_sigterm_to_a_whole_run_saves_its_step(project, characters):
+    [job] = project.study(characters, {"epochs": 10, "batch_size": 1}).trials()
+    expected = rebuilt(project, job, "model/weights.safetensors")
+    with project.started(job.output, "--set-threads", "train=1") as run:
+        wait_for(lambda: "epoch 1," in project.output(), run)
+        os.killpg(run.pid, signal.SIGTERM)
+        assert run.wait()
+    assert "Stopped by a signal" in job.log.read_text()
+    assert "Traceback" not in project.output()
+    assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
+
+
+def test_two_processes_stop_together_and_go_on(project, declare):
+    job = declare(processes=2, epochs=8)
+    env = {"GLOO_SOCKET_IFNAME": "lo"}
+    project.supply(job)
+    with project.started(job.output, env=env) as run:
+        wait_for(lambda: "held-out loss" in project.output(), run)
+        os.killpg(run.pid, signal.SIGTERM)
+        assert run.wait()
+    saved = torch.load(job.folder / "checkpoint.pt")["state"]
+    assert 0 < len(saved["losses"]) < 200
+    assert not job.output.exists()
+
+
+def test_a_second_process_waits_and_does_not_train_again(project, characters):
+    [job] = project.study(characters).trials()
+    project.supply(job)
+    command = [sys.executable, "-m", "encoderlab.step", board.path_of(type(job), job.key)]
+    env = os.environ | {"PYTHONPATH": str(HOME / "workflow")}
+    twins = [subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) for _ in "ab"]
+    output = "".join(twin.communicate()[1] for twin in twins)
+    assert [twin.returncode for twin in twins] == [0, 0]
+    assert (output.count("waiting for another process"), output.count("epoch 1,")) == (1, 1)
+
+
+def both_studies(project):
+    """Pretrains a tiny encoder on the task's text, caches its features and trains a head."""
+    sizes = {"layers": 1, "width": 32, "heads": 2, "block": 24, "batch_size": 2, "epochs": 8}
+    model = {"encoder": "e", "frozen": True, "context": "bilstm", "hidden": 16, "output": "crf"}
+    project.study(model, {"epochs": 6, "batch_size": 2}, seq_lens=[16], split="dev")
+    project.write("reviews.jsonl", reviews(100))
+    return project.set(
+        tokenizers={"k": {"entries": 80}}, encoders={"e": {"tokenizer": "k", **sizes}}
+    )
+
+
+def test_kills_at_random_moments_change_no_result(tmp_path):
+    clean = both_studies(Project(tmp_path / "clean"))
+    started = time.monotonic()
+    clean.snakemake(TABLE)
+    seconds, rng = time.monotonic() - started, random.Random(0)
+    killed, env = both_studies(Project(tmp_path / "玛瑙 寺")), {resuming.INTERVAL: "0.2"}
+    seen = SimpleNamespace(kills=0, output="")
+    while seen.kills < KILLS:
+        with killed.started(TABLE, env=env) as run:
+            # Half of the kills fall anywhere, and half where a training is under way.
+            if seen.kills % 2:
+                wait_for(lambda: "% " in killed.output().replace("%,", "% ") or run.poll() == 0)
+            with suppress(subprocess.TimeoutExpired):
+                run.wait(rng.uniform(0, 0.5 if seen.kills % 2 else seconds / 4))
+            if run.poll() is None:
+                os.killpg(run.pid, signal.SIGKILL)
+                seen.kills += 1
+        seen.output += killed.output()
+        if run.returncode != -signal.SIGKILL:  # it ended before its kill, so it starts over
+            assert (run.returncode, killed.products()) == (0, clean.products()), killed.output()
+            shutil.rmtree(killed.folder / "results")
+    seen.output += killed.snakemake(TABLE, env=env)
+    assert killed.products() == clean.products()
+    assert re.search("resuming after", seen.output)
+    assert len(clean.products()) == 5
+    assert not [p for p in killed.leftovers() if p.stat().st_size > 10_000]
+
+
+def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(project, tiny_bert, tmp_path):
+    private = ["unshare", "--map-root-user", "--mount"]
+    probe = shutil.which("unshare") and subprocess.run([*private, "true"]).returncode == 0
+    require(probe, "A small disk needs unshare and user namespaces")
+    project.study({"encoder": str(tiny_bert)}, seq_lens=[16], split="dev")
+    [job] = project.trials()
+    expected = (project.build(job).folder / "model/weights.safetensors").read_bytes()
+    shutil.rmtree(job.folder)
+    script = """set -e; cp -a results ready; mount -t tmpfs -o size=200k disk results
+        cp -a ready/. results; ! "$@" >full.log 2>&1
+        mount -o remount,size=50m results; "$@"; cp -a results done"""
+    command = project.command(TABLE, "--set-threads", "train=1")
+    subprocess.run([*private, "sh", "-c", script, "sh", *command], check=True)
+    full = (tmp_path / "full.log").read_text()
+    assert "Error: The disk or your quota is full" in full
+    assert "Traceback" not in full
+    assert next(tmp_path.glob("done/runs/**/weights.safetensors")).read_bytes() == expected

@@ -1,0 +1,138 @@
+"""What jobs ask for and are given, without a cluster and without a GPU."""
+
+import re
+import shutil
+
+import pytest
+import yaml
+
+from encoderlab.catalogue.entries import Cluster
+from encoderlab.errors import InputError
+from encoderlab.plan.pretrain_jobs import PublishEncoder
+from encoderlab.scheduling import demands, downloads, gpus, shell, slurm
+from encoderlab.scheduling.site import Node, Site
+from support import HOME, fake_slurm, reviews
+
+TABLE = "results/tables/x.csv"
+SINFO = [
+    "short*|32|64000|4:00:00|(null)",
+    "short*|64|256000|4:00:00|(null)",
+    "debug|4|8000|30:00|(null)",
+    "gpu|48|380000|2-12:00:00|gpu:a100:4(S:0-1),shard:8",
+    "gpu|16|120000|2-12:00:00|gpu:v100:2,gpu:1g.5gb:7",
+    "lab|8|32000|infinite|gpu:1",
+]
+
+
+def site(**keys):
+    return slurm.site_from(Cluster(**keys), SINFO)
+
+
+def test_limits_are_read_from_sinfo():
+    found = site(gpu_partition="gpu", gpu_type="v100")
+    assert found.plain == Node(cpus=64, memory_mb=243200, minutes=240)
+    assert found.with_gpus == Node(cpus=16, memory_mb=114000, minutes=3600, gpus=2, partition="gpu")
+    assert site(partition="lab").with_gpus == Node(cpus=8, memory_mb=30400, gpus=1, partition="lab")
+    assert site(partition="lab", max_hours=1.5).plain.minutes == 90
+    assert site(partition="short,debug", gpus=False).plain.minutes == 30
+    assert slurm.site_from(Cluster(), SINFO[:3]).with_gpus is None
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({}, "GPUs are in other partitions: gpu, lab. Set cluster.gpu_partition"),
+        ({"partition": "shrot"}, "cluster.partition: sinfo has no 'shrot'. Did you mean 'short'"),
+        ({"partition": "gpu", "gpu_type": "A100"}, "no node has 'A100'. Did you mean 'a100'"),
+        ({"partition": "lab", "gpu_type": "a100"}, "The a100 GPUs are in other partitions: gpu"),
+    ],
+)
+def test_a_cluster_that_cannot_serve_the_config_is_explained(keys, message):
+    with pytest.raises(InputError, match=message):
+        site(**keys)
+
+
+def test_a_retry_asks_for_more_but_never_for_more_than_a_node_has(project, characters):
+    [job] = project.study(characters).trials()
+    small = site(partition="debug", gpus=False)
+    asked = [demands.demand(job, small, attempt) for attempt in (1, 2, 9)]
+    assert [(d.mem_mb, d.runtime) for d in asked] == [(3000, 15), (4500, 30), (7600, 30)]
+
+
+def test_time_follows_the_data_and_gpus_go_to_jobs_that_gain_from_them(project, tiny_bert):
+    cpus, mixed = site(gpus=False), site(gpu_partition="gpu", gpu_type="a100")
+    project.study({"encoder": str(tiny_bert)}, {"epochs": 30}, models=["m", "baseline"])
+    few = demands.demand(project.supply(project.trials()[0]), cpus)
+    project.write("reviews.jsonl", reviews(3000))
+    tuned, baseline = map(project.supply, project.trials())
+    assert demands.demand(tuned, cpus).runtime > 2 * few.runtime
+    on_gpu, plain = demands.demand(tuned, mixed), demands.demand(baseline, mixed)
+    assert (on_gpu.gpu, on_gpu.gpu_model, on_gpu.slurm_partition) == (1, "a100", "gpu")
+    assert (plain.gpu, plain.gpu_model, plain.slurm_partition) == (0, None, None)
+
+
+def test_pretraining_asks_for_every_gpu_of_every_node(project):
+    project.set(encoders={"bamibert-scratch": {"processes": 4, "nodes": 3}})
+    job = project.job(project.planner().pretrained(PublishEncoder, "bamibert-scratch").needs()[0])
+    asked = demands.demand(job, site(gpu_partition="gpu", gpu_type="a100"))
+    assert (asked.nodes, asked.tasks, asked.gpu, asked.threads) == (3, 3, 12, 16)
+    assert "--gpus-per-node=a100:4" in asked.slurm_extra
+    assert demands.demand(job, Site(plain=Node(cpus=2, memory_mb=9000))).nodes is None
+
+
+def test_downloads_and_trivial_rules_are_not_submitted(project):
+    project.set(tables={"x": {"tasks": "phoner", "models": ["bamibert-scratch", "baseline"]}})
+    output = project.snakemake(
+        *[TABLE, "results/tables/mafengwo.tex", "-n", "--profile", HOME / "profiles/slurm"],
+        env=fake_slurm(project),
+        cores=None,
+    )
+    timed = re.findall(
+        r"^(?:local)?rule (\w+):\n(?:    .*\n)*?    resources: .*runtime", output, re.M
+    )
+    heavy = {"word2vec", "tokenizer", "pack", "pretrain", "encode", "memorise", "train", "test"}
+    assert set(timed) == heavy
+    assert "rule fetch_corpus:" in output
+
+
+def test_a_deleted_download_is_fetched_again_before_jobs_go_offline(project, server):
+    (server.folder / "r.jsonl").write_bytes(project.write("r.jsonl", reviews(9)).read_bytes())
+    project.set(sources={"r.jsonl": {"url": f"{server.url}/r.jsonl", "rows": 9}})
+    project.task(files="data/raw/r.jsonl").prepare()
+    shutil.rmtree("data")
+    downloads.restore(str(p.relative_to(project.folder)) for p in project.folder.rglob("*.json"))
+    assert (project.folder / "data/raw/r.jsonl").is_file()
+
+
+def test_a_submitted_jobs_name_holds_nothing_that_a_shell_reads(project, characters):
+    name = "西湖 $(a)`b`'\",;"
+    project.study(characters).task(name, files="reviews.jsonl").set(tables={"x": {"tasks": [name]}})
+    assert project.trials()[0].key.startswith("西湖_a_b_/m-lr0.02-seed0-")
+    with pytest.raises(InputError, match=r"holds '\$'"):
+        slurm.check_paths([project.folder / "a$b"])
+
+
+def test_a_job_that_was_given_a_gpu_does_not_fall_back_to_the_cpu(project, characters):
+    output = project.study(characters).snakemake(TABLE, env={gpus.VISIBLE: "99"}, fails=True)
+    assert re.search("given a GPU that it cannot use: torch .* set CUDA_VISIBLE_DEVICES", output)
+    assert "Traceback" not in output
+
+
+def test_jobs_side_by_side_get_different_gpus(project, characters):
+    """The stand-in for the check of a GPU notes its name, and waits until there are two."""
+    with (project.own_code() / "scheduling/gpus.py").open("a") as module:
+        module.write(
+            "def verify(count):\n"
+            "    open(f'gpu-{os.environ[VISIBLE]}', 'w').close()\n"
+            "    for _ in range(300):\n"
+            "        time.sleep(0.1 * (sum(n.startswith('gpu-') for n in os.listdir()) < 2))\n"
+        )
+    project.study(characters, {"learning_rates": [0.01, 0.02]})
+    outputs = [trial.output for trial in project.trials()]
+    project.snakemake(*outputs, env={gpus.VISIBLE: "93,95"})
+    assert sorted(path.name for path in project.folder.glob("gpu-*")) == ["gpu-93", "gpu-95"]
+
+
+def test_snakemakes_conda_file_holds_every_pin(project):
+    pins = (HOME / "envs/requirements.txt").read_text().splitlines()[1:]
+    assert yaml.safe_load(shell.conda_file().read_text())["dependencies"][-1] == {"pip": pins}

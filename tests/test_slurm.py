@@ -1,0 +1,97 @@
+"""The shipped profile on a real SLURM. `make test-slurm` runs these alone."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import slurm as local_slurm
+from encoderlab.pretrain.encoder import Report
+from encoderlab.scheduling.site import Site
+from support import HOME, Project, require, wait_for
+
+TABLE = "results/tables/x.csv"
+PROFILE = ["--profile", HOME / "profiles/slurm", "--slurm-status-command", "squeue"]
+PROFILE += [
+    "--slurm-init-seconds-before-status-checks",
+    "1",
+    "--seconds-between-status-checks",
+    "1",
+]
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    require(not local_slurm.lacks(), f"A real SLURM {local_slurm.lacks()}")
+    # A socket's path must be short.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        local_slurm.started(Path(folder), Site.local().plain.cpus) as running,
+    ):
+        yield running
+
+
+def submitted(slurm, project, fields):
+    """The fields of each job that worked in this project, by rule, oldest first."""
+    jobs = {}
+    for _, folder, comment, *rest in sorted(slurm.jobs(f"%V%10i|%Z|%k|{fields}")):
+        if folder == str(project.folder):
+            jobs.setdefault(re.match(r"rule_(\w+?)_wildcards", comment)[1], []).append(rest)
+    return jobs
+
+
+def test_a_cancelled_training_resumes_and_gives_the_local_table(slurm, tmp_path, characters):
+    here, there = Project(tmp_path / "here"), Project(tmp_path / "一 there")
+    for project in (here, there):
+        project.study(characters, {"epochs": 12, "batch_size": 1})
+    there.set(cluster={"account": "lab", "partition": "other", "gpus": False})
+    log = there.folder / "results/logs/train"
+    with there.started(TABLE, *PROFILE, within=slurm, cores=None) as run:
+        wait_for(lambda: any("epoch 2," in path.read_text() for path in log.rglob("*.log")), run)
+        [[number]] = slurm.jobs("%i", "running")
+        slurm("scancel", number)
+        assert run.wait() == 0, there.output()
+    [first] = there.folder.glob(f".snakemake/slurm_logs/**/{number}.log")
+    assert "Stopped by a signal" in first.read_text()
+    assert "resuming after epoch" in next(log.rglob("*.log")).read_text()
+
+    here.snakemake(TABLE)
+    assert there.products() == here.products()
+    jobs = submitted(slurm, there, "%T|%a|%P|%l|%m")
+    assert jobs.keys() == {"train", "test"}
+    cancelled, retried = jobs["train"]
+    assert cancelled == ["CANCELLED", "lab", "other", "15:00", "3000M"]
+    assert retried == ["COMPLETED", "lab", "other", "30:00", "4500M"]
+
+
+def test_a_gpu_is_asked_for_and_a_job_that_cannot_use_it_says_why(slurm, project, characters):
+    project.study(characters).set(cluster={"gpu_partition": "other", "gpu_type": "fake"})
+    output = project.snakemake(TABLE, *PROFILE, "--retries=0", within=slurm, cores=None, fails=True)
+    assert "This job was given a GPU that it cannot use" in output
+    [[number, partition]] = submitted(slurm, project, "%i|%P")["train"]
+    assert partition == "other"
+    assert re.search("TresPerJob=gres.gpu:fake:1", slurm("scontrol", "show", "job", number))
+
+
+def test_pretraining_spans_two_nodes(slurm, project, declare):
+    job = project.build(declare(dropout=0))
+    alone = pd.read_csv(job.folder / "curve.csv")
+    shutil.rmtree(job.folder)
+    declare(nodes=2)
+    project.set(cluster={"gpus": False})
+    project.snakemake(job.output, *PROFILE, "--retries=0", within=slurm, cores=None)
+    assert submitted(slurm, project, "%N") == {"pretrain": [["a,b"]]}
+    assert Report.read(job.output).processes == 2
+    pd.testing.assert_frame_equal(pd.read_csv(job.folder / "curve.csv"), alone, atol=1e-4, rtol=0)
+
+
+def test_jobs_of_a_killed_run_are_named_before_any_is_submitted(slurm, project):
+    held = ["--parsable", "--hold", "--job-name=encoderlab_1", f"--chdir={project.folder}"]
+    number = slurm("sbatch", *held, "--wrap=true").strip()
+    project.study({"baseline": True})
+    output = project.snakemake(TABLE, *PROFILE, within=slurm, cores=None, fails=True)
+    assert f"`scancel {number}`" in output
+    assert not (project.folder / "results").exists()

@@ -1,0 +1,123 @@
+"""Where each cell of a table stands."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from snakemake.common.configfile import load_configfile
+from snakemake.utils import update_config
+from snakemake_interface_common.exceptions import WorkflowError
+from tabulate import tabulate
+
+from encoderlab.errors import InputError
+from encoderlab.home import HOME
+from encoderlab.plan import board
+from encoderlab.plan.keys import Job
+from encoderlab.plan.model_jobs import Select
+from encoderlab.plan.planner import Planner
+from encoderlab.plan.table_jobs import RunEntry, Tabulate
+from encoderlab.scheduling import attempts, presence
+from encoderlab.scheduling.asked import Asked
+from encoderlab.scheduling.attempts import State
+from encoderlab.scoring.counts import selecting
+from encoderlab.scoring.outcomes import mean_dev
+from encoderlab.training.results import Evaluation
+
+_BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]
+
+
+class Cell(NamedTuple):
+    task: str
+    model: str
+    seq_len: int
+    state: State
+    trials: str
+    dev: float | None  # of the best rate so far
+    test: float | None
+
+
+def report(table: str, configfiles: list[Path]) -> Iterator[str]:
+    name = Path(table).stem if "/" in table else table
+    planner = Planner(
+        _config(Asked(configfiles=configfiles) if configfiles else Asked.recall(name)), HOME
+    )
+    job = planner.table(name)
+    unfinished: dict[Path, Job] = {}
+    cells = [_cell(run, unfinished) for run in job.runs]
+    for path in job.needs():
+        unfinished |= _behind(path)
+    counts = Counter(cell.state for cell in cells)
+    summary = ", ".join(f"{counts[state]} {state}" for state in _BY_URGENCY[::-1] if counts[state])
+    yield f"{name}: {summary or 'no cells'}. {_outlook(job)}"
+    if cells:
+        headers = [*Cell._fields[:-2], "dev F1", "test F1"]
+        yield ""
+        yield tabulate(cells, headers, floatfmt=".2f", disable_numparse=[0, 1])
+    for other in [*unfinished.values(), job]:
+        if (state := attempts.state(other)) not in ("pending", "finished"):
+            yield ""
+            yield f"{state.capitalize()}: {other.RULE} {other.name}"
+            yield f"  {_last_words(other.log, state)}"
+            yield f"  Log: {other.log}"
+    if notice := planner.obstacles():
+        yield ""
+        yield notice
+
+
+def _config(asked: Asked) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for path in [HOME / "config.yaml", *asked.configfiles]:
+        try:
+            update_config(config, load_configfile(path))
+        except (WorkflowError, FileNotFoundError) as error:
+            raise InputError(
+                f"{path} cannot be read ({error}). Mend it, or name another with --configfile."
+            ) from None
+    update_config(config, asked.config)
+    return config
+
+
+def _behind(path: Path) -> dict[Path, Job]:
+    """The unfinished jobs that must run before `path` exists."""
+    if path.exists() or not (job := board.writer_of(path)):
+        return {}
+    return {job.output: job} | {
+        output: other for needed in job.needs() for output, other in _behind(needed).items()
+    }
+
+
+def _cell(run: RunEntry, unfinished: dict[Path, Job]) -> Cell:
+    jobs = {k: job for path in [run.selection, *run.scores] for k, job in _behind(path).items()}
+    unfinished |= jobs
+    states = {attempts.state(job) for job in jobs.values()} or {"finished"}
+    select = board.writer_of(run.selection)
+    assert isinstance(select, Select)
+    outcomes = [trial.outcome() for trial in select.trials if trial.is_finished()]
+    tests = [selecting(Evaluation.read(path).scores) for path in run.scores if path.is_file()]
+    return Cell(
+        task=run.task,
+        model=run.model,
+        seq_len=run.seq_len,
+        state=next(state for state in _BY_URGENCY if state in states),
+        trials=f"{len(outcomes)}/{len(select.trials)}",
+        dev=max(mean_dev(outcomes).values(), default=None),
+        test=fmean(tests) if tests else None,
+    )
+
+
+def _outlook(job: Tabulate) -> str:
+    if job.is_finished() and job.is_current():
+        return f"{job.path('md')} is up to date."
+    if presence.is_anyone_there():
+        return "Snakemake is running in this folder."
+    return "Snakemake is not running in this folder."
+
+
+def _last_words(log: Path, state: State) -> str:
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines() if log.is_file() else []
+    errors = [line for line in lines if line.startswith("Error: ")]
+    if state == "failed" and not errors and not any("Traceback" in line for line in lines):
+        return "It was killed without a word, as happens when memory runs out or a node fails."
+    return (errors or lines or ["No output yet."])[-1]

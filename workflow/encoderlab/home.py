@@ -1,0 +1,7 @@
+"""Where the Snakefile, the catalogue, the profiles and the sample are."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries them inside the package. In a checkout the package is in workflow/.
+HOME = PACKAGE / "project" if (PACKAGE / "project/Snakefile").is_file() else PACKAGE.parents[1]

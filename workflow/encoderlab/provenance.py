@@ -1,0 +1,88 @@
+"""What a trained model came from: data, encoder, packages, code, hardware and time."""
+
+import hashlib
+import json
+import platform
+import shutil
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, distribution, version
+
+import encoderlab
+from encoderlab.files import Record
+from encoderlab.home import HOME, PACKAGE
+from encoderlab.plan.keys import Job
+from encoderlab.plan.model_jobs import Checkpoint
+
+_PACKAGES = (
+    "accelerate",
+    "datasets",
+    "gensim",
+    "jieba",
+    "numpy",
+    "pytorch-crf",
+    "scikit-learn",
+    "seqeval",
+    "tokenizers",
+    "torch",
+    "transformers",
+)
+
+
+class Code(Record):
+    version: str
+    commit: str | None  # ends in -dirty if tracked files were edited
+    sha256: str  # of the package's source, which names the code even without git
+
+    @classmethod
+    def running(cls) -> "Code":
+        digest = hashlib.sha256()
+        for path in sorted(PACKAGE.rglob("*.py")):
+            digest.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
+        return cls(version=encoderlab.__version__, commit=_commit(), sha256=digest.hexdigest())
+
+
+class Provenance(Record):
+    job: str
+    stage_version: int
+    data: dict[str, str]  # SHA-256 by split or file
+    encoder: Checkpoint | None
+    code: Code
+    versions: dict[str, str]
+    hardware: str
+    finished: datetime
+    seconds: float  # over all attempts, without work that was lost
+
+    @classmethod
+    def of(
+        cls,
+        job: Job,
+        data: dict[str, str],
+        seconds: float,
+        hardware: str = "cpu",
+        encoder: Checkpoint | None = None,
+    ) -> "Provenance":
+        return cls(
+            job=job.key,
+            stage_version=job.VERSION,
+            data=data,
+            encoder=encoder and encoder.model_copy(update={"folder": None}),
+            code=Code.running(),
+            versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+            hardware=f"{platform.machine()}, {hardware}",
+            finished=datetime.now(UTC).replace(microsecond=0),
+            seconds=round(seconds, 1),
+        )
+
+
+def _commit() -> str | None:
+    """That of the checkout, or the one that pip installed from."""
+    if (HOME / ".git").exists() and shutil.which("git"):
+        describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        found = subprocess.run(describe, cwd=HOME, capture_output=True, text=True)
+        return found.stdout.strip() or None
+    with suppress(PackageNotFoundError, KeyError):
+        origin = json.loads(distribution("encoderlab").read_text("direct_url.json") or "{}")
+        return str(origin["vcs_info"]["commit_id"])
+    return None

@@ -1,0 +1,48 @@
+"""Whether a Snakemake is alive in this folder. Its own locks stay behind when it is killed."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from encoderlab import files
+from encoderlab.errors import InputError
+from encoderlab.plan.board import STATE
+from encoderlab.scheduling import attempts
+
+_SNAKEMAKE_LOCKS = Path(".snakemake/locks")
+
+
+class Presence(NamedTuple):
+    """Lasts as long as it is kept."""
+
+    lock: IO[bytes]
+    alone: bool
+
+
+def join() -> Presence:
+    """For a Snakemake. If no other is alive, any lock is a dead one's and is removed."""
+    lock = _open()
+    if alone := attempts.try_lock(lock, fcntl.LOCK_EX):
+        files.remove(_SNAKEMAKE_LOCKS)
+    fcntl.flock(lock, fcntl.LOCK_SH)
+    return Presence(lock, alone)
+
+
+def is_anyone_there() -> bool:
+    with _open() as lock:
+        return not attempts.try_lock(lock, fcntl.LOCK_EX)
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    with _open() as lock:
+        if not attempts.try_lock(lock, fcntl.LOCK_EX) or attempts.any_running():
+            raise InputError("A run is at work in this folder. Wait for its end, or stop it.")
+        yield
+
+
+def _open() -> IO[bytes]:
+    STATE.mkdir(parents=True, exist_ok=True)
+    return (STATE / "presence").open("a+b")
