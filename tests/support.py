@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -40,6 +41,29 @@ def wait_for(condition, process=None, seconds=180):
         assert time.monotonic() < deadline, "it never happened"
         assert process is None or process.poll() is None, "the process ended first"
         time.sleep(0.02)
+
+
+@contextmanager
+def held(take_lock):
+    """Another process holds the lock during the block, and is then killed."""
+    reader, writer = os.pipe()
+    with warnings.catch_warnings(action="ignore"):
+        child = os.fork()
+    if not child:
+        try:
+            _lock = take_lock()
+            os.write(writer, b"!")
+            signal.pause()
+        finally:
+            os._exit(1)
+    os.close(writer)
+    try:
+        assert os.read(reader, 1)
+        yield
+    finally:
+        os.close(reader)
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
 
 
 def fake_slurm(project):

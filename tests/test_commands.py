@@ -17,7 +17,7 @@ from encoderlab.errors import InputError
 from encoderlab.plan.model_jobs import Retrain
 from encoderlab.scheduling import attempts, presence
 from encoderlab.stopping import Stopped
-from support import HOME, fake_slurm
+from support import HOME, fake_slurm, held
 
 TABLE = "results/tables/x.csv"
 RATES = [1e-6, 0.02]  # the first loses
@@ -34,6 +34,11 @@ def command(*arguments, fails=False, path=HOME / "workflow", env=None):
     )
     assert bool(done.returncode) == fails, done.stdout
     return done.stdout
+
+
+def begun(job):
+    (attempt := attempts.attempt(job)).__enter__()
+    return attempt
 
 
 def report(project):
@@ -58,13 +63,12 @@ def test_status_tells_running_from_stopped_from_killed(project, characters):
     first, second = project.study(characters, {"learning_rates": RATES}).trials()
     dev = project.build(first).outcome().dev["f1"]
     project.write(second.log, "m: 40%, 00:02 spent, 00:03 left\n")
-    with pytest.raises(Stopped), attempts.attempt(second):  # noqa: PT012
+    with held(lambda: begun(second)):
         assert re.search(rf"running +1/2 +{dev:.2f}\n(.|\n)*00:03 left", report(project))
+    assert re.search("x: 1 failed(.|\n)*killed without a word", report(project))
+    with pytest.raises(Stopped), attempts.attempt(second):
         raise Stopped
     assert "x: 1 stopped" in report(project)
-    with pytest.raises(MemoryError), attempts.attempt(second):
-        raise MemoryError
-    assert "killed without a word" in report(project)
     project.table()
     assert "x: 1 finished. results/tables/x.md is up to date." in report(project)
 
@@ -106,8 +110,8 @@ def test_prune_keeps_undecided_trials_and_waits_for_a_run(project, characters):
     project.build(first)
     list(pruning.prune(dry_run=False))
     assert not first.is_pruned()
-    for busy in (lambda: presence.join().lock, lambda: attempts.attempt(second)):
-        with busy(), pytest.raises(InputError, match="A run is at work"):
+    for busy in (presence.join, lambda: begun(second)):
+        with held(busy), pytest.raises(InputError, match="A run is at work"):
             list(pruning.prune(dry_run=False))
 
 

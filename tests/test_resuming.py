@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 import torch
 
@@ -151,16 +152,28 @@ def test_sigterm_to_a_whole_run_saves_its_step(project, characters):
 
 
 def test_two_processes_stop_together_and_go_on(project, declare):
-    job = declare(processes=2, epochs=8)
+    job = project.build(declare(epochs=8, dropout=0, learning_rate=1e-3))
+    expected = pd.read_csv(job.folder / "curve.csv")
+    shutil.rmtree(job.folder)
+    declare(processes=2)
     env = {"GLOO_SOCKET_IFNAME": "lo"}
-    project.supply(job)
     with project.started(job.output, env=env) as run:
         wait_for(lambda: "held-out loss" in project.output(), run)
         os.killpg(run.pid, signal.SIGTERM)
         assert run.wait()
     saved = torch.load(job.folder / "checkpoint.pt")["state"]
-    assert 0 < len(saved["losses"]) < 200
-    assert not job.output.exists()
+    assert 0 < len(saved["losses"]) < expected["step"].max()
+    resumed = pd.read_csv(project.build(job).folder / "curve.csv")
+    pd.testing.assert_frame_equal(resumed, expected, atol=1e-3, rtol=0)
+
+
+def test_a_training_whose_outputs_were_taken_away_is_not_repeated(project, characters):
+    [job] = project.study(characters).trials()
+    expected = project.build(job).output.read_bytes()
+    job.output.unlink()
+    assert "epoch 1," not in project.snakemake(job.output)
+    assert job.output.read_bytes() == expected
+    assert "epoch 1," in project.snakemake(job.output, "--force")
 
 
 def test_a_second_process_waits_and_does_not_train_again(project, characters):
@@ -222,7 +235,7 @@ def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(project, ti
     expected = (project.build(job).folder / "model/weights.safetensors").read_bytes()
     shutil.rmtree(job.folder)
     script = """set -e; cp -a results ready; mount -t tmpfs -o size=200k disk results
-        cp -a ready/. results; ! "$@" >full.log 2>&1
+        cp -a ready/. results; if "$@" >full.log 2>&1; then exit 1; fi
         mount -o remount,size=50m results; "$@"; cp -a results done"""
     command = project.command(TABLE, "--set-threads", "train=1")
     subprocess.run([*private, "sh", "-c", script, "sh", *command], check=True)

@@ -9,9 +9,9 @@ import yaml
 from encoderlab.catalogue.entries import Cluster
 from encoderlab.errors import InputError
 from encoderlab.plan.pretrain_jobs import PublishEncoder
-from encoderlab.scheduling import demands, downloads, gpus, shell, slurm
+from encoderlab.scheduling import demands, downloads, gpus, presence, shell, slurm
 from encoderlab.scheduling.site import Node, Site
-from support import HOME, fake_slurm, reviews
+from support import HOME, fake_slurm, held, reviews
 
 TABLE = "results/tables/x.csv"
 SINFO = [
@@ -21,6 +21,7 @@ SINFO = [
     "gpu|48|380000|2-12:00:00|gpu:a100:4(S:0-1),shard:8",
     "gpu|16|120000|2-12:00:00|gpu:v100:2,gpu:1g.5gb:7",
     "lab|8|32000|infinite|gpu:1",
+    "lab|8|16000|infinite|gpu:a100-80gb:1",
 ]
 
 
@@ -44,6 +45,7 @@ def test_limits_are_read_from_sinfo():
         ({}, "GPUs are in other partitions: gpu, lab. Set cluster.gpu_partition"),
         ({"partition": "shrot"}, "cluster.partition: sinfo has no 'shrot'. Did you mean 'short'"),
         ({"partition": "gpu", "gpu_type": "A100"}, "no node has 'A100'. Did you mean 'a100'"),
+        ({"partition": "lab", "gpu_type": "a100-80gb"}, "cannot ask for 'a100-80gb'"),
         ({"partition": "lab", "gpu_type": "a100"}, "The a100 GPUs are in other partitions: gpu"),
     ],
 )
@@ -78,6 +80,18 @@ def test_pretraining_asks_for_every_gpu_of_every_node(project):
     assert (asked.nodes, asked.tasks, asked.gpu, asked.threads) == (3, 3, 12, 16)
     assert "--gpus-per-node=a100:4" in asked.slurm_extra
     assert demands.demand(job, Site(plain=Node(cpus=2, memory_mb=9000))).nodes is None
+    with pytest.raises(InputError, match="'processes' is 4, and a node has 2 GPUs"):
+        demands.demand(job, site(gpu_partition="gpu", gpu_type="v100"))
+
+
+def test_a_dry_run_leaves_the_jobs_of_a_running_one_alone(project, declare):
+    job = declare(processes=2)
+    project.set(encoders={"e": {"processes": 1}})
+    with held(presence.join):
+        project.snakemake("results/encoders/e/config.json", "-n")
+    assert project.job(job.output).processes == 2
+    project.snakemake("results/encoders/e/config.json", "-n")
+    assert project.job(job.output).processes == 1
 
 
 def test_downloads_and_trivial_rules_are_not_submitted(project):
@@ -113,7 +127,8 @@ def test_a_submitted_jobs_name_holds_nothing_that_a_shell_reads(project, charact
 
 
 def test_a_job_that_was_given_a_gpu_does_not_fall_back_to_the_cpu(project, characters):
-    output = project.study(characters).snakemake(TABLE, env={gpus.VISIBLE: "99"}, fails=True)
+    project.study(characters)
+    output = project.snakemake(TABLE, "--jobs", "2", env={gpus.VISIBLE: "99"}, fails=True)
     assert re.search("given a GPU that it cannot use: torch .* set CUDA_VISIBLE_DEVICES", output)
     assert "Traceback" not in output
 
@@ -122,7 +137,7 @@ def test_jobs_side_by_side_get_different_gpus(project, characters):
     """The stand-in for the check of a GPU notes its name, and waits until there are two."""
     with (project.own_code() / "scheduling/gpus.py").open("a") as module:
         module.write(
-            "def verify(count):\n"
+            "def verify(index):\n"
             "    open(f'gpu-{os.environ[VISIBLE]}', 'w').close()\n"
             "    for _ in range(300):\n"
             "        time.sleep(0.1 * (sum(n.startswith('gpu-') for n in os.listdir()) < 2))\n"

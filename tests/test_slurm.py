@@ -14,7 +14,7 @@ from encoderlab.scheduling.site import Site
 from support import HOME, Project, require, wait_for
 
 TABLE = "results/tables/x.csv"
-PROFILE = ["--profile", HOME / "profiles/slurm", "--slurm-status-command", "squeue"]
+PROFILE = ["--profile", HOME / "profiles/slurm"]
 PROFILE += [
     "--slurm-init-seconds-before-status-checks",
     "1",

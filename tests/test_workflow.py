@@ -93,7 +93,7 @@ def test_a_deleted_run_is_made_again_from_its_trials(built):
 
 
 def test_a_forced_run_reaches_behind_finished_jobs(built):
-    assert "rule clean:" in built.snakemake(TABLE, "-n", "--forceall")
+    assert "rule train:" in built.snakemake(TABLE, "-n", "--forceall")
 
 
 def test_a_changed_test_file_is_tested_again_without_training(built):

@@ -7,5 +7,7 @@ retries: 5
 keep-going: true
 # Files that a node has written take a while to show on the login node.
 latency-wait: 90
+# sacct says "CANCELLED by ...", which the executor takes for a job that is still running.
+slurm-status-command: squeue
 slurm-requeue: true
 slurm-jobname-prefix: encoderlab

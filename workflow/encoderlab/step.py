@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 
 from encoderlab import files, stopping
 from encoderlab.errors import explain
-from encoderlab.plan import board, data_jobs, model_jobs, pretrain_jobs, table_jobs
+from encoderlab.plan import board, data_jobs, keeping, model_jobs, pretrain_jobs, table_jobs
 from encoderlab.plan.keys import Job, View
 from encoderlab.progress import say
 from encoderlab.scheduling import attempts, gpus, shell
@@ -69,13 +69,15 @@ def main(arguments: list[str]) -> None:
 
 
 def _supervise(job: Job) -> None:
-    """The process that started torchrun holds the lock and the GPUs for all of its own."""
+    """The process that starts torchrun holds the locks. Each of the others checks its own GPU."""
     if "LOCAL_RANK" in os.environ:
         if _given_gpus():
-            gpus.verify(int(os.environ["LOCAL_WORLD_SIZE"]))
+            gpus.verify(int(os.environ["LOCAL_RANK"]))
         return run(job)
     with attempts.attempt(job) as needed:
-        if needed or isinstance(job, View):
+        if shell.FORCED not in os.environ and keeping.recover(job):
+            say(f"{job.name}: it had already finished")
+        elif needed or isinstance(job, View):
             for path in files.scratch_in(job.folder):
                 files.remove(path)
             with _surroundings(job) if shell.GPUS in os.environ else nullcontext():
@@ -96,8 +98,8 @@ def _surroundings(job: Job) -> Iterator[None]:
     with nullcontext(None) if submitted and count else gpus.leased(count) as names:
         if names is not None:  # SLURM has otherwise chosen them
             os.environ[gpus.VISIBLE] = ",".join(names)
-        if count:
-            gpus.verify(job.processes if isinstance(job, pretrain_jobs.Pretrain) else 1)
+        if count and not (isinstance(job, pretrain_jobs.Pretrain) and job.needs_torchrun()):
+            gpus.verify(0)
         yield
 
 

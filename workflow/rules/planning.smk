@@ -32,9 +32,11 @@ def explained(plan, *arguments):
 ON_NODE = workflow.remote_exec
 planner = None if ON_NODE else explained(Planner, config, HOME)
 CLOCK = None if ON_NODE else str(explained(board.clock))
-FORCED = workflow.dag_settings and (
-    workflow.dag_settings.forceall or workflow.dag_settings.forcerun
-)
+
+
+def forced():
+    """Known only once the DAG is being built."""
+    return workflow.dag_settings.forceall or workflow.dag_settings.forcerun
 
 
 @atexit.register
@@ -49,6 +51,7 @@ def default_tables(wildcards):
 
 @cache
 def planned(kind, key):
+    site()
     if not issubclass(kind, View):
         return explained(board.find, kind, key)
     view = explained(board.post, explained(planner.view, kind, key))
@@ -73,7 +76,7 @@ def needs(kind):
 
     def inputs(wildcards):
         job = planned(kind, wildcards.key)
-        if not (isinstance(job, View) or FORCED) and job.is_finished():
+        if not (isinstance(job, View) or forced()) and job.is_finished():
             return []
         outdated = isinstance(job, View) and not job.is_current()
         return [ancient(str(path)) for path in job.needs()] + [CLOCK] * outdated

@@ -1,13 +1,17 @@
 # The bridge between the rules and the machine or cluster that runs them.
 
+import shutil
+
 from snakemake.settings.types import DeploymentMethod
 
+from encoderlab.catalogue.entries import Cluster
 from encoderlab.scheduling import demands, downloads, presence, slurm
 from encoderlab.scheduling import shell as launching
 from encoderlab.scheduling.site import Site
 
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 shell.prefix(explained(launching.prefix, USES_CONDA, ON_NODE))
+PRESENCE = None if ON_NODE else explained(presence.join)
 CONDA = str(explained(launching.conda_file))
 LOCAL_STEP = "step {params.job:q} {log:q} 0"
 STEP = "step {params.job:q} {log:q} {resources.gpu}"
@@ -34,18 +38,22 @@ def on_this_machine():
     return here
 
 
-if ON_NODE:
-    SITE = Site.inherited() or Site.local()
-else:
-    PRESENCE = explained(presence.join)
-    SITE = explained(on_this_machine if workflow.nodes is None else on_a_cluster)
-    SITE.hand_on()
+@cache
+def site():
+    """Asked once the DAG is being built, since the executor is not known before."""
+    if ON_NODE:
+        return Site.inherited() or Site.local()
+    # A dry run hides the real executor, but --jobs on a login node suggests one.
+    likely = workflow.dryrun and workflow.nodes and shutil.which("sinfo")
+    found = explained(on_a_cluster if likely or workflow.non_local_exec else on_this_machine)
+    found.hand_on()
+    return found
 
 
 def asked_for(kind, name):
     def amount(wildcards, attempt):
         job = planned(kind, wildcards.key)
-        return getattr(demands.demand(job, SITE, attempt), name)
+        return getattr(explained(demands.demand, job, site(), attempt), name)
 
     return amount
 
@@ -55,13 +63,16 @@ def threads_of(kind):
 
 
 def resources_of(kind):
-    return {name: asked_for(kind, name) for name in demands.resource_names(SITE)}
+    cluster = Cluster() if ON_NODE else planner.catalogue.cluster
+    return {name: asked_for(kind, name) for name in demands.resource_names(cluster)}
 
 
 def clear_the_way():
     if notice := planner.obstacles():
         raise InputError(notice)
-    if SITE.submits:
+    if forced() or workflow.dag_settings.forcetargets:
+        os.environ.update({launching.FORCED: "1"})
+    if site().submits:
         slurm.check_paths([HOME, Path(), *workflow.config_settings.configfiles])
         if PRESENCE.alone:
             slurm.refuse_if_jobs_are_left()

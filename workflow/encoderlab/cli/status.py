@@ -40,6 +40,8 @@ class Cell(NamedTuple):
 
 def report(table: str, configfiles: list[Path]) -> Iterator[str]:
     name = Path(table).stem if "/" in table else table
+    if running := presence.is_anyone_there():
+        board.share()
     planner = Planner(
         _config(Asked(configfiles=configfiles) if configfiles else Asked.recall(name)), HOME
     )
@@ -50,7 +52,7 @@ def report(table: str, configfiles: list[Path]) -> Iterator[str]:
         unfinished |= _behind(path)
     counts = Counter(cell.state for cell in cells)
     summary = ", ".join(f"{counts[state]} {state}" for state in _BY_URGENCY[::-1] if counts[state])
-    yield f"{name}: {summary or 'no cells'}. {_outlook(job)}"
+    yield f"{name}: {summary or 'no cells'}. {_outlook(job, running)}"
     if cells:
         headers = [*Cell._fields[:-2], "dev F1", "test F1"]
         yield ""
@@ -107,12 +109,10 @@ def _cell(run: RunEntry, unfinished: dict[Path, Job]) -> Cell:
     )
 
 
-def _outlook(job: Tabulate) -> str:
+def _outlook(job: Tabulate, running: bool) -> str:
     if job.is_finished() and job.is_current():
         return f"{job.path('md')} is up to date."
-    if presence.is_anyone_there():
-        return "Snakemake is running in this folder."
-    return "Snakemake is not running in this folder."
+    return f"Snakemake is {'running' if running else 'not running'} in this folder."
 
 
 def _last_words(log: Path, state: State) -> str:

@@ -5,6 +5,7 @@ because a cluster node must find its job without planning again.
 """
 
 from pathlib import Path
+from threading import Event
 from typing import TypeVar
 
 from encoderlab.errors import InputError
@@ -21,6 +22,8 @@ KINDS: list[type[Job]] = [
     if getattr(kind, "__module__", None) == module.__name__ and hasattr(kind, "RULE")
 ]
 
+_guest = Event()
+
 J = TypeVar("J", bound=Job)
 
 
@@ -30,9 +33,18 @@ def path_of(kind: type[Job], key: str) -> Path:
 
 def post(job: J) -> J:
     path, text = path_of(type(job), job.key), job.model_dump_json(indent=1)
-    if not path.is_file() or path.read_text(encoding="utf-8") != text + "\n":
+    posted = path.read_text(encoding="utf-8") if path.is_file() else ""
+    if posted != text + "\n" and (isinstance(job, View) or not (posted and _guest.is_set())):
         write_lines(path, [text], durable=False)  # every plan checks it
     return job
+
+
+def share() -> None:
+    """Another run is at work here. Its queued jobs must find their files as it wrote them.
+
+    Two plans of one job differ only in what is unkeyed, such as a pretraining's processes.
+    """
+    _guest.set()
 
 
 def find(kind: type[J], key: str) -> J:

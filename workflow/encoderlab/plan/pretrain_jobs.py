@@ -1,5 +1,6 @@
 """The jobs that learn from unlabelled text."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -119,6 +120,12 @@ class Pretrain(Job):
     settings: Pretraining
     processes: Annotated[int, UNKEYED] = 1  # on each node
     nodes: Annotated[int, UNKEYED] = 1
+
+    def nodes_here(self) -> int:
+        return self.nodes if "SLURM_JOB_ID" in os.environ else 1
+
+    def needs_torchrun(self) -> bool:
+        return self.processes * self.nodes_here() > 1 and "LOCAL_RANK" not in os.environ
 
     def needs(self) -> list[Path]:
         packed = [self.tokens.output] if self.settings.epochs else []

@@ -10,6 +10,7 @@ from encoderlab.catalogue.entries import Pretraining
 from encoderlab.data import corpora
 from encoderlab.files import Record
 from encoderlab.models import devices, hub
+from encoderlab.plan import keeping
 from encoderlab.plan.pretrain_jobs import Pretrain
 from encoderlab.pretrain import launching, packing, starting
 from encoderlab.pretrain.masked import Loop, Point
@@ -29,7 +30,7 @@ class Report(Record):
 
 
 def pretrain(job: Pretrain) -> None:
-    if launching.is_needed(job):
+    if job.needs_torchrun():
         return launching.launch(job)
     tokenizer = packing.encoder_tokenizer(job.tokens)
     model = starting.initial_model(job, tokenizer)
@@ -39,6 +40,7 @@ def pretrain(job: Pretrain) -> None:
     if int(os.environ.get("RANK", 0)) == 0:
         save_into(job.folder, model, tokenizer)
         _report(job, model, loop)
+        keeping.conclude(job)
     if loop:
         loop.accelerator.end_training()
     return None

@@ -13,16 +13,15 @@ from encoderlab.plan import board
 from encoderlab.plan.pretrain_jobs import Pretrain
 from encoderlab.progress import say
 
-
-def is_needed(job: Pretrain) -> bool:
-    return job.processes * _nodes(job) > 1 and "LOCAL_RANK" not in os.environ
+SECONDS_TO_STOP = 1800  # for the step under way and the checkpoint; torchrun would allow 30
 
 
 def launch(job: Pretrain) -> None:
-    nodes, cpus = _nodes(job), torch.get_num_threads()
+    nodes, cpus = job.nodes_here(), torch.get_num_threads()
     say(f"{job.name}: starting {job.processes * nodes} processes")
     command = [sys.executable, "-P", "-m", "torch.distributed.run", "--rdzv-backend=c10d"]
     command += [f"--nnodes={nodes}", f"--nproc-per-node={job.processes}"]
+    command += [f"--shutdown-timeout={SECONDS_TO_STOP}"]
     if nodes > 1:
         srun = ["srun", f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1"]
         srun += [f"--cpus-per-task={cpus}", "--kill-on-bad-exit=0"]
@@ -41,10 +40,6 @@ def launch(job: Pretrain) -> None:
         raise
     if process.returncode:
         raise InputError(f"encoders.{job.name}: a process failed or was stopped. See above.")
-
-
-def _nodes(job: Pretrain) -> int:
-    return job.nodes if "SLURM_JOB_ID" in os.environ else 1
 
 
 def _free_port() -> int:

@@ -1,6 +1,7 @@
 """One process at a time works on a job, and leaves word of how it ended.
 
-The lock is the kernel's, so it ends with its process, however that dies.
+The lock is the kernel's, so it ends with its process, however that dies. It is a POSIX lock,
+because some cluster file systems keep the other kind within one node.
 """
 
 import fcntl
@@ -25,7 +26,7 @@ def attempt(job: Job) -> Iterator[bool]:
     with _path(job).open("a+b", buffering=0) as note:
         if waited := not try_lock(note, fcntl.LOCK_EX):
             say(f"{job.name}: waiting for another process that works on it")
-            fcntl.flock(note, fcntl.LOCK_EX)
+            fcntl.lockf(note, fcntl.LOCK_EX)
         _leave(note, b"failed")
         try:
             yield not (waited and job.is_finished())
@@ -53,8 +54,8 @@ def any_running() -> bool:
 
 def try_lock(file: IO[bytes], mode: int) -> bool:
     try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
+        fcntl.lockf(file, mode | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
         return False
     return True
 

@@ -8,6 +8,8 @@ because the job resumes in a retry with twice the time.
 from pathlib import Path
 from typing import NamedTuple
 
+from encoderlab.catalogue.entries import Cluster
+from encoderlab.errors import InputError
 from encoderlab.plan.keys import Job
 from encoderlab.plan.model_jobs import Encode, Evaluate, Memorise, Retrain, Train
 from encoderlab.plan.pretrain_jobs import Pack, Pretrain, Text, TrainTokenizer, TrainVectors
@@ -53,12 +55,13 @@ class Demand(NamedTuple):
     slurm_extra: str | None = None
 
 
-def resource_names(site: Site) -> list[str]:
-    """A rule's resource hides that of --default-resources, so unset ones are left out."""
-    if not site.submits:
-        return ["mem_mb", "gpu"]
-    partitions = any(node and node.partition for node in (site.plain, site.with_gpus))
-    wanted = {"threads": False, "slurm_account": site.account, "slurm_partition": partitions}
+def resource_names(cluster: Cluster) -> list[str]:
+    """A rule's resource hides that of --default-resources, so unset names are left out."""
+    wanted = {
+        "threads": False,
+        "slurm_account": cluster.account,
+        "slurm_partition": cluster.partition or cluster.gpu_partition,
+    }
     return [name for name in Demand._fields if wanted.get(name, True)]
 
 
@@ -135,6 +138,11 @@ def _pretraining(job: Pretrain, site: Site) -> Work:
     tokens = _mb(*job.tokens.folder.glob("*")) * 1e6 / 2 * settings.epochs
     flops = tokens * (6 * weights + 12 * settings.layers * settings.width * settings.block)
     nodes = job.nodes if site.submits else 1
+    if site.with_gpus and job.processes > site.with_gpus.gpus:
+        raise InputError(
+            f"encoders.{job.name}: 'processes' is {job.processes}, and a node has "
+            f"{site.with_gpus.gpus} GPUs. Lower it, and raise 'nodes' on a cluster."
+        )
     if site.with_gpus:
         memory = job.processes * (1500 + 20 * weights // 10**6)
     work = _transformer(site, memory, flops / FLOPS_PER_CORE / nodes, job.processes)

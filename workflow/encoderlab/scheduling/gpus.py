@@ -54,7 +54,7 @@ def leased(count: int) -> Iterator[list[str]]:
         time.sleep(1)
 
 
-def verify(count: int) -> None:
+def verify(index: int) -> None:
     """Falling back to the CPU would hold a GPU idle for days."""
     import torch
 
@@ -65,8 +65,7 @@ def verify(count: int) -> None:
         )
     else:
         try:
-            for index in range(count):
-                torch.ones(1, device=f"cuda:{index}").add(1).item()
+            torch.ones(1, device=f"cuda:{index}").add(1).item()
             return
         except (RuntimeError, AssertionError) as error:
             reason = (
@@ -74,7 +73,6 @@ def verify(count: int) -> None:
                 ". Install a build of torch that fits this GPU and its driver"
             )
     raise InputError(
-        f"This job was given {'a GPU' if count == 1 else f'{count} GPUs'} that it cannot use: "
-        f"{reason}. To work without GPUs, set {VISIBLE} to nothing or, on a cluster, "
-        "cluster.gpus to false."
+        f"This job was given a GPU that it cannot use: {reason}. To work without GPUs, set "
+        f"{VISIBLE} to nothing or, on a cluster, cluster.gpus to false."
     )

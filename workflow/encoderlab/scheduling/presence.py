@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 
 from encoderlab import files
 from encoderlab.errors import InputError
+from encoderlab.plan import board
 from encoderlab.plan.board import STATE
 from encoderlab.scheduling import attempts
 
@@ -26,7 +27,9 @@ def join() -> Presence:
     lock = _open()
     if alone := attempts.try_lock(lock, fcntl.LOCK_EX):
         files.remove(_SNAKEMAKE_LOCKS)
-    fcntl.flock(lock, fcntl.LOCK_SH)
+    else:
+        board.share()
+    fcntl.lockf(lock, fcntl.LOCK_SH)
     return Presence(lock, alone)
 
 

@@ -12,6 +12,7 @@ from encoderlab.plan.board import STATE
 
 GPUS = "ENCODERLAB_GPUS"  # how many the job was given
 SUBMITTED = "ENCODERLAB_SUBMITTED"  # set on a cluster's node
+FORCED = "ENCODERLAB_FORCED"  # set when the user wants finished jobs run again
 
 
 def prefix(conda: bool, submitted: bool) -> str:
@@ -21,8 +22,8 @@ def prefix(conda: bool, submitted: bool) -> str:
     cannot be written does not fail a finished job.
     """
     python, path = ("python", _package_alone()) if conda else (sys.executable, PACKAGE.parent)
-    variables = [f"PYTHONPATH={path}", f"{SUBMITTED}={'1' * submitted}"]
-    command = shlex.join([*variables, python, "-P", "-m", "encoderlab.step"])
+    paths = "PYTHONPATH=" + shlex.quote(str(path)) + '"${PYTHONPATH:+:$PYTHONPATH}"'
+    command = f"{paths} {SUBMITTED}={'1' * submitted} {shlex.quote(python)} -P -m encoderlab.step"
     text = (
         "set -euo pipefail; trap : TERM INT; "
         f'step() {{ env {GPUS}="$3" {command} "$1" 2>&1 '

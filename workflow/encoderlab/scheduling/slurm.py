@@ -14,7 +14,7 @@ from encoderlab.scheduling.site import Node, Site
 
 JOB_PREFIX = "encoderlab_"  # from the profile
 USABLE_MEMORY = 0.95  # a node keeps some for itself
-_UNSEEN_NODE = Node(cpus=16, memory_mb=64_000)  # for a dry run away from the cluster
+_UNSEEN_NODE = Node(cpus=16, memory_mb=64_000)  # for an executor other than SLURM
 
 
 class Offer(NamedTuple):
@@ -122,6 +122,12 @@ def _gpu_node(offers: list[Offer], cluster: Cluster) -> Node | None:
     without them."""
     partition, kind = cluster.gpu_partition or cluster.partition, cluster.gpu_type
     fitting = [o for o in _within(offers, partition, "gpu_partition") if o.count(kind)]
+    if fitting and not re.fullmatch(r"[\w.]*", kind or ""):
+        raise InputError(
+            f"cluster.gpu_type: Snakemake's SLURM executor cannot ask for '{kind}', because of "
+            "its punctuation. Remove the key, and choose those GPUs by their partition or with "
+            "--set-resources RULE:constraint=FEATURE."
+        )
     if fitting:
         most = max(offer.count(kind) for offer in fitting)
         return _largest(fitting, cluster, partition).model_copy(update={"gpus": most})

@@ -8,7 +8,7 @@ from encoderlab.errors import InputError
 from encoderlab.models import devices, inputs
 from encoderlab.models.cutting import CutText, windows_of
 from encoderlab.models.neural import NeuralModel
-from encoderlab.plan.keys import RESUME_STATE
+from encoderlab.plan import keeping
 from encoderlab.plan.model_jobs import MODEL, Encode, Train
 from encoderlab.provenance import Provenance
 from encoderlab.scoring.metrics import score
@@ -43,7 +43,7 @@ def train(job: Train) -> None:
     hardware, encoder = devices.described(job.schedule.precision), model.description.checkpoint
     provenance = Provenance.of(job, job.checksums(), seconds, hardware, encoder)
     TrialResult(outcome=outcome, provenance=provenance).write(job.output)
-    (job.folder / RESUME_STATE).unlink(missing_ok=True)
+    keeping.conclude(job)
 
 
 def cut_examples(
