@@ -42,6 +42,7 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
     for grid in grids:
         yield r"\begin{table}[tb]"
         yield r"\centering"
+        yield r"\ifdim\belowcaptionskip=0pt \belowcaptionskip=4pt\fi"
         yield rf"\caption{{{escape(grid.caption)}}}"
         yield r"\label{tab:" + re.sub(r"[^\w.-]+", "-", grid.label) + "}"
         yield rf"\sbox0{{\begin{{tabular}}{{{'l' * len(grid.stubs)}{'r' * len(grid.columns)}}}"
