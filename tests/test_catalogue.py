@@ -138,6 +138,6 @@ def test_paths_that_would_be_half_read_are_refused(project):
 
 
 def test_every_key_is_documented():
-    page = (HOME / "docs/configuration.md").read_text(encoding="utf-8")
+    page = "".join((HOME / f"docs/{n}.md").read_text("utf-8") for n in ("configuration", "cluster"))
     kinds = [v for v in vars(entries).values() if isinstance(v, type(entries.Entry))]
     assert [key for kind in kinds for key in kind.model_fields if f"`{key}`" not in page] == []

@@ -22,7 +22,7 @@ def first_run(tmp_path_factory, tiny_bert):
     project.study(model, models=["baseline", "m"], seq_lens=[16])
     project.write("test.jsonl", reviews(10, seed=1))
     project.task(files=None, train="reviews.jsonl", test="test.jsonl").set(default=["x"])
-    project.output = project.snakemake(cores=64)
+    project.first_output = project.snakemake(cores=64)
     return project
 
 
@@ -44,7 +44,7 @@ def test_a_run_writes_its_table_and_a_second_has_nothing_to_do(first_run):
 
 
 def test_more_cores_than_the_machine_has_are_not_used(first_run):
-    assert int(re.search(r"Provided cores: (\d+)", first_run.output)[1]) == min(
+    assert int(re.search(r"Provided cores: (\d+)", first_run.first_output)[1]) == min(
         64, Site.local().plain.cpus
     )
 

@@ -4,6 +4,7 @@ Jobs are files, not command lines, because a crawl can list thousands of inputs 
 because a cluster node must find its job without planning again.
 """
 
+import time
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
@@ -73,7 +74,9 @@ def holds(path: Path, kind: type[Job]) -> bool:
 
 
 def clock() -> Path:
-    """A file that is newer than any output so far."""
-    STATE.mkdir(parents=True, exist_ok=True)
-    (path := STATE / "clock").touch()
+    """A file that is newer than any output so far.
+
+    Its text is new too, since Snakemake overlooks a newer input with the checksum of before.
+    """
+    write_lines(path := STATE / "clock", [str(time.time_ns())], durable=False)
     return path
