@@ -1,7 +1,6 @@
 # For `--sdm conda`. On Linux, pip's torch is the CUDA build, which also runs without a GPU.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
