@@ -5,9 +5,8 @@ import json
 import platform
 import shutil
 import subprocess
-from contextlib import suppress
 from datetime import UTC, datetime
-from importlib.metadata import PackageNotFoundError, distribution, version
+from importlib.metadata import distributions, version
 
 import encoderlab
 from encoderlab.files import Record
@@ -82,7 +81,9 @@ def _commit() -> str | None:
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         found = subprocess.run(describe, cwd=HOME, capture_output=True, text=True)
         return found.stdout.strip() or None
-    with suppress(PackageNotFoundError, KeyError):
-        origin = json.loads(distribution("encoderlab").read_text("direct_url.json") or "{}")
-        return str(origin["vcs_info"]["commit_id"])
+    # Looked for beside the package, which is not installed in a conda job's environment.
+    for installed in distributions(name="encoderlab", path=[str(PACKAGE.parent)]):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        if "vcs_info" in origin:
+            return str(origin["vcs_info"]["commit_id"])
     return None
