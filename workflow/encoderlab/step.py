@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 
-from encoderlab import files, stopping
+from encoderlab import files, memory, stopping
 from encoderlab.errors import explain
 from encoderlab.plan import board, data_jobs, keeping, model_jobs, pretrain_jobs, table_jobs
 from encoderlab.plan.keys import Job, View
@@ -58,6 +58,7 @@ def main(arguments: list[str]) -> None:
         sys.exit(f"Error: {path} is no planned job. Give a file under {board.STATE}/jobs.")
     try:
         stopping.listen()
+        memory.keep_freed_blocks()
         _supervise(kind.read(path))
     except stopping.Stopped:
         say("Stopped by a signal. Run the same command to go on.")

@@ -116,6 +116,7 @@ class Task(Entry):
     columns: Columns = Columns()
     labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
     clean: bool = False
+    segmented: bool = False
     boilerplate: Texts | None = None
     names: Text | list[Text] | None = None
     separator: Text | None = None

@@ -1,9 +1,16 @@
 """Batches of similar length, so that little work goes into padding."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from encoderlab.models.cutting import CutText, Window
+
+TOKENS_PER_SHARD = 8192
 LENGTH_JITTER = 0.1  # lets neighbouring lengths mix, so batches differ from epoch to epoch
 
 
@@ -26,3 +33,34 @@ def bounded(indices: Iterable[int], lengths: Sequence[int], budget: int) -> Iter
         group.append(index)
     if group:
         yield group
+
+
+def shards(texts: Sequence[CutText]) -> list[list[Window]]:
+    """Groups of one length, since padding would cost time and, in bf16, change the output.
+
+    Whole texts are kept apart from windows of longer ones. Their shards are then the same at
+    every `seq_len` that they fit.
+    """
+    groups = defaultdict(list)
+    for text in texts:
+        for window in text.windows:
+            groups[len(window.ids), len(text.windows) > 1 or text.truncated].append(window)
+    return [
+        shard
+        for (length, _), group in sorted(groups.items())
+        for shard in evenly(group, TOKENS_PER_SHARD // length)
+    ]
+
+
+def evenly(windows: list[Window], most: int) -> list[list[Window]]:
+    parts = -(-len(windows) // max(1, most))
+    borders = [len(windows) * part // parts for part in range(parts + 1)]
+    return [windows[start:stop] for start, stop in pairwise(borders)]
+
+
+def stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Padded with zeros to the longest."""
+    batch = np.zeros((len(rows), max(map(len, rows)), *rows[0].shape[1:]), rows[0].dtype)
+    for target, row in zip(batch, rows, strict=True):
+        target[: len(row)] = row
+    return batch

@@ -1,10 +1,14 @@
 """Labels and aspects as choices: one among the labels, or one for each aspect."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Self
 
+import numpy as np
+
 from encoderlab.files import Record
-from encoderlab.text.examples import Answer
+from encoderlab.models.cutting import Floats
+from encoderlab.text.examples import Answer, Guess
 
 
 class Choices(Record):
@@ -26,6 +30,16 @@ class Choices(Record):
         """The number of options of each choice."""
         return [len(self.labels)] if self.labels else [1 + len(p) for p in self.aspects.values()]
 
+    @property
+    def outputs(self) -> int:
+        """Of a layer that gives each choice as many as the largest needs."""
+        return len(self.sizes) * max(self.sizes)
+
+    def can_give(self, answer: Answer) -> bool:
+        if answer.label:
+            return answer.label in self.labels
+        return all(p in self.aspects.get(name, []) for name, p in (answer.aspects or {}).items())
+
     def encode(self, answer: Answer) -> list[int]:
         if answer.label:
             return [self.labels.index(answer.label)]
@@ -35,8 +49,16 @@ class Choices(Record):
             for aspect, polarities in self.aspects.items()
         ]
 
-    def decode(self, options: Sequence[int]) -> Answer:
+    def decode(self, scores: Iterable[Floats]) -> Guess:
+        """From the logits of each choice."""
+        rows = list(scores)
+        options = [int(row.argmax()) for row in rows]
+        shares = [1 / float(np.exp(row - row.max()).sum()) for row in rows]
         if self.labels:
-            return Answer(label=self.labels[options[0]])
+            return Guess(label=self.labels[options[0]], confidence=shares[0])
         chosen = zip(self.aspects.items(), options, strict=True)
-        return Answer(aspects={name: values[at - 1] for (name, values), at in chosen if at})
+        return Guess(
+            aspects={name: values[at - 1] for (name, values), at in chosen if at},
+            confidence=math.prod(shares),
+            parts=[share for share, at in zip(shares, options, strict=True) if at],
+        )

@@ -1,4 +1,7 @@
-"""Labels and aspects: a softmax for each choice, over the mean of a text's states."""
+"""Labels and aspects: a softmax for each choice.
+
+It reads the mean of a text's states, unless the encoder brings a head of its own.
+"""
 
 from collections.abc import Sequence
 
@@ -9,24 +12,27 @@ from torch import Tensor, nn
 from encoderlab.models.cutting import CutText, Integers, windows_of
 from encoderlab.models.description import Network
 from encoderlab.models.neural import NeuralModel
-from encoderlab.text.examples import Answer
+from encoderlab.text.examples import Answer, Guess
 
 
 class Classifier(NeuralModel):
     _impossible: Tensor
 
     def __init__(self, description: Network, dropout: float = 0.0) -> None:
-        super().__init__(description, dropout)
+        super().__init__(description, 0.0 if description.own_head else dropout)
         assert description.choices
         self.choices, sizes = description.choices, description.choices.sizes
-        self.output = nn.Linear(self.context.width, len(sizes) * max(sizes))
+        if not description.own_head:
+            self.output = nn.Linear(self.context.width, self.choices.outputs)
         impossible = torch.arange(max(sizes)) >= torch.tensor(sizes)[:, None]
         self.register_buffer("_impossible", impossible, persistent=False)
 
     def head(self, states: Tensor, mask: Tensor) -> Tensor:
         """(windows, choices, options)"""
-        mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        scores: Tensor = self.output(mean).float().unflatten(1, self._impossible.shape)
+        if not self.description.own_head:
+            mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+            states = self.output(mean)
+        scores = states.float().view(-1, *self._impossible.shape)
         return scores.masked_fill(self._impossible, -torch.inf)
 
     def targets(self, answer: Answer, text: CutText) -> list[Integers]:
@@ -35,6 +41,6 @@ class Classifier(NeuralModel):
     def cost(self, scores: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
         return nn.functional.cross_entropy(scores.flatten(0, 1), targets.flatten(), reduction="sum")
 
-    def decode(self, texts: Sequence[CutText]) -> list[Answer]:
-        scores = self.scores(windows := windows_of(texts))
-        return [self.choices.decode(scores[window].argmax(1).tolist()) for window in windows]
+    def decode(self, texts: Sequence[CutText]) -> list[Guess]:
+        scores = self.scores(texts)
+        return [self.choices.decode(scores[window]) for window in windows_of(texts)]

@@ -7,7 +7,7 @@ starts in, its anchor, so a tokenizer that merges or cuts characters moves no ta
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +19,7 @@ from encoderlab.text.units import Segmenter, Unit
 from encoderlab.text.windows import frames
 
 UNKNOWN = 0
+WORDS_REMEMBERED = 50_000
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
@@ -56,6 +57,8 @@ class Cutter(NamedTuple):
     between: Sequence[int] = (UNKNOWN,)  # the ids that part the texts of a pair
 
     def __call__(self, question: Question) -> CutText:
+        if self.reading.keeps_words and question.segmented:
+            question = Question(text=question.segmented, text_pair=question.segmented_pair)
         if self.reading.kind == "spans":
             return cut(question.text, self.tokenizer, self.reading)
         return self._in_one_window(question)
@@ -151,7 +154,9 @@ class WordByWord:
 
     def __init__(self, segment: Segmenter, words: Segmenter, tokenizer: Any) -> None:
         self._segment, self._words = segment, words
-        self._encode = cache(lambda word: tokenizer.encode(" " + word, add_special_tokens=False))
+        self._encode = lru_cache(WORDS_REMEMBERED)(
+            lambda word: tokenizer.encode(" " + word, add_special_tokens=False)
+        )
 
     def __call__(self, text: str) -> Tokens:
         ids: list[int] = []

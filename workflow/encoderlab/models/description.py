@@ -10,7 +10,7 @@ from encoderlab.files import Record
 from encoderlab.models.choices import Choices
 from encoderlab.plan.model_jobs import DESCRIPTION, Checkpoint, Reading
 
-FORMAT = 1
+FORMAT = 2
 
 
 class TableShape(Record):
@@ -29,24 +29,38 @@ class Network(Record):
     layers: Layers
     labels: list[str] = []  # of spans
     choices: Choices | None = None
+    own_head: bool = False  # the encoder classifies as it does in transformers
+    bundled: bool = False  # exported: the encoder lies beside this file, with any tuned weights
+
+    @property
+    def segmented(self) -> bool:
+        return self.reading.segmented
 
 
 class Lookup(Record):
     format: int = FORMAT
     input: Literal["lookup"] = "lookup"
     language: str
+    segmented: bool = False
     names: dict[str, str]  # the label of each
+    shares: dict[str, float] = {}  # of each name's mentions in training, those that were right
+    empty: float = 0.5  # of the dev texts without a name, those without a span
 
 
 class Tfidf(Record):
     format: int = FORMAT
     input: Literal["tfidf"] = "tfidf"
     language: str
+    segmented: bool = False
     choices: Choices
     terms: list[str]
+    sharpness: float = 1  # turns margins into logits
 
 
-def read(folder: Path) -> Network | Lookup | Tfidf:
+Description = Network | Lookup | Tfidf
+
+
+def read(folder: Path) -> Description:
     path = folder / DESCRIPTION
     if not path.is_file():
         raise InputError(f"There is no {path}. Delete its run's folder and build the table again.")
@@ -58,4 +72,10 @@ def read(folder: Path) -> Network | Lookup | Tfidf:
         )
     if stored["input"] == "tfidf":
         return Tfidf(**stored)
-    return Lookup(**stored) if stored["input"] == "lookup" else Network(**stored)
+    if stored["input"] == "lookup":
+        return Lookup(**stored)
+    if stored["format"] == 1 and not stored["layers"]["frozen"]:
+        stored["precision"] = "fp32"  # in which it was tested
+    if stored.get("bundled"):
+        stored["checkpoint"]["folder"] = folder
+    return Network(**stored)

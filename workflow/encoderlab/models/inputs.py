@@ -1,28 +1,25 @@
 """Input layers: a batch of windows to one vector a unit, as (windows, units, width)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from encoderlab.catalogue.entries import Precision
-from encoderlab.models import devices, embedding_rows
-from encoderlab.models.cutting import Floats, Integers, Window
+from encoderlab.models import batching, devices, embedding_rows
+from encoderlab.models.cutting import CutText, Floats, Integers, Window, sizes, windows_of
 
 if TYPE_CHECKING:
     from encoderlab.models.transformer import Transformer
 
 PLACES_IN_TOKEN = 4
+POSITIONS_PER_PASS = 4096  # when predicting
 
 
 def padded(rows: Sequence[Integers] | Sequence[Floats]) -> Tensor:
-    batch = np.zeros((len(rows), max(map(len, rows)), *rows[0].shape[1:]), rows[0].dtype)
-    for target, row in zip(batch, rows, strict=True):
-        target[: len(row)] = row
-    return torch.from_numpy(batch).to(devices.device())
+    return torch.from_numpy(batching.stacked(rows)).to(devices.device())
 
 
 def mask(lengths: Sequence[int]) -> Tensor:
@@ -32,8 +29,11 @@ def mask(lengths: Sequence[int]) -> Tensor:
 class Input(nn.Module):
     width: int
 
-    def prepare(self, windows: Sequence[Window]) -> None:
-        """Work that is done once for all windows, before they are batched."""
+    def passes(self, texts: Sequence[CutText]) -> Iterator[list[Window]]:
+        """The batches in which these texts are predicted, each ready until the next is asked."""
+        windows = windows_of(texts)
+        for group in batching.bounded(range(len(windows)), sizes(windows), POSITIONS_PER_PASS):
+            yield [windows[index] for index in group]
 
     def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
         """Around a training on these windows."""
@@ -61,54 +61,86 @@ class Table(Input):
         )
 
 
-class _Encoded(Input):
+class _Places(nn.Module):
     """Units that share a token share its vector, and are told apart by their place in it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.Embedding(PLACES_IN_TOKEN, width, padding_idx=0).weight * 0.3)
+
+    def forward(self, vectors: Tensor, windows: Sequence[Window]) -> Tensor:
+        """The first place has no mark."""
+        places = [
+            np.arange(len(w.anchors)) - np.searchsorted(w.anchors, w.anchors) for w in windows
+        ]
+        flat = padded(places).flatten().clamp(max=PLACES_IN_TOKEN - 1)
+        later = flat.nonzero()[:, 0]
+        marks = nn.functional.embedding(flat[later], self.weight).to(vectors.dtype)
+        return vectors.flatten(0, 1).index_add(0, later, marks).view(vectors.shape)
+
+
+class Frozen(Input):
+    """Reads each window's features. The encoder is no submodule, so it never trains."""
 
     def __init__(self, transformer: "Transformer") -> None:
         super().__init__()
         self.transformer, self.width = transformer, transformer.width
-        self.places = nn.Embedding(PLACES_IN_TOKEN, self.width, padding_idx=0)
-        with torch.no_grad():
-            self.places.weight *= 0.3
+        self.places = _Places(self.width)
+        self.source: Callable[[list[Window]], Floats] = transformer.features  # or a cache of them
 
-    def _placed(self, vectors: Tensor, windows: Sequence[Window]) -> Tensor:
-        places = [
-            np.arange(len(w.anchors)) - np.searchsorted(w.anchors, w.anchors) for w in windows
-        ]
-        marks: Tensor = self.places(padded(places).clamp(max=PLACES_IN_TOKEN - 1))
-        return vectors + marks
-
-
-class Frozen(_Encoded):
-    """Reads each window's features. The encoder is no submodule, so it never trains."""
-
-    def __init__(self, transformer: "Transformer", precision: Precision) -> None:
-        super().__init__(transformer)
-        self._precision = precision
-
-    def prepare(self, windows: Sequence[Window]) -> None:
-        from encoderlab.models.transformer import equal_batches
-
-        for batch in equal_batches([window for window in windows if window.features is None]):
-            rows = self.transformer.features(batch, self._precision)
-            for window, features in zip(batch, rows, strict=True):
+    def passes(self, texts: Sequence[CutText]) -> Iterator[list[Window]]:
+        if all(window.features is not None for window in windows_of(texts)):
+            yield from super().passes(texts)
+            return
+        for shard in batching.shards(texts):
+            for window, features in zip(shard, self.source(shard), strict=True):
                 window.features = features
+            yield shard
+            for window in shard:
+                window.features = None
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
-        rows = [np.asarray(window.features)[window.anchors] for window in windows]
-        return self._placed(padded(rows).float(), windows)
+        rows = padded([np.asarray(window.features)[window.anchors] for window in windows])
+        rounded = torch.is_autocast_enabled(rows.device.type)
+        vectors: Tensor = self.places(rows.bfloat16() if rounded else rows.float(), windows)
+        return vectors
 
 
-class Tuned(_Encoded):
+class Whole(Input):
+    """A tuned encoder with its own head. It gives each window's scores, not vectors."""
+
     def __init__(self, transformer: "Transformer") -> None:
-        super().__init__(transformer)
+        super().__init__()
+        self.transformer, self.width = transformer, transformer.width
         self.encoder = transformer.network
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:
+            self.transformer.expect_changes()
+        return super().train(mode)
+
+    def passes(self, texts: Sequence[CutText]) -> Iterator[list[Window]]:
+        for shard in batching.shards(texts):
+            yield from self.transformer.batches(shard)
 
     def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
         used = {token for window in windows for token in window.ids.tolist()}
         return embedding_rows.only(self.encoder, used | self.transformer.marks)
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
+        with nullcontext() if self.training else self.transformer.predicting():
+            return self.transformer.outputs(windows)
+
+
+class Tuned(Whole):
+    """A tuned encoder without a head."""
+
+    def __init__(self, transformer: "Transformer") -> None:
+        super().__init__(transformer)
+        self.places = _Places(self.width)
+
+    def forward(self, windows: Sequence[Window]) -> Tensor:
         anchors = padded([window.anchors for window in windows])
-        states = self.transformer.states(windows)
-        return self._placed(states.take_along_dim(anchors[..., None], dim=1), windows)
+        states = super().forward(windows).take_along_dim(anchors[..., None], dim=1)
+        vectors: Tensor = self.places(states.float(), windows)
+        return vectors

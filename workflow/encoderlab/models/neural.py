@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from encoderlab import files
-from encoderlab.models import batching, contexts, devices, inputs
+from encoderlab.models import contexts, devices, inputs, kernels
 from encoderlab.models.cutting import (
     Cutter,
     CutText,
@@ -18,14 +18,13 @@ from encoderlab.models.cutting import (
     Integers,
     Vocabulary,
     Window,
-    sizes,
 )
 from encoderlab.models.description import Network
 from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS
 from encoderlab.text import units
-from encoderlab.text.examples import Answer, Question
+from encoderlab.text.examples import Answer, Guess, Question
 
-POSITIONS_PER_PASS = 4096  # when predicting
+ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
 
 
 class NeuralModel(nn.Module, ABC):
@@ -51,7 +50,7 @@ class NeuralModel(nn.Module, ABC):
         """The negative log-likelihood, summed over windows."""
 
     @abstractmethod
-    def decode(self, texts: Sequence[CutText]) -> list[Answer]: ...
+    def decode(self, texts: Sequence[CutText]) -> list[Guess]: ...
 
     def cut(self, questions: Sequence[Question]) -> list[CutText]:
         return [self._cutter(question) for question in questions]
@@ -62,31 +61,39 @@ class NeuralModel(nn.Module, ABC):
         return self.head(self.context(self.dropout(self.input(windows)), mask), mask), mask
 
     def loss(self, windows: Sequence[Window], targets: Sequence[Integers]) -> Tensor:
-        with devices.autocast(self.description.precision):
+        with devices.autocast(self.description.precision), kernels.training():
             scores, mask = self(windows)
         return self.cost(scores, inputs.padded(targets), mask)
 
-    def answers(self, questions: Sequence[Question]) -> list[Answer]:
-        return self.decode(self.cut(questions))
+    def answers(self, questions: Sequence[Question]) -> list[Guess]:
+        texts = self.cut(questions)
+        return [
+            guess.model_copy(update={"truncated": True}) if text.truncated else guess
+            for text, guess in zip(texts, self.decode(texts), strict=True)
+        ]
 
     @torch.no_grad()
-    def scores(self, windows: Sequence[Window]) -> dict[Window, Floats]:
+    def scores(self, texts: Sequence[CutText]) -> dict[Window, Floats]:
         self.eval()
-        self.input.prepare(windows)
         scores: dict[Window, Floats] = {}
-        for group in batching.bounded(range(len(windows)), sizes(windows), POSITIONS_PER_PASS):
-            batch = [windows[index] for index in group]
-            scores.update(zip(batch, np.asarray(self(batch)[0].cpu()), strict=True))
+        for batch in self.input.passes(texts):
+            scores.update(zip(batch, np.array(self(batch)[0].numpy(force=True)), strict=True))
         return scores
 
     def save(self, folder: Path) -> None:
-        weights = {name: value.cpu().clone() for name, value in self.state_dict().items()}
+        weights = {name: value.cpu() for name, value in self._stored().items()}
         with files.replacing(folder / WEIGHTS) as scratch:
-            scratch.write_bytes(safetensors.torch.save(weights))
+            scratch.write_bytes(safetensors.torch.save({k: v.clone() for k, v in weights.items()}))
         self.description.write(folder / DESCRIPTION)
 
     def restore(self, folder: Path) -> None:
-        self.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+        stored = self._stored()
+        others = {name: v for name, v in self.state_dict().items() if name not in stored}
+        self.load_state_dict(others | safetensors.torch.load_file(folder / WEIGHTS))
+
+    def _stored(self) -> dict[str, Tensor]:
+        weights, bundled = self.state_dict(), self.description.bundled
+        return {k: v for k, v in weights.items() if not (bundled and k.startswith(ENCODER))}
 
 
 def _input(network: Network) -> tuple[Cutter, inputs.Input]:
@@ -100,7 +107,7 @@ def _input(network: Network) -> tuple[Cutter, inputs.Input]:
     from encoderlab.models.transformer import Transformer  # transformers is slow to import
 
     assert network.checkpoint
-    transformer = Transformer(network.checkpoint, reading)
-    if network.layers.frozen:
-        return transformer.cutter, inputs.Frozen(transformer, network.precision)
-    return transformer.cutter, inputs.Tuned(transformer)
+    classes = network.choices.outputs if network.choices and network.own_head else 0
+    transformer = Transformer(network.checkpoint, reading, network.precision, classes)
+    kind = inputs.Frozen if network.layers.frozen else inputs.Whole if classes else inputs.Tuned
+    return transformer.cutter, kind(transformer)

@@ -3,10 +3,14 @@
 Scores are (rows, units, tags) and masks (rows, units), true on a prefix of each row.
 """
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torchcrf import CRF
 
+from encoderlab.models.chains import WIDEST_GAP, Posterior, Transitions
 from encoderlab.text.tags import TagSet
 
 
@@ -17,10 +21,12 @@ class Linear(nn.Module):
         super().__init__()
         self.project = nn.Linear(width, len(tags))
         every = range(len(tags))
-        self._forbidden = torch.tensor([[not tags.may_follow(a, b) for b in every] for a in every])
+        self._barriers = np.where(
+            [[tags.may_follow(a, b) for b in every] for a in every], 0, -np.inf
+        )
 
     def forward(self, states: Tensor) -> Tensor:
-        """In fp32 whatever came before: pytorch-crf is silently wrong in bf16."""
+        """In fp32 whatever came before: sums over a text's tags are silently wrong in bf16."""
         with torch.autocast(states.device.type, enabled=False):
             scores: Tensor = self.project(states.float())
         return scores
@@ -29,20 +35,9 @@ class Linear(nn.Module):
         """The negative log-likelihood, summed over rows."""
         return nn.functional.cross_entropy(scores[mask], tags[mask], reduction="sum")
 
-    @torch.no_grad()
-    def decode(self, scores: Tensor, mask: Tensor) -> list[list[int]]:
-        with torch.random.fork_rng(devices=[]):
-            search = CRF(len(self._forbidden), batch_first=True)
-        self._set_transitions(search)
-        search.transitions.masked_fill_(self._forbidden, -torch.inf)
-        search.start_transitions.masked_fill_(self._forbidden[0], -torch.inf)
-        # The search steps through single numbers, which is slow on a GPU.
-        paths: list[list[int]] = search.decode(scores.cpu(), mask.cpu())
-        return paths
-
-    def _set_transitions(self, search: CRF) -> None:
-        for parameter in search.parameters():
-            parameter.zero_()
+    def transitions(self) -> Transitions:
+        """For decoding: those that IOB2 forbids are impossible."""
+        return Transitions(self._barriers[0], self._barriers, np.zeros(len(self._barriers)))
 
 
 class Chain(Linear):
@@ -53,11 +48,47 @@ class Chain(Linear):
         self.crf = CRF(len(tags), batch_first=True)
 
     def loss(self, scores: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
-        likelihood: Tensor = self.crf(scores, tags, mask, reduction="sum")
-        return -likelihood
+        """pytorch-crf works in logarithms, which is slower and holds for any transitions."""
+        if self.crf.transitions.abs().max() < WIDEST_GAP / 2:
+            loss: Tensor = _ChainLoss.apply(tags, mask, scores, *self._learned())  # type: ignore[no-untyped-call]
+        else:
+            loss = -self.crf(scores, tags, mask, reduction="sum")
+        return loss
 
-    def _set_transitions(self, search: CRF) -> None:
-        search.load_state_dict(self.crf.state_dict())
+    def transitions(self) -> Transitions:
+        pairs = zip(super().transitions(), self._learned(), strict=True)
+        return Transitions(*(barriers + learned.numpy(force=True) for barriers, learned in pairs))
+
+    def _learned(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.crf.start_transitions, self.crf.transitions, self.crf.end_transitions
+
+
+class _ChainLoss(torch.autograd.Function):
+    """The gradient of each score is how often the model expects its use, less the gold count."""
+
+    @staticmethod
+    def forward(context: Any, *tensors: Tensor) -> Tensor:
+        tags, mask, scores, *learned = (tensor.numpy(force=True) for tensor in tensors)
+        lengths, size = mask.sum(1), scores.shape[2]
+        last = np.arange(len(mask)), lengths - 1
+        gold = np.eye(size)[tags] * mask[..., None]
+        pairs = (tags[:, :-1] * size + tags[:, 1:])[mask[:, 1:]]
+        steps = np.bincount(pairs, minlength=size * size).reshape(size, size)
+        used = [gold, gold[:, 0].sum(0), steps, gold[last].sum(0)]
+        with np.errstate(all="ignore"):  # the loop notices a loss that is not finite
+            posterior = Posterior(scores, lengths, Transitions(*learned))
+            each = posterior.marginals()
+            expected = [each, each[:, 0].sum(0), posterior.expected_steps(), each[last].sum(0)]
+            total = sum(
+                (n * values).sum() for n, values in zip(used, [scores, *learned], strict=True)
+            )
+        like = tensors[2]
+        context.gradients = [like.new_tensor(e - n) for e, n in zip(expected, used, strict=True)]
+        return like.new_tensor(posterior.log_sums.sum() - total)
+
+    @staticmethod
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, *(outer[0] * gradient for gradient in context.gradients)
 
 
 OUTPUTS = {"linear": Linear, "crf": Chain}

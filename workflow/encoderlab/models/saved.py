@@ -3,20 +3,29 @@
 Imports are late, so that each model loads only its own libraries.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from encoderlab.models import description
 from encoderlab.models.lookup import LookupTagger
-from encoderlab.text.examples import Answer, Question
+from encoderlab.text.examples import Guess, Question, chunks
 
 if TYPE_CHECKING:
     from encoderlab.models.neural import NeuralModel
 
 
 class Model(Protocol):
-    def answers(self, questions: Sequence[Question]) -> list[Answer]: ...
+    @property
+    def description(self) -> description.Description: ...
+
+    def answers(self, questions: Sequence[Question]) -> list[Guess]: ...
+
+
+def answer_all(model: Model, questions: Iterable[Question]) -> Iterator[Guess]:
+    """The one way in which both the test and a user's texts are answered."""
+    for chunk in chunks(questions):
+        yield from model.answers(chunk)
 
 
 def untrained(network: description.Network, dropout: float = 0.0) -> "NeuralModel":
@@ -26,13 +35,8 @@ def untrained(network: description.Network, dropout: float = 0.0) -> "NeuralMode
     return kind(network, dropout).to(devices.device())
 
 
-def open_network(network: description.Network, folder: Path) -> "NeuralModel":
-    model = untrained(network)
-    model.restore(folder)
-    return model
-
-
-def open_model(folder: Path) -> Model:
+def open_model(folder: Path, project: Path = Path()) -> Model:
+    """`project` is the working directory in which the model was trained."""
     described = description.read(folder)
     if isinstance(described, description.Lookup):
         return LookupTagger(described)
@@ -40,4 +44,8 @@ def open_model(folder: Path) -> Model:
         from encoderlab.models.tfidf import TfidfClassifier
 
         return TfidfClassifier(described, folder)
-    return open_network(described, folder)
+    if described.checkpoint and not described.bundled:
+        described = described.model_copy(update={"checkpoint": described.checkpoint.under(project)})
+    model = untrained(described)
+    model.restore(folder)
+    return model

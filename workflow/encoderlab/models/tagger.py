@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from encoderlab.models import batching, inputs
-from encoderlab.models.cutting import CutText, Integers, windows_of
+from encoderlab.models import batching, chains
+from encoderlab.models.cutting import CutText, Floats, Integers
 from encoderlab.models.description import Network
-from encoderlab.models.neural import POSITIONS_PER_PASS, NeuralModel
+from encoderlab.models.neural import NeuralModel
 from encoderlab.models.outputs import OUTPUTS
-from encoderlab.text.examples import Answer
+from encoderlab.text.examples import Answer, Guess
 from encoderlab.text.tags import TagSet
+
+UNITS_PER_SEARCH = 16_384
 
 
 class Tagger(NeuralModel):
@@ -31,19 +33,36 @@ class Tagger(NeuralModel):
     def cost(self, scores: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
         return self.output.loss(scores, targets, mask)
 
-    def decode(self, texts: Sequence[CutText]) -> list[Answer]:
+    def decode(self, texts: Sequence[CutText]) -> list[Guess]:
         """One search over each whole text, so a span is found whole across windows' edges."""
-        by_window = self.scores(windows_of(texts))
+        by_window = self.scores(texts)
         scores = [
             np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
             for text in texts
         ]
-        lengths = [len(rows) for rows in scores]
-        answers = [Answer(spans=[]) for _ in texts]
+        lengths, moves = [len(rows) for rows in scores], self.output.transitions()
+        guesses = [Guess(spans=[], confidence=1) for _ in texts]
         readable = (index for index, length in enumerate(lengths) if length)
-        for group in batching.bounded(readable, lengths, POSITIONS_PER_PASS):
-            batch = inputs.padded([scores[index] for index in group])
-            paths = self.output.decode(batch, inputs.mask([lengths[index] for index in group]))
-            for index, path in zip(group, paths, strict=True):
-                answers[index] = Answer(spans=self.tags.decode(texts[index].units, path))
-        return answers
+        for group in batching.bounded(readable, lengths, UNITS_PER_SEARCH):
+            batch = batching.stacked([scores[index] for index in group])
+            sizes = np.array([lengths[index] for index in group])
+            paths = chains.best_paths(batch, sizes, moves)
+            posterior = chains.Posterior(batch, sizes, moves)
+            rows = zip(group, paths, posterior.marginals(), posterior.onward(paths), strict=True)
+            for index, path, marginals, onward in rows:
+                guesses[index] = self._guess(
+                    texts[index], path[: lengths[index]], marginals, onward
+                )
+        return guesses
+
+    def _guess(self, text: CutText, path: Integers, marginals: Floats, onward: Floats) -> Guess:
+        """A span's probability is that it starts there, goes on, and then does not."""
+        steps, tags = onward[np.arange(len(path)), path], path.tolist()
+        parts = [
+            marginals[first, tags[first]]
+            * steps[first + 1 : stop].prod()
+            * (1 - onward[stop, tags[first] + 1] if stop < len(tags) else 1)
+            for first, stop, _ in self.tags.runs(tags)
+        ]
+        spans = self.tags.decode(text.units, tags)
+        return Guess(spans=spans, confidence=steps.prod(), parts=parts)

@@ -7,15 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+from scipy.special import logsumexp
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from encoderlab import files
 from encoderlab.models.choices import Choices
+from encoderlab.models.cutting import Floats
 from encoderlab.models.description import Tfidf
-from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS
-from encoderlab.text.examples import Answer, Example, Question
+from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS, Reading
+from encoderlab.text.examples import Example, Guess, Question
 from encoderlab.text.units import smallest_units_of
+
+SHARPNESSES = np.geomspace(0.25, 8, 21)
 
 
 def _terms(language: str, question: Question) -> list[str]:
@@ -30,8 +34,11 @@ def _vectorizer(language: str, terms: list[str] | None = None) -> TfidfVectorize
     return TfidfVectorizer(analyzer=partial(_terms, language), sublinear_tf=True, vocabulary=terms)
 
 
-def fit(examples: Sequence[Example], language: str, seed: int, folder: Path) -> None:
-    choices, vectorizer = Choices.of(examples), _vectorizer(language)
+def fit(
+    examples: Sequence[Example], dev: Sequence[Example], reading: Reading, seed: int, folder: Path
+) -> None:
+    """Dev tells only how sure to be."""
+    choices, vectorizer = Choices.of(examples), _vectorizer(reading.language)
     features = vectorizer.fit_transform(examples)
     targets = np.array([choices.encode(example) for example in examples])
     rows = []
@@ -48,19 +55,37 @@ def fit(examples: Sequence[Example], language: str, seed: int, folder: Path) -> 
     with files.replacing(folder / WEIGHTS) as scratch:
         scratch.write_bytes(safetensors.numpy.save(stored))
     terms = vectorizer.get_feature_names_out().tolist()
-    Tfidf(language=language, choices=choices, terms=terms).write(folder / DESCRIPTION)
+    plain = Tfidf(
+        language=reading.language, segmented=reading.segmented, choices=choices, terms=terms
+    )
+    sharpness = TfidfClassifier(plain, folder).likeliest_sharpness(dev)
+    plain.model_copy(update={"sharpness": sharpness}).write(folder / DESCRIPTION)
 
 
 class TfidfClassifier:
     def __init__(self, description: Tfidf, folder: Path) -> None:
         stored = safetensors.numpy.load_file(folder / WEIGHTS)
-        self._choices, self._weights = description.choices, stored["weights"]
+        self.description, self._weights = description, stored["weights"]
         self._vectorizer = _vectorizer(description.language, description.terms)
         self._vectorizer.idf_ = stored["idf"]
 
-    def answers(self, questions: Sequence[Question]) -> list[Answer]:
+    def answers(self, questions: Sequence[Question]) -> list[Guess]:
+        logits = [self.description.sharpness * group for group in self._margins(questions)]
+        return [self.description.choices.decode(row) for row in zip(*logits, strict=True)]
+
+    def likeliest_sharpness(self, examples: Sequence[Example]) -> float:
+        """That whose confidences come closest to whether each choice was right."""
+        choices, costs = self.description.choices, np.zeros(len(SHARPNESSES))
+        if known := [example for example in examples if choices.can_give(example)]:
+            targets = np.array([choices.encode(example) for example in known])
+            for margins, gold in zip(self._margins(known), targets.T, strict=True):
+                behind = margins - margins.max(1, keepdims=True)
+                sure = np.exp(-logsumexp(SHARPNESSES[:, None, None] * behind, axis=2))
+                costs += ((sure - (margins.argmax(1) == gold)) ** 2).sum(1)
+        return round(float(SHARPNESSES[costs.argmin()]), 3)
+
+    def _margins(self, questions: Sequence[Question]) -> list[Floats]:
+        """(questions, options) for each choice."""
         features = self._vectorizer.transform(questions)
         scores = features @ self._weights[:, :-1].T + self._weights[:, -1]
-        groups = np.split(scores, np.cumsum(self._choices.sizes)[:-1], axis=1)
-        options = np.column_stack([group.argmax(axis=1) for group in groups])
-        return [self._choices.decode(row) for row in options.tolist()]
+        return np.split(scores, np.cumsum(self.description.choices.sizes)[:-1], axis=1)

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 import transformers
 
 from encoderlab.errors import InputError
+from encoderlab.models.cutting import Cutter, Subwords, Tokenizer, WordByWord
+from encoderlab.plan.model_jobs import Reading
+from encoderlab.text import rdrsegmenter, segmented
+from encoderlab.text.units import smallest_units_of
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -62,3 +66,19 @@ class Template(NamedTuple):
         after = runs.pop()[1] if runs[-1][0] else []
         between = next((ids for special, ids in runs if special), [])
         return cls(before, between, after, any(probe.get("token_type_ids", [])))
+
+
+def cutter_for(tokenizer: Any, reading: Reading) -> Cutter:
+    segment = smallest_units_of(reading.language)
+    tokens: Tokenizer
+    if reading.keeps_words:
+        tokens = WordByWord(
+            lambda text: segment(segmented.spaced(text)), segmented.words, tokenizer
+        )
+    elif reading.segmenter or not tokenizer.is_fast:
+        tokens = WordByWord(
+            segment, rdrsegmenter.words if reading.segmenter else segment, tokenizer
+        )
+    else:
+        tokens = Subwords(segment, tokenizer)
+    return Cutter(tokens, reading, Template.of(tokenizer).between)

@@ -1,16 +1,18 @@
 """The jobs that encode, train, select and test."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from encoderlab.catalogue.entries import Kind, Layers, Overflow, Precision, Schedule
 from encoderlab.files import Record, sha256
 from encoderlab.plan.keys import UNKEYED, Job, slug
-from encoderlab.scoring.outcomes import Outcome, mean_dev
+from encoderlab.scoring.outcomes import Outcome, best_rates
 
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # its files
+DEV_PREDICTIONS = "dev-predictions.jsonl"  # of a trial, and of a run's seed
 WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
 
 
@@ -30,6 +32,11 @@ class Checkpoint(Record):
 
     def needs(self) -> list[Path]:
         return [self.built] if self.built else [job.output for job in FetchEncoder.of(self)]
+
+    def under(self, project: Path) -> "Checkpoint":
+        """With its paths taken as relative to another working directory."""
+        paths = {"folder": self.folder, "built": self.built}
+        return self.model_copy(update={k: project / v for k, v in paths.items() if v})
 
 
 class FetchEncoder(Job):
@@ -55,6 +62,12 @@ class Reading(Record):
     segmenter: Literal["rdrsegmenter"] | None = None
     seq_len: int | None = None
     overflow: Overflow = "windows"
+    segmented: bool = False  # texts come with their words joined
+
+    @property
+    def keeps_words(self) -> bool:
+        """Whether a model of words takes them as they come, instead of from its segmenter."""
+        return self.segmented and self.segmenter is not None
 
     @property
     def window(self) -> int:
@@ -62,16 +75,25 @@ class Reading(Record):
 
 
 class Encode(Job):
-    """The features are a side file, made again by whoever misses them."""
+    """The features are side files, made again by whoever misses them."""
 
     RULE = "encode"
     AREA = "results/work/features"
     OUTPUTS = ("features.json",)
+    VERSION = 2
 
     examples: Path
     checkpoint: Checkpoint
     reading: Reading
     precision: Precision = "auto"
+    as_predicted: bool = False  # in the very batches that `predict` makes of these texts
+
+    @property
+    def shared(self) -> "Encode":
+        """The same job without a length. Its folder holds the features of all lengths."""
+        reading = self.reading.model_copy(update={"seq_len": None, "overflow": "windows"})
+        name = re.sub(r"-len\d+(?=-\w+$)", "", self.name)
+        return Encode.model_validate(self.model_dump() | {"name": name, "reading": reading})
 
     def needs(self) -> list[Path]:
         return [self.examples, *self.checkpoint.needs()]
@@ -80,7 +102,8 @@ class Encode(Job):
 class Trial(Job):
     """The model, `model/`, is a side file."""
 
-    OUTPUTS = ("trial.json",)
+    OUTPUTS = ("trial.json", DEV_PREDICTIONS)
+    VERSION = 2
 
     train: Path
     dev: Path
@@ -148,9 +171,8 @@ class Grid(Job):
         if not (pruned := [trial for trial in self.trials if trial.is_pruned()]):
             return []
         undecided = {_rate(trial) for trial in self.trials if not trial.is_finished()}
-        means = mean_dev(trial.outcome() for trial in self.trials if _rate(trial) not in undecided)
-        best = [max(means, key=means.__getitem__)] if means else []
-        return [trial for trial in pruned if _rate(trial) in [*undecided, *best]]
+        best = best_rates(trial.outcome() for trial in self.trials if _rate(trial) not in undecided)
+        return [trial for trial in pruned if _rate(trial) in [*undecided, *best[:1]]]
 
 
 def _rate(trial: Train | Memorise) -> float | None:

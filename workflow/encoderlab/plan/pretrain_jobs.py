@@ -114,6 +114,7 @@ class Pretrain(Job):
         "model.safetensors",
         *TrainTokenizer.OUTPUTS[1:],
     )
+    VERSION = 2
 
     tokens: Pack
     base: Checkpoint | None = None

@@ -45,7 +45,10 @@ class RunPlanner:
         self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
         entry, encoder = catalogue.tasks[task], self._model.encoder
         self._reading = Reading(
-            language=entry.language, kind=entry.kind, segmenter=self._model.segmenter
+            language=entry.language,
+            kind=entry.kind,
+            segmenter=self._model.segmenter,
+            segmented=entry.segmented,
         )
         self._name = f"{task}/{slug(model)}"
         if self._model.encoder in (None, CHARACTERS):
@@ -133,5 +136,6 @@ class RunPlanner:
             checkpoint=self._checkpoint,
             reading=self._reading,
             precision=self._schedule.precision,
+            as_predicted=split == "test",
         )
         return post(job)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from encoderlab import stopping
 from encoderlab.errors import InputError
 from encoderlab.files import Record
-from encoderlab.models import devices
+from encoderlab.models import devices, kernels
 from encoderlab.models.optimising import MAX_GRADIENT_NORM, adamw, rate_factor, seed_torch
 from encoderlab.models.resuming import Resumer
 from encoderlab.plan.pretrain_jobs import Pretrain
@@ -151,7 +151,7 @@ class Loop:
             yield self._blocks.masked(own[start : start + size], epoch)
 
     def _loss(self, model: nn.Module, piece: Masked) -> Tensor:
-        with devices.autocast(self._settings.precision):
+        with devices.autocast(self._settings.precision), kernels.training():
             loss: Tensor = model(*(torch.from_numpy(a).to(self.accelerator.device) for a in piece))
         return loss
 

@@ -104,7 +104,9 @@ def _work(job: Job, site: Site) -> Work:
             return _transformer(site, 8000, TUNING_EPOCH * job.schedule.epochs * _mb(job.train))
         case Train():
             # SLURM counts mapped features as memory, and would read them anew in each epoch.
-            cached = sum(_mb(*features.folder.glob("*")) for features in job.features.values())
+            cached = sum(
+                _mb(*features.shared.folder.glob("*")) for features in job.features.values()
+            )
             seconds = HEAD_EPOCH * job.schedule.epochs * _mb(job.train)
             work = Work(2500 + round(cached) * site.submits, narrow, seconds)
             return _on_gpus(work, site.with_gpus, 1) if site.with_gpus else work

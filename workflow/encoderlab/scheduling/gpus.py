@@ -31,7 +31,7 @@ def visible() -> list[str]:
 @contextmanager
 def leased(count: int) -> Iterator[list[str]]:
     """GPUs that no other job of this folder holds. A lease ends with its process."""
-    names, waiting = visible(), False
+    names, waiting = visible() if count else [], False
     if len(names) < count:
         raise InputError(
             f"This job was given {count} GPUs, and this machine shows {len(names)}. "

@@ -32,3 +32,9 @@ def mean_dev(outcomes: Iterable[Outcome]) -> dict[float | None, float]:
         for rate, trials in by_rate.items()
         if not any(trial.diverged for trial in trials)
     }
+
+
+def best_rates(outcomes: Iterable[Outcome]) -> list[float | None]:
+    """The best first. Of equal rates, the earlier wins."""
+    means = mean_dev(outcomes)
+    return sorted(means, key=lambda rate: -means[rate])

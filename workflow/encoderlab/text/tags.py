@@ -36,12 +36,17 @@ class TagSet:
                 tags[first : last + 1] = [begin] + [begin + 1] * (last - first)
         return tags
 
+    def runs(self, tags: Sequence[int]) -> list[tuple[int, int, str]]:
+        """The first unit, the unit after the last, and the label of each span."""
+        # Most tags are O, and one of them parts two spans as well as many do.
+        kept = [at for at, tag in enumerate(tags) if tag or (at and tags[at - 1])]
+        return [
+            (kept[entity.start], kept[entity.end - 1] + 1, self.labels[int(entity.tag)])
+            for entity in Tokens([self._numbered[tags[at]] for at in kept], IOB2).entities
+        ]
+
     def decode(self, units: Sequence[Unit], tags: Sequence[int]) -> list[Span]:
         return [
-            Span(
-                start=units[entity.start].start,
-                end=units[entity.end - 1].end,
-                label=self.labels[int(entity.tag)],
-            )
-            for entity in Tokens([self._numbered[tag] for tag in tags], IOB2).entities
+            Span(start=units[first].start, end=units[stop - 1].end, label=label)
+            for first, stop, label in self.runs(tags)
         ]

@@ -13,7 +13,7 @@ from encoderlab.models.cutting import Floats
 from encoderlab.models.description import Network, TableShape
 from encoderlab.models.neural import NeuralModel
 from encoderlab.models.saved import untrained
-from encoderlab.plan.model_jobs import Train
+from encoderlab.plan.model_jobs import Checkpoint, Train
 from encoderlab.text import units
 from encoderlab.text.examples import Example
 
@@ -26,15 +26,17 @@ def build(job: Train, examples: Sequence[Example]) -> NeuralModel:
         table, vectors = _words(job, job.vectors, examples)
     elif job.input == "characters":
         table = _characters(examples)
+    checkpoint = hub.pinned(job.checkpoint) if job.checkpoint else None
     description = Network(
         input=job.input,
         table=table,
-        checkpoint=hub.pinned(job.checkpoint) if job.checkpoint else None,
+        checkpoint=checkpoint,
         precision=job.schedule.precision,
         reading=job.reading,
         layers=job.layers,
         labels=sorted({span.label for example in examples for span in example.spans or []}),
         choices=None if job.reading.kind == "spans" else Choices.of(examples),
+        own_head=checkpoint is not None and _takes_own_head(job, checkpoint),
     )
     torch.manual_seed(job.seed)
     model = untrained(description, job.schedule.dropout)
@@ -43,6 +45,14 @@ def build(job: Train, examples: Sequence[Example]) -> NeuralModel:
         layer.learned.data[1:].copy_(torch.from_numpy(vectors[:border]))
         layer.fixed.copy_(torch.from_numpy(vectors[border:]))
     return model
+
+
+def _takes_own_head(job: Train, checkpoint: Checkpoint) -> bool:
+    """A plain classifier is built as transformers builds it, so that it can be handed over."""
+    from encoderlab.models.transformer import has_own_head  # transformers is slow to import
+
+    plain = job.tunes_transformer and job.layers.context == "none"
+    return plain and job.reading.kind != "spans" and has_own_head(checkpoint)
 
 
 def _texts(examples: Sequence[Example]) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -32,6 +32,7 @@ class State:
     weights: dict[str, Tensor]
     optimizer: torch.optim.Optimizer
     best: dict[str, Tensor] = field(default_factory=dict)
+    answers: list[str] = field(default_factory=list)  # the best epoch's on dev, as JSON Lines
     epochs: list[Epoch] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)  # of each step of the epoch under way
     random: dict[str, Tensor] = field(default_factory=dict)
@@ -49,12 +50,13 @@ class State:
             self.losses.append(loss)
             self.random = devices.random_state()
 
-    def record(self, epoch: Epoch) -> None:
+    def record(self, epoch: Epoch, answers: list[str]) -> None:
         with stopping.deferred():
             self.epochs.append(epoch)
             self.losses = []
             if self.best_epoch == len(self.epochs):
                 self.best = {name: v.to("cpu", copy=True) for name, v in self.weights.items()}
+                self.answers = answers
 
     def is_over(self, schedule: Schedule) -> bool:
         stale = len(self.epochs) - self.best_epoch if self.epochs else 0
@@ -75,6 +77,13 @@ class State:
         self.optimizer.load_state_dict(stored.pop("optimizer"))
         self.best, self.epochs = stored.pop("best"), [Epoch(**e) for e in stored["epochs"]]
         self.losses, self.random = stored["losses"], stored["random"]
+        self.answers = stored["answers"]
+
+
+class Fitted(NamedTuple):
+    outcome: Outcome
+    answers: list[str]
+    seconds: float
 
 
 def fit(
@@ -82,12 +91,9 @@ def fit(
     model: NeuralModel,
     windows: Sequence[Window],
     targets: Sequence[Integers],
-    evaluate: Callable[[], Scores],
-) -> tuple[Outcome, float]:
-    """Trains, and leaves the model with the weights of its best epoch on dev.
-
-    Also returns the seconds that it took.
-    """
+    evaluate: Callable[[], tuple[Scores, list[str]]],
+) -> Fitted:
+    """Trains, and leaves the model with the weights of its best epoch on dev."""
     schedule, lengths = job.schedule, sizes(windows)
     steps = math.ceil(len(windows) / schedule.batch_size)
     weights = {name: parameter.detach() for name, parameter in model.named_parameters()}
@@ -119,7 +125,7 @@ def fit(
                 if not (math.isfinite(total) and norm.isfinite()):
                     say(f"{job.name}: diverged in epoch {epoch + 1}, so this learning rate loses")
                     lost = {"diverged": True, "epochs": state.epochs}
-                    return outcome.model_copy(update=lost), resumer.seconds
+                    return Fitted(outcome.model_copy(update=lost), [], resumer.seconds)
                 for group in state.optimizer.param_groups:
                     group["lr"] = job.learning_rate * rate_factor(
                         step, steps * schedule.epochs, schedule.warmup, schedule.decay == "linear"
@@ -127,7 +133,8 @@ def fit(
                 state.step(total)
                 progress.advance(1)
                 resumer.save_if_due()
-            state.record(last := Epoch(loss=sum(state.losses) / len(windows), dev=evaluate()))
+            dev, answers = evaluate()
+            state.record(last := Epoch(loss=sum(state.losses) / len(windows), dev=dev), answers)
             resumer.save()
             score = selecting(last.dev)
             progress.show(f"epoch {epoch + 1}, loss {last.loss:.3f}, dev F1 {score:.2f}")
@@ -135,4 +142,4 @@ def fit(
     state.adopt(state.best)
     dev = state.epochs[state.best_epoch - 1].dev
     best = {"best_epoch": state.best_epoch, "dev": dev, "epochs": state.epochs}
-    return outcome.model_copy(update=best), resumer.seconds
+    return Fitted(outcome.model_copy(update=best), state.answers, resumer.seconds)

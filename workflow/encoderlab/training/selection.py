@@ -7,10 +7,18 @@ from typing import Any
 from encoderlab import files
 from encoderlab.errors import InputError
 from encoderlab.models.description import Network
-from encoderlab.plan.model_jobs import DESCRIPTION, Checkpoint, Grid, Retrain, Select, Train
+from encoderlab.plan.model_jobs import (
+    DESCRIPTION,
+    DEV_PREDICTIONS,
+    Checkpoint,
+    Grid,
+    Retrain,
+    Select,
+    Train,
+)
 from encoderlab.progress import say
 from encoderlab.scoring.counts import selecting
-from encoderlab.scoring.outcomes import Outcome, mean_dev
+from encoderlab.scoring.outcomes import Outcome, best_rates, mean_dev
 from encoderlab.training import baseline
 from encoderlab.training.results import (
     RateScore,
@@ -27,10 +35,12 @@ def select(job: Select) -> None:
     selection = choose(job.name, [result.outcome for result in results])
     for trial, result in zip(job.trials, results, strict=True):
         if result.outcome.learning_rate == selection.learning_rate:
+            folder = model_folder(job.folder, trial.seed)
+            files.link(trial.folder / DEV_PREDICTIONS, folder.with_name(DEV_PREDICTIONS))
             for path in trial.model_files():
-                files.link(path, model_folder(job.folder, trial.seed) / path.name)
+                files.link(path, folder / path.name)
             if isinstance(trial, Train) and trial.checkpoint and trial.checkpoint.folder:
-                _point_at(trial.checkpoint, model_folder(job.folder, trial.seed) / DESCRIPTION)
+                _point_at(trial.checkpoint, folder / DESCRIPTION)
     RunProvenance(
         settings=_settings(job, selection), trials=[result.provenance for result in results]
     ).write(job.folder / "provenance.json")
@@ -52,7 +62,7 @@ def choose(name: str, outcomes: Sequence[Outcome]) -> Selection:
         )
     if lost:
         say(f"{name}: training diverged at learning rate {lost}")
-    winner = max(means, key=means.__getitem__)
+    winner = best_rates(outcomes)[0]
     chosen = [outcome for outcome in outcomes if outcome.learning_rate == winner]
     return Selection(
         learning_rate=winner,

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import torch
 
+from encoderlab import files
 from encoderlab.errors import InputError
 from encoderlab.models import devices, inputs
 from encoderlab.models.cutting import CutText, windows_of
 from encoderlab.models.neural import NeuralModel
 from encoderlab.plan import keeping
-from encoderlab.plan.model_jobs import MODEL, Encode, Train
+from encoderlab.plan.model_jobs import DEV_PREDICTIONS, MODEL, Encode, Train
 from encoderlab.provenance import Provenance
+from encoderlab.scoring.counts import Scores
 from encoderlab.scoring.metrics import score
-from encoderlab.text.examples import Example
+from encoderlab.text.examples import Example, Prediction
 from encoderlab.training import building, loop
 from encoderlab.training.results import TrialResult
 
@@ -34,10 +36,16 @@ def train(job: Train) -> None:
             "Check the task's columns and language."
         )
     kind, windows = job.reading.kind, windows_of(texts)
+
+    def evaluate() -> tuple[Scores, list[str]]:
+        found = model.decode(dev_texts)
+        return score(kind, dev, found), [
+            p.model_dump_json() for p in map(Prediction.of, dev, found)
+        ]
+
     with model.input.learning_from(windows):
-        outcome, seconds = loop.fit(
-            job, model, windows, targets, lambda: score(kind, dev, model.decode(dev_texts))
-        )
+        outcome, answers, seconds = loop.fit(job, model, windows, targets, evaluate)
+    files.write_lines(job.folder / DEV_PREDICTIONS, answers)
     if not outcome.diverged:
         model.save(job.folder / MODEL)
     hardware, encoder = devices.described(job.schedule.precision), model.description.checkpoint
@@ -53,5 +61,5 @@ def cut_examples(
     if cached and isinstance(model.input, inputs.Frozen):
         from encoderlab.training import features  # imports transformers, which is slow
 
-        features.attach(cached, windows_of(texts), model.input.transformer)
+        features.Cache(cached, model.input.transformer).attach(texts)
     return texts

@@ -1,0 +1,15 @@
+"""A setting of the C allocator, for processes that are ours alone."""
+
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
+
+def keep_freed_blocks() -> None:
+    """glibc hands large blocks back to the kernel, which must zero them for the next step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        for megabytes in (32, 128):  # older versions refuse the second
+            mallopt(_MMAP_THRESHOLD, megabytes << 20)
+        mallopt(_TRIM_THRESHOLD, 2**31 - 1)
