@@ -1,6 +1,7 @@
 """A working directory with a config, built in this process or through Snakemake."""
 
 import csv
+import io
 import json
 import os
 import random
@@ -15,11 +16,14 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import openpyxl
 import pytest
 import yaml
 from snakemake.utils import update_config
+from typer.testing import CliRunner
 
 from encoderlab import step
+from encoderlab.cli.main import app
 from encoderlab.plan import board
 from encoderlab.plan.planner import Planner
 
@@ -99,6 +103,53 @@ def strings(example):
     return [example["text"][span["start"] : span["end"]] for span in example["spans"]]
 
 
+def bare(answer):
+    """An answer without what `predict` or the test step adds to it."""
+    if "spans" in answer:
+        return {"spans": [(s["start"], s["end"], s["label"]) for s in answer["spans"]]}
+    return {key: answer[key] for key in ("label", "aspects") if key in answer}
+
+
+def repeats_the_test(answers, run):
+    written = jsonl(f"{run}/seed0/predictions.jsonl")
+    ours, theirs = ([(bare(a), a["confidence"]) for a in side] for side in (answers, written))
+    return ours == theirs
+
+
+def command(*arguments, fails=False, path=HOME / "workflow", env=None):
+    """`encoderlab` in a process of its own."""
+    code = "from encoderlab.cli.main import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", code, *arguments],
+        env=os.environ | {"PYTHONPATH": str(path)} | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    assert bool(done.returncode) == fails, done.stdout
+    return done.stdout
+
+
+def cli(*arguments, stdin=None):
+    """`encoderlab` in this process. Returns its standard output."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def workbook(sheets, merged=()):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    for cells in merged:
+        sheet.merge_cells(cells)
+    book.save(content)
+    return content.getvalue()
+
+
 class Project:
     def __init__(self, folder):
         self.folder, self.config, self.home = folder, {}, HOME
@@ -154,6 +205,10 @@ class Project:
         folder = self.build(self.planner().data(task)).folder
         splits = {name: jsonl(folder / f"{name}.jsonl") for name in ("train", "dev", "test")}
         return splits, json.loads((folder / "audit.json").read_bytes())
+
+    def audit_page(self, task="t", tables=("x",)):
+        self.prepare(task)
+        return self.build(self.planner().audit_page(task, tables)).output
 
     def labelled(self, files, **keys):
         """The examples of `files`, in their order, and the rows that were dropped."""

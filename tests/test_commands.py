@@ -1,6 +1,5 @@
 """`encoderlab status`, `prune` and `run`."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -17,23 +16,10 @@ from encoderlab.errors import InputError
 from encoderlab.plan.model_jobs import Retrain
 from encoderlab.scheduling import attempts, presence
 from encoderlab.stopping import Stopped
-from support import HOME, fake_slurm, held
+from support import HOME, command, fake_slurm, held
 
 TABLE = "results/tables/x.csv"
 RATES = [1e-6, 0.02]  # the first loses
-
-
-def command(*arguments, fails=False, path=HOME / "workflow", env=None):
-    code = "from encoderlab.cli.main import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", code, *arguments],
-        env=os.environ | {"PYTHONPATH": str(path)} | (env or {}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-    )
-    assert bool(done.returncode) == fails, done.stdout
-    return done.stdout
 
 
 def begun(job):

@@ -1,29 +1,31 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 import transformers
 
-from encoderlab.models import transformer
 from encoderlab.models.transformer import Transformer
 from encoderlab.text.examples import Example
-from encoderlab.training import building, features
+from encoderlab.training import building
 from encoderlab.training.trial import cut_examples
 
 
 @pytest.fixture
 def encoded(monkeypatch):
-    """The batches that reach an encoder; it fails at batch number `encoded.stop`."""
+    """The shards that reach an encoder; it fails at shard number `encoded.stop`."""
 
     class Calls(list):
         stop = None
 
     calls, real = Calls(), Transformer.features
 
-    def counting(self, batch, precision):
+    def counting(self, batch):
         if len(calls) == calls.stop:
             raise KeyboardInterrupt
         calls.append(batch)
-        return real(self, batch, precision)
+        return real(self, batch)
 
     monkeypatch.setattr(Transformer, "features", counting)
     return calls
@@ -37,12 +39,12 @@ def test_cached_features_are_those_of_the_plain_encoder(project, frozen, tiny_be
     plain = transformers.AutoModel.from_pretrained(tiny_bert).eval()
     cached = cut_examples(tagger, examples, trial.features["train"])
     live = tagger.cut(examples)
-    tagger.input.prepare([text.windows[0] for text in live])
-    for example, stored, fresh in zip(examples, cached, live, strict=True):
+    fresh = {w: w.features for batch in tagger.input.passes(live) for w in batch}
+    for example, stored, again in zip(examples, cached, live, strict=True):
         with torch.no_grad():
             expected = plain(**tokenizer(example.text, return_tensors="pt")).last_hidden_state
         np.testing.assert_allclose(stored.windows[0].features, expected[0, 1:-1], atol=2e-3)
-        np.testing.assert_array_equal(stored.windows[0].features, fresh.windows[0].features)
+        np.testing.assert_array_equal(stored.windows[0].features, fresh[again.windows[0]])
 
 
 def test_a_grid_encodes_each_review_once_and_without_padding(project, frozen, encoded):
@@ -51,28 +53,42 @@ def test_a_grid_encodes_each_review_once_and_without_padding(project, frozen, en
     assert all(len({len(window.ids) for window in batch}) == 1 for batch in encoded)
 
 
-def test_encoding_resumes_from_the_last_whole_shard(project, frozen, encoded, monkeypatch):
-    monkeypatch.setattr(transformer, "TOKENS_PER_BATCH", 1)
-    job = project.build(project.study(frozen).trials()[0].features["train"])
-    array, total = job.folder / features.ARRAY, len(encoded)
-    whole = array.read_bytes()
-    array.unlink()
+def test_a_review_that_fits_several_lengths_is_encoded_once(project, frozen, encoded):
+    def weights():
+        [run] = {cell["run"] for cell in project.table() if cell["seq_len"] == "16"}
+        return Path(run, "seed0/model/weights.safetensors").read_bytes()
+
+    project.study(frozen, {"epochs": 1}, seq_lens=16)
+    alone = weights()
+    shutil.rmtree("results")
+    project.set(tables={"x": {"seq_lens": 100}}).table()
     encoded.clear()
-    encoded.stop = 2 * features.BATCHES_PER_SHARD + 3
+    project.set(tables={"x": {"seq_lens": [16, 100]}})
+    assert weights() == alone
+    assert {len(window.ids) for shard in encoded for window in shard} == {16}
+
+
+def stored(job):
+    return {path: path.read_bytes() for path in job.shared.folder.glob("*.f16")}
+
+
+def test_encoding_resumes_from_the_last_whole_shard(project, frozen, encoded):
+    job = project.build(project.study(frozen).trials()[0].features["train"])
+    whole, total = stored(job), len(encoded)
+    shutil.rmtree(job.shared.folder)
+    encoded.clear()
+    encoded.stop = 3
     with pytest.raises(KeyboardInterrupt):
         project.build(job)
-    assert not array.exists()
     encoded.clear()
     encoded.stop = None
     project.build(job)
-    assert len(encoded) == total - 2 * features.BATCHES_PER_SHARD
-    assert array.read_bytes() == whole
+    assert (len(encoded), stored(job)) == (total - 3, whole)
 
 
 def test_deleted_features_are_made_again_by_the_trial_that_needs_them(project, frozen):
     trial = project.supply(project.study(frozen).trials()[0])
-    array = trial.features["train"].folder / features.ARRAY
-    whole = array.read_bytes()
-    array.unlink()
+    whole = stored(job := trial.features["train"])
+    shutil.rmtree(job.shared.folder)
     project.build(trial)
-    assert array.read_bytes() == whole
+    assert stored(job) == whole != {}

@@ -15,7 +15,7 @@ from encoderlab.errors import InputError
 from encoderlab.models.transformer import Transformer
 from encoderlab.plan.model_jobs import Checkpoint, Reading
 from encoderlab.text.examples import Question
-from support import jsonl, reviews
+from support import cli, jsonl, repeats_the_test, reviews
 
 
 def mood(text):
@@ -77,11 +77,11 @@ def test_each_kind_is_learned_and_its_saved_model_repeats_the_test(
     examples = project.prepare()[0]["test"]
     texts = [(e["text"], e["text_pair"]) if shape == "pair" else e["text"] for e in examples]
     predictor = encoderlab.load(cells[0]["run"])
-    answers = [
-        {"id": e["id"], **a} for e, a in zip(examples, predictor.predict(texts), strict=True)
-    ]
-    assert answers == jsonl(f"{cells[0]['run']}/seed0/predictions.jsonl")
-    assert len(predictor.predict(["", "西" * 5000])) == 2
+    assert repeats_the_test(answers := predictor.predict(texts), cells[0]["run"])
+    odd = ["", "😀", "西" * 100_000]
+    assert len(predictor.predict(zip(odd, odd, strict=True) if shape == "pair" else odd)) == 3
+    cli("export", cells[0]["run"], "out")
+    assert encoderlab.load("out").predict(texts) == answers
 
 
 @pytest.mark.parametrize("labels", ["ab", "abc"])
@@ -100,7 +100,7 @@ def test_the_baseline_agrees_with_a_plain_scikit_learn_pipeline(project, labels)
 
 def test_a_pair_reaches_the_encoder_as_its_own_tokenizer_would_send_it(tiny_bert):
     reading = Reading(language="zh", kind="classification", seq_len=8)
-    ours = Transformer(Checkpoint(folder=tiny_bert), reading)
+    ours = Transformer(Checkpoint(folder=tiny_bert), reading, "fp32")
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
     for pair in [
         ("西湖", "故宫"),
@@ -110,7 +110,7 @@ def test_a_pair_reaches_the_encoder_as_its_own_tokenizer_would_send_it(tiny_bert
     ]:
         [window] = ours.cutter(Question(text=pair[0], text_pair=pair[1])).windows
         batch = tokenizer(*pair, truncation=True, max_length=8 + 3, return_tensors="pt")
-        torch.testing.assert_close(ours.states([window]), ours.network(**batch)[0][:, 1:-1])
+        torch.testing.assert_close(ours.outputs([window]), ours.network(**batch)[0][:, 1:-1])
 
 
 def test_the_table_counts_truncated_texts(project, tiny_bert):

@@ -1,12 +1,17 @@
 from itertools import pairwise, product
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from encoderlab.models import batching
+from encoderlab.models import batching, chains
 from encoderlab.models.contexts import BiLSTM
+from encoderlab.models.cutting import windows_of
+from encoderlab.models.description import Network, TableShape
 from encoderlab.models.outputs import Chain, Linear
+from encoderlab.models.tagger import Tagger
+from encoderlab.text.examples import Question
 from encoderlab.text.tags import TagSet
 
 TAGS = TagSet(["A", "B"])
@@ -57,11 +62,54 @@ def test_decoding_finds_the_best_valid_path(kind):
     constrained = 0
     for seed in range(5):
         layer, scores = random_layer(kind, seed)
-        for row, decoded in enumerate(layer.decode(scores, MASK)):
+        found = chains.best_paths(scores.numpy(), np.array(LENGTHS), layer.transitions())
+        for row, decoded in enumerate(found):
             paths = all_paths(layer, scores[row, : LENGTHS[row]])
-            assert tuple(decoded) == max(filter(is_iob2, paths), key=paths.get)
+            assert tuple(decoded[: LENGTHS[row]]) == max(filter(is_iob2, paths), key=paths.get)
             constrained += not is_iob2(max(paths, key=paths.get))
     assert constrained > 3
+
+
+@pytest.mark.parametrize(("spread", "pull"), [(1, 1), (500, 1), (30, 25), (1, 500)])
+def test_the_fast_crf_has_the_loss_gradients_and_paths_of_pytorch_crf(spread, pull):
+    layer, _ = random_layer(Chain, 0)
+    layer.double().crf.transitions.data *= pull
+    lengths = torch.tensor([300, 1, 2, 77])
+    mask, gold = torch.arange(300) < lengths[:, None], torch.randint(len(TAGS), (4, 300))
+    scores = (spread * torch.randn(4, 300, len(TAGS), dtype=torch.double)).requires_grad_()
+    ours, theirs = (
+        [loss, *torch.autograd.grad(loss / 3, [scores, *layer.crf.parameters()])]
+        for loss in (layer.loss(scores, gold, mask), -layer.crf(scores, gold, mask))
+    )
+    torch.testing.assert_close(ours, theirs)
+    moves = chains.Transitions(*(part.detach().numpy() for part in layer._learned()))
+    paths = chains.best_paths(scores.detach().numpy(), lengths.numpy(), moves).tolist()
+    assert [path[:n] for path, n in zip(paths, lengths, strict=True)] == layer.crf.decode(
+        scores, mask
+    )
+
+
+@pytest.mark.parametrize("output", ["crf", "linear"])
+def test_confidences_are_the_probabilities_that_brute_force_gives(output, monkeypatch):
+    shape = TableShape(entries=[], learned=1, width=6)
+    described = {"reading": {"language": "zh"}, "layers": {"output": output}, "labels": ["A", "B"]}
+    tagger, checked = Tagger(Network(input="characters", table=shape, **described)), 0
+    texts = tagger.cut([Question(text="字" * length) for length in LENGTHS])
+    for seed in range(4):
+        tagger.output, scores = random_layer(type(tagger.output), seed)
+        by_window = dict(zip(windows_of(texts), scores.numpy(), strict=True))
+        monkeypatch.setattr(tagger, "scores", lambda _, found=by_window: found)
+        for text, row, guess in zip(texts, scores, tagger.decode(texts), strict=True):
+            every = all_paths(tagger.output, row[: len(text.units)])
+            valid = [
+                (TAGS.decode(text.units, p), np.exp(x)) for p, x in every.items() if is_iob2(p)
+            ]
+            total = sum(weight for _, weight in valid)
+            whole = sum(weight for spans, weight in valid if spans == guess.spans) / total
+            parts = [sum(w for spans, w in valid if span in spans) / total for span in guess.spans]
+            assert [guess.confidence, *guess.parts] == pytest.approx([whole, *parts], abs=1e-4)
+            checked += len(parts)
+    assert checked > 10
 
 
 def test_the_crf_gets_fp32_under_bf16():

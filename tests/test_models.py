@@ -16,7 +16,7 @@ from encoderlab.models.cutting import windows_of
 from encoderlab.models.saved import open_model
 from encoderlab.text.examples import Question
 from encoderlab.training.results import TrialResult
-from support import HOME, jsonl, reviews
+from support import HOME, bare, cli, repeats_the_test, reviews
 
 LAYERS = {"context": "bilstm", "hidden": 16, "output": "crf"}
 
@@ -33,20 +33,26 @@ def model(request, project, tiny_bert, characters, frozen):
     }[request.param]
 
 
-def test_each_model_learns_and_its_saved_form_repeats_the_test(project, model):
+def test_each_model_learns_and_its_saved_and_exported_forms_repeat_the_test(project, model):
     rate = 0.02 if "context" in model else 0.005
+    if Path(model.get("encoder", "none")).is_dir():
+        model = model | {"encoder": shutil.copytree(model["encoder"], "base")}
     cell = project.study(model, {"epochs": 12, "learning_rates": rate}, seq_lens=8).table()[0]
     assert float(cell["value"]) > 80
     texts = [example["text"] for example in project.prepare()[0]["test"]]
     predictor = encoderlab.load(cell["run"])
     together = predictor.predict(texts)
-    assert [predictor.predict([text])[0] for text in texts] == together
-    written = jsonl(f"{cell['run']}/seed0/predictions.jsonl")
-    assert together == [
-        {"spans": [span | {"text": text[span["start"] : span["end"]]} for span in row["spans"]]}
-        for text, row in zip(texts, written, strict=True)
-    ]
-    assert predictor.predict(["", " \u200b"]) == [{"spans": []}] * 2
+    assert [bare(predictor.predict([text])[0]) for text in texts] == list(map(bare, together))
+    assert repeats_the_test(together, cell["run"])
+    assert all(0 < span["confidence"] <= 1 for answer in together for span in answer["spans"])
+    *blank, emoji, long = predictor.predict(["", " \u200b", "👨‍👩‍👧😀\ud83d", "推荐西湖。" * 200])
+    assert [answer["spans"] for answer in blank] == [[], []]
+    assert 0 <= emoji["confidence"] <= 1
+    assert long["spans"][-1]["end"] > 900
+    cli("export", "x", "handed over")
+    shutil.rmtree("results")
+    shutil.rmtree("base", ignore_errors=True)
+    assert encoderlab.load("handed over").predict(texts) == together
 
 
 def test_a_span_across_a_windows_edge_is_found_once_and_whole(project, frozen):
@@ -68,9 +74,12 @@ def test_spans_past_a_truncation_count_as_missed(project, frozen):
 
 def test_scores_do_not_depend_on_the_batch(project, frozen):
     tagger = open_model(Path(project.study(frozen).table()[0]["run"], "seed0/model")).eval()
-    windows = windows_of(tagger.cut([Question(text="去西湖"), Question(text="今天去了黄果树瀑布")]))
-    tagger.input.prepare(windows)
-    torch.testing.assert_close(tagger(windows)[0][:1, :3], tagger(windows[:1])[0])
+    texts = tagger.cut([Question(text="去西湖"), Question(text="今天去了黄果树瀑布")])
+    together = tagger.scores(texts)
+    for window in (windows := windows_of(texts)):
+        [window.features] = tagger.input.source([window])
+    padded = tagger(windows)[0].detach()
+    np.testing.assert_allclose(padded[0, :3], together[windows[0]], atol=1e-5)
 
 
 @pytest.mark.parametrize("is_frozen", [True, False])
@@ -160,16 +169,17 @@ def test_a_model_of_a_later_format_is_refused(project):
     run = project.study({"baseline": True}).table()[0]["run"]
     path = Path(run, "seed0/model/model.json")
     stored = json.loads(path.read_bytes())
-    assert stored["format"] == 1
-    path.write_text(json.dumps(stored | {"format": 2}))
-    with pytest.raises(InputError, match=r"has format 2.*Upgrade"):
+    assert stored["format"] == 2
+    path.write_text(json.dumps(stored | {"format": 3}))
+    with pytest.raises(InputError, match=r"has format 3.*Upgrade"):
         encoderlab.load(run)
 
 
 @pytest.mark.parametrize("run", ["format-1-baseline", "format-1-characters"])
 def test_stored_models_of_every_format_still_predict(run):
     [answer] = encoderlab.load(HOME / "tests/stored" / run).predict(["今天去了玛瑙寺风景很好，"])
-    assert answer == {"spans": [{"start": 4, "end": 7, "label": "TARGET", "text": "玛瑙寺"}]}
+    assert bare(answer) == {"spans": [(4, 7, "TARGET")]}
+    assert answer["spans"][0]["text"] == "玛瑙寺"
 
 
 @pytest.mark.parametrize("run", ["format-1-tfidf", "format-1-classifier"])
@@ -177,4 +187,7 @@ def test_stored_classifiers_of_every_format_still_predict(run):
     answers = encoderlab.load(HOME / "tests/stored" / run).predict(
         ["西湖风景很好，", "故宫人太多了，"]
     )
-    assert answers == [{"aspects": {"VIEW": "positive"}}, {"aspects": {"CROWD": "negative"}}]
+    assert [answer["aspects"] for answer in answers] == [
+        {"VIEW": "positive"},
+        {"CROWD": "negative"},
+    ]

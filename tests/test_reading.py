@@ -1,11 +1,15 @@
+import gzip
 import json
+import unicodedata
+from itertools import product
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from encoderlab.data import answers, decoding
+from encoderlab.data import decoding, json_rows
 from encoderlab.errors import InputError
-from support import strings
+from support import reviews, strings
 
 CLEAN = 'text,target\n西湖很美，值得一去,西湖\n"去了故宫, 人""真""多",故宫\n'
 EXPECTED = [("西湖很美，值得一去", ["西湖"]), ('去了故宫, 人"真"多', ["故宫"])]
@@ -44,7 +48,19 @@ def test_encodings_that_excel_writes(project, encoding):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.txt", OBJECTS), ("a.JSONL", OBJECTS), ("a.json", json.dumps(OBJECTS, indent=1))],
+    [
+        ("a.txt", OBJECTS),
+        ("a.JSONL", OBJECTS),
+        ("a.json", json.dumps(OBJECTS, indent=1)),
+        ("a.json", json.dumps({"version": 1, "data": OBJECTS}, indent=1)),
+        ("a.jsonl", "\n".join(json.dumps(row, indent=2) for row in OBJECTS)),
+        ("a.jsonl.gz", gzip.compress("\n".join(map(json.dumps, OBJECTS)).encode(), mtime=0)),
+        *(
+            ("a.json", pd.DataFrame(OBJECTS).to_json(orient=orient))
+            for orient in ("columns", "index", "split", "records", "table")
+        ),
+    ],
+    ids=lambda value: value if len(value) < 12 and isinstance(value, str) else "",
 )
 def test_json(project, name, content):
     assert read(project, name, content) == EXPECTED
@@ -127,6 +143,7 @@ def test_given_spans_are_kept_and_trimmed(project):
         ("a.csv", CLEAN.encode() + b"\xff\n", "mend line 4"),
         ("a.tsv", 'text\ttarget\n"甲\t甲\n乙\t乙\n丙"\t丙', "line 2: a quote joins several rows"),
         ("a.jsonl", '{"text": "好", "spans": [{"start": 0, "end": 1, "type": "A"}]}', "no 'label'"),
+        ("a.jsonl", '{"text": "😀好", "spans": [{"start": 0, "end": 1, "text": "好"}]}', "says"),
         ("a.jsonl", "1", "line 1: this is no JSON object"),
         ("a.jsonl", '{"text": {}, "target": "好"}', "line 1: the text is {}"),
         ("a.jsonl", '{"text": "\\ud83d", "target": "好"}', "half of an escaped character"),
@@ -143,16 +160,61 @@ def test_bad_input_names_file_row_and_remedy(project, name, content, message):
     assert not list(project.folder.glob("results/**/*.jsonl"))
 
 
-def test_bad_rows_are_listed_together(project):
-    with pytest.raises(InputError, match=r"(?s)line 1:.*line 20:.*And 5 more"):
-        read(project, "a.jsonl", "{\n" * 25)
+def test_all_bad_rows_of_all_of_a_tasks_files_are_listed_together(project):
+    project.write("a.jsonl", '{"text": 1,\n' * 2)
+    project.write("b.csv", CLEAN + "多,了,一格\n")
+    project.write("test.csv", "text,target\n" + "多,了,一格\n" * 60)
+    project.task(train=["a.jsonl", "b.csv"], test="test.csv")
+    listed = r"(?s)a.jsonl, line 1:.*line 2:.*b.csv, line 4:.*test.csv, line 2:.*And 13 more"
+    with pytest.raises(InputError, match=listed) as error:
+        project.prepare()
+    full = project.folder / str(error.value).rpartition(" in ")[2].removesuffix(".")
+    assert len(full.read_text().splitlines()) == 63
 
 
-def test_limits(project, monkeypatch):
-    monkeypatch.setattr(answers, "MAX_TEXT_CHARACTERS", 9)
-    with pytest.raises(InputError, match="line 3: the text has 11 characters; the limit is 9"):
-        read(project, "a.csv", CLEAN)
-    with project.write("big.csv", "").open("wb") as file:
-        file.truncate(decoding.MAX_FILE_BYTES + 1)
-    with pytest.raises(InputError, match="the limit is 500,000,000"):
-        decoding.read_lines(project.folder / "big.csv", "zh")
+def test_a_bad_item_of_a_json_list_is_named_by_its_line(project):
+    content = json.dumps([*OBJECTS, {"text": ["好"], "target": "好"}], indent=1)
+    with pytest.raises(InputError, match="line 10: the text is"):
+        read(project, "a.json", content)
+    for cut in (-2, -30):
+        with pytest.raises(InputError, match="not valid JSON"):
+            read(project, "a.json", json.dumps(OBJECTS, indent=1)[:cut])
+
+
+def test_files_longer_than_one_sample_or_buffer(project, monkeypatch):
+    rows = reviews(40)
+    expected = [(row["text"], [row["target"]]) for row in rows]
+    for size, encoding in product(range(200, 204), ["utf-8", "utf-16", "gb18030"]):
+        monkeypatch.setattr(decoding, "SAMPLE_BYTES", size)
+        monkeypatch.setattr(json_rows, "_READ_AT_ONCE", size - 190)
+        content = json.dumps(rows, ensure_ascii=encoding == "utf-16", indent=size % 2 or None)
+        assert read(project, "a.json", content, encoding) == expected
+    table = pd.DataFrame(rows).to_csv(index=False).encode()
+    with pytest.raises(InputError, match=r"line 42: the text holds .* bytes in another encoding"):
+        read(project, "a.csv", table + "西湖,西湖".encode("gb18030"))
+
+
+@pytest.mark.parametrize("answer", ["target", "spans", "tags"])
+def test_nfd_gives_the_same_prepared_data(project, answer):
+    def prepared(form):
+        before, name, header = (unicodedata.normalize(form, x) for x in ("Tôi ở", "Hà Nội", "Câu"))
+        text, start = f"{before} {name} .", len(before) + 1
+        row = {
+            "target": {header: text, "target": name},
+            "spans": {header: text, "spans": [[start, start + len(name), "TARGET"]]},
+            "tags": {"tokens": text.split(), "tags": ["O", "O", "B", "I", "O"]},
+        }[answer]
+        columns = {"text": "câu"} if answer != "tags" else None
+        return project.labelled(
+            project.write("a.jsonl", [row]).name, language="vi", columns=columns
+        )
+
+    assert prepared("NFD") == prepared("NFC")
+    assert strings(prepared("NFD")[0][0]) == ["Hà Nội"]
+
+
+def test_targets_in_a_cell_with_several_separators_or_as_numpy_prints_them(project):
+    expected = [("西湖和故宫和泰山", ["西湖", "故宫", "泰山"])]
+    for cell in ["西湖、故宫；泰山", str(np.array(expected[0][1]))]:
+        content = f"text,target\n西湖和故宫和泰山,{cell}"
+        assert read(project, "a.csv", content, separator=["、", "；"]) == expected

@@ -3,12 +3,14 @@ import statistics
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
 from encoderlab.plan.table_jobs import PublishedFigure
+from encoderlab.scoring.noise import Estimate
+from encoderlab.tables import cells
 from encoderlab.tables.layout import ranks
-from encoderlab.training.results import Evaluation
 from support import require
 
 HOSTILE = r"[a]_b 5% & #1 x^2 ~ \input{/etc} $<i>|*c*"
@@ -19,18 +21,20 @@ def written(project, suffix):
 
 
 @pytest.fixture
-def scored(project):
+def scored(project, monkeypatch):
     """Writes the table of three baselines whose test scores are replaced by `values`."""
 
     def write(values, published=None, **table):
-        names = ["m", "n", HOSTILE]
+        names, rest = ["m", "n", HOSTILE], iter(values)
+
+        def scripted(graded):
+            seeds = next(rest) + np.array(graded.seeds, float)
+            estimate = Estimate(seeds, seeds[:, None] + np.linspace(-1, 1, 41))
+            return dict.fromkeys(["f1", "precision", "recall"], estimate)
+
         project.study({"baseline": True}, models=names, **table)
-        project.set(models={name: {"baseline": True} for name in names}).table()
-        job = project.planner().table("x")
-        for run, value in zip(job.runs, values, strict=False):
-            for seed, path in enumerate(run.scores):
-                scores = dict.fromkeys(["f1", "precision", "recall"], value + seed)
-                Evaluation(scores=scores, examples=1, data="").write(path)
+        job = project.set(models={name: {"baseline": True} for name in names}).planner().table("x")
+        monkeypatch.setattr(cells, "_estimates", scripted)
         figures = {m: PublishedFigure(value=v, quoted=True) for m, v in (published or {}).items()}
         job.runs[0] = job.runs[0].model_copy(update={"published": figures})
         project.build(job)
@@ -74,7 +78,9 @@ def test_the_latex_compiles_and_prints_users_text(scored, layout):
     page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], text=True)
     for text in ("5% & #1", r"\input{/etc}", "$<i>|*c*", "[a]"):
         assert page.count(text) >= 2
-    assert all(text in page for text in ("80.50", "±0.71", "87.83†", "ublished"))
+    assert all(
+        text in page.replace(" ", "") for text in ("80.50", "±0.71", "87.83†", "ublished", "70.50↓")
+    )
 
 
 def test_users_text_stays_text_in_markdown(scored):
@@ -91,9 +97,9 @@ def test_a_spreadsheet_runs_no_name(project, name):
 
 
 def test_a_model_without_a_length_is_one_run_repeated_in_each_grid(project, characters):
-    cells = project.study(characters, seq_lens=[50, 70]).table()
-    assert {cell["seq_len"] for cell in cells} == {"50", "70"}
-    assert len({cell["run"] for cell in cells}) == 1
+    rows = project.study(characters, seq_lens=[50, 70]).table()
+    assert {row["seq_len"] for row in rows} == {"50", "70"}
+    assert len({row["run"] for row in rows}) == 1
     assert written(project, "tex").count(r"\begin{table}") == 2
 
 

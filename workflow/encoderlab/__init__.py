@@ -5,13 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from encoderlab.predicting import Predictor
+    from encoderlab.using.predicting import Predictor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
-def load(run: str | PathLike[str]) -> "Predictor":
-    """The best seed on dev of `run`, a folder that a table's CSV names."""
-    from encoderlab.predicting import Predictor
+def load(
+    run: str | PathLike[str], task: str | None = None, model: str | None = None
+) -> "Predictor":
+    """The best seed on dev of a run, an exported folder, or the best model on dev of a table.
 
-    return Predictor(Path(run))
+    `task` and `model` choose among a table's.
+    """
+    from encoderlab.using.predicting import Predictor
+
+    return Predictor(Path(run), task, model)

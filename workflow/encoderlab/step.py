@@ -10,7 +10,15 @@ from pkgutil import resolve_name
 
 from encoderlab import files, memory, stopping
 from encoderlab.errors import explain
-from encoderlab.plan import board, data_jobs, keeping, model_jobs, pretrain_jobs, table_jobs
+from encoderlab.plan import (
+    audit_jobs,
+    board,
+    data_jobs,
+    keeping,
+    model_jobs,
+    pretrain_jobs,
+    table_jobs,
+)
 from encoderlab.plan.keys import Job, View
 from encoderlab.progress import say
 from encoderlab.scheduling import attempts, gpus, shell
@@ -18,10 +26,12 @@ from encoderlab.scheduling import attempts, gpus, shell
 # Named rather than imported, so that a job loads only the libraries that it uses.
 STAGES: dict[type[Job], str] = {
     data_jobs.Fetch: "data.sources:fetch",
+    data_jobs.FetchSplit: "data.hub_tasks:fetch_split",
     data_jobs.Clean: "data.cleaning:clean",
     data_jobs.Label: "data.labelling:label",
     data_jobs.Split: "data.splitting:split",
     data_jobs.Audit: "data.audit:audit",
+    audit_jobs.AuditPage: "auditing.page:audit_page",
     pretrain_jobs.FetchCorpus: "data.hub_corpora:fetch_corpus",
     pretrain_jobs.TrainVectors: "pretrain.word2vec:train_vectors",
     pretrain_jobs.TrainTokenizer: "pretrain.tokenizer:train_tokenizer",

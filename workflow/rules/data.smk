@@ -1,4 +1,4 @@
-# fetch -> clean -> label -> split -> audit
+# fetch -> clean -> label -> split -> audit -> audit_page
 
 
 rule fetch:
@@ -17,6 +17,26 @@ rule fetch:
         mem_mb=200,
     params:
         job=job_file(Fetch),
+    shell:
+        LOCAL_STEP
+
+
+rule fetch_split:
+    """Save one split of a Hub data set."""
+    input:
+        needs(FetchSplit),
+    output:
+        FetchSplit.patterns(),
+    log:
+        FetchSplit.log_pattern(),
+    priority: 3
+    localrule: True
+    conda:
+        CONDA
+    resources:
+        mem_mb=1000,
+    params:
+        job=job_file(FetchSplit),
     shell:
         LOCAL_STEP
 
@@ -101,5 +121,26 @@ rule audit:
         mem_mb=1000,
     params:
         job=job_file(Audit),
+    shell:
+        LOCAL_STEP
+
+
+rule audit_page:
+    """Show a task's audit, and how each model would read its texts."""
+    input:
+        needs(AuditPage),
+    output:
+        AuditPage.patterns(),
+    log:
+        AuditPage.log_pattern(),
+    priority: 2
+    retries: 0
+    localrule: True
+    conda:
+        CONDA
+    resources:
+        mem_mb=1500,
+    params:
+        job=job_file(AuditPage),
     shell:
         LOCAL_STEP

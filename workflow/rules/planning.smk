@@ -9,6 +9,7 @@ sys.path.insert(0, str(HOME / "workflow"))
 
 from encoderlab.errors import InputError, explain
 from encoderlab.plan import board
+from encoderlab.plan.audit_jobs import AuditPage
 from encoderlab.plan.data_jobs import *
 from encoderlab.plan.keys import View
 from encoderlab.plan.model_jobs import *
@@ -54,7 +55,8 @@ def planned(kind, key):
     site()
     if not issubclass(kind, View):
         return explained(board.find, kind, key)
-    view = explained(board.post, explained(planner.view, kind, key))
+    targets = workflow.dag_settings.targets
+    view = explained(board.post, explained(planner.view, kind, key, targets))
     if kind is Tabulate and not workflow.dryrun:
         settings = workflow.config_settings
         asked = Asked(configfiles=settings.configfiles, config=settings.config)

@@ -2,7 +2,7 @@
 
 
 rule table:
-    """Write one comparison as CSV, LaTeX and Markdown."""
+    """Write one comparison as CSV, LaTeX, Markdown and a report with plots."""
     input:
         needs(Tabulate),
     output:

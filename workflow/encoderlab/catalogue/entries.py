@@ -32,7 +32,7 @@ def _distinct(values: list[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
-def _language(code: str) -> str:
+def language_code(code: str) -> str:
     primary = code.lower().replace("_", "-").partition("-")[0]
     if not (primary.isascii() and primary.isalpha() and len(primary) in (2, 3)):
         raise ValueError(f"'{code}' is no language code. Write one such as zh, vi or en")
@@ -42,7 +42,7 @@ def _language(code: str) -> str:
 _ONE_OR_MORE = Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], *_ONE_OR_MORE]
-Language = Annotated[str, AfterValidator(_language)]
+Language = Annotated[str, AfterValidator(language_code)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Size = PositiveInt | Annotated[float, Field(gt=0, lt=1)]  # rows, or a share of them
 
@@ -106,6 +106,8 @@ def _named(labels: Any) -> Any:
 class Task(Entry):
     kind: Kind
     language: Language
+    dataset: Text | None = None
+    subset: Text | None = None
     files: Texts | None = None
     split: Annotated[list[Size], Field(min_length=3, max_length=3)] = [0.7, 0.1, 0.2]
     train: Texts | None = None
@@ -119,14 +121,23 @@ class Task(Entry):
     segmented: bool = False
     boilerplate: Texts | None = None
     names: Text | list[Text] | None = None
-    separator: Text | None = None
+    separator: Text | list[Text] | None = None
     keep_empty: bool = False
     merge: bool | None = None
     title: Text | None = None
     note: Text | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_splits(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and keys.get("dataset") and not keys.get("files"):
+            return {"train": "train", "test": "test"} | keys
+        return keys
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
+        if not self.dataset:
+            self._forbid({"subset"}, "needs 'dataset'")
         if self.files:
             self._forbid(
                 {"train", "dev", "test", "dev_from", "dev_size"}, "cannot stand beside 'files'"
@@ -134,7 +145,9 @@ class Task(Entry):
         elif self.train and self.test:
             self._forbid({"split"}, "cuts 'files' only; 'dev_size' sizes a dev split")
         else:
-            raise ValueError("there is no data. Give 'files', or both 'train' and 'test'")
+            raise ValueError(
+                "there is no data. Give 'files', or both 'train' and 'test', or a 'dataset'"
+            )
         if self.kind != "spans":
             self._forbid({"names", "separator", "merge", "keep_empty"}, "needs 'kind: spans'")
         if self.kind != "classification":

@@ -1,8 +1,12 @@
 """The commands and their options. Imports are late, so that each starts quickly."""
 
 import os
+import shlex
+import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import typer
@@ -22,6 +26,58 @@ _SETS_CORES = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 Directory = Annotated[
     Path, typer.Option("--directory", "-d", exists=True, file_okay=False, help="Holds results/.")
 ]
+Run = Annotated[
+    Path,
+    typer.Argument(help="A table's name (its best model on dev), a run's folder, or an export."),
+]
+Task = Annotated[str | None, typer.Option(help="Which of the table's tasks.")]
+Model = Annotated[str | None, typer.Option(help="Which of the table's models.")]
+Language = Annotated[str | None, typer.Option(help="A code such as zh, instead of a guess.")]
+TextColumn = Annotated[str | None, typer.Option(help="The column of the text.")]
+PairColumn = Annotated[str | None, typer.Option(help="The column of a second text.")]
+TargetColumn = Annotated[str | None, typer.Option(help="The column of the targets.")]
+LabelColumn = Annotated[str | None, typer.Option(help="The column of the label.")]
+SpansColumn = Annotated[str | None, typer.Option(help="The column of spans with offsets.")]
+AspectsColumn = Annotated[str | None, typer.Option(help="The column of the aspects.")]
+
+
+@app.command()
+def init(
+    files: Annotated[list[str], typer.Argument(help="Labelled texts, in any format.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Instead of NAME.yaml; - prints it.")
+    ] = None,
+    language: Language = None,
+    text: TextColumn = None,
+    pair: PairColumn = None,
+    target: TargetColumn = None,
+    label: LabelColumn = None,
+    spans: SpansColumn = None,
+    aspects: AspectsColumn = None,
+) -> None:
+    """Look at a file and write a config that compares suitable models on it."""
+    import yaml
+
+    from encoderlab.catalogue.validation import validate
+    from encoderlab.cli import drafting, starting
+    from encoderlab.files import write_lines
+
+    given = _columns(text, pair, target=target, label=label, spans=spans, aspects=aspects)
+    found = starting.look(files, given, _language(language))
+    catalogue = validate(yaml.safe_load((HOME / "config.yaml").read_bytes()))
+    name = drafting.name_for(files, catalogue)
+    lines, path = list(drafting.draft(found, name, catalogue)), output or Path(f"{name}.yaml")
+    if str(path) != "-" and path.exists():
+        raise InputError(f"{path} exists. Delete it, or name another file with -o.")
+    print("\n".join(lines))
+    if str(path) != "-":
+        write_lines(path, lines)
+        print(
+            f"\nWrote {path}. Check the columns above. Then:\n"
+            f"  encoderlab run --configfile {shlex.quote(str(path))}\n"
+            f"  encoderlab predict {shlex.quote(name)} FILE",
+            file=sys.stderr,
+        )
 
 
 @app.command(
@@ -63,6 +119,94 @@ def prune(
     if not Path("results").is_dir():
         raise InputError("There is no results/ here. Name the folder that holds it with -d.")
     print("\n".join(prune(dry_run)))
+
+
+@app.command()
+def predict(
+    run: Run,
+    file: Annotated[str, typer.Argument(help="In any format, or one text a line; - is stdin.")],
+    task: Task = None,
+    model: Model = None,
+    text: TextColumn = None,
+    pair: PairColumn = None,
+) -> None:
+    """Answer each row of a file, as JSON Lines on standard output."""
+    from encoderlab import memory
+    from encoderlab.cli.answering import answer_file
+    from encoderlab.data.survey import named_file
+    from encoderlab.using.predicting import Predictor
+
+    memory.keep_freed_blocks()
+    with ExitStack() as stack:
+        if file == "-":  # it is read twice
+            copy = stack.enter_context(NamedTemporaryFile(prefix="stdin-"))
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+            copy.flush()
+            file = copy.name
+        source, predictor = named_file(file, None), Predictor(run, task, model)
+        print(f"Model: {os.path.relpath(predictor.found.model)}", file=sys.stderr)
+        source = source._replace(language=predictor.description.language, streamed=True)
+        answer_file(predictor, source, _columns(text, pair))
+
+
+@app.command()
+def export(
+    run: Run,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    task: Task = None,
+    model: Model = None,
+) -> None:
+    """Save a run's model, with its encoder and a model card, as a folder to hand over."""
+    from encoderlab.using import exporting, finding
+
+    exporting.export(finding.find(run, task, model), folder)
+    print(f"Wrote {folder}. Its README.md says how to use it.")
+
+
+@app.command()
+def score(
+    gold: Annotated[str, typer.Argument(help="Labelled texts, in any format.")],
+    predictions: Annotated[list[str], typer.Argument(help="Several are tested against the best.")],
+    column: Annotated[str | None, typer.Option(help="The column of the predictions.")] = None,
+    train: Annotated[str | None, typer.Option(help="For F1 on seen and unseen spans.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
+    language: Language = None,
+    text: TextColumn = None,
+    target: TargetColumn = None,
+    label: LabelColumn = None,
+    spans: SpansColumn = None,
+    aspects: AspectsColumn = None,
+) -> None:
+    """Grade any system's predictions, with 95% intervals."""
+    from encoderlab.cli import grading
+    from encoderlab.data.outside import Gold
+    from encoderlab.data.survey import named_file
+
+    given = _columns(text, None, target=target, label=label, spans=spans, aspects=aspects)
+    code = _language(language)
+    wanted, seen = (
+        Gold(named_file(path, code), given, code) if path else None for path in (gold, train)
+    )
+    assert wanted
+    files = [named_file(path, code) for path in predictions]
+    print(grading.printed(grading.grade(wanted, files, column, seen), as_json))
+
+
+def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[str, str]:
+    if len(named := [f"--{role}" for role, name in answers.items() if name]) > 1:
+        raise InputError(f"A task has one kind of answer. Give one of {' and '.join(named)}.")
+    return {
+        role: name for role, name in {"text": text, "text_pair": pair, **answers}.items() if name
+    }
+
+
+def _language(code: str | None) -> str | None:
+    from encoderlab.catalogue.entries import language_code
+
+    try:
+        return code and language_code(code)
+    except ValueError as problem:
+        raise InputError(f"--language: {problem}.") from None
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:

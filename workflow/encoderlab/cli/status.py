@@ -46,10 +46,8 @@ def report(table: str, configfiles: list[Path]) -> Iterator[str]:
         _config(Asked(configfiles=configfiles) if configfiles else Asked.recall(name)), HOME
     )
     job = planner.table(name)
-    unfinished: dict[Path, Job] = {}
-    cells = [_cell(run, unfinished) for run in job.runs]
-    for path in job.needs():
-        unfinished |= _behind(path)
+    cells = [_cell(run) for run in job.runs]
+    unfinished = {k: other for path in job.needs() for k, other in _behind(path).items()}
     counts = Counter(cell.state for cell in cells)
     summary = ", ".join(f"{counts[state]} {state}" for state in _BY_URGENCY[::-1] if counts[state])
     yield f"{name}: {summary or 'no cells'}. {_outlook(job, running)}"
@@ -90,9 +88,8 @@ def _behind(path: Path) -> dict[Path, Job]:
     }
 
 
-def _cell(run: RunEntry, unfinished: dict[Path, Job]) -> Cell:
+def _cell(run: RunEntry) -> Cell:
     jobs = {k: job for path in [run.selection, *run.scores] for k, job in _behind(path).items()}
-    unfinished |= jobs
     states = {attempts.state(job) for job in jobs.values()} or {"finished"}
     select = board.writer_of(run.selection)
     assert isinstance(select, Select)

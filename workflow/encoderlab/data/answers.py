@@ -13,9 +13,11 @@ from encoderlab.text.examples import Aspects
 from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.units import characters
 
+_BESIDE_OFFSETS = {"start", "end", "text", "id", "confidence", "score"}
 TAG = re.compile(r"O|[BIES](-.+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(r"""\[\s*["'].*\]$|\[\]$""", re.S)
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _MAPPING = re.compile(r"""\{\s*["']""")
 _BRACED = re.compile(r"\{([^{}]*)\}")
 # ViSFD writes {CAMERA#Positive}, and UIT-ABSA {ROOMS#CLEANLINESS, positive}.
@@ -33,12 +35,17 @@ def string(value: Any, role: str) -> str:
             "Cut it into several rows"
         )
     if _SURROGATE.search(value):
-        raise ValueError(f"the {role} holds half of an escaped character. Delete that escape")
+        raise ValueError(
+            f"the {role} holds half of an escaped character, or bytes in another encoding. "
+            "Delete them, or save the whole file as UTF-8"
+        )
     return value
 
 
 def _nested(cell: str) -> Any:
-    """A list or a mapping in a sheet's cell: as JSON, or as pandas writes it."""
+    """A list or a mapping in a sheet's cell: as JSON, or as pandas or numpy writes it."""
+    if cell.startswith("[") and not _QUOTED.sub("", cell).strip("[] \r\n"):
+        cell = f"[{', '.join(_QUOTED.findall(cell))}]"  # Python would join them into one
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(cell)
@@ -59,42 +66,55 @@ def words(value: Any, role: str) -> list[str]:
     return [string(item, role[:-1]) for item in _list(value, role)]
 
 
-def targets(value: Any, separator: str | None) -> list[str]:
+def targets(value: Any, separator: str | list[str] | None) -> list[str]:
     if isinstance(value, str) and _LIST.match(value):
         value = _list(value, "targets")
     cells = [string(cell, "target") for cell in (value if isinstance(value, list) else [value])]
-    names = [name for cell in cells for name in (cell.split(separator) if separator else [cell])]
-    return [name.strip() for name in names if name.strip()]
+    for mark in [separator] if isinstance(separator, str) else separator or []:
+        cells = [name for cell in cells for name in cell.split(mark)]
+    return [name.strip() for name in cells if name.strip()]
 
 
-def spans(value: Any, text: str) -> list[Span]:
+def spans(value: Any, text: str, may_overlap: bool = False) -> list[Span]:
     found = []
     for item in _list([] if value is None else value, "spans"):
+        if isinstance(item, list | tuple) and len(item) == 3:  # as doccano and spaCy write them
+            item = dict(zip(("start", "end", "label"), item, strict=True))
         try:
             span = Span(start=item["start"], end=item["end"], label=item.get("label", TARGET))
         except (ValueError, TypeError, KeyError):
             raise ValueError(
                 f'{excerpt(item)} is no span. Write each as {{"start": 0, "end": 2, "label": …}}'
             ) from None
-        if "label" not in item and (other := sorted(item.keys() - {"start", "end", "text", "id"})):
+        if "label" not in item and (other := sorted(item.keys() - _BESIDE_OFFSETS)):
             raise ValueError(f"a span has '{other[0]}' but no 'label'. Rename it, or add a label")
         if span.end > len(text) or not characters(span.of(text)):
             raise ValueError(
                 f"the span {span.start}–{span.end} is empty or outside a text of {len(text)} "
                 "characters. Count code points from 0, the end exclusive"
             )
+        if isinstance(said := item.get("text"), str) and _letters(said) != _letters(span.of(text)):
+            raise ValueError(
+                f"the span {span.start}–{span.end} is {excerpt(span.of(text))}, and its 'text' "
+                f"says {excerpt(said)}. Count code points from 0, the end exclusive"
+            )
         found.append(_trimmed(span, text))
     found.sort(key=lambda span: span.start)
     for left, right in pairwise(found):
-        if right.start < left.end:
+        if right.start < left.end and not may_overlap:
             raise ValueError(f"the spans at {left.start} and {right.start} overlap. Keep one")
     return found
+
+
+def _letters(text: str) -> str:
+    return "".join(unit.text for unit in characters(text)).casefold().replace("_", "")
 
 
 def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
     """Reads IOB1, IOB2 and BIOES alike."""
     from seqeval.metrics.sequence_labeling import get_entities  # slow: it imports scikit-learn
 
+    tags = [tag[:1].upper() + tag[1:] for tag in tags]
     if len(tokens) != len(tags):
         raise ValueError(f"{len(tokens)} tokens have {len(tags)} tags. Give one tag a token")
     if bad := [tag for tag in tags if not TAG.fullmatch(tag)]:

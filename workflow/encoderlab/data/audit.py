@@ -1,20 +1,28 @@
 """A task's prepared data under results/data, with an account of every row."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, islice
 
 import pandas as pd
 
 from encoderlab import files
 from encoderlab.catalogue.entries import Kind, SplitName
-from encoderlab.data.rows import Dropped, FileRead
+from encoderlab.data import overlap
+from encoderlab.data.rows import Dropped, FileRead, Row
 from encoderlab.files import Record
 from encoderlab.plan.data_jobs import Audit
 from encoderlab.progress import say
-from encoderlab.text.examples import Answer, Example
+from encoderlab.text.examples import Example
+from encoderlab.text.mentions import Mentions
+from encoderlab.text.segmented import looks_segmented
+from encoderlab.text.spans import TARGET
 from encoderlab.text.tags import TagSet
 from encoderlab.text.units import smallest_units_of
+
+SHOWN = 10  # cases of each kind
+_SEVERAL = re.compile("[、，,;；|/]")
 
 
 class SplitSummary(Record):
@@ -26,6 +34,15 @@ class SplitSummary(Record):
     conflicting_texts: int  # texts that repeat with another answer
 
 
+class Leak(Record):
+    """A text of one split, and its equal or near duplicate in an earlier one."""
+
+    splits: str
+    text: str
+    earlier: str
+    similarity: float
+
+
 class Report(Record):
     rows_read: int
     rows_kept: int
@@ -33,7 +50,13 @@ class Report(Record):
     files: list[FileRead]
     splits: dict[SplitName, SplitSummary]
     overlap: dict[str, int]  # distinct texts that two splits share
+    near_overlap: dict[str, int]  # other texts of the later split that the earlier nearly has
+    leaks: list[Leak]  # the first of both
+    conflicting_texts: int  # within a split or across splits
+    conflicts: list[dict[str, Example]]  # the first of them, each answer by its split and number
     labels_missing_from_train: list[str]
+    absent_targets: int  # that a kept row names beside others, and its text does not mention
+    findings: list[str] = []
 
 
 def audit(job: Audit) -> None:
@@ -41,7 +64,8 @@ def audit(job: Audit) -> None:
     dropped = [row for path in job.dropped for row in Dropped.read_all(path)]
     splits = {name: Example.read_all(path) for name, path in job.splits.items()}
     summaries = {name: _summary(examples) for name, examples in splits.items()}
-    texts = {name: set(map(_whole_text, examples)) for name, examples in splits.items()}
+    exact, near = _leaks(splits)
+    conflicts = _conflicts(splits)
     labels = sorted({label for summary in summaries.values() for label in summary.labels})
     report = Report(
         rows_read=sum(file.rows for file in read),
@@ -49,7 +73,12 @@ def audit(job: Audit) -> None:
         dropped=dict(sorted(Counter(row.reason for row in dropped).items())),
         files=read,
         splits=summaries,
-        overlap={f"{a}-{b}": len(texts[a] & texts[b]) for a, b in combinations(texts, 2)},
+        overlap={pair: len(leaks) for pair, leaks in exact.items()},
+        near_overlap={pair: len(leaks) for pair, leaks in near.items()},
+        leaks=[leak for leaks in [*exact.values(), *near.values()] for leak in leaks[:SHOWN]],
+        conflicting_texts=len(conflicts),
+        conflicts=conflicts[:SHOWN],
+        absent_targets=_absent_targets(job, dropped),
         labels_missing_from_train=[x for x in labels if x not in summaries["train"].labels],
     )
     if report.rows_read != report.rows_kept + len(dropped):
@@ -62,8 +91,9 @@ def audit(job: Audit) -> None:
         else:
             (job.folder / f"{name}.bio").unlink(missing_ok=True)
     Dropped.write_all(job.folder / "dropped.jsonl", dropped)
-    report.write(job.output)
-    for line in _findings(report, job.kind):
+    findings = [*_findings(report, job.kind), *_hints(job, splits["train"], dropped)]
+    report.model_copy(update={"findings": findings}).write(job.output)
+    for line in findings:
         say(f"{job.name}: {line}")
 
 
@@ -71,11 +101,50 @@ def _whole_text(example: Example) -> str:
     return f"{example.text} {example.text_pair}" if example.text_pair else example.text
 
 
+def _leaks(
+    splits: dict[SplitName, list[Example]],
+) -> tuple[dict[str, list[Leak]], dict[str, list[Leak]]]:
+    """The exact ones and the near ones, for each pair of splits."""
+    texts = {name: list(map(_whole_text, examples)) for name, examples in splits.items()}
+    indices = {name: overlap.Index(texts[name]) for name in list(texts)[:-1]}
+    exact, near = {}, {}
+    for first, second in combinations(texts, 2):
+        pair, shared = f"{first}-{second}", sorted(set(texts[first]) & set(texts[second]))
+        exact[pair] = [Leak(splits=pair, text=text, earlier=text, similarity=1) for text in shared]
+        near[pair] = [Leak(splits=pair, **t._asdict()) for t in indices[first].twins(texts[second])]
+    return exact, near
+
+
+def _conflicts(splits: dict[SplitName, list[Example]]) -> list[dict[str, Example]]:
+    answers: defaultdict[str, dict[str, tuple[str, Example]]] = defaultdict(dict)
+    for name, examples in splits.items():
+        for number, example in enumerate(examples, 1):
+            answers[_whole_text(example)].setdefault(
+                _answer(example), (f"{name} {number}", example)
+            )
+    return [dict(islice(found.values(), SHOWN)) for found in answers.values() if len(found) > 1]
+
+
+def _answer(example: Example) -> str:
+    return repr([example.spans, example.label, sorted((example.aspects or {}).items())])
+
+
+def _absent_targets(job: Audit, dropped: list[Dropped]) -> int:
+    lost = {(row.file, row.line) for row in dropped if row.reason != "merged"}
+    return sum(
+        not Mentions({target: TARGET}, job.language).find(row.text)
+        for path in job.rows
+        for row in Row.read_all(path)
+        if len(row.targets) > 1 and (row.file, row.line) not in lost
+        for target in row.targets
+    )
+
+
 def _summary(examples: list[Example]) -> SplitSummary:
     frame = pd.DataFrame(
         {
             "text": [_whole_text(example) for example in examples],
-            "answer": [e.model_dump_json(include=set(Answer.model_fields)) for e in examples],
+            "answer": list(map(_answer, examples)),
         }
     )
     lengths = frame["text"].str.len()
@@ -109,6 +178,12 @@ def _findings(report: Report, kind: Kind) -> Iterator[str]:
     for pair, count in report.overlap.items():
         if count:
             yield f"{count:,} texts are in both {pair.replace('-', ' and ')}."
+    for pair, count in report.near_overlap.items():
+        if count:
+            earlier, later = pair.split("-")
+            yield f"{count:,} texts of {later} have a near duplicate in {earlier}."
+    if report.absent_targets:
+        yield f"{report.absent_targets:,} targets of kept rows are not in their text."
     for name, summary in report.splits.items():
         if summary.conflicting_texts:
             yield (
@@ -117,3 +192,13 @@ def _findings(report: Report, kind: Kind) -> Iterator[str]:
             )
     for label in report.labels_missing_from_train:
         yield f"the label '{label}' is not in train, so it always counts as missed."
+
+
+def _hints(job: Audit, train: list[Example], dropped: list[Dropped]) -> Iterator[str]:
+    """Signs of a habit that the task does not declare."""
+    lost = (row for row in dropped if row.reason == "target_not_in_text")
+    marks = Counter(mark for row in lost for mark in set(_SEVERAL.findall("".join(row.targets))))
+    for mark, count in marks.most_common(1):
+        yield f"{count:,} dropped rows have '{mark}' in their target. Should it be the 'separator'?"
+    if job.language == "vi" and looks_segmented([example.text for example in train]):
+        yield "many texts have words such as Hà_Nội. If they are segmented, set 'segmented: true'."

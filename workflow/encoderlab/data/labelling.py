@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 
 from encoderlab.data import sources
-from encoderlab.data.decoding import read_lines
+from encoderlab.data.decoding import DataFile, read_lines
 from encoderlab.data.rows import Dropped, Reason, Row
 from encoderlab.data.spelling import Spellings, folded
 from encoderlab.errors import InputError
 from encoderlab.plan.data_jobs import InputFile, Label
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import Mentions, without_overlaps
+from encoderlab.text.segmented import spaced
 from encoderlab.text.spans import TARGET, Span
 
 
@@ -58,14 +59,13 @@ def _mentions(names: Iterable[str], language: str) -> Mentions:
 
 
 def _listed(job: Label) -> Mentions | None:
-    if not isinstance(job.names, InputFile):
-        return _mentions(job.names, job.language) if job.names else None
-    path = sources.verified(job.names)
-    if not (
-        names := [line for line in read_lines(path, job.language, job.names.member) if line.strip()]
-    ):
-        raise InputError(f"{path} is empty. Write one name a line.")
-    return _mentions(names, job.language)
+    if isinstance(names := job.names, InputFile):
+        file = DataFile(sources.verified(names), job.language, names.member)
+        if not (names := [line for line in read_lines(file) if line.strip()]):
+            raise InputError(f"{file} is empty. Write one name a line.")
+    if not names:
+        return None
+    return _mentions(map(spaced, names) if job.segmented else names, job.language)
 
 
 def _examples(rows: list[Row]) -> Iterable[Example]:
@@ -78,6 +78,8 @@ def _examples(rows: list[Row]) -> Iterable[Example]:
             id=digest + (f"-{seen[digest]}" if seen[digest] > 1 else ""),
             text=row.text,
             text_pair=row.text_pair,
+            segmented=row.segmented,
+            segmented_pair=row.segmented_pair,
             spans=row.spans and without_overlaps(row.spans),
             label=row.label,
             aspects=row.aspects,

@@ -1,58 +1,94 @@
-"""From a file to rows, or to a message that lists its bad rows."""
+"""From a task's files to rows, or to a list of all their bad rows."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from encoderlab.data import answers, formats, sources
-from encoderlab.data.decoding import read_lines
+from encoderlab import files
+from encoderlab.catalogue.entries import SHAPES
+from encoderlab.data import answers, formats, line_formats, sources
+from encoderlab.data.cells import Malformed
+from encoderlab.data.decoding import DataFile, read_lines
 from encoderlab.data.roles import Roles
 from encoderlab.data.rows import Row
 from encoderlab.errors import InputError
 from encoderlab.plan.data_jobs import Clean, InputFile
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
-MAX_PROBLEMS_SHOWN = 20
+MAX_PROBLEMS_SHOWN, MAX_PROBLEMS = 50, 100_000
 
 
-def read(job: Clean, file: InputFile) -> list[Row]:
-    roles = Roles(job.kind, job.columns, file.fields, job.text_only)
-
-    def lines(of: InputFile) -> list[str]:
-        return read_lines(sources.verified(of), job.language, of.member)
-
-    if file.beside:
-        parsed_rows = formats.parallel({str(f.column): lines(f) for f in [file, *file.beside]})
-    else:
-        parsed_rows = formats.parse(file.whole_path, lines(file), roles)
-    rows, problems = [], []
-    for parsed in parsed_rows:
-        try:
-            if isinstance(parsed, formats.Malformed):
-                raise ValueError(parsed.problem)
-            content = _content(job, roles.values(parsed.cells))
-            rows.append(Row(file=file.name, line=parsed.line, **content))
-        except ValueError as problem:
-            problems.append(f"{file.whole_path}, line {parsed.line}: {problem}.")
+def read(job: Clean) -> list[list[Row]]:
+    """The rows of each file. If any is bad, the task's other files are looked through too."""
+    problems: list[str] = []
+    rows = [list(_rows(job, file, problems)) for file in job.files]
     if problems:
-        more = len(problems) - MAX_PROBLEMS_SHOWN
-        shown = problems[:MAX_PROBLEMS_SHOWN] + ([f"And {more:,} more."] if more > 0 else [])
-        raise InputError("\n".join(shown))
+        for file in job.others:
+            if file.path.is_file() and file not in job.files:
+                list(_rows(job, file, problems))
+        raise refusal(problems, job.log.with_suffix(".bad-rows.txt"))
     return rows
 
 
-def _content(job: Clean, values: dict[str, Any]) -> dict[str, Any]:
-    if job.crawl and values.keys() & {"spans", "tokens"}:
-        raise ValueError("cleaning would move this row's spans. Remove 'clean' from the task")
+def refusal(problems: list[str], full_list: Path | None = None) -> InputError:
+    if not full_list or (more := len(problems) - MAX_PROBLEMS_SHOWN) <= 0:
+        return InputError("\n".join(problems))
+    files.write_lines(full_list, (p.encode(errors="replace").decode() for p in problems))
+    closing = f"And {more:,} more. All are listed in {full_list}."
+    return InputError("\n".join([*problems[:MAX_PROBLEMS_SHOWN], closing]))
+
+
+def _rows(job: Clean, file: InputFile, problems: list[str]) -> Iterator[Row]:
+    shapes = [("text",)] if job.text_only else SHAPES[job.kind]
+    roles = Roles(shapes, job.columns.model_dump(exclude_none=True), file.fields)
+
+    def source(of: InputFile) -> DataFile:
+        return DataFile(sources.verified(of), job.language, of.member)
+
+    try:
+        if file.beside:
+            columns = {str(f.column): read_lines(source(f)) for f in [file, *file.beside]}
+            parsed_rows = line_formats.parallel(columns)
+        else:
+            parsed_rows = formats.parse(source(file), roles)
+        for parsed in parsed_rows:
+            try:
+                if isinstance(parsed, Malformed):
+                    raise ValueError(parsed.problem)
+                values = roles.values(parsed.cells)
+                if job.crawl and values.keys() & {"spans", "tokens"}:
+                    raise ValueError(
+                        "cleaning would move this row's spans. Remove 'clean' from the task"
+                    )
+                yield Row(
+                    file=file.name, line=parsed.line, **content(values, job.language, job.separator)
+                )
+            except ValueError as problem:
+                problems.append(f"{file.shown}, line {parsed.line}: {problem}.")
+                if len(problems) >= MAX_PROBLEMS:
+                    raise InputError(f"{file.shown}: the rest of it was not read.") from None
+    except InputError as error:
+        problems.append(str(error))
+
+
+def content(
+    values: dict[str, Any], language: str, separator: str | list[str] | None = None
+) -> dict[str, Any]:
+    """A row's text and answer, from the value of each role."""
     if "tokens" in values:
-        glue = "" if job.language in UNSPACED_LANGUAGES else " "
-        tokens, tags = (answers.words(values[role], role) for role in ("tokens", "tags"))
+        glue = "" if language in UNSPACED_LANGUAGES else " "
+        tokens = answers.words(values["tokens"], "tokens")
         text = answers.string(glue.join(tokens), "text")
-        return {"text": text, "spans": answers.tagged(tokens, tags, glue)}
+        tags = answers.words(values["tags"], "tags") if "tags" in values else None
+        return {"text": text} | (
+            {} if tags is None else {"spans": answers.tagged(tokens, tags, glue)}
+        )
     text = answers.string(values["text"], "text")
     if "spans" in values:
         return {"text": text, "spans": answers.spans(values["spans"], text)}
     if "aspects" in values:
         return {"text": text, "aspects": answers.aspects(values["aspects"])}
+    row = {"text": text, "text_pair": answers.string(values.get("text_pair"), "text_pair") or None}
     if "label" in values:
-        pair = answers.string(values.get("text_pair"), "text_pair") or None
-        return {"text": text, "text_pair": pair, "label": answers.label(values["label"])}
-    return {"text": text, "targets": answers.targets(values.get("target"), job.separator)}
+        return row | {"label": answers.label(values["label"])}
+    return row | {"targets": answers.targets(values.get("target"), separator)}

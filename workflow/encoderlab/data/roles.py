@@ -1,32 +1,35 @@
 """Which of a file's columns plays which role."""
 
 import re
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-from encoderlab.catalogue.entries import SHAPES, Columns, Kind
 
-
+@lru_cache(4096)
 def plain(name: str) -> str:
     """A column's name, however it was typed."""
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 class Roles:
     def __init__(
-        self, kind: Kind, columns: Columns, fields: Mapping[str, str], text_only: bool
+        self,
+        shapes: Sequence[tuple[str, ...]],
+        mapped: Mapping[str, str],
+        fields: Mapping[str, str] | None = None,
     ) -> None:
-        """`fields` are the columns that the file's path supplies."""
-        self._mapped: dict[str, str] = columns.model_dump(exclude_none=True)
-        self._fields = {plain(name): value for name, value in fields.items()}
-        shapes: list[tuple[str, ...]] = [("text",)] if text_only else SHAPES[kind]
-        self._shapes = [shape for shape in shapes if self._mapped.keys() <= set(shape)]
+        """`mapped` names the column of some roles, and `fields` are those that the path gives."""
+        self._mapped = mapped
+        self._fields = {plain(name): value for name, value in (fields or {}).items()}
+        self._shapes = [shape for shape in shapes if mapped.keys() <= set(shape)]
 
     def column(self, role: str) -> str:
         return self._mapped.get(role, role)
 
     def match(self, names: Iterable[str]) -> dict[str, str] | None:
-        """The plain column name of each role, if these columns make a labelled row."""
+        """The plain column name of each role, if these columns make a row."""
         present = {*map(plain, names), *self._fields}
         for shape in self._shapes:
             wanted = {role: plain(self.column(role)) for role in shape}
@@ -34,10 +37,30 @@ class Roles:
                 return wanted
         return None
 
-    def known(self, names: Iterable[str]) -> int:
-        """How many of these columns have a role."""
+    def fits(self, names: list[str]) -> bool:
+        return self.match(names) is not None
+
+    def needed(self, names: list[str]) -> list[str]:
+        return [name for name in names if plain(name) in (self.match(names) or {}).values()]
+
+    def counts_offsets(self, names: list[str]) -> bool:
+        return "spans" in (self.match(names) or {})
+
+    def takes_bare_lines(self, first: str) -> bool:
+        """Whether a file that starts with this line may be one text a line."""
+        return False
+
+    def header(self, candidates: list[list[str]]) -> int:
+        """The first that fits, or else the likeliest, to complain of."""
         wanted = {plain(self.column(role)) for shape in self._shapes for role in shape}
-        return len(wanted & set(map(plain, names)))
+
+        def merit(at: int) -> tuple[int, ...]:
+            if self.fits(cells := candidates[at]):
+                return (1,)
+            short = sum(0 < len(cell.strip()) <= 20 for cell in cells) if at < 12 else 0
+            return 0, len(wanted & set(map(plain, cells))), short
+
+        return max(range(len(candidates)), key=merit)
 
     def values(self, cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         """One row's value for each role."""
@@ -55,11 +78,16 @@ class Roles:
             values[role] = first
         return values
 
-    def complaint(self, names: list[str]) -> str:
+    def complaint(self, names: list[str]) -> str | None:
+        if self.match(names):
+            return None
         present = {*map(plain, names), *self._fields}
         role = next(role for role in self._shapes[-1] if plain(self.column(role)) not in present)
         remedy = f"Set columns.{role}"
         if role == "target":
             remedy += ", put {target} in the file pattern, or give 'names'"
-        found = ", ".join(name.strip()[:30] for name in names[:20])
-        return f"no column '{self.column(role)}'; it has {found}. {remedy}"
+        return f"no column '{self.column(role)}'; it has {listed(names)}. {remedy}"
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join([" ".join(name.split())[:30] for name in names if name.strip()][:20])

@@ -17,6 +17,8 @@ def verified(file: InputFile) -> Path:
     """The file's path, once it is known to be what the plan was made for."""
     if file.fetch:
         return obtain(file.fetch)
+    if file.split:
+        return file.split.output
     if files.sha256(file.path) != file.sha256:
         raise InputError(f"{file.path} changed after this run was planned. Run the command again.")
     return file.path

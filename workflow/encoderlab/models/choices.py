@@ -8,7 +8,7 @@ import numpy as np
 
 from encoderlab.files import Record
 from encoderlab.models.cutting import Floats
-from encoderlab.text.examples import Answer, Guess
+from encoderlab.text.examples import Answer, Example, Guess
 
 
 class Choices(Record):
@@ -16,14 +16,16 @@ class Choices(Record):
 
     labels: list[str] = []
     aspects: dict[str, list[str | None]] = {}  # the polarities that each had in training
+    pairs: bool = False  # every training example had a second text
 
     @classmethod
-    def of(cls, answers: Sequence[Answer]) -> Self:
+    def of(cls, answers: Sequence[Example]) -> Self:
         seen = {item for answer in answers for item in (answer.aspects or {}).items()}
         aspects: dict[str, list[str | None]] = {}
         for aspect, polarity in sorted(seen, key=lambda item: (item[0], item[1] or "")):
             aspects.setdefault(aspect, []).append(polarity)
-        return cls(labels=sorted({a.label for a in answers if a.label}), aspects=aspects)
+        labels = sorted({answer.label for answer in answers if answer.label})
+        return cls(labels=labels, aspects=aspects, pairs=all(a.text_pair for a in answers))
 
     @property
     def sizes(self) -> list[int]:

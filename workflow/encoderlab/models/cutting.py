@@ -5,6 +5,7 @@ starts in, its anchor, so a tokenizer that merges or cuts characters moves no ta
 """
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -57,18 +58,23 @@ class Cutter(NamedTuple):
     between: Sequence[int] = (UNKNOWN,)  # the ids that part the texts of a pair
 
     def __call__(self, question: Question) -> CutText:
-        if self.reading.keeps_words and question.segmented:
-            question = Question(text=question.segmented, text_pair=question.segmented_pair)
         if self.reading.kind == "spans":
-            return cut(question.text, self.tokenizer, self.reading)
-        return self._in_one_window(question)
+            return cut(self.texts(question)[0], self.tokenizer, self.reading)
+        return self._in_one_window(*self.texts(question))
 
-    def _in_one_window(self, question: Question) -> CutText:
+    def texts(self, question: Question) -> list[str]:
+        """The text and any second one, as this model reads them."""
+        first, second = question.text, question.text_pair
+        if self.reading.keeps_words and question.segmented:
+            first, second = question.segmented, question.segmented_pair
+        return [first, second] if second else [first]
+
+    def _in_one_window(self, text: str, text_pair: str = "") -> CutText:
         """Each token is a unit. Of a pair, the longer text is cut first."""
-        size, ids, second = self.reading.window, self.tokenizer(question.text).ids, None
-        pair = self.tokenizer(question.text_pair).ids if question.text_pair else []
+        size, ids, second = self.reading.window, self.tokenizer(text).ids, None
+        pair = self.tokenizer(text_pair).ids if text_pair else []
         truncated = len(ids) + len(pair) > size
-        if question.text_pair:
+        if text_pair:
             ids = ids[: max(size - len(pair), (size + 1) // 2)]
             second = len(ids) + len(self.between)
             ids = [*ids, *self.between, *pair[: size - len(ids)]]
@@ -100,6 +106,12 @@ def windows_of(texts: Sequence[CutText]) -> list[Window]:
 def sizes(windows: Sequence[Window]) -> list[int]:
     """The positions that each window takes in a batch."""
     return [max(len(window.ids), len(window.anchors)) for window in windows]
+
+
+def frequent(questions: Sequence[Question], segment: Segmenter, least: int) -> list[str]:
+    texts = (text for question in questions for text in (question.text, question.text_pair) if text)
+    counts = Counter(unit.text for text in texts for unit in segment(text))
+    return sorted(entry for entry, count in counts.items() if count >= least)
 
 
 class Vocabulary:

@@ -33,6 +33,10 @@ class Network(Record):
     bundled: bool = False  # exported: the encoder lies beside this file, with any tuned weights
 
     @property
+    def language(self) -> str:
+        return self.reading.language
+
+    @property
     def segmented(self) -> bool:
         return self.reading.segmented
 

@@ -18,18 +18,8 @@ def fetch_encoder(job: FetchEncoder) -> None:
     """Records the commit, so that a name without one means the same model from now on."""
     wanted = job.checkpoint
     say(f"{wanted}: fetching")
-    disable_progress_bars()
     for weights in ["tokenizer*.json"] if wanted.tokenizer_only else _WEIGHTS:
-        try:
-            snapshot = snapshot_download(
-                str(wanted.hub),
-                revision=wanted.revision,
-                allow_patterns=[*_SETTINGS, weights],
-                ignore_patterns=["*/*"],
-            )
-        except Exception as error:  # the Hub's client raises its HTTP library's errors too
-            raise _unavailable(wanted, error) from error
-        folder = Path(str(snapshot))
+        folder = _snapshot(wanted, [*_SETTINGS, weights])
         if any(folder.glob(weights)):
             paths = sorted(path for name in [*_SETTINGS, weights] for path in folder.glob(name))
             checksums = {path.name: files.sha256(path) for path in paths}
@@ -70,6 +60,27 @@ def folder_of(checkpoint: Checkpoint) -> Path:
     except Exception as error:
         raise _unavailable(checkpoint, error) from error
     return Path(str(paths[0])).parent
+
+
+def tokenizer_folder(checkpoint: Checkpoint) -> Path:
+    """Without downloading the weights, unless they are here already."""
+    if all(job.is_finished() for job in FetchEncoder.of(checkpoint)):
+        return folder_of(pinned(checkpoint))
+    return _snapshot(checkpoint, _SETTINGS)
+
+
+def _snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
+    disable_progress_bars()
+    try:
+        folder = snapshot_download(
+            str(checkpoint.hub),
+            revision=checkpoint.revision,
+            allow_patterns=patterns,
+            ignore_patterns=["*/*"],
+        )
+    except Exception as error:  # the Hub's client raises its HTTP library's errors too
+        raise _unavailable(checkpoint, error) from error
+    return Path(str(folder))
 
 
 def _unavailable(checkpoint: Checkpoint, cause: object) -> InputError:

@@ -34,6 +34,19 @@ class Receipt(Record):
     sha256: str
 
 
+class FetchSplit(Job):
+    """One split of a labelled Hub data set."""
+
+    RULE = "fetch_split"
+    AREA = "results/work/datasets"
+    OUTPUTS = ("rows.parquet",)
+
+    dataset: str
+    subset: str | None = None
+    split: str
+    files: dict[str, str] = {}  # SHA-256 by name, if the data set is a folder
+
+
 class InputFile(Record):
     """A user's file with its checksum at planning, or a download."""
 
@@ -41,8 +54,9 @@ class InputFile(Record):
     path: Annotated[Path, UNKEYED]
     sha256: str | None = None
     fetch: Fetch | None = None
+    split: FetchSplit | None = None
     fields: dict[str, str] = {}  # columns that the path supplies
-    member: str | None = None  # inside a zip file
+    member: str | None = None  # inside a zip file, or a workbook's sheet
     column: str | None = None  # for a file that holds one column,
     beside: list["InputFile"] = []  # and those that hold the others
 
@@ -50,9 +64,14 @@ class InputFile(Record):
     def whole_path(self) -> Path:
         return self.path / (self.member or "")
 
+    @property
+    def shown(self) -> str:
+        return self.name if self.split else str(self.whole_path)
+
 
 def receipts(files: list[InputFile]) -> list[Path]:
-    return [file.fetch.output for first in files for file in [first, *first.beside] if file.fetch]
+    jobs = (file.fetch or file.split for first in files for file in [first, *first.beside])
+    return [job.output for job in jobs if job]
 
 
 class Clean(Job):
@@ -65,9 +84,12 @@ class Clean(Job):
     kind: Kind = "spans"
     columns: Columns = Columns()
     text_only: bool = False
-    separator: str | None = None
+    separator: str | list[str] | None = None
     crawl: bool = False
     boilerplate: list[str] = []
+    composed: bool = False  # its text is put in NFC
+    segmented: bool = False
+    others: Annotated[list[InputFile], UNKEYED] = []  # the task's, whose bad rows are told along
 
     def needs(self) -> list[Path]:
         return receipts(self.files)
@@ -85,6 +107,7 @@ class Label(Job):
     training_rows: Path | None = None  # whose spelling of a label holds
     keep_empty: bool = False
     merge: bool = False
+    segmented: bool = False
 
     def needs(self) -> list[Path]:
         names = receipts([self.names]) if isinstance(self.names, InputFile) else []
@@ -112,12 +135,14 @@ class Audit(View):
     RULE = "audit"
     AREA = "results/data"
     OUTPUTS = ("audit.json", "dropped.jsonl", *(f"{split}.jsonl" for split in SPLITS))
+    VERSION = 2
 
     kind: Kind
     language: str
     files: list[Path]
+    rows: list[Path]
     dropped: list[Path]
     splits: dict[SplitName, Path]
 
     def needs(self) -> list[Path]:
-        return [*self.files, *self.dropped, *self.splits.values()]
+        return [*self.files, *self.rows, *self.dropped, *self.splits.values()]

@@ -10,11 +10,11 @@ from encoderlab import files
 from encoderlab.catalogue.entries import Catalogue
 from encoderlab.errors import InputError, nearest
 from encoderlab.plan import board
-from encoderlab.plan.data_jobs import RAW, Fetch, InputFile, Receipt
+from encoderlab.plan.data_jobs import RAW, Fetch, FetchSplit, InputFile, Receipt
 from encoderlab.plan.keys import slug
 
 SAMPLE_PREFIX = "sample:"
-_ZIPPED = re.compile(r"(.+\.zip)/(.+)", re.I)
+_ZIPPED = re.compile(r"(.+\.(?:zip|xls[xmb]?|ods))/(.+)", re.I)
 _WILDCARD = re.compile(r"(\{\w+\}|\*)")
 
 
@@ -26,6 +26,12 @@ def checksum(path: Path) -> str:
     if not memo.is_file():
         files.write_lines(memo, [files.sha256(path)])
     return memo.read_text().strip()
+
+
+def split_member(path: str) -> tuple[str, str | None]:
+    """A path may go on into a zip file or a workbook."""
+    inside = _ZIPPED.fullmatch(path)
+    return (inside[1], inside[2]) if inside and not Path(inside[1]).is_dir() else (path, None)
 
 
 class Missing(NamedTuple):
@@ -52,10 +58,28 @@ class Locator:
         }
         return list(found.values())
 
+    def is_published(self, patterns: list[str]) -> bool:
+        """Whether they lie under a declared source. Such rows stay exactly as they are."""
+        sources = [*self._downloads, *self._by_hand]
+        return all(any(Path(p).is_relative_to(at) for at in sources) for p in patterns)
+
+    def split(self, dataset: str, subset: str | None, split: str) -> InputFile:
+        folder = Path(dataset).expanduser()
+        paths = sorted(path for path in folder.glob("**/[!.]*") if path.is_file())
+        job = FetchSplit(
+            name=f"{slug(dataset)}-{slug(split)}",
+            dataset=str(folder) if paths else dataset,
+            subset=subset,
+            split=split,
+            files={path.relative_to(folder).as_posix(): checksum(path) for path in paths},
+        )
+        return InputFile(name=f"{dataset} ({split})", path=job.output, split=board.post(job))
+
     def _expand(self, pattern: str, entry: str) -> list[InputFile]:
-        if (zipped := _ZIPPED.fullmatch(pattern)) and not Path(zipped[1]).is_dir():
-            inside = {"member": zipped[2], "name": zipped[2]}
-            return [file.model_copy(update=inside) for file in self._expand(zipped[1], entry)]
+        outer, member = split_member(pattern)
+        if member:
+            inside = {"member": member, "name": member}
+            return [file.model_copy(update=inside) for file in self._expand(outer, entry)]
         if name := self._downloads.get(Path(pattern)):
             fetch = self._fetch(name)
             return [InputFile(name=name, path=RAW / name, fetch=fetch)]
@@ -112,6 +136,7 @@ def _match(base: Path, pattern: str) -> dict[Path, dict[str, str]]:
         }
         for name in sorted(glob.glob(shell, root_dir=base))
         if (base / name).is_file() and (match := re.fullmatch(exact, name))
+        if not Path(name).name.startswith("~$")  # Excel's mark beside a workbook that is open
     }
 
 

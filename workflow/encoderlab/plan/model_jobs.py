@@ -5,14 +5,15 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from encoderlab.catalogue.entries import Kind, Layers, Overflow, Precision, Schedule
+from encoderlab.catalogue.entries import Kind, Layers, Model, Overflow, Precision, Schedule, Task
 from encoderlab.files import Record, sha256
 from encoderlab.plan.keys import UNKEYED, Job, slug
 from encoderlab.scoring.outcomes import Outcome, best_rates
 
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # its files
-DEV_PREDICTIONS = "dev-predictions.jsonl"  # of a trial, and of a run's seed
+PREDICTIONS, DEV_PREDICTIONS = "predictions.jsonl", "dev-predictions.jsonl"
+MIN_CHARACTER_COUNT = 2  # rarer ones stay unknown, which is how the unknown vector gets trained
 WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
 
 
@@ -63,6 +64,12 @@ class Reading(Record):
     seq_len: int | None = None
     overflow: Overflow = "windows"
     segmented: bool = False  # texts come with their words joined
+
+    @classmethod
+    def of(cls, task: Task, model: Model) -> "Reading":
+        """Without a length yet."""
+        own = task.model_dump(include={"language", "kind", "segmented"})
+        return cls(segmenter=model.segmenter, **own)
 
     @property
     def keeps_words(self) -> bool:
@@ -212,7 +219,7 @@ class Evaluate(Job):
 
     RULE = "test"
     AREA = Select.AREA
-    OUTPUTS = ("scores.json", "predictions.jsonl")
+    OUTPUTS = ("scores.json", PREDICTIONS)
 
     kind: Kind
     selection: Path

@@ -1,6 +1,6 @@
 """What the Snakefile asks: which jobs lie behind a table, a task's data or a pretrained entry."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -10,12 +10,14 @@ from encoderlab.catalogue.entries import SPLITS
 from encoderlab.catalogue.validation import validate
 from encoderlab.errors import InputError, nearest
 from encoderlab.plan import wording
+from encoderlab.plan.audit_jobs import AuditPage
 from encoderlab.plan.data_jobs import Audit
 from encoderlab.plan.keys import View
 from encoderlab.plan.locating import Locator
 from encoderlab.plan.pretrain_jobs import Publish
 from encoderlab.plan.pretrained import PretrainedPlanner
 from encoderlab.plan.published import Published
+from encoderlab.plan.readers import ReaderPlanner
 from encoderlab.plan.runs import RunPlanner
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
 from encoderlab.plan.tasks import TaskPlanner
@@ -34,10 +36,19 @@ class Planner:
         self._published = Published(self.catalogue, home)
         self._segmenting: set[str] = set()  # models with work left that need the segmenter
 
-    def view(self, kind: type[View], name: str) -> View:
+    def view(self, kind: type[View], name: str, targets: Iterable[str] = ()) -> View:
+        """`targets` are all that Snakemake was asked for."""
         if issubclass(kind, Publish):
             return self.pretrained(kind, name)
+        if kind is AuditPage:
+            tables = [path.stem for path in map(Path, targets) if path.parent.name == "tables"]
+            return self.audit_page(name, tables)
         return self.data(name) if kind is Audit else self.table(name)
+
+    def audit_page(self, name: str, tables: Sequence[str] = ()) -> AuditPage:
+        audit = self.data(name)
+        readers = ReaderPlanner(self.catalogue, self._tasks, self._pretrained).readers(name, tables)
+        return AuditPage(name=name, kind=audit.kind, audit=audit.key, readers=readers)
 
     def data(self, name: str) -> Audit:
         self._require("tasks", name)
@@ -109,7 +120,8 @@ class Planner:
                     published=self._published.figures(task, model, seq_len) if tested else {},
                 )
             )
-        views = [self.data(task).output for task in tasks if tested] + [*self._pretrained.views]
+        audits = [self.data(task).output for task in tasks if tested]
+        pages = [path.with_name(AuditPage.OUTPUTS[0]) for path in audits]
         studies = [self._published.study(run.task) for run in runs if run.published]
         return Tabulate(
             name=name,
@@ -117,7 +129,7 @@ class Planner:
             tasks=[self._column(task, tested) for task in table.tasks],
             runs=runs,
             studies=list(dict.fromkeys(study.summary for study in studies if study)),
-            views=views,
+            views=[*audits, *pages, *self._pretrained.views],
         )
 
     def _column(self, name: str, tested: bool) -> TaskColumn:

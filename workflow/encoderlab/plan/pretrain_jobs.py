@@ -10,6 +10,8 @@ from encoderlab.plan.data_jobs import InputFile, receipts
 from encoderlab.plan.keys import UNKEYED, Job, View, slug
 from encoderlab.plan.model_jobs import Checkpoint
 
+TOKENS_PER_PASS = {"cpu": 2048, "cuda": 16_384}  # a larger batch accumulates its gradients
+
 
 class CorpusFile(Record):
     file: InputFile

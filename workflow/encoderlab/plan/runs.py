@@ -44,12 +44,7 @@ class RunPlanner:
         self._task, self._model = task, catalogue.models[model]
         self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
         entry, encoder = catalogue.tasks[task], self._model.encoder
-        self._reading = Reading(
-            language=entry.language,
-            kind=entry.kind,
-            segmenter=self._model.segmenter,
-            segmented=entry.segmented,
-        )
+        self._reading = Reading.of(entry, self._model)
         self._name = f"{task}/{slug(model)}"
         if self._model.encoder in (None, CHARACTERS):
             self._schedule = self._schedule.model_copy(update={"overflow": "windows"})

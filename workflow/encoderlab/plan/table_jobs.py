@@ -37,7 +37,8 @@ class RunEntry(Record):
 class Tabulate(View):
     RULE = "table"
     AREA = "results/tables"
-    OUTPUTS = ("csv", "tex", "md")
+    OUTPUTS = ("csv", "tex", "md", "html")
+    VERSION = 2
 
     table: Table
     tasks: list[TaskColumn]
@@ -52,10 +53,17 @@ class Tabulate(View):
     def path(self, suffix: str) -> Path:
         return Path(self.AREA, f"{self.name}.{suffix}")
 
+    @property
+    def plots(self) -> Path:
+        """A folder of side files."""
+        return Path("results/plots", self.name)
+
     def is_current(self) -> bool:
-        """Only while the runs that it names are there."""
+        """Only while the runs that it names and its plots are there."""
         results = [path for run in self.runs for path in [run.selection, *run.scores]]
-        return super().is_current() and all(path.is_file() for path in results)
+        return (
+            super().is_current() and self.plots.is_dir() and all(path.is_file() for path in results)
+        )
 
     def needs(self) -> list[Path]:
         return [

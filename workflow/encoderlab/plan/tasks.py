@@ -1,5 +1,6 @@
 """The jobs that prepare a task."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -44,6 +45,7 @@ class TaskPlanner:
             kind=self._catalogue.tasks[task].kind,
             language=self._catalogue.tasks[task].language,
             files=[part.clean.folder / "files.jsonl" for part in parts.values()],
+            rows=[part.clean.output for part in parts.values()],
             dropped=[
                 job.folder / "dropped.jsonl"
                 for part in parts.values()
@@ -62,6 +64,8 @@ class TaskPlanner:
     def _files(self, name: str, task: Task, part: PartName) -> list[InputFile]:
         """A path with {column} stands for parallel files, one for each column."""
         patterns, entry = getattr(task, part), f"tasks.{name}.{part}"
+        if task.dataset:
+            return [self._locator.split(task.dataset, task.subset, split) for split in patterns]
         if not any(COLUMN in pattern for pattern in patterns):
             return self._locator.locate(patterns, entry)
         mapped = task.columns.model_dump(exclude_none=True)
@@ -82,6 +86,15 @@ class TaskPlanner:
             for first, *others in zip(*by_column, strict=True)
         ]
 
+    def _others(self, name: str, task: Task, part: PartName) -> list[InputFile]:
+        """Only a user's plain files, and only those that are there: a dev table needs no test."""
+        found = []
+        for other in _sizes(task).keys() - {part}:
+            if not (task.dataset or self._locator.is_published(getattr(task, other))):
+                with suppress(InputError):
+                    found += self._files(name, task, other)
+        return sorted(found, key=lambda file: file.whole_path)
+
     def _plan(
         self, name: str, task: Task, part: PartName, sizes: dict[SplitName, Size | None]
     ) -> Part:
@@ -96,6 +109,9 @@ class TaskPlanner:
             separator=task.separator,
             crawl=task.clean,
             boilerplate=task.boilerplate or [],
+            composed=not self._locator.is_published(getattr(task, part)),
+            segmented=task.segmented,
+            others=self._others(name, task, part),
         )
         names: list[str] | InputFile | None = None
         if isinstance(task.names, str):
@@ -114,6 +130,7 @@ class TaskPlanner:
             training_rows=self._part(name, "train").clean.output if follows else None,
             keep_empty=task.keep_empty,
             merge=(part, task.kind) == ("files", "spans") if task.merge is None else task.merge,
+            segmented=task.segmented,
         )
         split = Split(name=folder, task=name, examples=label.output, sizes=sizes)
         return Part(post(clean), post(label), post(split))

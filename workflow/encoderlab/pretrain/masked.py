@@ -17,13 +17,12 @@ from encoderlab.files import Record
 from encoderlab.models import devices, kernels
 from encoderlab.models.optimising import MAX_GRADIENT_NORM, adamw, rate_factor, seed_torch
 from encoderlab.models.resuming import Resumer
-from encoderlab.plan.pretrain_jobs import Pretrain
+from encoderlab.plan.pretrain_jobs import TOKENS_PER_PASS, Pretrain
 from encoderlab.pretrain import packing
 from encoderlab.pretrain.blocks import Blocks, Masked
 from encoderlab.progress import Progress, say
 
 POINTS_ON_CURVE = 20
-TOKENS_PER_PASS = {"cpu": 2048, "cuda": 16_384}  # a larger batch accumulates its gradients
 
 
 class Point(Record):

@@ -12,7 +12,14 @@ from encoderlab.catalogue.entries import Cluster
 from encoderlab.errors import InputError
 from encoderlab.plan.keys import Job
 from encoderlab.plan.model_jobs import Encode, Evaluate, Memorise, Retrain, Train
-from encoderlab.plan.pretrain_jobs import Pack, Pretrain, Text, TrainTokenizer, TrainVectors
+from encoderlab.plan.pretrain_jobs import (
+    TOKENS_PER_PASS,
+    Pack,
+    Pretrain,
+    Text,
+    TrainTokenizer,
+    TrainVectors,
+)
 from encoderlab.scheduling.site import Node, Site
 
 MAX_WIDE_THREADS = 16  # large matrix products use every core well
@@ -132,9 +139,10 @@ def _work(job: Job, site: Site) -> Work:
 def _pretraining(job: Pretrain, site: Site) -> Work:
     settings = job.settings
     weights = 12 * settings.layers * settings.width**2
-    # Sixteen bytes a weight with AdamW, then a pass's activations and its attention maps.
-    per_token = settings.layers * (140 * settings.width + 12 * settings.heads * settings.block)
-    memory = job.processes * (1500 + (20 * weights + 2048 * per_token) // 10**6)
+    # Sixteen bytes a weight with AdamW, then on a CPU a pass's activations and attention maps.
+    per_token = settings.layers * (140 * settings.width + 6 * settings.heads * settings.block)
+    activations = 0 if site.with_gpus else TOKENS_PER_PASS["cpu"] * per_token
+    memory = job.processes * (1500 + (20 * weights + activations) // 10**6)
     if not settings.epochs:
         return Work(memory, 1, 0)
     tokens = _mb(*job.tokens.folder.glob("*")) * 1e6 / 2 * settings.epochs
@@ -145,8 +153,6 @@ def _pretraining(job: Pretrain, site: Site) -> Work:
             f"encoders.{job.name}: 'processes' is {job.processes}, and a node has "
             f"{site.with_gpus.gpus} GPUs. Lower it, and raise 'nodes' on a cluster."
         )
-    if site.with_gpus:
-        memory = job.processes * (1500 + 20 * weights // 10**6)
     work = _transformer(site, memory, flops / FLOPS_PER_CORE / nodes, job.processes)
     return work._replace(nodes=nodes)
 

@@ -1,1 +1,1 @@
-"""The comparison as CSV, LaTeX and Markdown."""
+"""The comparison as CSV, LaTeX, Markdown and a report."""

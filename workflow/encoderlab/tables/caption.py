@@ -8,7 +8,7 @@ from encoderlab.plan.wording import counted
 from encoderlab.tables.cells import split_sizes
 
 
-def caption(job: Tabulate, tasks: list[str], seq_len: int) -> str:
+def caption(job: Tabulate, tasks: list[str], seq_len: int, sliced: bool) -> str:
     columns = [task for task in job.tasks if task.name in tasks]
     runs = [run for run in job.runs if run.task in tasks and run.seq_len == seq_len]
     models = list({run.model: run for run in runs}.values())
@@ -25,7 +25,11 @@ def caption(job: Tabulate, tasks: list[str], seq_len: int) -> str:
         "; ".join(f"{run.title}: {run.source}" for run in models),
         *_recipes(models),
         counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
-        "Best in bold, second underlined" if len(models) > 1 else None,
+        "CI: the bootstrap interval of F1 over examples"
+        + (", widened by the spread over seeds" if seeds > 1 else ", for this seed"),
+        "Seen and unseen: F1 on spans whose text is and is not a span in training" * sliced,
+        "Best in bold, second underlined; ↓ is below the best in a paired test (p < 0.05, with "
+        "Tukey's correction)" * (len(models) > 1),
         *(job.studies if published else []),
         "† marks those that the study quotes" if any(f.quoted for f in published) else None,
     ]

@@ -1,41 +1,57 @@
 """One row for each task, model, length and metric, averaged over seeds."""
 
+from statistics import fmean
+
 import pandas as pd
 
-from encoderlab.plan.table_jobs import RunEntry, TaskColumn
-from encoderlab.training.results import Evaluation, Selection
+from encoderlab.plan.table_jobs import TaskColumn
+from encoderlab.scoring import noise
+from encoderlab.tables.graded import Graded
+from encoderlab.training.results import Evaluation
 
 DECIMALS = 2
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SCORES = ["value", "dev_value", "std", "ci_low", "ci_high", "p_value"]
 
 
-def cells(runs: list[RunEntry]) -> pd.DataFrame:
-    frame = pd.concat(map(_of_run, runs), ignore_index=True)
-    return frame.astype({"published": float, "learning_rate": float})
+def cells(runs: list[Graded]) -> pd.DataFrame:
+    """A model is tested against the best at the same task and length."""
+    estimates = {graded: _estimates(graded) for graded in runs}
+    frame = pd.concat([_of_run(*item) for item in estimates.items()], ignore_index=True)
+    flat = [estimate for own in estimates.values() for estimate in own.values()]
+    for _, rivals in frame.groupby(["task", "seq_len", "metric"]):
+        frame.loc[rivals.index, "p_value"] = noise.p_values([flat[at] for at in rivals.index])
+    return frame.astype(dict.fromkeys(["published", "learning_rate", *_SCORES], float))
 
 
-def _of_run(run: RunEntry) -> pd.DataFrame:
-    selection = Selection.read(run.selection)
-    dev = pd.DataFrame([trial.dev for trial in selection.chosen])
-    tests = [Evaluation.read(path) for path in run.scores]
-    shown = pd.DataFrame([test.scores for test in tests]) if tests else dev
-    published = [run.published.get(metric) for metric in shown.columns]
+def _estimates(graded: Graded) -> dict[str, noise.Estimate]:
+    measures = graded.measures(graded.gold.shown)
+    return dict(zip(measures, noise.estimates(list(measures.values())), strict=True))
+
+
+def _of_run(graded: Graded, estimates: dict[str, noise.Estimate]) -> pd.DataFrame:
+    run, dev = graded.run, graded.measures("dev")
+    published = [run.published.get(metric) for metric in estimates]
+    low, high = zip(*(estimate.interval() for estimate in estimates.values()), strict=True)
     return pd.DataFrame(
         {
             "task": run.task,
             "model": run.model,
             "seq_len": run.seq_len,
-            "metric": shown.columns,
-            "value": shown.mean().to_numpy(),
-            "dev_value": dev.mean().reindex(shown.columns).to_numpy(),
-            "std": shown.std().to_numpy(),
-            "n_seeds": len(shown),
-            "learning_rate": selection.learning_rate,
+            "metric": list(estimates),
+            "value": [estimate.value for estimate in estimates.values()],
+            "dev_value": [fmean(m.value for m in dev[x]) if x in dev else None for x in estimates],
+            "std": [pd.Series(estimate.values).std() for estimate in estimates.values()],
+            "n_seeds": len(graded.seeds),
+            "learning_rate": graded.selection.learning_rate,
             "published": [figure and figure.value for figure in published],
             "quoted": [figure and figure.quoted for figure in published],
-            "run": run.selection.parent.as_posix(),
-            "split": "test" if run.scores else "dev",
-            "truncated": tests[0].truncated if tests else None,
+            "run": graded.folder.as_posix(),
+            "split": graded.gold.shown,
+            "truncated": Evaluation.read(run.scores[0]).truncated if run.scores else None,
+            "ci_low": low,
+            "ci_high": high,
+            "p_value": None,
         }
     )
 
@@ -55,7 +71,7 @@ def printed(value: float) -> str:
 
 def as_csv(frame: pd.DataFrame) -> str:
     """Scores keep four decimals. A name that a spreadsheet would run gets an apostrophe."""
-    safe = frame.round(dict.fromkeys(["value", "dev_value", "std"], 4))
+    safe = frame.round(dict.fromkeys(_SCORES, 4))
     for column in safe.columns.intersection(["task", "model"]):
         names = safe[column]
         safe[column] = names.mask(names.str.startswith(_FORMULA_STARTS), "'" + names)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 
 from encoderlab.tables.layout import Figure, Grid
 
@@ -21,6 +20,7 @@ _ESCAPES = str.maketrans(
         "±": r"$\pm$",
         "–": "--",
         "†": r"$^\dagger$",
+        "↓": r"$^\downarrow$",
     }
 )
 _MARKS = {"best": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
@@ -61,8 +61,7 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
 
 def _groups(grid: Grid) -> Iterator[str]:
     cells, rules, last = [""] * len(grid.stubs), [], len(grid.stubs)
-    for group, members in groupby(group for group, _ in grid.columns):
-        width = len(list(members))
+    for group, width in grid.groups:
         cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape(group)}}}")
         rules.append(rf"\cmidrule(lr){{{last + 1}-{last + width}}}")
         last += width
@@ -77,4 +76,4 @@ def _row(cells: Iterable[str]) -> str:
 
 def _figure(figure: Figure) -> str:
     spread = rf"\,{{\scriptsize$\pm${figure.spread}}}" if figure.spread else ""
-    return _MARKS[figure.rank] % escape(figure.text) + spread
+    return _MARKS[figure.rank] % escape(figure.text) + escape("↓") * figure.worse + spread

@@ -1,11 +1,13 @@
 """From cells to grids as the studies print them, in no markup yet."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from encoderlab.plan.table_jobs import Tabulate
+from encoderlab.scoring.noise import LEVEL
 from encoderlab.tables.caption import caption, sizes_caption
 from encoderlab.tables.cells import printed
 
@@ -14,6 +16,8 @@ METRIC_TITLES = {
     "classification": {"accuracy": "Accuracy", "f1": "F1"},
     "aspects": {"detection_f1": "Detection F1", "classification_f1": "Classification F1"},
 }
+SLICE_TITLES = {"seen_f1": "Seen", "unseen_f1": "Unseen"}
+INTERVAL = "95% CI"
 ABSENT = "–"
 
 Rank = Literal["best", "second"] | None
@@ -23,6 +27,7 @@ class Figure(NamedTuple):
     text: str
     rank: Rank = None
     spread: str | None = None
+    worse: bool = False  # than the best, by more than noise
 
 
 class Grid(NamedTuple):
@@ -31,6 +36,11 @@ class Grid(NamedTuple):
     stubs: list[str]  # headings of the columns of names
     columns: list[tuple[str, str]]  # the group and heading of each column of figures
     rows: list[tuple[list[str], list[Figure]]]
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """With the number of columns under each."""
+        return [(name, len(list(run))) for name, run in groupby(name for name, _ in self.columns)]
 
 
 def grids(job: Tabulate, cells: pd.DataFrame) -> Iterator[Grid]:
@@ -43,7 +53,8 @@ def grids(job: Tabulate, cells: pd.DataFrame) -> Iterator[Grid]:
             label += tasks if len(tasks) < len(table.tasks) else []
             label += [f"len{seq_len}"] if len(table.seq_lens) > 1 else []
             arrange = _across if across else _down
-            yield Grid("-".join(label), caption(job, tasks, seq_len), *arrange(job, part))
+            sliced = any(_slices(part[part["task"] == task]) for task in tasks)
+            yield Grid("-".join(label), caption(job, tasks, seq_len, sliced), *arrange(job, part))
 
 
 def sizes_grid(job: Tabulate, sizes: pd.DataFrame) -> Grid:
@@ -69,6 +80,8 @@ _Body = tuple[list[str], list[tuple[str, str]], list[tuple[list[str], list[Figur
 def _down(job: Tabulate, cells: pd.DataFrame) -> _Body:
     titles = next(METRIC_TITLES[t.kind] for t in job.tasks if t.name == cells["task"].iloc[0])
     ours = [(title, _ours(cells, metric)) for metric, title in titles.items()]
+    ours.insert(list(titles).index(_selecting(cells)) + 1, (INTERVAL, _intervals(cells)))
+    ours += _slices(cells)
     groups = {"": ours}
     if cells["published"].notna().any():
         theirs = [(title, _published(cells, metric)) for metric, title in titles.items()]
@@ -86,8 +99,11 @@ def _across(job: Tabulate, cells: pd.DataFrame) -> _Body:
         titles = {"f1": "F1"} if task.kind == "spans" else METRIC_TITLES[task.kind]
         for at, (metric, title) in enumerate(titles.items()):
             rows.append((["" if at else task.title, title], _ours(part, metric)))
+            if metric == _selecting(part):
+                rows.append((["", INTERVAL], _intervals(part)))
             if any(figure.text != ABSENT for figure in _published(part, metric)):
                 rows.append((["", f"{title}, published"], _published(part, metric)))
+        rows += [(["", title], figures) for title, figures in _slices(part)]
     return ["Task", "Metric"], [("", title) for title in _titles(job)], rows
 
 
@@ -98,7 +114,25 @@ def _titles(job: Tabulate) -> list[str]:
 def _ours(cells: pd.DataFrame, metric: str) -> list[Figure]:
     rows = cells[cells["metric"] == metric]
     values = [printed(value) for value in rows["value"]]
-    return list(map(Figure, values, ranks(values), map(_optional, rows["std"])))
+    spreads = map(_optional, rows["std"])
+    return list(map(Figure, values, ranks(values), spreads, rows["p_value"] < LEVEL))
+
+
+def _selecting(cells: pd.DataFrame) -> str:
+    return str(cells["metric"].iloc[0])
+
+
+def _intervals(cells: pd.DataFrame) -> list[Figure]:
+    rows = cells[cells["metric"] == _selecting(cells)]
+    ends = zip(rows["ci_low"], rows["ci_high"], strict=True)
+    return [Figure(f"{low:.1f}–{high:.1f}") for low, high in ends]
+
+
+def _slices(cells: pd.DataFrame) -> list[tuple[str, list[Figure]]]:
+    """Only where there are both: one alone would repeat F1."""
+    if not set(SLICE_TITLES) <= set(cells["metric"]):
+        return []
+    return [(title, _ours(cells, metric)) for metric, title in SLICE_TITLES.items()]
 
 
 def _published(cells: pd.DataFrame, metric: str) -> list[Figure]:

@@ -38,7 +38,8 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
 
 
 def _figure(figure: Figure) -> str:
-    return _MARKS[figure.rank] % figure.text + (f" ± {figure.spread}" if figure.spread else "")
+    spread = f" ± {figure.spread}" if figure.spread else ""
+    return _MARKS[figure.rank] % figure.text + "↓" * figure.worse + spread
 
 
 def _width(text: str) -> int:

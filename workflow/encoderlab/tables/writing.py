@@ -1,17 +1,36 @@
-"""The last step: one table in each of its formats."""
+"""The last step: one table in each of its formats, and its figures."""
 
+from encoderlab import files
 from encoderlab.files import write_lines
 from encoderlab.plan.table_jobs import Tabulate
-from encoderlab.tables import cells, latex, layout, markdown
+from encoderlab.tables import cells, latex, layout, markdown, report
+from encoderlab.tables.graded import graded
+from encoderlab.tables.plots import Plot, plots
 
 
 def tabulate(job: Tabulate) -> None:
+    runs, figures = graded(job) if job.runs else [], {}
     if job.table.layout == "sizes":
         frame = cells.sizes(job.tasks)
         grids = [layout.sizes_grid(job, frame)]
     else:
-        frame = cells.cells(job.runs)
+        frame = cells.cells(runs)
         grids = list(layout.grids(job, frame))
+        for task in job.table.tasks:
+            own = [run for run in runs if run.run.task == task]
+            figures[task] = plots(own, frame[frame["task"] == task])
+    _save(job, figures)
     write_lines(job.path("csv"), [cells.as_csv(frame)])
     write_lines(job.path("tex"), latex.render(grids))
     write_lines(job.path("md"), markdown.render(grids))
+    write_lines(job.path("html"), [report.render(job, grids, runs, figures)])
+
+
+def _save(job: Tabulate, figures: dict[str, list[Plot]]) -> None:
+    for stale in job.plots.glob("*.pdf"):
+        stale.unlink()
+    job.plots.mkdir(parents=True, exist_ok=True)
+    for task, own in figures.items():
+        for plot in own:
+            with files.replacing(job.plots / f"{task}-{plot.name}.pdf") as scratch:
+                scratch.write_bytes(plot.pdf)

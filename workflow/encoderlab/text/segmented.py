@@ -16,3 +16,7 @@ def spaced(text: str) -> str:
 def words(text: str) -> list[Unit]:
     found = re.finditer(r"\S+", text)
     return [Unit(*word.span(), unicodedata.normalize("NFC", word[0])) for word in found]
+
+
+def looks_segmented(texts: list[str]) -> bool:
+    return sum(bool(_JOINT.search(text)) for text in texts) > len(texts) / 3

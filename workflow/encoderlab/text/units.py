@@ -7,6 +7,7 @@ belong to no unit, and a letter stays with its combining marks.
 import unicodedata
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import regex
@@ -15,6 +16,7 @@ UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
 
 _CHARACTER = regex.compile(r"(?![\s\p{Cc}\p{Cf}])\X")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|" + _CHARACTER.pattern)
+_LONG_RUN = regex.compile(r"[\u4e00-\u9fd5]{1000}")  # jieba takes quadratic time over one
 
 
 class Unit(NamedTuple):
@@ -51,9 +53,11 @@ def _jieba() -> Any:
 
 
 def chinese_words(text: str) -> list[Unit]:
+    borders = [0, *(run.end() for run in _LONG_RUN.finditer(text)), len(text)]
     return [
-        _unit(text, start, end)
-        for word, start, end in _jieba().tokenize(text)
+        _unit(text, offset + start, offset + end)
+        for offset, stop in pairwise(borders)
+        for word, start, end in _jieba().tokenize(text[offset:stop])
         if _CHARACTER.match(word)
     ]
 

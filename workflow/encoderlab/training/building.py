@@ -1,6 +1,5 @@
 """An untrained model for a trial. Only the training split shapes it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,11 +8,11 @@ import torch
 
 from encoderlab.models import hub, inputs
 from encoderlab.models.choices import Choices
-from encoderlab.models.cutting import Floats
+from encoderlab.models.cutting import Floats, frequent
 from encoderlab.models.description import Network, TableShape
 from encoderlab.models.neural import NeuralModel
 from encoderlab.models.saved import untrained
-from encoderlab.plan.model_jobs import Checkpoint, Train
+from encoderlab.plan.model_jobs import MIN_CHARACTER_COUNT, Checkpoint, Train
 from encoderlab.text import units
 from encoderlab.text.examples import Example
 
@@ -55,14 +54,8 @@ def _takes_own_head(job: Train, checkpoint: Checkpoint) -> bool:
     return plain and job.reading.kind != "spans" and has_own_head(checkpoint)
 
 
-def _texts(examples: Sequence[Example]) -> list[str]:
-    return [text for example in examples for text in (example.text, example.text_pair) if text]
-
-
 def _characters(examples: Sequence[Example]) -> TableShape:
-    """Characters seen once stay unknown, which is how the unknown vector gets trained."""
-    counts = Counter(unit.text for text in _texts(examples) for unit in units.characters(text))
-    entries = sorted(character for character, count in counts.items() if count > 1)
+    entries = frequent(examples, units.characters, MIN_CHARACTER_COUNT)
     return TableShape(entries=entries, learned=len(entries) + 1, width=CHARACTER_WIDTH)
 
 
@@ -72,7 +65,7 @@ def _words(job: Train, path: Path, examples: Sequence[Example]) -> tuple[TableSh
 
     stored = KeyedVectors.load_word2vec_format(str(path), binary=True)
     segment = units.words_of(job.reading.language)
-    used = set() if job.layers.frozen else {u.text for t in _texts(examples) for u in segment(t)}
+    used = set() if job.layers.frozen else set(frequent(examples, segment, 1))
     learns = np.array([word in used for word in stored.index_to_key])
     order = np.argsort(~learns, kind="stable")
     shape = TableShape(

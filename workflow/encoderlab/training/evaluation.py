@@ -2,7 +2,7 @@
 
 from encoderlab import files
 from encoderlab.models import saved
-from encoderlab.plan.model_jobs import MODEL, Evaluate
+from encoderlab.plan.model_jobs import MODEL, PREDICTIONS, Evaluate
 from encoderlab.scoring.metrics import score
 from encoderlab.text.examples import Example, Prediction
 from encoderlab.training.results import Evaluation
@@ -18,7 +18,7 @@ def evaluate(job: Evaluate) -> None:
         assert isinstance(layer, Frozen)
         layer.source = Cache(job.features, layer.transformer)
     found = list(saved.answer_all(model, examples))
-    Prediction.write_all(job.folder / "predictions.jsonl", map(Prediction.of, examples, found))
+    Prediction.write_all(job.folder / PREDICTIONS, map(Prediction.of, examples, found))
     Evaluation(
         scores=score(job.kind, examples, found),
         examples=len(examples),

@@ -1,0 +1,114 @@
+"""`encoderlab init`."""
+
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+
+from encoderlab.errors import InputError
+from support import HOME, cli, reviews, sentences, strings, workbook
+
+SAMPLE = HOME / "data/sample"
+
+
+def started(project, *arguments):
+    """The task that it writes, and its table, once they have been planned and prepared."""
+    project.config = yaml.safe_load(cli("init", *arguments, "-o", "-"))
+    [name] = project.config["default"]
+    project.planner().table(name)
+    project.splits, project.audit = project.prepare(name)
+    return project.config["tasks"][name], project.config["tables"][name]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "columns"),
+    [
+        ("vietnamese/entities.conll", "spans", {"tokens": "tokens", "tags": "tags"}),
+        ("vietnamese/sentiment.csv", "classification", {"text": "text", "label": "label"}),
+        ("vietnamese/aspects.jsonl", "aspects", {"text": "text", "aspects": "aspects"}),
+        (
+            "vietnamese/pairs.jsonl",
+            "classification",
+            {x: x for x in ("text", "text_pair", "label")},
+        ),
+        ("crawl/site-a.csv", "spans", {"text": "comments", "target": "poi"}),
+    ],
+)
+def test_each_kind_of_file_gets_a_config_that_runs(project, name, kind, columns):
+    task, table = started(project, shutil.copy(SAMPLE / name, "."))
+    chinese = name.startswith("crawl")
+    assert (task["kind"], task["columns"]) == (kind, columns)
+    assert (task["language"], task.get("clean")) == (("zh", True) if chinese else ("vi", None))
+    assert table["models"][-1].startswith("bert" if chinese else "xlmr")
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "csv", "txt", "parquet"])
+def test_a_sheet_with_its_own_names_and_habits(project, suffix):
+    rows = [
+        [str(n), "2024-05-01", r["text"], r["target"], str(n % 5)]
+        for n, r in enumerate(reviews(40))
+    ]
+    rows += [["40", "", "西湖比故宫大", "西湖、故宫", "1"], ["41", "", "随便走走", "", "2"]]
+    header = ["序号", "日期", "游客 #感受: 原文", "no", "星级"]
+    frame = pd.DataFrame(rows, columns=header)
+    content = {
+        "xlsx": workbook({"a": [["点评汇总"], [], header, *rows]}),
+        "csv": ("点评汇总;;;;\n" + frame.to_csv(sep=";", index=False)).encode("gb18030"),
+        "txt": frame.to_csv(sep="\t", index=False).encode("utf-16"),
+        "parquet": frame.to_parquet(),
+    }[suffix]
+    task, _ = started(project, project.write(f"我的 点评.{suffix}", content).name)
+    assert task["columns"] == {"text": header[2], "target": "no"}
+    assert (task["separator"], task["keep_empty"], project.audit["rows_kept"]) == ("、", True, 42)
+    assert ["西湖", "故宫"] in [strings(e) for split in project.splits.values() for e in split]
+
+
+def test_files_named_for_their_splits_or_their_targets(project):
+    for split in ("train", "valid", "test"):
+        project.write(f"baidu_{split}.jsonl", reviews(20, len(split)))
+    task, _ = started(project, "baidu_train.jsonl")
+    assert (task["dev"], task["test"]) == ("baidu_valid.jsonl", "baidu_test.jsonl")
+    frame = pd.DataFrame(reviews(90)).assign(stars=["1", "2"] * 45)
+    paths = [
+        project.write(f"baidu/site-{place}.csv", rows.drop(columns="target").to_csv()).relative_to(
+            project.folder
+        )
+        for place, rows in frame.groupby("target")
+    ]
+    task, _ = started(project, *paths)
+    assert (task["files"], project.config["default"]) == ("baidu/site-{target}.csv", ["my-baidu"])
+    assert project.audit["rows_kept"] == 90
+
+
+def test_segmented_vietnamese_and_english(project):
+    rows = [
+        {"text": "Hà_Nội có " + text, "label": str(n % 2)} for n, text in enumerate(sentences(30))
+    ]
+    assert started(project, project.write("a.jsonl", rows).name)[0]["segmented"]
+    rows = [{"Review": f"The room was number {n}.", "target": str(n % 2)} for n in range(30)]
+    task, _ = started(project, project.write("b.jsonl", rows).name)
+    assert (task["language"], task["columns"]) == ("en", {"text": "Review", "label": "target"})
+
+
+def test_it_asks_where_it_cannot_tell_and_overwrites_nothing(project):
+    frame = pd.DataFrame(
+        {"words here": sentences(30), "a": ["x", "y"] * 15, "b": ["1", "2", "3"] * 10}
+    )
+    project.write("a.csv", frame.to_csv(index=False))
+    project.write("bare.csv", frame.to_csv(index=False, header=False))
+    project.write("plain.csv", frame[["words here"]].to_csv())
+    project.write("latin.csv", "text,label\n" + "the cafés was good,a\nthe tea,b\n" * 9, "cp1252")
+    for arguments, message in [
+        (["a.csv"], "several columns that could be the label: a, b. Choose one with --label"),
+        (["a.csv", "--label", "bb"], "no column 'bb'. Did you mean 'b'"),
+        (["bare.csv"], "line 1: there is no header"),
+        (["plain.csv"], "No column of plain.csv looks like targets or labels"),
+        (["latin.csv"], "is not text in UTF-8"),
+        (["gone.csv"], "There is no file gone.csv"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            print(cli("init", *arguments))
+    assert cli("init", "a.csv", "--label", "B") == (project.folder / "a.yaml").read_text()
+    with pytest.raises(InputError, match=r"a.yaml exists"):
+        cli("init", "a.csv", "--label", "a")

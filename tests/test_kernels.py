@@ -1,0 +1,80 @@
+"""Each fast path against the plain one."""
+
+import pytest
+import torch
+import transformers
+from torch.nn import functional
+
+from encoderlab.models import devices, kernels
+from encoderlab.training.results import TrialResult
+
+
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_torchs_seed():
+    def dropped(seed):
+        torch.manual_seed(seed)
+        with kernels.training():
+            return [torch.nn.Dropout(0.3)(ones) for _ in range(2)]
+
+    ones = torch.ones(501, 399, requires_grad=True)
+    first, second = dropped(0)
+    assert ((first == 0).float().mean(), first.mean().item()) == pytest.approx((0.3, 1), abs=0.005)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.09, abs=0.005)
+    assert torch.equal(first, dropped(0)[0])
+    assert not torch.equal(first, dropped(1)[0])
+    torch.testing.assert_close(torch.autograd.grad(first.sum(), ones)[0], first)
+
+
+@pytest.mark.parametrize("mask", [None, "bool", "float"])
+def test_attention_and_its_gradients_are_torchs(mask):
+    torch.manual_seed(0)
+    parts = [torch.randn(2, 3, 7, 8, requires_grad=True) for _ in range(3)]
+    allowed = (torch.arange(7) < torch.tensor([[7], [4]]))[:, None, None]
+    given = {None: None, "bool": allowed, "float": torch.randn(2, 1, 7, 7)}[mask]
+    ours, theirs = (
+        [output, *torch.autograd.grad(output.square().sum(), parts)]
+        for output in (
+            kernels.attention(*parts, given, 1e-9, scale=0.2),
+            functional.scaled_dot_product_attention(*parts, given, scale=0.2),
+        )
+    )
+    torch.testing.assert_close(ours, theirs)
+    mean = torch.stack([kernels.attention(*parts, given, 0.3, scale=0.2) for _ in range(500)])
+    assert mean.std(0).min() > 0
+    torch.testing.assert_close(mean.mean(0), theirs[0], atol=0.15, rtol=0)
+
+
+def test_a_transformers_dropout_and_attention_reach_the_fast_kernels(tiny_bert, monkeypatch):
+    calls, real = [], kernels.dropout
+    monkeypatch.setattr(
+        kernels, "dropout", lambda x, *a, **k: calls.append(x.ndim) or real(x, *a, **k)
+    )
+    with kernels.training():
+        transformers.AutoModel.from_pretrained(tiny_bert).train()(torch.tensor([[2, 7, 8, 3]]))
+    assert (calls.count(3), calls.count(4)) == (5, 2)
+
+
+@pytest.mark.skipif(not devices.has_bf16(), reason="this CPU has no bf16")
+def test_packed_weights_give_the_plain_output(tiny_bert):
+    network, ids = transformers.AutoModel.from_pretrained(tiny_bert), torch.tensor([[2, 7, 8, 3]])
+    with torch.no_grad():
+        plain = network(ids)[0]
+        with devices.autocast("auto"), kernels.inference():
+            torch.testing.assert_close(network(ids)[0], plain, atol=0.02, rtol=0)
+
+
+def test_dev_is_scored_with_the_weights_of_its_own_epoch(project, tiny_bert):
+    recipe = {"epochs": 12, "learning_rates": 0.005, "precision": "auto"}
+    [job] = project.study({"encoder": str(tiny_bert)}, recipe).trials()
+    scores = [
+        epoch.dev["f1"] for epoch in TrialResult.read(project.build(job).output).outcome.epochs
+    ]
+    assert scores[0] + 10 < max(scores)
+
+
+def test_a_cpu_without_bf16_takes_fp32_by_itself(project, frozen, monkeypatch):
+    def weights(precision):
+        [job] = project.study(frozen, {"epochs": 1, "precision": precision}).trials()
+        return (project.build(job).folder / "model/weights.safetensors").read_bytes()
+
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    assert weights("auto") == weights("fp32")

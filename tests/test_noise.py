@@ -1,0 +1,110 @@
+"""Intervals and tests against simulated systems whose true scores are known."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from encoderlab.scoring import noise
+from encoderlab.scoring.metrics import Measure, measures
+from encoderlab.text.examples import Answer, Example
+from encoderlab.text.spans import Span
+
+TRIALS = 600
+HIT, MISS, SWAP, EXTRA = ({0}, {0}), ({0}, set()), ({0}, {1}), ({0}, {0, 1})
+
+
+def systems(random, count, seeds, seed_noise, size=150, lead=0.0):
+    """They share each example's difficulty. A seed may be better or worse on all of them."""
+    difficulty = random.normal(size=size)
+    for at in range(count):
+        own = random.normal(size=size) * 0.5
+        skills = 1.3 + lead * (at == 0) + random.normal(size=(seeds, 1)) * seed_noise
+        right = skills > difficulty + own + random.normal(size=(seeds, size)) * 0.5
+        slips = random.integers(2, size=(seeds, size))
+        outcomes = np.where(right, 0, 1 + slips).tolist()
+        yield [Measure("f1", [(HIT, MISS, SWAP)[k] for k in row]) for row in outcomes]
+
+
+def true_f1(seed_noise):
+    right = special.ndtr(1.3 / np.sqrt(1.5 + seed_noise**2))
+    return 200 * right / (1 + right + (1 - right) / 2)
+
+
+@pytest.mark.parametrize(("seeds", "seed_noise"), [(1, 0), (3, 0), (3, 0.3)])
+def test_intervals_cover_the_truth_about_95_times_in_100(seeds, seed_noise):
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(TRIALS):
+        [estimate] = noise.estimates(list(systems(random, 1, seeds, seed_noise)), 400)
+        low, high = estimate.interval()
+        covered += low <= true_f1(seed_noise) <= high
+    assert 0.92 < covered / TRIALS < 0.98
+
+
+@pytest.mark.parametrize(("count", "seeds", "seed_noise"), [(2, 1, 0), (5, 1, 0), (2, 3, 0.3)])
+def test_equal_systems_are_told_apart_about_5_times_in_100(count, seeds, seed_noise):
+    random, marked = np.random.default_rng(0), 0
+    for _ in range(TRIALS):
+        rivals = noise.estimates(list(systems(random, count, seeds, seed_noise)), 400)
+        marked += any(p is not None and p < noise.LEVEL for p in noise.p_values(rivals))
+    assert 0.02 < marked / TRIALS < 0.08
+
+
+def test_a_real_lead_is_found_and_a_copy_is_not_behind():
+    best, worse = systems(np.random.default_rng(0), 2, 1, 0, size=2000, lead=0.3)
+    none, behind, same = noise.p_values(noise.estimates([best, worse, best]))
+    assert (none, behind < 0.001, same) == (None, True, pytest.approx(1))
+
+
+@pytest.mark.parametrize("formula", ["f1", "precision", "recall", "macro"])
+def test_the_interval_agrees_with_scipys_bootstrap(formula):
+    items = [
+        (HIT, MISS, SWAP, EXTRA, ({1}, {1}))[k]
+        for k in np.random.default_rng(0).integers(5, size=100)
+    ]
+    theirs = stats.bootstrap(
+        [np.arange(100)],
+        lambda picks: Measure(formula, [items[at] for at in picks]).value,
+        n_resamples=2000,
+        method="percentile",
+        rng=0,
+    )
+    [ours] = noise.estimates([[Measure(formula, items)]])
+    assert ours.interval() == pytest.approx(tuple(theirs.confidence_interval), abs=1)
+
+
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_the_correction_is_tukeys(count):
+    expected = stats.studentized_range.sf(2.5 * 2**0.5, count, np.inf)
+    assert noise._range_tail(2.5, count) == pytest.approx(expected, abs=1e-6)
+
+
+def test_seen_and_unseen_spans_go_by_their_own_strings():
+    lake, palace, both = (Span(start=a, end=b, label="X") for a, b in [(0, 2), (2, 4), (0, 4)])
+    examples = [Example(id="", text="西湖故宫", spans=[lake, palace])] * 2
+    answers = [Answer(spans=[lake, palace]), Answer(spans=[both])]
+    found = measures("spans", examples, answers, seen={"西湖"})
+    assert (found["seen_f1"].value, found["unseen_f1"].value) == (pytest.approx(200 / 3), 50)
+    assert "unseen_f1" not in measures("spans", examples, answers, seen={"西湖", "故宫"})
+
+
+@pytest.mark.parametrize("split", ["test", "dev"])
+def test_a_table_marks_what_is_behind_and_shows_unseen_targets(project, characters, split):
+    def rows(first, count):
+        names = [chr(0x5000 + k % 30) + chr(0x5100 + k) for k in range(first, first + count)]
+        return [{"text": f"今天去了{name}，很好", "target": name} for name in names]
+
+    project.study(characters, {"epochs": 6}, models=["baseline", "m"], split=split)
+    project.write("train.jsonl", rows(0, 60))
+    project.write("held.jsonl", rows(40, 40))
+    project.task(files=None, train="train.jsonl", dev="held.jsonl", test="held.jsonl")
+    cells = {(cell["model"], cell["metric"]): cell for cell in project.table()}
+    assert [cells["baseline", name]["value"] for name in ("seen_f1", "unseen_f1")] == [
+        "100.0",
+        "0.0",
+    ]
+    behind = cells["baseline", "f1"]
+    assert float(behind["ci_low"]) < float(behind["value"]) < float(behind["ci_high"])
+    assert (float(behind["p_value"]) < 0.01, cells["m", "f1"]["p_value"]) == (True, "")
+    table = (project.folder / "results/tables/x.md").read_text(encoding="utf-8")
+    assert "<ins>66.67</ins>↓" in table
+    assert "Unseen" in table

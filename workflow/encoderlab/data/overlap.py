@@ -1,0 +1,68 @@
+"""Texts that two splits nearly share, found in linear time by MinHash."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+SIMILARITY = 0.8  # the share of their three-letter runs that two near duplicates have in common
+_BANDS, _ROWS = 16, 4  # a pair at that similarity meets in some band 9,997 times in 10,000
+_PER_BUCKET, _CHECKED = 16, 8
+_NOT_LETTERS = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
+_MULTIPLIERS = (
+    np.random.default_rng(0).integers(2**63, size=(_BANDS * _ROWS, 1), dtype=np.uint64) * 2 + 1
+)
+
+Runs = NDArray[np.uint64]
+
+
+class Twin(NamedTuple):
+    text: str
+    earlier: str
+    similarity: float
+
+
+class Index:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = list(dict.fromkeys(texts))
+        self._exact = set(self._texts)
+        self._buckets: defaultdict[int, list[int]] = defaultdict(list)
+        for at, text in enumerate(self._texts):
+            for band in _bands(runs(text)):
+                if len(bucket := self._buckets[band]) < _PER_BUCKET:
+                    bucket.append(at)
+
+    def twins(self, texts: Sequence[str]) -> Iterator[Twin]:
+        """Each of `texts` that is not in the index as it is, but has a near duplicate there."""
+        for text in dict.fromkeys(text for text in texts if text not in self._exact):
+            own = runs(text)
+            met = Counter(at for band in _bands(own) for at in self._buckets.get(band, ()))
+            others = (self._texts[at] for at, _ in met.most_common(_CHECKED))
+            found = (Twin(text, other, _similarity(own, runs(other))) for other in others)
+            if twin := next((twin for twin in found if twin.similarity >= SIMILARITY), None):
+                yield twin
+
+
+def runs(text: str) -> Runs:
+    """Case, width, spacing and punctuation do not count."""
+    letters = _NOT_LETTERS.sub("", unicodedata.normalize("NFKC", text).casefold()) or text
+    codes = np.frombuffer(letters.ljust(3).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    return np.unique(codes[:-2] << 42 | codes[1:-1] << 21 | codes[2:])
+
+
+def _bands(own: Runs) -> list[int]:
+    mixed = own * _MULTIPLIERS[0]
+    mixed ^= mixed >> 31
+    parts = (mixed[start : start + 4096] for start in range(0, len(mixed), 4096))
+    least = np.min([(part * _MULTIPLIERS).min(1) for part in parts], axis=0)
+    bands: list[int] = least.reshape(_BANDS, _ROWS).sum(1).tolist()
+    return bands
+
+
+def _similarity(first: Runs, second: Runs) -> float:
+    shared = len(np.intersect1d(first, second, assume_unique=True))
+    return shared / (len(first) + len(second) - shared)

@@ -1,0 +1,49 @@
+"""A run's answers beside the gold, on the split that its table shows."""
+
+from functools import cached_property
+from pathlib import Path
+
+from encoderlab.catalogue.entries import SplitName
+from encoderlab.plan.model_jobs import DEV_PREDICTIONS, PREDICTIONS
+from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
+from encoderlab.scoring import metrics
+from encoderlab.text.examples import Example, Prediction
+from encoderlab.training.results import Selection
+
+
+class Gold:
+    def __init__(self, task: TaskColumn, shown: SplitName) -> None:
+        self.task, self.shown = task, shown
+        self.examples = {name: Example.read_all(task.splits[name]) for name in {"dev", shown}}
+        spans = task.kind == "spans"
+        self.seen = metrics.span_strings(Example.read_all(task.splits["train"])) if spans else None
+
+
+class Graded:
+    def __init__(self, run: RunEntry, gold: Gold) -> None:
+        self.run, self.gold, self.selection = run, gold, Selection.read(run.selection)
+        self.folder: Path = run.selection.parent
+        self.seeds = [trial.seed for trial in self.selection.chosen]
+
+    def predictions(self, split: SplitName, seed: int) -> list[Prediction]:
+        name = DEV_PREDICTIONS if split == "dev" else PREDICTIONS
+        return Prediction.read_all(self.folder / f"seed{seed}" / name)
+
+    def measures(self, split: SplitName) -> dict[str, list[metrics.Measure]]:
+        """Each metric, for each seed."""
+        kind, examples, seen = self.gold.task.kind, self.gold.examples[split], self.gold.seen
+        each = [
+            metrics.measures(kind, examples, self.predictions(split, s), seen) for s in self.seeds
+        ]
+        return {name: [found[name] for found in each] for name in each[0]}
+
+    @cached_property
+    def best(self) -> list[tuple[Example, Prediction]]:
+        """The answers of the seed that `load` takes."""
+        found = self.predictions(self.gold.shown, self.selection.best_seed)
+        return list(zip(self.gold.examples[self.gold.shown], found, strict=True))
+
+
+def graded(job: Tabulate) -> list[Graded]:
+    gold = {task.name: Gold(task, job.table.split) for task in job.tasks}
+    return [Graded(run, gold[run.task]) for run in job.runs]

@@ -1,0 +1,1 @@
+"""Using the model that a run chose, and handing it over."""

@@ -1,0 +1,59 @@
+"""Answering texts with the model that a run chose."""
+
+from collections.abc import Iterable, Iterator
+from itertools import tee
+from pathlib import Path
+from typing import Any
+
+from encoderlab.models import saved
+from encoderlab.text.examples import Guess, Question
+from encoderlab.using.finding import find
+
+Texts = Iterable[str | tuple[str, str]]
+
+
+class Predictor:
+    def __init__(self, run: Path, task: str | None = None, model: str | None = None) -> None:
+        self.found = find(run, task, model)
+        self._model = saved.open_model(self.found.model, self.found.project)
+        self.description = self._model.description
+
+    @property
+    def takes_pairs(self) -> bool:
+        choices = getattr(self.description, "choices", None)
+        return bool(choices and choices.pairs)
+
+    def predict(self, texts: Texts) -> list[dict[str, Any]]:
+        """The answer to each text or pair. Offsets refer to the text exactly as it was passed."""
+        return list(self.stream(texts))
+
+    def stream(self, texts: Texts) -> Iterator[dict[str, Any]]:
+        """The same for any number of texts, of which few are held at a time."""
+        if isinstance(texts, str):
+            raise TypeError("predict takes a list of texts. Write predict([text]).")
+        passed, asked = tee(self._question(*item) for item in enumerate(texts))
+        read = map(Question.unjoined, asked) if self.description.segmented else asked
+        return map(_result, saved.answer_all(self._model, read), passed)
+
+    def _question(self, index: int, item: object) -> Question:
+        match item:
+            case str() if not self.takes_pairs:
+                return Question(text=_whole(item))
+            case [str(text), str(pair)]:
+                return Question(text=_whole(text), text_pair=_whole(pair) or None)
+        wanted = "a pair of strings, as this model needs" if self.takes_pairs else "a string"
+        raise TypeError(f"Item {index} is of type {type(item).__name__}. Pass {wanted}.")
+
+
+def _whole(text: str) -> str:
+    """Half of an emoji, as a cut in UTF-16 leaves it, becomes a question mark."""
+    return text.encode(errors="replace").decode()
+
+
+def _result(guess: Guess, question: Question) -> dict[str, Any]:
+    result = guess.model_dump(exclude={"parts", "truncated"})
+    for span, confidence in zip(result.get("spans", []), guess.parts, strict=False):
+        span |= {"text": question.text[span["start"] : span["end"]], "confidence": confidence}
+    if guess.aspects is not None:
+        result["aspect_confidence"] = dict(zip(guess.aspects, guess.parts, strict=True))
+    return result | ({"truncated": True} if guess.truncated else {})
