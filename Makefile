@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test test-slurm
+.PHONY: run test test-slurm bench
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
@@ -21,6 +21,15 @@ test: .venv/installed-dev
 test-slurm: .venv/installed-dev
 	tests/install-slurm.sh
 	CI=true $(BIN)/pytest tests/test_slurm.py
+
+# About half an hour on two cores. docs/performance.md explains it, and ARGS.
+bench: .venv/installed .venv-flair/installed .venv-trainer/installed
+	$(BIN)/python benchmarks/bench.py $(ARGS)
+
+.venv-%/installed: benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@
 
 .venv/installed: envs/requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

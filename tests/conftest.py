@@ -16,7 +16,8 @@ TINY = {"layers": 1, "width": 32, "heads": 2, "block": 32, "batch_size": 5, "lea
 @pytest.fixture(autouse=True, scope="session")
 def plain_machine():
     """No GPU, no cluster's controller to wait for, and no core kept busy by an idle thread."""
-    os.environ.update(CUDA_VISIBLE_DEVICES="", SLURM_CONF=os.devnull, OMP_WAIT_POLICY="PASSIVE")
+    os.environ.update(SLURM_CONF=os.devnull, OMP_WAIT_POLICY="PASSIVE")
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("ENCODERLAB_TEST_GPU", "")
     torch.set_num_threads(1)
 
 

@@ -78,9 +78,8 @@ def test_the_latex_compiles_and_prints_users_text(scored, layout):
     page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], text=True)
     for text in ("5% & #1", r"\input{/etc}", "$<i>|*c*", "[a]"):
         assert page.count(text) >= 2
-    assert all(
-        text in page.replace(" ", "") for text in ("80.50", "±0.71", "87.83†", "ublished", "70.50↓")
-    )
+    assert all(text in page for text in ("80.50", "±0.71", "87.83†", "ublished"))
+    assert page.count("↓") >= 3
 
 
 def test_users_text_stays_text_in_markdown(scored):

@@ -30,7 +30,7 @@ def audit_page(job: AuditPage) -> None:
         "audit.html",
         job=job,
         audit=audit,
-        findings=[*audit.findings, *warnings],
+        findings=[*(line[0].upper() + line[1:] for line in audit.findings), *warnings],
         labels=[label for label, _ in totals.most_common(LABELS_SHOWN)],
         readings=found,
         most=readings.MOST_EXAMPLES,

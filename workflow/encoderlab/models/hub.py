@@ -19,7 +19,7 @@ def fetch_encoder(job: FetchEncoder) -> None:
     wanted = job.checkpoint
     say(f"{wanted}: fetching")
     for weights in ["tokenizer*.json"] if wanted.tokenizer_only else _WEIGHTS:
-        folder = _snapshot(wanted, [*_SETTINGS, weights])
+        folder = snapshot(wanted, [*_SETTINGS, weights])
         if any(folder.glob(weights)):
             paths = sorted(path for name in [*_SETTINGS, weights] for path in folder.glob(name))
             checksums = {path.name: files.sha256(path) for path in paths}
@@ -66,10 +66,10 @@ def tokenizer_folder(checkpoint: Checkpoint) -> Path:
     """Without downloading the weights, unless they are here already."""
     if all(job.is_finished() for job in FetchEncoder.of(checkpoint)):
         return folder_of(pinned(checkpoint))
-    return _snapshot(checkpoint, _SETTINGS)
+    return snapshot(checkpoint, _SETTINGS)
 
 
-def _snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
+def snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
     disable_progress_bars()
     try:
         folder = snapshot_download(
