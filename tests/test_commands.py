@@ -62,14 +62,14 @@ def test_status_tells_running_from_stopped_from_killed(project, characters):
 def test_after_prune_nothing_is_stale_and_one_more_rate_trains_one_trial(project, frozen):
     run = project.study(frozen, {"learning_rates": RATES}).table()[0]["run"]
     loser, winner = project.trials()
-    project.prepare()
+    project.audit_page()
     answer, before = encoderlab.load(run).predict(["西湖很美"]), project.size()
     assert "would free" in command("prune", "-n")
     assert project.size() == before
     freed = re.search(r"Freed ([\d.]+)kB", command("prune"))[1]
     assert before - project.size() == pytest.approx(float(freed) * 1000, rel=0.01)
     assert (loser.is_pruned(), winner.is_pruned()) == (True, False)
-    assert not list(project.folder.rglob("features.f16"))
+    assert not list(project.folder.rglob("*.f16"))
     assert encoderlab.load(run).predict(["西湖很美"]) == answer
     assert not project.pending()
     project.set(recipes={"r": {"learning_rates": [*RATES, 1e-5]}})

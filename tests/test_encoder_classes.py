@@ -119,6 +119,6 @@ def test_words_keep_their_offsets_although_tone_marks_move(segmenter):
 
 def test_the_syllables_of_a_segmented_word_share_its_token(project, segmenter):
     reading = Reading(language="vi", segmenter="rdrsegmenter", seq_len=8)
-    cutter = Transformer(Checkpoint(folder=checkpoint(project, phobert)), reading).cutter
+    cutter = Transformer(Checkpoint(folder=checkpoint(project, phobert)), reading, "fp32").cutter
     [window] = cutter(Question(text="và Hà Nội .")).windows
     assert window.anchors.tolist() == [0, 1, 1, 2]

@@ -4,8 +4,6 @@ If one of these fails, a change has altered results or renamed users' folders. R
 VERSION of the stage's job, and record the new figures with it.
 """
 
-
-
 from encoderlab import step
 
 

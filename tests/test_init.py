@@ -1,6 +1,7 @@
 """`encoderlab init`."""
 
 import shutil
+import zipfile
 
 import pandas as pd
 import pytest
@@ -99,9 +100,21 @@ def test_it_asks_where_it_cannot_tell_and_overwrites_nothing(project):
     project.write("bare.csv", frame.to_csv(index=False, header=False))
     project.write("plain.csv", frame[["words here"]].to_csv())
     project.write("latin.csv", "text,label\n" + "the cafés was good,a\nthe tea,b\n" * 9, "cp1252")
+    project.write(
+        "korean.csv", "text,label\n" + "배송이 빠르고 좋아요,a\n별로예요,b\n" * 9, "cp949"
+    )
+    project.write(
+        "japanese.csv", "text,label\n" + "とても良かったです,a\nだめでした,b\n" * 9, "cp932"
+    )
+    project.write("numbered.jsonl", [{"tokens": ["a"], "ner_tags": [0]}] * 20)
+    project.write("short.csv", "很好,好\n太差了,差\n不错,好\n" * 9)
     for arguments, message in [
         (["a.csv"], "several columns that could be the label: a, b. Choose one with --label"),
-        (["a.csv", "--label", "bb"], "no column 'bb'. Did you mean 'b'"),
+        (["a.csv", "--label", "bb"], "no column 'bb'; it has words here, a, b"),
+        (["korean.csv"], "is not text in UTF-8"),
+        (["japanese.csv"], "is not text in UTF-8"),
+        (["numbered.jsonl"], "example 1: '0' is no tag"),
+        (["short.csv"], "line 1: there is no header"),
         (["bare.csv"], "line 1: there is no header"),
         (["plain.csv"], "No column of plain.csv looks like targets or labels"),
         (["latin.csv"], "is not text in UTF-8"),
@@ -112,3 +125,31 @@ def test_it_asks_where_it_cannot_tell_and_overwrites_nothing(project):
     assert cli("init", "a.csv", "--label", "B") == (project.folder / "a.yaml").read_text()
     with pytest.raises(InputError, match=r"a.yaml exists"):
         cli("init", "a.csv", "--label", "a")
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "columns"),
+    [
+        ("Review Text,Topic", "Remark {n} is long.,{place}", ["Review Text", "Topic"]),
+        ("Reviews\nFeedback,Rating", "Remark {n} is long.,{bit}", ["Feedback", "Rating"]),
+        ("用户评论,评价", "第{n}次来这里玩了,{bit}评", ["用户评论", "评价"]),
+        ("id,keyword,text,target", "{n},fire,A fire at {n}.,{bit}", ["text", "target"]),
+        ("text,label", "I liked the dish{n} here.,Dish{n}", ["text", "label"]),
+    ],
+)
+def test_no_row_and_no_name_is_taken_for_what_it_is_not(project, header, cells, columns):
+    rows = [cells.format(n=n, bit=n % 2, place=["food", "place"][n % 2]) for n in range(40)]
+    task, _ = started(project, project.write("a.csv", "\n".join([header, *rows])).name)
+    assert (list(task["columns"].values()), project.audit["rows_kept"]) == (columns, 40)
+    assert (task["kind"] == "spans") == ("Dish" in cells)
+
+
+def test_given_splits_inside_an_archive_but_not_an_unlabelled_test(project):
+    frame = pd.DataFrame(reviews(20))
+    with zipfile.ZipFile("set.zip", "w") as archive:
+        for name in ("Train", "Test"):
+            archive.writestr(f"in/{name}.csv", frame.to_csv())
+    assert started(project, "set.zip/in/Train.csv")[0]["test"] == "set.zip/in/Test.csv"
+    project.write("train.csv", frame.to_csv())
+    project.write("test.csv", frame[["text"]].to_csv())
+    assert started(project, "train.csv")[0]["files"] == "train.csv"

@@ -1,18 +1,21 @@
 from itertools import pairwise, product
+from typing import get_args
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
+from encoderlab.catalogue.entries import Layers
 from encoderlab.models import batching, chains
-from encoderlab.models.contexts import BiLSTM
+from encoderlab.models.contexts import CONTEXTS, BiLSTM
 from encoderlab.models.cutting import windows_of
 from encoderlab.models.description import Network, TableShape
 from encoderlab.models.outputs import Chain, Linear
 from encoderlab.models.tagger import Tagger
 from encoderlab.text.examples import Question
 from encoderlab.text.tags import TagSet
+from support import reviews
 
 TAGS = TagSet(["A", "B"])
 LENGTHS = [4, 1, 3]
@@ -127,6 +130,30 @@ def test_the_bilstm_adds_its_directions_and_never_reads_padding():
     for row, length in enumerate(LENGTHS):
         both = reference(vectors[row, :length])[0]
         torch.testing.assert_close(states[row, :length], both[:, :5] + both[:, 5:])
+
+
+@pytest.mark.parametrize("name", get_args(Layers.model_fields["context"].annotation))
+def test_no_context_layer_reads_padding(name):
+    torch.manual_seed(0)
+    layer, vectors = CONTEXTS[name](6, 8, 0.0).eval(), torch.randn(3, 4, 6)
+    states = layer(vectors, MASK)
+    assert states.shape == (3, 4, layer.width)
+    for row, length in enumerate(LENGTHS):
+        alone = layer(vectors[row : row + 1, :length], MASK[row : row + 1, :length])
+        torch.testing.assert_close(states[row, :length], alone[0])
+
+
+@pytest.mark.parametrize("name", ["bigru", "cnn-lstm", "self-attention"])
+def test_each_context_layer_learns_what_a_unit_alone_cannot_tell(project, name):
+    rows = [
+        {"text": f"{row['text']}，不去{row['target']}"}
+        | {"spans": [[at, at + len(row["target"]), "TARGET"]]}
+        for row in reviews(150)
+        for at in [row["text"].index(row["target"])]
+    ]
+    model = {"encoder": "characters", "context": name, "hidden": 16}
+    project.study(model, {"epochs": 4, "precision": "auto"}).write("reviews.jsonl", rows)
+    assert float(project.table()[0]["value"]) > 85
 
 
 def test_batches_hold_every_window_once_with_little_padding():

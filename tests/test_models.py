@@ -175,14 +175,18 @@ def test_a_model_of_a_later_format_is_refused(project):
         encoderlab.load(run)
 
 
-@pytest.mark.parametrize("run", ["format-1-baseline", "format-1-characters"])
+@pytest.mark.parametrize(
+    "run", [f"format-{n}-{x}" for n in (1, 2) for x in ("baseline", "characters")]
+)
 def test_stored_models_of_every_format_still_predict(run):
     [answer] = encoderlab.load(HOME / "tests/stored" / run).predict(["今天去了玛瑙寺风景很好，"])
     assert bare(answer) == {"spans": [(4, 7, "TARGET")]}
     assert answer["spans"][0]["text"] == "玛瑙寺"
 
 
-@pytest.mark.parametrize("run", ["format-1-tfidf", "format-1-classifier"])
+@pytest.mark.parametrize(
+    "run", [f"format-{n}-{x}" for n in (1, 2) for x in ("tfidf", "classifier")]
+)
 def test_stored_classifiers_of_every_format_still_predict(run):
     answers = encoderlab.load(HOME / "tests/stored" / run).predict(
         ["西湖风景很好，", "故宫人太多了，"]

@@ -93,6 +93,7 @@ def test_unicode_line_separators_stay_inside_a_row(project, separator):
         "B-LOC I-LOC B-LOC O B-PER O",
         "I-LOC I-LOC B-LOC O I-PER O",
         "B-LOC E-LOC S-LOC O S-PER O",
+        "B-LOC L-LOC U-LOC O U-PER O",
     ],
 )
 def test_conll_dialects_give_the_same_spans(project, tags):
@@ -109,6 +110,11 @@ def test_conll_dialects_give_the_same_spans(project, tags):
 def test_a_conll_token_may_be_a_space_whatever_the_file_is_called(project, space):
     content = f"西\tn\tB-X\n湖\tn\tI-X\n{space}\tw\tO\n美\ta\tO\n"
     assert read(project, "train.txt", content) == [(f"西湖{space}美", ["西湖"])]
+
+
+def test_between_tabs_a_conll_token_may_hold_spaces(project):
+    content = "# sent_id = 1\nđến\tV\tO\nHà Nội\tNp\tB-LOC\nchơi\tV\tO\n"
+    assert read(project, "a.txt", content, language="vi") == [("đến Hà Nội chơi", ["Hà Nội"])]
 
 
 def test_lists_and_mappings_as_pandas_writes_them(project):

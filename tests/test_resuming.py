@@ -16,11 +16,11 @@ import pytest
 import torch
 
 from encoderlab import stopping
-from encoderlab.models import resuming, transformer
+from encoderlab.models import resuming
 from encoderlab.models.neural import NeuralModel
 from encoderlab.plan import board
 from encoderlab.pretrain import masked
-from encoderlab.training import features, trial
+from encoderlab.training import trial
 from support import HOME, Project, require, reviews, wait_for
 
 TABLE = "results/tables/x.csv"
@@ -105,16 +105,6 @@ def test_stopped_pretraining_goes_on_from_its_step(
     assert f"resuming after step {step}\n" in capsys.readouterr().err
 
 
-def test_stopped_encoding_goes_on_from_its_batch(project, frozen, monkeypatch):
-    monkeypatch.setattr(transformer, "TOKENS_PER_BATCH", 1)
-    job = project.study(frozen).trials()[0].features["train"]
-    expected = rebuilt(project, job, features.ARRAY)
-    with interrupted(transformer.Transformer, "features", 4):
-        project.build(job)
-    assert features.Written.read(job.folder / features.MARKER).batches == 3
-    assert (project.build(job).folder / features.ARRAY).read_bytes() == expected
-
-
 def test_a_checkpoint_of_other_settings_is_never_resumed(project, characters, capsys):
     job, other = project.study(characters, {"learning_rates": [0.01, 0.02]}).trials()
     expected = rebuilt(project, job, "model/weights.safetensors")
@@ -125,16 +115,15 @@ def test_a_checkpoint_of_other_settings_is_never_resumed(project, characters, ca
     assert "its checkpoint is from other inputs" in capsys.readouterr().err
 
 
-def test_state_from_other_data_is_never_resumed(project, frozen, capsys, monkeypatch):
-    monkeypatch.setattr(transformer, "TOKENS_PER_BATCH", 1)
+def test_state_from_other_data_is_never_resumed(project, frozen, capsys):
     [job] = project.study(frozen).trials()
     with interrupted(NeuralModel, "loss", 9):
         project.build(job)
     lines = job.train.read_bytes().splitlines(keepends=True)
     job.train.write_bytes(b"".join(reversed(lines)))
     encode = job.features["train"]
-    before = (encode.folder / features.ARRAY).read_bytes()
-    assert (project.build(encode).folder / features.ARRAY).read_bytes() != before
+    before = len(list(encode.shared.folder.glob("*.f16")))
+    assert len(list(project.build(encode).shared.folder.glob("*.f16"))) == 2 * before
     project.build(job)
     assert "resuming" not in capsys.readouterr().err
 
@@ -222,7 +211,7 @@ def test_kills_at_random_moments_change_no_result(tmp_path):
     seen.output += killed.snakemake(TABLE, env=env)
     assert killed.products() == clean.products()
     assert re.search("resuming after", seen.output)
-    assert len(clean.products()) == 5
+    assert len(clean.products()) == 6
     assert not [p for p in killed.leftovers() if p.stat().st_size > 10_000]
 
 

@@ -7,7 +7,7 @@ from encoderlab.models import tokenizing
 from encoderlab.plan.model_jobs import Reading
 from encoderlab.text import rdrsegmenter
 from encoderlab.text.examples import Example
-from support import sentences, strings
+from support import cli, sentences, strings
 
 
 @pytest.fixture
@@ -23,6 +23,7 @@ def test_the_prepared_text_has_spaces_and_predictions_keep_the_users_text(joined
     joined.table()
     answers = encoderlab.load("x").predict(["Tôi yêu Hà_Nội", "Hà Nội"])
     assert [answer["spans"][0]["text"] for answer in answers] == ["Hà_Nội", "Hà Nội"]
+    assert cli("predict", "x", "results/data/t/test.jsonl").count('"text": "Hà_Nội"') == 6
 
 
 def test_an_undeclared_segmentation_is_pointed_out(joined):

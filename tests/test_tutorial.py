@@ -14,14 +14,19 @@ from support import HOME, jsonl
 def test_the_tutorial_runs(project, tiny_bert):
     # A folder of its name stands in for BERT, so that nothing is downloaded.
     catalogue = yaml.safe_load((HOME / "config.yaml").read_bytes())
-    for link, target in [(catalogue["models"]["bert-bilstm-crf"]["encoder"], tiny_bert), ("data/sample", HOME / "data/sample")]:
+    for link, target in [
+        (catalogue["models"]["bert-bilstm-crf"]["encoder"], tiny_bert),
+        ("data/sample", HOME / "data/sample"),
+    ]:
         Path(link).parent.mkdir()
         Path(link).symlink_to(target)
     page = (HOME / "docs/tutorial.md").read_text(encoding="utf-8")
     path, printed = f"{Path(sys.executable).parent}:{os.environ['PATH']}", ""
     for kind, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.S):
         command = ["bash", "-ec", code] if kind == "sh" else [sys.executable, "-c", code]
-        done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, encoding="utf-8")
+        done = subprocess.run(
+            command, env=os.environ | {"PATH": path}, capture_output=True, encoding="utf-8"
+        )
         assert done.returncode == 0, done.stderr
         printed += done.stdout
     for name in re.findall(r"`(results/[^`]+)`", page):

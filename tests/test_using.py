@@ -16,7 +16,7 @@ from encoderlab.cli.answering import answer_file
 from encoderlab.data import survey
 from encoderlab.errors import InputError
 from encoderlab.text import examples
-from support import cli, command, jsonl, repeats_the_test, reviews, strings, workbook
+from support import HOME, cli, command, jsonl, repeats_the_test, reviews, strings, workbook
 
 TEST = "results/data/t/test.jsonl"
 
@@ -66,6 +66,44 @@ def test_predict_reads_any_format_and_keeps_each_text_as_it_is(project, baseline
         assert list(map(strings, answers)) == [["西湖"], [], ["故宫", "泰山"]]
     piped = lines(cli("predict", "x", "-", stdin="西湖\n\n泰山\n"))
     assert [(row["line"], strings(row)) for row in piped] == [(1, ["西湖"]), (2, []), (3, ["泰山"])]
+
+
+TEXTS = ["西湖很美，值得一去。", "人太多了！", "很好", "泰山"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.csv", "\n".join(TEXTS), TEXTS),
+        ("a.xlsx", workbook({"a": [[text] for text in TEXTS]}), TEXTS),
+        (
+            "a.xlsx",
+            workbook(
+                {
+                    "说明": [["字段", "内容"]],
+                    "b": [["评论"], ["感受", "态度"], *([t, "好"] for t in TEXTS * 3)],
+                }
+            ),
+            TEXTS * 3,
+        ),
+        (
+            "a.csv",
+            "Timestamp,What did you think?\n1,It was fine.\n2,Nice\n",
+            ["It was fine.", "Nice"],
+        ),
+        ("a.csv", 'id, text\n1, "西湖, 好"\n', ["西湖, 好"]),
+        ("a.txt", "a\tb\nGood, really\nBad, sadly", ["a\tb", "Good, really", "Bad, sadly"]),
+        ("a.txt", "I love my Galaxy S", ["I love my Galaxy S"]),
+        ("a", "序号;感受\n1;西湖很美\n2;泰山很高", ["西湖很美", "泰山很高"]),
+        ("a.jsonl", [{"text": "西湖", "replies": [{"text": "谢谢"}]}], ["西湖"]),
+    ],
+    ids=range(9),
+)
+def test_predict_loses_no_text_to_a_guess(project, name, content, texts):
+    run = HOME / "tests/stored/format-1-baseline"
+    assert [
+        row["text"] for row in lines(cli("predict", run, project.write(name, content)))
+    ] == texts
 
 
 def test_a_bad_row_costs_only_its_own_answer(project, baseline):
@@ -194,21 +232,28 @@ def test_score_takes_labels_in_any_form(project):
     frame = pd.DataFrame({"text": [f"text {n}" for n in range(8)], "label": gold})
     project.write("gold.csv", frame.to_csv(index=False))
     project.write("bare.txt", "\n".join(found).upper())
-    project.write("both.csv", frame.assign(prediction=found).to_csv())
+    project.write("both.csv", frame.assign(predicted_label=found).to_csv())
     expected = {
         "f1": pytest.approx(100 * f1_score(gold, found, average="macro"), abs=1e-4),
         "accuracy": 75,
     }
     assert scores("gold.csv", "bare.txt") == scores("both.csv", "both.csv") == expected
-    assert "p_value" in cli("score", "gold.csv", "bare.txt", "gold.csv")
+    assert "p_value" in cli("score", "gold.csv", "bare.txt", "both.csv")
+    project.write("own.csv", frame.assign(sentiment=gold, label=found).to_csv())
+    assert scores("own.csv", "own.csv", "--column", "label") == expected
+    project.write("numbers.txt", "1\n0\n" * 4)
+    for name, message in [("gold.csv", "both the gold and"), ("numbers.txt", "predicts 0, 1, and")]:
+        with pytest.raises(InputError, match=message):
+            cli("score", "gold.csv", name)
 
 
 def test_score_takes_spans_as_tags_offsets_or_strings(project):
     project.write("gold.conll", "西 B\n湖 I\n美 O\n\n故 B\n宫 I\n")
     project.write("a.conll", "西 B\n湖 I\n美 O\n\n故 B\n宫 O\n")
     project.write("b.jsonl", [{"spans": [[0, 2, "TARGET"]]}, {"spans": [{"start": 0, "end": 1}]}])
-    project.write("c.txt", "西湖\n长城\n")
-    for name in ("a.conll", "b.jsonl", "c.txt"):
+    project.write("c.txt", "西湖\nstarter\n")
+    project.write("d.txt", "B I O\nB O\n")
+    for name in ("a.conll", "b.jsonl", "c.txt", "d.txt"):
         assert set(scores("gold.conll", name).values()) == {50}
 
 

@@ -52,7 +52,7 @@ def test_vsfc(project):
         {"text": "hay .", "label": "positive"},
         {"text": "dở", "label": "negative"},
     ]
-    with pytest.raises(InputError, match=r"line 2: .* sents has 2, topics has 1"):
+    with pytest.raises(InputError, match=r"line 2: .* topics has ended"):
         project.prepare("vsfc-topic")
 
 

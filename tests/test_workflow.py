@@ -13,6 +13,7 @@ from support import HOME, Project, reviews, wait_for
 
 TABLE = "results/tables/x.csv"
 ONE_CELL = {"select": 1, "test": 1, "table": 1}
+PAGE = {"audit_page": 1}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,8 @@ def built(first_run, project):
 
 def test_a_run_writes_its_table_and_a_second_has_nothing_to_do(first_run):
     assert {cell["model"] for cell in first_run.cells()} == {"baseline", "m"}
-    assert (first_run.folder / "results/data/t/test.bio").is_file()
+    for name in ("data/t/test.bio", "data/t/audit.html", "tables/x.html"):
+        assert (first_run.folder / "results" / name).is_file()
     assert not first_run.leftovers()
     assert "Nothing to be done" in first_run.snakemake()
 
@@ -65,10 +67,10 @@ def test_a_deleted_tex_trains_nothing(built):
     ("change", "jobs"),
     [
         ({"tables": {"x": {"caption": "New"}}}, {"table": 1}),
-        ({"models": {"m": {"title": "New", "hidden": 128}}}, {"table": 1}),
+        ({"models": {"m": {"title": "New", "hidden": 128}}}, {"table": 1, **PAGE}),
         ({"recipes": {"r": {"learning_rates": [0.02, 0.01]}}}, {"train": 1, **ONE_CELL}),
         ({"models": {"m": {"hidden": 8}}}, {"train": 1, **ONE_CELL}),
-        ({"tables": {"x": {"seq_lens": [16, 8]}}}, {"encode": 3, "train": 1, **ONE_CELL}),
+        ({"tables": {"x": {"seq_lens": [16, 8]}}}, {"encode": 3, "train": 1, **ONE_CELL, **PAGE}),
         (
             {"tables": {"x": {"seeds": [0, 1]}}},
             {"memorise": 1, "train": 1, "select": 2, "test": 4, "table": 1},
@@ -99,13 +101,13 @@ def test_a_forced_run_reaches_behind_finished_jobs(built):
 def test_a_changed_test_file_is_tested_again_without_training(built):
     built.write("test.jsonl", reviews(11, seed=1))
     data = dict.fromkeys(["clean", "label", "split", "audit", "encode", "table"], 1)
-    assert built.pending() == data | {"select": 2, "test": 2}
+    assert built.pending() == data | PAGE | {"select": 2, "test": 2}
 
 
 def test_a_changed_training_row_rebuilds_all_but_the_test_data(built):
     built.write("reviews.jsonl", [*reviews(59), {"text": "泰山很高", "target": "泰山"}])
     once = dict.fromkeys(["clean", "label", "split", "audit", "memorise", "train", "table"], 1)
-    assert built.pending() == once | {"encode": 2, "select": 2, "test": 2}
+    assert built.pending() == once | PAGE | {"encode": 2, "select": 2, "test": 2}
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ def test_what_a_job_finished_after_snakemake_died_is_kept(project, characters):
         wait_for(job.log.exists, run)
         run.kill()
         wait_for(job.is_finished)
-    assert project.pending() == {"audit": 1, **ONE_CELL}
+    assert project.pending() == {"audit": 1, **PAGE, **ONE_CELL}
 
 
 def test_going_back_to_earlier_settings_brings_their_table_back(built):
@@ -146,7 +148,7 @@ def test_going_back_to_earlier_settings_brings_their_table_back(built):
     built.set(tables={"x": {"models": ["baseline"]}}).snakemake(TABLE)
     assert built.cells() != before
     output = built.set(tables={"x": {"models": ["baseline", "m"]}}).snakemake(TABLE)
-    assert re.findall(r"rule (\w+):", output) == ["table"]
+    assert re.findall(r"rule (\w+):", output) == ["audit_page", "table"]
     assert built.cells() == before
 
 

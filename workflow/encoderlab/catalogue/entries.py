@@ -270,7 +270,7 @@ class Layers(Entry):
     """What a neural model is, apart from where its input comes from."""
 
     frozen: bool = False
-    context: Literal["none", "bilstm"] = "none"
+    context: Literal["none", "bilstm", "bigru", "cnn-lstm", "self-attention"] = "none"
     hidden: PositiveInt = 128
     output: Literal["linear", "crf"] = "linear"
 

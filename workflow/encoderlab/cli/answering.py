@@ -9,8 +9,9 @@ from typing import Any
 from encoderlab.data import formats, guessing, reading
 from encoderlab.data.cells import Cells, Malformed
 from encoderlab.data.decoding import DataFile
+from encoderlab.data.headers import AnyColumns
 from encoderlab.data.roles import Roles, listed, plain
-from encoderlab.data.survey import AnyColumns, described, survey
+from encoderlab.data.survey import described, survey
 from encoderlab.errors import InputError
 from encoderlab.progress import Progress, say
 from encoderlab.using.predicting import Predictor
@@ -24,6 +25,9 @@ def answer_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) 
     if not (found := survey(file, any_columns)).rows:
         return
     columns = guessing.text_columns(found, given)
+    if predictor.description.segmented and not given and found.find("segmented"):  # prepared data
+        joined = {"text": found.find("segmented"), "text_pair": found.find("segmented_pair")}
+        columns = {role: name for role, name in joined.items() if name}
     if predictor.takes_pairs and "text_pair" not in columns:
         raise InputError(
             f"This model reads pairs of texts, and {file} has {listed(found.columns)}. "

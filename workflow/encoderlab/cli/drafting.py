@@ -13,6 +13,7 @@ from encoderlab.catalogue.entries import Catalogue
 from encoderlab.cli.starting import Look
 from encoderlab.data.guessing import KINDS
 from encoderlab.plan.keys import slug
+from encoderlab.plan.locating import split_member
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
@@ -24,8 +25,9 @@ _UNPRINTABLE = re.compile(
 
 def name_for(paths: list[str], catalogue: Catalogue) -> str:
     """The file's, or for several their folder's. It changes no built-in entry."""
-    first = Path(paths[0]).absolute()
-    stem = first.parent.name if len(paths) > 1 else Path(first.name.removesuffix(".gz")).stem
+    files = {split_member(path)[0] for path in paths}
+    first = Path(min(files)).absolute()
+    stem = first.parent.name if len(files) > 1 else Path(first.name.removesuffix(".gz")).stem
     name = slug(unicodedata.normalize("NFC", stem)).lstrip("-") or "mine"
     return (
         f"my-{name}" if name in {*catalogue.tasks, *catalogue.tables, *catalogue.recipes} else name

@@ -12,14 +12,12 @@ from encoderlab.data.outside import Gold
 from encoderlab.scoring import metrics, noise
 
 
-def grade(
-    gold: Gold, predictions: list[DataFile], column: str | None, train: Gold | None
-) -> list[dict[str, Any]]:
+def grade(gold: Gold, predictions: list[DataFile], train: Gold | None) -> list[dict[str, Any]]:
     """A row for each file and metric. Several files are tested against the best of them."""
     seen = metrics.span_strings(train.examples) if train else None
     rivals: defaultdict[str, list[noise.Estimate]] = defaultdict(list)
     for file in predictions:
-        examples, answers = zip(*gold.beside(file, column), strict=True)
+        examples, answers = zip(*gold.beside(file), strict=True)
         measures = metrics.measures(gold.kind, examples, answers, seen)
         estimates = noise.estimates([[measure] for measure in measures.values()])
         for metric, estimate in zip(measures, estimates, strict=True):

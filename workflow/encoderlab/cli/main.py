@@ -185,11 +185,12 @@ def score(
     given = _columns(text, None, target=target, label=label, spans=spans, aspects=aspects)
     code = _language(language)
     wanted, seen = (
-        Gold(named_file(path, code), given, code) if path else None for path in (gold, train)
+        Gold(named_file(path, code), given, code, column) if path else None
+        for path in (gold, train)
     )
     assert wanted
     files = [named_file(path, code) for path in predictions]
-    print(grading.printed(grading.grade(wanted, files, column, seen), as_json))
+    print(grading.printed(grading.grade(wanted, files, seen), as_json))
 
 
 def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[str, str]:

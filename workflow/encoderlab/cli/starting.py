@@ -1,17 +1,21 @@
 """`encoderlab init`: from a look at a file to the entries of a first comparison."""
 
 import re
-from collections.abc import Iterator, Mapping
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from statistics import quantiles
 from typing import Any, NamedTuple
 
-from encoderlab.data import guessing
+from encoderlab.data import guessing, reading
 from encoderlab.data.guessing import Guess
+from encoderlab.data.headers import AnyColumns
 from encoderlab.data.roles import listed
 from encoderlab.data.scrubbing import scrub
-from encoderlab.data.survey import AnyColumns, Survey, named_file, survey
+from encoderlab.data.survey import Survey, named_file, survey
 from encoderlab.errors import InputError
+from encoderlab.plan.locating import split_member
 from encoderlab.text.segmented import looks_segmented
 from encoderlab.text.units import smallest_units_of
 
@@ -53,9 +57,15 @@ def look(paths: list[str], given: Mapping[str, str], language: str | None) -> Lo
         guess = Guess({}, [], guess.others | {guess.columns["label"]: "label"})
     if not guess.columns:
         guess, paths = guess._replace(columns={"text": name, "target": "target"}), patterns or paths
+    splits = _splits(paths, lambda path: _is_labelled(_survey(path, {}, language), guess))
+    if "files" in splits:
+        for found in surveys:
+            _check(found, guess, language, bool(patterns))
+    else:
+        _check(first, guess, language, False)
     lengths = [len(smallest_units_of(language)(text[:2000])) for text in every]
     habits = dict(_habits(first, guess, every, language))
-    return Look(_splits(paths), guess, language, rows, round(quantiles(lengths, n=20)[-1]), habits)
+    return Look(splits, guess, language, rows, round(quantiles(lengths, n=20)[-1]), habits)
 
 
 def _survey(path: str, given: Mapping[str, str], language: str | None) -> Survey:
@@ -97,20 +107,51 @@ def _target_patterns(paths: list[str], texts: list[list[str]]) -> list[str] | No
     return None
 
 
-def _splits(paths: list[str]) -> dict[str, Any]:
+def _is_labelled(found: Survey, guess: Guess) -> bool:
+    return all(any(found.columns.get(found.find(n) or "", [])) for n in guess.columns.values())
+
+
+def _check(found: Survey, guess: Guess, language: str, named_for_targets: bool) -> None:
+    """That the config will read the rows that were looked at."""
+    columns = {
+        role: found.columns[guessing.column(found, name)]
+        for role, name in guess.columns.items()
+        if found.columns and not (named_for_targets and name == "target")
+    }
+    for number, values in enumerate(zip(*columns.values(), strict=True), 1):
+        try:
+            reading.content(dict(zip(columns, values, strict=True)), language)
+        except ValueError as problem:
+            raise InputError(f"{found.file}, example {number}: {problem}.") from None
+
+
+def _splits(paths: list[str], is_labelled: Callable[[str], bool]) -> dict[str, Any]:
     """A file named for train brings its test and dev along."""
     for path in map(Path, paths):
-        if _TRAIN.search(path.name) and path.parent.is_dir():
-            beside = {other.name.lower(): str(other) for other in sorted(path.parent.iterdir())}
+        if _TRAIN.search(path.name):
+            beside = {
+                other.name.lower(): str(other) for other in [*_beside(path), *map(Path, paths)]
+            }
             found = {
                 split: beside[name]
                 for split, words in _SIBLINGS.items()
                 for word in reversed(words)
                 if (name := _TRAIN.sub(word, path.name).lower()) in beside
+                and is_labelled(beside[name])
             }
             if "test" in found and set(map(Path, paths)) <= {path, *map(Path, found.values())}:
                 return {"train": str(path), **found}
     return {"files": paths if len(paths) > 1 else paths[0]}
+
+
+def _beside(path: Path) -> list[Path]:
+    outer, member = split_member(str(path))
+    if not member:
+        return sorted(path.parent.iterdir())
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(outer) as archive:
+        members = (Path(outer, name) for name in archive.namelist())
+        return [other for other in members if other.parent == path.parent]
+    return []
 
 
 def _habits(

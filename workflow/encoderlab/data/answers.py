@@ -14,7 +14,8 @@ from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.units import characters
 
 _BESIDE_OFFSETS = {"start", "end", "text", "id", "confidence", "score"}
-TAG = re.compile(r"O|[BIES](-.+)?")
+TAG = re.compile(r"O|[BIES](-.+)?|[MLU]-.+")
+_PREFIXES = str.maketrans("MLU", "IES")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(r"""\[\s*["'].*\]$|\[\]$""", re.S)
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
@@ -111,7 +112,7 @@ def _letters(text: str) -> str:
 
 
 def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
-    """Reads IOB1, IOB2 and BIOES alike."""
+    """Reads IOB1, IOB2, BIOES, BMES and BILOU alike."""
     from seqeval.metrics.sequence_labeling import get_entities  # slow: it imports scikit-learn
 
     tags = [tag[:1].upper() + tag[1:] for tag in tags]
@@ -119,6 +120,7 @@ def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
         raise ValueError(f"{len(tokens)} tokens have {len(tags)} tags. Give one tag a token")
     if bad := [tag for tag in tags if not TAG.fullmatch(tag)]:
         raise ValueError(f"{excerpt(bad[0])} is no tag. Write O, B-LABEL or I-LABEL")
+    tags = [tag[0].translate(_PREFIXES) + tag[1:] for tag in tags]
     typed = [tag if tag == "O" or "-" in tag else f"{tag}-{TARGET}" for tag in tags]
     text = glue.join(tokens)
     starts = [0, *accumulate(len(token) + len(glue) for token in tokens)]
@@ -136,6 +138,10 @@ def _trimmed(span: Span, text: str) -> Span:
 
 
 def label(value: Any) -> str:
+    if isinstance(value, list):  # as doccano writes it
+        if len(value) > 1:
+            raise ValueError("it has several labels. Give one, or declare them as aspects")
+        value = value[0] if value else None
     return json.dumps(value) if isinstance(value, bool) else string(value, "label").strip()
 
 

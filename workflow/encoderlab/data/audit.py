@@ -15,9 +15,8 @@ from encoderlab.files import Record
 from encoderlab.plan.data_jobs import Audit
 from encoderlab.progress import say
 from encoderlab.text.examples import Example
-from encoderlab.text.mentions import Mentions
+from encoderlab.text.mentions import of_targets
 from encoderlab.text.segmented import looks_segmented
-from encoderlab.text.spans import TARGET
 from encoderlab.text.tags import TagSet
 from encoderlab.text.units import smallest_units_of
 
@@ -132,7 +131,7 @@ def _answer(example: Example) -> str:
 def _absent_targets(job: Audit, dropped: list[Dropped]) -> int:
     lost = {(row.file, row.line) for row in dropped if row.reason != "merged"}
     return sum(
-        not Mentions({target: TARGET}, job.language).find(row.text)
+        not of_targets([target], row.text, job.language)
         for path in job.rows
         for row in Row.read_all(path)
         if len(row.targets) > 1 and (row.file, row.line) not in lost

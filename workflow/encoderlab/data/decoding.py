@@ -11,7 +11,8 @@ from math import inf
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-from charset_normalizer import from_bytes
+import regex
+from charset_normalizer import CharsetMatch, from_bytes
 
 from encoderlab.errors import InputError, nearest
 
@@ -96,7 +97,7 @@ def decoded(file: DataFile, stream: IO[bytes]) -> IO[str]:
     ]
     # By our order, not the likeliest: short UTF-8 often reads as plausible GB18030 too.
     match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
-    if match is None or _is_misread(str(match), match.encoding):
+    if match is None or _is_misread(match):
         line = sample.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
         raise InputError(
             f"{file} is not text in {' or '.join(e.upper().replace('_', '-') for e in encodings)}. "
@@ -106,10 +107,16 @@ def decoded(file: DataFile, stream: IO[bytes]) -> IO[str]:
     return io.TextIOWrapper(stream, match.encoding, lenient, newline="")
 
 
-def _is_misread(text: str, encoding: str) -> bool:
-    """UTF-16 without its mark shows as NULs, and Big5 as GB18030's private characters."""
-    private = len(_PRIVATE.findall(text)) if encoding == "gb18030" else 0
-    return "\0" in text[:2] or private > len(text) / 100
+def _is_misread(match: CharsetMatch) -> bool:
+    """UTF-16 without its mark shows as NULs. Big5, Korean and Japanese are valid GB18030 too."""
+    text = str(match)
+    if match.encoding != "gb18030":
+        return "\0" in text[:2]
+    wide = len(text) - len(text.encode("ascii", "ignore"))
+    hangul = len(regex.findall(r"\p{Hangul}", bytes(match.raw).decode("cp949", "replace")))
+    kana = len(regex.findall(r"\p{Hiragana}", bytes(match.raw).decode("cp932", "replace")))
+    foreign = wide >= 20 and (hangul > 0.9 * wide or kana > 0.1 * wide)
+    return foreign or len(_PRIVATE.findall(text)) > len(text) / 100
 
 
 def lines_of(file: DataFile, text: IO[str]) -> Iterator[str]:

@@ -3,7 +3,6 @@
 from typing import IO
 
 from encoderlab.data import decoding, json_rows, line_formats, sheets
-from encoderlab.data.answers import TAG
 from encoderlab.data.cells import Parsed
 from encoderlab.data.decoding import DataFile
 from encoderlab.data.roles import Roles
@@ -38,12 +37,9 @@ def _text(file: DataFile, text: IO[str], roles: Roles) -> Parsed:
         whole = start.startswith("[") or (start.startswith("{") and not start.endswith("}"))
         if whole and (start.startswith("[") or len(start) == 1 or file.suffix == ".json"):
             return json_rows.document(file, text, on_one_line=len(head) == 1)
-        return json_rows.one_a_line(lines)
+        return json_rows.one_a_line(file, lines)
     if line_formats.BLOCK_NUMBER.fullmatch(start.strip()):
         return line_formats.blocks(lines, roles)
-    first = [columns for columns in map(str.split, head[: sheets.HEADER_WITHIN]) if columns]
-    if first and all(TAG.fullmatch(columns[-1]) for columns in first):
+    if line_formats.looks_like_conll(head[: sheets.HEADER_WITHIN]):
         return line_formats.conll(file, lines, roles)
-    if file.suffix not in (".csv", ".tsv") and roles.takes_bare_lines(start):
-        return line_formats.bare(lines, roles)
     return sheets.delimited(file, lines, roles)

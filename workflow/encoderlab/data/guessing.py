@@ -11,9 +11,10 @@ import regex
 
 from encoderlab.catalogue.entries import Kind
 from encoderlab.data import answers
+from encoderlab.data.headers import NAMES
 from encoderlab.data.roles import listed, plain
 from encoderlab.data.spelling import folded
-from encoderlab.data.survey import NAMES, Survey
+from encoderlab.data.survey import Survey
 from encoderlab.errors import InputError, nearest
 
 KINDS: dict[str, Kind] = {
@@ -55,16 +56,18 @@ class Guess(NamedTuple):
 def text_columns(found: Survey, given: Mapping[str, str]) -> dict[str, str]:
     """`given` are the columns that the user has named, by role."""
     columns = {role: column(found, name) for role, name in given.items()}
-    if "text" not in columns and (tokens := found.named("tokens")) and _tags(found):
+    if "text" not in columns and (tokens := found.named("tokens")) and found.named("tags"):
         return columns | {"tokens": tokens}
     if "text" not in columns:
-        free = [name for name in found.columns if name not in columns.values()]
-        text = found.named("text") or max(
-            free, key=lambda n: _prose(found.columns[n]), default=None
-        )
-        if text is None or not (found.named("text") or _prose(found.columns[text])):
+        prose = {n: _prose(v) for n, v in found.columns.items() if n not in columns.values()}
+        usual = [name for name in map(found.find, NAMES["text"]) if name in prose]
+        # 评价 may hold the review, or a verdict of two characters.
+        fit = [
+            n for n in usual if n and (plain(n) == "text" or 2 * prose[n] >= max(prose.values()))
+        ]
+        if not (fit or any(prose.values())):
             raise InputError(f"{found.file} has no column of text; it has {listed(found.columns)}.")
-        columns["text"] = text
+        columns["text"] = fit[0] if fit else max(prose, key=prose.__getitem__)
     pair = found.named("text_pair")
     return ({"text_pair": pair} if pair else {}) | columns
 
@@ -73,7 +76,7 @@ def guess(found: Survey, given: Mapping[str, str]) -> Guess | None:
     """None if no column holds answers."""
     columns = text_columns(found, given)
     if "tokens" in columns and not KINDS.keys() & columns.keys():
-        return Guess(columns | {"tags": str(_tags(found))}, [], {})
+        return Guess(columns | {"tags": str(found.named("tags"))}, [], {})
     if "tokens" in columns:
         columns["text"] = columns.pop("tokens")
     texts = strings(found.columns[columns["text"]])
@@ -136,12 +139,6 @@ def holds(role: str, values: list[Any], texts: list[str]) -> bool:
     return good > len(filled) / 2
 
 
-def _tags(found: Survey) -> str | None:
-    name = found.named("tags")
-    values = found.columns[name] if name else []
-    return name if holds("tags", values, [""] * len(values)) else None
-
-
 def _prose(values: list[Any]) -> float:
     return fmean(len(v) if isinstance(v, str) and not _NO_PROSE.match(v) else 0 for v in values)
 
@@ -168,9 +165,10 @@ def _role(name: str, values: list[Any], texts: list[str]) -> str | None:
     ]
     distinct = {folded(str(value)) for value, _ in filled}
     few = 2 <= len(distinct) <= min(MOST_LABELS, max(2, len(filled) / 3))
-    if plain(name) in NAMES["label"] and plain(name) not in NAMES["target"] and len(distinct) > 1:
-        return "label"
     mentions = sum(_mentioned(value, folded(text), list(_SEPARATORS)) for value, text in filled)
+    named = plain(name) in NAMES["label"] and plain(name) not in NAMES["target"]
+    if named and len(distinct) > 1 and (len(distinct) < 20 or mentions < 0.8 * len(filled)):
+        return "label"
     short = filled and fmean(len(str(value)) / max(1, len(text)) for value, text in filled) < 0.8
     if short and mentions > LEAST_MENTIONED * len(filled):
         return "target"
@@ -178,11 +176,11 @@ def _role(name: str, values: list[Any], texts: list[str]) -> str | None:
 
 
 def _likeliest(found: Survey, roles: dict[str, str]) -> str:
-    """A column that has its role's very name, then by the order of KINDS, then by its name."""
+    """A column that has its role's very name, then one with a usual name, then by KINDS."""
 
-    def rank(name: str) -> tuple[bool, int, bool]:
+    def rank(name: str) -> tuple[bool, bool, int]:
         role = roles[name]
-        return plain(name) != role, list(KINDS).index(role), plain(name) not in NAMES[role]
+        return plain(name) != role, plain(name) not in NAMES[role], list(KINDS).index(role)
 
     best = min(map(rank, roles))
     first, *others = [name for name in roles if rank(name) == best]

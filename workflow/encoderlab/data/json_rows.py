@@ -20,13 +20,13 @@ _DECODER = json.JSONDecoder(
 _Values = Iterator[tuple[int, Any] | Malformed]
 
 
-def one_a_line(lines: Iterable[str]) -> Parsed:
-    return _rows(_line(number, line) for number, line in enumerate(lines, 1) if line.strip())
+def one_a_line(file: DataFile, lines: Iterable[str]) -> Parsed:
+    return _rows(file, (_line(n, line) for n, line in enumerate(lines, 1) if line.strip()))
 
 
 def document(file: DataFile, text: IO[str], on_one_line: bool) -> Parsed:
     """Where all items are on one line, an item's number stands in for its line."""
-    for number, row in enumerate(_rows(_values(file, text)), 1):
+    for number, row in enumerate(_rows(file, _values(file, text)), 1):
         yield row._replace(line=number) if on_one_line else row
 
 
@@ -69,9 +69,9 @@ def _values(file: DataFile, text: IO[str]) -> _Values:
             at, line = end, line + buffer.count("\n", at, end)
 
 
-def _rows(values: _Values) -> Parsed:
+def _rows(file: DataFile, values: _Values) -> Parsed:
     first = list(islice(values, 2))
-    if len(first) == 1 and not isinstance(only := first[0], Malformed):
+    if file.suffix == ".json" and len(first) == 1 and not isinstance(only := first[0], Malformed):
         first = list(enumerate(table, 1)) if (table := _table(only[1])) else first
     for item in chain(first, values):
         if isinstance(item, Malformed):
@@ -92,7 +92,7 @@ def _table(value: Any) -> list[Any] | None:
                 return list(value.values())
             indices = dict.fromkeys(index for column in value.values() for index in column)
             return [{name: column.get(at) for name, column in value.items()} for at in indices]
-        case dict():
+        case dict() if "text" not in value:
             lists = [v for v in value.values() if v and type(v) is list and type(v[0]) is dict]
             return lists[0] if len(lists) == 1 and "start" not in lists[0][0] else None
     return None

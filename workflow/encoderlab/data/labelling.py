@@ -11,7 +11,7 @@ from encoderlab.data.spelling import Spellings, folded
 from encoderlab.errors import InputError
 from encoderlab.plan.data_jobs import InputFile, Label
 from encoderlab.text.examples import Example
-from encoderlab.text.mentions import Mentions, without_overlaps
+from encoderlab.text.mentions import Mentions, of_targets, without_overlaps
 from encoderlab.text.segmented import spaced
 from encoderlab.text.spans import TARGET, Span
 
@@ -48,14 +48,10 @@ def _labelled(job: Label, row: Row, listed: Mentions | None) -> Row | Reason:
         return row.model_copy(update={"label": name}) if name else "unknown_label"
     if row.aspects is not None or row.spans is not None:
         return row
-    spans = (listed or _mentions(row.targets, job.language)).find(row.text)
+    spans = listed.find(row.text) if listed else of_targets(row.targets, row.text, job.language)
     if not spans and (row.targets or not job.keep_empty):
         return "target_not_in_text" if row.targets else "no_target"
     return row.model_copy(update={"spans": spans})
-
-
-def _mentions(names: Iterable[str], language: str) -> Mentions:
-    return Mentions(dict.fromkeys(names, TARGET), language)
 
 
 def _listed(job: Label) -> Mentions | None:
@@ -65,7 +61,9 @@ def _listed(job: Label) -> Mentions | None:
             raise InputError(f"{file} is empty. Write one name a line.")
     if not names:
         return None
-    return _mentions(map(spaced, names) if job.segmented else names, job.language)
+    return Mentions(
+        dict.fromkeys(map(spaced, names) if job.segmented else names, TARGET), job.language
+    )
 
 
 def _examples(rows: list[Row]) -> Iterable[Example]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby, islice, zip_longest
 
+from encoderlab.data.answers import TAG
 from encoderlab.data.cells import Cells, Malformed, Parsed
 from encoderlab.data.decoding import MAX_TEXT_CHARACTERS, DataFile
 from encoderlab.data.roles import Roles
@@ -11,7 +12,7 @@ from encoderlab.errors import InputError
 
 BLOCK_NUMBER = re.compile(r"#\d+")
 _COLUMN = re.compile(r"[^ \t\r\n]+")
-_COMMENT = re.compile(r"# \S+ = |-DOCSTART-\s")
+_COMMENT = re.compile(r"# \S+ = |# id [\w-]{8}|-DOCSTART-\s")
 
 
 def bare(lines: Iterable[str], roles: Roles) -> Parsed:
@@ -48,33 +49,53 @@ def blocks(lines: Iterable[str], roles: Roles) -> Parsed:
             yield Malformed(start, "write a number, a sentence and its aspects, a line each")
 
 
+def looks_like_conll(head: list[str]) -> bool:
+    rows = [line.split() for line in head if _holds_a_token(line)]
+    tags = {row[-1] for row in rows}
+    return (
+        all(map(TAG.fullmatch, tags))
+        and (len(rows) > 1 or any("-" in tag for tag in tags))
+        and not all(TAG.fullmatch(row[0]) for row in rows)
+    )
+
+
 def conll(file: DataFile, lines: Iterable[str], roles: Roles) -> Parsed:
-    """A token may itself be a space, of any kind."""
-    numbered = enumerate(lines, 1)
-    for is_token, group in groupby(numbered, lambda row: _holds_a_token(row[1])):
+    for is_token, group in groupby(enumerate(lines, 1), lambda row: _holds_a_token(row[1])):
         if not is_token:
             continue
-        first, tokens, tags, widths = 0, [], [], []
-        for number, line in islice(group, MAX_TEXT_CHARACTERS + 1):
-            first = first or number
-            columns = _COLUMN.findall(line)
-            tokens.append(columns[0])
-            tags.append(columns[-1])
-            widths.append(-len(columns) if line[0] in " \t" else len(columns))
-        widest = max(map(abs, widths))
-        if len(tokens) > MAX_TEXT_CHARACTERS:
+        first, line = next(group)
+        sentence = [line, *(line for _, line in islice(group, MAX_TEXT_CHARACTERS))]
+        if len(sentence) > MAX_TEXT_CHARACTERS:
             raise InputError(
                 f"{file}, line {first}: a text may have {MAX_TEXT_CHARACTERS:,} characters, and "
                 "this one has more. Put an empty line after each sentence."
             )
-        blank = {at for at, width in enumerate(widths) if width == 1 - widest}
-        tokens = [" " if at in blank else token for at, token in enumerate(tokens)]
-        for at in (at for at, width in enumerate(widths) if abs(width) < 2 and at not in blank):
-            yield Malformed(first + at, "a token or its tag is missing. Write both on each line")
-            break
+        rows = _columns(sentence)
+        if short := [at for at, columns in enumerate(rows) if len(columns) < 2]:
+            yield Malformed(
+                first + short[0], "a token or its tag is missing. Write both on each line"
+            )
         else:
+            tokens, tags = ([columns[at] for columns in rows] for at in (0, -1))
             yield Cells(first, [(roles.column("tokens"), tokens), (roles.column("tags"), tags)])
 
 
+def _columns(sentence: list[str]) -> list[list[str]]:
+    """A token may be a space, of any kind. Between tabs it may also hold spaces."""
+    rows = [_COLUMN.findall(line) for line in sentence]
+    widths = {len(columns) for columns in rows}
+    if all("\t" in line.strip("\r\n") for line in sentence) and (len(widths) > 1 or len(rows) < 3):
+        tokens = (line.partition("\t")[0].strip(" ") or " " for line in sentence)
+        return [
+            [token, *columns[1 - (token == " ") :]]
+            for token, columns in zip(tokens, rows, strict=True)
+        ]
+    widest = max(widths)
+    return [
+        [" "] * (len(columns) == widest - 1 and line[0] in " \t") + columns
+        for line, columns in zip(sentence, rows, strict=True)
+    ]
+
+
 def _holds_a_token(line: str) -> bool:
-    return bool(line.strip()) and not _COMMENT.match(line)
+    return bool(line.strip()) and not _COMMENT.match(line + "\n")

@@ -1,24 +1,29 @@
 """Gold and another system's predictions, read side by side from files of any format."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from encoderlab.catalogue.entries import Kind
 from encoderlab.data import answers, formats, guessing, reading
 from encoderlab.data.cells import Malformed
 from encoderlab.data.decoding import DataFile
+from encoderlab.data.headers import AnyColumns
 from encoderlab.data.roles import listed, plain
 from encoderlab.data.spelling import folded
-from encoderlab.data.survey import AnyColumns, Survey, by_name, described, survey
+from encoderlab.data.survey import Survey, by_name, described, survey
 from encoderlab.errors import InputError, excerpt
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
-from encoderlab.text.mentions import Mentions, without_overlaps
+from encoderlab.text.mentions import of_targets, without_overlaps
+from encoderlab.text.segmented import spaced
 from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
-_PREDICTED = ["prediction", "predictions", "predicted", "pred"]
+_PREDICTED = re.compile(r"\bpred|预测|dự đoán")
+_OFFSETS = re.compile(r"\[?\s*[\[({]")
 
 A = TypeVar("A", bound=Answer)
 
@@ -29,11 +34,19 @@ class Line(NamedTuple):
 
 
 class Gold:
-    def __init__(self, file: DataFile, given: Mapping[str, str], language: str | None) -> None:
+    def __init__(
+        self, file: DataFile, given: Mapping[str, str], language: str | None, column: str | None
+    ) -> None:
+        """`column` is that of the predictions, which may be in this file too."""
         roles = AnyColumns(given.values(), exact=True)
-        found = survey(file, roles)
-        for name in filter(None, map(found.find, _PREDICTED)):
-            del found.columns[name]
+        found, self._column = survey(file, roles), column
+        for name in _predicted(found):
+            if plain(name) not in map(plain, given.values()):
+                del found.columns[name]
+        if column and (own := found.find(column)) and plain(own) not in map(plain, given.values()):
+            others = found._replace(columns={k: v for k, v in found.columns.items() if k != own})
+            with suppress(InputError):
+                found = others if others.columns and guessing.guess(others, given) else found
         if not found.columns or not (guess := guessing.guess(found, given)):
             raise InputError(
                 f"No column of {file} looks like answers; it has {listed(found.columns)}. "
@@ -52,6 +65,8 @@ class Gold:
                 problems.append(described(file, Malformed(line.number, str(problem))))
         if problems or not self._examples:
             raise reading.refusal(problems or [f"{file} has no labelled row."])
+        labels = {label for example in self.examples for label in example.labels}
+        self._only_label = labels.pop() if len(labels) == 1 else TARGET
         left = len(self._lines) - len(self._examples)
         say(
             f"{file}: {len(self._examples):,} examples, read from {listed(guess.columns.values())}"
@@ -63,20 +78,34 @@ class Gold:
     def examples(self) -> list[Example]:
         return list(self._examples.values())
 
-    def beside(self, file: DataFile, column: str | None) -> Iterator[tuple[Example, Answer]]:
+    def beside(self, file: DataFile) -> list[tuple[Example, Answer]]:
         """Each example with its prediction, matched by `id` where both have it, or by order."""
-        roles = AnyColumns(filter(None, [column]), exact=True, bare=True)
+        roles = AnyColumns(filter(None, [self._column]), exact=True, bare=True)
         found, lines, problems = survey(file, roles), _lines(file, roles), []
         matched = self._matched(file, lines)
-        name, role = self._answer_column(found, column)
+        name, role = self._answer_column(found, self._column)
+        same = file.member == self.file.member and file.path.samefile(self.file.path)
+        if same and name == self._guess.columns[self._guess.answer]:
+            raise InputError(
+                f"{file}: '{name}' would be both the gold and the predictions. Name their column "
+                "with --column, or give them a file of their own."
+            )
         say(f"{file}: predictions read from {name}")
+        pairs = []
         for at, example in self._examples.items():
             try:
-                yield self._pair(example, self._lines[at], matched[at], plain(name), role)
+                pairs.append(self._pair(example, self._lines[at], matched[at], plain(name), role))
             except ValueError as problem:
                 problems.append(described(file, Malformed(matched[at].number, str(problem))))
         if problems:
             raise reading.refusal(problems)
+        wanted, given = (sorted({x for pair in pairs for x in pair[at].labels}) for at in (0, 1))
+        if wanted and given and set(wanted).isdisjoint(given):
+            raise InputError(
+                f"{file} predicts {listed(given)}, and the gold has {listed(wanted)}. "
+                "Name the labels alike, and give spans of several labels as offsets or tags."
+            )
+        return pairs
 
     def _example(self, line: Line) -> Example | None:
         values = {role: line.cells.get(plain(name)) for role, name in self._guess.columns.items()}
@@ -88,7 +117,7 @@ class Gold:
         return _folded(Example(id="", **content))
 
     def _mentions(self, names: list[str], text: str) -> list[Span]:
-        return without_overlaps(Mentions(dict.fromkeys(names, TARGET), self._language).find(text))
+        return without_overlaps(of_targets(names, text, self._language))
 
     def _matched(self, file: DataFile, lines: list[Line]) -> list[Line]:
         wanted, given = ([_id(line) for line in side] for side in (self._lines, lines))
@@ -112,7 +141,7 @@ class Gold:
     def _answer_column(self, found: Survey, column: str | None) -> tuple[str, str]:
         """Its name and its role."""
         own = [role for role, kind in guessing.KINDS.items() if kind == self.kind]
-        names = [*_PREDICTED, *own, self._guess.columns[self._guess.answer]]
+        names = [*_predicted(found), *own, self._guess.columns[self._guess.answer]]
         usual = [
             *filter(None, map(found.find, names)),
             *(found.columns if len(found.columns) == 1 else []),
@@ -125,7 +154,7 @@ class Gold:
         if self.kind != "spans" or plain(name) in own:
             return name, plain(name) if self.kind == "spans" else own[0]
         cells = guessing.strings(values := found.columns[name])
-        if any("start" in cell or cell.startswith(("[[", "[(")) for cell in cells):
+        if any(map(_OFFSETS.match, cells)):
             return name, "spans"
         return name, "tags" if guessing.holds("tags", values, cells) else "target"
 
@@ -135,7 +164,8 @@ class Gold:
         if name not in line.cells:
             raise ValueError(f"there is no '{name}'. Give every row a prediction")
         value, text = line.cells[name], example.text
-        said = line.cells.get("text") if name != "text" else None
+        texts = [plain(self._guess.columns.get("text", "text")), "text"]
+        said = next((line.cells[key] for key in texts if key in line.cells and key != name), None)
         if role == "tags":
             tokens = line.cells.get("tokens") or gold.cells.get(
                 plain(self._guess.columns.get("tokens", ""))
@@ -143,7 +173,8 @@ class Gold:
             words = answers.words(tokens or [], "tokens")
             said = ("" if self._language in UNSPACED_LANGUAGES else " ").join(words)
         exact = role in ("spans", "tags")
-        if isinstance(said, str) and said != text and (exact or folded(said) != folded(text)):
+        ours, theirs = spaced(text), spaced(said) if isinstance(said, str) else spaced(text)
+        if ours != theirs and (exact or folded(ours) != folded(theirs)):
             raise ValueError(
                 f"its text is {excerpt(said)}, and that of line {gold.number} of the gold is "
                 f"{excerpt(text)}. Give both files the same texts in the same order"
@@ -165,6 +196,7 @@ class Gold:
         for absent in (name for name in dict.fromkeys(names) if not self._mentions([name], text)):
             # It must count as wrong, so it gets a place after the text.
             spans.append(Span(start=len(text), end=len(text := text + absent), label=TARGET))
+        spans = [span.model_copy(update={"label": self._only_label}) for span in spans]
         return example.model_copy(update={"text": text}), Answer(spans=spans)
 
 
@@ -174,6 +206,10 @@ def _lines(file: DataFile, roles: AnyColumns) -> list[Line]:
         raise reading.refusal(problems)
     good = (row for row in rows if not isinstance(row, Malformed))
     return [Line(row.line, {plain(k): v for k, v in by_name(row).items()}) for row in good]
+
+
+def _predicted(found: Survey) -> list[str]:
+    return [name for name in found.columns if _PREDICTED.search(plain(name))]
 
 
 def _id(line: Line) -> str:

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 
 @lru_cache(4096)
@@ -13,7 +14,15 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
+class Header(NamedTuple):
+    cut: int
+    row: int | None  # none if each line is a text
+    complaint: str | None = None
+
+
 class Roles:
+    least_sheet = 0.0  # of a workbook's longest, for a sheet to be more than notes
+
     def __init__(
         self,
         shapes: Sequence[tuple[str, ...]],
@@ -37,30 +46,27 @@ class Roles:
                 return wanted
         return None
 
-    def fits(self, names: list[str]) -> bool:
-        return self.match(names) is not None
-
     def needed(self, names: list[str]) -> list[str]:
         return [name for name in names if plain(name) in (self.match(names) or {}).values()]
 
     def counts_offsets(self, names: list[str]) -> bool:
         return "spans" in (self.match(names) or {})
 
-    def takes_bare_lines(self, first: str) -> bool:
-        """Whether a file that starts with this line may be one text a line."""
-        return False
+    def header(self, cuts: list[list[list[str]]], sure: bool = True) -> Header:
+        """The first that fits, or else the likeliest, to complain of.
 
-    def header(self, candidates: list[list[str]]) -> int:
-        """The first that fits, or else the likeliest, to complain of."""
+        `cuts` are the first lines as each separator cuts them. Unless `sure`, they may be no sheet.
+        """
         wanted = {plain(self.column(role)) for shape in self._shapes for role in shape}
 
-        def merit(at: int) -> tuple[int, ...]:
-            if self.fits(cells := candidates[at]):
+        def merit(place: tuple[int, int]) -> tuple[int, ...]:
+            if self.match(cells := cuts[place[1]][place[0]]):
                 return (1,)
-            short = sum(0 < len(cell.strip()) <= 20 for cell in cells) if at < 12 else 0
+            short = sum(0 < len(cell.strip()) <= 20 for cell in cells) if place[0] < 3 else 0
             return 0, len(wanted & set(map(plain, cells))), short
 
-        return max(range(len(candidates)), key=merit)
+        row, cut = max(product(range(len(cuts[0])), range(len(cuts))), key=merit)
+        return Header(cut, row, self.complaint(cuts[cut][row]))
 
     def values(self, cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         """One row's value for each role."""

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from encoderlab.data import line_formats
 from encoderlab.data.cells import Cells, Malformed, Parsed
 from encoderlab.data.decoding import MAX_ROW_CHARACTERS, DataFile
 from encoderlab.data.roles import Roles
@@ -20,23 +21,30 @@ def delimited(file: DataFile, lines: Iterator[str], roles: Roles) -> Parsed:
     filled: list[int] = []
     for number, line in enumerate(lines, 1):
         filled += [number] * bool(line.strip(SEPARATORS + " \r\n"))
-        if filled:
-            head[number] = line
-        if len(filled) == HEADER_WITHIN or len(head) == _MOST_LINES_HELD:
+        head[number] = line
+        if len(filled) == HEADER_WITHIN or (filled and len(head) >= _MOST_LINES_HELD):
             break
-    if not head:
+        if len(head) > _MOST_LINES_HELD:
+            del head[number]
+    sure = file.suffix in (".csv", ".tsv")
+    cuts = [[_cut(head[number], separator) for number in filled] for separator in SEPARATORS]
+    if not filled:
         return
-    places = [(number, separator) for number in filled for separator in SEPARATORS]
-    candidates = [_cut(head[number][:_LONGEST_HEADER], separator) for number, separator in places]
-    best = roles.header(candidates)
-    (start, separator), header = places[best], candidates[best]
-    if complaint := roles.complaint(header):
-        yield Malformed(start, complaint)
-        return
+    cut, row, complaint = roles.header(cuts, sure)
+    start, separator = 0 if row is None else filled[row], SEPARATORS[cut]
     rest = chain((line for number, line in head.items() if number > start), lines)
-    trim = not roles.counts_offsets(header)
-    for row in _records(file, rest, start, separator, len(header), trim):
-        yield from [row] if isinstance(row, Malformed) else under(header, *row, trim, separator)
+    if complaint:
+        yield Malformed(start or 1, complaint)
+    elif row is None and not sure:
+        yield from line_formats.bare(rest, roles)
+    else:
+        header = [roles.column("text")] if row is None else cuts[cut][row]
+        trim = not roles.counts_offsets(header)
+        spaced = trim or any(name.startswith(" ") for name in header)
+        for found in _records(file, rest, start, separator, len(header), spaced):
+            yield from (
+                [found] if isinstance(found, Malformed) else under(header, *found, trim, separator)
+            )
 
 
 def under(
@@ -58,11 +66,15 @@ def under(
 
 
 def _cut(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    """With the space after each separator, where the line has those."""
+    line = line[:_LONGEST_HEADER]
+    first, *others = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    spaced = line.count(separator + " ") >= len(others)
+    return [first, *(" " * spaced + cell for cell in others)]
 
 
 def _records(
-    file: DataFile, lines: Iterable[str], before: int, separator: str, width: int, trim: bool
+    file: DataFile, lines: Iterable[str], before: int, separator: str, width: int, spaced: bool
 ) -> Iterator[tuple[int, list[str]] | Malformed]:
     first, size, tabbed = before + 1, 0, 0
 
@@ -75,7 +87,7 @@ def _records(
                 raise file.row_too_long(first)
             yield line
 
-    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=trim, strict=True)
+    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=spaced, strict=True)
     while True:
         first, size, tabbed = before + reader.line_num + 1, 0, 0
         try:
@@ -83,9 +95,10 @@ def _records(
         except StopIteration:
             return
         except csv.Error:
-            yield Malformed(
-                first, "a quote is not closed. Put the cell in quotes and double those inside it"
-            )
+            last = before + reader.line_num
+            taken = f", and takes the lines up to {last}" * (last > first)
+            remedy = "Put the cell in quotes and double those inside it"
+            yield Malformed(first, f"a quote is not closed{taken}. {remedy}")
             continue
         joined = "a quote joins several rows. Quote the cell and double that quote"
         yield Malformed(first, joined) if tabbed > 1 else (first, cells)

@@ -8,7 +8,9 @@ from encoderlab.data.rows import Row
 
 
 def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """pandas writes the class 1 as 1.0 if its column has an empty cell."""
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return name.removesuffix(".0") if name.removesuffix(".0").lstrip("-").isdigit() else name
 
 
 class Spellings:

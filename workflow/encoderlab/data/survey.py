@@ -1,73 +1,18 @@
 """Looking at a file whose columns nobody has declared."""
 
-import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from encoderlab.data import formats
 from encoderlab.data.cells import Cells, Malformed
 from encoderlab.data.decoding import DataFile
+from encoderlab.data.headers import NAMES, AnyColumns
 from encoderlab.data.reading import MAX_PROBLEMS_SHOWN
-from encoderlab.data.roles import Roles, plain
+from encoderlab.data.roles import plain
 from encoderlab.errors import InputError
 from encoderlab.plan.locating import split_member
 
 ROWS_SAMPLED, CHARACTERS_SAMPLED = 2000, 2_000_000
-
-# What people call each role's column, the likeliest first.
-_NAMES = {
-    "text": "text, review, reviews, comment, comments, content, sentence, sentence1, premise, "
-    "body, 评论, 评论内容, 评价, 评价内容, 点评, 点评内容, 内容, 文本, 句子, "
-    "bình luận, nội dung, văn bản, câu",
-    "text_pair": "text pair, sentence2, hypothesis, text2",
-    "label": "label, gold label, sentiment, class, category, polarity, target, "
-    "标签, 情感, 类别, 分类, nhãn, cảm xúc",
-    "target": "target, targets, poi, entity, place, 景点, 评价对象, 目标, 实体, địa điểm",
-    "spans": "spans, entities",
-    "aspects": "aspects",
-    "tokens": "tokens, words",
-    "tags": "tags, ner tags, ner, labels",
-}
-NAMES = {role: names.split(", ") for role, names in _NAMES.items()}
-_KNOWN = {"id", "prediction", *(name for names in NAMES.values() for name in names)}
-_NAME = re.compile(r"(?!\d+$)[^\t,;|。，！？.!?]{1,30}")
-
-
-class AnyColumns(Roles):
-    """Takes every column, under the line that looks most like a header."""
-
-    def __init__(self, named: Iterable[str] = (), exact: bool = False, bare: bool = False) -> None:
-        """With `exact`, cells keep their spaces. With `bare`, a file may be one text a line."""
-        super().__init__([], {})
-        self._named, self._exact, self._bare = set(map(plain, named)), exact, bare
-
-    def header(self, candidates: list[list[str]]) -> int:
-        def merit(at: int) -> tuple[int, int]:
-            cells = [plain(cell) for cell in candidates[at] if cell.strip()]
-            known = sum(2 * (cell in self._named) or cell in _KNOWN for cell in set(cells))
-            return known, len(cells) * all(map(_NAME.fullmatch, cells))
-
-        return max(range(len(candidates)), key=merit)
-
-    def fits(self, names: list[str]) -> bool:
-        return bool((self._named or _KNOWN) & set(map(plain, names)))
-
-    def needed(self, names: list[str]) -> list[str]:
-        return names
-
-    def counts_offsets(self, names: list[str]) -> bool:
-        return self._exact
-
-    def takes_bare_lines(self, first: str) -> bool:
-        return (
-            self._bare and not self._named and "\t" not in first and not self.fits(first.split(","))
-        )
-
-    def complaint(self, names: list[str]) -> str | None:
-        if self.fits(names) or all(_NAME.fullmatch(plain(name)) for name in names if name.strip()):
-            return None
-        return "there is no header. Add a first row that names the columns"
 
 
 class Survey(NamedTuple):

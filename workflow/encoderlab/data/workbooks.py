@@ -26,22 +26,30 @@ def rows(file: DataFile, stream: IO[bytes], roles: Roles) -> Parsed:
         raise InputError(f"{file.path} has no filled sheet '{wanted}'. {nearest(wanted, book)}")
     if not (book := {wanted: book[wanted]} if wanted else book):
         return
-    starts = {
-        name: roles.header([cells for _, cells in sheet[: sheets.HEADER_WITHIN]])
+    headers = {
+        name: roles.header([[cells for _, cells in sheet[: sheets.HEADER_WITHIN]]])
         for name, sheet in book.items()
     }
-    headers = {name: book[name][start][1] for name, start in starts.items()}
-    fitting = [name for name, header in headers.items() if roles.fits(header)]
+    longest = max(book, key=lambda name: len(book[name]))
+    fitting = [
+        name
+        for name, sheet in book.items()
+        if not headers[name].complaint and len(sheet) >= roles.least_sheet * len(book[longest])
+    ]
     if len(fitting) > 1:
         raise InputError(
             f"{file} has rows in several sheets: {', '.join(fitting)}. "
             f"Name each sheet that you want, as in {file}/{fitting[0]}."
         )
-    name = fitting[0] if fitting else max(book, key=lambda name: len(book[name]))
-    (number, header), *body = book[name][starts[name] :]
-    if complaint := roles.complaint(header):
+    name = fitting[0] if fitting else longest
+    _, start, complaint = headers[name]
+    number, header = book[name][start or 0]
+    if complaint:
         yield Malformed(number, complaint)
         return
+    body = book[name][0 if start is None else start + 1 :]
+    if start is None:
+        header = [roles.column("text") * bool(cell.strip()) for cell in header]
     trim = not roles.counts_offsets(header)
     for number, cells in body:
         yield from sheets.under(header, number, cells, trim)

@@ -1,13 +1,16 @@
 """Context layers: (windows, units, width) and a mask of real units to the same, in context."""
 
+import math
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
-from encoderlab.catalogue.entries import Layers
 
+class Context(nn.Module):
+    """By itself, it leaves each unit as it is."""
 
-class NoContext(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.width = width
 
@@ -15,18 +18,19 @@ class NoContext(nn.Module):
         return vectors
 
 
-class BiLSTM(nn.Module):
+class BiLSTM(Context):
     """The two directions are added, as in the study.
 
     The backward one reads each row reversed within its own length, so it never meets padding
     before text. Packed sequences would do the same, but miss the CPU's fused LSTM.
     """
 
+    CELL: Callable[..., nn.Module] = nn.LSTM
+
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
-        super().__init__()
-        self.width = hidden
-        self.ahead = nn.LSTM(width, hidden, batch_first=True)
-        self.back = nn.LSTM(width, hidden, batch_first=True)
+        super().__init__(hidden, hidden, dropout)
+        self.ahead = self.CELL(width, hidden, batch_first=True)
+        self.back = self.CELL(width, hidden, batch_first=True)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
@@ -44,5 +48,40 @@ class BiLSTM(nn.Module):
         return states
 
 
-def context(layers: Layers, width: int, dropout: float) -> NoContext | BiLSTM:
-    return BiLSTM(width, layers.hidden, dropout) if layers.context == "bilstm" else NoContext(width)
+class BiGRU(BiLSTM):
+    CELL = nn.GRU
+
+
+class CnnLstm(BiLSTM):
+    """A convolution over each unit and its two neighbours, under the BiLSTM."""
+
+    def __init__(self, width: int, hidden: int, dropout: float) -> None:
+        super().__init__(2 * hidden, hidden, dropout)
+        self.convolution = nn.Conv1d(width, 2 * hidden, 3, padding=1)
+
+    def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        local = self.convolution((vectors * mask[..., None]).mT).relu()
+        return super().forward(local.mT.contiguous(), mask)
+
+
+class SelfAttention(BiLSTM):
+    """Over the BiLSTM's states, which tell it their order, and added to them."""
+
+    def __init__(self, width: int, hidden: int, dropout: float) -> None:
+        super().__init__(width, hidden, dropout)
+        self.attention = nn.MultiheadAttention(hidden, math.gcd(hidden, 4), batch_first=True)
+
+    def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        states = super().forward(vectors, mask)
+        mixed, _ = self.attention(states, states, states, ~mask, need_weights=False)
+        summed: Tensor = states + self.dropout(mixed)
+        return summed
+
+
+CONTEXTS: dict[str, type[Context]] = {
+    "none": Context,
+    "bilstm": BiLSTM,
+    "bigru": BiGRU,
+    "cnn-lstm": CnnLstm,
+    "self-attention": SelfAttention,
+}

@@ -35,7 +35,8 @@ class NeuralModel(nn.Module, ABC):
         self.description = description
         self._cutter, self.input = _input(description)
         self.dropout = nn.Dropout(dropout)
-        self.context = contexts.context(description.layers, self.input.width, dropout)
+        layers = description.layers
+        self.context = contexts.CONTEXTS[layers.context](self.input.width, layers.hidden, dropout)
 
     @abstractmethod
     def head(self, states: Tensor, mask: Tensor) -> Tensor:

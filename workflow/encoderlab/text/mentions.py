@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from encoderlab.text.spans import Span
+from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.units import smallest_units_of
 
 
@@ -43,6 +43,17 @@ class Mentions:
             for end in [units[index + length - 1].end]
             if (label := self._labels.get(_composed(text[unit.start : end])))
         ]
+
+
+def of_targets(targets: Iterable[str], text: str, language: str) -> list[Span]:
+    """All their mentions. A target that is not there as it was typed may be in another case."""
+    names = dict.fromkeys(targets, TARGET)
+    spans = Mentions(names, language).find(text)
+    found = {_composed(span.of(text)) for span in spans}
+    others = {name.lower(): TARGET for name in names if _composed(name) not in found}
+    if others and len(lowered := text.lower()) == len(text):
+        spans += [span for span in Mentions(others, language).find(lowered) if span not in spans]
+    return spans
 
 
 def _composed(text: str) -> str:
