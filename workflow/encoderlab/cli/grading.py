@@ -8,16 +8,19 @@ from typing import Any
 from tabulate import tabulate
 
 from encoderlab.data.decoding import DataFile
-from encoderlab.data.outside import Gold
+from encoderlab.data.gold import Gold
+from encoderlab.data.outside import Predictions
 from encoderlab.scoring import metrics, noise
 
 
-def grade(gold: Gold, predictions: list[DataFile], train: Gold | None) -> list[dict[str, Any]]:
+def grade(
+    gold: Gold, predictions: list[DataFile], column: str | None, train: Gold | None
+) -> list[dict[str, Any]]:
     """A row for each file and metric. Several files are tested against the best of them."""
-    seen = metrics.span_strings(train.examples) if train else None
+    seen = metrics.span_strings(train.examples.values()) if train else None
     rivals: defaultdict[str, list[noise.Estimate]] = defaultdict(list)
     for file in predictions:
-        examples, answers = zip(*gold.beside(file), strict=True)
+        examples, answers = zip(*Predictions(gold, file, column).pairs(), strict=True)
         measures = metrics.measures(gold.kind, examples, answers, seen)
         estimates = noise.estimates([[measure] for measure in measures.values()])
         for metric, estimate in zip(measures, estimates, strict=True):

@@ -179,7 +179,7 @@ def score(
 ) -> None:
     """Grade any system's predictions, with 95% intervals."""
     from encoderlab.cli import grading
-    from encoderlab.data.outside import Gold
+    from encoderlab.data.gold import Gold
     from encoderlab.data.survey import named_file
 
     given = _columns(text, None, target=target, label=label, spans=spans, aspects=aspects)
@@ -190,7 +190,7 @@ def score(
     )
     assert wanted
     files = [named_file(path, code) for path in predictions]
-    print(grading.printed(grading.grade(wanted, files, seen), as_json))
+    print(grading.printed(grading.grade(wanted, files, column, seen), as_json))
 
 
 def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[str, str]:

@@ -1,0 +1,105 @@
+"""The labelled file that another system's predictions are graded against."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from encoderlab.catalogue.entries import Kind
+from encoderlab.data import formats, guessing, reading
+from encoderlab.data.cells import Malformed
+from encoderlab.data.decoding import DataFile
+from encoderlab.data.headers import AnyColumns
+from encoderlab.data.roles import listed, plain
+from encoderlab.data.spelling import folded
+from encoderlab.data.survey import Survey, by_name, described, survey
+from encoderlab.errors import InputError
+from encoderlab.progress import say
+from encoderlab.text.examples import Answer, Example
+from encoderlab.text.mentions import of_targets, without_overlaps
+
+PREDICTED = re.compile(r"\bpred|预测|dự đoán")  # in a column's name
+
+A = TypeVar("A", bound=Answer)
+
+
+class Line(NamedTuple):
+    number: int
+    cells: dict[str, Any]  # by plain name
+
+
+class Gold:
+    def __init__(
+        self, file: DataFile, given: Mapping[str, str], language: str | None, column: str | None
+    ) -> None:
+        """`column` is that of the predictions, which may be in this file too."""
+        roles = AnyColumns(given.values(), exact=True)
+        found = survey(file, roles)
+        self.file, self.guess = file, _guess(found, given, column)
+        self.kind: Kind = guessing.KINDS[self.guess.answer]
+        texts = found.columns[self.guess.columns.get("text") or self.guess.columns["tokens"]]
+        self.language = language or guessing.language(guessing.strings(texts))
+        self.lines, problems = lines_of(file, roles), []
+        self.examples: dict[int, Example] = {}  # by their place in `lines`
+        for at, line in enumerate(self.lines):
+            try:
+                if example := self._example(line):
+                    self.examples[at] = example
+            except ValueError as problem:
+                problems.append(described(file, Malformed(line.number, str(problem))))
+        if problems or not self.examples:
+            raise reading.refusal(problems or [f"{file} has no labelled row."])
+        say(f"{file}: {len(self.examples):,} examples, from {listed(self.guess.columns.values())}")
+        if left := len(self.lines) - len(self.examples):
+            say(f"{file}: {left:,} rows have no label or lack their target, and are left out")
+
+    def column(self, role: str) -> str:
+        return plain(self.guess.columns.get(role, role))
+
+    def _example(self, line: Line) -> Example | None:
+        values = {role: line.cells.get(self.column(role)) for role in self.guess.columns}
+        content = reading.content(values, self.language, self.guess.separators)
+        if (targets := content.pop("targets", None)) is not None:
+            content["spans"] = without_overlaps(of_targets(targets, content["text"], self.language))
+        if (targets and not content["spans"]) or content.get("label") == "":
+            return None
+        return in_one_spelling(Example(id="", **content))
+
+
+def lines_of(file: DataFile, roles: AnyColumns) -> list[Line]:
+    rows = list(formats.parse(file, roles))
+    if problems := [described(file, row) for row in rows if isinstance(row, Malformed)]:
+        raise reading.refusal(problems)
+    good = (row for row in rows if not isinstance(row, Malformed))
+    return [Line(row.line, {plain(k): v for k, v in by_name(row).items()}) for row in good]
+
+
+def in_one_spelling(answer: A) -> A:
+    """Labels and aspects that differ only in case or form are one, as in a task."""
+    if answer.aspects is not None:
+        aspects = {folded(name): p and folded(p) for name, p in answer.aspects.items()}
+        return answer.model_copy(update={"aspects": aspects})
+    return answer.model_copy(update={"label": answer.label and folded(answer.label)})
+
+
+def _guess(found: Survey, given: Mapping[str, str], column: str | None) -> guessing.Guess:
+    """A column of predictions is not the gold. `column` may be, if nothing else can."""
+
+    def without(name: str) -> guessing.Guess | None:
+        kept = {
+            own: values
+            for own, values in found.columns.items()
+            if plain(own) in map(plain, given.values())
+            or not (PREDICTED.search(plain(own)) or plain(own) == name)
+        }
+        return guessing.guess(found._replace(columns=kept), given) if kept else None
+
+    with suppress(InputError):
+        if column and (guess := without(plain(column))):
+            return guess
+    if guess := without(""):
+        return guess
+    raise InputError(
+        f"No column of {found.file} looks like answers; it has {listed(found.columns)}. "
+        "Name one with --target or --label."
+    )
