@@ -7,17 +7,33 @@ import json
 import logging
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 from flair.data import Corpus, Sentence
 from flair.embeddings import TransformerWordEmbeddings
 from flair.models import SequenceTagger
-from flair.samplers import ChunkSampler
 from flair.trainers import ModelTrainer
 from flair.trainers.plugins import LinearSchedulerPlugin
+from torch.utils.data import Sampler
 
 EPOCHS, BATCH, RATE, RATES = 20, 64, 3e-3, 3
+
+
+class ByLength(Sampler[int]):
+    """Shuffles whole batches of sorted sentences. flair's ChunkSampler fails with this torch."""
+
+    def set_dataset(self, sentences: list[Sentence]) -> None:
+        self.size = len(sentences)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[int]:
+        for batch in torch.randperm(self.size // BATCH).tolist():
+            yield from range(batch * BATCH, (batch + 1) * BATCH)
+        yield from range(self.size // BATCH * BATCH, self.size)
 
 
 def read(path: Path) -> list[Sentence]:
@@ -65,7 +81,7 @@ def grid(best: bool, encoder: str) -> dict[str, float]:
         save_final_model=False,
         embeddings_storage_mode="cpu",
         use_amp=best,
-        sampler=ChunkSampler(block_size=BATCH, plus_window=0) if best else None,
+        sampler=ByLength() if best else None,
         shuffle=not best,
     )
     more = (RATES - 1) * (time.monotonic() - started)

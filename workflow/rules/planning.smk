@@ -74,13 +74,16 @@ def needs(kind):
     A finished job needs nothing, or Snakemake would rerun it after remaking an input.
     Snakemake skips a target that exists, whatever is missing behind it. So a view that
     was written for another plan also needs the clock, which is newer than the view.
+    Its inputs are then not ancient: Snakemake looks at no job behind one that will run,
+    and leaves it to them to set it off.
     """
 
     def inputs(wildcards):
         job = planned(kind, wildcards.key)
         if not (isinstance(job, View) or forced()) and job.is_finished():
             return []
-        outdated = isinstance(job, View) and not job.is_current()
-        return [ancient(str(path)) for path in job.needs()] + [CLOCK] * outdated
+        if isinstance(job, View) and not (job.is_current() and job.is_finished()):
+            return [*map(str, job.needs()), CLOCK]
+        return [ancient(str(path)) for path in job.needs()]
 
     return inputs
