@@ -323,9 +323,9 @@ models:
     encoder: vinai/phobert-base
     segmenter: rdrsegmenter
   bamibert-scratch: {title: BamiBERT from scratch, encoder: bamibert-scratch}
-  viwiki-small: {title: "Small, pretrained", encoder: viwiki-small}
-  viwiki-small-random: {title: "Small, not pretrained", encoder: viwiki-small-random}
-  sample-tiny: {title: Tiny encoder, encoder: sample-tiny}
+  viwiki-small: {title: "Small, pretrained", encoder: viwiki-small, pooling: mean}
+  viwiki-small-random: {title: "Small, not pretrained", encoder: viwiki-small-random, pooling: mean}
+  sample-tiny: {title: Tiny encoder, encoder: sample-tiny, pooling: mean}
 
 recipes:
   opinion-targets: {epochs: 80, batch_size: 512, learning_rates: [3e-3], dropout: 0.3}

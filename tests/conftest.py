@@ -1,3 +1,4 @@
+import gc
 import os
 import threading
 from functools import partial
@@ -19,6 +20,14 @@ def plain_machine():
     os.environ.update(SLURM_CONF=os.devnull, OMP_WAIT_POLICY="PASSIVE")
     os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("ENCODERLAB_TEST_GPU", "")
     torch.set_num_threads(1)
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def without_plots(request, monkeypatch):
+    """They take longer than a tiny training. Tables built through Snakemake still have them."""
+    if request.module.__name__ != "test_pages":
+        monkeypatch.setattr("encoderlab.tables.writing.plots", lambda *_: [])
 
 
 @pytest.fixture

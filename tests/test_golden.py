@@ -4,11 +4,71 @@ If one of these fails, a change has altered results or renamed users' folders. R
 VERSION of the stage's job, and record the new figures with it.
 """
 
+import hashlib
+
+import pytest
+from gensim.models import KeyedVectors
+
 from encoderlab import step
+from encoderlab.plan.pretrain_jobs import PublishEncoder, PublishVectors
+from encoderlab.pretrain import packing
+from encoderlab.pretrain.encoder import Report
+from encoderlab.training.results import TrialResult
 
 
 def test_the_figures_below_belong_to_these_versions():
-    raised = ["Audit", "Encode", "Memorise", "Train", "Pretrain", "Tabulate"]
-    assert {
-        kind.__name__: kind.VERSION for kind in step.STAGES if kind.VERSION != 1
-    } == dict.fromkeys(raised, 2)
+    raised = {kind.__name__: kind.VERSION for kind in step.STAGES if kind.VERSION != 1}
+    assert raised == dict.fromkeys(
+        ["Audit", "Encode", "Memorise", "Train", "Pretrain", "Tabulate"], 2
+    )
+
+
+def test_prepared_data(project):
+    project.prepare("sample-targets")
+    splits = sorted(project.folder.glob("results/work/splits/sample-targets/*/*.jsonl"))
+    assert len(splits) == 3
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in splits)).hexdigest()
+    assert digest[:16] == "329a7192c8ca4883"
+
+
+def test_folder_names(project):
+    runs = project.planner().table("mafengwo-30-len100").runs
+    assert [run.selection.parent.name for run in runs] == [
+        "baseline-a4a9b8cfca",
+        "bilstm-crf-87202a2413",
+        "word2vec-bilstm-crf-len100-67d6c6c3d5",
+        "bert-bilstm-crf-len100-3ec4f37161",
+        "xlmr-bilstm-crf-len100-a79fa4ff61",
+    ]
+
+
+def test_word_vectors(project):
+    job = project.build(project.planner().pretrained(PublishVectors, "word2vec/sample-targets"))
+    vectors = KeyedVectors.load_word2vec_format(job.output, binary=True)
+    assert (len(vectors), abs(vectors.vectors).sum()) == pytest.approx((203, 2119.9), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "losses"),
+    [("characters", [11.667, 2.373, 0.8225]), ("frozen", [6.203, 3.532, 2.240])],
+)
+def test_training(project, request, model, losses):
+    # Without dropout, whose random numbers differ between kinds of CPU.
+    [job] = project.study(request.getfixturevalue(model), {"dropout": 0}, seq_lens=8).trials()
+    epochs = TrialResult.read(project.build(job).output).outcome.epochs
+    assert [epoch.loss for epoch in epochs] == pytest.approx(losses, rel=1e-2)
+
+
+def test_pretraining_and_tuning(project):
+    corpora, sizes = "sample-vietnamese", {"layers": 1, "width": 32, "heads": 2, "block": 64}
+    steps = {"batch_size": 8, "learning_rate": 3e-3, "dropout": 0, "precision": "fp32"}
+    project.study({"encoder": "e"}, {"dropout": 0}, tasks="sample-aspects", seq_lens=32).set(
+        recipes={"r": {"learning_rates": 3e-3}},
+        tokenizers={"k": {"corpora": corpora, "entries": 300}},
+        encoders={"e": {"tokenizer": "k", "corpora": corpora, **sizes, **steps}},
+    )
+    epochs = TrialResult.read(project.build(project.trials()[0]).output).outcome.epochs
+    job = project.job(project.planner().pretrained(PublishEncoder, "e").needs()[0])
+    losses = [Report.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
+    assert hashlib.sha256(packing.tokens(job.tokens)).hexdigest()[:16] == "9a91c2e82ffaca92"
+    assert losses == pytest.approx([5.74, 6.252, 4.812, 4.596], rel=1e-2)

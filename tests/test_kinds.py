@@ -66,7 +66,7 @@ def test_each_kind_is_learned_and_its_saved_model_repeats_the_test(
 ):
     entry = {
         "baseline": {"baseline": True},
-        "tuned": {"encoder": str(tiny_bert)},
+        "tuned": {"encoder": str(tiny_bert), "pooling": "mean" if shape == "aspects" else "auto"},
         "frozen": {"encoder": str(tiny_bert), "frozen": True, "context": "bilstm", "hidden": 16},
         "characters": {"encoder": "characters"},
     }[model]

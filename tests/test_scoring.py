@@ -90,7 +90,7 @@ def test_a_label_that_train_lacks_is_missed_and_audited(project, characters):
 
 
 def test_a_tables_score_follows_from_the_written_predictions(project, characters):
-    cell = project.study(characters, {"epochs": 3}).table()[0]
+    cell = project.study(characters, {"epochs": 2}).table()[0]
     splits, _ = project.prepare()
     gold, found = (
         {(row["id"], span["start"], span["end"]) for row in rows for span in row["spans"]}

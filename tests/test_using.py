@@ -214,6 +214,24 @@ def test_plain_transformers_classifies_as_we_do(project, encoder):
         cli("export", "x", "out")
 
 
+def test_plain_transformers_gives_the_aspects_as_the_card_says(project, tiny_bert):
+    rows = [
+        {"text": row["text"], "aspects": {"A": "ab"[n % 2]} | ({"B": None} if n % 3 else {})}
+        for n, row in enumerate(reviews(40))
+    ]
+    project.study({"encoder": str(tiny_bert)}, {"epochs": 1}).write("reviews.jsonl", rows)
+    exported(project.task(kind="aspects"), transformers.AutoModelForSequenceClassification)
+    plain = transformers.pipeline(
+        "text-classification", "out", top_k=None, function_to_apply="none"
+    )
+    ranked = [row["label"].split("#") for row in plain(["西湖"])[0] if "unused" not in row["label"]]
+    theirs = dict(reversed(ranked))
+    [ours] = encoderlab.load("out").predict(["西湖"])
+    assert theirs == {"A": "absent", "B": "absent"} | {
+        name: polarity or "present" for name, polarity in ours["aspects"].items()
+    }
+
+
 def test_plain_transformers_tags_as_we_do(project, encoder):
     torch.manual_seed(0)
     project.study(encoder, {"epochs": 12, "learning_rates": 0.005}, seq_lens=64)

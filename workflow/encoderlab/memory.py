@@ -1,12 +1,21 @@
-"""A setting of the C allocator, for processes that are ours alone."""
+"""Settings of the allocator and the collector, for processes that are ours alone."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def keep_freed_blocks() -> None:
+def tune() -> None:
+    _keep_freed_blocks()
+    # Importing torch and transformers, or reading a task, makes many objects and no garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def _keep_freed_blocks() -> None:
     """glibc hands large blocks back to the kernel, which must zero them for the next step."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

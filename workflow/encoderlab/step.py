@@ -68,7 +68,7 @@ def main(arguments: list[str]) -> None:
         sys.exit(f"Error: {path} is no planned job. Give a file under {board.STATE}/jobs.")
     try:
         stopping.listen()
-        memory.keep_freed_blocks()
+        memory.tune()
         _supervise(kind.read(path))
     except stopping.Stopped:
         say("Stopped by a signal. Run the same command to go on.")

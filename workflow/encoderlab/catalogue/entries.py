@@ -273,6 +273,7 @@ class Layers(Entry):
     context: Literal["none", "bilstm", "bigru", "cnn-lstm", "self-attention"] = "none"
     hidden: PositiveInt = 128
     output: Literal["linear", "crf"] = "linear"
+    pooling: Literal["auto", "mean"] = "auto"
 
 
 class Model(Layers):

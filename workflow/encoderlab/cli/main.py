@@ -136,7 +136,7 @@ def predict(
     from encoderlab.data.survey import named_file
     from encoderlab.using.predicting import Predictor
 
-    memory.keep_freed_blocks()
+    memory.tune()
     with ExitStack() as stack:
         if file == "-":  # it is read twice
             copy = stack.enter_context(NamedTemporaryFile(prefix="stdin-"))

@@ -50,7 +50,7 @@ def _takes_own_head(job: Train, checkpoint: Checkpoint) -> bool:
     """A plain classifier is built as transformers builds it, so that it can be handed over."""
     from encoderlab.models.transformer import has_own_head  # transformers is slow to import
 
-    plain = job.tunes_transformer and job.layers.context == "none"
+    plain = job.tunes_transformer and (job.layers.context, job.layers.pooling) == ("none", "auto")
     return plain and job.reading.kind != "spans" and has_own_head(checkpoint)
 
 
