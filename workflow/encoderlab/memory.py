@@ -22,3 +22,9 @@ def _keep_freed_blocks() -> None:
         for megabytes in (32, 128):  # older versions refuse the second
             mallopt(_MMAP_THRESHOLD, megabytes << 20)
         mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def release() -> None:
+    """Hands back the holes that blocks of ever new sizes have left. For a pause in the work."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

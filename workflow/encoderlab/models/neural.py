@@ -82,9 +82,12 @@ class NeuralModel(nn.Module, ABC):
         return scores
 
     def save(self, folder: Path) -> None:
-        weights = {name: value.cpu() for name, value in self._stored().items()}
+        weights = {name: value.cpu().contiguous() for name, value in self._stored().items()}
         with files.replacing(folder / WEIGHTS) as scratch:
-            scratch.write_bytes(safetensors.torch.save({k: v.clone() for k, v in weights.items()}))
+            scratch.touch()
+            mode = scratch.stat().st_mode  # safetensors would make it private
+            safetensors.torch.save_file(weights, scratch)
+            scratch.chmod(mode)
         self.description.write(folder / DESCRIPTION)
 
     def restore(self, folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from encoderlab import stopping
+from encoderlab import memory, stopping
 from encoderlab.catalogue.entries import Schedule
 from encoderlab.models import batching, devices
 from encoderlab.models.cutting import Integers, Window, sizes
@@ -22,7 +22,7 @@ from encoderlab.scoring.outcomes import Epoch, Outcome
 
 # A larger batch is worked through in pieces whose gradients add up.
 POSITIONS_PER_PASS = 65_536
-POSITIONS_PER_TUNING_PASS = 4096
+POSITIONS_PER_TUNING_PASS = {"cpu": 2048, "cuda": 4096}
 
 
 @dataclass
@@ -55,6 +55,7 @@ class State:
             self.epochs.append(epoch)
             self.losses = []
             if self.best_epoch == len(self.epochs):
+                self.best.clear()  # or two copies would be held
                 self.best = {name: v.to("cpu", copy=True) for name, v in self.weights.items()}
                 self.answers = answers
 
@@ -104,7 +105,8 @@ def fit(
         say(f"{job.name}: resuming after epoch {len(state.epochs)} and {len(state.losses)} steps")
     done = steps * len(state.epochs) + len(state.losses)
     progress = Progress(job.name, steps * schedule.epochs, done)
-    budget = POSITIONS_PER_TUNING_PASS if job.tunes_transformer else POSITIONS_PER_PASS
+    tuning = POSITIONS_PER_TUNING_PASS[devices.device().type]
+    budget = tuning if job.tunes_transformer else POSITIONS_PER_PASS
     outcome = Outcome(learning_rate=job.learning_rate, seed=job.seed)
 
     with resumer.saving_when_stopped():
@@ -133,6 +135,7 @@ def fit(
                 state.step(total)
                 progress.advance(1)
                 resumer.save_if_due()
+            memory.release()
             dev, answers = evaluate()
             state.record(last := Epoch(loss=sum(state.losses) / len(windows), dev=dev), answers)
             resumer.save()
