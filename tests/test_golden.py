@@ -59,10 +59,14 @@ def test_training(project, request, model, losses):
     assert [epoch.loss for epoch in epochs] == pytest.approx(losses, rel=1e-2)
 
 
-def test_pretraining_and_tuning(project):
+@pytest.mark.parametrize(
+    ("pooling", "tuning"), [("mean", [6.252, 4.812, 4.596]), ("auto", [6.637, 4.975, 4.910])]
+)
+def test_pretraining_and_tuning(project, pooling, tuning):
     corpora, sizes = "sample-vietnamese", {"layers": 1, "width": 32, "heads": 2, "block": 64}
     steps = {"batch_size": 8, "learning_rate": 3e-3, "dropout": 0, "precision": "fp32"}
-    project.study({"encoder": "e"}, {"dropout": 0}, tasks="sample-aspects", seq_lens=32).set(
+    model = {"encoder": "e", "pooling": pooling}
+    project.study(model, {"dropout": 0}, tasks="sample-aspects", seq_lens=32).set(
         recipes={"r": {"learning_rates": 3e-3}},
         tokenizers={"k": {"corpora": corpora, "entries": 300}},
         encoders={"e": {"tokenizer": "k", "corpora": corpora, **sizes, **steps}},
@@ -71,4 +75,4 @@ def test_pretraining_and_tuning(project):
     job = project.job(project.planner().pretrained(PublishEncoder, "e").needs()[0])
     losses = [Report.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
     assert hashlib.sha256(packing.tokens(job.tokens)).hexdigest()[:16] == "9a91c2e82ffaca92"
-    assert losses == pytest.approx([5.74, 6.252, 4.812, 4.596], rel=1e-2)
+    assert losses == pytest.approx([5.74, *tuning], rel=1e-2)

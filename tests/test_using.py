@@ -219,7 +219,8 @@ def test_plain_transformers_gives_the_aspects_as_the_card_says(project, tiny_ber
         {"text": row["text"], "aspects": {"A": "ab"[n % 2]} | ({"B": None} if n % 3 else {})}
         for n, row in enumerate(reviews(40))
     ]
-    project.study({"encoder": str(tiny_bert)}, {"epochs": 1}).write("reviews.jsonl", rows)
+    project.study({"encoder": str(tiny_bert)}, {"epochs": 1}, seq_lens=64)
+    project.write("reviews.jsonl", rows)
     exported(project.task(kind="aspects"), transformers.AutoModelForSequenceClassification)
     plain = transformers.pipeline(
         "text-classification", "out", top_k=None, function_to_apply="none"

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from encoderlab import files
+from encoderlab import files, memory
 from encoderlab.models import contexts, devices, inputs, kernels
 from encoderlab.models.cutting import (
     Cutter,
@@ -24,6 +24,7 @@ from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS
 from encoderlab.text import units
 from encoderlab.text.examples import Answer, Guess, Question
 
+PASSES_BETWEEN_RELEASES = 4  # or the heap creeps up over a long file
 ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
 
 
@@ -77,8 +78,10 @@ class NeuralModel(nn.Module, ABC):
     def scores(self, texts: Sequence[CutText]) -> dict[Window, Floats]:
         self.eval()
         scores: dict[Window, Floats] = {}
-        for batch in self.input.passes(texts):
+        for count, batch in enumerate(self.input.passes(texts), 1):
             scores.update(zip(batch, np.array(self(batch)[0].numpy(force=True)), strict=True))
+            if count % PASSES_BETWEEN_RELEASES == 0:
+                memory.release()
         return scores
 
     def save(self, folder: Path) -> None:

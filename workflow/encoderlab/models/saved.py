@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from encoderlab import memory
 from encoderlab.models import description
 from encoderlab.models.lookup import LookupTagger
 from encoderlab.text.examples import Guess, Question, chunks
@@ -27,8 +26,6 @@ def answer_all(model: Model, questions: Iterable[Question]) -> Iterator[Guess]:
     """The one way in which both the test and a user's texts are answered."""
     for chunk in chunks(questions):
         yield from model.answers(chunk)
-        if len(chunk) > 100:
-            memory.release()
 
 
 def untrained(network: description.Network, dropout: float = 0.0) -> "NeuralModel":
