@@ -108,7 +108,7 @@ def _work(job: Job, site: Site) -> Work:
             parts = [_work(trial, site) for trial in job.missing_models()] or [Work(500, 1, 0)]
             return parts[0]._replace(seconds=sum(part.seconds for part in parts))
         case Train() if job.tunes_transformer:
-            return _transformer(site, 8000, TUNING_EPOCH * job.schedule.epochs * _mb(job.train))
+            return _transformer(site, 9500, TUNING_EPOCH * job.schedule.epochs * _mb(job.train))
         case Train():
             # SLURM counts mapped features as memory, and would read them anew in each epoch.
             cached = sum(
