@@ -1,14 +1,17 @@
-"""Settings of the allocator and the collector, for processes that are ours alone."""
+"""The allocator and the collector."""
 
 import atexit
 import ctypes
 import gc
+import os
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def tune() -> None:
+    """For processes that are ours alone, before they import torch."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks Linux for huge pages
     _keep_freed_blocks()
     # Importing torch and transformers, or reading a task, makes many objects and no garbage.
     gc.set_threshold(100_000)

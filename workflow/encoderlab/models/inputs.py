@@ -30,7 +30,7 @@ class Input(nn.Module):
     width: int
 
     def passes(self, texts: Sequence[CutText]) -> Iterator[list[Window]]:
-        """The batches in which these texts are predicted, each ready until the next is asked."""
+        """The batches in which these texts are predicted, those of the shortest first."""
         windows = windows_of(texts)
         for group in batching.bounded(range(len(windows)), sizes(windows), POSITIONS_PER_PASS):
             yield [windows[index] for index in group]
@@ -90,17 +90,14 @@ class Frozen(Input):
 
     def passes(self, texts: Sequence[CutText]) -> Iterator[list[Window]]:
         if all(window.features is not None for window in windows_of(texts)):
-            yield from super().passes(texts)
-            return
-        for shard in batching.shards(texts):
-            for window, features in zip(shard, self.source(shard), strict=True):
-                window.features = features
-            yield shard
-            for window in shard:
-                window.features = None
+            return super().passes(texts)
+        return iter(batching.shards(texts))
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
-        rows = padded([np.asarray(window.features)[window.anchors] for window in windows])
+        """Windows without features must be a shard."""
+        stored = [window.features for window in windows if window.features is not None]
+        pairs = zip(stored or self.source(list(windows)), windows, strict=True)
+        rows = padded([features[window.anchors] for features, window in pairs])
         rounded = torch.is_autocast_enabled(rows.device.type)
         vectors: Tensor = self.places(rows.bfloat16() if rounded else rows.float(), windows)
         return vectors

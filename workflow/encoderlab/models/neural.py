@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from encoderlab import files, memory
-from encoderlab.models import contexts, devices, inputs, kernels
+from encoderlab.models import contexts, devices, inputs, kernels, threads
 from encoderlab.models.cutting import (
     Cutter,
     CutText,
@@ -24,7 +24,6 @@ from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS
 from encoderlab.text import units
 from encoderlab.text.examples import Answer, Guess, Question
 
-PASSES_BETWEEN_RELEASES = 4  # or the heap creeps up over a long file
 ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
 
 
@@ -74,15 +73,16 @@ class NeuralModel(nn.Module, ABC):
             for text, guess in zip(texts, self.decode(texts), strict=True)
         ]
 
-    @torch.no_grad()
     def scores(self, texts: Sequence[CutText]) -> dict[Window, Floats]:
         self.eval()
-        scores: dict[Window, Floats] = {}
-        for count, batch in enumerate(self.input.passes(texts), 1):
-            scores.update(zip(batch, np.array(self(batch)[0].numpy(force=True)), strict=True))
-            if count % PASSES_BETWEEN_RELEASES == 0:
-                memory.release()
-        return scores
+        batches = list(self.input.passes(texts))[::-1]  # so no thread is left with a long one
+        scored = list(threads.side_by_side(self._scored, batches))
+        memory.release()
+        return {window: rows for batch in scored for window, rows in batch}
+
+    @torch.no_grad()
+    def _scored(self, batch: list[Window]) -> list[tuple[Window, Floats]]:
+        return list(zip(batch, np.array(self(batch)[0].numpy(force=True)), strict=True))
 
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().contiguous() for name, value in self._stored().items()}

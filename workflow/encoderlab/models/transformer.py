@@ -1,6 +1,7 @@
 """A pretrained transformer with its tokenizer."""
 
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
@@ -22,6 +23,8 @@ from encoderlab.plan.model_jobs import Checkpoint, Reading
 
 TOKENS_PER_BATCH = {"cpu": 1024, "cuda": batching.TOKENS_PER_SHARD}
 
+_LOADING = threading.Lock()  # transformers changes torch's defaults while it loads
+
 
 class Transformer:
     """The weights load on first use, which a trial on cached features never reaches."""
@@ -41,8 +44,13 @@ class Transformer:
         self.cutter = cutter_for(self.tokenizer, reading)
         self.expect_changes()
 
-    @cached_property
+    @property
     def network(self) -> Any:
+        with _LOADING:
+            return self._network
+
+    @cached_property
+    def _network(self) -> Any:
         kind: Any = transformers.AutoModel
         if self._classes:
             kind = transformers.AutoModelForSequenceClassification

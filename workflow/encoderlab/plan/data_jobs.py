@@ -97,6 +97,7 @@ class Clean(Job):
 
 class Label(Job):
     RULE = "label"
+    VERSION = 2
     AREA = "results/work/labelled"
     OUTPUTS = ("examples.jsonl", "dropped.jsonl")
 

@@ -5,7 +5,7 @@ share a folder, so a text that fits several is encoded once, and a restart skips
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from encoderlab import files
 from encoderlab.files import Record
-from encoderlab.models import batching, devices, hub
+from encoderlab.models import batching, devices, hub, threads
 from encoderlab.models.cutting import CutText, Floats, Window
 from encoderlab.models.transformer import Transformer
 from encoderlab.plan.model_jobs import Encode
@@ -35,34 +35,45 @@ class Cache:
         self._folder, self._origin = job.shared.folder, job.shared.fingerprint()
 
     def __call__(self, shard: list[Window]) -> Floats:
-        """Mapped from disk. Unlike numpy, torch keeps no file open for that."""
-        shape = len(shard), len(shard[0].ids), self._transformer.width
-        self.fill([shard])
-        array = torch.from_file(str(self._path(shard)), size=int(np.prod(shape)), dtype=torch.half)
-        return array.view(shape).numpy()
+        return self._mapped(shard, *self.fill([shard]))
 
     def attach(self, texts: Sequence[CutText]) -> None:
         """Points each window at its features."""
-        self.fill(shards := batching.shards(texts))
-        for shard in shards:
-            for window, features in zip(shard, self(shard), strict=True):
+        shards = batching.shards(texts)
+        for shard, path in zip(shards, self.fill(shards), strict=True):
+            for window, features in zip(shard, self._mapped(shard, path), strict=True):
                 window.features = features
 
-    def fill(self, shards: list[list[Window]]) -> None:
-        if not (missing := [shard for shard in shards if not self._path(shard).is_file()]):
-            return
+    def fill(self, shards: list[list[Window]]) -> list[Path]:
+        """Each shard's file, once it exists."""
+        paths = list(map(self._path, shards))
+        missing = {p: shard for p, shard in zip(paths, shards, strict=True) if not p.is_file()}
+        if not missing:
+            return paths
         _ = self._transformer.network  # a checkpoint that does not load leaves no file
         self._folder.mkdir(parents=True, exist_ok=True)
+        total, new = _tokens(shards), _tokens(missing.values())
         with FileLock(self._folder / ".lock"):  # other lengths and trials may miss them too
             for path in files.scratch_in(self._folder):
                 files.remove(path)
-            progress = Progress(self._job.name, total := _tokens(shards), total - _tokens(missing))
-            for shard in missing:
-                if not (path := self._path(shard)).is_file():
-                    with files.replacing(path) as scratch:
-                        scratch.write_bytes(self._transformer.features(shard).tobytes())
-                progress.advance(_tokens([shard]))
-        progress.show(f"{_tokens(missing):,} tokens encoded, of {total:,}")
+            progress = Progress(self._job.name, total, total - new)
+            for tokens in threads.side_by_side(self._write, list(missing.items())[::-1]):
+                progress.advance(tokens)
+        progress.show(f"{new:,} tokens encoded, of {total:,}")
+        return paths
+
+    def _write(self, missing: tuple[Path, list[Window]]) -> int:
+        path, shard = missing
+        if not path.is_file():
+            with files.replacing(path) as scratch:
+                scratch.write_bytes(self._transformer.features(shard).tobytes())
+        return _tokens([shard])
+
+    def _mapped(self, shard: list[Window], path: Path) -> Floats:
+        """Unlike numpy, torch keeps no file open for that."""
+        shape = len(shard), len(shard[0].ids), self._transformer.width
+        array = torch.from_file(str(path), size=int(np.prod(shape)), dtype=torch.half)
+        return array.view(shape).numpy()
 
     def _path(self, shard: list[Window]) -> Path:
         digest = hashlib.sha256(f"{self._origin} {[window.second for window in shard]}".encode())
@@ -88,5 +99,5 @@ def encode(job: Encode) -> None:
     ).write(job.output)
 
 
-def _tokens(shards: list[list[Window]]) -> int:
+def _tokens(shards: Iterable[list[Window]]) -> int:
     return sum(len(shard) * len(shard[0].ids) for shard in shards)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from encoderlab import memory, stopping
+from encoderlab import stopping
 from encoderlab.catalogue.entries import Schedule
 from encoderlab.models import batching, devices
 from encoderlab.models.cutting import Integers, Window, sizes
@@ -21,7 +21,7 @@ from encoderlab.scoring.counts import Scores, selecting
 from encoderlab.scoring.outcomes import Epoch, Outcome
 
 # A larger batch is worked through in pieces whose gradients add up.
-POSITIONS_PER_PASS = 65_536
+VALUES_PER_PASS = {"cpu": 8192 * 768, "cuda": 65_536 * 768}  # of the input layer's output
 POSITIONS_PER_TUNING_PASS = {"cpu": 2048, "cuda": 4096}
 
 
@@ -105,8 +105,7 @@ def fit(
         say(f"{job.name}: resuming after epoch {len(state.epochs)} and {len(state.losses)} steps")
     done = steps * len(state.epochs) + len(state.losses)
     progress = Progress(job.name, steps * schedule.epochs, done)
-    tuning = POSITIONS_PER_TUNING_PASS[devices.device().type]
-    budget = tuning if job.tunes_transformer else POSITIONS_PER_PASS
+    budget = _positions_per_pass(job, model)
     outcome = Outcome(learning_rate=job.learning_rate, seed=job.seed)
 
     with resumer.saving_when_stopped():
@@ -135,10 +134,10 @@ def fit(
                 state.step(total)
                 progress.advance(1)
                 resumer.save_if_due()
-            memory.release()
             dev, answers = evaluate()
             state.record(last := Epoch(loss=sum(state.losses) / len(windows), dev=dev), answers)
-            resumer.save()
+            if not state.is_over(schedule):
+                resumer.save()
             score = selecting(last.dev)
             progress.show(f"epoch {epoch + 1}, loss {last.loss:.3f}, dev F1 {score:.2f}")
 
@@ -146,3 +145,10 @@ def fit(
     dev = state.epochs[state.best_epoch - 1].dev
     best = {"best_epoch": state.best_epoch, "dev": dev, "epochs": state.epochs}
     return Fitted(outcome.model_copy(update=best), state.answers, resumer.seconds)
+
+
+def _positions_per_pass(job: Train, model: NeuralModel) -> int:
+    kind = devices.device().type
+    if job.tunes_transformer:
+        return POSITIONS_PER_TUNING_PASS[kind]
+    return VALUES_PER_PASS[kind] // max(model.input.width, 2 * job.layers.hidden)
