@@ -11,7 +11,7 @@ from encoderlab.data.cells import Cells, Malformed
 from encoderlab.data.decoding import DataFile
 from encoderlab.data.headers import AnyColumns
 from encoderlab.data.roles import Roles, listed, plain
-from encoderlab.data.survey import described, survey
+from encoderlab.data.survey import survey
 from encoderlab.errors import InputError
 from encoderlab.progress import Progress, say
 from encoderlab.using.predicting import Predictor
@@ -44,7 +44,7 @@ def answer_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) 
             waiting.append(row := _row(parsed, roles, file.language))
             if "error" in row:
                 bad += 1
-                say(described(file, Malformed(parsed.line, row["error"])))
+                say(Malformed(parsed.line, row["error"]).within(file))
             yield row.get("text", ""), row.get("text_pair", "")
 
     for answer in predictor.stream(texts()):

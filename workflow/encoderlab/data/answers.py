@@ -13,6 +13,7 @@ from encoderlab.text.examples import Aspects
 from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.units import characters
 
+USUAL_SEPARATORS = "、，,;；|/"  # between the targets of one cell
 _BESIDE_OFFSETS = {"start", "end", "text", "id", "confidence", "score"}
 TAG = re.compile(r"O|[BIES](-.+)?|[MLU]-.+")
 _PREFIXES = str.maketrans("MLU", "IES")

@@ -1,6 +1,5 @@
 """A task's prepared data under results/data, with an account of every row."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations, islice
@@ -10,6 +9,7 @@ import pandas as pd
 from encoderlab import files
 from encoderlab.catalogue.entries import Kind, SplitName
 from encoderlab.data import overlap
+from encoderlab.data.answers import USUAL_SEPARATORS
 from encoderlab.data.rows import Dropped, FileRead, Row
 from encoderlab.files import Record
 from encoderlab.plan.data_jobs import Audit
@@ -21,7 +21,6 @@ from encoderlab.text.tags import TagSet
 from encoderlab.text.units import smallest_units_of
 
 SHOWN = 10  # cases of each kind
-_SEVERAL = re.compile("[、，,;；|/]")
 
 
 class SplitSummary(Record):
@@ -62,7 +61,7 @@ def audit(job: Audit) -> None:
     read = [file for path in job.files for file in FileRead.read_all(path)]
     dropped = [row for path in job.dropped for row in Dropped.read_all(path)]
     splits = {name: Example.read_all(path) for name, path in job.splits.items()}
-    summaries = {name: _summary(examples) for name, examples in splits.items()}
+    summaries = {name: _summary(name, examples) for name, examples in splits.items()}
     exact, near = _leaks(splits)
     conflicts = _conflicts(splits)
     labels = sorted({label for summary in summaries.values() for label in summary.labels})
@@ -139,14 +138,9 @@ def _absent_targets(job: Audit, dropped: list[Dropped]) -> int:
     )
 
 
-def _summary(examples: list[Example]) -> SplitSummary:
-    frame = pd.DataFrame(
-        {
-            "text": [_whole_text(example) for example in examples],
-            "answer": list(map(_answer, examples)),
-        }
-    )
-    lengths = frame["text"].str.len()
+def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
+    texts = pd.Series(list(map(_whole_text, examples)))
+    lengths = texts.str.len()
     labels = Counter(label for example in examples for label in example.labels)
     return SplitSummary(
         examples=len(examples),
@@ -158,8 +152,8 @@ def _summary(examples: list[Example]) -> SplitSummary:
             "max": lengths.max(),
         },
         without_labels=sum(not example.labels for example in examples),
-        repeated_texts=frame["text"].duplicated().sum(),
-        conflicting_texts=(frame.groupby("text")["answer"].nunique() > 1).sum(),
+        repeated_texts=texts.duplicated().sum(),
+        conflicting_texts=len(_conflicts({name: examples})),
     )
 
 
@@ -195,8 +189,8 @@ def _findings(report: Report, kind: Kind) -> Iterator[str]:
 
 def _hints(job: Audit, train: list[Example], dropped: list[Dropped]) -> Iterator[str]:
     """Signs of a habit that the task does not declare."""
-    lost = (row for row in dropped if row.reason == "target_not_in_text")
-    marks = Counter(mark for row in lost for mark in set(_SEVERAL.findall("".join(row.targets))))
+    lost = ("".join(row.targets) for row in dropped if row.reason == "target_not_in_text")
+    marks = Counter(mark for cell in lost for mark in USUAL_SEPARATORS if mark in cell)
     for mark, count in marks.most_common(1):
         yield f"{count:,} dropped rows have '{mark}' in their target. Should it be the 'separator'?"
     if job.language == "vi" and looks_segmented([example.text for example in train]):

@@ -13,6 +13,9 @@ class Malformed(NamedTuple):
     line: int
     problem: str
 
+    def within(self, file: object) -> str:
+        return f"{file}, line {self.line}: {self.problem}."
+
 
 Parsed = Iterator[Cells | Malformed]
 

@@ -34,8 +34,8 @@ def _text(file: DataFile, text: IO[str], roles: Roles) -> Parsed:
     if file.suffix in (".conll", ".bio", ".iob"):
         return line_formats.conll(file, lines, roles)
     if file.suffix in _JSON_SUFFIXES or json_rows.OPENING.match("".join(head[:3])):
-        whole = start.startswith("[") or (start.startswith("{") and not start.endswith("}"))
-        if whole and (start.startswith("[") or len(start) == 1 or file.suffix == ".json"):
+        unclosed = file.suffix == ".json" and start.startswith("{") and not start.endswith("}")
+        if start.startswith("[") or start == "{" or unclosed:
             return json_rows.document(file, text, on_one_line=len(head) == 1)
         return json_rows.one_a_line(file, lines)
     if line_formats.BLOCK_NUMBER.fullmatch(start.strip()):

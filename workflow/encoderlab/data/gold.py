@@ -12,7 +12,7 @@ from encoderlab.data.decoding import DataFile
 from encoderlab.data.headers import AnyColumns
 from encoderlab.data.roles import listed, plain
 from encoderlab.data.spelling import folded
-from encoderlab.data.survey import Survey, by_name, described, survey
+from encoderlab.data.survey import Survey, by_name, surveyed
 from encoderlab.errors import InputError
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
@@ -33,20 +33,19 @@ class Gold:
         self, file: DataFile, given: Mapping[str, str], language: str | None, column: str | None
     ) -> None:
         """`column` is that of the predictions, which may be in this file too."""
-        roles = AnyColumns(given.values(), exact=True)
-        found = survey(file, roles)
+        found, self.lines = read_whole(file, AnyColumns(given.values(), exact=True))
         self.file, self.guess = file, _guess(found, given, column)
         self.kind: Kind = guessing.KINDS[self.guess.answer]
         texts = found.columns[self.guess.columns.get("text") or self.guess.columns["tokens"]]
         self.language = language or guessing.language(guessing.strings(texts))
-        self.lines, problems = lines_of(file, roles), []
+        problems = []
         self.examples: dict[int, Example] = {}  # by their place in `lines`
         for at, line in enumerate(self.lines):
             try:
                 if example := self._example(line):
                     self.examples[at] = example
             except ValueError as problem:
-                problems.append(described(file, Malformed(line.number, str(problem))))
+                problems.append(Malformed(line.number, str(problem)).within(file))
         if problems or not self.examples:
             raise reading.refusal(problems or [f"{file} has no labelled row."])
         say(f"{file}: {len(self.examples):,} examples, from {listed(self.guess.columns.values())}")
@@ -66,12 +65,13 @@ class Gold:
         return in_one_spelling(Example(id="", **content))
 
 
-def lines_of(file: DataFile, roles: AnyColumns) -> list[Line]:
+def read_whole(file: DataFile, roles: AnyColumns) -> tuple[Survey, list[Line]]:
     rows = list(formats.parse(file, roles))
-    if problems := [described(file, row) for row in rows if isinstance(row, Malformed)]:
+    if problems := [row.within(file) for row in rows if isinstance(row, Malformed)]:
         raise reading.refusal(problems)
     good = (row for row in rows if not isinstance(row, Malformed))
-    return [Line(row.line, {plain(k): v for k, v in by_name(row).items()}) for row in good]
+    lines = [Line(row.line, {plain(k): v for k, v in by_name(row).items()}) for row in good]
+    return surveyed(file, rows), lines
 
 
 def in_one_spelling(answer: A) -> A:

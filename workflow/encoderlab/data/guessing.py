@@ -26,7 +26,7 @@ KINDS: dict[str, Kind] = {
 }
 MOST_LABELS = 100
 LEAST_MENTIONED = 0.3  # of a column's filled cells, for it to hold targets
-_SEPARATORS = "、，,;；|/\n"
+_SEPARATORS = answers.USUAL_SEPARATORS + "\n"
 _NO_PROSE = re.compile(r"""https?://|\[\s*[\[{"']|\{|[0-9a-fA-F-]{16,}$|[\d\s:/.-]+$""")
 # The first script with this share of the letters decides.
 _SCRIPTS = [

@@ -7,11 +7,11 @@ from typing import Any
 from encoderlab.data import answers, guessing, reading
 from encoderlab.data.cells import Malformed
 from encoderlab.data.decoding import DataFile
-from encoderlab.data.gold import PREDICTED, Gold, Line, in_one_spelling, lines_of
+from encoderlab.data.gold import PREDICTED, Gold, Line, in_one_spelling, read_whole
 from encoderlab.data.headers import AnyColumns
 from encoderlab.data.roles import listed, plain
 from encoderlab.data.spelling import folded
-from encoderlab.data.survey import Survey, described, survey
+from encoderlab.data.survey import Survey
 from encoderlab.errors import InputError, excerpt
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
@@ -28,8 +28,8 @@ class Predictions:
     def __init__(self, gold: Gold, file: DataFile, column: str | None) -> None:
         self._gold, self._file = gold, file
         roles = AnyColumns(filter(None, [column]), exact=True, bare=True)
-        found = survey(file, roles)
-        self._lines = self._matched(lines_of(file, roles))
+        found, lines = read_whole(file, roles)
+        self._lines = self._matched(lines)
         name = guessing.column(found, column) if column else self._usual_column(found)
         self._name, self._role = plain(name), self._role_of(name, found.columns[name])
         same = file.member == gold.file.member and file.path.samefile(gold.file.path)
@@ -47,8 +47,7 @@ class Predictions:
             try:
                 pairs.append(self._pair(example, self._gold.lines[at], self._lines[at]))
             except ValueError as problem:
-                bad = Malformed(self._lines[at].number, str(problem))
-                problems.append(described(self._file, bad))
+                problems.append(Malformed(self._lines[at].number, str(problem)).within(self._file))
         if problems:
             raise reading.refusal(problems)
         given = sorted({label for _, answer in pairs for label in answer.labels})

@@ -64,7 +64,7 @@ def _rows(job: Clean, file: InputFile, problems: list[str]) -> Iterator[Row]:
                     file=file.name, line=parsed.line, **content(values, job.language, job.separator)
                 )
             except ValueError as problem:
-                problems.append(f"{file.shown}, line {parsed.line}: {problem}.")
+                problems.append(Malformed(parsed.line, str(problem)).within(file.shown))
                 if len(problems) >= MAX_PROBLEMS:
                     raise InputError(f"{file.shown}: the rest of it was not read.") from None
     except InputError as error:

@@ -1,5 +1,6 @@
 """Looking at a file whose columns nobody has declared."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,13 +38,17 @@ def named_file(path: str, language: str | None) -> DataFile:
 
 
 def survey(file: DataFile, roles: AnyColumns) -> Survey:
+    return surveyed(file, formats.parse(file, roles))
+
+
+def surveyed(file: DataFile, parsed_rows: Iterable[Cells | Malformed]) -> Survey:
     sample: list[dict[str, Any]] = []
     problems: list[str] = []
     rows = size = 0
-    for parsed in formats.parse(file, roles):
+    for parsed in parsed_rows:
         rows += 1
         if isinstance(parsed, Malformed):
-            problems += [described(file, parsed)][: MAX_PROBLEMS_SHOWN - len(problems)]
+            problems += [parsed.within(file)][: MAX_PROBLEMS_SHOWN - len(problems)]
         elif len(sample) < ROWS_SAMPLED and size < CHARACTERS_SAMPLED:
             sample.append(by_name(parsed))
             size += len(repr(parsed.cells))
@@ -61,7 +66,3 @@ def by_name(row: Cells) -> dict[str, Any]:
     for name, value in row.cells:
         found.setdefault(name, value)
     return found
-
-
-def described(file: DataFile, row: Malformed) -> str:
-    return f"{file}, line {row.line}: {row.problem}."
