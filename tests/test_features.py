@@ -39,7 +39,11 @@ def test_cached_features_are_those_of_the_plain_encoder(project, frozen, tiny_be
     plain = transformers.AutoModel.from_pretrained(tiny_bert).eval()
     cached = cut_examples(tagger, examples, trial.features["train"])
     live = tagger.cut(examples)
-    fresh = {w: w.features for batch in tagger.input.passes(live) for w in batch}
+    fresh = {
+        window: features
+        for shard in tagger.input.passes(live)
+        for window, features in zip(shard, tagger.input.source(shard), strict=True)
+    }
     for example, stored, again in zip(examples, cached, live, strict=True):
         with torch.no_grad():
             expected = plain(**tokenizer(example.text, return_tensors="pt")).last_hidden_state

@@ -93,7 +93,7 @@ def test_seeds_give_different_models(project, characters):
 def test_a_batch_in_pieces_trains_like_a_whole_one(project, characters, monkeypatch):
     [job] = project.study(characters, {"epochs": 1, "dropout": 0}).trials()
     whole = safetensors.torch.load(weights(project.build(job)))
-    monkeypatch.setattr(loop, "POSITIONS_PER_PASS", 30)
+    monkeypatch.setitem(loop.VALUES_PER_PASS, "cpu", 30 * 128)
     pieces = safetensors.torch.load(weights(project.build(job)))
     torch.testing.assert_close(pieces, whole, atol=1e-3, rtol=0)
 

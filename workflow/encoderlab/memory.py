@@ -10,8 +10,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def tune() -> None:
-    """For processes that are ours alone, before they import torch."""
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch then asks Linux for huge pages
+    """For processes that are ours alone."""
     _keep_freed_blocks()
     # Importing torch and transformers, or reading a task, makes many objects and no garbage.
     gc.set_threshold(100_000)
@@ -25,6 +24,11 @@ def _keep_freed_blocks() -> None:
         for megabytes in (32, 128):  # older versions refuse the second
             mallopt(_MMAP_THRESHOLD, megabytes << 20)
         mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def use_huge_pages() -> None:
+    """Before torch is imported. It repays its larger heap only with gigabytes of tensors."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def release() -> None:

@@ -69,7 +69,10 @@ def main(arguments: list[str]) -> None:
     try:
         stopping.listen()
         memory.tune()
-        _supervise(kind.read(path))
+        job = kind.read(path)
+        if isinstance(job, model_jobs.Train) and job.tunes_transformer:
+            memory.use_huge_pages()
+        _supervise(job)
     except stopping.Stopped:
         say("Stopped by a signal. Run the same command to go on.")
         sys.exit(128 + signal.SIGTERM)

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from encoderlab import files, memory
+from encoderlab import files
 from encoderlab.models import contexts, devices, inputs, kernels, threads
 from encoderlab.models.cutting import (
     Cutter,
@@ -76,8 +76,7 @@ class NeuralModel(nn.Module, ABC):
     def scores(self, texts: Sequence[CutText]) -> dict[Window, Floats]:
         self.eval()
         batches = list(self.input.passes(texts))[::-1]  # so no thread is left with a long one
-        scored = list(threads.side_by_side(self._scored, batches))
-        memory.release()
+        scored = threads.side_by_side(self._scored, batches)
         return {window: rows for batch in scored for window, rows in batch}
 
     @torch.no_grad()

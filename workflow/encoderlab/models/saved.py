@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from encoderlab import memory
 from encoderlab.models import description
 from encoderlab.models.lookup import LookupTagger
 from encoderlab.text.examples import Guess, Question, chunks
 
 if TYPE_CHECKING:
     from encoderlab.models.neural import NeuralModel
+
+FEW = 100  # texts, as in a request that is soon followed by the next
 
 
 class Model(Protocol):
@@ -26,6 +29,8 @@ def answer_all(model: Model, questions: Iterable[Question]) -> Iterator[Guess]:
     """The one way in which both the test and a user's texts are answered."""
     for chunk in chunks(questions):
         yield from model.answers(chunk)
+        if len(chunk) > FEW:
+            memory.release()  # or the heap creeps up over a long file
 
 
 def untrained(network: description.Network, dropout: float = 0.0) -> "NeuralModel":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from encoderlab import stopping
+from encoderlab import memory, stopping
 from encoderlab.catalogue.entries import Schedule
 from encoderlab.models import batching, devices
 from encoderlab.models.cutting import Integers, Window, sizes
@@ -135,6 +135,8 @@ def fit(
                 progress.advance(1)
                 resumer.save_if_due()
             dev, answers = evaluate()
+            if job.tunes_transformer:
+                memory.release()  # room for a copy of the best weights
             state.record(last := Epoch(loss=sum(state.losses) / len(windows), dev=dev), answers)
             if not state.is_over(schedule):
                 resumer.save()
