@@ -169,14 +169,15 @@ def test_a_model_of_a_later_format_is_refused(project):
     run = project.study({"baseline": True}).table()[0]["run"]
     path = Path(run, "seed0/model/model.json")
     stored = json.loads(path.read_bytes())
-    assert stored["format"] == 2
-    path.write_text(json.dumps(stored | {"format": 3}))
-    with pytest.raises(InputError, match=r"has format 3.*Upgrade"):
+    assert stored["format"] == 3
+    path.write_text(json.dumps(stored | {"format": 4}))
+    with pytest.raises(InputError, match=r"has format 4.*Upgrade"):
         encoderlab.load(run)
 
 
 @pytest.mark.parametrize(
-    "run", [f"format-{n}-{x}" for n in (1, 2) for x in ("baseline", "characters")]
+    "run",
+    [*(f"format-{n}-{x}" for n in (1, 2) for x in ("baseline", "characters")), "format-3-targets"],
 )
 def test_stored_models_of_every_format_still_predict(run):
     [answer] = encoderlab.load(HOME / "tests/stored" / run).predict(["今天去了玛瑙寺风景很好，"])

@@ -272,7 +272,8 @@ class Layers(Entry):
     frozen: bool = False
     context: Literal["none", "bilstm", "bigru", "cnn-lstm", "self-attention"] = "none"
     hidden: PositiveInt = 128
-    output: Literal["linear", "crf"] = "linear"
+    output: Literal["linear", "crf", "targets"] = "linear"
+    lookup: bool = False
     pooling: Literal["auto", "mean"] = "auto"
 
 
@@ -299,6 +300,8 @@ class Model(Layers):
             self._forbid({"frozen"}, "would leave the characters' vectors random")
         if self.context == "none":
             self._forbid({"hidden"}, "needs a 'context' layer")
+        if self.output != "targets":
+            self._forbid({"lookup"}, "needs 'output: targets'")
         return self
 
 

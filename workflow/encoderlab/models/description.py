@@ -10,13 +10,27 @@ from encoderlab.files import Record
 from encoderlab.models.choices import Choices
 from encoderlab.plan.model_jobs import DESCRIPTION, Checkpoint, Reading
 
-FORMAT = 2
+FORMAT = 3
 
 
 class TableShape(Record):
     entries: list[str]
     learned: int  # rows, that of the unknown entry included
     width: int
+
+
+class Name(Record):
+    units: list[str]
+    texts: int  # that mention it
+    hits: dict[str, int]  # texts in which it is a target, by label
+
+
+class Targets(Record):
+    """Of the training split."""
+
+    longest: int  # in units
+    sizes: list[int]  # texts with no target, with one, and with several
+    names: list[Name] = []  # in the order of their keys
 
 
 class Network(Record):
@@ -28,6 +42,7 @@ class Network(Record):
     reading: Reading
     layers: Layers
     labels: list[str] = []  # of spans
+    targets: Targets | None = None
     choices: Choices | None = None
     own_head: bool = False  # the encoder classifies as it does in transformers
     bundled: bool = False  # exported: the encoder lies beside this file, with any tuned weights

@@ -1,7 +1,7 @@
 """What all neural models share: an input layer, a context layer, and a saved form."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from encoderlab import files
-from encoderlab.models import contexts, devices, inputs, kernels, threads
+from encoderlab.models import batching, contexts, devices, inputs, kernels, threads
 from encoderlab.models.cutting import (
     Cutter,
     CutText,
@@ -53,8 +53,19 @@ class NeuralModel(nn.Module, ABC):
     @abstractmethod
     def decode(self, texts: Sequence[CutText]) -> list[Guess]: ...
 
+    @property
+    def widest(self) -> int:
+        """The most values that a layer holds for one unit."""
+        return max(self.input.width, 2 * self.description.layers.hidden)
+
     def cut(self, questions: Sequence[Question]) -> list[CutText]:
         return [self._cutter(question) for question in questions]
+
+    def lessons(self, answers: Sequence[Answer], texts: Sequence[CutText]) -> list[Integers]:
+        """The targets of all of the training split's windows, or none if they teach nothing."""
+        pairs = zip(answers, texts, strict=True)
+        rows = [row for answer, text in pairs for row in self.targets(answer, text)]
+        return rows if any(row.any() for row in rows) else []
 
     def forward(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """Scores, and the mask of real units."""
@@ -82,6 +93,21 @@ class NeuralModel(nn.Module, ABC):
     @torch.no_grad()
     def _scored(self, batch: list[Window]) -> list[tuple[Window, Floats]]:
         return list(zip(batch, np.array(self(batch)[0].numpy(force=True)), strict=True))
+
+    def by_unit(
+        self, texts: Sequence[CutText], budget: int
+    ) -> Iterator[tuple[list[int], Floats, Integers]]:
+        """Batches of the texts that have units: their indices, padded scores and lengths."""
+        by_window = self.scores(texts)
+        scores = [
+            np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
+            for text in texts
+        ]
+        lengths = [len(rows) for rows in scores]
+        readable = (index for index, length in enumerate(lengths) if length)
+        for group in batching.bounded(readable, lengths, budget):
+            rows = [scores[index] for index in group]
+            yield group, batching.stacked(rows), np.array(list(map(len, rows)))
 
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().contiguous() for name, value in self._stored().items()}

@@ -34,9 +34,10 @@ def answer_all(model: Model, questions: Iterable[Question]) -> Iterator[Guess]:
 
 
 def untrained(network: description.Network, dropout: float = 0.0) -> "NeuralModel":
-    from encoderlab.models import classifier, devices, tagger
+    from encoderlab.models import classifier, devices, picker, tagger
 
-    kind = tagger.Tagger if network.reading.kind == "spans" else classifier.Classifier
+    for_spans = picker.Picker if network.layers.output == "targets" else tagger.Tagger
+    kind = for_spans if network.reading.kind == "spans" else classifier.Classifier
     return kind(network, dropout).to(devices.device())
 
 

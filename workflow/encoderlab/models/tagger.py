@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from encoderlab.models import batching, chains
+from encoderlab.models import chains
 from encoderlab.models.cutting import CutText, Floats, Integers
 from encoderlab.models.description import Network
 from encoderlab.models.neural import NeuralModel
@@ -35,24 +35,13 @@ class Tagger(NeuralModel):
 
     def decode(self, texts: Sequence[CutText]) -> list[Guess]:
         """One search over each whole text, so a span is found whole across windows' edges."""
-        by_window = self.scores(texts)
-        scores = [
-            np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
-            for text in texts
-        ]
-        lengths, moves = [len(rows) for rows in scores], self.output.transitions()
-        guesses = [Guess(spans=[], confidence=1) for _ in texts]
-        readable = (index for index, length in enumerate(lengths) if length)
-        for group in batching.bounded(readable, lengths, UNITS_PER_SEARCH):
-            batch = batching.stacked([scores[index] for index in group])
-            sizes = np.array([lengths[index] for index in group])
-            paths = chains.best_paths(batch, sizes, moves)
-            posterior = chains.Posterior(batch, sizes, moves)
-            rows = zip(group, paths, posterior.marginals(), posterior.onward(paths), strict=True)
-            for index, path, marginals, onward in rows:
-                guesses[index] = self._guess(
-                    texts[index], path[: lengths[index]], marginals, onward
-                )
+        guesses, moves = [Guess(spans=[], confidence=1) for _ in texts], self.output.transitions()
+        for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
+            paths = chains.best_paths(batch, lengths, moves)
+            posterior = chains.Posterior(batch, lengths, moves)
+            rows = zip(paths, lengths, posterior.marginals(), posterior.onward(paths), strict=True)
+            for index, (path, length, marginals, onward) in zip(group, rows, strict=True):
+                guesses[index] = self._guess(texts[index], path[:length], marginals, onward)
         return guesses
 
     def _guess(self, text: CutText, path: Integers, marginals: Floats, onward: Floats) -> Guess:

@@ -21,7 +21,7 @@ from encoderlab.scoring.counts import Scores, selecting
 from encoderlab.scoring.outcomes import Epoch, Outcome
 
 # A larger batch is worked through in pieces whose gradients add up.
-VALUES_PER_PASS = {"cpu": 8192 * 768, "cuda": 65_536 * 768}  # of the input layer's output
+VALUES_PER_PASS = {"cpu": 8192 * 768, "cuda": 65_536 * 768}  # in the widest layer
 POSITIONS_PER_TUNING_PASS = {"cpu": 2048, "cuda": 4096}
 
 
@@ -153,4 +153,4 @@ def _positions_per_pass(job: Train, model: NeuralModel) -> int:
     kind = devices.device().type
     if job.tunes_transformer:
         return POSITIONS_PER_TUNING_PASS[kind]
-    return VALUES_PER_PASS[kind] // max(model.input.width, 2 * job.layers.hidden)
+    return VALUES_PER_PASS[kind] // model.widest

@@ -25,12 +25,7 @@ def train(job: Train) -> None:
     model = building.build(job, examples)
     texts = cut_examples(model, examples, job.features.get("train"))
     dev_texts = cut_examples(model, dev, job.features.get("dev"))
-    targets = [
-        row
-        for example, text in zip(examples, texts, strict=True)
-        for row in model.targets(example, text)
-    ]
-    if not any(row.any() for row in targets):
+    if not (targets := model.lessons(examples, texts)):
         raise InputError(
             f"{job.name}: the training split has no two answers that this model can tell apart. "
             "Check the task's columns and language."

@@ -9,6 +9,7 @@ from torch import nn
 from encoderlab.models import inputs
 from encoderlab.models.choices import Choices
 from encoderlab.models.classifier import Classifier
+from encoderlab.models.neural import NeuralModel
 from encoderlab.models.saved import Model
 from encoderlab.models.tagger import Tagger
 from encoderlab.plan.model_jobs import Checkpoint
@@ -16,7 +17,7 @@ from encoderlab.plan.model_jobs import Checkpoint
 
 def bundle(model: Model, folder: Path) -> str:
     """Returns the class that loads it in transformers. `AutoModel` gives only the encoder."""
-    assert isinstance(model, Tagger | Classifier)
+    assert isinstance(model, NeuralModel)
     assert isinstance(model.input, inputs.Frozen | inputs.Whole)
     described, transformer = model.description, model.input.transformer
     network, auto_class = transformer.network, "AutoModel"

@@ -80,7 +80,10 @@ def _what(described: Description, trial: Provenance) -> str:
         hub = encoder and encoder.hub and f"{escape(encoder.hub)} at {encoder.revision}"
         source = f"{hub or 'A local encoder'}, {'frozen' if layers.frozen else 'tuned'},"
     context = f"a `{layers.context}` layer and " * (layers.context != "none")
-    return f"{source} under {context}a `{layers.output}` output."
+    names = " `model.json` lists the training split's targets." * bool(
+        described.targets and described.targets.names
+    )
+    return f"{source} under {context}a `{layers.output}` output.{names}"
 
 
 def _labels(described: Description) -> list[str]:

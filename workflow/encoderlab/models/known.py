@@ -1,0 +1,82 @@
+"""What the training split says about its targets, and the layer that weighs it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from encoderlab.models import batching, candidates, subsets
+from encoderlab.models.candidates import Candidates
+from encoderlab.models.cutting import CutText, Integers
+from encoderlab.models.description import Name, Targets
+
+LONGEST = 32  # units of a target
+UNITS_PER_COUNT = 16_384
+
+
+class Mention(NamedTuple):
+    first: int
+    units: tuple[str, ...]
+    label: str
+
+
+def survey(texts: Sequence[CutText], gold: Sequence[list[Mention]], with_names: bool) -> Targets:
+    chosen = [{(mention.units, mention.label) for mention in own} for own in gold]
+    sizes = Counter(min(len(own), subsets.SEVERAL) for own in chosen)
+    hits: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for units, label in sorted(target for own in chosen for target in own):
+        hits[units][label] += 1
+    longest = max(map(len, hits), default=1)
+    names = sorted(hits, key=candidates.key_of) if with_names else []
+    return Targets(
+        longest=longest,
+        sizes=[sizes[size] for size in range(subsets.SEVERAL + 1)],
+        names=[
+            Name(units=list(units), texts=count, hits=hits[units])
+            for units, count in zip(names, _texts_with(names, texts, longest), strict=True)
+        ],
+    )
+
+
+def _texts_with(names: list[tuple[str, ...]], texts: Sequence[CutText], longest: int) -> list[int]:
+    keys = np.array(list(map(candidates.key_of, names)), np.int64)
+    counts, lengths = np.zeros_like(keys), [len(text.units) for text in texts]
+    readable = (index for index, length in enumerate(lengths) if length and names)
+    for group in batching.bounded(readable, lengths, UNITS_PER_COUNT):
+        rows = [candidates.codes(unit.text for unit in texts[index].units) for index in group]
+        found = Candidates(batching.stacked(rows), np.array(list(map(len, rows))), longest)
+        counts += np.bincount(found.among(keys)[1], minlength=len(keys))
+    return list(counts.tolist())
+
+
+class Lookup(nn.Module):
+    """A score from how often a string was a target in training, and how often it was not."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weigh = nn.Sequential(nn.Linear(6, 32), nn.GELU(), nn.Linear(32, 1))
+
+    def know(self, names: list[Name], labels: list[str]) -> None:
+        self._keys = np.array([candidates.key_of(name.units) for name in names], np.int64)
+        self._texts = np.array([name.texts for name in names])
+        self._lengths = np.array([len(name.units) for name in names])
+        self._hits = np.array([[name.hits.get(label, 0) for label in labels] for name in names])
+
+    def forward(self, scores: Tensor, found: Candidates, gold: Integers | None) -> Tensor:
+        """Scores and gold are (strings, labels).
+
+        A training text's own counts are left out. Its target would otherwise always be known.
+        """
+        strings, names = found.among(self._keys)
+        hits = self._hits[names] - (0 if gold is None else gold[strings])
+        rows, labels = hits.clip(min=0).nonzero()
+        hits, names = hits[rows, labels], names[rows]
+        misses = (self._texts[names] - (gold is not None) - hits).clip(min=0)
+        share = (hits + 0.5) / (hits + misses + 1)
+        signs = [np.log1p(hits), np.log1p(misses), np.log(share), share, self._lengths[names] / 4]
+        weights = self.weigh(scores.new_tensor(np.stack([np.ones(len(hits)), *signs], axis=1)))
+        places = torch.from_numpy(strings[rows] * scores.shape[1] + labels).to(scores.device)
+        return scores.flatten().index_add(0, places, 3 * weights[:, 0]).view(scores.shape)

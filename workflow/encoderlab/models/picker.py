@@ -1,0 +1,206 @@
+"""Spans, by picking the strings that a text is about. Every mention of those is a span.
+
+A tagger decides on each mention alone. Here all strings of a text compete, and the model knows how
+many targets a text has.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from encoderlab.models import batching, candidates, known, subsets
+from encoderlab.models.candidates import Candidates
+from encoderlab.models.cutting import CutText, Integers
+from encoderlab.models.description import Network, Targets
+from encoderlab.models.neural import NeuralModel
+from encoderlab.text.examples import Answer, Guess
+from encoderlab.text.spans import Span
+from encoderlab.text.tags import TagSet
+
+UNITS_PER_SEARCH = 4096
+MOST_MENTIONS = 5  # that are told apart
+RUNNERS_UP = 64  # below zero, among which a second target is sought
+FIRST_BIAS = -7.0  # about one target in a thousand strings
+# What a window's target holds for each unit. A gold mention is noted at its first.
+CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
+
+
+class Choice(NamedTuple):
+    score: float
+    probability: float
+    label: str
+    mentions: list[range]  # of units
+
+
+class Picker(NeuralModel):
+    def __init__(self, description: Network, dropout: float = 0.0) -> None:
+        super().__init__(description, dropout)
+        self.labels = description.labels
+        self.output = nn.Linear(self.context.width, 3 * len(self.labels))
+        self.by_length = nn.Parameter(torch.full((known.LONGEST,), FIRST_BIAS))
+        self.by_mentions = nn.Parameter(torch.zeros(MOST_MENTIONS))
+        self.by_size = nn.Parameter(torch.zeros(2 * 3))  # for whole texts, and for parts
+        self.lookup = known.Lookup() if description.layers.lookup else None
+        if description.targets:
+            self._know(description.targets)
+
+    def _know(self, targets: Targets) -> None:
+        self.description = self.description.model_copy(update={"targets": targets})
+        self._longest, sizes = targets.longest, targets.sizes
+        shares = [[count / sum(sizes) for count in sizes], [1, 1, sizes[subsets.SEVERAL] > 0]]
+        self._usual = torch.tensor(shares).log()
+        if self.lookup:
+            self.lookup.know(targets.names, self.labels)
+
+    @property
+    def widest(self) -> int:
+        return max(super().widest, 4 * self._longest * len(self.labels))
+
+    def head(self, states: Tensor, mask: Tensor) -> Tensor:
+        """(windows, units, 3, labels): a unit as the first, any and the last of a mention."""
+        with torch.autocast(states.device.type, enabled=False):
+            scores: Tensor = self.output(states.float())
+        return scores.view(*mask.shape, 3, -1)
+
+    def lessons(self, answers: Sequence[Answer], texts: Sequence[CutText]) -> list[Integers]:
+        gold = [self._gold(answer, text) for answer, text in zip(answers, texts, strict=True)]
+        self._know(known.survey(texts, gold, self.lookup is not None))
+        rows = super().lessons(answers, texts)
+        return rows if any(row[:, GOLD_LENGTH].any() for row in rows) else []
+
+    def _gold(self, answer: Answer, text: CutText) -> list[known.Mention]:
+        tags = TagSet(self.labels)
+        return [
+            known.Mention(first, tuple(unit.text for unit in text.units[first:stop]), label)
+            for first, stop, label in tags.runs(tags.encode(text.units, answer.spans or []))
+            if stop - first <= known.LONGEST
+        ]
+
+    def targets(self, answer: Answer, text: CutText) -> list[Integers]:
+        whole = np.zeros((len(text.units), 4), np.int64)
+        whole[:, CODE] = candidates.codes(unit.text for unit in text.units)
+        for first, units, label in self._gold(answer, text):
+            whole[first, [GOLD_LENGTH, GOLD_LABEL]] = len(units), self.labels.index(label)
+        rows = [whole[w.first : w.first + len(w.anchors)].copy() for w in text.windows]
+        for row in rows:
+            row[row[:, GOLD_LENGTH] > np.arange(len(row), 0, -1), GOLD_LENGTH] = 0  # cut off
+            row[:, PARTIAL] = len(row) < len(whole)
+        return rows
+
+    def cost(self, scores: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
+        noted = targets.numpy(force=True)
+        found = Candidates(noted[..., CODE], mask.sum(1).numpy(force=True), self._longest)
+        starts = noted[..., GOLD_LENGTH].nonzero()
+        places = np.ravel_multi_index((*starts, noted[..., GOLD_LENGTH][starts] - 1), found.shape)
+        gold = np.zeros((len(found.places), len(self.labels)), np.int64)
+        gold[found.strings_at(places), noted[..., GOLD_LABEL][starts]] = 1
+        strings = self._strings(scores, found, gold)
+        priors, chosen = self._priors()[targets[:, 0, PARTIAL]], strings.new_tensor(gold)
+        sizes = _by_row(chosen, found, 0).sum(1, keepdim=True).long().clamp(max=subsets.SEVERAL)
+        every = subsets.log_sums(_by_row(strings, found, subsets.ABSENT), priors)
+        return every.sum() - (strings * chosen).sum() - priors.gather(1, sizes).sum()
+
+    def _priors(self) -> Tensor:
+        return self._usual.to(self.by_size) + self.by_size.view(2, 3)
+
+    def _strings(self, scores: Tensor, found: Candidates, gold: Integers | None = None) -> Tensor:
+        """(strings, labels): the log of the sum over each string's mentions, and its biases."""
+
+        def taken(values: Tensor, indices: Integers) -> Tensor:
+            return values.index_select(0, torch.from_numpy(indices).to(values.device))
+
+        opening, inside, closing = scores.double().unbind(2)  # the sums run over a whole text
+        total = inside.cumsum(1)
+        first, extra = np.divmod(found.mentions, self._longest)
+        mentions = (
+            taken((opening + inside - total).flatten(0, 1), first)
+            + taken((closing + total).flatten(0, 1), first + extra)
+            + taken(self.by_length, extra)[:, None]
+        ).float()
+        owners = torch.from_numpy(found.string_of).to(scores.device)[:, None].expand_as(mentions)
+        zeros = scores.new_zeros(len(found.places), len(self.labels))
+        peaks = zeros.scatter_reduce(0, owners, mentions.detach(), "amax", include_self=False)
+        sums = zeros.scatter_add(0, owners, (mentions - peaks.gather(0, owners)).exp())
+        often = taken(self.by_mentions, found.counts.clip(max=MOST_MENTIONS) - 1)
+        strings = peaks + sums.log() + 3 * often[:, None]
+        return self.lookup(strings, found, gold) if self.lookup else strings
+
+    @torch.no_grad()
+    def decode(self, texts: Sequence[CutText]) -> list[Guess]:
+        """One choice over each whole text, whatever its windows."""
+        guesses = [Guess(spans=[], confidence=1) for _ in texts]
+        for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
+            units = (texts[index].units[:size] for index, size in zip(group, lengths, strict=True))
+            codes = batching.stacked([candidates.codes(unit.text for unit in own) for own in units])
+            found = Candidates(codes, lengths, self._longest)
+            strings = self._strings(self.by_size.new_tensor(batch), found).double()
+            scores = _by_row(strings, found, subsets.ABSENT).cpu()
+            priors = self._priors()[0].double().cpu().expand(len(group), -1)
+            totals = subsets.log_sums(scores, priors).tolist()
+            likeliest = self._likeliest(scores, subsets.marginals(scores, priors), found)
+            for index, choices, total in zip(group, likeliest, totals, strict=True):
+                guesses[index] = _guess(texts[index], choices, priors[0].tolist(), total)
+        return guesses
+
+    def _likeliest(
+        self, scores: Tensor, shares: Tensor, found: Candidates
+    ) -> Iterator[list[Choice]]:
+        """For each row, its best strings in order."""
+        most = min(int((scores > 0).sum(1).max()) + RUNNERS_UP, scores.shape[1])
+        best, items = scores.topk(most)
+        each = found.shape[1] * self._longest
+        places = items.numpy() // len(self.labels) + each * np.arange(len(scores))[:, None]
+        owners, mentions = found.places[found.string_of], defaultdict(list)
+        wanted = np.isin(owners, places)
+        for owner, place in zip(
+            owners[wanted].tolist(), found.mentions[wanted].tolist(), strict=True
+        ):
+            first, extra = divmod(place % each, self._longest)
+            mentions[owner].append(range(first, first + extra + 1))
+        columns = best, shares.gather(1, items), items % len(self.labels), places
+        for row in zip(*(column.tolist() for column in columns), strict=True):
+            yield [
+                Choice(score, share, self.labels[label], mentions[place])
+                for score, share, label, place in zip(*row, strict=True)
+                if place in mentions
+            ]
+
+
+def _by_row(strings: Tensor, found: Candidates, padding: float) -> Tensor:
+    """From (strings, labels) to (rows, units * longest * labels)."""
+    grid = strings.new_full((int(np.prod(found.shape)), strings.shape[1]), padding)
+    places = torch.from_numpy(found.places).to(strings.device)
+    return grid.index_copy(0, places, strings).view(found.shape[0], -1)
+
+
+def _guess(text: CutText, choices: list[Choice], priors: list[float], log_sum: float) -> Guess:
+    """The best of no string, the best one, and several. Of two that overlap, the better stays."""
+    taken: set[int] = set()
+    kept: list[Choice] = []
+    for choice in choices:
+        if choice.score <= 0 and len(kept) >= subsets.SEVERAL:
+            break
+        free = []
+        for mention in choice.mentions:
+            if taken.isdisjoint(mention):
+                taken.update(mention)
+                free.append(mention)
+        kept += [choice._replace(mentions=free)] if free else []
+
+    def score(chosen: list[Choice]) -> float:
+        return priors[min(len(chosen), subsets.SEVERAL)] + sum(choice.score for choice in chosen)
+
+    chosen = max([kept[:1], kept, []], key=score)
+    marks = sorted((m[0], m[-1], c.label, c.probability) for c in chosen for m in c.mentions)
+    return Guess(
+        spans=[
+            Span(start=text.units[first].start, end=text.units[last].end, label=label)
+            for first, last, label, _ in marks
+        ],
+        confidence=min(1, np.exp(score(chosen) - log_sum)),
+        parts=[probability for *_, probability in marks],
+    )

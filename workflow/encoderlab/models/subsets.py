@@ -1,0 +1,36 @@
+"""A distribution over the subsets of scored items, which knows how many are usually chosen.
+
+A subset's score is the sum of its items', plus the prior of its size: none, one or several.
+Scores are (rows, items), and priors (rows, 3). Minus infinity rules a size out.
+"""
+
+import torch
+from torch import Tensor, nn
+
+SEVERAL = 2
+ABSENT = -1e4  # the score of padding
+
+
+def log_sums(scores: Tensor, priors: Tensor) -> Tensor:
+    """Over all subsets, for each row."""
+    none, one = priors[:, 0], priors[:, 1] + scores.logsumexp(1)
+    if priors[:, SEVERAL].isinf().all():
+        return torch.logaddexp(none, one)
+    # A subset of several is a last item, with any subset but the empty one of those before it.
+    each = nn.functional.softplus(scores.double())
+    before = nn.functional.pad(each.cumsum(1)[:, :-1], (1, 0))
+    several = (scores + _without_empty(before)).logsumexp(1)
+    return torch.stack([none, one, priors[:, SEVERAL] + several]).logsumexp(0)
+
+
+def _without_empty(log_sum: Tensor) -> Tensor:
+    """log(exp(x) - 1)"""
+    return log_sum + (-(-log_sum.clamp(min=1e-200)).expm1()).log()
+
+
+def marginals(scores: Tensor, priors: Tensor) -> Tensor:
+    """Each item's probability of being chosen."""
+    each = nn.functional.softplus(scores.double())
+    others = _without_empty(each.sum(1, keepdim=True) - each)
+    beside = torch.logaddexp(priors[:, 1, None], priors[:, SEVERAL, None] + others)
+    return (scores + beside - log_sums(scores, priors)[:, None]).exp().clamp(max=1)
