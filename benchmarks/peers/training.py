@@ -5,14 +5,21 @@ It works in a folder with prepared splits or a corpus, and prints its figures as
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import transformers as hf
 from seqeval.metrics import f1_score as span_f1
 from sklearn.metrics import f1_score
+from transformers import trainer_pt_utils
 
 Row = dict[str, Any]
+
+# It sorts 50 batches at a time on the whole data. On a slice it would sort fewer, and pad more.
+trainer_pt_utils.get_length_grouped_indices = partial(
+    trainer_pt_utils.get_length_grouped_indices, mega_batch_mult=50
+)
 
 
 def arguments(best: bool, grouped: bool, **more: Any) -> hf.TrainingArguments:
