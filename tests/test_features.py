@@ -42,7 +42,7 @@ def test_cached_features_are_those_of_the_plain_encoder(project, frozen, tiny_be
     fresh = {
         window: features
         for shard in tagger.input.passes(live)
-        for window, features in zip(shard, tagger.input.source(shard), strict=True)
+        for window, features in zip(shard, tagger.input.transformer.features(shard), strict=True)
     }
     for example, stored, again in zip(examples, cached, live, strict=True):
         with torch.no_grad():

@@ -77,7 +77,7 @@ def test_scores_do_not_depend_on_the_batch(project, frozen):
     texts = tagger.cut([Question(text="去西湖"), Question(text="今天去了黄果树瀑布")])
     together = tagger.scores(texts)
     for window in (windows := windows_of(texts)):
-        [window.features] = tagger.input.source([window])
+        [window.features] = tagger.input.transformer.features([window])
     padded = tagger(windows)[0].detach()
     np.testing.assert_allclose(padded[0, :3], together[windows[0]], atol=1e-5)
 

@@ -61,8 +61,9 @@ def rebuilt(project, job, name):
         (NeuralModel, "loss", 9, "epoch 1 and 2 steps"),
         (torch.optim.AdamW, "step", 9, "epoch 1 and 3 steps"),
         (trial, "score", 2, "epoch 1 and 6 steps"),
+        (NeuralModel, "save", 1, "epoch 3 and 0 steps"),
     ],
-    ids=["in a pass", "in an update", "on dev"],
+    ids=["in a pass", "in an update", "on dev", "while saving"],
 )
 def test_a_stopped_trial_goes_on_from_its_step(
     project, tiny_bert, capsys, owner, name, call, resumed

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 import threading
 import time
 
@@ -10,7 +12,7 @@ from encoderlab.models import threads
 from encoderlab.models.cutting import windows_of
 from encoderlab.models.saved import open_model
 from encoderlab.text.examples import Question
-from support import reviews
+from support import HOME, reviews
 
 
 @pytest.fixture
@@ -19,9 +21,9 @@ def cores():
     torch.set_num_threads(1)
 
 
-@pytest.mark.parametrize(("given", "items", "each"), [(3, 6, 1), (4, 2, 2), (16, 8, 2), (3, 1, 3)])
+@pytest.mark.parametrize(("given", "items", "each"), [(3, 6, 1), (4, 1, 1), (16, 8, 2), (11, 5, 2)])
 def test_passes_share_the_threads_and_hand_them_back(cores, given, items, each):
-    together = threading.Barrier(given // each, timeout=60)
+    together = threading.Barrier(min(items, given // each), timeout=60)
 
     def work(item):
         together.wait()
@@ -75,3 +77,18 @@ def test_features_are_those_of_one_thread(project, frozen, cores):
         return {path: path.read_bytes() for path in job.shared.folder.glob("*.f16")}
 
     assert stored(3) == stored(1) != {}
+
+
+def test_a_program_may_predict_from_its_own_threads_and_as_it_exits():
+    program = """
+import atexit, sys, threading, torch, encoderlab
+torch.set_num_threads(2)
+model = encoderlab.load(sys.argv[1])
+def answer():
+    print(len(model.predict(["今天去了玛瑙寺" * 10] * 200)), flush=True)
+atexit.register(answer)
+threading.Thread(target=lambda: (threading.main_thread().join(), answer())).start()
+answer()
+"""
+    run = HOME / "tests/stored/format-2-characters"
+    assert subprocess.check_output([sys.executable, "-c", program, run]).split() == [b"200"] * 3

@@ -86,17 +86,19 @@ class Frozen(Input):
         super().__init__()
         self.transformer, self.width = transformer, transformer.width
         self.places = _Places(self.width)
-        self.source: Callable[[list[Window]], Floats] = transformer.features  # or a cache of them
+        self.attach: Callable[[Sequence[CutText]], None] | None = None  # features from a cache
 
     def passes(self, texts: Sequence[CutText]) -> Iterator[list[Window]]:
         if all(window.features is not None for window in windows_of(texts)):
             return super().passes(texts)
+        if self.attach:
+            self.attach(texts)
         return iter(batching.shards(texts))
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """Windows without features must be a shard."""
         stored = [window.features for window in windows if window.features is not None]
-        pairs = zip(stored or self.source(list(windows)), windows, strict=True)
+        pairs = zip(stored or self.transformer.features(list(windows)), windows, strict=True)
         rows = padded([features[window.anchors] for features, window in pairs])
         rounded = torch.is_autocast_enabled(rows.device.type)
         vectors: Tensor = self.places(rows.bfloat16() if rounded else rows.float(), windows)

@@ -87,8 +87,8 @@ class NeuralModel(nn.Module, ABC):
     def scores(self, texts: Sequence[CutText]) -> dict[Window, Floats]:
         self.eval()
         batches = list(self.input.passes(texts))[::-1]  # so no thread is left with a long one
-        scored = threads.side_by_side(self._scored, batches)
-        return {window: rows for batch in scored for window, rows in batch}
+        apply = threads.side_by_side if len(batches) > 1 else map  # one text gets every thread
+        return {window: rows for batch in apply(self._scored, batches) for window, rows in batch}
 
     @torch.no_grad()
     def _scored(self, batch: list[Window]) -> list[tuple[Window, Floats]]:

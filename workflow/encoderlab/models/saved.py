@@ -15,7 +15,7 @@ from encoderlab.text.examples import Guess, Question, chunks
 if TYPE_CHECKING:
     from encoderlab.models.neural import NeuralModel
 
-FEW = 100  # texts, as in a request that is soon followed by the next
+FEW_CHARACTERS = 10_000  # as in a request that is soon followed by the next
 
 
 class Model(Protocol):
@@ -29,7 +29,7 @@ def answer_all(model: Model, questions: Iterable[Question]) -> Iterator[Guess]:
     """The one way in which both the test and a user's texts are answered."""
     for chunk in chunks(questions):
         yield from model.answers(chunk)
-        if len(chunk) > FEW:
+        if sum(len(question.text) for question in chunk) > FEW_CHARACTERS:
             memory.release()  # or the heap creeps up over a long file
 
 

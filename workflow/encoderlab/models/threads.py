@@ -3,7 +3,9 @@
 Threads that share one small matrix product wait for each other. With a pass each, they do not.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -17,17 +19,19 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """As `map`. The function must enter torch's modes itself: each thread has its own."""
-    threads = torch.get_num_threads()
-    most = min(MOST_PASSES, len(items)) if devices.device().type == "cpu" else 1
-    workers = max((count for count in range(1, most + 1) if threads % count == 0), default=1)
-    if workers == 1:
+def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """As `map`. The function must enter torch's modes itself: each thread has its own.
+
+    A pass gets the same threads however many there are, since those decide its rounding.
+    """
+    threads, main = torch.get_num_threads(), threading.main_thread()
+    # A program with threads of its own shares torch's count among them, and may be exiting.
+    at_home = threading.current_thread() is main and main.is_alive()
+    if threads == 1 or devices.device().type != "cpu" or not at_home:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(
-        workers, initializer=torch.set_num_threads, initargs=(threads // workers,)
-    )
+    each = math.ceil(threads / MOST_PASSES)
+    pool = ThreadPoolExecutor(threads // each, initializer=torch.set_num_threads, initargs=(each,))
     try:
         yield from pool.map(function, items)
     finally:

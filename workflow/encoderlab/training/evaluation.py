@@ -16,7 +16,7 @@ def evaluate(job: Evaluate) -> None:
 
         layer = getattr(model, "input", None)
         assert isinstance(layer, Frozen)
-        layer.source = Cache(job.features, layer.transformer)
+        layer.attach = Cache(job.features, layer.transformer).attach
     found = list(saved.answer_all(model, examples))
     Prediction.write_all(job.folder / PREDICTIONS, map(Prediction.of, examples, found))
     Evaluation(

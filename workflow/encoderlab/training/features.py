@@ -34,9 +34,6 @@ class Cache:
         self._job, self._transformer = job, transformer
         self._folder, self._origin = job.shared.folder, job.shared.fingerprint()
 
-    def __call__(self, shard: list[Window]) -> Floats:
-        return self._mapped(shard, *self.fill([shard]))
-
     def attach(self, texts: Sequence[CutText]) -> None:
         """Points each window at its features."""
         shards = batching.shards(texts)

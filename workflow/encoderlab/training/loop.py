@@ -138,8 +138,7 @@ def fit(
             if job.tunes_transformer:
                 memory.release()  # room for a copy of the best weights
             state.record(last := Epoch(loss=sum(state.losses) / len(windows), dev=dev), answers)
-            if not state.is_over(schedule):
-                resumer.save()
+            resumer.save()
             score = selecting(last.dev)
             progress.show(f"epoch {epoch + 1}, loss {last.loss:.3f}, dev F1 {score:.2f}")
 
