@@ -305,6 +305,14 @@ models:
     context: bilstm
     output: crf
     recipe: opinion-targets
+  bert-bilstm-targets: &bert-bilstm-targets
+    title: BERT-BiLSTM-Targets
+    encoder: google-bert/bert-base-chinese@8f23c25b06e129b6c986331a13d8d025a92cf0ea
+    frozen: true
+    context: bilstm
+    output: targets
+    recipe: picking
+  best-zh-spans: {<<: *bert-bilstm-targets, title: BERT-BiLSTM-Targets with lookup, lookup: true}
   bamibert:
     title: BamiBERT
     encoder: Qualcomm-AI-Research/BamiBERT
@@ -329,6 +337,7 @@ models:
 
 recipes:
   opinion-targets: {epochs: 80, batch_size: 512, learning_rates: [3e-3], dropout: 0.3}
+  picking: {epochs: 4, batch_size: 64, dropout: 0.3}
   two-cores: {epochs: 8, batch_size: 64}
   sample: {epochs: 12, batch_size: 8}
   xlmr-cpu: {epochs: 3, learning_rates: [5e-5]}
@@ -353,6 +362,11 @@ tables:
     models: [baseline, bilstm-crf, word2vec-bilstm-crf, bert-bilstm-crf, xlmr-bilstm-crf]
     seq_lens: [100]
     recipe: two-cores
+  picking-dev:
+    tasks: [mafengwo-30]
+    models: [bert-bilstm-targets, best-zh-spans]
+    seq_lens: [100]
+    split: dev
   sample-targets:
     tasks: [sample-targets]
     models: [baseline, bilstm-crf, word2vec-bilstm-crf, bert-bilstm-crf]

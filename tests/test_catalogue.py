@@ -26,6 +26,7 @@ TASK = "{kind: spans, language: zh, files: a.csv"
         ("tasks: {mafengwo: {language: Chinese}}", "'Chinese' is no language code"),
         ("models: {m: {encoder: a/b, context: biLSTN}}", "Did you mean 'bilstm'?"),
         ("models: {m: {encoder: characters, frozen: true}}", "models.m: 'frozen' would leave"),
+        ("models: {m: {encoder: a/b, lookup: true}}", "'lookup' needs 'output: targets'"),
         ("models: {m: {encoder: a/b, recipe: sampel}}", "Did you mean 'sample'?"),
         ("tables: {x: {tasks: baidu, models: [bilstm_crf]}}", "Did you mean 'bilstm-crf'?"),
         ("default: [mafengwoo]", "default: 'mafengwoo' is not declared under 'tables'"),

@@ -34,11 +34,11 @@ def test_prepared_data(project):
 def test_folder_names(project):
     runs = project.planner().table("mafengwo-30-len100").runs
     assert [run.selection.parent.name for run in runs] == [
-        "baseline-a4a9b8cfca",
-        "bilstm-crf-87202a2413",
-        "word2vec-bilstm-crf-len100-67d6c6c3d5",
-        "bert-bilstm-crf-len100-3ec4f37161",
-        "xlmr-bilstm-crf-len100-a79fa4ff61",
+        "baseline-a5e2902d9e",
+        "bilstm-crf-d52bcbc12d",
+        "word2vec-bilstm-crf-len100-0a09d90ee2",
+        "bert-bilstm-crf-len100-66fb264f1a",
+        "xlmr-bilstm-crf-len100-554d17e3d8",
     ]
 
 

@@ -11,10 +11,11 @@ import torch
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.models import batching, candidates, subsets
+from encoderlab.models import batching, candidates, known, subsets
 from encoderlab.models.cutting import windows_of
 from encoderlab.models.description import Network, TableShape
 from encoderlab.models.picker import Picker
+from encoderlab.text import units
 from encoderlab.text.examples import Example, Question
 from encoderlab.text.spans import Span
 from support import FILLERS, PLACES, cli, jsonl, repeats_the_test, reviews
@@ -45,7 +46,7 @@ def test_sums_marginals_and_gradients_are_those_of_enumeration(allowed, spread):
 def test_runs_are_one_string_exactly_if_they_spell_the_same_in_one_row(seed):
     rng = random.Random(seed)
     texts = ["".join(rng.choices("西湖园", k=rng.randint(1, 9))) for _ in range(4)]
-    codes = batching.stacked([candidates.codes(text) for text in texts])
+    codes = batching.stacked([candidates.codes(units.characters(text)) for text in texts])
     found = candidates.Candidates(codes, np.array(list(map(len, texts))), longest := 1 + seed)
 
     def spelled(places):
@@ -161,6 +162,14 @@ def test_any_windows_give_a_finite_loss_and_spans_that_do_not_overlap(seed):
         edges = [edge for span in guess.spans for edge in (span.start, span.end)]
         assert edges == sorted(edges)
         assert all(0 <= p <= 1 for p in [guess.confidence, *guess.parts])
+
+
+def test_a_huge_text_has_a_choice_for_each_section(monkeypatch):
+    picker, *_ = untrained(ONE_EACH)
+    monkeypatch.setattr(known, "SECTION", 3000)
+    [guess] = picker.answers([Question(text=(text := "西" * 3000 + "湖" * 3000 + "园"))])
+    assert [span.of(text)[0] for span in guess.spans if span.start % 3000 == 0] == list("西湖园")
+    assert len(guess.parts) == len(guess.spans)
 
 
 def found(run, *texts):

@@ -58,8 +58,8 @@ def test_scores_are_those_of_one_thread(project, frozen, cores, is_frozen, preci
     folder = project.build(project.trials()[0]).folder / "model"
 
     def scores(count):
-        cores(count)
         model = open_model(folder)
+        cores(count)
         texts = model.cut([Question(text=row["text"]) for row in reviews(80, seed=1)])
         found = model.scores(texts)
         return np.concatenate([found[window] for window in windows_of(texts)])

@@ -11,12 +11,13 @@ from functools import lru_cache
 import numpy as np
 
 from encoderlab.models.cutting import WORDS_REMEMBERED, Integers
+from encoderlab.text.units import Unit
 
 _NEXT_UNIT, _NEXT_ROW = 0x5851F42D4C957F2D, 0x2545F4914F6CDD1D  # odd; products wrap around
 
 
-def codes(units: Iterable[str]) -> Integers:
-    return np.array(list(map(_code, units)), np.int64)
+def codes(units: Iterable[Unit]) -> Integers:
+    return np.array([_code(unit.text) for unit in units], np.int64)
 
 
 @lru_cache(WORDS_REMEMBERED)

@@ -14,7 +14,7 @@ from encoderlab.models.cutting import CutText, Integers
 from encoderlab.models.description import Name, Targets
 
 LONGEST = 32  # units of a target
-UNITS_PER_COUNT = 16_384
+SECTION = 16_384  # the most units whose strings are held at once
 
 
 class Mention(NamedTuple):
@@ -43,10 +43,10 @@ def survey(texts: Sequence[CutText], gold: Sequence[list[Mention]], with_names: 
 
 def _texts_with(names: list[tuple[str, ...]], texts: Sequence[CutText], longest: int) -> list[int]:
     keys = np.array(list(map(candidates.key_of, names)), np.int64)
-    counts, lengths = np.zeros_like(keys), [len(text.units) for text in texts]
+    counts, lengths = np.zeros_like(keys), [min(len(text.units), SECTION) for text in texts]
     readable = (index for index, length in enumerate(lengths) if length and names)
-    for group in batching.bounded(readable, lengths, UNITS_PER_COUNT):
-        rows = [candidates.codes(unit.text for unit in texts[index].units) for index in group]
+    for group in batching.bounded(readable, lengths, SECTION):
+        rows = [candidates.codes(texts[index].units[:SECTION]) for index in group]
         found = Candidates(batching.stacked(rows), np.array(list(map(len, rows))), longest)
         counts += np.bincount(found.among(keys)[1], minlength=len(keys))
     return list(counts.tolist())

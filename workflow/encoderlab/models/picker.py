@@ -4,9 +4,8 @@ A tagger decides on each mention alone. Here all strings of a text compete, and 
 many targets a text has.
 """
 
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,26 +13,19 @@ from torch import Tensor, nn
 
 from encoderlab.models import batching, candidates, known, subsets
 from encoderlab.models.candidates import Candidates
-from encoderlab.models.cutting import CutText, Integers
+from encoderlab.models.cutting import CutText, Floats, Integers
 from encoderlab.models.description import Network, Targets
 from encoderlab.models.neural import NeuralModel
+from encoderlab.models.picking import best_guess, likeliest_of
 from encoderlab.text.examples import Answer, Guess
-from encoderlab.text.spans import Span
 from encoderlab.text.tags import TagSet
+from encoderlab.text.units import Unit
 
 UNITS_PER_SEARCH = 4096
 MOST_MENTIONS = 5  # that are told apart
-RUNNERS_UP = 64  # below zero, among which a second target is sought
 FIRST_BIAS = -7.0  # about one target in a thousand strings
 # What a window's target holds for each unit. A gold mention is noted at its first.
 CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
-
-
-class Choice(NamedTuple):
-    score: float
-    probability: float
-    label: str
-    mentions: list[range]  # of units
 
 
 class Picker(NeuralModel):
@@ -82,7 +74,7 @@ class Picker(NeuralModel):
 
     def targets(self, answer: Answer, text: CutText) -> list[Integers]:
         whole = np.zeros((len(text.units), 4), np.int64)
-        whole[:, CODE] = candidates.codes(unit.text for unit in text.units)
+        whole[:, CODE] = candidates.codes(text.units)
         for first, units, label in self._gold(answer, text):
             whole[first, [GOLD_LENGTH, GOLD_LABEL]] = len(units), self.labels.index(label)
         rows = [whole[w.first : w.first + len(w.anchors)].copy() for w in text.windows]
@@ -131,43 +123,36 @@ class Picker(NeuralModel):
 
     @torch.no_grad()
     def decode(self, texts: Sequence[CutText]) -> list[Guess]:
-        """One choice over each whole text, whatever its windows."""
-        guesses = [Guess(spans=[], confidence=1) for _ in texts]
+        """One choice over each text, whatever its windows. A huge one has a choice a section."""
+        parts: list[list[Guess]] = [[] for _ in texts]
         for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
-            units = (texts[index].units[:size] for index, size in zip(group, lengths, strict=True))
-            codes = batching.stacked([candidates.codes(unit.text for unit in own) for own in units])
-            found = Candidates(codes, lengths, self._longest)
-            strings = self._strings(self.by_size.new_tensor(batch), found).double()
-            scores = _by_row(strings, found, subsets.ABSENT).cpu()
-            priors = self._priors()[0].double().cpu().expand(len(group), -1)
-            totals = subsets.log_sums(scores, priors).tolist()
-            likeliest = self._likeliest(scores, subsets.marginals(scores, priors), found)
-            for index, choices, total in zip(group, likeliest, totals, strict=True):
-                guesses[index] = _guess(texts[index], choices, priors[0].tolist(), total)
-        return guesses
+            for start in range(0, batch.shape[1], known.SECTION):  # several only of a lone text
+                units = [
+                    texts[index].units[start : min(start + known.SECTION, length)]
+                    for index, length in zip(group, lengths, strict=True)
+                ]
+                guesses = self._guesses(batch[:, start : start + known.SECTION], units)
+                for index, guess in zip(group, guesses, strict=True):
+                    parts[index].append(guess)
+        return [
+            Guess(
+                spans=[span for guess in own for span in guess.spans or []],
+                confidence=math.prod(guess.confidence for guess in own),
+                parts=[part for guess in own for part in guess.parts],
+            )
+            for own in parts
+        ]
 
-    def _likeliest(
-        self, scores: Tensor, shares: Tensor, found: Candidates
-    ) -> Iterator[list[Choice]]:
-        """For each row, its best strings in order."""
-        most = min(int((scores > 0).sum(1).max()) + RUNNERS_UP, scores.shape[1])
-        best, items = scores.topk(most)
-        each = found.shape[1] * self._longest
-        places = items.numpy() // len(self.labels) + each * np.arange(len(scores))[:, None]
-        owners, mentions = found.places[found.string_of], defaultdict(list)
-        wanted = np.isin(owners, places)
-        for owner, place in zip(
-            owners[wanted].tolist(), found.mentions[wanted].tolist(), strict=True
-        ):
-            first, extra = divmod(place % each, self._longest)
-            mentions[owner].append(range(first, first + extra + 1))
-        columns = best, shares.gather(1, items), items % len(self.labels), places
-        for row in zip(*(column.tolist() for column in columns), strict=True):
-            yield [
-                Choice(score, share, self.labels[label], mentions[place])
-                for score, share, label, place in zip(*row, strict=True)
-                if place in mentions
-            ]
+    def _guesses(self, batch: Floats, units: list[list[Unit]]) -> Iterator[Guess]:
+        codes, lengths = list(map(candidates.codes, units)), np.array(list(map(len, units)))
+        found = Candidates(batching.stacked(codes), lengths, self._longest)
+        strings = self._strings(self.by_size.new_tensor(batch), found)
+        scores = _by_row(strings, found, subsets.ABSENT).double().cpu()
+        priors = self._priors()[0].double().cpu().expand(len(units), -1)
+        totals = subsets.log_sums(scores, priors).tolist()
+        likeliest = likeliest_of(scores, subsets.marginals(scores, priors), found, self.labels)
+        for own, choices, total in zip(units, likeliest, totals, strict=True):
+            yield best_guess(own, choices, priors[0].tolist(), total)
 
 
 def _by_row(strings: Tensor, found: Candidates, padding: float) -> Tensor:
@@ -175,32 +160,3 @@ def _by_row(strings: Tensor, found: Candidates, padding: float) -> Tensor:
     grid = strings.new_full((int(np.prod(found.shape)), strings.shape[1]), padding)
     places = torch.from_numpy(found.places).to(strings.device)
     return grid.index_copy(0, places, strings).view(found.shape[0], -1)
-
-
-def _guess(text: CutText, choices: list[Choice], priors: list[float], log_sum: float) -> Guess:
-    """The best of no string, the best one, and several. Of two that overlap, the better stays."""
-    taken: set[int] = set()
-    kept: list[Choice] = []
-    for choice in choices:
-        if choice.score <= 0 and len(kept) >= subsets.SEVERAL:
-            break
-        free = []
-        for mention in choice.mentions:
-            if taken.isdisjoint(mention):
-                taken.update(mention)
-                free.append(mention)
-        kept += [choice._replace(mentions=free)] if free else []
-
-    def score(chosen: list[Choice]) -> float:
-        return priors[min(len(chosen), subsets.SEVERAL)] + sum(choice.score for choice in chosen)
-
-    chosen = max([kept[:1], kept, []], key=score)
-    marks = sorted((m[0], m[-1], c.label, c.probability) for c in chosen for m in c.mentions)
-    return Guess(
-        spans=[
-            Span(start=text.units[first].start, end=text.units[last].end, label=label)
-            for first, last, label, _ in marks
-        ],
-        confidence=min(1, np.exp(score(chosen) - log_sum)),
-        parts=[probability for *_, probability in marks],
-    )

@@ -1,0 +1,76 @@
+"""From the scores of a text's strings to the spans of its best set of targets."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from encoderlab.models.candidates import Candidates
+from encoderlab.models.subsets import SEVERAL
+from encoderlab.text.examples import Guess
+from encoderlab.text.spans import Span
+from encoderlab.text.units import Unit
+
+RUNNERS_UP = 64  # below zero, among which a second target is sought
+
+
+class Choice(NamedTuple):
+    score: float
+    probability: float
+    label: str
+    mentions: list[range]  # of units
+
+
+def likeliest_of(
+    scores: Tensor, shares: Tensor, found: Candidates, labels: list[str]
+) -> Iterator[list[Choice]]:
+    """Each row's best strings, in order. Scores and shares are (rows, units * longest * labels)."""
+    rows, units, longest = found.shape
+    best, items = scores.topk(min(int((scores > 0).sum(1).max()) + RUNNERS_UP, scores.shape[1]))
+    places = items.numpy() // len(labels) + units * longest * np.arange(rows)[:, None]
+    owners, mentions = found.places[found.string_of], defaultdict(list)
+    wanted = np.isin(owners, places)
+    for owner, place in zip(owners[wanted].tolist(), found.mentions[wanted].tolist(), strict=True):
+        first, extra = divmod(place % (units * longest), longest)
+        mentions[owner].append(range(first, first + extra + 1))
+    columns = best, shares.gather(1, items), items % len(labels), places
+    for row in zip(*(column.tolist() for column in columns), strict=True):
+        yield [
+            Choice(score, share, labels[label], mentions[place])
+            for score, share, label, place in zip(*row, strict=True)
+            if place in mentions
+        ]
+
+
+def best_guess(
+    units: list[Unit], choices: list[Choice], priors: list[float], log_sum: float
+) -> Guess:
+    """The best of no string, one and several. Where two overlap, the better keeps its mention."""
+    taken: set[int] = set()
+    kept: list[Choice] = []
+    for choice in choices:
+        if choice.score <= 0 and len(kept) >= SEVERAL:
+            break
+        free = []
+        for mention in choice.mentions:
+            if taken.isdisjoint(mention):
+                taken.update(mention)
+                free.append(mention)
+        kept += [choice._replace(mentions=free)] if free else []
+
+    def score(chosen: list[Choice]) -> float:
+        return priors[min(len(chosen), SEVERAL)] + sum(choice.score for choice in chosen)
+
+    chosen = max([kept[:1], kept, []], key=score)
+    marks = sorted((m[0], m[-1], c.label, c.probability) for c in chosen for m in c.mentions)
+    return Guess(
+        spans=[
+            Span(start=units[first].start, end=units[last].end, label=label)
+            for first, last, label, _ in marks
+        ],
+        confidence=math.exp(min(0, score(chosen) - log_sum)),
+        parts=[probability for *_, probability in marks],
+    )
