@@ -22,7 +22,7 @@ test-slurm: .venv/installed-dev
 	tests/install-slurm.sh
 	CI=true $(BIN)/pytest tests/test_slurm.py
 
-# About an hour on two cores. docs/performance.md explains it, and ARGS.
+# About 50 minutes on two cores. docs/performance.md explains it, and ARGS.
 bench: .venv/installed .venv-flair/installed .venv-trainer/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)
 
