@@ -7,6 +7,7 @@ import os
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def tune() -> None:
@@ -19,11 +20,10 @@ def tune() -> None:
 
 def _keep_freed_blocks() -> None:
     """glibc hands large blocks back to the kernel, which must zero them for the next step."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
+    if _GLIBC:
         for megabytes in (32, 128):  # older versions refuse the second
-            mallopt(_MMAP_THRESHOLD, megabytes << 20)
-        mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+            _GLIBC.mallopt(_MMAP_THRESHOLD, megabytes << 20)
+        _GLIBC.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def use_huge_pages() -> None:
@@ -33,5 +33,5 @@ def use_huge_pages() -> None:
 
 def release() -> None:
     """Hands back the holes that blocks of ever new sizes have left. For a pause in the work."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
