@@ -34,6 +34,8 @@ class Gold:
     ) -> None:
         """`column` is that of the predictions, which may be in this file too."""
         found, self.lines = read_whole(file, AnyColumns(given.values(), exact=True))
+        if not self.lines:
+            raise InputError(f"{file} has no rows. Give a file with texts and their answers.")
         self.file, self.guess = file, _guess(found, given, column)
         self.kind: Kind = guessing.KINDS[self.guess.answer]
         texts = found.columns[self.guess.columns.get("text") or self.guess.columns["tokens"]]
