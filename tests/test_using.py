@@ -264,6 +264,8 @@ def test_score_takes_labels_in_any_form(project):
     for name, message in [("gold.csv", "both the gold and"), ("numbers.txt", "predicts 0, 1, and")]:
         with pytest.raises(InputError, match=message):
             cli("score", "gold.csv", name)
+    with pytest.raises(InputError, match="has no rows"):
+        cli("score", project.write("empty.csv", "text,label\n"), "gold.csv")
 
 
 def test_score_takes_spans_as_tags_offsets_or_strings(project):
