@@ -39,7 +39,7 @@ def test_sums_marginals_and_gradients_are_those_of_enumeration(allowed, spread):
     padded = torch.nn.functional.pad(real, (2, 1), value=subsets.ABSENT)
     torch.testing.assert_close(found := subsets.log_sums(padded, priors), expected)
     torch.testing.assert_close(torch.autograd.grad(found.sum(), real)[0], shares)
-    torch.testing.assert_close(subsets.marginals(padded, priors)[:, 2:-1], shares)
+    torch.testing.assert_close(subsets.marginals(padded, priors)[1][:, 2:-1], shares)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from encoderlab.models.cutting import CutText, Window
+from encoderlab.models.cutting import CutText, Integers, Window
 
 TOKENS_PER_SHARD = 8192
 LENGTH_JITTER = 0.1  # lets neighbouring lengths mix, so batches differ from epoch to epoch
@@ -64,3 +64,13 @@ def stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
     for target, row in zip(batch, rows, strict=True):
         target[: len(row)] = row
     return batch
+
+
+def stacks(
+    rows: Sequence[NDArray[Any]], budget: int
+) -> Iterator[tuple[list[int], NDArray[Any], Integers]]:
+    """Bounded groups of the rows that are not empty: their indices, stack and lengths."""
+    lengths = [len(row) for row in rows]
+    for group in bounded((at for at, length in enumerate(lengths) if length), lengths, budget):
+        own = [rows[index] for index in group]
+        yield group, stacked(own), np.array(list(map(len, own)))

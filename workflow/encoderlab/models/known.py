@@ -15,6 +15,7 @@ from encoderlab.models.description import Name, Targets
 
 LONGEST = 32  # units of a target
 SECTION = 16_384  # the most units whose strings are held at once
+PACE = 3  # scales the few weights that must move by several nats in a short training
 
 
 class Mention(NamedTuple):
@@ -23,14 +24,14 @@ class Mention(NamedTuple):
     label: str
 
 
-def survey(texts: Sequence[CutText], gold: Sequence[list[Mention]], with_names: bool) -> Targets:
+def targets_of(texts: Sequence[CutText], gold: Sequence[list[Mention]], named: bool) -> Targets:
     chosen = [{(mention.units, mention.label) for mention in own} for own in gold]
     sizes = Counter(min(len(own), subsets.SEVERAL) for own in chosen)
     hits: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     for units, label in sorted(target for own in chosen for target in own):
         hits[units][label] += 1
     longest = max(map(len, hits), default=1)
-    names = sorted(hits, key=candidates.key_of) if with_names else []
+    names = sorted(hits, key=candidates.key_of) if named else []
     return Targets(
         longest=longest,
         sizes=[sizes[size] for size in range(subsets.SEVERAL + 1)],
@@ -43,16 +44,15 @@ def survey(texts: Sequence[CutText], gold: Sequence[list[Mention]], with_names: 
 
 def _texts_with(names: list[tuple[str, ...]], texts: Sequence[CutText], longest: int) -> list[int]:
     keys = np.array(list(map(candidates.key_of, names)), np.int64)
-    counts, lengths = np.zeros_like(keys), [min(len(text.units), SECTION) for text in texts]
-    readable = (index for index, length in enumerate(lengths) if length and names)
-    for group in batching.bounded(readable, lengths, SECTION):
-        rows = [candidates.codes(texts[index].units[:SECTION]) for index in group]
-        found = Candidates(batching.stacked(rows), np.array(list(map(len, rows))), longest)
-        counts += np.bincount(found.among(keys)[1], minlength=len(keys))
+    counts = np.zeros_like(keys)
+    rows = [candidates.codes(text.units[:SECTION]) for text in texts if names]
+    for _, codes, lengths in batching.stacks(rows, SECTION):
+        _, mentioned = Candidates(codes, lengths, longest).among(keys)
+        counts += np.bincount(mentioned, minlength=len(keys))
     return list(counts.tolist())
 
 
-class Lookup(nn.Module):
+class Familiarity(nn.Module):
     """A score from how often a string was a target in training, and how often it was not."""
 
     def __init__(self) -> None:
@@ -79,4 +79,4 @@ class Lookup(nn.Module):
         signs = [np.log1p(hits), np.log1p(misses), np.log(share), share, self._lengths[names] / 4]
         weights = self.weigh(scores.new_tensor(np.stack([np.ones(len(hits)), *signs], axis=1)))
         places = torch.from_numpy(strings[rows] * scores.shape[1] + labels).to(scores.device)
-        return scores.flatten().index_add(0, places, 3 * weights[:, 0]).view(scores.shape)
+        return scores.flatten().index_add(0, places, PACE * weights[:, 0]).view(scores.shape)

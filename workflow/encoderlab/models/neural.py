@@ -103,11 +103,7 @@ class NeuralModel(nn.Module, ABC):
             np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
             for text in texts
         ]
-        lengths = [len(rows) for rows in scores]
-        readable = (index for index, length in enumerate(lengths) if length)
-        for group in batching.bounded(readable, lengths, budget):
-            rows = [scores[index] for index in group]
-            yield group, batching.stacked(rows), np.array(list(map(len, rows)))
+        return batching.stacks(scores, budget)
 
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().contiguous() for name, value in self._stored().items()}

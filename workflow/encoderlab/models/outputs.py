@@ -14,21 +14,27 @@ from encoderlab.models.chains import WIDEST_GAP, Posterior, Transitions
 from encoderlab.text.tags import TagSet
 
 
+class Projection(nn.Linear):
+    """In fp32 whatever came before: sums over a text's scores are silently wrong in bf16."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float())
+
+
 class Linear(nn.Module):
     """Each unit's tag is scored on its own."""
 
     def __init__(self, width: int, tags: TagSet) -> None:
         super().__init__()
-        self.project = nn.Linear(width, len(tags))
+        self.project = Projection(width, len(tags))
         every = range(len(tags))
         self._barriers = np.where(
             [[tags.may_follow(a, b) for b in every] for a in every], 0, -np.inf
         )
 
     def forward(self, states: Tensor) -> Tensor:
-        """In fp32 whatever came before: sums over a text's tags are silently wrong in bf16."""
-        with torch.autocast(states.device.type, enabled=False):
-            scores: Tensor = self.project(states.float())
+        scores: Tensor = self.project(states)
         return scores
 
     def loss(self, scores: Tensor, tags: Tensor, mask: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from encoderlab.models.candidates import Candidates
 from encoderlab.models.cutting import CutText, Floats, Integers
 from encoderlab.models.description import Network, Targets
 from encoderlab.models.neural import NeuralModel
+from encoderlab.models.outputs import Projection
 from encoderlab.models.picking import best_guess, likeliest_of
 from encoderlab.text.examples import Answer, Guess
 from encoderlab.text.tags import TagSet
@@ -31,12 +32,12 @@ CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
 class Picker(NeuralModel):
     def __init__(self, description: Network, dropout: float = 0.0) -> None:
         super().__init__(description, dropout)
-        self.labels = description.labels
-        self.output = nn.Linear(self.context.width, 3 * len(self.labels))
+        self.labels, self._tags = description.labels, TagSet(description.labels)
+        self.output = Projection(self.context.width, 3 * len(self.labels))
         self.by_length = nn.Parameter(torch.full((known.LONGEST,), FIRST_BIAS))
         self.by_mentions = nn.Parameter(torch.zeros(MOST_MENTIONS))
         self.by_size = nn.Parameter(torch.zeros(2 * 3))  # for whole texts, and for parts
-        self.lookup = known.Lookup() if description.layers.lookup else None
+        self.lookup = known.Familiarity() if description.layers.lookup else None
         if description.targets:
             self._know(description.targets)
 
@@ -54,21 +55,20 @@ class Picker(NeuralModel):
 
     def head(self, states: Tensor, mask: Tensor) -> Tensor:
         """(windows, units, 3, labels): a unit as the first, any and the last of a mention."""
-        with torch.autocast(states.device.type, enabled=False):
-            scores: Tensor = self.output(states.float())
+        scores: Tensor = self.output(states)
         return scores.view(*mask.shape, 3, -1)
 
     def lessons(self, answers: Sequence[Answer], texts: Sequence[CutText]) -> list[Integers]:
         gold = [self._gold(answer, text) for answer, text in zip(answers, texts, strict=True)]
-        self._know(known.survey(texts, gold, self.lookup is not None))
+        self._know(known.targets_of(texts, gold, self.lookup is not None))
         rows = super().lessons(answers, texts)
         return rows if any(row[:, GOLD_LENGTH].any() for row in rows) else []
 
     def _gold(self, answer: Answer, text: CutText) -> list[known.Mention]:
-        tags = TagSet(self.labels)
+        tags = self._tags.encode(text.units, answer.spans or [])
         return [
             known.Mention(first, tuple(unit.text for unit in text.units[first:stop]), label)
-            for first, stop, label in tags.runs(tags.encode(text.units, answer.spans or []))
+            for first, stop, label in self._tags.runs(tags)
             if stop - first <= known.LONGEST
         ]
 
@@ -118,7 +118,7 @@ class Picker(NeuralModel):
         peaks = zeros.scatter_reduce(0, owners, mentions.detach(), "amax", include_self=False)
         sums = zeros.scatter_add(0, owners, (mentions - peaks.gather(0, owners)).exp())
         often = taken(self.by_mentions, found.counts.clip(max=MOST_MENTIONS) - 1)
-        strings = peaks + sums.log() + 3 * often[:, None]
+        strings = peaks + sums.log() + known.PACE * often[:, None]
         return self.lookup(strings, found, gold) if self.lookup else strings
 
     @torch.no_grad()
@@ -149,9 +149,9 @@ class Picker(NeuralModel):
         strings = self._strings(self.by_size.new_tensor(batch), found)
         scores = _by_row(strings, found, subsets.ABSENT).double().cpu()
         priors = self._priors()[0].double().cpu().expand(len(units), -1)
-        totals = subsets.log_sums(scores, priors).tolist()
-        likeliest = likeliest_of(scores, subsets.marginals(scores, priors), found, self.labels)
-        for own, choices, total in zip(units, likeliest, totals, strict=True):
+        totals, shares = subsets.marginals(scores, priors)
+        likeliest = likeliest_of(scores, shares, found, self.labels)
+        for own, choices, total in zip(units, likeliest, totals.tolist(), strict=True):
             yield best_guess(own, choices, priors[0].tolist(), total)
 
 

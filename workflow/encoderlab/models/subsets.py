@@ -28,9 +28,9 @@ def _without_empty(log_sum: Tensor) -> Tensor:
     return log_sum + (-(-log_sum.clamp(min=1e-200)).expm1()).log()
 
 
-def marginals(scores: Tensor, priors: Tensor) -> Tensor:
-    """Each item's probability of being chosen."""
-    each = nn.functional.softplus(scores.double())
+def marginals(scores: Tensor, priors: Tensor) -> tuple[Tensor, Tensor]:
+    """The log sums, and each item's probability of being chosen."""
+    totals, each = log_sums(scores, priors), nn.functional.softplus(scores.double())
     others = _without_empty(each.sum(1, keepdim=True) - each)
     beside = torch.logaddexp(priors[:, 1, None], priors[:, SEVERAL, None] + others)
-    return (scores + beside - log_sums(scores, priors)[:, None]).exp().clamp(max=1)
+    return totals, (scores + beside - totals[:, None]).exp().clamp(max=1)
