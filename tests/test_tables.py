@@ -1,3 +1,4 @@
+import json
 import shutil
 import statistics
 import subprocess
@@ -113,3 +114,32 @@ def test_the_caption_says_what_ran_and_that_the_sample_is_no_benchmark(project, 
     ):
         assert part in written(project, "tex")
     assert str(tiny_bert) not in written(project, "tex") + written(project, "csv")
+
+
+def test_models_with_one_encoder_name_it_once(project, characters):
+    project.study(characters, {"epochs": 1}, models=["m", "n"])
+    project.set(models={"n": characters | {"hidden": 4}, "o": {"baseline": True}}).table()
+    assert written(project, "md").count("characters learned") == 1
+    assert "All models: characters" in written(project, "md")
+    project.set(tables={"x": {"models": ["m", "o", "n"]}}).table()
+    assert "m, n: characters learned from the task, whatever the length; o: looks" in written(
+        project, "md"
+    )
+
+
+@pytest.mark.parametrize("layout", ["models-down", "models-across"])
+def test_cost_is_the_mean_time_of_the_chosen_rate(project, characters, layout):
+    recipe = {"epochs": 2, "learning_rates": [1e-9, 0.02]}
+    [cell, *_] = project.study(characters, recipe, seeds=[0, 1], layout=layout).table()
+    assert "minutes" not in cell
+    assert "Minutes" not in written(project, "md")
+    path = Path(cell["run"], "provenance.json")
+    stored = json.loads(path.read_bytes())
+    for trial, minutes in zip(stored["trials"], [1000, 2000, 70, 81], strict=True):
+        trial |= {"seconds": 60 * minutes, "hardware": "an abacus"}
+    path.write_text(json.dumps(stored))
+    cells = project.set(tables={"x": {"cost": True}}).table()
+    assert {(one["run"], one["minutes"]) for one in cells} == {(cell["run"], "75.5")}
+    for suffix in ("md", "tex", "html"):
+        assert "75.5" in written(project, suffix)
+        assert "(an abacus)" in written(project, suffix)

@@ -331,12 +331,13 @@ class Table(Entry):
     recipe: Text | None = None
     layout: Literal["models-down", "models-across", "sizes"] = "models-down"
     split: Literal["test", "dev"] = "test"
+    cost: bool = False
     caption: Text | None = None
 
     @model_validator(mode="after")
     def _has_models(self) -> Self:
         if self.layout == "sizes":
-            self._forbid({"models"}, "is of no use with 'layout: sizes'")
+            self._forbid({"models", "cost"}, "is of no use with 'layout: sizes'")
         elif not self.models:
             raise ValueError("'models' is missing. Name at least one")
         return self

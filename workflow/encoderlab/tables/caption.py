@@ -1,16 +1,18 @@
 """A caption that says what was run. The user's own words come first and replace none of it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
 from encoderlab.plan.wording import counted
 from encoderlab.tables.cells import split_sizes
+from encoderlab.tables.graded import Graded
 
 
-def caption(job: Tabulate, tasks: list[str], seq_len: int, sliced: bool) -> str:
-    columns = [task for task in job.tasks if task.name in tasks]
-    runs = [run for run in job.runs if run.task in tasks and run.seq_len == seq_len]
+def caption(job: Tabulate, graded: list[Graded], sliced: bool) -> str:
+    """For a grid of these runs, which have one length."""
+    runs = [one.run for one in graded]
+    columns = [task for task in job.tasks if task.name in {run.task for run in runs}]
     models = list({run.model: run for run in runs}.values())
     seeds = len(job.table.seeds)
     kinds = {task.kind for task in columns}
@@ -19,15 +21,16 @@ def caption(job: Tabulate, tasks: list[str], seq_len: int, sliced: bool) -> str:
     sentences = [
         job.table.caption,
         f"{scores} (%) on the {job.table.split} split of "
-        f"{', '.join(map(_sized, columns))} at length {seq_len}",
+        f"{', '.join(map(_sized, columns))} at length {runs[0].seq_len}",
         *dict.fromkeys(task.note for task in columns),
         "F1 is macro-averaged over classes" if "classification" in kinds else None,
-        "; ".join(f"{run.title}: {run.source}" for run in models),
+        _sources(models),
         *_recipes(models),
         counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
         "CI: the bootstrap interval of F1 over examples"
         + (", widened by the spread over seeds" if seeds > 1 else ", for this seed"),
         "Seen and unseen: F1 on spans whose text is and is not a span in training" * sliced,
+        _cost(graded) if job.table.cost else None,
         "Best in bold, second underlined; ↓ is below the best in a paired test (p < 0.05, with "
         "Tukey's correction)" * (len(models) > 1),
         *(job.studies if published else []),
@@ -50,14 +53,33 @@ def _sized(task: TaskColumn) -> str:
     return f"{task.title} ({sizes} {' / '.join(task.splits)})"
 
 
+def _sources(models: list[RunEntry]) -> str:
+    users = _titles_by(models, lambda run: run.source)
+    if len(users) == 1 < len(models):
+        return f"All models: {models[0].source}"
+    return "; ".join(f"{titles}: {source}" for source, titles in users.items())
+
+
 def _recipes(models: list[RunEntry]) -> Iterator[str]:
-    users = defaultdict(list)
-    for run in models:
-        if run.recipe:
-            users[run.recipe].append(run.title)
+    users = _titles_by(models, lambda run: run.recipe)
     for recipe, titles in users.items():
-        subject = "Training" if len(users) == 1 else f"Training of {', '.join(titles)}"
+        subject = "Training" if len(users) == 1 else f"Training of {titles}"
         yield f"{subject}: {recipe}; the best on dev is kept"
+
+
+def _titles_by(models: list[RunEntry], words: Callable[[RunEntry], str | None]) -> dict[str, str]:
+    titles = defaultdict(list)
+    for run in models:
+        titles[words(run)].append(run.title)
+    return {said: ", ".join(own) for said, own in titles.items() if said}
+
+
+def _cost(graded: list[Graded]) -> str:
+    hardware = dict.fromkeys(own.hardware for one in graded for own in one.trainings)
+    return (
+        "Minutes: training one seed at the chosen rate, without any pretraining or a frozen "
+        f"encoder's one pass over the text ({'; '.join(hardware)})"
+    )
 
 
 def _sentence(text: str) -> str:

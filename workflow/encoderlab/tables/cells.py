@@ -14,19 +14,25 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SCORES = ["value", "dev_value", "std", "ci_low", "ci_high", "p_value"]
 
 
-def cells(runs: list[Graded]) -> pd.DataFrame:
+def cells(runs: list[Graded], cost: bool) -> pd.DataFrame:
     """A model is tested against the best at the same task and length."""
     estimates = {graded: _estimates(graded) for graded in runs}
     frame = pd.concat([_of_run(*item) for item in estimates.items()], ignore_index=True)
     flat = [estimate for own in estimates.values() for estimate in own.values()]
     for _, rivals in frame.groupby(["task", "seq_len", "metric"]):
         frame.loc[rivals.index, "p_value"] = noise.p_values([flat[at] for at in rivals.index])
+    if cost:
+        frame["minutes"] = [_minutes(graded) for graded, own in estimates.items() for _ in own]
     return frame.astype(dict.fromkeys(["published", "learning_rate", *_SCORES], float))
 
 
 def _estimates(graded: Graded) -> dict[str, noise.Estimate]:
     measures = graded.measures(graded.gold.shown)
     return dict(zip(measures, noise.estimates(list(measures.values())), strict=True))
+
+
+def _minutes(graded: Graded) -> float:
+    return round(fmean(training.seconds for training in graded.trainings) / 60, 3)
 
 
 def _of_run(graded: Graded, estimates: dict[str, noise.Estimate]) -> pd.DataFrame:

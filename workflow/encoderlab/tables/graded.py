@@ -6,9 +6,10 @@ from pathlib import Path
 from encoderlab.catalogue.entries import SplitName
 from encoderlab.plan.model_jobs import DEV_PREDICTIONS, PREDICTIONS
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
+from encoderlab.provenance import Provenance
 from encoderlab.scoring import metrics
 from encoderlab.text.examples import Example, Prediction
-from encoderlab.training.results import Selection
+from encoderlab.training.results import RunProvenance, Selection
 
 
 class Gold:
@@ -36,6 +37,13 @@ class Graded:
             metrics.measures(kind, examples, self.predictions(split, s), seen) for s in self.seeds
         ]
         return {name: [found[name] for found in each] for name in each[0]}
+
+    @cached_property
+    def trainings(self) -> list[Provenance]:
+        """Of each seed, at the chosen rate."""
+        every = RunProvenance.read(self.folder / "provenance.json").trials
+        pairs = zip(self.selection.trials, every, strict=True)
+        return [own for trial, own in pairs if trial in self.selection.chosen]
 
     @cached_property
     def best(self) -> list[tuple[Example, Prediction]]:

@@ -10,6 +10,7 @@ from encoderlab.plan.table_jobs import Tabulate
 from encoderlab.scoring.noise import LEVEL
 from encoderlab.tables.caption import caption, sizes_caption
 from encoderlab.tables.cells import printed
+from encoderlab.tables.graded import Graded
 
 METRIC_TITLES = {
     "spans": {"precision": "P", "recall": "R", "f1": "F1"},
@@ -43,7 +44,7 @@ class Grid(NamedTuple):
         return [(name, len(list(run))) for name, run in groupby(name for name, _ in self.columns)]
 
 
-def grids(job: Tabulate, cells: pd.DataFrame) -> Iterator[Grid]:
+def grids(job: Tabulate, cells: pd.DataFrame, runs: list[Graded]) -> Iterator[Grid]:
     """Models down: a grid for each task and length. Models across: one for each length."""
     across, table = job.table.layout == "models-across", job.table
     for tasks in [table.tasks] if across else [[task] for task in table.tasks]:
@@ -54,7 +55,8 @@ def grids(job: Tabulate, cells: pd.DataFrame) -> Iterator[Grid]:
             label += [f"len{seq_len}"] if len(table.seq_lens) > 1 else []
             arrange = _across if across else _down
             sliced = any(_slices(part[part["task"] == task]) for task in tasks)
-            yield Grid("-".join(label), caption(job, tasks, seq_len, sliced), *arrange(job, part))
+            own = [one for one in runs if one.run.task in tasks and one.run.seq_len == seq_len]
+            yield Grid("-".join(label), caption(job, own, sliced), *arrange(job, part))
 
 
 def sizes_grid(job: Tabulate, sizes: pd.DataFrame) -> Grid:
@@ -81,7 +83,7 @@ def _down(job: Tabulate, cells: pd.DataFrame) -> _Body:
     titles = next(METRIC_TITLES[t.kind] for t in job.tasks if t.name == cells["task"].iloc[0])
     ours = [(title, _ours(cells, metric)) for metric, title in titles.items()]
     ours.insert(list(titles).index(_selecting(cells)) + 1, (INTERVAL, _intervals(cells)))
-    ours += _slices(cells)
+    ours += _slices(cells) + _cost(cells)
     groups = {"": ours}
     if cells["published"].notna().any():
         theirs = [(title, _published(cells, metric)) for metric, title in titles.items()]
@@ -103,7 +105,7 @@ def _across(job: Tabulate, cells: pd.DataFrame) -> _Body:
                 rows.append((["", INTERVAL], _intervals(part)))
             if any(figure.text != ABSENT for figure in _published(part, metric)):
                 rows.append((["", f"{title}, published"], _published(part, metric)))
-        rows += [(["", title], figures) for title, figures in _slices(part)]
+        rows += [(["", title], figures) for title, figures in _slices(part) + _cost(part)]
     return ["Task", "Metric"], [("", title) for title in _titles(job)], rows
 
 
@@ -133,6 +135,13 @@ def _slices(cells: pd.DataFrame) -> list[tuple[str, list[Figure]]]:
     if not set(SLICE_TITLES) <= set(cells["metric"]):
         return []
     return [(title, _ours(cells, metric)) for metric, title in SLICE_TITLES.items()]
+
+
+def _cost(cells: pd.DataFrame) -> list[tuple[str, list[Figure]]]:
+    if "minutes" not in cells:
+        return []
+    rows = cells[cells["metric"] == _selecting(cells)]
+    return [("Minutes", [Figure(f"{minutes:.1f}") for minutes in rows["minutes"]])]
 
 
 def _published(cells: pd.DataFrame, metric: str) -> list[Figure]:

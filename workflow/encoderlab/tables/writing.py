@@ -14,8 +14,8 @@ def tabulate(job: Tabulate) -> None:
         frame = cells.sizes(job.tasks)
         grids = [layout.sizes_grid(job, frame)]
     else:
-        frame = cells.cells(runs)
-        grids = list(layout.grids(job, frame))
+        frame = cells.cells(runs, job.table.cost)
+        grids = list(layout.grids(job, frame, runs))
         for task in job.table.tasks:
             own = [run for run in runs if run.run.task == task]
             figures[task] = plots(own, frame[frame["task"] == task])
