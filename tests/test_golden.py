@@ -18,7 +18,7 @@ from encoderlab.training.results import TrialResult
 
 def test_the_figures_below_belong_to_these_versions():
     raised = {kind.__name__: kind.VERSION for kind in step.STAGES if kind.VERSION != 1}
-    assert raised == {"Train": 3} | dict.fromkeys(
+    assert raised == {"Train": 4} | dict.fromkeys(
         ["Label", "Audit", "Encode", "Memorise", "Pretrain", "Tabulate"], 2
     )
 
@@ -35,10 +35,10 @@ def test_folder_names(project):
     runs = project.planner().table("mafengwo-30-len100").runs
     assert [run.selection.parent.name for run in runs] == [
         "baseline-a5e2902d9e",
-        "bilstm-crf-d52bcbc12d",
-        "word2vec-bilstm-crf-len100-0a09d90ee2",
-        "bert-bilstm-crf-len100-66fb264f1a",
-        "xlmr-bilstm-crf-len100-554d17e3d8",
+        "bilstm-crf-068e9d66a4",
+        "word2vec-bilstm-crf-len100-afd3dc1a1a",
+        "bert-bilstm-crf-len100-df2922ad42",
+        "xlmr-bilstm-crf-len100-c22319884d",
     ]
 
 

@@ -89,8 +89,8 @@ def untrained(examples, lookup=False, seq_len=None):
     return picker, texts, picker.lessons(examples, texts)
 
 
-def slow_probabilities(picker, text):
-    """Of each set of the text's strings."""
+def slow_weights(picker, text):
+    """Of each of the text's strings."""
     [cut] = picker.cut([Question(text=text)])
     opening, inside, closing = picker(cut.windows)[0][0, :, :, 0].T.tolist()
     mentions, targets = {}, picker.description.targets
@@ -100,8 +100,13 @@ def slow_probabilities(picker, text):
             weight = math.exp(score + picker.by_length[stop - first - 1].item())
             mentions.setdefault(text[first:stop], []).append(weight)
     often = (3 * picker.by_mentions).exp().tolist()
-    strings = {string: sum(own) * often[len(own) - 1] for string, own in mentions.items()}
-    sizes = np.array(targets.sizes) * picker.by_size[:3].exp().tolist()
+    return {string: sum(own) * often[len(own) - 1] for string, own in mentions.items()}
+
+
+def slow_probabilities(picker, strings, least_empty):
+    """Of each set of these strings."""
+    sizes = np.array(picker.description.targets.sizes) * picker.by_size[:3].exp().tolist()
+    sizes[0] = max(sizes[0], least_empty * sizes.sum())
     weights = {
         frozenset(chosen): sizes[min(len(chosen), 2)] * math.prod(map(strings.get, chosen))
         for chosen in every_subset(strings)
@@ -118,15 +123,18 @@ def test_the_loss_and_the_confidences_are_those_of_enumeration(examples):
     picker, texts, targets = untrained(examples)
     expected = 0
     for one, guess in zip(examples, picker.answers(examples), strict=True):
-        sets = slow_probabilities(picker, one.text)
-        expected -= math.log(sets[frozenset(span.of(one.text) for span in one.spans)])
+        weights, gold = slow_weights(picker, one.text), {s.of(one.text) for s in one.spans}
+        expected -= math.log(slow_probabilities(picker, weights, 0)[frozenset(gold)])
+        expected += 0.3 * math.log1p(sum(weights[string] for string in weights.keys() - gold))
+        expected += 0.3 * sum(math.log1p(1 / weights[string]) for string in gold)
+        sets = slow_probabilities(picker, weights, 0.01)
         chosen = [span.of(one.text) for span in guess.spans]
         parts = [sum(p for strings, p in sets.items() if string in strings) for string in chosen]
         assert guess.confidence == pytest.approx(sets[frozenset(chosen)], abs=2e-4)
         assert guess.parts == pytest.approx(parts, abs=2e-4)
         if examples is ONE_EACH:
             assert frozenset(chosen) == max(sets, key=sets.get)
-            assert len(chosen) == one.text.count(chosen[0])
+            assert len(chosen) == sum(map(one.text.count, set(chosen)))
     assert picker.loss(windows_of(texts), targets).item() == pytest.approx(expected, rel=1e-4)
 
 
@@ -183,6 +191,13 @@ def test_one_target_a_review_is_found_at_each_mention_in_a_text_of_any_length(pr
         text = "推荐" * (6 + shift) + "黄果树瀑布" + "风景很好，" * 40 + "黄果树瀑布"
         assert found(cell["run"], text, "") == [["黄果树瀑布"] * 2, []]
     assert len(set(*found(cell["run"], "今天去了西湖风景很好，推荐故宫"))) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_text_may_have_no_target_though_each_in_training_had_one(project, characters, seed):
+    [cell, *_] = project.study(characters | PICKING, {"epochs": 12}, seeds=seed).table()
+    assert float(cell["value"]) == 100
+    assert found(cell["run"], *FILLERS, "今天去了人太多了，") == [[]] * 8
 
 
 def test_none_or_several_targets_with_labels_are_learned_too(project, characters):

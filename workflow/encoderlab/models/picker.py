@@ -25,6 +25,8 @@ from encoderlab.text.units import Unit
 UNITS_PER_SEARCH = 4096
 MOST_MENTIONS = 5  # that are told apart
 FIRST_BIAS = -7.0  # about one target in a thousand strings
+ANCHORING = 0.3  # the weight of the loss that gives scores a level
+LEAST_EMPTY = 0.01  # the share of new texts that is taken to have no target, whatever training had
 # What a window's target holds for each unit. A gold mention is noted at its first.
 CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
 
@@ -94,7 +96,8 @@ class Picker(NeuralModel):
         priors, chosen = self._priors()[targets[:, 0, PARTIAL]], strings.new_tensor(gold)
         sizes = _by_row(chosen, found, 0).sum(1, keepdim=True).long().clamp(max=subsets.SEVERAL)
         every = subsets.log_sums(_by_row(strings, found, subsets.ABSENT), priors)
-        return every.sum() - (strings * chosen).sum() - priors.gather(1, sizes).sum()
+        likelihood = (strings * chosen).sum() + priors.gather(1, sizes).sum() - every.sum()
+        return ANCHORING * _unanchored(strings, chosen, found) - likelihood
 
     def _priors(self) -> Tensor:
         return self._usual.to(self.by_size) + self.by_size.view(2, 3)
@@ -148,11 +151,23 @@ class Picker(NeuralModel):
         found = Candidates(batching.stacked(codes), lengths, self._longest)
         strings = self._strings(self.by_size.new_tensor(batch), found)
         scores = _by_row(strings, found, subsets.ABSENT).double().cpu()
-        priors = self._priors()[0].double().cpu().expand(len(units), -1)
-        totals, shares = subsets.marginals(scores, priors)
-        likeliest = likeliest_of(scores, shares, found, self.labels)
+        shares = self._priors()[0].double().cpu().softmax(0)
+        shares[0].clamp_(min=LEAST_EMPTY)
+        priors = shares.log().expand(len(units), -1)
+        totals, each = subsets.marginals(scores, priors)
+        likeliest = likeliest_of(scores, each, found, self.labels)
         for own, choices, total in zip(units, likeliest, totals.tolist(), strict=True):
             yield best_guess(own, choices, priors[0].tolist(), total)
+
+
+def _unanchored(strings: Tensor, chosen: Tensor, found: Candidates) -> Tensor:
+    """Each target should score above zero, and the rest of its text together below.
+
+    Where every text has one target, the likelihood only compares strings. It could not tell a
+    text's best string from a good one.
+    """
+    rest = _by_row(strings + chosen * subsets.ABSENT, found, subsets.ABSENT).logsumexp(1)
+    return nn.functional.softplus(rest).sum() + (nn.functional.softplus(-strings) * chosen).sum()
 
 
 def _by_row(strings: Tensor, found: Candidates, padding: float) -> Tensor:

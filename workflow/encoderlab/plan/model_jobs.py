@@ -146,7 +146,7 @@ class Memorise(Trial):
 class Train(Trial):
     RULE = "train"
     AREA = "results/work/trials"
-    VERSION = 3
+    VERSION = 4
 
     input: Literal["characters", "vectors", "transformer"]
     vectors: Path | None = None
