@@ -41,7 +41,7 @@ def test_each_kind_of_file_gets_a_config_that_runs(project, name, kind, columns)
     chinese = name.startswith("crawl")
     assert (task["kind"], task["columns"]) == (kind, columns)
     assert (task["language"], task.get("clean")) == (("zh", True) if chinese else ("vi", None))
-    assert table["models"][-1].startswith("bert" if chinese else "xlmr")
+    assert table["models"][-1].startswith("best-zh-spans" if chinese else "xlmr")
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "csv", "txt", "parquet"])

@@ -60,6 +60,7 @@ def draft(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
     family = "bert" if found.language == "zh" else "xlmr"
     if kind == "spans":
         models, recipes = ["baseline", "bilstm-crf", f"{family}-bilstm-crf"], {name: head}
+        models += ["best-zh-spans"] * (found.language == "zh")
     else:
         models = ["baseline", f"{family}-frozen", f"{family}-tuned"]
         tuning = {"epochs": 5 if few else 3, "batch_size": 8 if few else 16 if some else 32}
