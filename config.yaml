@@ -312,7 +312,10 @@ models:
     context: bilstm
     output: targets
     recipe: picking
-  best-zh-spans: {<<: *bert-bilstm-targets, title: BERT-BiLSTM-Targets with lookup, lookup: true}
+  best-zh-spans: &best {<<: *bert-bilstm-targets, title: BERT-BiLSTM-Targets with lookup, lookup: true}
+  bert-bigru-lookup: {<<: *best, title: BERT-BiGRU-Targets with lookup, context: bigru}
+  bert-cnn-lstm-lookup: {<<: *best, title: BERT-CNN-LSTM-Targets with lookup, context: cnn-lstm}
+  bert-attention-lookup: {<<: *best, title: BERT-Attention-Targets with lookup, context: self-attention}
   bamibert:
     title: BamiBERT
     encoder: Qualcomm-AI-Research/BamiBERT
@@ -362,11 +365,23 @@ tables:
     models: [baseline, bilstm-crf, word2vec-bilstm-crf, bert-bilstm-crf, xlmr-bilstm-crf]
     seq_lens: [100]
     recipe: two-cores
-  picking-dev:
+  ablation:
     tasks: [mafengwo-30]
-    models: [bert-bilstm-targets, best-zh-spans]
-    seq_lens: [100]
-    split: dev
+    models:
+      - bert-bilstm-crf
+      - bert-bilstm-targets
+      - best-zh-spans
+      - bert-bigru-lookup
+      - bert-cnn-lstm-lookup
+      - bert-attention-lookup
+    seq_lens: [256]
+    recipe: picking
+    cost: true
+  baidu:
+    tasks: [baidu]
+    models: [baseline, bert-bilstm-crf, best-zh-spans]
+    seq_lens: [256]
+    recipe: picking
   sample-targets:
     tasks: [sample-targets]
     models: [baseline, bilstm-crf, word2vec-bilstm-crf, bert-bilstm-crf]
