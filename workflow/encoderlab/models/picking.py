@@ -1,7 +1,7 @@
 """From the scores of a text's strings to the spans of its best set of targets."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,23 +48,12 @@ def likeliest_of(
 def best_guess(
     units: list[Unit], choices: list[Choice], priors: list[float], log_sum: float
 ) -> Guess:
-    """The best of no string, one and several. Where two overlap, the better keeps its mention."""
-    taken: set[int] = set()
-    kept: list[Choice] = []
-    for choice in choices:
-        if choice.score <= 0 and len(kept) >= SEVERAL:
-            break
-        free = []
-        for mention in choice.mentions:
-            if taken.isdisjoint(mention):
-                taken.update(mention)
-                free.append(mention)
-        kept += [choice._replace(mentions=free)] if free else []
+    """The best of no string, one and several."""
 
     def score(chosen: list[Choice]) -> float:
         return priors[min(len(chosen), SEVERAL)] + sum(choice.score for choice in chosen)
 
-    chosen = max([kept[:1], kept, []], key=score)
+    chosen = max([_without_overlaps(choices[:1]), _without_overlaps(choices), []], key=score)
     marks = sorted((m[0], m[-1], c.label, c.probability) for c in chosen for m in c.mentions)
     return Guess(
         spans=[
@@ -74,3 +63,31 @@ def best_guess(
         confidence=math.exp(min(0, score(chosen) - log_sum)),
         parts=[probability for *_, probability in marks],
     )
+
+
+def _without_overlaps(choices: list[Choice]) -> list[Choice]:
+    """The best strings, each with those of its mentions that overlap no other's.
+
+    A better string gives way only to a longer one, and only if it is mentioned elsewhere too:
+    then a text has both 北京 and 北京大学. Otherwise they are rivals for one place.
+    """
+    kept: list[tuple[Choice, set[range]]] = []
+    holders: dict[int, tuple[int, range]] = {}  # of each unit: an index of `kept`, and a mention
+    for choice in choices:
+        if choice.score <= 0 and len(kept) >= SEVERAL:
+            break
+        own: set[range] = set()
+        covered = {holders[unit] for m in choice.mentions for unit in m if unit in holders}
+        losses = Counter(index for index, _ in covered)
+        sparing = {index for index, lost in losses.items() if lost < len(kept[index][1])}
+        for mention in choice.mentions:
+            held = {holders[unit] for unit in mention if unit in holders}
+            if all(len(m) < len(mention) and i in sparing for i, m in held):
+                for index, shorter in held:
+                    kept[index][1].remove(shorter)
+                    for unit in shorter:
+                        del holders[unit]
+                holders |= dict.fromkeys(mention, (len(kept), mention))
+                own.add(mention)
+        kept += [(choice, own)] if own else []
+    return [choice._replace(mentions=list(own)) for choice, own in kept]
