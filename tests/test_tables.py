@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -122,7 +123,7 @@ def test_models_with_one_encoder_name_it_once(project, characters):
     assert written(project, "md").count("characters learned") == 1
     assert "All models: characters" in written(project, "md")
     project.set(tables={"x": {"models": ["m", "o", "n"]}}).table()
-    assert "m, n: characters learned from the task, whatever the length; o: looks" in written(
+    assert "m / n: characters learned from the task, whatever the length; o: looks" in written(
         project, "md"
     )
 
@@ -143,3 +144,6 @@ def test_cost_is_the_mean_time_of_the_chosen_rate(project, characters, layout):
     for suffix in ("md", "tex", "html"):
         assert "75.5" in written(project, suffix)
         assert "(an abacus)" in written(project, suffix)
+    project.set(models={"n": characters | {"hidden": 4}, "o": {"baseline": True}})
+    project.set(tables={"x": {"models": ["o", "m", "n"]}}).table()
+    assert re.search(r"\(m: an abacus; n: [^;]*\).*<0.1", written(project, "md"), re.DOTALL)

@@ -1,7 +1,7 @@
 """A caption that says what was run. The user's own words come first and replace none of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
 from encoderlab.plan.wording import counted
@@ -54,31 +54,34 @@ def _sized(task: TaskColumn) -> str:
 
 
 def _sources(models: list[RunEntry]) -> str:
-    users = _titles_by(models, lambda run: run.source)
+    users = _titles_by((run.source, run) for run in models)
     if len(users) == 1 < len(models):
         return f"All models: {models[0].source}"
     return "; ".join(f"{titles}: {source}" for source, titles in users.items())
 
 
 def _recipes(models: list[RunEntry]) -> Iterator[str]:
-    users = _titles_by(models, lambda run: run.recipe)
+    users = _titles_by((run.recipe, run) for run in models)
     for recipe, titles in users.items():
         subject = "Training" if len(users) == 1 else f"Training of {titles}"
         yield f"{subject}: {recipe}; the best on dev is kept"
 
 
-def _titles_by(models: list[RunEntry], words: Callable[[RunEntry], str | None]) -> dict[str, str]:
-    titles = defaultdict(list)
-    for run in models:
-        titles[words(run)].append(run.title)
-    return {said: ", ".join(own) for said, own in titles.items() if said}
+def _titles_by(facts: Iterable[tuple[str | None, RunEntry]]) -> dict[str, str]:
+    """The models of which each fact holds. A title may have a comma of its own."""
+    titles: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
+    for fact, run in facts:
+        titles[fact][run.model] = run.title
+    return {fact: " / ".join(own.values()) for fact, own in titles.items() if fact}
 
 
 def _cost(graded: list[Graded]) -> str:
-    hardware = dict.fromkeys(own.hardware for one in graded for own in one.trainings)
+    neural = [one for one in graded if one.run.recipe] or graded
+    users = _titles_by((own.hardware, one.run) for one in neural for own in one.trainings)
+    machines = [f"{titles}: " * (len(users) > 1) + hardware for hardware, titles in users.items()]
     return (
         "Minutes: training one seed at the chosen rate, without any pretraining or a frozen "
-        f"encoder's one pass over the text ({'; '.join(hardware)})"
+        f"encoder's one pass over the text ({'; '.join(machines)})"
     )
 
 

@@ -141,7 +141,7 @@ def _cost(cells: pd.DataFrame) -> list[tuple[str, list[Figure]]]:
     if "minutes" not in cells:
         return []
     rows = cells[cells["metric"] == _selecting(cells)]
-    return [("Minutes", [Figure(f"{minutes:.1f}") for minutes in rows["minutes"]])]
+    return [("Minutes", [Figure(f"{m:.1f}" if m >= 0.1 else "<0.1") for m in rows["minutes"]])]
 
 
 def _published(cells: pd.DataFrame, metric: str) -> list[Figure]:
