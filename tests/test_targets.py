@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from itertools import combinations, product
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from encoderlab.models import batching, candidates, known, subsets
 from encoderlab.models.cutting import windows_of
 from encoderlab.models.description import Network, TableShape
 from encoderlab.models.picker import Picker
+from encoderlab.models.picking import Choice, best_guess
 from encoderlab.text import units
 from encoderlab.text.examples import Example, Question
 from encoderlab.text.spans import Span
@@ -103,10 +105,10 @@ def slow_weights(picker, text):
     return {string: sum(own) * often[len(own) - 1] for string, own in mentions.items()}
 
 
-def slow_probabilities(picker, strings, least_empty):
+def slow_probabilities(picker, strings, least_share):
     """Of each set of these strings."""
     sizes = np.array(picker.description.targets.sizes) * picker.by_size[:3].exp().tolist()
-    sizes[0] = max(sizes[0], least_empty * sizes.sum())
+    sizes[:2] = sizes[:2].clip(min=least_share * sizes.sum())
     weights = {
         frozenset(chosen): sizes[min(len(chosen), 2)] * math.prod(map(strings.get, chosen))
         for chosen in every_subset(strings)
@@ -180,6 +182,25 @@ def test_a_huge_text_has_a_choice_for_each_section(monkeypatch):
     assert len(guess.parts) == len(guess.spans)
 
 
+@pytest.mark.parametrize(
+    ("text", "strings", "expected"),
+    [
+        ("北京的北京大学", ["北京", "北京大学"], ["北京", "北京大学"]),
+        ("北京的北京大学", ["北京大学", "北京"], ["北京", "北京大学"]),
+        ("去北京大学", ["北京", "北京大学"], ["北京"]),
+        ("北京大学和北京大学", ["北京", "北京大学"], ["北京", "北京"]),
+        ("哈哈哈哈哈", ["哈哈"], ["哈哈", "哈哈"]),
+    ],
+)
+def test_a_longer_target_takes_a_mention_that_a_better_one_can_spare(text, strings, expected):
+    def mentions(string):
+        return [range(at, at + len(string)) for at in range(9) if text.startswith(string, at)]
+
+    choices = [Choice(9 - rank, 1, "A", mentions(string)) for rank, string in enumerate(strings)]
+    guess = best_guess(units.characters(text), choices, [0, 0, 0], 99)
+    assert [span.of(text) for span in guess.spans] == expected
+
+
 def found(run, *texts):
     return [[s["text"] for s in answer["spans"]] for answer in encoderlab.load(run).predict(texts)]
 
@@ -232,5 +253,27 @@ def test_an_export_repeats_the_test(project, frozen, is_frozen):
 def test_targets_that_are_all_too_long_are_refused(project, characters):
     rows = [{"text": row["text"] + "湖" * 33, "target": "湖" * 33} for row in reviews(30)]
     project.study(characters | PICKING).write("reviews.jsonl", rows)
-    with pytest.raises(InputError, match="no two answers"):
+    with pytest.raises(InputError, match=r"no two answers.*more than 32"):
         project.table()
+
+
+def test_a_text_may_have_one_target_though_each_in_training_had_two(project, characters):
+    rng, rows = random.Random(0), []
+    for _ in range(150):
+        pair, fillers = rng.sample(PLACES, 2), rng.choices(FILLERS, k=3)
+        rows.append({"text": "{2}{0}{3}{1}{4}".format(*pair, *fillers), "target": pair})
+    project.study(characters | PICKING, {"epochs": 5}).write("reviews.jsonl", rows)
+    texts = [f"今天去了{place}风景很好，" for place in PLACES]
+    assert found(project.table()[0]["run"], *texts) == [[place] for place in PLACES]
+
+
+def test_the_audit_counts_targets_that_are_too_long_to_pick(project, characters):
+    rows = [
+        {"text": row["text"] + "湖" * length, "target": "湖" * length}
+        for row, length in zip(reviews(40), [32, 32, 32, 33] * 10, strict=True)
+    ]
+    project.study(characters | PICKING, models=["m", "crf"]).write("reviews.jsonl", rows)
+    page = project.set(models={"crf": characters}).audit_page()
+    assert re.findall(r"\w+ cannot express \S+%", page.read_text("utf-8")) == [
+        "m cannot express 25.0%"
+    ]

@@ -46,10 +46,13 @@ def measure(reader: Reader, splits: list[list[Example]]) -> Measured:
                 strangers.update(
                     u.text[:20] for at, u in firsts.items() if ids[at : at + 1] == [unknown_id]
                 )
-            starts, ends = {unit.start for unit in own}, {unit.end for unit in own}
+            starts = {unit.start: index for index, unit in enumerate(own)}
+            ends = {unit.end: index for index, unit in enumerate(own)}
+            longest = reader.longest_span or len(own)
             for span in example.spans or []:
                 spans += 1
-                if span.start not in starts or span.end not in ends:
+                first, last = starts.get(span.start), ends.get(span.end)
+                if first is None or last is None or last - first >= longest:
                     lost[span.of(example.text)[:40]] += 1
         unknown.append((strange, total))
     return Measured(

@@ -13,7 +13,6 @@ from encoderlab.models.candidates import Candidates
 from encoderlab.models.cutting import CutText, Integers
 from encoderlab.models.description import Name, Targets
 
-LONGEST = 32  # units of a target
 SECTION = 16_384  # the most units whose strings are held at once
 PACE = 3  # scales the few weights that must move by several nats in a short training
 

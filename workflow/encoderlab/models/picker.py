@@ -18,6 +18,7 @@ from encoderlab.models.description import Network, Targets
 from encoderlab.models.neural import NeuralModel
 from encoderlab.models.outputs import Projection
 from encoderlab.models.picking import best_guess, likeliest_of
+from encoderlab.plan.model_jobs import LONGEST_TARGET
 from encoderlab.text.examples import Answer, Guess
 from encoderlab.text.tags import TagSet
 from encoderlab.text.units import Unit
@@ -26,7 +27,7 @@ UNITS_PER_SEARCH = 4096
 MOST_MENTIONS = 5  # that are told apart
 FIRST_BIAS = -7.0  # about one target in a thousand strings
 ANCHORING = 0.3  # the weight of the loss that gives scores a level
-LEAST_EMPTY = 0.01  # the share of new texts that is taken to have no target, whatever training had
+LEAST_SHARE = 0.01  # of new texts that have no target, and that have one, whatever training had
 # What a window's target holds for each unit. A gold mention is noted at its first.
 CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
 
@@ -36,7 +37,7 @@ class Picker(NeuralModel):
         super().__init__(description, dropout)
         self.labels, self._tags = description.labels, TagSet(description.labels)
         self.output = Projection(self.context.width, 3 * len(self.labels))
-        self.by_length = nn.Parameter(torch.full((known.LONGEST,), FIRST_BIAS))
+        self.by_length = nn.Parameter(torch.full((LONGEST_TARGET,), FIRST_BIAS))
         self.by_mentions = nn.Parameter(torch.zeros(MOST_MENTIONS))
         self.by_size = nn.Parameter(torch.zeros(2 * 3))  # for whole texts, and for parts
         self.lookup = known.Familiarity() if description.layers.lookup else None
@@ -71,7 +72,7 @@ class Picker(NeuralModel):
         return [
             known.Mention(first, tuple(unit.text for unit in text.units[first:stop]), label)
             for first, stop, label in self._tags.runs(tags)
-            if stop - first <= known.LONGEST
+            if stop - first <= LONGEST_TARGET
         ]
 
     def targets(self, answer: Answer, text: CutText) -> list[Integers]:
@@ -152,7 +153,7 @@ class Picker(NeuralModel):
         strings = self._strings(self.by_size.new_tensor(batch), found)
         scores = _by_row(strings, found, subsets.ABSENT).double().cpu()
         shares = self._priors()[0].double().cpu().softmax(0)
-        shares[0].clamp_(min=LEAST_EMPTY)
+        shares[: subsets.SEVERAL].clamp_(min=LEAST_SHARE)
         priors = shares.log().expand(len(units), -1)
         totals, each = subsets.marginals(scores, priors)
         likeliest = likeliest_of(scores, each, found, self.labels)

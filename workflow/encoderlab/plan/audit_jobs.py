@@ -17,6 +17,7 @@ class Reader(Record):
     reading: Reading
     seq_lens: list[int] = []
     checkpoint: Checkpoint | None = None
+    longest_span: int | None = None  # in units
     by_word: bool = False
     vectors: Path | None = None
     train: Path  # without a checkpoint or vectors, its units are known

@@ -14,6 +14,7 @@ MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # its files
 PREDICTIONS, DEV_PREDICTIONS = "predictions.jsonl", "dev-predictions.jsonl"
 MIN_CHARACTER_COUNT = 2  # rarer ones stay unknown, which is how the unknown vector gets trained
+LONGEST_TARGET = 32  # in units, with `output: targets`
 WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
 
 

@@ -8,7 +8,7 @@ from encoderlab.catalogue.entries import CHARACTERS, TASK_CORPUS, Catalogue
 from encoderlab.errors import InputError
 from encoderlab.plan import board
 from encoderlab.plan.audit_jobs import Reader
-from encoderlab.plan.model_jobs import Checkpoint, Reading
+from encoderlab.plan.model_jobs import LONGEST_TARGET, Checkpoint, Reading
 from encoderlab.plan.pretrain_jobs import Pretrain
 from encoderlab.plan.pretrained import PretrainedPlanner
 from encoderlab.plan.tasks import TaskPlanner
@@ -42,6 +42,7 @@ class ReaderPlanner:
                 reading=reading,
                 seq_lens=sorted(seq_lens),
                 train=self._tasks.examples(task, "train"),
+                longest_span=LONGEST_TARGET if catalogue.models[name].output == "targets" else None,
                 awaited=bool(wanted),
                 **self._source(name, task, bool(wanted)),
             )

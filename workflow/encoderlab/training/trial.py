@@ -10,7 +10,7 @@ from encoderlab.models import devices, inputs
 from encoderlab.models.cutting import CutText, windows_of
 from encoderlab.models.neural import NeuralModel
 from encoderlab.plan import keeping
-from encoderlab.plan.model_jobs import DEV_PREDICTIONS, MODEL, Encode, Train
+from encoderlab.plan.model_jobs import DEV_PREDICTIONS, LONGEST_TARGET, MODEL, Encode, Train
 from encoderlab.provenance import Provenance
 from encoderlab.scoring.counts import Scores
 from encoderlab.scoring.metrics import score
@@ -26,9 +26,10 @@ def train(job: Train) -> None:
     texts = cut_examples(model, examples, job.features.get("train"))
     dev_texts = cut_examples(model, dev, job.features.get("dev"))
     if not (targets := model.lessons(examples, texts)):
+        limit = f" Targets of more than {LONGEST_TARGET} characters or words need 'output: crf'."
         raise InputError(
             f"{job.name}: the training split has no two answers that this model can tell apart. "
-            "Check the task's columns and language."
+            "Check the task's columns and language." + limit * (job.layers.output == "targets")
         )
     kind, windows = job.reading.kind, windows_of(texts)
 
