@@ -20,7 +20,10 @@ NOTABLE = 0.05  # a share of tokens, spans or texts that is worth a line at the 
 def audit_page(job: AuditPage) -> None:
     audit = Report.read(job.folder / "audit.json")
     splits = [readings.sample(Example.read_all(job.folder / f"{s}.jsonl")) for s in audit.splits]
-    found = [(reader, _measured(reader, splits)) for reader in job.readers]
+    keys = [reader.model_dump_json(exclude={"title"}) for reader in job.readers]
+    distinct = dict(zip(keys, job.readers, strict=True))  # models often share a tokenizer
+    by_key = {key: _measured(reader, splits) for key, reader in distinct.items()}
+    found = [(reader, by_key[key]) for reader, key in zip(job.readers, keys, strict=True)]
     warnings = [line for reader, measured in found for line in _findings(reader, measured)]
     dropped = defaultdict(list)
     for row in Dropped.read_all(job.folder / "dropped.jsonl"):
