@@ -22,7 +22,7 @@ def cells(runs: list[Graded], cost: bool) -> pd.DataFrame:
     for _, rivals in frame.groupby(["task", "seq_len", "metric"]):
         frame.loc[rivals.index, "p_value"] = noise.p_values([flat[at] for at in rivals.index])
     if cost:
-        frame["minutes"] = [_minutes(graded) for graded, own in estimates.items() for _ in own]
+        frame["minutes"] = frame["run"].map({one.folder.as_posix(): _minutes(one) for one in runs})
     return frame.astype(dict.fromkeys(["published", "learning_rate", *_SCORES], float))
 
 

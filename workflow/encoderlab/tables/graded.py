@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from encoderlab.catalogue.entries import SplitName
-from encoderlab.plan.model_jobs import DEV_PREDICTIONS, PREDICTIONS
+from encoderlab.plan.model_jobs import DEV_PREDICTIONS, PREDICTIONS, Select
 from encoderlab.plan.table_jobs import RunEntry, Tabulate, TaskColumn
 from encoderlab.provenance import Provenance
 from encoderlab.scoring import metrics
@@ -41,9 +41,8 @@ class Graded:
     @cached_property
     def trainings(self) -> list[Provenance]:
         """Of each seed, at the chosen rate."""
-        every = RunProvenance.read(self.folder / "provenance.json").trials
-        pairs = zip(self.selection.trials, every, strict=True)
-        return [own for trial, own in pairs if trial in self.selection.chosen]
+        provenance = RunProvenance.read(self.folder / Select.OUTPUTS[1])
+        return [own for _, own in provenance.chosen(self.selection)]
 
     @cached_property
     def best(self) -> list[tuple[Example, Prediction]]:

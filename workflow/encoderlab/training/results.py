@@ -35,6 +35,11 @@ class RunProvenance(Record):
     settings: dict[str, Any]
     trials: list[Provenance]  # in the order of the selection's
 
+    def chosen(self, selection: Selection) -> list[tuple[Outcome, Provenance]]:
+        """Each seed's trial at the chosen rate."""
+        pairs = zip(selection.trials, self.trials, strict=True)
+        return [pair for pair in pairs if pair[0] in selection.chosen]
+
 
 class Evaluation(Record):
     scores: Scores

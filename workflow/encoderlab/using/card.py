@@ -23,9 +23,7 @@ def lines(found: Found, described: Description, auto_class: str | None) -> Itera
     provenance = RunProvenance.read(found.run / Select.OUTPUTS[1])
     seed = found.model.resolve().parent
     outcome, trial = next(
-        pair
-        for pair in zip(selection.trials, provenance.trials, strict=True)
-        if pair[0] in selection.chosen and seed.name == f"seed{pair[0].seed}"
+        pair for pair in provenance.chosen(selection) if seed.name == f"seed{pair[0].seed}"
     )
     reading, hub = provenance.settings["reading"], trial.encoder and trial.encoder.hub
     front = {"language": reading["language"], "tags": ["encoderlab"]}
