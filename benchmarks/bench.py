@@ -12,7 +12,7 @@ import pandas as pd
 from measuring import measure, peak_gflops
 from works import AGAINST_ITSELF, AGAINST_PEERS, FOLDER, Shelf, Work
 
-from encoderlab.models import devices
+from encoderlab.nn import devices
 
 OURS = "encoderlab"
 DEFAULTS_TAKE = 1 / 3  # of the slice, since they are slow

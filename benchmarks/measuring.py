@@ -35,7 +35,7 @@ def peak_gflops(size: int = 2048) -> float:
     """The best of twenty products, in the precision that the pipeline would take."""
     import torch
 
-    from encoderlab.models import devices
+    from encoderlab.nn import devices
 
     matrix = torch.randn(size, size, dtype=devices.DTYPES[devices.find("cpu").fastest])
     seconds = []

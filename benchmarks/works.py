@@ -13,11 +13,11 @@ import transformers
 import yaml
 
 from encoderlab.data import corpora
+from encoderlab.downloads import hub_models
 from encoderlab.home import HOME
-from encoderlab.models import hub
-from encoderlab.plan import board
-from encoderlab.plan.model_jobs import Checkpoint
-from encoderlab.plan.pretrain_jobs import TrainTokenizer
+from encoderlab.pipeline import job_store
+from encoderlab.pipeline.stages.model_jobs import Checkpoint
+from encoderlab.pipeline.stages.pretrain_jobs import TrainTokenizer
 from encoderlab.scoring.metrics import score
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.spans import Span
@@ -57,7 +57,7 @@ class Shelf(NamedTuple):
     def encoder(self, model: str) -> str:
         name, revision = MODELS[model]["encoder"].split("@")
         patterns = ["*.json", "*.txt", "*.model", "model.safetensors"]
-        return str(hub.snapshot(Checkpoint(hub=name, revision=revision), patterns))
+        return str(hub_models.snapshot(Checkpoint(hub=name, revision=revision), patterns))
 
 
 class Work(ABC):
@@ -220,7 +220,7 @@ class PretrainSmall(Work):
     def _lines(self) -> list[tuple[str, int]]:
         """Each with its tokens."""
         tokenizer = transformers.AutoTokenizer.from_pretrained(self._tokenizer)
-        [path] = (FOLDER / board.path_of(TrainTokenizer, "any").parent).glob("bench-*.json")
+        [path] = (FOLDER / job_store.path_of(TrainTokenizer, "any").parent).glob("bench-*.json")
         passages = corpora.passages(TrainTokenizer.read(path).text)
         lines = [line.strip() for text in passages for line in text.splitlines() if line.strip()]
         counts = (

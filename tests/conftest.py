@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 
-from encoderlab.plan.pretrain_jobs import PublishEncoder
+from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
 from support import FILLERS, PLACES, Project, sentences
 
 # Those change torch for their whole process, so test_devices.py runs them in one of their own.
@@ -30,7 +30,7 @@ def plain_machine():
 def without_plots(request, monkeypatch):
     """They take longer than a tiny training. Tables built through Snakemake still have them."""
     if request.module.__name__ != "test_pages":
-        monkeypatch.setattr("encoderlab.tables.writing.plots", lambda *_: [])
+        monkeypatch.setattr("encoderlab.report.writing.plots", lambda *_: [])
 
 
 @pytest.fixture

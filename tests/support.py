@@ -25,11 +25,11 @@ from typer.testing import CliRunner
 from encoderlab import step, stopping
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.cli.main import app
-from encoderlab.models import devices
-from encoderlab.models.transformer import Transformer
-from encoderlab.plan import board
-from encoderlab.plan.model_jobs import Checkpoint, Reading
-from encoderlab.plan.planner import Planner
+from encoderlab.nn import devices
+from encoderlab.nn.encoders.transformer import Transformer
+from encoderlab.pipeline import job_store
+from encoderlab.pipeline.planning.planner import Planner
+from encoderlab.pipeline.stages.model_jobs import Checkpoint, InputSettings
 
 HOME = Path(__file__).parent.parent
 CPU = devices.find("cpu")
@@ -125,7 +125,7 @@ def transformer(folder, per_text=False, classes=0, **reading):
     """A checkpoint as a new model on the CPU would use it."""
     conventions = Conventions.of(Path(folder), folder, per_text)
     return Transformer(
-        Checkpoint(folder=folder), Reading(**reading), conventions, CPU, "fp32", classes
+        Checkpoint(folder=folder), InputSettings(**reading), conventions, CPU, "fp32", classes
     )
 
 
@@ -221,7 +221,7 @@ class Project:
 
     def job(self, path):
         """The planned job that writes `path`."""
-        return board.writer_of(path)
+        return job_store.writer_of(path)
 
     def supply(self, job):
         """Runs, in this process, all that `job` needs."""

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import transformers
 
-from encoderlab.models.cutting import Subwords, cut
-from encoderlab.plan.model_jobs import Reading
+from encoderlab.nn.windowing import Subwords, cut
+from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text import units
 from encoderlab.text.spans import Span
 from encoderlab.text.tags import TagSet
@@ -47,7 +47,7 @@ def assert_each_character_reads_its_token(tokenizer, text, found):
 
 def through_windows(tokenizer, text, span, seq_len=8):
     """The spans that come back from gold tags that went through the windows."""
-    reading = Reading(language="zh", seq_len=seq_len)
+    reading = InputSettings(language="zh", seq_len=seq_len)
     found = cut(text, Subwords(units.characters, tokenizer), reading)
     tags = np.array(TAGS.encode(found.units, [span]))
     assert all(len(window.ids) <= seq_len for window in found.windows)

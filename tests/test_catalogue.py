@@ -4,8 +4,8 @@ import tomllib
 import pytest
 import yaml
 
-from encoderlab.catalogue import entries, overrides, suites
-from encoderlab.catalogue.validation import check_table
+from encoderlab.config import overrides, schema, suites
+from encoderlab.config.validation import check_table
 from encoderlab.errors import InputError
 from support import HOME
 
@@ -63,7 +63,7 @@ def test_one_rate_is_one_trial_however_it_is_spelled(project, characters):
 
 
 def test_a_tables_recipe_overrides_only_the_keys_that_it_sets(project):
-    project.set(recipes={"two-cores": {"epochs": entries.Schedule().epochs}})
+    project.set(recipes={"two-cores": {"epochs": schema.Schedule().epochs}})
     schedule = project.trials("mafengwo-30")[1].schedule
     assert (schedule.epochs, schedule.batch_size, schedule.dropout) == (30, 64, 0.3)
 
@@ -142,7 +142,7 @@ def test_paths_that_would_be_half_read_are_refused(project):
 
 def test_every_key_is_documented():
     page = "".join((HOME / f"docs/{n}.md").read_text("utf-8") for n in ("configuration", "cluster"))
-    kinds = [v for v in vars(entries).values() if isinstance(v, type(entries.Entry))]
+    kinds = [v for v in vars(schema).values() if isinstance(v, type(schema.Entry))]
     assert [key for kind in kinds for key in kind.model_fields if f"`{key}`" not in page] == []
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from encoderlab.data.scrubbing import scrub
+from encoderlab.text.markup import scrub
 from support import strings
 
 

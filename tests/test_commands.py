@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 import encoderlab
-from encoderlab.cli import pruning, status
+from encoderlab.cli import prune, status
 from encoderlab.cli.main import snakemake_command
 from encoderlab.errors import InputError
-from encoderlab.plan.model_jobs import Retrain
-from encoderlab.scheduling import attempts, presence
+from encoderlab.pipeline import attempts
+from encoderlab.pipeline.session import presence
+from encoderlab.pipeline.stages.model_jobs import Retrain
 from encoderlab.stopping import Stopped
 from support import HOME, command, fake_slurm, held
 
@@ -82,23 +83,23 @@ def test_a_pruned_trial_that_now_wins_is_trained_again_before_selecting(project,
     project.study(characters, {"learning_rates": RATES}, split="dev").table()
     loser = project.trials()[0]
     expected = loser.model_files()[0].read_bytes()
-    list(pruning.prune(dry_run=False))
+    list(prune.prune(dry_run=False))
     output = project.set(recipes={"r": {"learning_rates": RATES[:1]}}).snakemake(TABLE)
     assert re.findall(r"rule (\w+):", output) == [Retrain.RULE, "select", "table"]
     kept = Path(project.cells()[0]["run"], "seed0/model/weights.safetensors")
     assert kept.read_bytes() == expected
-    list(pruning.prune(dry_run=False))
+    list(prune.prune(dry_run=False))
     assert not loser.is_pruned()
 
 
 def test_prune_keeps_undecided_trials_and_waits_for_a_run(project, characters):
     first, second = project.study(characters, {"learning_rates": RATES}).trials()
     project.build(first)
-    list(pruning.prune(dry_run=False))
+    list(prune.prune(dry_run=False))
     assert not first.is_pruned()
     for busy in (presence.join, lambda: begun(second)):
         with held(busy), pytest.raises(InputError, match="A run is at work"):
-            list(pruning.prune(dry_run=False))
+            list(prune.prune(dry_run=False))
 
 
 def test_the_packaged_profile_is_found_by_its_name(project):

@@ -12,9 +12,9 @@ from transformers.integrations import hub_kernels
 
 import encoderlab
 from encoderlab.errors import InputError, is_out_of_memory
-from encoderlab.models import devices
-from encoderlab.models.passes import MOST_IN_TRAINING, Passes
-from encoderlab.training.results import TrialResult
+from encoderlab.nn import devices
+from encoderlab.nn.micro_batches import MOST_IN_TRAINING, MicroBatcher
+from encoderlab.runs.results import TrialResult
 from support import HOME
 
 
@@ -92,7 +92,7 @@ def test_cudnns_attention_and_tf32_are_off_while_we_work_and_only_then(cuda):
 def test_passes_follow_the_free_memory(cuda):
     def positions(gigabytes):
         cuda.free = gigabytes * 10**9
-        return Passes.for_training(devices.find(), 2048, 110 * 10**6, 12 * 768).positions
+        return MicroBatcher.for_training(devices.find(), 2048, 110 * 10**6, 12 * 768).positions
 
     assert 1 == positions(1) < 2000 < positions(4) < positions(16) < positions(80)
     assert positions(80) == MOST_IN_TRAINING

@@ -15,13 +15,13 @@ import pandas as pd
 import pytest
 from huggingface_hub import HfFileSystem, constants, hf_api
 
-from encoderlab.catalogue.entries import Source
-from encoderlab.data import hub_corpora, hub_datasets, hub_tasks, retrying, sources
+from encoderlab.config.schema import Source
+from encoderlab.downloads import hub_corpora, hub_datasets, hub_tasks, pinned_files, retry
+from encoderlab.downloads import hub_models as encoders
 from encoderlab.errors import InputError
-from encoderlab.models import hub as encoders
-from encoderlab.plan.data_jobs import Fetch, FetchSplit
-from encoderlab.plan.model_jobs import Checkpoint, FetchEncoder
-from encoderlab.plan.pretrain_jobs import FetchCorpus
+from encoderlab.pipeline.stages.data_jobs import Fetch, FetchSplit
+from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
+from encoderlab.pipeline.stages.pretrain_jobs import FetchCorpus
 from flaky_hub import FlakyHub
 
 FAULTS = [429, 503, 520, "drop", "cut"]
@@ -94,7 +94,9 @@ def forget():
 def source(hub):
     pin = hashlib.sha256(WEIGHTS.encode()).hexdigest()
     declared = Source(url=f"{hub.url}/org/name/resolve/main/model.safetensors", sha256=pin)
-    return sources.obtain(Fetch(name="a", path=Path("a"), pin=pin, source=declared)).read_text()
+    return pinned_files.obtain(
+        Fetch(name="a", path=Path("a"), pin=pin, source=declared)
+    ).read_text()
 
 
 def encoder(_hub):
@@ -213,11 +215,11 @@ def test_a_machine_without_a_network_fails_at_once(hub, pauses, monkeypatch, dow
 
 @pytest.mark.parametrize("download", [source, encoder])
 def test_a_server_that_goes_away_is_waited_for(hub, pauses, monkeypatch, download):
-    monkeypatch.setattr(retrying, "say", lambda _: hub.stop())
+    monkeypatch.setattr(retry, "say", lambda _: hub.stop())
     hub.fail("", "drop")
     with pytest.raises(InputError):
         download(hub)
-    assert len(pauses) == retrying.MOST_ATTEMPTS - 1
+    assert len(pauses) == retry.MOST_ATTEMPTS - 1
 
 
 @pytest.mark.parametrize("download", [encoder, task, corpus])
@@ -237,7 +239,7 @@ def test_a_wrong_checksum_is_not_retried(hub):
 
 
 def test_a_corpus_goes_on_from_its_last_shard_with_new_attempts(hub):
-    failures = retrying.MOST_ATTEMPTS - 1
+    failures = retry.MOST_ATTEMPTS - 1
     left = {"part-1.jsonl": failures, "part-2.jsonl": failures}
 
     def fault(request):

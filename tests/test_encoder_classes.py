@@ -10,9 +10,9 @@ import torch
 import transformers
 
 import encoderlab
-from encoderlab.models.tokenizing import load_tokenizer
-from encoderlab.plan.pretrain_jobs import PublishTokenizer
-from encoderlab.text.examples import Question
+from encoderlab.nn.encoders.tokenization import load_tokenizer
+from encoderlab.pipeline.stages.pretrain_jobs import PublishTokenizer
+from encoderlab.text.examples import Input
 from encoderlab.text.segmenters import SEGMENTERS
 from support import PHRASES, require, sentences, transformer
 
@@ -143,5 +143,5 @@ def test_videberta_can_read_pyvis_words_and_the_caption_says_so(project):
 def test_the_syllables_of_a_segmented_word_share_its_token(project, segmenter):
     reading = {"language": "vi", "segmenter": "rdrsegmenter", "seq_len": 8}
     cutter = transformer(checkpoint(project, phobert), **reading).cutter
-    [window] = cutter(Question(text="và Hà Nội .")).windows
+    [window] = cutter(Input(text="và Hà Nội .")).windows
     assert window.anchors.tolist() == [0, 1, 1, 2]

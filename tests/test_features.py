@@ -6,10 +6,10 @@ import pytest
 import torch
 import transformers
 
-from encoderlab.models.transformer import Transformer
+from encoderlab.methods import building
+from encoderlab.methods.neural import cut_examples
+from encoderlab.nn.encoders.transformer import Transformer
 from encoderlab.text.examples import Example
-from encoderlab.training import building
-from encoderlab.training.trial import cut_examples
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import encoderlab
-from encoderlab.ending import closing, gaps, reasons
 from encoderlab.errors import InputError
+from encoderlab.pipeline.session import closing, failure_messages, gaps
 from support import cli
 
 TABLE = "results/tables/x.csv"
@@ -58,8 +58,8 @@ def test_a_failed_download_leaves_a_gap_that_the_next_run_fills(project, tiny_be
     def fetch(job):
         job.checkpoint.write(job.output)
 
-    monkeypatch.setattr("encoderlab.models.hub.fetch_encoder", fetch)
-    monkeypatch.setattr("encoderlab.models.hub.folder_of", lambda _: tiny_bert)
+    monkeypatch.setattr("encoderlab.downloads.hub_models.fetch_encoder", fetch)
+    monkeypatch.setattr("encoderlab.downloads.hub_models.folder_of", lambda _: tiny_bert)
     assert all(cell["value"] and "failure" not in cell for cell in project.table())
     assert "failed" not in written("md")
 
@@ -121,11 +121,11 @@ def test_a_test_file_without_labels_stops_the_run_before_training(project):
         ("Traceback:\n  File x\nKeyError: '/no/such/place/w.pt'\n", "KeyError: 'w.pt'"),
         ("Error: org/a failed (see https://h.example/?t=1. No). X.", "org/a failed (see .... No)."),
         ("Error: " + "word " * 90, ("word " * 39).strip() + "..."),
-        ("epoch 1", reasons.SILENT),
+        ("epoch 1", failure_messages.SILENT),
     ],
     ids=["ours", "exception", "address", "long", "killed"],
 )
 def test_a_reason_is_short_and_has_no_path_of_this_machine(project, log, reason):
     project.write("a b/c.bin", "")
     path = project.write("job.log", log.format(project.folder))
-    assert reasons.shortened(reasons.message_in(path)) == reason
+    assert failure_messages.shortened(failure_messages.message_in(path)) == reason

@@ -10,16 +10,16 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab import step
-from encoderlab.plan.pretrain_jobs import PublishEncoder, PublishVectors
+from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder, PublishVectors
 from encoderlab.pretrain import packing
-from encoderlab.pretrain.encoder import Report
-from encoderlab.training.results import TrialResult
+from encoderlab.pretrain.encoder import PretrainingReport
+from encoderlab.runs.results import TrialResult
 
 
 def test_the_figures_below_belong_to_these_versions():
     raised = {kind.__name__: kind.VERSION for kind in step.STAGES if kind.VERSION != 1}
     assert raised == {"Train": 4, "Audit": 3, "Tabulate": 3} | dict.fromkeys(
-        ["Label", "Encode", "Memorise", "Pretrain"], 2
+        ["Label", "Encode", "Fit", "Pretrain"], 2
     )
 
 
@@ -73,6 +73,6 @@ def test_pretraining_and_tuning(project, pooling, tuning):
     )
     epochs = TrialResult.read(project.build(project.trials()[0]).output).outcome.epochs
     job = project.job(project.planner().pretrained(PublishEncoder, "e").needs()[0])
-    losses = [Report.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
+    losses = [PretrainingReport.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
     assert hashlib.sha256(packing.tokens(job.tokens)).hexdigest()[:16] == "9a91c2e82ffaca92"
     assert losses == pytest.approx([5.74, *tuning], rel=1e-2)

@@ -13,11 +13,12 @@ import torch
 
 from encoderlab import step
 from encoderlab.errors import InputError
-from encoderlab.scheduling import demands, gpus, leases, shell
-from encoderlab.scheduling.gpus import DEVICE
-from encoderlab.scheduling.nvidia import VISIBLE, Usage
-from encoderlab.scheduling.placement import Bound, Claim, place
-from encoderlab.scheduling.site import Site
+from encoderlab.pipeline.resources import demands, gpus, leases
+from encoderlab.pipeline.resources.gpus import DEVICE
+from encoderlab.pipeline.resources.nvidia import VISIBLE, Usage
+from encoderlab.pipeline.resources.placement import Bound, Claim, place
+from encoderlab.pipeline.resources.site import Site
+from encoderlab.pipeline.session import shell
 from support import held, wait_for
 
 TABLE = "results/tables/x.csv"

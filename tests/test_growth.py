@@ -4,14 +4,14 @@ import random
 import tracemalloc
 
 from encoderlab.models import lookup, tfidf
-from encoderlab.plan.model_jobs import Reading
+from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import of_targets
 from encoderlab.text.spans import Span
 
 
 def test_many_labels_take_about_the_memory_of_their_weights(tmp_path):
-    rng, reading = random.Random(0), Reading(language="en", kind="classification")
+    rng, reading = random.Random(0), InputSettings(language="en", kind="classification")
     texts = (" ".join(f"w{rng.randrange(3000)}" for _ in range(12)) for _ in range(900))
     examples = [Example(id="", text=text, label=str(n % 300)) for n, text in enumerate(texts)]
     tracemalloc.start()
@@ -26,5 +26,5 @@ def test_a_text_with_many_spans_compares_each_a_few_times(monkeypatch):
     monkeypatch.setattr(Span, "__eq__", lambda *both: compared.append(None) or real(*both))
     text = "Hanoi and hue . " * 200
     spans = of_targets(["Hanoi", "Hue"], text, "en")
-    lookup.memorise([Example(id="", text=text, spans=spans)], [], Reading(language="en"))
+    lookup.memorise([Example(id="", text=text, spans=spans)], [], InputSettings(language="en"))
     assert len(spans) == 400 >= len(compared) / 2

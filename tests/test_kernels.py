@@ -5,8 +5,8 @@ import torch
 import transformers
 from torch.nn import functional
 
-from encoderlab.models import kernels
-from encoderlab.training.results import TrialResult
+from encoderlab.nn.fast_cpu import kernels
+from encoderlab.runs.results import TrialResult
 from support import CPU
 
 

@@ -6,14 +6,14 @@ import pytest
 import torch
 from torch import nn
 
-from encoderlab.catalogue.entries import Layers
-from encoderlab.models import batching, chains
-from encoderlab.models.contexts import CONTEXTS, BiLSTM
-from encoderlab.models.cutting import windows_of
-from encoderlab.models.description import Network, TableShape
-from encoderlab.models.outputs import Chain, Linear
-from encoderlab.models.tagger import Tagger
-from encoderlab.text.examples import Question
+from encoderlab.config.schema import Layers
+from encoderlab.models.configs import EmbeddingShape, NetworkConfig
+from encoderlab.nn import batching, crf_decoding
+from encoderlab.nn.context_layers import CONTEXTS, BiLSTM
+from encoderlab.nn.output_layers import CRFOutput, LinearOutput
+from encoderlab.nn.tagger import Tagger
+from encoderlab.nn.windowing import windows_of
+from encoderlab.text.examples import Input
 from encoderlab.text.tags import TagSet
 from support import CPU, reviews
 
@@ -36,7 +36,7 @@ def all_paths(layer, scores):
     paths = {}
     for path in product(range(len(TAGS)), repeat=len(scores)):
         total = sum(scores[at, tag] for at, tag in enumerate(path))
-        if isinstance(layer, Chain):
+        if isinstance(layer, CRFOutput):
             total += layer.crf.start_transitions[path[0]] + layer.crf.end_transitions[path[-1]]
             total += sum(layer.crf.transitions[a, b] for a, b in pairwise(path))
         paths[path] = float(total)
@@ -48,7 +48,7 @@ def is_iob2(path):
     return all(b[0] != "I" or a[2:] == b[2:] for a, b in pairwise(names))
 
 
-@pytest.mark.parametrize("kind", [Chain, Linear])
+@pytest.mark.parametrize("kind", [CRFOutput, LinearOutput])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_loss_agrees_with_brute_force(kind, seed):
     layer, scores = random_layer(kind, seed)
@@ -60,12 +60,12 @@ def test_the_loss_agrees_with_brute_force(kind, seed):
     assert layer.loss(scores, gold, MASK).item() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", [Chain, Linear])
+@pytest.mark.parametrize("kind", [CRFOutput, LinearOutput])
 def test_decoding_finds_the_best_valid_path(kind):
     constrained = 0
     for seed in range(5):
         layer, scores = random_layer(kind, seed)
-        found = chains.best_paths(scores.numpy(), np.array(LENGTHS), layer.transitions())
+        found = crf_decoding.viterbi(scores.numpy(), np.array(LENGTHS), layer.transitions())
         for row, decoded in enumerate(found):
             paths = all_paths(layer, scores[row, : LENGTHS[row]])
             assert tuple(decoded[: LENGTHS[row]]) == max(filter(is_iob2, paths), key=paths.get)
@@ -75,7 +75,7 @@ def test_decoding_finds_the_best_valid_path(kind):
 
 @pytest.mark.parametrize(("spread", "pull"), [(1, 1), (500, 1), (30, 25), (1, 500)])
 def test_the_fast_crf_has_the_loss_gradients_and_paths_of_pytorch_crf(spread, pull):
-    layer, _ = random_layer(Chain, 0)
+    layer, _ = random_layer(CRFOutput, 0)
     layer.double().crf.transitions.data *= pull
     lengths = torch.tensor([300, 1, 2, 77])
     mask, gold = torch.arange(300) < lengths[:, None], torch.randint(len(TAGS), (4, 300))
@@ -85,8 +85,8 @@ def test_the_fast_crf_has_the_loss_gradients_and_paths_of_pytorch_crf(spread, pu
         for loss in (layer.loss(scores, gold, mask), -layer.crf(scores, gold, mask))
     )
     torch.testing.assert_close(ours, theirs)
-    moves = chains.Transitions(*(part.detach().numpy() for part in layer._learned()))
-    paths = chains.best_paths(scores.detach().numpy(), lengths.numpy(), moves).tolist()
+    moves = crf_decoding.Transitions(*(part.detach().numpy() for part in layer._learned()))
+    paths = crf_decoding.viterbi(scores.detach().numpy(), lengths.numpy(), moves).tolist()
     assert [path[:n] for path, n in zip(paths, lengths, strict=True)] == layer.crf.decode(
         scores, mask
     )
@@ -94,10 +94,10 @@ def test_the_fast_crf_has_the_loss_gradients_and_paths_of_pytorch_crf(spread, pu
 
 @pytest.mark.parametrize("output", ["crf", "linear"])
 def test_confidences_are_the_probabilities_that_brute_force_gives(output, monkeypatch):
-    shape = TableShape(entries=[], learned=1, width=6)
+    shape = EmbeddingShape(entries=[], learned=1, width=6)
     described = {"reading": {"language": "zh"}, "layers": {"output": output}, "labels": ["A", "B"]}
-    tagger, checked = Tagger(Network(input="characters", table=shape, **described), CPU), 0
-    texts = tagger.cut([Question(text="字" * length) for length in LENGTHS])
+    tagger, checked = Tagger(NetworkConfig(input="characters", table=shape, **described), CPU), 0
+    texts = tagger.cut([Input(text="字" * length) for length in LENGTHS])
     for seed in range(4):
         tagger.output, scores = random_layer(type(tagger.output), seed)
         by_window = dict(zip(windows_of(texts), scores.numpy(), strict=True))
@@ -117,7 +117,7 @@ def test_confidences_are_the_probabilities_that_brute_force_gives(output, monkey
 
 def test_the_crf_gets_fp32_under_bf16():
     with torch.autocast("cpu", torch.bfloat16):
-        assert Chain(6, TAGS)(torch.randn(1, 2, 6).bfloat16()).dtype == torch.float32
+        assert CRFOutput(6, TAGS)(torch.randn(1, 2, 6).bfloat16()).dtype == torch.float32
 
 
 def test_the_bilstm_adds_its_directions_and_never_reads_padding():

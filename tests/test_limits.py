@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from encoderlab.plan import board
+from encoderlab.pipeline import job_store
 from support import HOME, workbook
 
 MB = 1_000_000
@@ -65,7 +65,7 @@ def test_it_is_refused_under_a_memory_cap(project, name):
     write(project.folder / name)
     job = project.job(project.task(files=name).planner().data("t").rows[0])
     done = subprocess.run(
-        [sys.executable, "-m", "encoderlab.step", board.path_of(type(job), job.key)],
+        [sys.executable, "-m", "encoderlab.step", job_store.path_of(type(job), job.key)],
         env=os.environ | {"PYTHONPATH": str(HOME / "workflow"), "OPENBLAS_NUM_THREADS": "1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (450 * MB, 450 * MB)),
         capture_output=True,

@@ -11,10 +11,10 @@ from gensim.models import KeyedVectors
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.models.cutting import windows_of
-from encoderlab.models.saved import open_model
-from encoderlab.text.examples import Question
-from encoderlab.training.results import TrialResult
+from encoderlab.methods.saved import open_model
+from encoderlab.nn.windowing import windows_of
+from encoderlab.runs.results import TrialResult
+from encoderlab.text.examples import Input
 from support import HOME, bare, cli, repeats_the_test, reviews
 
 LAYERS = {"context": "bilstm", "hidden": 16, "output": "crf"}
@@ -73,7 +73,7 @@ def test_spans_past_a_truncation_count_as_missed(project, frozen):
 
 def test_scores_do_not_depend_on_the_batch(project, frozen):
     tagger = open_model(Path(project.study(frozen).table()[0]["run"], "seed0/model")).eval()
-    texts = tagger.cut([Question(text="去西湖"), Question(text="今天去了黄果树瀑布")])
+    texts = tagger.cut([Input(text="去西湖"), Input(text="今天去了黄果树瀑布")])
     together = tagger.scores(texts)
     for window in (windows := windows_of(texts)):
         [window.features] = tagger.input.transformer.features([window])
@@ -92,7 +92,7 @@ def test_word_vectors_start_from_word2vec_and_move_only_if_tuned(project, is_fro
     stored = KeyedVectors.load_word2vec_format(project.trials()[0].vectors, binary=True)
     tagger = open_model(Path(run, "seed0/model"))
     seen, unseen = (
-        tagger.input(windows_of(tagger.cut([Question(text="西湖"), Question(text="长城")])))[:, 0]
+        tagger.input(windows_of(tagger.cut([Input(text="西湖"), Input(text="长城")])))[:, 0]
         .detach()
         .numpy()
     )

@@ -10,8 +10,8 @@ import pytest
 import transformers
 from selenium import webdriver
 
-from encoderlab import pages
-from encoderlab.data import overlap
+from encoderlab.data import near_duplicates
+from encoderlab.report import html
 from encoderlab.text.spans import Span
 from support import require, reviews
 
@@ -134,11 +134,11 @@ def test_near_duplicates_are_those_that_comparing_all_pairs_finds():
         if any(len(own & s) >= 0.8 * len(own | s) for own in [runs(text[:-1])] for s in sets)
     ]
     assert 30 < len(expected) < 130
-    assert [twin.text for twin in overlap.Index(earlier).twins(later)] == expected
+    assert [twin.text for twin in near_duplicates.Index(earlier).twins(later)] == expected
 
 
 def test_a_long_text_is_shown_around_its_error():
     gold = [Span(start=5000, end=5002, label="X")]
-    shown = list(pages.pieces("字" * 5000 + "西湖" + "字" * 5000, gold, []))
+    shown = list(html.pieces("字" * 5000 + "西湖" + "字" * 5000, gold, []))
     assert [piece.text for piece in shown if piece.label] == ["西湖"]
-    assert sum(len(piece.text) for piece in shown) == pages.CHARACTERS_SHOWN + 4
+    assert sum(len(piece.text) for piece in shown) == html.CHARACTERS_SHOWN + 4

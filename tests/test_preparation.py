@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import encoderlab
-from encoderlab.data.preparing import prepare
-from encoderlab.data.scrubbing import scrub
 from encoderlab.errors import InputError
-from encoderlab.text.examples import Question
+from encoderlab.inference.preprocessing import prepare
+from encoderlab.text.examples import Input
+from encoderlab.text.markup import scrub
 from encoderlab.text.preparation import PREPARATION, Preparation
 from families import byte_level_tokenizer, checkpoint
 from support import HOME, bare, cli, reviews, sentences, strings
@@ -36,7 +36,7 @@ def test_a_prepared_text_is_the_tasks_and_each_character_leads_back_to_its_own()
         marks = [chr(0x4E00 + at) for at in range(rng.randint(1, 8))]
         raw = "".join(mark + "".join(rng.choices(NOISE, k=rng.randint(0, 3))) for mark in marks)
         raw = rng.choice(NOISE) + raw + rng.choice(["", "查看全部", " xem thêm"])
-        question, edited = prepare(Question(text=raw), CRAWL, segmented=False)
+        question, edited = prepare(Input(text=raw), CRAWL, segmented=False)
         assert question.text == scrub(raw, CRAWL.boilerplate)
         first, last = sorted(rng.choices(marks, k=2))
         found = edited.origin(question.text.index(first), question.text.index(last) + 1)
@@ -45,7 +45,7 @@ def test_a_prepared_text_is_the_tasks_and_each_character_leads_back_to_its_own()
 
 def test_entities_and_decomposed_letters_lead_back_whole():
     raw = unicodedata.normalize("NFD", "<b>Hà</b> N&#7897;i &amp;amp; Huế xem thêm")
-    question, edited = prepare(Question(text=raw), CRAWL, segmented=False)
+    question, edited = prepare(Input(text=raw), CRAWL, segmented=False)
     assert question.text == "Hà Nội & Huế"
     parts = [raw[slice(*edited.origin(*place))] for place in [(0, 2), (3, 6), (7, 8), (9, 12)]]
     assert parts == [

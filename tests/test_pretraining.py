@@ -6,14 +6,14 @@ import pytest
 import torch
 import transformers
 
-from encoderlab.data import hub_corpora
+from encoderlab.downloads import hub_corpora
 from encoderlab.errors import InputError
-from encoderlab.models import resuming
-from encoderlab.models.networks import positions
-from encoderlab.plan.pretrain_jobs import PublishEncoder
-from encoderlab.pretrain import masked, packing, starting
+from encoderlab.nn.encoders.loading import positions
+from encoderlab.nn.training import resuming
+from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
+from encoderlab.pretrain import initialisation, masked_lm, packing
 from encoderlab.pretrain.blocks import Blocks, permuted
-from encoderlab.pretrain.encoder import Report
+from encoderlab.pretrain.encoder import PretrainingReport
 from support import reviews, sentences
 
 
@@ -45,14 +45,14 @@ def test_two_processes_give_the_curve_of_one(project, declare):
     shutil.rmtree(job.folder)
     declare(processes=2)
     project.snakemake("results/encoders/e/config.json", env={"GLOO_SOCKET_IFNAME": "lo"})
-    assert Report.read(job.output).processes == 2
+    assert PretrainingReport.read(job.output).processes == 2
     assert len(alone) > 10
     pd.testing.assert_frame_equal(curve(job), alone, atol=1e-4, rtol=0)
 
 
 def test_accumulated_gradients_give_the_curve_of_whole_batches(project, declare, monkeypatch):
     whole = curve(project.build(declare(dropout=0)))
-    monkeypatch.setattr(masked, "CPU_TOKENS_PER_PASS", 64)
+    monkeypatch.setattr(masked_lm, "CPU_TOKENS_PER_PASS", 64)
     pd.testing.assert_frame_equal(curve(project.build(declare())), whole, atol=1e-4, rtol=0)
 
 
@@ -80,12 +80,12 @@ def test_an_interrupted_run_equals_an_uninterrupted_one(project, declare, monkey
 def test_the_loss_at_chosen_positions_is_the_plain_masked_loss(project, declare):
     job = project.supply(declare())
     tokenizer = packing.encoder_tokenizer(job.tokens)
-    model = starting.initial_model(job, tokenizer).eval()
+    model = initialisation.initial_model(job, tokenizer).eval()
     batch = Blocks(packing.tokens(job.tokens), tokenizer, job.settings).masked(range(4), epoch=0)
     inputs, originals, chosen = map(torch.from_numpy, batch)
     plain = model(input_ids=inputs, labels=originals.masked_fill(~chosen, -100)).loss
     ours = (
-        masked.MaskedLoss(model)(inputs, chosen.flatten().nonzero()[:, 0], originals[chosen])
+        masked_lm.MaskedLoss(model)(inputs, chosen.flatten().nonzero()[:, 0], originals[chosen])
         / chosen.sum()
     )
     torch.testing.assert_close(ours, plain)

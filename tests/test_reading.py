@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from encoderlab.data import decoding, json_rows
 from encoderlab.errors import InputError
+from encoderlab.io import decoding, json_rows
 from support import reviews, strings
 
 CLEAN = 'text,target\n西湖很美，值得一去,西湖\n"去了故宫, 人""真""多",故宫\n'

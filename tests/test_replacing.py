@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from encoderlab.plan import board, corrections
-from encoderlab.plan.data_jobs import Audit, Split
-from encoderlab.plan.model_jobs import Encode, Evaluate, Memorise, Train
-from encoderlab.plan.pretrain_jobs import Pretrain, TrainTokenizer, TrainVectors
-from encoderlab.plan.table_jobs import Tabulate
-from encoderlab.provenance import Code
-from encoderlab.scheduling.upgrading import REPLACED, Upgrade
+from encoderlab.pipeline import job_store
+from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.session.replaced_results import REPLACED, ReplacedResults
+from encoderlab.pipeline.stages.data_jobs import Audit, Split
+from encoderlab.pipeline.stages.model_jobs import Encode, Evaluate, Fit, Train
+from encoderlab.pipeline.stages.pretrain_jobs import Pretrain, TrainTokenizer, TrainVectors
+from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.runs.provenance import Code
 from support import reviews
 
 TABLE = "results/tables/x.csv"
@@ -20,12 +21,14 @@ TABLE = "results/tables/x.csv"
 def views(project):
     planner = project.planner()
     table = planner.table("x")
-    return list(map(board.post, [table, planner.data("t"), *planner._pretrained.views.values()]))
+    return list(
+        map(job_store.post, [table, planner.data("t"), *planner._pretrained.views.values()])
+    )
 
 
 def unfinished(job, found):
     for path in job.needs():
-        if not path.exists() and (needed := board.writer_of(path)) and needed.key not in found:
+        if not path.exists() and (needed := job_store.writer_of(path)) and needed.key not in found:
             found[needed.key] = needed
             unfinished(needed, found)
     return found
@@ -33,7 +36,7 @@ def unfinished(job, found):
 
 def upgrade(project):
     planned = views(project)
-    return Upgrade([*planned, *unfinished(planned[0], {}).values()])
+    return ReplacedResults([*planned, *unfinished(planned[0], {}).values()])
 
 
 def outlook(project):
@@ -62,7 +65,7 @@ def built(project):
     for job in [*unfinished(planned[0], {}).values(), *planned]:
         for pattern in job.patterns():
             project.write(pattern.format(key=job.wildcard), "")
-        for path in job.model_files() if isinstance(job, Train | Memorise) else []:
+        for path in job.model_files() if isinstance(job, Train | Fit) else []:
             project.write(path, "")
     for view in planned:
         project.write(view.stamp, view.key + "\n")
@@ -78,7 +81,7 @@ PRETRAINED = {"encoders/e/t", "tokenizers/k/t", "vectors/word2vec/t"}
         (Tabulate, {"tables/x"}, "no training"),
         (Audit, {"data/t"}, "no training"),
         (Evaluate, {"tables/x"}, "no training"),
-        (Memorise, {"tables/x"}, "1 training"),
+        (Fit, {"tables/x"}, "1 training"),
         (Encode, {"tables/x"}, "1 training"),
         (Train, {"tables/x"}, "2 trainings"),
         (TrainVectors, {"tables/x", "vectors/word2vec/t"}, "2 trainings"),
@@ -170,7 +173,7 @@ def test_kept_files_outlast_a_run_that_fails_half_way(built, monkeypatch):
 
 def test_a_run_says_what_it_replaces_before_any_job_and_keeps_it(project):
     project.study({"baseline": True}).audit_page()
-    project.build(board.post(project.planner().table("x")))
+    project.build(job_store.post(project.planner().table("x")))
     table = contents("results/tables")
     with (project.own_code() / "plan/model_jobs.py").open("a") as module:
         module.write("Memorise.VERSION = Memorise.VERSION + 1\n")

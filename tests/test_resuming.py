@@ -15,11 +15,11 @@ import pandas as pd
 import pytest
 import torch
 
-from encoderlab.models import resuming
-from encoderlab.models.neural import NeuralModel
-from encoderlab.plan import board
-from encoderlab.pretrain import masked
-from encoderlab.training import trial
+from encoderlab.methods import neural
+from encoderlab.nn.network import Network
+from encoderlab.nn.training import resuming
+from encoderlab.pipeline import job_store
+from encoderlab.pretrain import masked_lm
 from support import HOME, Project, interrupted, require, reviews, wait_for
 
 TABLE = "results/tables/x.csv"
@@ -36,9 +36,9 @@ def rebuilt(project, job, name):
 @pytest.mark.parametrize(
     ("owner", "name", "call", "resumed"),
     [
-        (NeuralModel, "loss", 9, "epoch 1 and 2 steps"),
+        (Network, "loss", 9, "epoch 1 and 2 steps"),
         (torch.optim.AdamW, "step", 9, "epoch 1 and 3 steps"),
-        (trial, "score", 2, "epoch 1 and 6 steps"),
+        (neural, "score", 2, "epoch 1 and 6 steps"),
     ],
     ids=["in a pass", "in an update", "on dev"],
 )
@@ -56,21 +56,21 @@ def test_a_stopped_trial_goes_on_from_its_step(
 def test_a_trial_that_is_stopped_while_saving_finishes_first(project, tiny_bert):
     [job] = project.study({"encoder": str(tiny_bert)}).trials()
     expected = rebuilt(project, job, "model/weights.safetensors")
-    with interrupted(NeuralModel, "save", 1):
+    with interrupted(Network, "save", 1):
         project.build(job)
     assert job.is_finished()
     assert (job.folder / "model/weights.safetensors").read_bytes() == expected
 
 
 def test_checkpoints_go_by_the_clock_and_not_by_epochs(project, characters, monkeypatch):
-    written, now, real = [], [0.0], trial.score
+    written, now, real = [], [0.0], neural.score
 
     def slow_dev(*arguments):
         now[0] += 250
         return real(*arguments)
 
     monkeypatch.setattr(resuming, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr(trial, "score", slow_dev)
+    monkeypatch.setattr(neural, "score", slow_dev)
     monkeypatch.setattr(torch, "save", lambda *_: written.append(now[0]))
     project.build(project.study(characters, {"epochs": 7}).trials()[0])
     assert written == [750, 1500]
@@ -82,7 +82,7 @@ def test_a_killed_trial_goes_on_from_its_periodic_checkpoint(
     [job] = project.study(characters).trials()
     expected = rebuilt(project, job, "model/weights.safetensors")
     monkeypatch.setenv(resuming.INTERVAL, "0")
-    with interrupted(NeuralModel, "loss", 4, MemoryError):
+    with interrupted(Network, "loss", 4, MemoryError):
         project.build(job)
     assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
     assert "resuming after epoch 0 and 3 steps" in capsys.readouterr().err
@@ -90,7 +90,7 @@ def test_a_killed_trial_goes_on_from_its_periodic_checkpoint(
 
 @pytest.mark.parametrize(
     ("owner", "name", "call", "step"),
-    [(torch.optim.AdamW, "step", 5, 5), (masked.MaskedLoss, "forward", 1, 0)],
+    [(torch.optim.AdamW, "step", 5, 5), (masked_lm.MaskedLoss, "forward", 1, 0)],
     ids=["in an update", "while measuring"],
 )
 def test_stopped_pretraining_goes_on_from_its_step(
@@ -109,7 +109,7 @@ def test_stopped_pretraining_goes_on_from_its_step(
 def test_a_checkpoint_of_other_settings_is_never_resumed(project, characters, capsys):
     job, other = project.study(characters, {"learning_rates": [0.01, 0.02]}).trials()
     expected = rebuilt(project, job, "model/weights.safetensors")
-    with interrupted(NeuralModel, "loss", 9):
+    with interrupted(Network, "loss", 9):
         project.build(other)
     shutil.copytree(other.folder, job.folder)
     assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
@@ -118,7 +118,7 @@ def test_a_checkpoint_of_other_settings_is_never_resumed(project, characters, ca
 
 def test_state_from_other_data_is_never_resumed(project, frozen, capsys):
     [job] = project.study(frozen).trials()
-    with interrupted(NeuralModel, "loss", 9):
+    with interrupted(Network, "loss", 9):
         project.build(job)
     lines = job.train.read_bytes().splitlines(keepends=True)
     job.train.write_bytes(b"".join(reversed(lines)))
@@ -169,7 +169,7 @@ def test_a_training_whose_outputs_were_taken_away_is_not_repeated(project, chara
 def test_a_second_process_waits_and_does_not_train_again(project, characters):
     [job] = project.study(characters).trials()
     project.supply(job)
-    command = [sys.executable, "-m", "encoderlab.step", board.path_of(type(job), job.key)]
+    command = [sys.executable, "-m", "encoderlab.step", job_store.path_of(type(job), job.key)]
     env = os.environ | {"PYTHONPATH": str(HOME / "workflow")}
     twins = [subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) for _ in "ab"]
     output = "".join(twin.communicate()[1] for twin in twins)

@@ -9,11 +9,12 @@ import yaml
 from snakemake.iocontainers import Namedlist
 from snakemake_executor_plugin_slurm.utils import set_gres_string
 
-from encoderlab.catalogue.entries import Cluster
+from encoderlab.config.schema import Cluster
 from encoderlab.errors import InputError
-from encoderlab.plan.pretrain_jobs import PublishEncoder
-from encoderlab.scheduling import demands, downloads, presence, shell, slurm
-from encoderlab.scheduling.site import Node, Site
+from encoderlab.pipeline.resources import demands, slurm
+from encoderlab.pipeline.resources.site import Node, Site
+from encoderlab.pipeline.session import downloads, presence, shell
+from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
 from support import HOME, fake_slurm, held, reviews
 
 TABLE = "results/tables/x.csv"

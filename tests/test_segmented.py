@@ -4,8 +4,8 @@ import pytest
 
 import encoderlab
 from encoderlab.checkpoints.conventions import Conventions
-from encoderlab.models import tokenizing
-from encoderlab.plan.model_jobs import Reading
+from encoderlab.nn.encoders import tokenization
+from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text import segmenters
 from encoderlab.text.examples import Example
 from support import cli, sentences, strings
@@ -35,11 +35,11 @@ def test_an_undeclared_segmentation_is_pointed_out(joined):
 
 
 def test_a_model_of_words_reads_them_as_they_came(tiny_bert, monkeypatch):
-    tokenizer, read = tokenizing.load_tokenizer(tiny_bert, ""), []
+    tokenizer, read = tokenization.load_tokenizer(tiny_bert, ""), []
     monkeypatch.setattr(tokenizer, "encode", lambda word, **_: read.append(word.strip()) or [7])
     monkeypatch.setattr(segmenters.WordSegmenter, "words", None)
-    reading = Reading(language="vi", segmenter="rdrsegmenter", segmented=True, seq_len=8)
-    cut = tokenizing.cutter_for(tokenizer, reading, Conventions())(
+    reading = InputSettings(language="vi", segmenter="rdrsegmenter", segmented=True, seq_len=8)
+    cut = tokenization.cutter_for(tokenizer, reading, Conventions())(
         Example(id="", text="ở Hà_Nội đẹp").unjoined()
     )
     assert read == ["ở", "Hà_Nội", "đẹp"]

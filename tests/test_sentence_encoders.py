@@ -11,12 +11,12 @@ from huggingface_hub import snapshot_download
 from sentence_transformers import SentenceTransformer
 
 import encoderlab
-from encoderlab.catalogue.validation import check_table
+from encoderlab.config.validation import check_table
+from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
-from encoderlab.models import hub
-from encoderlab.models.saved import open_model
-from encoderlab.plan.model_jobs import Checkpoint, FetchEncoder
-from encoderlab.text.examples import Question
+from encoderlab.methods.saved import open_model
+from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
+from encoderlab.text.examples import Input
 from families import byte_level_tokenizer, checkpoint, edit, labelled, sentence_encoder
 from support import cli, repeats_the_test, require, transformer
 
@@ -26,7 +26,7 @@ PROMPTED = {"prompts": {"query": "推荐 ", "document": "今天 "}, "default_pro
 
 def vectors(folder, texts):
     ours = transformer(folder, per_text=True, language="zh", kind="classification", seq_len=64)
-    return ours.predict([ours.cutter(Question(text=text)).windows[0] for text in texts])[:, 0]
+    return ours.predict([ours.cutter(Input(text=text)).windows[0] for text in texts])[:, 0]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_real_encoders_from_the_hub_give_their_own_vectors(project, name, prompt
         snapshot_download(name, allow_patterns="config.json")
     except Exception:
         require(False, f"{name} cannot be downloaded")
-    folder = hub.folder_of(Checkpoint.read(project.build(job).output))
+    folder = hub_models.folder_of(Checkpoint.read(project.build(job).output))
     texts = ["The room was clean.", "Would NOT stay again; the café's Wi-Fi never worked!"]
     expected = SentenceTransformer(str(folder), device="cpu").encode(texts, prompt=prompt)
     np.testing.assert_allclose(vectors(folder, texts), expected, atol=1e-5)
@@ -129,7 +129,7 @@ def test_a_models_prompt_takes_the_place_of_the_cards(project, tiny_bert, prompt
     (folder / "README.md").write_text('Each input text should start with "推荐: ".', "utf-8")
     project.study({"encoder": str(folder), "prompt": prompt}, {"epochs": 1}, seq_lens=64)
     model = open_model(project.build(labelled(project).trials()[0]).folder / "model")
-    [window] = model.cut([Question(text="西湖")])[0].windows
+    [window] = model.cut([Input(text="西湖")])[0].windows
     tokens = model.input.transformer.tokenizer.convert_ids_to_tokens(window.ids)
     assert "".join(tokens).replace("[UNK]", "") == read
 

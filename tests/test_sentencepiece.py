@@ -10,9 +10,9 @@ import torch
 import transformers
 
 import encoderlab
-from encoderlab.models.cutting import Subwords
-from encoderlab.models.tokenizing import load_tokenizer
-from encoderlab.plan.pretrain_jobs import PublishTokenizer
+from encoderlab.nn.encoders.tokenization import load_tokenizer
+from encoderlab.nn.windowing import Subwords
+from encoderlab.pipeline.stages.pretrain_jobs import PublishTokenizer
 from encoderlab.text import units
 from families import SIZES, edit
 from support import HOME, cli, sentences

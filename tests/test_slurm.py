@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import slurm as local_slurm
-from encoderlab.pretrain.encoder import Report
-from encoderlab.scheduling.site import Site
+from encoderlab.pipeline.resources.site import Site
+from encoderlab.pretrain.encoder import PretrainingReport
 from support import HOME, Project, require, wait_for
 
 TABLE = "results/tables/x.csv"
@@ -84,7 +84,7 @@ def test_pretraining_spans_two_nodes(slurm, project, declare):
     project.set(cluster={"gpus": False})
     project.snakemake(job.output, *PROFILE, "--retries=0", within=slurm, cores=None)
     assert submitted(slurm, project, "%N") == {"pretrain": [["a,b"]]}
-    assert Report.read(job.output).processes == 2
+    assert PretrainingReport.read(job.output).processes == 2
     pd.testing.assert_frame_equal(pd.read_csv(job.folder / "curve.csv"), alone, atol=1e-4, rtol=0)
 
 

@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from encoderlab.data.repairing import repaired
+from encoderlab.data.split_repair import repaired
 from encoderlab.data.splitting import cut
 from encoderlab.errors import InputError
-from encoderlab.plan import corrections
+from encoderlab.pipeline.planning import corrections
 from encoderlab.text.examples import Example
 from support import reviews
 

@@ -3,12 +3,12 @@
 from collections import Counter
 
 from encoderlab.cli import status
-from encoderlab.plan import board
+from encoderlab.pipeline import job_store
 
 
 def test_status_reads_a_job_no_more_often_when_more_jobs_need_it(project, frozen, monkeypatch):
-    read, real = Counter(), board.find
-    monkeypatch.setattr(board, "find", lambda *job: read.update([job]) or real(*job))
+    read, real = Counter(), job_store.find
+    monkeypatch.setattr(job_store, "find", lambda *job: read.update([job]) or real(*job))
 
     def most_readings(seeds, rates):
         read.clear()

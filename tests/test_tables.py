@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from encoderlab.plan.table_jobs import PublishedFigure
-from encoderlab.scoring.noise import Estimate
-from encoderlab.tables import cells
-from encoderlab.tables.layout import ranks
+from encoderlab.pipeline.stages.table_jobs import PublishedFigure
+from encoderlab.report import cells
+from encoderlab.report.layout import ranks
+from encoderlab.scoring.significance import Estimate
 from support import require
 
 HOSTILE = r"[a]_b 5% & #1 x^2 ~ \input{/etc} $<i>|*c*"

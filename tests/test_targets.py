@@ -12,13 +12,14 @@ import torch
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.models import batching, candidates, known, subsets
-from encoderlab.models.cutting import windows_of
-from encoderlab.models.description import Network, TableShape
-from encoderlab.models.picker import Picker
-from encoderlab.models.picking import Choice, best_guess
+from encoderlab.models.configs import EmbeddingShape, NetworkConfig
+from encoderlab.nn import batching
+from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
+from encoderlab.nn.span_ranker.decoding import ScoredString, best_prediction
+from encoderlab.nn.span_ranker.ranker import SpanRanker
+from encoderlab.nn.windowing import windows_of
 from encoderlab.text import units
-from encoderlab.text.examples import Example, Question
+from encoderlab.text.examples import Example, Input
 from encoderlab.text.spans import Span
 from support import CPU, FILLERS, PLACES, cli, jsonl, repeats_the_test, reviews
 
@@ -77,10 +78,10 @@ def example(text, *targets):
 
 def untrained(examples, lookup=False, seq_len=None):
     torch.manual_seed(0)
-    picker = Picker(
-        Network(
+    picker = SpanRanker(
+        NetworkConfig(
             input="characters",
-            table=TableShape(entries=list("西湖园"), learned=4, width=8),
+            table=EmbeddingShape(entries=list("西湖园"), learned=4, width=8),
             reading={"language": "zh", "seq_len": seq_len},
             layers={"output": "targets", "lookup": lookup, "context": "bilstm", "hidden": 4},
             labels=["A"],
@@ -96,7 +97,7 @@ def untrained(examples, lookup=False, seq_len=None):
 
 def slow_weights(picker, text):
     """Of each of the text's strings."""
-    [cut] = picker.cut([Question(text=text)])
+    [cut] = picker.cut([Input(text=text)])
     opening, inside, closing = picker(cut.windows)[0][0, :, :, 0].T.tolist()
     mentions, targets = {}, picker.description.targets
     for first, stop in combinations(range(len(text) + 1), 2):
@@ -171,7 +172,7 @@ def test_any_windows_give_a_finite_loss_and_spans_that_do_not_overlap(seed):
     picker, texts, targets = untrained(examples, lookup=True, seq_len=4 + 3 * seed)
     picker.loss(windows_of(texts), targets).backward()
     assert all(weights.grad.isfinite().all() for weights in picker.parameters())
-    for guess in picker.answers([*examples, Question(text=" ")]):
+    for guess in picker.answers([*examples, Input(text=" ")]):
         edges = [edge for span in guess.spans for edge in (span.start, span.end)]
         assert edges == sorted(edges)
         assert all(0 <= p <= 1 for p in [guess.confidence, *guess.parts])
@@ -179,8 +180,8 @@ def test_any_windows_give_a_finite_loss_and_spans_that_do_not_overlap(seed):
 
 def test_a_huge_text_has_a_choice_for_each_section(monkeypatch):
     picker, *_ = untrained(ONE_EACH)
-    monkeypatch.setattr(known, "SECTION", 3000)
-    [guess] = picker.answers([Question(text=(text := "西" * 3000 + "湖" * 3000 + "园"))])
+    monkeypatch.setattr(gazetteer, "SECTION", 3000)
+    [guess] = picker.answers([Input(text=(text := "西" * 3000 + "湖" * 3000 + "园"))])
     assert [span.of(text)[0] for span in guess.spans if span.start % 3000 == 0] == list("西湖园")
     assert len(guess.parts) == len(guess.spans)
 
@@ -199,8 +200,10 @@ def test_a_longer_target_takes_a_mention_that_a_better_one_can_spare(text, strin
     def mentions(string):
         return [range(at, at + len(string)) for at in range(9) if text.startswith(string, at)]
 
-    choices = [Choice(9 - rank, 1, "A", mentions(string)) for rank, string in enumerate(strings)]
-    guess = best_guess(units.characters(text), choices, [0, 0, 0], 99)
+    choices = [
+        ScoredString(9 - rank, 1, "A", mentions(string)) for rank, string in enumerate(strings)
+    ]
+    guess = best_prediction(units.characters(text), choices, [0, 0, 0], 99)
     assert [span.of(text) for span in guess.spans] == expected
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 
-from encoderlab.models import threads
-from encoderlab.models.cutting import windows_of
-from encoderlab.models.saved import open_model
-from encoderlab.text.examples import Question
+from encoderlab.methods.saved import open_model
+from encoderlab.nn.fast_cpu import threads
+from encoderlab.nn.windowing import windows_of
+from encoderlab.text.examples import Input
 from support import CPU, HOME, reviews
 
 
@@ -60,7 +60,7 @@ def test_scores_are_those_of_one_thread(project, frozen, cores, is_frozen, preci
     def scores(count):
         model = open_model(folder)
         cores(count)
-        texts = model.cut([Question(text=row["text"]) for row in reviews(80, seed=1)])
+        texts = model.cut([Input(text=row["text"]) for row in reviews(80, seed=1)])
         found = model.scores(texts)
         return np.concatenate([found[window] for window in windows_of(texts)])
 

@@ -11,12 +11,13 @@ import torch
 
 from encoderlab import progress
 from encoderlab.errors import InputError
-from encoderlab.models import embedding_rows, resuming
-from encoderlab.models.optimising import rate_factor
+from encoderlab.methods import neural
+from encoderlab.nn.fast_cpu import embedding_rows
+from encoderlab.nn.training import loop, resuming
+from encoderlab.nn.training.optimiser import rate_factor
+from encoderlab.runs.results import RunProvenance, Selection, TrialResult
+from encoderlab.runs.selection import choose
 from encoderlab.scoring.outcomes import Outcome
-from encoderlab.training import loop, trial
-from encoderlab.training.results import RunProvenance, Selection, TrialResult
-from encoderlab.training.selection import choose
 from support import HOME
 
 
@@ -37,7 +38,7 @@ def script_dev(monkeypatch, scores):
             raise KeyboardInterrupt
         return {"f1": f1}
 
-    monkeypatch.setattr(trial, "score", scripted)
+    monkeypatch.setattr(neural, "score", scripted)
 
 
 @pytest.mark.parametrize("tuned", [False, True])
@@ -48,7 +49,7 @@ def test_an_interrupted_trial_equals_an_uninterrupted_one(
     project.build(job)
     expected = weights(job), outcome(job)
     shutil.rmtree(job.folder)
-    real, calls = trial.score, []
+    real, calls = neural.score, []
 
     def interrupting(*arguments):
         calls.append(None)
@@ -56,7 +57,7 @@ def test_an_interrupted_trial_equals_an_uninterrupted_one(
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(trial, "score", interrupting)
+    monkeypatch.setattr(neural, "score", interrupting)
     monkeypatch.setenv(resuming.INTERVAL, "0")
     with pytest.raises(KeyboardInterrupt):
         project.build(job)

@@ -9,8 +9,8 @@ import transformers
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.plan import corrections
-from encoderlab.plan.pretrain_jobs import PublishEncoder
+from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
 from families import byte_level_tokenizer, checkpoint, edit, labelled
 from support import HOME, bare, require
 

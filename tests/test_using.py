@@ -12,9 +12,9 @@ import transformers
 from sklearn.metrics import f1_score
 
 import encoderlab
-from encoderlab.cli.answering import answer_file
-from encoderlab.data import survey
+from encoderlab.cli.predict import answer_file
 from encoderlab.errors import InputError
+from encoderlab.io import survey
 from encoderlab.text import examples
 from support import HOME, cli, command, jsonl, repeats_the_test, reviews, strings, workbook
 
@@ -122,7 +122,7 @@ def test_a_bad_row_costs_only_its_own_answer(project, baseline):
 def test_ten_times_the_rows_need_no_more_memory(project, baseline, suffix, monkeypatch, capfd):
     monkeypatch.setattr(examples, "TEXTS_PER_CHUNK", 20)
     monkeypatch.setattr(survey, "ROWS_SAMPLED", 20)
-    monkeypatch.setattr("encoderlab.data.decoding.SAMPLE_BYTES", 1000)
+    monkeypatch.setattr("encoderlab.io.decoding.SAMPLE_BYTES", 1000)
     predictor, peaks = encoderlab.load(baseline), []
     for count in (20, 150, 1500):
         frame = pd.DataFrame({"text": ["西湖" + " " * 2000] * count})

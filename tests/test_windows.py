@@ -58,7 +58,7 @@ def test_the_copy_of_standard_input_is_closed_before_it_is_read(monkeypatch):
     """Windows does not open a temporary file a second time."""
     open_files = []
     monkeypatch.setattr(
-        "encoderlab.cli.answering.answer_file",
+        "encoderlab.cli.predict.answer_file",
         lambda _predictor, file, _columns: open_files.extend(
             held for held in psutil.Process().open_files() if file.path.resolve() == Path(held.path)
         ),

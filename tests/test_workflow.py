@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from encoderlab.scheduling.site import Site
+from encoderlab.pipeline.resources.site import Site
 from support import HOME, Project, reviews, wait_for
 
 TABLE = "results/tables/x.csv"

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from encoderlab.models import simulation
+from encoderlab.nn import simulated_device
 
 
 @pytest.fixture(autouse=True)
@@ -10,7 +10,7 @@ def machine(monkeypatch):
     """The simulated GPU, as a recent one with nothing left over from other tests."""
     gc.collect()
     for name in ("fastest", "has_float64", "capacity"):
-        monkeypatch.setattr(simulation.machine, name, getattr(simulation.Machine, name))
-    simulation.machine.waits.clear()
-    simulation.machine.peak = simulation.machine.held
-    return simulation.machine
+        monkeypatch.setattr(simulated_device.machine, name, getattr(simulated_device.Machine, name))
+    simulated_device.machine.waits.clear()
+    simulated_device.machine.peak = simulated_device.machine.held
+    return simulated_device.machine

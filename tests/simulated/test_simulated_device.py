@@ -14,12 +14,12 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import encoderlab
 from encoderlab.errors import explain
-from encoderlab.models import devices, passes
-from encoderlab.models.outputs import Chain
-from encoderlab.models.transformer import Transformer
+from encoderlab.nn import devices, micro_batches
+from encoderlab.nn.encoders.transformer import Transformer
+from encoderlab.nn.output_layers import CRFOutput
 from encoderlab.pretrain.blocks import Blocks
+from encoderlab.runs.results import TrialResult
 from encoderlab.text.tags import TagSet
-from encoderlab.training.results import TrialResult
 from families import checkpoint, labelled, sentence_encoder
 from support import bare, cli, interrupted, jsonl, repeats_the_test, reviews
 
@@ -148,7 +148,7 @@ def test_the_predict_command_takes_a_device(project, tiny_bert, machine):
 
 def test_pytorch_crf_gives_the_cpus_loss_and_gradients_without_a_wait(machine):
     torch.manual_seed(0)
-    layer, mask = Chain(4, TagSet(["A", "B"])), torch.arange(9) < torch.tensor([[9], [1], [4]])
+    layer, mask = CRFOutput(4, TagSet(["A", "B"])), torch.arange(9) < torch.tensor([[9], [1], [4]])
     scores, tags = torch.randn(3, 9, 5), torch.randint(5, (3, 9))
 
     def gradients(*tensors):
@@ -196,7 +196,7 @@ def test_little_memory_gives_smaller_passes_and_the_same_model(
     shutil.rmtree(job.folder)
     machine.capacity = (before + machine.peak) // 2
     if not foreseen:
-        monkeypatch.setattr(passes, "BYTES_PER_VALUE", 1)
+        monkeypatch.setattr(micro_batches, "BYTES_PER_VALUE", 1)
     found = safetensors.torch.load_file(project.build(job).folder / WEIGHTS), losses(job)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
     assert ("ran out of memory" in capsys.readouterr().err) != foreseen
@@ -234,7 +234,7 @@ def test_pretraining_waits_once_a_step_after_it_has_prepared_the_next(
     project, declare, machine, monkeypatch
 ):
     job, real = project.supply(declare(epochs=6, precision="auto")), Blocks.masked
-    monkeypatch.setattr("encoderlab.pretrain.masked.POINTS_ON_CURVE", 1)
+    monkeypatch.setattr("encoderlab.pretrain.masked_lm.POINTS_ON_CURVE", 1)
     monkeypatch.setattr(
         Blocks, "masked", lambda *a, **k: machine.waits.append("batch") or real(*a, **k)
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from encoderlab.using.predicting import Predictor
+    from encoderlab.inference.predictor import Predictor
 
 __version__ = "0.3.0"
 
@@ -21,6 +21,6 @@ def load(
     `task` and `model` choose among a table's. `device` is `cpu`, `cuda`, `cuda:1` or `mps`;
     without one, the model runs on a GPU if there is one.
     """
-    from encoderlab.using.predicting import Predictor
+    from encoderlab.inference.predictor import Predictor
 
     return Predictor(Path(run), task, model, device)

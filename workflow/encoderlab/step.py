@@ -10,56 +10,50 @@ from pkgutil import resolve_name
 
 from encoderlab import files, memory, stopping
 from encoderlab.errors import explain
-from encoderlab.plan import (
-    audit_jobs,
-    board,
-    corrections,
-    data_jobs,
-    keeping,
-    model_jobs,
-    pretrain_jobs,
-    table_jobs,
-)
-from encoderlab.plan.keys import Job, View
+from encoderlab.pipeline import attempts, job_store, kept_outputs
+from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.resources import gpus, leases
+from encoderlab.pipeline.session import shell
+from encoderlab.pipeline.stages import audit_jobs, data_jobs, model_jobs, pretrain_jobs, table_jobs
 from encoderlab.progress import say
-from encoderlab.scheduling import attempts, gpus, leases, shell
 
 # Named rather than imported, so that a job loads only the libraries that it uses.
 STAGES: dict[type[Job], str] = {
-    data_jobs.Fetch: "data.sources:fetch",
-    data_jobs.FetchSplit: "data.hub_tasks:fetch_split",
+    data_jobs.Fetch: "downloads.pinned_files:fetch",
+    data_jobs.FetchSplit: "downloads.hub_tasks:fetch_split",
     data_jobs.Clean: "data.cleaning:clean",
     data_jobs.Label: "data.labelling:label",
     data_jobs.Split: "data.splitting:split",
     data_jobs.Audit: "data.audit:audit",
-    audit_jobs.Check: "auditing.checking:check",
-    audit_jobs.Measure: "auditing.readings:measure",
-    audit_jobs.AuditPage: "auditing.page:audit_page",
-    pretrain_jobs.FetchCorpus: "data.hub_corpora:fetch_corpus",
+    audit_jobs.Check: "data.cautions:check",
+    audit_jobs.MeasureTokens: "report.token_statistics:measure",
+    audit_jobs.AuditPage: "report.audit_page:audit_page",
+    pretrain_jobs.FetchCorpus: "downloads.hub_corpora:fetch_corpus",
     pretrain_jobs.TrainVectors: "pretrain.word2vec:train_vectors",
     pretrain_jobs.TrainTokenizer: "pretrain.tokenizer:train_tokenizer",
     pretrain_jobs.Pack: "pretrain.packing:pack",
     pretrain_jobs.Pretrain: "pretrain.encoder:pretrain",
-    pretrain_jobs.PublishVectors: "pretrain.publishing:publish",
-    pretrain_jobs.PublishTokenizer: "pretrain.publishing:publish",
-    pretrain_jobs.PublishEncoder: "pretrain.publishing:publish",
-    model_jobs.FetchEncoder: "models.hub:fetch_encoder",
-    model_jobs.Encode: "training.features:encode",
-    model_jobs.Memorise: "training.baseline:memorise",
-    model_jobs.Train: "training.trial:train",
-    model_jobs.Retrain: "training.selection:retrain",
-    model_jobs.Select: "training.selection:select",
-    model_jobs.Evaluate: "training.evaluation:evaluate",
-    table_jobs.Tabulate: "tables.writing:tabulate",
+    pretrain_jobs.PublishVectors: "pipeline.stages.publish:publish",
+    pretrain_jobs.PublishTokenizer: "pipeline.stages.publish:publish",
+    pretrain_jobs.PublishEncoder: "pipeline.stages.publish:publish",
+    model_jobs.FetchEncoder: "downloads.hub_models:fetch_encoder",
+    model_jobs.Encode: "nn.encoders.feature_cache:encode",
+    model_jobs.Fit: "methods.baseline:memorise",
+    model_jobs.Train: "methods.neural:train",
+    model_jobs.Retrain: "runs.selection:retrain",
+    model_jobs.Select: "runs.selection:select",
+    model_jobs.Evaluate: "pipeline.stages.testing:evaluate",
+    table_jobs.Tabulate: "report.writing:tabulate",
 }
 
 
 def run(job: Job) -> None:
-    if isinstance(job, View):
+    if isinstance(job, NamedJob):
         job.stamp.unlink(missing_ok=True)
     corrections.sign(job)
     resolve_name(f"encoderlab.{STAGES[type(job)]}")(job)
-    if isinstance(job, View):
+    if isinstance(job, NamedJob):
         files.write_lines(job.stamp, [job.key])
 
 
@@ -67,9 +61,9 @@ def main(arguments: list[str]) -> None:
     if len(arguments) != 1:
         sys.exit(__doc__)
     path = Path(arguments[0])
-    kind = next((kind for kind in STAGES if board.holds(path, kind)), None)
+    kind = next((kind for kind in STAGES if job_store.holds(path, kind)), None)
     if kind is None:
-        sys.exit(f"Error: {path} is no planned job. Give a file under {board.STATE}/jobs.")
+        sys.exit(f"Error: {path} is no planned job. Give a file under {job_store.STATE}/jobs.")
     try:
         stopping.listen()
         memory.tune()
@@ -93,9 +87,9 @@ def _supervise(job: Job) -> None:
             gpus.verify(int(os.environ["LOCAL_RANK"]))
         return run(job)
     with attempts.attempt(job) as needed:
-        if shell.FORCED not in os.environ and keeping.recover(job):
+        if shell.FORCED not in os.environ and kept_outputs.recover(job):
             say(f"{job.name}: it had already finished")
-        elif needed or isinstance(job, View):
+        elif needed or isinstance(job, NamedJob):
             for path in files.scratch_in(job.folder):
                 files.remove(path)
             with _surroundings(job) if shell.GPUS in os.environ else nullcontext():

@@ -16,7 +16,7 @@ def views_in_the_dag(kind):
 
 def close_the_run():
     """Write the pages and tables that failed jobs held up, and repeat each table's cautions."""
-    from encoderlab.ending import closing, gaps
+    from encoderlab.pipeline.session import closing, gaps
 
     scheduler = workflow.scheduler
     # Snakemake calls onerror after Ctrl-C and SIGTERM too. A stopped job is no gap.

@@ -8,18 +8,18 @@ from functools import cache
 
 sys.path.insert(0, str(HOME / "workflow"))
 
-from encoderlab.catalogue import overrides
+from encoderlab.config import overrides
 from encoderlab.errors import InputError, explain
-from encoderlab.plan import board
-from encoderlab.plan.audit_jobs import AuditPage
-from encoderlab.plan.data_jobs import *
-from encoderlab.plan.keys import View
-from encoderlab.plan.model_jobs import *
-from encoderlab.plan.planner import Planner
-from encoderlab.plan.pretrain_jobs import *
-from encoderlab.plan.table_jobs import Tabulate
-from encoderlab.scheduling.asked import Asked
-from encoderlab.scheduling.upgrading import Upgrade
+from encoderlab.pipeline import job_store
+from encoderlab.pipeline.stages.audit_jobs import AuditPage
+from encoderlab.pipeline.stages.data_jobs import *
+from encoderlab.pipeline.job import NamedJob
+from encoderlab.pipeline.stages.model_jobs import *
+from encoderlab.pipeline.planning.planner import Planner
+from encoderlab.pipeline.stages.pretrain_jobs import *
+from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.pipeline.session.last_config import Asked
+from encoderlab.pipeline.session.replaced_results import ReplacedResults
 
 
 def explained(plan, *arguments):
@@ -48,7 +48,7 @@ ON_NODE = workflow.remote_exec
 WORKDIR = Path.cwd()
 tell(None if ON_NODE else explained(changed_built_ins))
 planner = None if ON_NODE else explained(Planner, config, HOME)
-CLOCK = None if ON_NODE else str(explained(board.clock))
+CLOCK = None if ON_NODE else str(explained(job_store.clock))
 
 
 def forced():
@@ -57,7 +57,7 @@ def forced():
 
 
 def jobs_to_run():
-    kinds = {kind.RULE: kind for kind in board.KINDS}
+    kinds = {kind.RULE: kind for kind in job_store.KINDS}
     jobs = workflow.dag.needrun_jobs(exclude_finished=False) if workflow.dag else []
     return [planned(kinds[job.name], job.wildcards.key) for job in jobs if job.name in kinds]
 
@@ -67,7 +67,7 @@ def warn_after_a_dry_run():
     if workflow.dryrun:
         tell(planner.obstacles())
         with chdir(WORKDIR):  # Snakemake has left it by now
-            tell(Upgrade(jobs_to_run()).notice())
+            tell(ReplacedResults(jobs_to_run()).notice())
 
 
 def default_tables(wildcards):
@@ -77,10 +77,10 @@ def default_tables(wildcards):
 @cache
 def planned(kind, key):
     site()
-    if not issubclass(kind, View):
-        return explained(board.find, kind, key)
+    if not issubclass(kind, NamedJob):
+        return explained(job_store.find, kind, key)
     targets = workflow.dag_settings.targets
-    view = explained(board.post, explained(planner.view, kind, key, targets))
+    view = explained(job_store.post, explained(planner.view, kind, key, targets))
     if kind is Tabulate and not workflow.dryrun:
         settings = workflow.config_settings
         asked = Asked(configfiles=settings.configfiles, config=settings.config)
@@ -89,7 +89,7 @@ def planned(kind, key):
 
 
 def job_file(kind):
-    return lambda wildcards: str(board.path_of(kind, planned(kind, wildcards.key).key))
+    return lambda wildcards: str(job_store.path_of(kind, planned(kind, wildcards.key).key))
 
 
 def needs(kind):
@@ -104,9 +104,9 @@ def needs(kind):
 
     def inputs(wildcards):
         job = planned(kind, wildcards.key)
-        if not (isinstance(job, View) or forced()) and job.is_finished():
+        if not (isinstance(job, NamedJob) or forced()) and job.is_finished():
             return []
-        if isinstance(job, View) and not (job.is_current() and job.is_finished()):
+        if isinstance(job, NamedJob) and not (job.is_current() and job.is_finished()):
             return [*map(str, job.needs()), CLOCK]
         gates = [] if ON_NODE else planner.gates(job)
         return [ancient(str(path)) for path in [*job.needs(), *gates]]

@@ -4,11 +4,12 @@ import shutil
 
 from snakemake.settings.types import DeploymentMethod
 
-from encoderlab.catalogue.entries import Cluster
-from encoderlab.scheduling import demands, downloads, gpus, leases, locks, presence, slurm
-from encoderlab.scheduling import shell as launching
-from encoderlab.scheduling.placement import SHARES_PER_GPU
-from encoderlab.scheduling.site import Site
+from encoderlab.config.schema import Cluster
+from encoderlab.pipeline.resources import demands, gpus, leases, slurm
+from encoderlab.pipeline.session import downloads, locks, presence
+from encoderlab.pipeline.session import shell as launching
+from encoderlab.pipeline.resources.placement import SHARES_PER_GPU
+from encoderlab.pipeline.resources.site import Site
 
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 shell.prefix(explained(launching.prefix, USES_CONDA, ON_NODE))

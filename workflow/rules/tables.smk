@@ -1,6 +1,6 @@
 # check, measure, scores -> table
 
-from encoderlab.plan.audit_jobs import Check, Measure
+from encoderlab.pipeline.stages.audit_jobs import Check, MeasureTokens
 
 
 rule check:
@@ -27,11 +27,11 @@ rule check:
 rule measure:
     """Count the lengths, unknown tokens and inexpressible spans under one tokenizer."""
     input:
-        needs(Measure),
+        needs(MeasureTokens),
     output:
-        Measure.patterns(),
+        MeasureTokens.patterns(),
     log:
-        Measure.log_pattern(),
+        MeasureTokens.log_pattern(),
     priority: 2
     retries: 0
     localrule: True
@@ -40,7 +40,7 @@ rule measure:
     resources:
         mem_mb=1500,
     params:
-        job=job_file(Measure),
+        job=job_file(MeasureTokens),
     shell:
         LOCAL_STEP
 

@@ -58,15 +58,15 @@ def init(
     """Look at a file and write a config that compares suitable models on it."""
     import yaml
 
-    from encoderlab.catalogue.validation import validate
-    from encoderlab.cli import drafting, starting
+    from encoderlab.cli import init, init_config
+    from encoderlab.config.validation import validate
     from encoderlab.files import write_lines
 
     given = _columns(text, pair, target=target, label=label, spans=spans, aspects=aspects)
-    found = starting.look(files, given, _language(language))
+    found = init.look(files, given, _language(language))
     catalogue = validate(yaml.safe_load((HOME / "config.yaml").read_bytes()))
-    name = drafting.name_for(files, catalogue)
-    lines, path = list(drafting.draft(found, name, catalogue)), output or Path(f"{name}.yaml")
+    name = init_config.name_for(files, catalogue)
+    lines, path = list(init_config.draft(found, name, catalogue)), output or Path(f"{name}.yaml")
     if str(path) != "-" and path.exists():
         raise InputError(f"{path} exists. Delete it, or name another file with -o.")
     print("\n".join(lines))
@@ -118,7 +118,7 @@ def prune(
     directory: Directory = Path(),
 ) -> None:
     """Free the space of features and losing trials' weights. No table goes stale."""
-    from encoderlab.cli.pruning import prune
+    from encoderlab.cli.prune import prune
 
     os.chdir(directory)
     if not Path("results").is_dir():
@@ -141,9 +141,9 @@ def predict(
 ) -> None:
     """Answer each row of a file, as JSON Lines on standard output."""
     from encoderlab import memory
-    from encoderlab.cli.answering import answer_file
-    from encoderlab.data.survey import named_file
-    from encoderlab.using.predicting import Predictor
+    from encoderlab.cli.predict import answer_file
+    from encoderlab.inference.predictor import Predictor
+    from encoderlab.io.survey import named_file
 
     memory.tune()
     with ExitStack() as stack:
@@ -166,9 +166,9 @@ def export(
     model: Model = None,
 ) -> None:
     """Save a run's model, with its encoder and a model card, as a folder to hand over."""
-    from encoderlab.using import exporting, finding
+    from encoderlab.inference import export, model_location
 
-    notes = exporting.export(finding.find(run, task, model), folder)
+    notes = export.export(model_location.locate(run, task, model), folder)
     print(f"Wrote {folder}. Its README.md says how to use it.", *notes, sep="\n")
 
 
@@ -192,9 +192,9 @@ def score(
     aspects: AspectsColumn = None,
 ) -> None:
     """Grade any system's predictions, with 95% intervals."""
-    from encoderlab.cli import grading
-    from encoderlab.data.gold import Gold
-    from encoderlab.data.survey import named_file
+    from encoderlab.cli import score
+    from encoderlab.grading.gold import Gold
+    from encoderlab.io.survey import named_file
 
     given = _columns(text, None, target=target, label=label, spans=spans, aspects=aspects)
     code = _language(language)
@@ -204,7 +204,7 @@ def score(
     )
     assert wanted
     files = [named_file(path, code) for path in predictions]
-    print(grading.printed(grading.grade(wanted, files, column, seen, key), as_json))
+    print(score.printed(score.grade(wanted, files, column, seen, key), as_json))
 
 
 def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[str, str]:
@@ -216,7 +216,7 @@ def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[
 
 
 def _language(code: str | None) -> str | None:
-    from encoderlab.catalogue.entries import language_code
+    from encoderlab.config.schema import language_code
 
     try:
         return code and language_code(code)

@@ -13,22 +13,22 @@ from tabulate import tabulate
 
 from encoderlab.errors import InputError
 from encoderlab.home import HOME
-from encoderlab.plan import board
-from encoderlab.plan.keys import Job
-from encoderlab.plan.model_jobs import Select
-from encoderlab.plan.planner import Planner
-from encoderlab.plan.table_jobs import RunEntry, Tabulate
-from encoderlab.scheduling import attempts, presence
-from encoderlab.scheduling.asked import Asked
-from encoderlab.scheduling.attempts import State
+from encoderlab.pipeline import attempts, job_store
+from encoderlab.pipeline.attempts import State
+from encoderlab.pipeline.job import Job
+from encoderlab.pipeline.planning.planner import Planner
+from encoderlab.pipeline.session import presence
+from encoderlab.pipeline.session.last_config import Asked
+from encoderlab.pipeline.stages.model_jobs import Select
+from encoderlab.pipeline.stages.table_jobs import RunEntry, Tabulate
+from encoderlab.runs.results import Evaluation
 from encoderlab.scoring.counts import selecting
 from encoderlab.scoring.outcomes import mean_dev
-from encoderlab.training.results import Evaluation
 
 _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]
 
 
-class Cell(NamedTuple):
+class CellStatus(NamedTuple):
     task: str
     model: str
     seq_len: int
@@ -41,7 +41,7 @@ class Cell(NamedTuple):
 def report(table: str, configfiles: list[Path]) -> Iterator[str]:
     name = Path(table).stem if "/" in table else table
     if running := presence.is_anyone_there():
-        board.share()
+        job_store.share()
     planner = Planner(
         _config(Asked(configfiles=configfiles) if configfiles else Asked.recall(name)), HOME
     )
@@ -52,7 +52,7 @@ def report(table: str, configfiles: list[Path]) -> Iterator[str]:
     summary = ", ".join(f"{counts[state]} {state}" for state in _BY_URGENCY[::-1] if counts[state])
     yield f"{name}: {summary or 'no cells'}. {_outlook(job, running)}"
     if cells:
-        headers = [*Cell._fields[:-2], "dev F1", "test F1"]
+        headers = [*CellStatus._fields[:-2], "dev F1", "test F1"]
         yield ""
         yield tabulate(cells, headers, floatfmt=".2f", disable_numparse=[0, 1])
     for other, state in [*backlog.states.values(), (job, attempts.state(job))]:
@@ -93,20 +93,20 @@ class _Backlog:
     def _before(self, path: Path) -> frozenset[State]:
         if path not in self._behind:
             self._behind[path] = frozenset()
-            if not path.exists() and (job := board.writer_of(path)):
+            if not path.exists() and (job := job_store.writer_of(path)):
                 state = attempts.state(job)
                 self.states.setdefault(job.folder, (job, state))
                 self._behind[path] = self.behind(job.needs()) | {state}
         return self._behind[path]
 
 
-def _cell(run: RunEntry, backlog: _Backlog) -> Cell:
+def _cell(run: RunEntry, backlog: _Backlog) -> CellStatus:
     states = backlog.behind([run.selection, *run.scores]) or {"finished"}
-    select = board.writer_of(run.selection)
+    select = job_store.writer_of(run.selection)
     assert isinstance(select, Select)
     outcomes = [trial.outcome() for trial in select.trials if trial.is_finished()]
     tests = [selecting(Evaluation.read(path).scores) for path in run.scores if path.is_file()]
-    return Cell(
+    return CellStatus(
         task=run.task,
         model=run.model,
         seq_len=run.seq_len,

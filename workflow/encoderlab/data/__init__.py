@@ -1,1 +1,1 @@
-"""From files to labelled train, dev and test examples."""
+"""From rows to labelled train, dev and test examples: cleaning, labelling, splitting, auditing."""

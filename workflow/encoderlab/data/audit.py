@@ -7,12 +7,12 @@ from itertools import islice
 import pandas as pd
 
 from encoderlab import files
-from encoderlab.catalogue.entries import Kind, SplitName
-from encoderlab.data import disagreements, overlap
-from encoderlab.data.answers import USUAL_SEPARATORS
+from encoderlab.config.schema import Kind, SplitName
+from encoderlab.data import conflicts, near_duplicates
+from encoderlab.data.parsing import USUAL_SEPARATORS
 from encoderlab.data.rows import Dropped, FileRead, Row
 from encoderlab.files import Record
-from encoderlab.plan.data_jobs import Audit
+from encoderlab.pipeline.stages.data_jobs import Audit
 from encoderlab.progress import say
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import of_targets
@@ -41,7 +41,7 @@ class Leak(Record):
     similarity: float
 
 
-class Report(Record):
+class AuditReport(Record):
     rows_read: int
     rows_kept: int
     dropped: dict[str, int]
@@ -64,9 +64,9 @@ def audit(job: Audit) -> None:
     summaries = {name: _summary(name, examples) for name, examples in splits.items()}
     exact, near = _leaks(splits)
     merged = _merged_conflicts(job)
-    conflicts = list((disagreements.among_examples(splits) | merged).values())
+    disputed = list((conflicts.among_examples(splits) | merged).values())
     labels = sorted({label for summary in summaries.values() for label in summary.labels})
-    report = Report(
+    report = AuditReport(
         rows_read=sum(file.rows for file in read),
         rows_kept=sum(map(len, splits.values())),
         dropped=dict(sorted(Counter(row.reason for row in dropped).items())),
@@ -75,8 +75,8 @@ def audit(job: Audit) -> None:
         overlap={pair: len(leaks) for pair, leaks in exact.items()},
         near_overlap={pair: len(leaks) for pair, leaks in near.items()},
         leaks=[leak for leaks in [*exact.values(), *near.values()] for leak in leaks[:SHOWN]],
-        conflicting_texts=len(conflicts),
-        conflicts=[dict(islice(answers.items(), SHOWN)) for answers in conflicts[:SHOWN]],
+        conflicting_texts=len(disputed),
+        conflicts=[dict(islice(answers.items(), SHOWN)) for answers in disputed[:SHOWN]],
         absent_targets=_absent_targets(job, dropped),
         labels_missing_from_train=[x for x in labels if x not in summaries["train"].labels],
     )
@@ -102,19 +102,19 @@ def _leaks(
     """The exact ones and the near ones, for each pair of splits."""
     texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
     exact, near = {}, {}
-    for shared in overlap.between(texts):
+    for shared in near_duplicates.between(texts):
         pair = f"{shared.earlier}-{shared.later}"
         exact[pair] = [Leak(splits=pair, text=t, earlier=t, similarity=1) for t in shared.equal]
         near[pair] = [Leak(splits=pair, **twin._asdict()) for twin in shared.near]
     return exact, near
 
 
-def _merged_conflicts(job: Audit) -> dict[disagreements.Text, disagreements.Answers]:
+def _merged_conflicts(job: Audit) -> dict[conflicts.Text, conflicts.Answers]:
     """Each part has two ledgers of dropped rows, and the second is that of labelling."""
-    found: dict[disagreements.Text, disagreements.Answers] = {}
+    found: dict[conflicts.Text, conflicts.Answers] = {}
     for rows, ledger in zip(job.rows, job.dropped[1::2], strict=True):
         dropped = Dropped.read_all(ledger)
-        found |= disagreements.among_merged_rows(rows, dropped, job.language, job.row_per_target)
+        found |= conflicts.among_merged_rows(rows, dropped, job.language, job.row_per_target)
     return found
 
 
@@ -144,7 +144,7 @@ def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
         },
         without_labels=sum(not example.labels for example in examples),
         repeated_texts=texts.duplicated().sum(),
-        conflicting_texts=len(disagreements.among_examples({name: examples})),
+        conflicting_texts=len(conflicts.among_examples({name: examples})),
     )
 
 
@@ -156,7 +156,7 @@ def _bio(examples: list[Example], tags: TagSet, language: str) -> Iterator[str]:
         yield ""
 
 
-def _findings(report: Report, kind: Kind, merged_conflicts: int) -> Iterator[str]:
+def _findings(report: AuditReport, kind: Kind, merged_conflicts: int) -> Iterator[str]:
     reasons = "".join(f", {count:,} dropped as {why}" for why, count in report.dropped.items())
     yield f"{report.rows_read:,} rows read, {report.rows_kept:,} kept{reasons}."
     for pair, count in report.overlap.items():

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from encoderlab import files
 from encoderlab.data import reading
 from encoderlab.data.rows import Dropped, FileRead, Row
-from encoderlab.data.scrubbing import scrub
-from encoderlab.plan.data_jobs import Clean
+from encoderlab.pipeline.stages.data_jobs import Clean
+from encoderlab.text.markup import scrub
 from encoderlab.text.segmented import spaced
 from encoderlab.text.spans import Span
 from encoderlab.text.units import has_units

@@ -12,10 +12,15 @@ from pathlib import Path
 import datasets
 
 from encoderlab import files
-from encoderlab.data import hub_corpora, sources
-from encoderlab.data.roles import plain
+from encoderlab.downloads import hub_corpora, pinned_files
 from encoderlab.errors import InputError
-from encoderlab.plan.pretrain_jobs import CorpusFile, CorpusText, FetchCorpus, Text
+from encoderlab.io.roles import plain
+from encoderlab.pipeline.stages.pretrain_jobs import (
+    CorpusFile,
+    CorpusText,
+    FetchCorpus,
+    TrainingText,
+)
 from encoderlab.text.examples import Example
 
 _SOGOU_TEXT = re.compile(r"<(contenttitle|content)>(.*)</\1>")
@@ -25,7 +30,7 @@ _SOGOU_PARAGRAPH = "\ue40c"
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 
 
-def passages(text: Text) -> Iterator[str]:
+def passages(text: TrainingText) -> Iterator[str]:
     """Each line or document, in NFC and never empty."""
     found = chain(
         (e.text + "\n" + (e.text_pair or "") for e in Example.read_all(text.task))
@@ -36,7 +41,7 @@ def passages(text: Text) -> Iterator[str]:
     return (unicodedata.normalize("NFC", p.strip()) for p in found if p.strip())
 
 
-def checksums(text: Text) -> dict[str, str]:
+def checksums(text: TrainingText) -> dict[str, str]:
     """Of each origin of the text, as it was planned or fetched."""
     found = {"task": files.sha256(text.task)} if text.task and text.task.is_file() else {}
     for file in text.files():
@@ -56,7 +61,7 @@ def _corpus(corpus: CorpusText) -> Iterator[str]:
 
 
 def _file(corpus: CorpusFile) -> Iterator[str]:
-    path = sources.verified(corpus.file)
+    path = pinned_files.verified(corpus.file)
     for number, line in _lines(path, "gb18030" if corpus.format == "sogou" else "utf-8-sig"):
         try:
             if corpus.format == "sogou":

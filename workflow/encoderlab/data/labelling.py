@@ -4,12 +4,12 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable
 
-from encoderlab.data import sources
-from encoderlab.data.decoding import DataFile, read_lines
 from encoderlab.data.rows import Dropped, Reason, Row
 from encoderlab.data.spelling import Spellings, folded
+from encoderlab.downloads import pinned_files
 from encoderlab.errors import InputError
-from encoderlab.plan.data_jobs import InputFile, Label
+from encoderlab.io.decoding import DataFile, read_lines
+from encoderlab.pipeline.stages.data_jobs import InputFile, Label
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import Mentions, of_targets, without_overlaps
 from encoderlab.text.segmented import spaced
@@ -56,7 +56,7 @@ def _labelled(job: Label, row: Row, listed: Mentions | None) -> Row | Reason:
 
 def _listed(job: Label) -> Mentions | None:
     if isinstance(names := job.names, InputFile):
-        file = DataFile(sources.verified(names), job.language, names.member)
+        file = DataFile(pinned_files.verified(names), job.language, names.member)
         if not (names := [line for line in read_lines(file) if line.strip()]):
             raise InputError(f"{file} is empty. Write one name a line.")
     if not names:

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from encoderlab import files
-from encoderlab.catalogue.entries import SHAPES
-from encoderlab.data import answers, formats, line_formats, sources
-from encoderlab.data.cells import Malformed
-from encoderlab.data.decoding import DataFile, read_lines
-from encoderlab.data.roles import Roles
+from encoderlab.config.schema import SHAPES
+from encoderlab.data import parsing
 from encoderlab.data.rows import Row
+from encoderlab.downloads import pinned_files
 from encoderlab.errors import InputError
-from encoderlab.plan.data_jobs import Clean, InputFile
+from encoderlab.io import formats, line_formats
+from encoderlab.io.cells import Malformed
+from encoderlab.io.decoding import DataFile, read_lines
+from encoderlab.io.roles import Roles
+from encoderlab.pipeline.stages.data_jobs import Clean, InputFile
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
 MAX_PROBLEMS_SHOWN, MAX_PROBLEMS = 50, 100_000
@@ -43,7 +45,7 @@ def _rows(job: Clean, file: InputFile, problems: list[str]) -> Iterator[Row]:
     roles = Roles(shapes, job.columns.model_dump(exclude_none=True), file.fields)
 
     def source(of: InputFile) -> DataFile:
-        return DataFile(sources.verified(of), job.language, of.member)
+        return DataFile(pinned_files.verified(of), job.language, of.member)
 
     try:
         if file.beside:
@@ -77,18 +79,18 @@ def content(
     """A row's text and answer, from the value of each role."""
     if "tokens" in values:
         glue = "" if language in UNSPACED_LANGUAGES else " "
-        tokens = answers.words(values["tokens"], "tokens")
-        text = answers.string(glue.join(tokens), "text")
-        tags = answers.words(values["tags"], "tags") if "tags" in values else None
+        tokens = parsing.words(values["tokens"], "tokens")
+        text = parsing.string(glue.join(tokens), "text")
+        tags = parsing.words(values["tags"], "tags") if "tags" in values else None
         return {"text": text} | (
-            {} if tags is None else {"spans": answers.tagged(tokens, tags, glue)}
+            {} if tags is None else {"spans": parsing.tagged(tokens, tags, glue)}
         )
-    text = answers.string(values["text"], "text")
+    text = parsing.string(values["text"], "text")
     if "spans" in values:
-        return {"text": text, "spans": answers.spans(values["spans"], text)}
+        return {"text": text, "spans": parsing.spans(values["spans"], text)}
     if "aspects" in values:
-        return {"text": text, "aspects": answers.aspects(values["aspects"])}
-    row = {"text": text, "text_pair": answers.string(values.get("text_pair"), "text_pair") or None}
+        return {"text": text, "aspects": parsing.aspects(values["aspects"])}
+    row = {"text": text, "text_pair": parsing.string(values.get("text_pair"), "text_pair") or None}
     if "label" in values:
-        return row | {"label": answers.label(values["label"])}
-    return row | {"targets": answers.targets(values.get("target"), separator)}
+        return row | {"label": parsing.label(values["label"])}
+    return row | {"targets": parsing.targets(values.get("target"), separator)}

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from encoderlab.files import Record
-from encoderlab.text.examples import Answer, Question
+from encoderlab.text.examples import Answer, Input
 
 Reason = Literal[
     "empty_text",
@@ -21,7 +21,7 @@ class _Placed(Record):
     line: int
 
 
-class Row(Answer, Question, _Placed):
+class Row(Answer, Input, _Placed):
     targets: list[str] = []  # where the file gives no positions
 
     def dropped(self, reason: Reason) -> "Dropped":

@@ -4,11 +4,11 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping
 
-from encoderlab.catalogue.entries import SPLITS, Size, SplitName
-from encoderlab.data.repairing import repaired
+from encoderlab.config.schema import SPLITS, Size, SplitName
 from encoderlab.data.rows import Dropped
+from encoderlab.data.split_repair import repaired
 from encoderlab.errors import InputError
-from encoderlab.plan.data_jobs import Split
+from encoderlab.pipeline.stages.data_jobs import Split
 from encoderlab.text.examples import Example
 
 SEED = 0

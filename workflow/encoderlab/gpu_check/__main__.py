@@ -17,7 +17,7 @@ from typing import IO
 from encoderlab.gpu_check import report
 from encoderlab.gpu_check.parts import MACHINE, PARTS, Figures, Part, Result
 from encoderlab.home import PACKAGE
-from encoderlab.scheduling import nvidia
+from encoderlab.pipeline.resources import nvidia
 
 SECONDS = 465  # for all parts, so that the whole command stays within eight minutes
 SECONDS_FOR_TIMINGS = 200  # of those, which the other parts may not use up

@@ -12,20 +12,21 @@ from unittest.mock import patch
 import numpy as np
 
 from encoderlab import files, stopping
-from encoderlab.catalogue.entries import Precision, Schedule
+from encoderlab.config.schema import Precision, Schedule
 from encoderlab.gpu_check import standins
 from encoderlab.gpu_check.bench import Bench, after_each_step, jobs_on
 from encoderlab.gpu_check.parts import Failed, Result
-from encoderlab.models import devices, saved
-from encoderlab.models.cutting import windows_of
-from encoderlab.models.devices import Device
-from encoderlab.models.neural import NeuralModel
-from encoderlab.plan.keys import RESUME_STATE
-from encoderlab.plan.model_jobs import MODEL, Train
-from encoderlab.pretrain import masked, starting
+from encoderlab.methods import saved
+from encoderlab.methods.neural import train
+from encoderlab.nn import devices
+from encoderlab.nn.devices import Device
+from encoderlab.nn.network import Network
+from encoderlab.nn.windowing import windows_of
+from encoderlab.pipeline.job import RESUME_STATE
+from encoderlab.pipeline.stages.model_jobs import MODEL, Train
+from encoderlab.pretrain import initialisation, masked_lm
 from encoderlab.pretrain.processes import Processes
 from encoderlab.text.examples import Example
-from encoderlab.training.trial import train
 
 # By how much two losses may differ, as a share of the first. A step changes a loss by more.
 TOLERANCE = {"fp32": 2e-3, "bf16": 5e-2}
@@ -173,7 +174,7 @@ def _scores(job: Train, device: Device) -> Any:
     """Return the saved model's scores of each real unit on dev, after decoding them once."""
     with jobs_on(device):
         model = saved.open_model(job.folder / MODEL)
-    assert isinstance(model, NeuralModel)
+    assert isinstance(model, Network)
     texts = model.cut(Example.read_all(job.dev))
     model.decode(texts)
     scores, per_unit = model.scores(texts), job.reading.kind == "spans"
@@ -190,9 +191,9 @@ def _pretrained(
         bench.size, precision, learning_rate=0.1 / bench.size.width, **settings
     )
     tokenizer, tokens = standins.tokenizer(bench.size), standins.corpus(bench.size, job, steps=6)
-    with jobs_on(device), patch.object(masked, "POINTS_ON_CURVE", 1):
-        model = starting.initial_model(job, tokenizer)
-        loop = masked.Loop(job, model, tokenizer, tokens, Processes(device))
+    with jobs_on(device), patch.object(masked_lm, "POINTS_ON_CURVE", 1):
+        model = initialisation.initial_model(job, tokenizer)
+        loop = masked_lm.PretrainingLoop(job, model, tokenizer, tokens, Processes(device))
         loop.run()
     return [*loop.optimiser.losses, loop.curve[-1].held_out_loss]
 

@@ -13,11 +13,11 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from encoderlab.gpu_check.parts import Figures, Skipped
-from encoderlab.models import devices
-from encoderlab.models.devices import Device
+from encoderlab.nn import devices
+from encoderlab.nn.devices import Device
 
 
-class Size(NamedTuple):
+class ModelSize(NamedTuple):
     layers: int
     width: int
     heads: int
@@ -27,13 +27,16 @@ class Size(NamedTuple):
     seconds: float  # that it lasts
 
 
-SIZES = {"base": Size(12, 768, 12, 30_522, 512, 5, 8), "miniature": Size(2, 32, 2, 300, 32, 1, 0.3)}
+SIZES = {
+    "base": ModelSize(12, 768, 12, 30_522, 512, 5, 8),
+    "miniature": ModelSize(2, 32, 2, 300, 32, 1, 0.3),
+}
 
 
 @dataclass(frozen=True)
 class Bench:
     device: Device
-    size: Size
+    size: ModelSize
     shelf: Path  # holds the stand-in checkpoints from one part to the next
     known: Figures  # of the machine
 
@@ -103,7 +106,7 @@ class Bench:
 
 
 def _simulated_machine() -> Any:
-    from encoderlab.models.simulation import machine  # importing it changes torch
+    from encoderlab.nn.simulated_device import machine  # importing it changes torch
 
     return machine
 

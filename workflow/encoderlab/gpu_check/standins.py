@@ -9,10 +9,10 @@ import torch
 import transformers
 
 from encoderlab import files
-from encoderlab.catalogue.entries import Kind, Layers, Precision, Pretraining, Schedule
-from encoderlab.gpu_check.bench import Bench, Size
-from encoderlab.plan.model_jobs import Checkpoint, Encode, Reading, Train
-from encoderlab.plan.pretrain_jobs import Pack, Pretrain, Text
+from encoderlab.config.schema import Kind, Layers, Precision, Pretraining, Schedule
+from encoderlab.gpu_check.bench import Bench, ModelSize
+from encoderlab.pipeline.stages.model_jobs import Checkpoint, Encode, InputSettings, Train
+from encoderlab.pipeline.stages.pretrain_jobs import Pack, Pretrain, TrainingText
 from encoderlab.text.examples import Example
 from encoderlab.text.spans import Span
 
@@ -48,12 +48,12 @@ PATHS = {
 }
 
 
-def tokenizer(size: Size) -> Any:
+def tokenizer(size: ModelSize) -> Any:
     words = [*SPECIAL, *(f"w{number}" for number in range(size.entries - len(SPECIAL)))]
     return transformers.BertTokenizer(vocab={word: at for at, word in enumerate(words)})
 
 
-def config(family: str, size: Size, dropout: float) -> Any:
+def config(family: str, size: ModelSize, dropout: float) -> Any:
     shape = {"vocab_size": size.entries, "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
     shape |= {"num_hidden_layers": size.layers, "num_attention_heads": size.heads}
     shape |= {"hidden_size": size.width}
@@ -70,7 +70,7 @@ def config(family: str, size: Size, dropout: float) -> Any:
 def checkpoint(bench: Bench, encoder: str, dropout: float) -> Checkpoint:
     folder = bench.shelf / f"{encoder}-{dropout}"
     if not (folder / "tokenizer_config.json").is_file():
-        from encoderlab.models.networks import auto_class
+        from encoderlab.nn.encoders.loading import auto_class
 
         torch.manual_seed(0)
         own = config(encoder.removeprefix("sentence-"), bench.size, dropout)
@@ -88,7 +88,7 @@ def _add_pooling(folder: Path) -> None:
     files.write_lines(folder / "1_Pooling/config.json", ['{"pooling_mode_mean_tokens": true}'])
 
 
-def word_numbers(count: int, size: Size, median: int, seed: int = 0) -> list[list[int]]:
+def word_numbers(count: int, size: ModelSize, median: int, seed: int = 0) -> list[list[int]]:
     """Return texts with lengths and word frequencies that are skewed as real ones are."""
     random, words = np.random.default_rng(seed), size.entries - len(SPECIAL)
     lengths = random.lognormal(np.log(median), 0.5, count).clip(3, SEQ_LEN).astype(int)
@@ -124,7 +124,7 @@ def trial(bench: Bench, path: TrainingPath, texts: list[list[int]], schedule: Sc
     Example.write_all(splits["train"], examples(path, texts))
     Example.write_all(splits["dev"], examples(path, texts[:6]))
     layers = Layers(**path.layers)
-    reading = Reading(language="en", kind=path.kind, seq_len=SEQ_LEN)
+    reading = InputSettings(language="en", kind=path.kind, seq_len=SEQ_LEN)
     inputs: dict[str, Any] = {"input": path.encoder}
     if path.encoder == "vectors":
         inputs["vectors"] = _word_vectors()
@@ -161,16 +161,16 @@ def _word_vectors() -> Path:
     return path
 
 
-def pretraining(size: Size, precision: Precision, **settings: Any) -> Pretrain:
+def pretraining(size: ModelSize, precision: Precision, **settings: Any) -> Pretrain:
     shape = {"layers": size.layers, "width": size.width, "heads": size.heads}
     return Pretrain(
         name="check",
-        tokens=Pack(name="tokens", tokenizer=Checkpoint(folder=Path()), text=Text()),
+        tokens=Pack(name="tokens", tokenizer=Checkpoint(folder=Path()), text=TrainingText()),
         settings=Pretraining(attention="random", precision=precision, **shape, **settings),
     )
 
 
-def corpus(size: Size, job: Pretrain, steps: int) -> Any:
+def corpus(size: ModelSize, job: Pretrain, steps: int) -> Any:
     """Return tokens for that many steps in an epoch, and for the blocks that are held out."""
     blocks = int(steps * job.settings.batch_size * 1.03) + 1
     words, random = size.entries - len(SPECIAL), np.random.default_rng(0)

@@ -9,21 +9,21 @@ from typing import Any, NamedTuple
 import torch
 import transformers
 
-from encoderlab.catalogue.entries import Schedule
+from encoderlab.config.schema import Schedule
 from encoderlab.errors import InputError
 from encoderlab.gpu_check import standins
-from encoderlab.gpu_check.bench import Bench, Size, after_each_step, jobs_on
+from encoderlab.gpu_check.bench import Bench, ModelSize, after_each_step, jobs_on
 from encoderlab.gpu_check.parts import Failed, Result
-from encoderlab.models import batching, devices
-from encoderlab.plan.pretrain_jobs import Pretrain
-from encoderlab.scheduling import gpus
+from encoderlab.nn import batching, devices
+from encoderlab.pipeline.resources import gpus
+from encoderlab.pipeline.stages.pretrain_jobs import Pretrain
 
 TUNING_BATCH, TUNING_STEPS, MEDIAN_LENGTH = 32, 400, 35
 MASKING = 0.15
 _BYTES_PER_BLOCK = 6e8  # that the Trainer needs at base size, with all of a block's logits
 
 
-class Work(NamedTuple):
+class Workload(NamedTuple):
     """What both sides are timed on."""
 
     warm_up: int  # steps that are not timed
@@ -69,28 +69,30 @@ def _why_unused() -> str:
     return "This machine has a GPU, and torch does not offer it."
 
 
-def tuning_work(size: Size) -> tuple[Work, list[list[int]]]:
+def tuning_work(size: ModelSize) -> tuple[Workload, list[list[int]]]:
     texts = standins.word_numbers(TUNING_BATCH * TUNING_STEPS, size, MEDIAN_LENGTH)
     lengths = [len(text) + 2 for text in texts]
     seen = sum(length**2 for length in lengths) / sum(lengths)  # by the average token
-    return Work(size.warm_up * 4, TUNING_STEPS - 1, _flop_per_token(size, seen)), texts
+    return Workload(size.warm_up * 4, TUNING_STEPS - 1, _flop_per_token(size, seen)), texts
 
 
-def pretraining_work(bench: Bench) -> tuple[Work, Pretrain, Any]:
+def pretraining_work(bench: Bench) -> tuple[Workload, Pretrain, Any]:
     """The batch is the largest, up to 128 blocks, that the Trainer takes in one pass."""
     size, fitting = bench.size, (bench.known.get("free", 0) - 3e9) / _BYTES_PER_BLOCK
     batch_size = max(blocks for blocks in (2, 4, 8, 16, 32, 64, 128) if blocks <= max(2, fitting))
     job = standins.pretraining(size, "auto", block=size.block, batch_size=batch_size, epochs=1000)
     head = 6 * MASKING * size.width * (size.width + size.entries)
-    work = Work(size.warm_up, 99, _flop_per_token(size, size.block) + head)
+    work = Workload(size.warm_up, 99, _flop_per_token(size, size.block) + head)
     return work, job, standins.corpus(size, job, steps=100)
 
 
-def _flop_per_token(size: Size, tokens_seen: float) -> float:
+def _flop_per_token(size: ModelSize, tokens_seen: float) -> float:
     return size.layers * (72 * size.width**2 + 12 * size.width * tokens_seen)
 
 
-def timed(bench: Bench, work: Work, train: Callable[[], object], tokens: Sequence[Any]) -> Result:
+def timed(
+    bench: Bench, work: Workload, train: Callable[[], object], tokens: Sequence[Any]
+) -> Result:
     """Time the steps of any training after its warm-up. `tokens` are each step's real ones."""
     device, steps = bench.device, 0
     clock: list[float] = []
@@ -120,7 +122,7 @@ def timed(bench: Bench, work: Work, train: Callable[[], object], tokens: Sequenc
 
 
 def tuning(bench: Bench) -> Result:
-    from encoderlab.training.trial import train
+    from encoderlab.methods.neural import train
 
     work, texts = tuning_work(bench.size)
     path = standins.TrainingPath("bert", "classification", {})
@@ -132,14 +134,14 @@ def tuning(bench: Bench) -> Result:
 
 
 def pretraining(bench: Bench) -> Result:
-    from encoderlab.pretrain import masked, starting
+    from encoderlab.pretrain import initialisation, masked_lm
     from encoderlab.pretrain.processes import Processes
 
     (work, job, corpus), tokenizer = pretraining_work(bench), standins.tokenizer(bench.size)
-    model, settings = starting.initial_model(job, tokenizer), job.settings
+    model, settings = initialisation.initial_model(job, tokenizer), job.settings
 
     def train() -> None:
-        masked.Loop(job, model, tokenizer, corpus, Processes(bench.device)).run()
+        masked_lm.PretrainingLoop(job, model, tokenizer, corpus, Processes(bench.device)).run()
 
     with jobs_on(bench.device):
         result = timed(bench, work, train, [settings.batch_size * settings.block] * work.most_steps)

@@ -31,7 +31,7 @@ def tuning(bench: Bench, mode: str) -> Result:
 
 
 def pretraining(bench: Bench, mode: str) -> Result:
-    from encoderlab.pretrain import starting
+    from encoderlab.pretrain import initialisation
 
     (work, job, corpus), tokenizer = timing.pretraining_work(bench), standins.tokenizer(bench.size)
     options = _options(bench, mode, job.settings.batch_size)
@@ -40,7 +40,9 @@ def pretraining(bench: Bench, mode: str) -> Result:
     collator = transformers.DataCollatorForLanguageModeling(
         tokenizer, mlm_probability=timing.MASKING
     )
-    return _timed(bench, work, starting.initial_model(job, tokenizer), options, collator, rows)
+    return _timed(
+        bench, work, initialisation.initial_model(job, tokenizer), options, collator, rows
+    )
 
 
 def _options(bench: Bench, mode: str, batch_size: int) -> dict[str, Any]:
@@ -64,7 +66,12 @@ def _options(bench: Bench, mode: str, batch_size: int) -> dict[str, Any]:
 
 
 def _timed(
-    bench: Bench, work: timing.Work, model: Any, options: dict[str, Any], collator: Any, rows: Any
+    bench: Bench,
+    work: timing.Workload,
+    model: Any,
+    options: dict[str, Any],
+    collator: Any,
+    rows: Any,
 ) -> Result:
     tokens: list[torch.Tensor] = []
 

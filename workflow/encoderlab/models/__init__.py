@@ -1,1 +1,1 @@
-"""A model is an input layer, a context layer and an output layer."""
+"""What every fitted model shares, and the two baselines, none of which needs torch."""

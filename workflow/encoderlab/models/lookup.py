@@ -5,21 +5,23 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from encoderlab.models.description import Lookup
-from encoderlab.plan.model_jobs import Reading
-from encoderlab.text.examples import Example, Guess, Question
+from encoderlab.models.configs import LookupConfig
+from encoderlab.pipeline.stages.model_jobs import InputSettings
+from encoderlab.text.examples import Example, Input, Prediction
 from encoderlab.text.mentions import Mentions, without_overlaps
 from encoderlab.text.spans import Span
 
 
-def memorise(examples: Sequence[Example], dev: Sequence[Example], reading: Reading) -> Lookup:
+def memorise(
+    examples: Sequence[Example], dev: Sequence[Example], reading: InputSettings
+) -> LookupConfig:
     """A string takes the label that it had most often. Dev tells only how sure to be."""
     labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for example in examples:
         for span in example.spans or []:
             labels[span.of(example.text)][span.label] += 1
     names = {name: counts.most_common(1)[0][0] for name, counts in sorted(labels.items())}
-    plain = Lookup(language=reading.language, segmented=reading.segmented, names=names)
+    plain = LookupConfig(language=reading.language, segmented=reading.segmented, names=names)
     tagger, hits = LookupTagger(plain), defaultdict(list)
     for example, guess in zip(examples, tagger.answers(examples), strict=True):
         gold = set(example.spans or [])
@@ -35,21 +37,21 @@ def _smoothed(outcomes: list[bool]) -> float:
     return round((sum(outcomes) + 1) / (len(outcomes) + 2), 4)
 
 
-def _name(span: Span, question: Question) -> str:
+def _name(span: Span, question: Input) -> str:
     return unicodedata.normalize("NFC", span.of(question.text))
 
 
 class LookupTagger:
-    def __init__(self, description: Lookup) -> None:
+    def __init__(self, description: LookupConfig) -> None:
         self.description = description
         self._mentions = Mentions(description.names, description.language)
 
-    def answers(self, questions: Sequence[Question]) -> list[Guess]:
+    def answers(self, questions: Sequence[Input]) -> list[Prediction]:
         return [self._guess(question) for question in questions]
 
-    def _guess(self, question: Question) -> Guess:
+    def _guess(self, question: Input) -> Prediction:
         spans = without_overlaps(self._mentions.find(question.text))
         names = [_name(span, question) for span in spans]
         shares = {name: self.description.shares.get(name, _smoothed([])) for name in names}
         whole = math.prod(shares.values()) if spans else self.description.empty
-        return Guess(spans=spans, confidence=whole, parts=[shares[name] for name in names])
+        return Prediction(spans=spans, confidence=whole, parts=[shares[name] for name in names])

@@ -14,11 +14,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from encoderlab import files
-from encoderlab.models.choices import Choices
-from encoderlab.models.cutting import Floats
-from encoderlab.models.description import Tfidf
-from encoderlab.plan.model_jobs import DESCRIPTION, WEIGHTS, Reading
-from encoderlab.text.examples import Example, Guess, Question
+from encoderlab.models.configs import TfidfConfig
+from encoderlab.models.label_set import LabelSet
+from encoderlab.nn.windowing import Floats
+from encoderlab.pipeline.stages.model_jobs import DESCRIPTION, WEIGHTS, InputSettings
+from encoderlab.text.examples import Example, Input, Prediction
 from encoderlab.text.units import smallest_units_of
 
 SHARPNESSES = np.geomspace(0.25, 8, 21)
@@ -27,7 +27,7 @@ SHARED_TEXT = 20  # a text in this many different pairs is taken for a fixed que
 NO_TERM = ""  # the vocabulary of texts that share no word
 
 
-def _terms(language: str, question: Question) -> list[str]:
+def _terms(language: str, question: Input) -> list[str]:
     terms = []
     for mark, text in [("", question.text), ("\t", question.text_pair or "")]:
         units = [unit.text.casefold() for unit in smallest_units_of(language)(text)]
@@ -45,7 +45,7 @@ def _common_terms(examples: Sequence[Example], language: str, least: int, most: 
     sides = Counter(side for first, second in pairs for side in [(first, None), ("", second)])
     counts, seen = Counter[str](), set()
     for (first, second), uses in sides.items():
-        own = frozenset(_terms(language, Question(text=first, text_pair=second)))
+        own = frozenset(_terms(language, Input(text=first, text_pair=second)))
         if uses >= SHARED_TEXT:
             counts.update(dict.fromkeys(own, uses))
         elif hash(own) not in seen:
@@ -60,20 +60,20 @@ def _common_terms(examples: Sequence[Example], language: str, least: int, most: 
 def fit(
     examples: Sequence[Example],
     dev: Sequence[Example],
-    reading: Reading,
+    reading: InputSettings,
     seed: int,
     least_texts: int,
     folder: Path,
 ) -> None:
     """Dev tells only how sure to be."""
-    choices, language = Choices.of(examples), reading.language
+    choices, language = LabelSet.of(examples), reading.language
     terms = _common_terms(examples, language, least_texts, MOST_WEIGHTS // sum(choices.sizes))
     vectorizer = _vectorizer(language, terms)
     weights = _weights(vectorizer.fit_transform(examples), examples, choices, seed)
     with files.replacing_with_usual_mode(folder / WEIGHTS) as scratch:
         safetensors.numpy.save_file({"idf": vectorizer.idf_, "weights": weights}, scratch)
     del weights  # they are read again
-    plain = Tfidf(
+    plain = TfidfConfig(
         language=language,
         segmented=reading.segmented,
         choices=choices,
@@ -84,7 +84,7 @@ def fit(
     plain.model_copy(update={"sharpness": sharpness}).write(folder / DESCRIPTION)
 
 
-def _weights(features: Any, examples: Sequence[Example], choices: Choices, seed: int) -> Floats:
+def _weights(features: Any, examples: Sequence[Example], choices: LabelSet, seed: int) -> Floats:
     """Return a row for each option of each choice, with the bias last.
 
     Each is fitted against the rest on its own, since scikit-learn would hold them all in fp64.
@@ -103,13 +103,13 @@ def _weights(features: Any, examples: Sequence[Example], choices: Choices, seed:
 
 
 class TfidfClassifier:
-    def __init__(self, description: Tfidf, folder: Path) -> None:
+    def __init__(self, description: TfidfConfig, folder: Path) -> None:
         stored = safetensors.numpy.load_file(folder / WEIGHTS)
         self.description, self._weights = description, stored["weights"]
         self._vectorizer = _vectorizer(description.language, description.terms)
         self._vectorizer.idf_ = stored["idf"]
 
-    def answers(self, questions: Sequence[Question]) -> list[Guess]:
+    def answers(self, questions: Sequence[Input]) -> list[Prediction]:
         logits = [self.description.sharpness * group for group in self._margins(questions)]
         return [self.description.choices.decode(row) for row in zip(*logits, strict=True)]
 
@@ -124,7 +124,7 @@ class TfidfClassifier:
                 costs += ((sure - (margins.argmax(1) == gold)) ** 2).sum(1)
         return round(float(SHARPNESSES[costs.argmin()]), 3)
 
-    def _margins(self, questions: Sequence[Question]) -> list[Floats]:
+    def _margins(self, questions: Sequence[Input]) -> list[Floats]:
         """(questions, options) for each choice."""
         features = self._vectorizer.transform(questions)
         blocks = np.array_split(self._weights, -(-len(self._weights) // 64))  # each is copied

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from encoderlab.catalogue.entries import Pretraining
-from encoderlab.models.cutting import Integers
-from encoderlab.models.tokenizing import Template
+from encoderlab.config.schema import Pretraining
+from encoderlab.nn.encoders.tokenization import Template
+from encoderlab.nn.windowing import Integers
 
 HELD_OUT_SHARE = 0.02
 MAX_HELD_OUT_TOKENS = 50_000

@@ -5,20 +5,20 @@ from typing import Any
 import pandas as pd
 
 from encoderlab import files, stopping
-from encoderlab.catalogue.entries import Pretraining
+from encoderlab.config.schema import Pretraining
 from encoderlab.data import corpora
+from encoderlab.downloads import hub_models
 from encoderlab.files import Record
-from encoderlab.models import hub
-from encoderlab.plan import keeping
-from encoderlab.plan.pretrain_jobs import Pretrain
-from encoderlab.pretrain import launching, packing, starting
-from encoderlab.pretrain.masked import Loop, Point
+from encoderlab.pipeline import kept_outputs, torchrun
+from encoderlab.pipeline.stages.pretrain_jobs import Pretrain
+from encoderlab.pretrain import initialisation, packing
+from encoderlab.pretrain.masked_lm import Point, PretrainingLoop
 from encoderlab.pretrain.processes import Processes, joined
 from encoderlab.pretrain.tokenizer import save_into
-from encoderlab.provenance import Provenance
+from encoderlab.runs.provenance import Provenance
 
 
-class Report(Record):
+class PretrainingReport(Record):
     parameters: int
     steps: int
     held_out_loss: float | None
@@ -31,26 +31,26 @@ class Report(Record):
 
 def pretrain(job: Pretrain) -> None:
     if job.needs_torchrun():
-        return launching.launch(job)
+        return torchrun.launch(job)
     tokenizer = packing.encoder_tokenizer(job.tokens)
-    model, loop = starting.initial_model(job, tokenizer), None
+    model, loop = initialisation.initial_model(job, tokenizer), None
     with joined() as processes:
         if job.settings.epochs:
-            loop = Loop(job, model, tokenizer, packing.tokens(job.tokens), processes)
+            loop = PretrainingLoop(job, model, tokenizer, packing.tokens(job.tokens), processes)
             loop.run()
         if processes.is_first:
             with stopping.deferred():  # this is no slower than saving a checkpoint
                 save_into(job.folder, model.cpu(), tokenizer)
                 _report(job, model, loop, processes)
-                keeping.conclude(job)
+                kept_outputs.conclude(job)
     return None
 
 
-def _report(job: Pretrain, model: Any, loop: Loop | None, processes: Processes) -> None:
+def _report(job: Pretrain, model: Any, loop: PretrainingLoop | None, processes: Processes) -> None:
     curve = loop.curve if loop else []
     frame = pd.DataFrame(map(dict, curve), columns=list(Point.model_fields))
     files.write_lines(job.folder / "curve.csv", frame.to_csv(index=False).splitlines())
-    Report(
+    PretrainingReport(
         parameters=model.num_parameters(),
         steps=curve[-1].step if curve else 0,
         held_out_loss=curve[-1].held_out_loss if curve else None,
@@ -65,6 +65,6 @@ def _report(job: Pretrain, model: Any, loop: Loop | None, processes: Processes) 
             processes.device.described(
                 loop.optimiser.precision if loop else job.settings.precision
             ),
-            hub.pinned(job.base) if job.base else None,
+            hub_models.pinned(job.base) if job.base else None,
         ),
     ).write(job.output)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, processors
 
 from encoderlab.data import corpora
+from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.files import Record
-from encoderlab.models import hub
-from encoderlab.models.tokenizing import Template, load_tokenizer
-from encoderlab.plan.pretrain_jobs import Pack
+from encoderlab.nn.encoders.tokenization import Template, load_tokenizer
+from encoderlab.pipeline.stages.pretrain_jobs import Pack
 from encoderlab.pretrain.tokenizer import with_special
 from encoderlab.progress import say
 
@@ -33,7 +33,9 @@ class Packed(Record):
 
 def encoder_tokenizer(job: Pack) -> Any:
     """The job's tokenizer, with padding and marks around a text if it lacks them."""
-    tokenizer = load_tokenizer(hub.folder_of(hub.pinned(job.tokenizer)), job.tokenizer)
+    tokenizer = load_tokenizer(
+        hub_models.folder_of(hub_models.pinned(job.tokenizer)), job.tokenizer
+    )
     if not tokenizer.is_fast or tokenizer.mask_token is None:
         raise InputError(
             f"The tokenizer {job.tokenizer} has no mask token or no tokenizer.json. Declare one "

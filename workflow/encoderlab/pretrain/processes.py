@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed, nn
 
-from encoderlab.models import devices
-from encoderlab.models.devices import Device
+from encoderlab.nn import devices
+from encoderlab.nn.devices import Device
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from transformers import PreTrainedTokenizerFast
 
 from encoderlab import files
 from encoderlab.data import corpora
+from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.files import Record
-from encoderlab.models import hub
-from encoderlab.models.tokenizing import load_tokenizer
-from encoderlab.plan.pretrain_jobs import TrainTokenizer
-from encoderlab.pretrain import extending
+from encoderlab.nn.encoders.tokenization import load_tokenizer
+from encoderlab.pipeline.stages.pretrain_jobs import TrainTokenizer
+from encoderlab.pretrain import vocabulary_extension
 from encoderlab.progress import say
 
 MAX_CHARACTERS = 200_000_000  # a tokenizer learns from the start of a larger corpus
@@ -27,23 +27,27 @@ _BEFORE_SPACE = re.compile("(?<!▁)(?=▁)")
 ROLES = {"<s>": "bos", "<pad>": "pad", "</s>": "eos", "<unk>": "unk", "<mask>": "mask"}
 
 
-class Measure(Record):
+class TokenizerStatistics(Record):
     entries: int
     tokens_per_word: float | None  # on held-out passages; words are what whitespace parts
 
 
-class Report(Record):
-    before: Measure | None
-    after: Measure
+class TokenizerReport(Record):
+    before: TokenizerStatistics | None
+    after: TokenizerStatistics
 
 
 def train_tokenizer(job: TrainTokenizer) -> None:
-    base = load_tokenizer(hub.folder_of(hub.pinned(job.base)), job.base) if job.base else None
+    base = (
+        load_tokenizer(hub_models.folder_of(hub_models.pinned(job.base)), job.base)
+        if job.base
+        else None
+    )
     try:
         tokenizer = _from_nothing(job) if base is None else _extended(job, base)
     except InputError as error:
         raise InputError(f"tokenizers.{job.name}: {error}") from None
-    report = Report(before=base and _measure(job, base), after=_measure(job, tokenizer))
+    report = TokenizerReport(before=base and _measure(job, base), after=_measure(job, tokenizer))
     save_into(job.folder, tokenizer)
     report.write(job.output)
     for when, measure in report:
@@ -96,7 +100,7 @@ def _from_nothing(job: TrainTokenizer) -> Any:
     )
     trainer = trainers.BpeTrainer(
         vocab_size=len(special) + len(alphabet) + job.entries,
-        min_frequency=extending.MIN_COUNT,
+        min_frequency=vocabulary_extension.MIN_COUNT,
         special_tokens=[_added(token) for token in special],
         initial_alphabet=alphabet,
         show_progress=False,
@@ -117,9 +121,9 @@ def _extended(job: TrainTokenizer, base: Any) -> Any:
     # Added tokens are numbered after the model's own, so they must join it before it grows.
     added = sorted((token for token in old if old[token] >= len(model["vocab"])), key=old.get)
     for token in [*added, *(token for token in job.special if token not in old)]:
-        extending.append(model, token)
+        vocabulary_extension.append(model, token)
     if job.entries:
-        extending.learn(model, backend, _words(job, backend), job.entries)
+        vocabulary_extension.learn(model, backend, _words(job, backend), job.entries)
     roles = {
         role: base.added_tokens_decoder.get(old[token], token)
         for role, token in base.special_tokens_map.items()
@@ -143,11 +147,11 @@ def _words(job: TrainTokenizer, backend: Tokenizer) -> Counter[str]:
     return words
 
 
-def _measure(job: TrainTokenizer, tokenizer: Any) -> Measure:
+def _measure(job: TrainTokenizer, tokenizer: Any) -> TokenizerStatistics:
     tokens = words = 0
     for passage in _passages(job, measured=True):
         tokens += len(tokenizer.encode(passage, add_special_tokens=False))
         words += len(passage.split())
-    return Measure(
+    return TokenizerStatistics(
         entries=len(tokenizer), tokens_per_word=round(tokens / words, 3) if words else None
     )

@@ -9,7 +9,7 @@ from gensim.models.word2vec import LineSentence
 from encoderlab import files
 from encoderlab.data import corpora
 from encoderlab.errors import InputError
-from encoderlab.plan.pretrain_jobs import TrainVectors
+from encoderlab.pipeline.stages.pretrain_jobs import TrainVectors
 from encoderlab.progress import Progress, say
 from encoderlab.text.units import words_of
 

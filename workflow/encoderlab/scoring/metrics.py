@@ -7,7 +7,7 @@ from collections.abc import Set as AbstractSet
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
-from encoderlab.catalogue.entries import Kind
+from encoderlab.config.schema import Kind
 from encoderlab.scoring.counts import Counts, Scores
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.spans import TARGET, Span

@@ -35,7 +35,7 @@ class Answer(Record):
         return [self.label] if self.label else [span.label for span in self.spans or []]
 
 
-class Guess(Answer):
+class Prediction(Answer):
     """A model's answer."""
 
     confidence: Probability  # that all of it is right
@@ -43,7 +43,7 @@ class Guess(Answer):
     truncated: bool = False  # the model saw only the start of the text
 
 
-class Question(Record):
+class Input(Record):
     text: str
     text_pair: Annotated[str | None, _IF_PRESENT] = None
     segmented: Annotated[str | None, _IF_PRESENT] = None  # the text with its words joined
@@ -64,19 +64,19 @@ class _Identified(Record):
     id: str
 
 
-class Example(Answer, Question, _Identified):
+class Example(Answer, Input, _Identified):
     pass
 
 
-class Prediction(Answer, _Identified):
+class SavedPrediction(Answer, _Identified):
     confidence: float
 
     @classmethod
-    def of(cls, example: Example, guess: Guess) -> Self:
+    def of(cls, example: Example, guess: Prediction) -> Self:
         return cls(id=example.id, **{k: v for k, v in guess if k in cls.model_fields})
 
 
-Q = TypeVar("Q", bound=Question)
+Q = TypeVar("Q", bound=Input)
 
 
 def chunks(questions: Iterable[Q]) -> Iterator[list[Q]]:

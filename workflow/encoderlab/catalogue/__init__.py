@@ -1,1 +1,0 @@
-"""The typed entries of the catalogue and their validation."""

@@ -1,0 +1,72 @@
+"""`encoderlab predict`: a file of any size in, one line of JSON for each of its rows out."""
+
+import json
+import sys
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from encoderlab.data import reading
+from encoderlab.errors import InputError
+from encoderlab.inference.predictor import Predictor
+from encoderlab.io import formats
+from encoderlab.io.cells import Cells, Malformed
+from encoderlab.io.decoding import DataFile
+from encoderlab.io.headers import AnyColumns
+from encoderlab.io.roles import Roles, listed, plain
+from encoderlab.io.survey import survey
+from encoderlab.kinds import detection
+from encoderlab.progress import Progress, say
+
+_LINE_ENDS = {ord(mark): f"\\u{ord(mark):04x}" for mark in "\x85\u2028\u2029"}
+
+
+def answer_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) -> None:
+    """A bad row gets an `error` in place of its answer, and fails the command at the end."""
+    any_columns = AnyColumns(given.values(), exact=True, bare=True)
+    if not (found := survey(file, any_columns)).rows:
+        return
+    columns = detection.text_columns(found, given)
+    if predictor.description.segmented and not given and found.find("segmented"):  # prepared data
+        joined = {"text": found.find("segmented"), "text_pair": found.find("segmented_pair")}
+        columns = {role: name for role, name in joined.items() if name}
+    if predictor.takes_pairs and "text_pair" not in columns:
+        raise InputError(
+            f"This model reads pairs of texts, and {file} has {listed(found.columns)}. "
+            "Name the second text's column with --pair."
+        )
+    say(f"{file}: {found.rows:,} rows, read from {listed(columns.values())}")
+    roles, progress = Roles([tuple(columns)], columns), Progress(str(file), found.rows)
+    waiting: deque[dict[str, Any]] = deque()
+    bad = 0
+
+    def texts() -> Iterator[tuple[str, str]]:
+        nonlocal bad
+        for parsed in formats.parse(file, any_columns):
+            waiting.append(row := _row(parsed, roles, file.language))
+            if "error" in row:
+                bad += 1
+                say(Malformed(parsed.line, row["error"]).within(file))
+            yield row.get("text", ""), row.get("text_pair", "")
+
+    for answer in predictor.stream(texts()):
+        row = waiting.popleft()
+        line = json.dumps(row if "error" in row else row | answer, ensure_ascii=False)
+        sys.stdout.buffer.write(line.translate(_LINE_ENDS).encode(errors="replace") + b"\n")
+        progress.advance(1)
+    sys.stdout.flush()
+    progress.show()
+    if bad:
+        raise InputError(f"{bad:,} rows of {file} have no answer. See above for each.")
+
+
+def _row(parsed: Cells | Malformed, roles: Roles, language: str) -> dict[str, Any]:
+    if isinstance(parsed, Malformed):
+        return {"line": parsed.line, "error": parsed.problem}
+    ids = {plain(name): value for name, value in parsed.cells if plain(name) == "id"}
+    try:
+        content = reading.content(roles.values(parsed.cells), language)
+    except ValueError as problem:
+        return ids | {"line": parsed.line, "error": str(problem)}
+    texts = {key: content[key] for key in ("text", "text_pair") if content.get(key) is not None}
+    return ids | {"line": parsed.line} | texts

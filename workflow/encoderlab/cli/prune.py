@@ -1,0 +1,59 @@
+"""Freeing the space of what no table and no chosen model needs."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+from tabulate import tabulate
+from tqdm import tqdm
+
+from encoderlab import files
+from encoderlab.pipeline.session import presence
+from encoderlab.pipeline.stages.data_jobs import RAW
+from encoderlab.pipeline.stages.model_jobs import MODEL, Encode, Retrain, Select, Train
+from encoderlab.runs.results import RunProvenance, Selection
+
+
+def prune(dry_run: bool) -> Iterator[str]:
+    with nullcontext() if dry_run else presence.undisturbed():
+        features, losers = _features(), _losers()
+        scratch = [
+            path
+            for path in [*files.scratch_in(Path("results")), *files.scratch_in(RAW)]
+            if path.parent not in [*features, *losers]
+        ]
+        groups = {"Features": features, "Losing trials' weights": losers, "Half-written": scratch}
+        sizes = {title: sum(map(_size, paths)) for title, paths in groups.items()}
+        rows = [(title, len(paths), _bytes(sizes[title])) for title, paths in groups.items()]
+        yield tabulate(rows, tablefmt="plain", colalign=("left", "right", "right"))
+        if not dry_run:
+            for path in [Path(Retrain.AREA), *features, *losers, *scratch]:
+                files.remove(path)
+        yield f"{'Pruning would free' if dry_run else 'Freed'} {_bytes(sum(sizes.values()))}."
+
+
+def _features() -> list[Path]:
+    """Whole folders, so that a job that needs them again is planned after an encode job."""
+    return sorted(Path(Encode.AREA).glob("*/*"))
+
+
+def _losers() -> list[Path]:
+    """A trial that no run has judged yet, or that any run chose, keeps its weights."""
+    judged, chosen = set(), set()
+    for path in Path(Select.AREA).glob(f"*/*/{Select.OUTPUTS[0]}"):
+        selection = Selection.read(path)
+        records = RunProvenance.read(path.with_name(Select.OUTPUTS[1])).trials
+        for outcome, record in zip(selection.trials, records, strict=True):
+            judged.add(record.job)
+            if outcome.learning_rate == selection.learning_rate:
+                chosen.add(record.job)
+    models = (Path(Train.AREA, key, MODEL) for key in sorted(judged - chosen))
+    return [folder for folder in models if folder.is_dir()]
+
+
+def _size(path: Path) -> int:
+    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+
+
+def _bytes(size: int) -> str:
+    return tqdm.format_sizeof(size, "B") if size else "0B"

@@ -1,0 +1,55 @@
+"""`encoderlab score`: any system's predictions by our metrics, with their noise."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from tabulate import tabulate
+
+from encoderlab.grading.gold import Gold
+from encoderlab.grading.predictions import PredictionFile
+from encoderlab.io.decoding import DataFile
+from encoderlab.scoring import metrics, significance
+
+
+def grade(
+    gold: Gold,
+    predictions: list[DataFile],
+    column: str | None,
+    train: Gold | None,
+    key: str | None = None,
+) -> list[dict[str, Any]]:
+    """A row for each file and metric. Several files are tested against the best of them."""
+    seen = metrics.span_strings(train.examples.values()) if train else None
+    rivals: defaultdict[str, list[significance.Estimate]] = defaultdict(list)
+    for file in predictions:
+        examples, answers = zip(
+            *PredictionFile(gold, file, column, key, train).pairs(), strict=True
+        )
+        measures = metrics.measures(gold.kind, examples, answers, seen)
+        estimates = significance.estimates([[measure] for measure in measures.values()])
+        for metric, estimate in zip(measures, estimates, strict=True):
+            rivals[metric].append(estimate)
+    p_values = {metric: significance.p_values(estimates) for metric, estimates in rivals.items()}
+    return [
+        {"file": str(file), "metric": metric, "value": estimates[at].value}
+        | dict(zip(["ci_low", "ci_high"], estimates[at].interval(), strict=True))
+        | ({"p_value": p_values[metric][at]} if len(predictions) > 1 else {})
+        for at, file in enumerate(predictions)
+        for metric, estimates in rivals.items()
+    ]
+
+
+def printed(rows: list[dict[str, Any]], as_json: bool) -> str:
+    if as_json:
+        return "\n".join(json.dumps(_rounded(row), ensure_ascii=False) for row in rows)
+    return str(
+        tabulate(rows, "keys", floatfmt=["", "", ".2f", ".2f", ".2f", ".4f"], disable_numparse=[0])
+    )
+
+
+def _rounded(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: round(value, 4) if isinstance(value, float) else value for key, value in row.items()
+    }

@@ -1,0 +1,60 @@
+"""Catalogues that ship with the project, and are loaded only when a config names them."""
+
+from collections.abc import Mapping
+from typing import Any, get_origin
+
+import yaml
+
+from encoderlab.config.schema import Catalogue
+from encoderlab.errors import InputError, nearest
+from encoderlab.home import HOME
+
+FOLDER = HOME / "suites"
+SECTIONS = tuple(
+    name for name, field in Catalogue.model_fields.items() if get_origin(field.annotation) is dict
+)
+
+
+def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the config laid over the entries of the suites that it names."""
+    return _merged(entries(config), config)
+
+
+def entries(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return the entries of the suites that a config names, by section."""
+    named = config.get("suites") or []
+    found: dict[str, dict[str, Any]] = {}
+    owners: dict[tuple[str, str], str] = {}
+    for suite in map(str, named if isinstance(named, list | tuple) else [named]):
+        for section, declared in _read(suite).items():
+            for name, entry in declared.items():
+                owner = owners.setdefault((section, name), suite)
+                if found.setdefault(section, {}).setdefault(name, entry) != entry:
+                    raise InputError(
+                        f"suites: '{owner}' and '{suite}' each have their own {section}.{name}. "
+                        "Name only one of them."
+                    )
+    return found
+
+
+def _read(suite: str) -> dict[str, dict[str, Any]]:
+    shipped = {path.stem: path for path in FOLDER.glob("*.yaml")}
+    if suite not in shipped:
+        hint = nearest(suite, shipped) if shipped else "This version has none."
+        raise InputError(
+            f"suites: '{suite}' is no suite that ships with encoderlab. {hint} "
+            "Give a file of your own to --configfile."
+        )
+    sections = dict(yaml.safe_load(shipped[suite].read_bytes()) or {})
+    if others := sorted(sections.keys() - set(SECTIONS)):
+        raise InputError(f"{shipped[suite]}: a suite only adds entries. Remove '{others[0]}'.")
+    return sections
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge mappings and replace all else, as Snakemake does with config files."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if both else value
+    return merged

@@ -1,0 +1,77 @@
+"""What the jobs that inspect a task leave for its tables, and the limits that make it a finding."""
+
+import re
+from collections import Counter
+
+from encoderlab.files import Record
+
+NOTABLE = 0.01  # a share of examples or spans that can move a score by about a point
+MANY = 0.05  # a share of dropped rows or of unknown tokens
+FEWEST = {"dev": 30, "test": 50}  # labelled texts that a split needs to decide anything
+RISE = 0.5  # points of dev F1, gained in the last fifth of the epochs
+
+
+class Finding(Record):
+    """One thing that weakens a task's numbers."""
+
+    task: str
+    text: str  # a sentence without its full stop
+    quoted: str = ""  # labels or a job's message, which may hold any character
+    seq_len: int | None = None  # None if it holds at every length
+
+    def sentence(self, ascii_quotes: bool = False) -> str:
+        """With `ascii_quotes`, leave out the quoted words that plain LaTeX may refuse."""
+        quoted = "".join(filter(str.isprintable, " ".join(self.quoted.split())))
+        if ascii_quotes:
+            quoted = re.sub(r"\w*[^ -~](?:\w|[^ -~])*", "...", quoted)
+        text = f"{self.text}: {quoted}" if quoted else self.text
+        return text if text.endswith((".", "?", "!")) else text + "."
+
+
+class SplitStatistics(Record):
+    """What one model's tokenizer makes of one split."""
+
+    lengths: dict[int, int]  # how many texts have each number of tokens
+    unknown: int  # tokens
+    spans: int
+    inexpressible: int  # spans
+
+    @property
+    def texts(self) -> int:
+        return sum(self.lengths.values())
+
+    @property
+    def tokens(self) -> int:
+        return sum(length * count for length, count in self.lengths.items())
+
+    def longer_than(self, most: int) -> int:
+        return sum(count for length, count in self.lengths.items() if length > most)
+
+
+class TokenStatistics(Record):
+    splits: dict[str, SplitStatistics] = {}
+    commonest: list[str] = []  # units that start an unknown token
+    cases: list[str] = []  # spans that cannot be expressed
+    obstacle: str | None = None  # why nothing was measured
+
+    @property
+    def whole(self) -> SplitStatistics:
+        """Return the sum over the splits."""
+        splits, lengths = self.splits.values(), Counter[int]()
+        for split in splits:
+            lengths.update(split.lengths)
+        return SplitStatistics(
+            lengths=lengths,
+            unknown=sum(split.unknown for split in splits),
+            spans=sum(split.spans for split in splits),
+            inexpressible=sum(split.inexpressible for split in splits),
+        )
+
+
+def is_notable(part: int, whole: int, share: float = NOTABLE) -> bool:
+    return part > 0 and part >= share * whole
+
+
+def agreeing(count: int, singular: str, plural: str) -> str:
+    """Return the form of a word that goes with `count`."""
+    return singular if count == 1 else plural

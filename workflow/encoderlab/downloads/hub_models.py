@@ -1,0 +1,113 @@
+"""Getting a checkpoint's files, from the Hugging Face Hub or from a folder."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+from encoderlab import files
+from encoderlab.checkpoints import sentence_encoders, traits
+from encoderlab.errors import InputError, first_line
+from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
+from encoderlab.progress import say
+
+SETTINGS = ["*.json", "*.txt", "*.model", "*.codes"]
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first that the Hub has
+_TOKENIZERS = ["tokenizer*.json", *traits.SENTENCEPIECE_FILES]
+
+
+def fetch_encoder(job: FetchEncoder) -> None:
+    """Records the commit, so that a name without one means the same model from now on."""
+    wanted = job.checkpoint
+    say(f"{wanted}: fetching")
+    for weights in _TOKENIZERS if wanted.tokenizer_only else _WEIGHTS:
+        folder = snapshot(wanted, [*SETTINGS, weights])
+        if any(folder.glob(weights)):
+            paths = sorted(path for name in [*SETTINGS, weights] for path in folder.glob(name))
+            checksums = {path.name: files.sha256(path) for path in paths}
+            fetched = Checkpoint(hub=wanted.hub, revision=folder.name, files=checksums)
+            with_pooling_files(fetched).write(job.output)
+            return
+    raise _unavailable(
+        wanted, "it has no tokenizer" if wanted.tokenizer_only else f"it has no {weights}"
+    )
+
+
+def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
+    """Add a pinned sentence encoder's card and subfolders, which say how it pools a text."""
+    has_them = any("/" in name for name in checkpoint.files)
+    if has_them or not (checkpoint.hub and sentence_encoders.MODULES in checkpoint.files):
+        return checkpoint
+    wanted = [sentence_encoders.CARD, *sentence_encoders.module_patterns(folder_of(checkpoint))]
+    folder = snapshot(checkpoint, wanted)
+    more = {name: files.sha256(folder / name) for name in wanted if (folder / name).is_file()}
+    return checkpoint.model_copy(update={"files": checkpoint.files | more})
+
+
+def pinned(checkpoint: Checkpoint) -> Checkpoint:
+    """The checkpoint as it was fetched."""
+    fetches = FetchEncoder.of(checkpoint)
+    return Checkpoint.read(fetches[0].output) if fetches else checkpoint
+
+
+def folder_of(checkpoint: Checkpoint) -> Path:
+    """The files of a pinned checkpoint. The network is asked only for those not in the cache."""
+    if checkpoint.built:
+        if not checkpoint.built.is_file():
+            raise InputError(
+                f"{checkpoint} is missing. Work in the folder that holds these results."
+            )
+        return checkpoint.built.parent
+    if checkpoint.folder:
+        for name, checksum in checkpoint.files.items():
+            path = checkpoint.folder / name
+            if not path.is_file() or files.sha256(path) != checksum:
+                raise InputError(
+                    f"{path} is missing, or is not the file that this model was planned with. "
+                    "Put it back; or correct the model's 'encoder', delete the run's folder "
+                    "and build the table again."
+                )
+        return checkpoint.folder
+    download = partial(hf_hub_download, str(checkpoint.hub), revision=checkpoint.revision)
+    paths = [_downloaded(checkpoint, partial(download, name)) for name in checkpoint.files]
+    return paths[0].parent
+
+
+def tokenizer_folder(checkpoint: Checkpoint) -> Path:
+    """Without downloading the weights, unless they are here already."""
+    if all(job.is_finished() for job in FetchEncoder.of(checkpoint)):
+        return folder_of(pinned(checkpoint))
+    return snapshot(checkpoint, SETTINGS)
+
+
+def snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
+    disable_progress_bars()
+    download = partial(
+        snapshot_download,
+        str(checkpoint.hub),
+        revision=checkpoint.revision,
+        allow_patterns=patterns,
+        ignore_patterns=None if any("/" in name for name in patterns) else ["*/*"],
+    )
+    return _downloaded(checkpoint, download)
+
+
+def _downloaded(checkpoint: Checkpoint, download: Callable[[], object]) -> Path:
+    from encoderlab.downloads.retry import retried  # a folder needs no HTTP client
+
+    try:
+        return Path(str(retried(checkpoint, download)))
+    except Exception as error:  # the Hub's client raises its HTTP library's errors too
+        raise _unavailable(checkpoint, first_line(error)) from error
+
+
+def _unavailable(checkpoint: Checkpoint, reason: str) -> InputError:
+    return InputError(
+        f"The encoder {checkpoint} is not a folder here, and the Hugging Face Hub did not give "
+        f"it ({reason}). Check its name and its revision, set the model's 'encoder' "
+        "to a folder that holds it, or take the model out of the table. If it is gated or "
+        f"private, accept its terms at https://huggingface.co/{checkpoint.hub} and set HF_TOKEN "
+        "to a token that may read it."
+    )

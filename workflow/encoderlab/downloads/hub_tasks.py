@@ -1,0 +1,44 @@
+"""One split of a labelled Hub data set, saved as Parquet so that later jobs need no network."""
+
+import datasets
+from huggingface_hub import HfFileSystem
+
+from encoderlab import files
+from encoderlab.downloads import hub_datasets
+from encoderlab.downloads.retry import retried
+from encoderlab.errors import InputError, nearest
+from encoderlab.io.decoding import MAX_FILE_BYTES
+from encoderlab.pipeline.stages.data_jobs import FetchSplit
+
+
+def fetch_split(job: FetchSplit) -> None:
+    try:
+        retried(job.dataset, lambda: _save(job))
+    except InputError:
+        raise
+    except Exception as error:  # datasets passes on the errors of every library under it
+        raise hub_datasets.unreadable(job.dataset, error, "its name and 'subset'") from error
+
+
+def _save(job: FetchSplit) -> None:
+    with hub_datasets.opened(job.dataset, job.subset, job.folder) as builder:
+        if job.split not in (splits := list(map(str, builder.config.data_files or [job.split]))):
+            raise InputError(
+                f"{hub_datasets.described(job.dataset)} has no split '{job.split}'. "
+                f"{nearest(job.split, splits)}"
+            )
+        if (size := _size(builder)) > len(splits) * MAX_FILE_BYTES:
+            raise InputError(
+                f"{job.dataset} holds {size:,} bytes; the limit is {MAX_FILE_BYTES:,} a split. "
+                "Save a part of it as files, and name those."
+            )
+        builder.download_and_prepare()
+        with files.replacing(job.output) as scratch:
+            builder.as_dataset(job.split).to_parquet(scratch)
+
+
+def _size(builder: datasets.DatasetBuilder) -> int:
+    """Return the bytes that the data set's card declares, or else those of its files on the Hub."""
+    paths = (path for split in (builder.config.data_files or {}).values() for path in split)
+    on_hub = (path for path in paths if path.startswith("hf://"))
+    return int(builder.info.dataset_size or sum(map(HfFileSystem().size, on_hub)))

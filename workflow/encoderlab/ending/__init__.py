@@ -1,1 +1,0 @@
-"""The end of a run: tables with gaps where jobs failed, and what weakens each table."""

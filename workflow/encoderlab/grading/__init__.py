@@ -1,0 +1,1 @@
+"""Reading another system's predictions beside the gold, for `encoderlab score`."""

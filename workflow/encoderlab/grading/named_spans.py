@@ -1,0 +1,135 @@
+"""Spans that are given by their text and not by offsets, as a language model writes them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from encoderlab.data import parsing
+from encoderlab.text.mentions import of_targets, without_overlaps
+from encoderlab.text.spans import Span
+
+_TEXT_KEYS = ("text", "span", "mention", "word", "name", "value", "entity")
+_LABEL_KEYS = ("label", "type", "entity_type", "entity_group", "category", "tag", "entity")
+_LIST_KEYS = ("entities", "spans", "targets")
+_FENCED = re.compile(r"```(?:json|python)?(.*?)```", re.S | re.I)
+_REASONING = re.compile(r".*</think(?:ing)?>", re.S | re.I)
+_BRACKET_OR_STRING = re.compile(r"""[\[\]{}]|(?<=[\s\[{:,])"(?:[^"\\\n]|\\.)*+"(?=\s*[,:\]}])""")
+
+
+class Named(NamedTuple):
+    text: str
+    label: str | None
+
+
+def items(value: Any) -> list[Any] | None:
+    """Return the list of spans in an answer, or None if it holds none that can be read.
+
+    The list may stand in a code fence, amid prose or under a key, or be grouped by label.
+    """
+    match value:
+        case str() if value.strip():
+            return _items_in_prose(value)
+        case None | str():
+            return []
+        case dict():
+            return _items_in_mapping(value)
+        case list() | tuple():
+            return list(value)
+    return None
+
+
+def _items_in_prose(answer: str) -> list[Any] | None:
+    """Return the items of the longest readable list, since prose may have brackets too."""
+    if reasoning := _REASONING.match(answer):
+        answer = answer[reasoning.end() :]
+    if fenced := _FENCED.search(answer):
+        answer = fenced[1]
+    listings = [answer.strip(), *sorted(_bracketed(answer), key=len, reverse=True)]
+    for listing in listings:
+        if listing.startswith(("[", "{")) and (value := parsing.nested(listing)) is not None:
+            found = items(value)
+            if found is not None and not _has_numbers(found):
+                return found
+    return None
+
+
+def _bracketed(answer: str) -> Iterator[str]:
+    """Yield what each outermost pair of brackets holds. A list that was cut off has none."""
+    start = depth = 0
+    for mark in _BRACKET_OR_STRING.finditer(answer):
+        if mark[0] in ("[", "{"):
+            start, depth = start if depth else mark.start(), depth + 1
+        elif mark[0] in ("]", "}") and depth:
+            depth -= 1
+            if not depth:
+                yield answer[start : mark.end()]
+
+
+def _items_in_mapping(value: dict[Any, Any]) -> list[Any] | None:
+    """Keys beside the lists, such as the model's reasoning or the text again, hold no spans."""
+    if keys := [key for key in value if str(key).lower() in _LIST_KEYS]:
+        found = [(items(value[key]), value[key]) for key in keys]
+        return [item for own, single in found for item in ([single] if own is None else own)]
+    groups = {key: x for key, x in value.items() if isinstance(x, list) and not _has_numbers(x)}
+    if has_offsets(value) or (any(value.values()) and not groups):
+        return [value]
+    return [[x, key] if isinstance(x, str) else x for key, own in groups.items() for x in own]
+
+
+def _has_numbers(values: list[Any]) -> bool:
+    return any(isinstance(value, int | float) for value in values)
+
+
+def has_offsets(item: Any) -> bool:
+    if isinstance(item, dict):
+        return item.get("start") is not None
+    return (
+        isinstance(item, list | tuple)
+        and len(item) > 1
+        and all(str(number).isdigit() for number in item[:2])
+    )
+
+
+def named(item: Any) -> Named | None:
+    """Return an item's text and label, or None if it has offsets or is no span."""
+    match item:
+        case str():
+            return Named(item.strip(), None)
+        case [str(text), str(label)] if not has_offsets(item):
+            return Named(text.strip(), label.strip())
+        case dict() if not has_offsets(item):
+            fields = {str(k).lower(): v for k, v in item.items() if isinstance(v, str | int)}
+            if (key := next((key for key in _TEXT_KEYS if key in fields), None)) is None:
+                return None
+            labels = [str(fields[x]).strip() for x in _LABEL_KEYS if x in fields and x != key]
+            return Named(str(fields[key]).strip(), labels[0] if labels else None)
+    return None
+
+
+def placed(names: list[Named], text: str, language: str, label: str) -> tuple[str, list[Span]]:
+    """Return the text and the spans of these names, which have `label` unless they have their own.
+
+    A name stands for each of its mentions, the longer name first. One that is listed with several
+    labels gives them to its mentions in order. One that is not in the text must count as wrong, so
+    it gets a place after the text.
+    """
+    listings: defaultdict[str, list[Named]] = defaultdict(list)
+    for name in names:
+        if name.text:
+            listings[name.text].append(name)
+    kept = set(without_overlaps(of_targets(listings, text, language)))
+    spans, longer = [], text
+    for string, listing in listings.items():
+        mentions = of_targets([string], text, language)
+        places = [span for span in mentions if span in kept]
+        if not places and listing[0].label:  # It was given as a span inside another.
+            places = mentions[:1]
+        labels = [name.label or label for name in listing]
+        if len(set(labels)) == 1:
+            labels = labels[:1] * (len(places) if mentions else 1)
+        for place, own in zip(places, labels, strict=False):
+            spans.append(Span(start=place.start, end=place.end, label=own))
+        for own in labels[len(places) :]:
+            spans.append(Span(start=len(longer), end=len(longer := longer + string), label=own))
+    return longer, spans

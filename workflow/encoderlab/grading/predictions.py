@@ -1,0 +1,243 @@
+"""Another system's predictions, read beside the gold from a file of any format."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from encoderlab.data import parsing, reading
+from encoderlab.data.spelling import folded
+from encoderlab.errors import InputError, excerpt
+from encoderlab.grading import named_spans
+from encoderlab.grading.gold import Gold, Line, in_one_spelling, read_whole
+from encoderlab.grading.named_spans import Named
+from encoderlab.grading.row_matching import Match, Matcher, names_ids
+from encoderlab.io.cells import Malformed
+from encoderlab.io.decoding import DataFile
+from encoderlab.io.headers import PREDICTED, AnyColumns
+from encoderlab.io.roles import listed, plain
+from encoderlab.io.survey import Survey
+from encoderlab.kinds import detection
+from encoderlab.pipeline.planning.wording import counted
+from encoderlab.progress import say
+from encoderlab.text.examples import Answer, Example
+from encoderlab.text.segmented import spaced
+from encoderlab.text.spans import TARGET, Span
+
+_CONFIDENCE = re.compile(r"\b(prob|conf|score|logit)")  # in a column's name
+_WRAPPING = re.compile(r"""^["'`*“]+|["'`*”.。]+$""")  # as in **Positive**.
+_SHOWN = 5
+
+Pair = tuple[Example, Answer]
+
+
+class PredictionFile:
+    def __init__(
+        self,
+        gold: Gold,
+        file: DataFile,
+        column: str | None,
+        key: str | None = None,
+        train: Gold | None = None,
+    ) -> None:
+        """`key` names the id column. The labels of `train` are labels too."""
+        self._gold, self._file = gold, file
+        roles = AnyColumns(filter(None, [column]), exact=True, bare=True, of_answers=True)
+        found, lines = read_whole(file, roles)
+        if not lines:
+            raise InputError(f"{file} has no rows. Give one prediction for each row of the gold.")
+        name = detection.column(found, column) if column else self._usual_column(found)
+        self._name, self._role = plain(name), self._role_of(name, found.columns[name])
+        same = file.member == gold.file.member and file.path.samefile(gold.file.path)
+        if same and self._name == gold.column(gold.guess.answer):
+            raise InputError(
+                f"{file}: '{name}' would be both the gold and the predictions. Name their column "
+                "with --column, or give them a file of their own."
+            )
+        if same:
+            self._match = Match(lines, "order, since it is the gold's own file", None)
+        else:
+            self._match = Matcher(gold, file, lines, self._name).match(key)
+        if not column and not PREDICTED.search(self._name):
+            self._refuse_a_copy_of_the_gold(found)
+        say(f"{file}: predictions from {name}; rows matched by {self._match.by}")
+        self._labels = sorted(_labels(gold.examples.values()))
+        self._known = {*self._labels, *_labels(train.examples.values() if train else [])}
+        self._spellings = {folded(label): label for label in sorted(self._known)}
+        self._unreadable: list[Line] = []
+        self._absent: Counter[str] = Counter()
+
+    def pairs(self) -> list[Pair]:
+        """Return each example with its answer, and say which answers could not be right."""
+        pairs, problems = [], []
+        for at, example in self._gold.examples.items():
+            line = self._match.lines[at]
+            try:
+                example, answer = self._pair(example, self._gold.lines[at], line)
+                pairs.append((example, self._respelled(answer)))
+            except ValueError as problem:
+                problems.append(Malformed(line.number, str(problem)).within(self._file))
+        if problems:
+            raise reading.refusal(problems)
+        given = sorted(_labels(answer for _, answer in pairs))
+        if self._unreadable and not given:
+            line = self._unreadable[0]
+            raise InputError(
+                f"{self._file}, line {line.number}: {excerpt(line.cells[self._name])} is no list "
+                "of spans, and no other row has one. Write each span as "
+                '{"text": …, "label": …} or as {"start": 0, "end": 2, "label": …}.'
+            )
+        if self._labels and given and self._known.isdisjoint(given):
+            raise InputError(
+                f"{self._file} predicts {listed(given)}, and the gold has {listed(self._labels)}. "
+                "Name the labels alike, and give each span its label if there are several."
+            )
+        self._report([answer for _, answer in pairs])
+        if self._role != "label":
+            return pairs
+        return [(e, answer if answer.label in self._known else Answer()) for e, answer in pairs]
+
+    def _report(self, found: list[Answer]) -> None:
+        if self._role == "label":
+            strays = Counter(a.label or "" for a in found if a.label not in self._known)
+            self._say(strays, "answer is no label and counts", "answers are no label and count")
+        else:
+            strays = Counter(x for a in found for x in a.labels if x not in self._known)
+            lacking = "a label that the gold lacks and"
+            self._say(strays, f"answer has {lacking} counts", f"answers have {lacking} count")
+        self._say(
+            self._absent,
+            "span is not in its text and counts",
+            "spans are not in their texts and count",
+        )
+        if self._unreadable:
+            say(
+                f"{self._file}: {counted(len(self._unreadable), 'answer')} cannot be read in full, "
+                f"first on line {self._unreadable[0].number}. What cannot be read finds nothing."
+            )
+
+    def _say(self, wrong: Counter[str], of_one: str, of_several: str) -> None:
+        if count := wrong.total():
+            commonest = ", ".join(f"{excerpt(x)} ({n:,})" for x, n in wrong.most_common(_SHOWN))
+            more = " and others" if len(wrong) > _SHOWN else ""
+            what = of_one if count == 1 else of_several
+            say(f"{self._file}: {count:,} {what} as wrong: {commonest}{more}.")
+
+    def _roles(self) -> list[str]:
+        return [role for role, kind in detection.KINDS.items() if kind == self._gold.kind]
+
+    def _usual_column(self, found: Survey) -> str:
+        names = [name for name in found.columns if PREDICTED.search(plain(name))]
+        names = [name for name in names if not _CONFIDENCE.search(plain(name))] or names
+        if len(names) > 1:
+            raise InputError(
+                f"{found.file} has several columns of predictions: {listed(names)}. "
+                "Choose one with --column."
+            )
+        names += [*self._roles(), self._gold.column(self._gold.guess.answer)]
+        names += ["entities"] if self._gold.kind == "spans" else []
+        names += found.columns if len(found.columns) == 1 else []
+        if name := next(filter(None, map(found.find, names)), None):
+            return name
+        raise InputError(
+            f"{found.file} has no column of predictions; it has {listed(found.columns)}. "
+            "Name it with --column."
+        )
+
+    def _refuse_a_copy_of_the_gold(self, found: Survey) -> None:
+        """A copy of the gold with one more column has its predictions in that column."""
+        gold, known = self._gold.column(self._gold.guess.answer), self._gold.lines[0].cells
+        others = [name for name in found.columns if plain(name) not in known]
+        others = [x for x in others if not (_CONFIDENCE.search(plain(x)) or names_ids(plain(x)))]
+        rows = zip(self._gold.lines, self._match.lines, strict=True)
+        is_copy = all(ours.cells.get(gold) == theirs.cells.get(self._name) for ours, theirs in rows)
+        if others and is_copy and self._match.text in known:
+            raise InputError(
+                f"{self._file} repeats the gold's texts and its '{self._name}', and also has "
+                f"{listed(others)}. Name the column of the predictions with --column."
+            )
+
+    def _role_of(self, name: str, values: list[Any]) -> str:
+        if self._gold.kind != "spans":
+            return self._roles()[0]
+        cells = detection.strings(values)
+        named = plain(name) if plain(name) in self._roles() else None
+        if named == "tags" or (not named and detection.holds("tags", values, cells)):
+            return "tags"
+        items = (item for value in values for item in named_spans.items(value) or [])
+        if named == "spans" or not all(isinstance(item, str) for item in items):
+            return "spans"
+        return "target"
+
+    def _pair(self, example: Example, gold: Line, line: Line) -> Pair:
+        if self._name not in line.cells:
+            raise ValueError(f"there is no '{self._name}'. Give every row a prediction")
+        value, text = line.cells[self._name], example.text
+        if self._role == "tags":
+            tokens = line.cells.get("tokens") or gold.cells.get(self._gold.column("tokens"))
+            read = reading.content({"tokens": tokens or [], "tags": value}, self._gold.language)
+            self._compare(read["text"], text, gold, exactly=True)
+            return example, Answer(spans=read["spans"])
+        items = named_spans.items(value) if self._gold.kind == "spans" else []
+        located = list(filter(named_spans.has_offsets, items or []))
+        if self._match.text in line.cells.keys() - {"tokens"}:
+            said = parsing.string(line.cells[self._match.text], "text")
+            self._compare(said, text, gold, exactly=bool(located))
+        match self._role:
+            case "label":
+                answer = in_one_spelling(Answer(label=_label(value)))
+                bare = _WRAPPING.sub("", answer.label or "")
+                is_wrapped = answer.label not in self._known and bare in self._known
+                return example, Answer(label=bare) if is_wrapped else answer
+            case "aspects":
+                return example, in_one_spelling(Answer(aspects=parsing.aspects(value)))
+            case "target":
+                marks = self._gold.guess.separators or detection.separators([value], [text])
+                targets = parsing.targets(value if items is None else items, marks)
+                return self._placed(example, [Named(x, None) for x in targets], [])
+        names = list(filter(None, map(named_spans.named, items or [])))
+        if items is None or len(names) + len(located) < len(items):
+            self._unreadable.append(line)
+        return self._placed(example, names, parsing.spans(located, text, may_overlap=True))
+
+    def _compare(self, said: str, text: str, gold: Line, exactly: bool) -> None:
+        """Check that a row has its gold's text. Offsets need the very text."""
+        form = spaced if exactly else lambda text: folded(spaced(text))
+        if form(said) != form(text):
+            raise ValueError(
+                f"its text is {excerpt(said)}, and that of line {gold.number} of the gold is "
+                f"{excerpt(text)}. Give both files the same texts"
+            )
+
+    def _placed(self, example: Example, names: list[Named], located: list[Span]) -> Pair:
+        label = self._labels[0] if len(self._labels) == 1 else TARGET
+        text, spans = named_spans.placed(names, example.text, self._gold.language, label)
+        self._absent.update(span.of(text) for span in spans if span.start >= len(example.text))
+        return example.model_copy(update={"text": text}), Answer(spans=[*located, *spans])
+
+    def _respelled(self, answer: Answer) -> Answer:
+        """Give a span's label the gold's spelling, where it differs only in case."""
+        if not answer.spans:
+            return answer
+        return Answer(
+            spans=[
+                span
+                if span.label in self._known
+                else span.model_copy(
+                    update={"label": self._spellings.get(folded(span.label), span.label)}
+                )
+                for span in answer.spans
+            ]
+        )
+
+
+def _labels(found: Iterable[Answer]) -> set[str]:
+    return {label for answer in found for label in answer.labels}
+
+
+def _label(value: Any) -> str:
+    """Return an answer as a string. Several labels, or a mapping, give one that is no label."""
+    try:
+        return parsing.label(value)
+    except ValueError:
+        return excerpt(value)

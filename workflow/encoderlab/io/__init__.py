@@ -1,0 +1,1 @@
+"""Readers that turn a file of any format into rows of named cells."""

@@ -1,0 +1,140 @@
+"""Finding the header of a sheet whose columns nobody has declared."""
+
+import re
+from collections.abc import Iterable
+from statistics import fmean, median_high
+
+from encoderlab.io.roles import Header, Roles, listed, plain
+
+# What people call each role's column, the likeliest first.
+_NAMES = {
+    "text": "text, review, reviews, comment, comments, content, sentence, sentence1, premise, "
+    "body, 评论, 评论内容, 评价, 评价内容, 点评, 点评内容, 内容, 文本, 句子, "
+    "bình luận, nội dung, văn bản, câu",
+    "text_pair": "text pair, sentence2, hypothesis, text2",
+    "label": "label, gold label, sentiment, class, category, polarity, target, "
+    "标签, 情感, 类别, 分类, nhãn, cảm xúc",
+    "target": "target, targets, poi, entity, place, 景点, 评价对象, 目标, 实体, địa điểm",
+    "spans": "spans, entities",
+    "aspects": "aspects",
+    "tokens": "tokens, words",
+    "tags": "tags, ner tags, ner, labels",
+}
+NAMES = {role: names.split(", ") for role, names in _NAMES.items()}
+_KNOWN = {"id", "prediction", *(name for names in NAMES.values() for name in names)}
+PREDICTED = re.compile(r"\bpred|预测|dự đoán")  # in a column's name
+_ANSWERS = re.compile(
+    r"(y |model )?(pred|preds|predictions?|predicted( \w+)?)|预测(结果|标签)?|dự đoán"
+)
+_NAME = re.compile(r"(?![\d.]+$)[^。！!]{0,80}(?<!\w{3}\.)(?<! \.)")
+
+Rows = list[list[str]]
+
+
+class AnyColumns(Roles):
+    """Takes every column. Only lines that are narrower than the table count as its title."""
+
+    least_sheet = 0.2
+
+    def __init__(
+        self,
+        named: Iterable[str] = (),
+        exact: bool = False,
+        bare: bool = False,
+        of_answers: bool = False,
+    ) -> None:
+        """With `exact`, cells keep their spaces. With `bare`, one column needs no header.
+
+        With `of_answers`, the file holds a system's answers, and need not hold texts.
+        """
+        super().__init__([], {})
+        self.named, self._exact, self.bare = set(map(plain, named)), exact, bare
+        self.of_answers = of_answers
+
+    def names_its_column(self, line: str) -> bool:
+        """Tell whether a first line is the header of a file's only column."""
+        name = plain(line)
+        if self.named:
+            return {name} == self.named
+        if self.of_answers:
+            return name in ("text", "label", "labels", "spans") or bool(_ANSWERS.fullmatch(name))
+        return name in NAMES["text"]
+
+    def needed(self, names: list[str]) -> list[str]:
+        return names
+
+    def counts_offsets(self, names: list[str]) -> bool:
+        return self._exact
+
+    def complaint(self, names: list[str]) -> str | None:
+        missing = sorted(self.named - set(map(plain, names)))
+        return f"no column '{missing[0]}'; it has {listed(names)}" if missing else None
+
+    def header(self, cuts: list[Rows], sure: bool = True) -> Header:
+        for cut, rows in enumerate(cuts):
+            for at, row in enumerate(rows):
+                if self.named and len(row) > 1 and not self.complaint(row):
+                    return Header(cut, at)
+        starts = [_start(rows) for rows in cuts]
+        merits = [
+            _merit(rows[at], rows[at + 1 :], sure) for rows, at in zip(cuts, starts, strict=True)
+        ]
+        cut = merits.index(max(merits))
+        if not max(merits):
+            return self._of_one_column(cuts[0])
+        header, *body = cuts[cut][starts[cut] :]
+        if usual_names(header) < 2 and not names_columns(header, body):
+            return Header(
+                cut, starts[cut], "there is no header. Add a first row that names the columns"
+            )
+        return Header(cut, starts[cut], self.complaint(header))
+
+    def _of_one_column(self, rows: Rows) -> Header:
+        lines = [plain("".join(row)) for row in rows]
+        if self.of_answers and self.names_its_column(lines[0]):
+            return Header(0, 0)
+        for at, line in enumerate(lines[:2]):
+            if line in (self.named or _KNOWN) and lines.count(line) == 1:
+                return Header(0, at)
+        return Header(0, None if self.bare and not self.named else 0, self.complaint(rows[0]))
+
+
+def usual_names(row: list[str]) -> int:
+    return len(_KNOWN & set(map(plain, row)))
+
+
+def _filled(row: list[str]) -> int:
+    """pandas leaves its index without a name."""
+    filled = [bool(cell.strip()) for cell in row]
+    return len(row) if all(filled[1:]) and any(filled) and len(row) == 2 else sum(filled)
+
+
+def _start(rows: Rows) -> int:
+    """The first row that is about as wide as the table, unless a later one has two usual names."""
+    usual = median_high(map(_filled, rows))
+    first = next(at for at, row in enumerate(rows) if _filled(row) >= min(usual, max(2, usual / 2)))
+    return next((at for at, row in enumerate(rows) if usual_names(row) > 1), first)
+
+
+def _merit(header: list[str], body: Rows, sure: bool) -> float:
+    """Of one way to cut the lines; zero if that makes no table of them."""
+    if _filled(header) < 2:
+        return 0
+    even = fmean(len(row) == len(header) for row in body) if body else 0
+    if sure:
+        return even + usual_names(header) if even >= 0.3 or usual_names(header) else 0
+    prose = any(cell.startswith(" ") for cell in header) or not names_columns(header, body)
+    return (
+        even + usual_names(header) if usual_names(header) > 1 or (even >= 0.8 and not prose) else 0
+    )
+
+
+def names_columns(header: list[str], body: Rows) -> bool:
+    """A name is short, and is no value of its column."""
+    repeats = (
+        name.strip() and name == cell
+        for row in body
+        if row != header
+        for name, cell in zip(header, row, strict=False)
+    )
+    return all(_NAME.fullmatch(name.strip()) for name in header) and not any(repeats)

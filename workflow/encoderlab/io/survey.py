@@ -1,0 +1,68 @@
+"""Looking at a file whose columns nobody has declared."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from encoderlab.data.reading import MAX_PROBLEMS_SHOWN
+from encoderlab.errors import InputError
+from encoderlab.io import formats
+from encoderlab.io.cells import Cells, Malformed
+from encoderlab.io.decoding import DataFile
+from encoderlab.io.headers import NAMES, AnyColumns
+from encoderlab.io.roles import plain
+from encoderlab.pipeline.planning.input_files import split_member
+
+ROWS_SAMPLED, CHARACTERS_SAMPLED = 2000, 2_000_000
+
+
+class Survey(NamedTuple):
+    file: DataFile
+    columns: dict[str, list[Any]]  # the first rows' values, under each name as it was typed
+    rows: int
+    problems: list[str]  # the first of them
+
+    def find(self, name: str) -> str | None:
+        return next((column for column in self.columns if plain(column) == plain(name)), None)
+
+    def named(self, role: str) -> str | None:
+        return next(filter(None, map(self.find, NAMES[role])), None)
+
+
+def named_file(path: str, language: str | None) -> DataFile:
+    """From a command line. Until its language is known, it may be Chinese in GB18030."""
+    name, member = split_member(path)
+    if not Path(name).is_file():
+        raise InputError(f"There is no file {name}. Correct the path.")
+    return DataFile(Path(name), language or "zh", member)
+
+
+def survey(file: DataFile, roles: AnyColumns) -> Survey:
+    return surveyed(file, formats.parse(file, roles))
+
+
+def surveyed(file: DataFile, parsed_rows: Iterable[Cells | Malformed]) -> Survey:
+    sample: list[dict[str, Any]] = []
+    problems: list[str] = []
+    rows = size = 0
+    for parsed in parsed_rows:
+        rows += 1
+        if isinstance(parsed, Malformed):
+            problems += [parsed.within(file)][: MAX_PROBLEMS_SHOWN - len(problems)]
+        elif len(sample) < ROWS_SAMPLED and size < CHARACTERS_SAMPLED:
+            sample.append(by_name(parsed))
+            size += len(repr(parsed.cells))
+    if problems and not sample:
+        raise InputError("\n".join(problems))
+    names = {plain(name): name for row in reversed(sample) for name in row if name.strip()}
+    plainly = [{plain(name): value for name, value in row.items()} for row in sample]
+    columns = {name.strip(): [row.get(key) for row in plainly] for key, name in names.items()}
+    return Survey(file, columns, rows, problems)
+
+
+def by_name(row: Cells) -> dict[str, Any]:
+    """Of two columns with one name, the first."""
+    found: dict[str, Any] = {}
+    for name, value in row.cells:
+        found.setdefault(name, value)
+    return found

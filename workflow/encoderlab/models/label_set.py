@@ -1,0 +1,66 @@
+"""Labels and aspects as choices: one among the labels, or one for each aspect."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+
+from encoderlab.files import Record
+from encoderlab.nn.windowing import Floats
+from encoderlab.text.examples import Answer, Example, Prediction
+
+
+class LabelSet(Record):
+    """For an aspect, option 0 is that the text does not speak of it."""
+
+    labels: list[str] = []
+    aspects: dict[str, list[str | None]] = {}  # the polarities that each had in training
+    pairs: bool = False  # every training example had a second text
+
+    @classmethod
+    def of(cls, answers: Sequence[Example]) -> Self:
+        seen = {item for answer in answers for item in (answer.aspects or {}).items()}
+        aspects: dict[str, list[str | None]] = {}
+        for aspect, polarity in sorted(seen, key=lambda item: (item[0], item[1] or "")):
+            aspects.setdefault(aspect, []).append(polarity)
+        labels = sorted({answer.label for answer in answers if answer.label})
+        return cls(labels=labels, aspects=aspects, pairs=all(a.text_pair for a in answers))
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of options of each choice."""
+        return [len(self.labels)] if self.labels else [1 + len(p) for p in self.aspects.values()]
+
+    @property
+    def outputs(self) -> int:
+        """Of a layer that gives each choice as many as the largest needs."""
+        return len(self.sizes) * max(self.sizes)
+
+    def can_give(self, answer: Answer) -> bool:
+        if answer.label:
+            return answer.label in self.labels
+        return all(p in self.aspects.get(name, []) for name, p in (answer.aspects or {}).items())
+
+    def encode(self, answer: Answer) -> list[int]:
+        if answer.label:
+            return [self.labels.index(answer.label)]
+        given = answer.aspects or {}
+        return [
+            1 + polarities.index(given[aspect]) if aspect in given else 0
+            for aspect, polarities in self.aspects.items()
+        ]
+
+    def decode(self, scores: Iterable[Floats]) -> Prediction:
+        """From the logits of each choice."""
+        rows = list(scores)
+        options = [int(row.argmax()) for row in rows]
+        shares = [1 / float(np.exp(row - row.max()).sum()) for row in rows]
+        if self.labels:
+            return Prediction(label=self.labels[options[0]], confidence=shares[0])
+        chosen = zip(self.aspects.items(), options, strict=True)
+        return Prediction(
+            aspects={name: values[at - 1] for (name, values), at in chosen if at},
+            confidence=math.prod(shares),
+            parts=[share for share, at in zip(shares, options, strict=True) if at],
+        )

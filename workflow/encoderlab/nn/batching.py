@@ -1,0 +1,93 @@
+"""Batches of similar length, so that little work goes into padding."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from encoderlab.nn.windowing import Integers, Window, WindowedText
+
+TOKENS_PER_SHARD = 8192
+LENGTH_JITTER = 0.1  # lets neighbouring lengths mix, so batches differ from epoch to epoch
+
+
+def shuffled(lengths: Sequence[int], size: int, seed: int, epoch: int) -> list[list[int]]:
+    """One epoch's batches of indices; a function of the seed and the epoch alone."""
+    random = np.random.default_rng([seed, epoch])
+    keys = np.array(lengths) * random.uniform(1, 1 + LENGTH_JITTER, len(lengths))
+    order = np.argsort(keys, kind="stable").tolist()
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def bounded(indices: Iterable[int], lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Groups, shortest first, that hold at most `budget` positions once they are padded."""
+    group: list[int] = []
+    for index in sorted(indices, key=lengths.__getitem__):
+        if group and (len(group) + 1) * lengths[index] > budget:
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group
+
+
+def shards(texts: Sequence[WindowedText]) -> list[list[Window]]:
+    """Groups of one length, since padding costs a CPU time and, in bf16, changes the output.
+
+    Whole texts are kept apart from windows of longer ones. Their shards are then the same at
+    every `seq_len` that they fit.
+    """
+    groups = defaultdict(list)
+    for text in texts:
+        for window in text.windows:
+            groups[len(window.ids), len(text.windows) > 1 or text.truncated].append(window)
+    return [
+        shard
+        for (length, _), group in sorted(groups.items())
+        for shard in evenly(group, TOKENS_PER_SHARD // length)
+    ]
+
+
+def joined(shards: list[list[Window]]) -> list[Window]:
+    return [window for shard in shards for window in shard]
+
+
+def neighbours(shards: list[list[Window]], budget: int) -> list[list[list[Window]]]:
+    """Group shards, which come shortest first, into at most `budget` positions once padded."""
+    groups: list[list[list[Window]]] = []
+    rows = 0
+    for shard in shards:
+        rows += len(shard)
+        if not groups or rows * len(shard[0].ids) > budget:
+            groups.append([])
+            rows = len(shard)
+        groups[-1].append(shard)
+    return groups
+
+
+def evenly(windows: list[Window], most: int) -> list[list[Window]]:
+    parts = -(-len(windows) // max(1, most))
+    borders = [len(windows) * part // parts for part in range(parts + 1)]
+    return [windows[start:stop] for start, stop in pairwise(borders)]
+
+
+def stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Padded with zeros to the longest."""
+    batch = np.zeros((len(rows), max(map(len, rows)), *rows[0].shape[1:]), rows[0].dtype)
+    for target, row in zip(batch, rows, strict=True):
+        target[: len(row)] = row
+    return batch
+
+
+def stacks(
+    rows: Sequence[NDArray[Any]], budget: int
+) -> Iterator[tuple[list[int], NDArray[Any], Integers]]:
+    """Bounded groups of the rows that are not empty: their indices, stack and lengths."""
+    lengths = [len(row) for row in rows]
+    for group in bounded((at for at, length in enumerate(lengths) if length), lengths, budget):
+        own = [rows[index] for index in group]
+        yield group, stacked(own), np.array(list(map(len, own)))

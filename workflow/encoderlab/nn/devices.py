@@ -1,0 +1,199 @@
+"""Where a model runs. All that differs between a CPU, CUDA and Apple's GPU is in `Device`."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Literal
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from encoderlab.config.schema import Precision
+from encoderlab.errors import InputError, nearest
+
+VARIABLE = "ENCODERLAB_DEVICE"
+
+Arithmetic = Literal["fp32", "bf16", "fp16"]
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Device:
+    """A GPU works through a queue, so the host should seldom wait for it and send it large passes.
+
+    A CPU has fast paths of its own instead: see `kernels` and `threads`.
+    """
+
+    place: torch.device
+    title: str
+    fastest: Arithmetic  # in hardware, since emulated 16-bit arithmetic is slower than fp32
+    peak_memory: Callable[[], int]  # the most bytes that this process has held
+    free_memory: Callable[[], int] | None = None  # in bytes; only a GPU's is planned for
+    copy: Callable[[Tensor, torch.device], Tensor] = Tensor.to  # from the host
+    widest_float: torch.dtype = torch.float64
+    collectives: str = "gloo"  # the backend of torch.distributed
+    settings: Callable[[], AbstractContextManager[None]] = nullcontext  # around all work on it
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.free_memory is not None
+
+    @property
+    def _backend(self) -> ModuleType:
+        backend: ModuleType = getattr(torch, self.place.type)
+        return backend
+
+    def send(self, values: Tensor | NDArray[Any]) -> Tensor:
+        """Copy values from the host, without waiting for the device where it allows that."""
+        return self.copy(torch.as_tensor(values), self.place)
+
+    def arithmetic(self, precision: Precision) -> Arithmetic:
+        return self.fastest if precision == "auto" else "fp32"
+
+    def autocast(self, precision: Precision) -> torch.autocast:
+        if (arithmetic := self.arithmetic(precision)) == "fp32":
+            return torch.autocast(self.place.type, enabled=False)
+        return torch.autocast(self.place.type, DTYPES[arithmetic])
+
+    def described(self, precision: Precision) -> str:
+        return f"{self.title}, threads: {torch.get_num_threads()}, {self.arithmetic(precision)}"
+
+    def synchronize(self) -> None:
+        self._backend.synchronize()
+
+    def release_memory(self) -> None:
+        if self.is_gpu:
+            self._backend.empty_cache()
+
+    def random_state(self) -> dict[str, Tensor]:
+        own = {self.place.type: self._backend.get_rng_state(self.place)} if self.is_gpu else {}
+        return {"cpu": torch.get_rng_state(), **own}
+
+    def set_random_state(self, state: dict[str, Tensor]) -> None:
+        """The state may be from another kind of device, whose part is then of no use."""
+        torch.set_rng_state(state["cpu"])
+        if self.is_gpu and self.place.type in state:
+            self._backend.set_rng_state(state[self.place.type], self.place)
+
+
+def find(name: str | torch.device | None = None) -> Device:
+    """Return the device of that name, else the one in ENCODERLAB_DEVICE, else the fastest."""
+    wanted = str(name or os.environ.get(VARIABLE) or _fastest()).strip().lower()
+    kinds = {"cpu": _cpu, "cuda": _cuda, "mps": _mps, "simulated": _simulated}
+    parts = re.fullmatch(r"([a-z]+)(?::(\d+))?", wanted)
+    if not parts or parts[1] not in kinds:
+        hint = nearest(wanted, ["cpu", "cuda", "cuda:1", "mps"])
+        raise InputError(f"'{wanted}' is no device. {hint}")
+    return kinds[parts[1]](int(parts[2]) if parts[2] else None)
+
+
+def _fastest() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    wants_no_gpu = os.environ.get("CUDA_VISIBLE_DEVICES") == ""
+    return "mps" if torch.backends.mps.is_available() and not wants_no_gpu else "cpu"
+
+
+def _cpu(_index: int | None) -> Device:
+    capabilities = torch.cpu.get_capabilities()
+    has_bf16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    return Device(
+        place=torch.device("cpu"),
+        title=str(capabilities.get("cpu_name")),
+        fastest="bf16" if has_bf16 else "fp32",
+        peak_memory=_peak_resident_memory,
+    )
+
+
+def _peak_resident_memory() -> int:
+    import resource  # Windows has none, and only predicts
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def _cuda(index: int | None) -> Device:
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if (index or 0) >= count:
+        raise InputError(
+            f"There is no device cuda:{index or 0}: torch {torch.__version__} sees {count} CUDA "
+            "GPUs. Name another device, or install a build of torch that fits the GPU."
+        )
+    place = torch.device("cuda", torch.cuda.current_device() if index is None else index)
+    generation = torch.cuda.get_device_capability(place)[0]  # 7 is a V100 or T4, and 8 an A100
+
+    def free_memory() -> int:
+        cached = torch.cuda.memory_reserved(place) - torch.cuda.memory_allocated(place)
+        return torch.cuda.mem_get_info(place)[0] + cached
+
+    return Device(
+        place=place,
+        title=torch.cuda.get_device_name(place),
+        fastest="bf16" if generation >= 8 else "fp16" if generation == 7 else "fp32",
+        peak_memory=lambda: torch.cuda.max_memory_allocated(place),
+        free_memory=free_memory,
+        copy=lambda tensor, place: tensor.pin_memory().to(place, non_blocking=True),
+        collectives="nccl",
+        settings=lambda: _cuda_settings(place),
+    )
+
+
+@contextmanager
+def _cuda_settings(place: torch.device) -> Iterator[None]:
+    """Turn off cuDNN's attention and its TF32, and hand both back as they were.
+
+    That attention plans for about a second on each new shape, and has given NaN gradients.
+    With TF32, an LSTM in fp32 would have ten bits of precision.
+    """
+    cudnn: Any = torch.backends.cudnn
+    attention = torch.backends.cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+    precisions = cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    cudnn.rnn.fp32_precision = cudnn.conv.fp32_precision = "ieee"
+    try:
+        with torch.cuda.device(place):
+            yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(attention)
+        cudnn.rnn.fp32_precision, cudnn.conv.fp32_precision = precisions
+
+
+def _mps(_index: int | None) -> Device:
+    """Apple's GPU computes in fp32. It has no fp64, and the earlier chips emulate bf16."""
+    if not torch.backends.mps.is_available():
+        raise InputError(
+            f"There is no device mps: torch {torch.__version__} sees no Apple GPU. "
+            "Name another device."
+        )
+
+    def free_memory() -> int:
+        """Plan with two fifths, since its attention keeps whole maps for the backward pass."""
+        return (torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()) * 2 // 5
+
+    return Device(
+        place=torch.device("mps"),
+        title="Apple GPU",
+        fastest="fp32",
+        peak_memory=torch.mps.driver_allocated_memory,  # with its cache, which seldom shrinks
+        free_memory=free_memory,
+        widest_float=torch.float32,
+    )
+
+
+def _simulated(_index: int | None) -> Device:
+    from encoderlab.nn import simulated_device  # importing it registers the device with torch
+
+    return Device(
+        place=simulated_device.PLACE,
+        title="Simulated device",
+        fastest=simulated_device.machine.fastest,
+        peak_memory=lambda: simulated_device.machine.peak,
+        free_memory=lambda: simulated_device.machine.capacity - simulated_device.machine.held,
+        copy=lambda tensor, place: tensor.to(place, non_blocking=True),
+        widest_float=torch.float64 if simulated_device.machine.has_float64 else torch.float32,
+    )

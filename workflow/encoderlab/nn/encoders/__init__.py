@@ -1,0 +1,1 @@
+"""Pretrained transformers: loading them, tokenizing for them, and caching their output."""

@@ -1,0 +1,144 @@
+"""A checkpoint's tokenizer, and the special tokens that it puts around a text."""
+
+import inspect
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import transformers
+from tokenizers import models, pre_tokenizers
+from transformers.models.auto.tokenization_auto import (
+    TOKENIZER_MAPPING_NAMES,
+    tokenizer_class_from_name,
+)
+
+from encoderlab.checkpoints import traits
+from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.errors import InputError, excerpt
+from encoderlab.nn.windowing import Subwords, Tokenize, Windower, WordByWord
+from encoderlab.pipeline.stages.model_jobs import InputSettings
+from encoderlab.text import segmented, segmenters
+from encoderlab.text.units import smallest_units_of
+
+transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+
+
+def unusable(name: object, reason: str) -> InputError:
+    return InputError(
+        f"The encoder {name} does not load whole: {reason}. Name a complete "
+        "checkpoint, with its tokenizer, that transformers loads without remote code."
+    )
+
+
+def load(kind: Any, folder: Path, name: object, **options: Any) -> Any:
+    try:
+        return kind.from_pretrained(folder, trust_remote_code=False, **options)
+    except Exception as error:  # each weight and tokenizer format raises its own kind
+        raise unusable(name, str(error).strip().partition("\n")[0]) from error
+
+
+def load_tokenizer(folder: Path, name: object, exact: bool = True) -> Any:
+    """Load the tokenizer as its files have it, where transformers would rebuild it otherwise.
+
+    Without `exact`, it is loaded as it was for the models that were saved in format 3 or earlier.
+    """
+    tokenizer = _as_saved(folder, name) or load(transformers.AutoTokenizer, folder, name)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise unusable(name, "it has no tokenizer")
+    if exact and tokenizer.is_fast and (pieces := traits.sentencepiece_file(folder)):
+        from encoderlab.nn.encoders.sentencepiece_tokenizers import (
+            rebuilt,  # few checkpoints need it
+        )
+
+        try:
+            return rebuilt(pieces, tokenizer)
+        except ValueError as error:
+            raise unusable(name, str(error)) from error
+    if exact and traits.lacks_prefix_space(folder):
+        cutter = tokenizer.backend_tokenizer.pre_tokenizer
+        first = cutter[0] if isinstance(cutter, pre_tokenizers.Sequence) else cutter
+        first.add_prefix_space = True
+    return tokenizer
+
+
+def _as_saved(folder: Path, name: object) -> Any:
+    """Return a BPE from tokenizer.json itself if the config's class would make another of it.
+
+    BamiBERT's byte-level BPE and ViSoBERT's are both under XLM-R's class, which is a Unigram.
+    """
+    stored = traits.settings(folder / "tokenizer.json")
+    if (stored.get("decoder") or {}).get("type") == "ByteLevel":
+        tokenizer = load(transformers.PreTrainedTokenizerFast, folder, name)
+        # Older checkpoints leave their special tokens to the class.
+        return tokenizer if tokenizer.all_special_ids else None
+    if stored.get("model", {}).get("type") != "BPE":
+        return None
+    named = traits.settings(folder / "tokenizer_config.json").get("tokenizer_class")
+    named = named or TOKENIZER_MAPPING_NAMES.get(
+        traits.settings(folder / "config.json").get("model_type")
+    )
+    kind = tokenizer_class_from_name(named) if named else None
+    if getattr(kind, "model", None) is not models.Unigram:
+        return None
+    tokenizer = load(transformers.PreTrainedTokenizerFast, folder, name)
+    usual, entries = inspect.signature(kind).parameters, tokenizer.get_vocab()  # type: ignore[arg-type]
+    for role in tokenizer.SPECIAL_TOKENS_ATTRIBUTES:
+        if role in usual and not getattr(tokenizer, role) and usual[role].default in entries:
+            setattr(tokenizer, role, usual[role].default)
+    return tokenizer
+
+
+class Template(NamedTuple):
+    """The special tokens before, between and after the texts of a pair."""
+
+    before: list[int]
+    between: list[int]
+    after: list[int]
+    typed: bool  # whether the second text has a token type of its own
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> "Template":
+        probe = tokenizer("a", "a", return_special_tokens_mask=True)
+        marked = zip(probe["input_ids"], probe["special_tokens_mask"], strict=True)
+        runs = [(special, [i for i, _ in run]) for special, run in groupby(marked, lambda x: x[1])]
+        before = runs.pop(0)[1] if runs[0][0] else []
+        after = runs.pop()[1] if runs[-1][0] else []
+        between = next((ids for special, ids in runs if special), [])
+        return cls(before, between, after, any(probe.get("token_type_ids", [])))
+
+
+def cutter_for(tokenizer: Any, reading: InputSettings, conventions: Conventions) -> Windower:
+    segment, at_last = smallest_units_of(reading.language), conventions.decoder
+    tokens: Tokenize
+    if reading.keeps_words:
+        tokens = WordByWord(
+            lambda text: segment(segmented.spaced(text)), segmented.words, tokenizer, at_last
+        )
+    elif reading.segmenter:
+        tokens = WordByWord(
+            segment, segmenters.SEGMENTERS[reading.segmenter].words, tokenizer, at_last
+        )
+    elif not tokenizer.is_fast:
+        tokens = WordByWord(segment, segment, tokenizer, at_last)
+    else:
+        tokens = Subwords(segment, tokenizer, at_last)
+    between = Template.of(tokenizer).between
+    if conventions.decoder and not between:
+        between = _separator(tokenizer)
+    if conventions.prompt and 2 * (size := len(tokens(conventions.prompt).ids)) > reading.window:
+        raise InputError(
+            f"The prompt {excerpt(conventions.prompt)} has {size} tokens, which leave too few of a "
+            f"window for the text. Raise the table's 'seq_lens' to at least {4 * size}, or give "
+            "the model a shorter 'prompt'."
+        )
+    sentence = conventions.sentence
+    lower_case = bool(sentence and sentence.lower_case)
+    return Windower(tokens, reading, between, conventions.prompt, lower_case, bool(sentence))
+
+
+def _separator(tokenizer: Any) -> list[int]:
+    """Return what parts a pair for a decoder, whose tokenizer joins the two texts as they are."""
+    marks = [tokenizer.sep_token_id, tokenizer.eos_token_id, tokenizer.bos_token_id]
+    special = [mark for mark in marks if mark is not None]
+    return special[:1] or tokenizer.encode("\n", add_special_tokens=False)

@@ -1,0 +1,41 @@
+"""Independent passes on a CPU, side by side.
+
+Threads that share one small matrix product wait for each other. With a pass each, they do not.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+from encoderlab.nn.devices import Device
+
+MOST_PASSES = 8  # at a time, since each holds its own activations
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def side_by_side(
+    device: Device, function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
+    """As `map`. The function must enter torch's modes itself: each thread has its own.
+
+    A pass gets the same threads however many there are, since those decide its rounding.
+    """
+    threads, main = torch.get_num_threads(), threading.main_thread()
+    # A program with threads of its own shares torch's count among them, and may be exiting.
+    at_home = threading.current_thread() is main and main.is_alive()
+    if threads == 1 or device.is_gpu or not at_home:
+        yield from map(function, items)
+        return
+    each = math.ceil(threads / MOST_PASSES)
+    pool = ThreadPoolExecutor(threads // each, initializer=torch.set_num_threads, initargs=(each,))
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)

@@ -1,0 +1,68 @@
+"""How many positions one pass through a model takes. A larger batch is worked through in pieces."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from encoderlab.errors import is_out_of_memory
+from encoderlab.nn import batching
+from encoderlab.nn.devices import Device
+from encoderlab.nn.windowing import Window, sizes
+from encoderlab.progress import say
+
+MOST_IN_TRAINING = 65_536  # positions; a larger pass is no faster on any GPU
+MOST_IN_PREDICTING = 16_384
+USABLE_MEMORY = 0.8  # of what is free. The rest is for fragments and the libraries' work space.
+# Rough sizes in fp32. A pass that they let grow too large is halved.
+BYTES_PER_WEIGHT = 12  # that training adds: its gradient and AdamW's two moments
+BYTES_PER_VALUE = 70  # that a layer keeps for the backward pass, for each value of its width
+
+Result = TypeVar("Result")
+
+
+class MicroBatcher:
+    def __init__(self, device: Device, positions: int) -> None:
+        self._device, self.positions = device, positions
+
+    @classmethod
+    def for_training(cls, device: Device, on_cpu: int, weights: int, values: int) -> "MicroBatcher":
+        """`values` is the summed width of the model's layers."""
+        if not device.free_memory:
+            return cls(device, on_cpu)
+        room = USABLE_MEMORY * (device.free_memory() - BYTES_PER_WEIGHT * weights)
+        return cls(device, max(1, min(MOST_IN_TRAINING, int(room / (BYTES_PER_VALUE * values)))))
+
+    @classmethod
+    def for_predicting(cls, device: Device) -> "MicroBatcher":
+        """They start at no limit, so that answers do not depend on what else uses the GPU."""
+        return cls(device, sys.maxsize)
+
+    def attempt(self, work: Callable[[int], Result], lengths: Sequence[int]) -> Result:
+        """Call `work` with the size of a pass, and with half of it after running out of memory.
+
+        `work` must start from nothing each time. `lengths` are those of its rows.
+        """
+        longest = max(lengths, default=0)
+        while True:
+            try:
+                return work(self.positions)
+            except RuntimeError as error:
+                used = min(self.positions, len(lengths) * longest)
+                if not is_out_of_memory(error) or used <= longest:
+                    raise
+            # Outside the handler, whose traceback holds the failed pass's tensors.
+            self.positions = max(longest, used // 2)
+            self._device.release_memory()
+            say(f"The GPU ran out of memory, so a pass now takes {self.positions:,} positions")
+
+    def map(
+        self, function: Callable[[list[Window]], Iterable[Result]], windows: list[Window]
+    ) -> dict[Window, Result]:
+        """Return each window's result, from as few calls as the memory allows."""
+        lengths = sizes(windows)
+
+        def work(positions: int) -> dict[Window, Result]:
+            pieces = batching.evenly(windows, positions // max(lengths))
+            return {w: r for piece in pieces for w, r in zip(piece, function(piece), strict=True)}
+
+        return self.attempt(work, lengths)

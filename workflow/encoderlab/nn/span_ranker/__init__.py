@@ -1,0 +1,1 @@
+"""The model behind `output: targets`, which ranks all short strings of a text."""

@@ -1,0 +1,66 @@
+"""Every run of a few units in a batch of texts, and which runs spell the same string.
+
+Run (row, first, extra) covers the units from `first` to `first + extra`. A place is a run's index
+in the flattened (rows, units, longest).
+"""
+
+import hashlib
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from encoderlab.nn.windowing import WORDS_REMEMBERED, Integers
+from encoderlab.text.units import Unit
+
+_NEXT_UNIT, _NEXT_ROW = 0x5851F42D4C957F2D, 0x2545F4914F6CDD1D  # odd; products wrap around
+
+
+def codes(units: Iterable[Unit]) -> Integers:
+    return np.array([_code(unit.text) for unit in units], np.int64)
+
+
+@lru_cache(WORDS_REMEMBERED)
+def _code(unit: str) -> int:
+    digest = hashlib.sha256(unit.encode(errors="replace")).digest()
+    return int.from_bytes(digest[:8], signed=True)
+
+
+def key_of(units: Iterable[str]) -> int:
+    """The key that a run of these units has."""
+    key = 0
+    for code in map(_code, units):
+        key = (key * _NEXT_UNIT + code + 2**63) % 2**64 - 2**63
+    return key
+
+
+class Candidates:
+    """A string stands at the place of its first mention in its row."""
+
+    def __init__(self, unit_codes: Integers, lengths: Integers, longest: int) -> None:
+        rows, units = unit_codes.shape
+        keys = np.zeros((rows, units, longest), np.int64)
+        keys[..., 0] = unit_codes
+        for extra in range(1, min(longest, units)):
+            keys[:, :-extra, extra] = (
+                keys[:, :-extra, extra - 1] * _NEXT_UNIT + unit_codes[:, extra:]
+            )
+        real = np.arange(units)[:, None] + np.arange(longest) < lengths[:, None, None]
+        self.shape, self.mentions = keys.shape, np.flatnonzero(real)
+        by_row = keys + np.arange(rows)[:, None, None] * _NEXT_ROW
+        _, first, self.string_of, self.counts = np.unique(
+            by_row[real], return_index=True, return_inverse=True, return_counts=True
+        )
+        self.places = self.mentions[first]
+        self.keys = keys.ravel()[self.places]
+
+    def strings_at(self, places: Integers) -> Integers:
+        return self.string_of[np.searchsorted(self.mentions, places)]
+
+    def among(self, sorted_keys: Integers) -> tuple[Integers, Integers]:
+        """The strings that have one of these keys, and which."""
+        if not len(sorted_keys):
+            return sorted_keys, sorted_keys
+        found = np.searchsorted(sorted_keys, self.keys).clip(max=len(sorted_keys) - 1)
+        strings = np.flatnonzero(sorted_keys[found] == self.keys)
+        return strings, found[strings]

@@ -1,0 +1,93 @@
+"""From the scores of a text's strings to the spans of its best set of targets."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from encoderlab.nn.span_ranker.candidates import Candidates
+from encoderlab.nn.span_ranker.subsets import SEVERAL
+from encoderlab.text.examples import Prediction
+from encoderlab.text.spans import Span
+from encoderlab.text.units import Unit
+
+RUNNERS_UP = 64  # below zero, among which a second target is sought
+
+
+class ScoredString(NamedTuple):
+    score: float
+    probability: float
+    label: str
+    mentions: list[range]  # of units
+
+
+def likeliest_of(
+    scores: Tensor, shares: Tensor, found: Candidates, labels: list[str]
+) -> Iterator[list[ScoredString]]:
+    """Each row's best strings, in order. Scores and shares are (rows, units * longest * labels)."""
+    rows, units, longest = found.shape
+    best, items = scores.topk(min(int((scores > 0).sum(1).max()) + RUNNERS_UP, scores.shape[1]))
+    places = items.numpy() // len(labels) + units * longest * np.arange(rows)[:, None]
+    owners, mentions = found.places[found.string_of], defaultdict(list)
+    wanted = np.isin(owners, places)
+    for owner, place in zip(owners[wanted].tolist(), found.mentions[wanted].tolist(), strict=True):
+        first, extra = divmod(place % (units * longest), longest)
+        mentions[owner].append(range(first, first + extra + 1))
+    columns = best, shares.gather(1, items), items % len(labels), places
+    for row in zip(*(column.tolist() for column in columns), strict=True):
+        yield [
+            ScoredString(score, share, labels[label], mentions[place])
+            for score, share, label, place in zip(*row, strict=True)
+            if place in mentions
+        ]
+
+
+def best_prediction(
+    units: list[Unit], choices: list[ScoredString], priors: list[float], log_sum: float
+) -> Prediction:
+    """The best of no string, one and several."""
+
+    def score(chosen: list[ScoredString]) -> float:
+        return priors[min(len(chosen), SEVERAL)] + sum(choice.score for choice in chosen)
+
+    chosen = max([_without_overlaps(choices[:1]), _without_overlaps(choices), []], key=score)
+    marks = sorted((m[0], m[-1], c.label, c.probability) for c in chosen for m in c.mentions)
+    return Prediction(
+        spans=[
+            Span(start=units[first].start, end=units[last].end, label=label)
+            for first, last, label, _ in marks
+        ],
+        confidence=math.exp(min(0, score(chosen) - log_sum)),
+        parts=[probability for *_, probability in marks],
+    )
+
+
+def _without_overlaps(choices: list[ScoredString]) -> list[ScoredString]:
+    """The best strings, each with those of its mentions that overlap no other's.
+
+    A better string gives way only to a longer one, and only if it is mentioned elsewhere too:
+    then a text has both 北京 and 北京大学. Otherwise they are rivals for one place.
+    """
+    kept: list[tuple[ScoredString, set[range]]] = []
+    holders: dict[int, tuple[int, range]] = {}  # of each unit: an index of `kept`, and a mention
+    for choice in choices:
+        if choice.score <= 0 and len(kept) >= SEVERAL:
+            break
+        own: set[range] = set()
+        covered = {holders[unit] for m in choice.mentions for unit in m if unit in holders}
+        losses = Counter(index for index, _ in covered)
+        sparing = {index for index, lost in losses.items() if lost < len(kept[index][1])}
+        for mention in choice.mentions:
+            held = {holders[unit] for unit in mention if unit in holders}
+            if all(len(m) < len(mention) and i in sparing for i, m in held):
+                for index, shorter in held:
+                    kept[index][1].remove(shorter)
+                    for unit in shorter:
+                        del holders[unit]
+                holders |= dict.fromkeys(mention, (len(kept), mention))
+                own.add(mention)
+        kept += [(choice, own)] if own else []
+    return [choice._replace(mentions=list(own)) for choice, own in kept]

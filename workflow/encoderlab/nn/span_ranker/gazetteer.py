@@ -1,0 +1,90 @@
+"""What the training split says about its targets, and the layer that weighs it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor, nn
+
+from encoderlab.models.configs import GazetteerEntry, TargetStatistics
+from encoderlab.nn import batching
+from encoderlab.nn.devices import Device
+from encoderlab.nn.span_ranker import candidates, subsets
+from encoderlab.nn.span_ranker.candidates import Candidates
+from encoderlab.nn.windowing import Integers, WindowedText
+
+SECTION = 16_384  # the most units whose strings are held at once
+PACE = 3  # scales the few weights that must move by several nats in a short training
+
+
+class Mention(NamedTuple):
+    first: int
+    units: tuple[str, ...]
+    label: str
+
+
+def targets_of(
+    texts: Sequence[WindowedText], gold: Sequence[list[Mention]], named: bool
+) -> TargetStatistics:
+    chosen = [{(mention.units, mention.label) for mention in own} for own in gold]
+    sizes = Counter(min(len(own), subsets.SEVERAL) for own in chosen)
+    hits: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for units, label in sorted(target for own in chosen for target in own):
+        hits[units][label] += 1
+    longest = max(map(len, hits), default=1)
+    names = sorted(hits, key=candidates.key_of) if named else []
+    return TargetStatistics(
+        longest=longest,
+        sizes=[sizes[size] for size in range(subsets.SEVERAL + 1)],
+        names=[
+            GazetteerEntry(units=list(units), texts=count, hits=hits[units])
+            for units, count in zip(names, _texts_with(names, texts, longest), strict=True)
+        ],
+    )
+
+
+def _texts_with(
+    names: list[tuple[str, ...]], texts: Sequence[WindowedText], longest: int
+) -> list[int]:
+    keys = np.array(list(map(candidates.key_of, names)), np.int64)
+    counts = np.zeros_like(keys)
+    rows = [candidates.codes(text.units[:SECTION]) for text in texts if names]
+    for _, codes, lengths in batching.stacks(rows, SECTION):
+        _, mentioned = Candidates(codes, lengths, longest).among(keys)
+        counts += np.bincount(mentioned, minlength=len(keys))
+    return list(counts.tolist())
+
+
+class Gazetteer(nn.Module):
+    """A score from how often a string was a target in training, and how often it was not."""
+
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self._device = device
+        self.weigh = nn.Sequential(nn.Linear(6, 32), nn.GELU(), nn.Linear(32, 1))
+
+    def know(self, names: list[GazetteerEntry], labels: list[str]) -> None:
+        self._keys = np.array([candidates.key_of(name.units) for name in names], np.int64)
+        self._texts = np.array([name.texts for name in names])
+        self._lengths = np.array([len(name.units) for name in names])
+        self._hits = np.array([[name.hits.get(label, 0) for label in labels] for name in names])
+
+    def forward(self, scores: Tensor, found: Candidates, gold: Integers | None) -> Tensor:
+        """Scores and gold are (strings, labels).
+
+        A training text's own counts are left out. Its target would otherwise always be known.
+        """
+        strings, names = found.among(self._keys)
+        hits = self._hits[names] - (0 if gold is None else gold[strings])
+        rows, labels = hits.clip(min=0).nonzero()
+        if self._device.is_gpu and not len(rows):  # MPS gives garbage for an empty index
+            return scores
+        hits, names = hits[rows, labels], names[rows]
+        misses = (self._texts[names] - (gold is not None) - hits).clip(min=0)
+        share = (hits + 0.5) / (hits + misses + 1)
+        signs = [np.log1p(hits), np.log1p(misses), np.log(share), share, self._lengths[names] / 4]
+        features = np.stack([np.ones(len(hits)), *signs], axis=1).astype(np.float32)
+        weights = self.weigh(self._device.send(features))
+        places = self._device.send(strings[rows] * scores.shape[1] + labels)
+        return scores.flatten().index_add(0, places, PACE * weights[:, 0]).view(scores.shape)

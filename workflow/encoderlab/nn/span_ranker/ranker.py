@@ -1,0 +1,185 @@
+"""Spans, by picking the strings that a text is about. Every mention of those is a span.
+
+A tagger decides on each mention alone. Here all strings of a text compete, and the model knows how
+many targets a text has.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from encoderlab.models.configs import NetworkConfig, TargetStatistics
+from encoderlab.nn import batching
+from encoderlab.nn.devices import Device
+from encoderlab.nn.network import Network
+from encoderlab.nn.output_layers import Projection
+from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
+from encoderlab.nn.span_ranker.candidates import Candidates
+from encoderlab.nn.span_ranker.decoding import best_prediction, likeliest_of
+from encoderlab.nn.windowing import Floats, Integers, WindowedText
+from encoderlab.pipeline.stages.model_jobs import LONGEST_TARGET
+from encoderlab.text.examples import Answer, Prediction
+from encoderlab.text.tags import TagSet
+from encoderlab.text.units import Unit
+
+UNITS_PER_SEARCH = 4096
+MOST_MENTIONS = 5  # that are told apart
+FIRST_BIAS = -7.0  # about one target in a thousand strings
+ANCHORING = 0.3  # the weight of the loss that gives scores a level
+LEAST_SHARE = 0.01  # of new texts that have no target, and that have one, whatever training had
+# What a window's target holds for each unit. A gold mention is noted at its first.
+CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
+
+
+class SpanRanker(Network):
+    def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
+        super().__init__(description, device, dropout)
+        self.labels, self._tags = description.labels, TagSet(description.labels)
+        self.output = Projection(self.context.width, 3 * len(self.labels))
+        self.by_length = nn.Parameter(torch.full((LONGEST_TARGET,), FIRST_BIAS))
+        self.by_mentions = nn.Parameter(torch.zeros(MOST_MENTIONS))
+        self.by_size = nn.Parameter(torch.zeros(2 * 3))  # for whole texts, and for parts
+        self.lookup = gazetteer.Gazetteer(device) if description.layers.lookup else None
+        if description.targets:
+            self._know(description.targets)
+
+    def _know(self, targets: TargetStatistics) -> None:
+        self.description = self.description.model_copy(update={"targets": targets})
+        self._longest, sizes = targets.longest, targets.sizes
+        self._several = sizes[subsets.SEVERAL] > 0
+        shares = [[count / sum(sizes) for count in sizes], [1, 1, self._several]]
+        self._usual = self.device.send(torch.tensor(shares).log())
+        if self.lookup:
+            self.lookup.know(targets.names, self.labels)
+
+    @property
+    def widest(self) -> int:
+        return max(super().widest, 4 * self._longest * len(self.labels))
+
+    def head(self, states: Tensor, mask: Tensor) -> Tensor:
+        """(windows, units, 3, labels): a unit as the first, any and the last of a mention."""
+        scores: Tensor = self.output(states)
+        return scores.view(*mask.shape, 3, -1)
+
+    def lessons(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
+        gold = [self._gold(answer, text) for answer, text in zip(answers, texts, strict=True)]
+        self._know(gazetteer.targets_of(texts, gold, self.lookup is not None))
+        rows = super().lessons(answers, texts)
+        return rows if any(row[:, GOLD_LENGTH].any() for row in rows) else []
+
+    def _gold(self, answer: Answer, text: WindowedText) -> list[gazetteer.Mention]:
+        tags = self._tags.encode(text.units, answer.spans or [])
+        return [
+            gazetteer.Mention(first, tuple(unit.text for unit in text.units[first:stop]), label)
+            for first, stop, label in self._tags.runs(tags)
+            if stop - first <= LONGEST_TARGET
+        ]
+
+    def targets(self, answer: Answer, text: WindowedText) -> list[Integers]:
+        whole = np.zeros((len(text.units), 4), np.int64)
+        whole[:, CODE] = candidates.codes(text.units)
+        for first, units, label in self._gold(answer, text):
+            whole[first, [GOLD_LENGTH, GOLD_LABEL]] = len(units), self.labels.index(label)
+        rows = [whole[w.first : w.first + len(w.anchors)].copy() for w in text.windows]
+        for row in rows:
+            row[row[:, GOLD_LENGTH] > np.arange(len(row), 0, -1), GOLD_LENGTH] = 0  # cut off
+            row[:, PARTIAL] = len(row) < len(whole)
+        return rows
+
+    def cost(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+        noted, send = batching.stacked(targets), self.device.send
+        found = Candidates(noted[..., CODE], np.array(list(map(len, targets))), self._longest)
+        starts = noted[..., GOLD_LENGTH].nonzero()
+        places = np.ravel_multi_index((*starts, noted[..., GOLD_LENGTH][starts] - 1), found.shape)
+        gold = np.zeros((len(found.places), len(self.labels)), np.int64)
+        gold[found.strings_at(places), noted[..., GOLD_LABEL][starts]] = 1
+        strings = self._strings(scores, found, gold)
+        priors = self._priors().index_select(0, send(noted[:, 0, PARTIAL].copy()))
+        chosen, by_row = send(gold.astype(np.float32)), partial(_by_row, found, send(found.places))
+        sizes = by_row(chosen, 0).sum(1, keepdim=True).long().clamp(max=subsets.SEVERAL)
+        every = subsets.log_sums(
+            by_row(strings, subsets.ABSENT), priors, self._several, self.device.widest_float
+        )
+        others = by_row(strings + chosen * subsets.ABSENT, subsets.ABSENT)
+        likelihood = (strings * chosen).sum() + priors.gather(1, sizes).sum() - every.sum()
+        return ANCHORING * _unanchored(strings, chosen, others) - likelihood
+
+    def _priors(self) -> Tensor:
+        return self._usual + self.by_size.view(2, 3)
+
+    def _strings(self, scores: Tensor, found: Candidates, gold: Integers | None = None) -> Tensor:
+        """(strings, labels): the log of the sum over each string's mentions, and its biases."""
+
+        def taken(values: Tensor, indices: Integers) -> Tensor:
+            return values.index_select(0, self.device.send(indices))
+
+        opening, inside, closing = scores.to(self.device.widest_float).unbind(2)
+        total = inside.cumsum(1)  # over a whole text, hence the wide floats
+        first, extra = np.divmod(found.mentions, self._longest)
+        mentions = (
+            taken((opening + inside - total).flatten(0, 1), first)
+            + taken((closing + total).flatten(0, 1), first + extra)
+            + taken(self.by_length, extra)[:, None]
+        ).float()
+        owners = self.device.send(found.string_of)[:, None].expand_as(mentions)
+        zeros = scores.new_zeros(len(found.places), len(self.labels))
+        peaks = zeros.scatter_reduce(0, owners, mentions.detach(), "amax", include_self=False)
+        sums = zeros.scatter_add(0, owners, (mentions - peaks.gather(0, owners)).exp())
+        often = taken(self.by_mentions, found.counts.clip(max=MOST_MENTIONS) - 1)
+        strings = peaks + sums.log() + gazetteer.PACE * often[:, None]
+        return self.lookup(strings, found, gold) if self.lookup else strings
+
+    @torch.no_grad()
+    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+        """One choice over each text, whatever its windows. A huge one has a choice a section."""
+        parts: list[list[Prediction]] = [[] for _ in texts]
+        for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
+            for start in range(0, batch.shape[1], gazetteer.SECTION):  # several only of a lone text
+                units = [
+                    texts[index].units[start : min(start + gazetteer.SECTION, length)]
+                    for index, length in zip(group, lengths, strict=True)
+                ]
+                guesses = self._guesses(batch[:, start : start + gazetteer.SECTION], units)
+                for index, guess in zip(group, guesses, strict=True):
+                    parts[index].append(guess)
+        return [
+            Prediction(
+                spans=[span for guess in own for span in guess.spans or []],
+                confidence=math.prod(guess.confidence for guess in own),
+                parts=[part for guess in own for part in guess.parts],
+            )
+            for own in parts
+        ]
+
+    def _guesses(self, batch: Floats, units: list[list[Unit]]) -> Iterator[Prediction]:
+        codes, lengths = list(map(candidates.codes, units)), np.array(list(map(len, units)))
+        found = Candidates(batching.stacked(codes), lengths, self._longest)
+        strings = self._strings(self.device.send(batch.copy()), found).cpu()
+        scores = _by_row(found, torch.from_numpy(found.places), strings, subsets.ABSENT).double()
+        shares = self._priors()[0].cpu().double().softmax(0)
+        shares[: subsets.SEVERAL].clamp_(min=LEAST_SHARE)
+        priors = shares.log().expand(len(units), -1)
+        totals, each = subsets.marginals(scores, priors)
+        likeliest = likeliest_of(scores, each, found, self.labels)
+        for own, choices, total in zip(units, likeliest, totals.tolist(), strict=True):
+            yield best_prediction(own, choices, priors[0].tolist(), total)
+
+
+def _unanchored(strings: Tensor, chosen: Tensor, others: Tensor) -> Tensor:
+    """Each target should score above zero, and the rest of its text together below.
+
+    Where every text has one target, the likelihood only compares strings. It could not tell a
+    text's best string from a good one.
+    """
+    rest = others.logsumexp(1)
+    return nn.functional.softplus(rest).sum() + (nn.functional.softplus(-strings) * chosen).sum()
+
+
+def _by_row(found: Candidates, places: Tensor, strings: Tensor, padding: float) -> Tensor:
+    """From (strings, labels) to (rows, units * longest * labels)."""
+    grid = strings.new_full((int(np.prod(found.shape)), strings.shape[1]), padding)
+    return grid.index_copy(0, places, strings).view(found.shape[0], -1)

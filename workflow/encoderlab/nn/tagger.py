@@ -1,0 +1,64 @@
+"""Spans: a tag for each unit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from torch import Tensor
+
+from encoderlab.models.configs import NetworkConfig
+from encoderlab.nn import crf_decoding
+from encoderlab.nn.devices import Device
+from encoderlab.nn.input_layers import padded
+from encoderlab.nn.network import Network
+from encoderlab.nn.output_layers import OUTPUTS
+from encoderlab.nn.windowing import Floats, Integers, WindowedText
+from encoderlab.text.examples import Answer, Prediction
+from encoderlab.text.tags import TagSet
+
+UNITS_PER_SEARCH = 16_384
+
+
+class Tagger(Network):
+    def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
+        super().__init__(description, device, dropout)
+        self.tags = TagSet(description.labels)
+        self.output = OUTPUTS[description.layers.output](self.context.width, self.tags)
+
+    def head(self, states: Tensor, mask: Tensor) -> Tensor:
+        scores: Tensor = self.output(states)
+        return scores
+
+    def targets(self, answer: Answer, text: WindowedText) -> list[Integers]:
+        whole = np.array(self.tags.encode(text.units, answer.spans or []), np.int64)
+        return [whole[window.first : window.first + len(window.anchors)] for window in text.windows]
+
+    def cost(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+        return self.output.loss(scores, padded(targets, self.device), mask)
+
+    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+        """One search over each whole text, so a span is found whole across windows' edges."""
+        guesses, moves = (
+            [Prediction(spans=[], confidence=1) for _ in texts],
+            self.output.transitions(),
+        )
+        for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
+            paths = crf_decoding.viterbi(batch, lengths, moves)
+            posterior = crf_decoding.ForwardBackward(batch, lengths, moves)
+            rows = zip(paths, lengths, posterior.marginals(), posterior.onward(paths), strict=True)
+            for index, (path, length, marginals, onward) in zip(group, rows, strict=True):
+                guesses[index] = self._guess(texts[index], path[:length], marginals, onward)
+        return guesses
+
+    def _guess(
+        self, text: WindowedText, path: Integers, marginals: Floats, onward: Floats
+    ) -> Prediction:
+        """A span's probability is that it starts there, goes on, and then does not."""
+        steps, tags = onward[np.arange(len(path)), path], path.tolist()
+        parts = [
+            marginals[first, tags[first]]
+            * steps[first + 1 : stop].prod()
+            * (1 - onward[stop, tags[first] + 1] if stop < len(tags) else 1)
+            for first, stop, _ in self.tags.runs(tags)
+        ]
+        spans = self.tags.decode(text.units, tags)
+        return Prediction(spans=spans, confidence=steps.prod(), parts=parts)

@@ -1,0 +1,176 @@
+"""The one training loop. Every epoch ends with a dev score, and checkpoints go by the clock."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from encoderlab import memory, stopping
+from encoderlab.nn import batching
+from encoderlab.nn.micro_batches import MicroBatcher
+from encoderlab.nn.network import Network
+from encoderlab.nn.training.optimiser import Optimiser, mean_loss, rate_factor, seed_torch
+from encoderlab.nn.training.resuming import Resumer
+from encoderlab.nn.windowing import Integers, Window, sizes
+from encoderlab.pipeline.stages.model_jobs import Train
+from encoderlab.progress import Progress, say
+from encoderlab.scoring.counts import Scores, selecting
+from encoderlab.scoring.outcomes import Epoch, Outcome
+
+# Passes of these sizes stay in a CPU's cache.
+CPU_VALUES_PER_PASS = 8192 * 768  # in the widest layer
+CPU_POSITIONS_PER_TUNING_PASS = 2048
+STEPS_AHEAD = 8  # that the host queues on a GPU before it waits for their losses
+
+Evaluate = Callable[[], tuple[Scores, list[str]]]  # the dev scores, and the answers as JSON Lines
+
+
+class Fitted(NamedTuple):
+    outcome: Outcome
+    answers: list[str]
+
+
+class TrainingLoop:
+    def __init__(
+        self, job: Train, model: Network, windows: Sequence[Window], targets: Sequence[Integers]
+    ) -> None:
+        self._job, self._schedule = job, job.schedule
+        self._model, self._device = model, model.device
+        self._windows, self._targets, self._sizes = windows, targets, sizes(windows)
+        self._examples = model.examples(windows)
+        self._lengths = [sum(self._sizes[at] for at in example) for example in self._examples]
+        self._steps_per_epoch = math.ceil(len(self._examples) / job.schedule.batch_size)
+        self._weights = {name: value.detach() for name, value in model.named_parameters()}
+        on_cpu = CPU_VALUES_PER_PASS // model.widest
+        self._passes = MicroBatcher.for_training(
+            model.device,
+            CPU_POSITIONS_PER_TUNING_PASS if job.tunes_transformer else on_cpu,
+            weights=sum(value.numel() for value in self._weights.values()),
+            values=model.widest + model.input.tuned_values,
+        )
+        # With the weights, what follows is all that a restart needs, as of the last whole step.
+        self.optimiser = Optimiser(
+            model, job.schedule.weight_decay, model.device, job.schedule.precision
+        )
+        self._epochs: list[Epoch] = []
+        self._best: dict[str, Tensor] = {}
+        self._answers: list[str] = []  # of the best epoch
+        self._random: dict[str, Tensor] = {}
+        self.resumer = Resumer(job, self._capture)
+
+    def run(self, evaluate: Evaluate) -> Fitted:
+        """Train, and leave the model with the weights of its best epoch on dev."""
+        job = self._job
+        if stored := self.resumer.load():
+            self._restore(stored)
+        progress = Progress(job.name, self._steps_per_epoch * job.schedule.epochs, self._step)
+        outcome = Outcome(learning_rate=job.learning_rate, seed=job.seed)
+        with self.resumer.saving_when_stopped(), self._device.settings():
+            while not self._is_over():
+                self._train_epoch(progress)
+                if self.optimiser.diverged:
+                    epoch = len(self._epochs) + 1
+                    say(f"{job.name}: diverged in epoch {epoch}, so this learning rate loses")
+                    lost = {"diverged": True, "epochs": self._epochs}
+                    return Fitted(outcome.model_copy(update=lost), [])
+                last = self._record(*evaluate())
+                self.resumer.save_if_due()
+                scores = f"loss {last.loss:.3f}, dev F1 {selecting(last.dev):.2f}"
+                progress.show(f"epoch {len(self._epochs)}, {scores}")
+            self._adopt(self._best)
+        dev = self._epochs[self._best_epoch - 1].dev
+        best = {"best_epoch": self._best_epoch, "dev": dev, "epochs": self._epochs}
+        return Fitted(outcome.model_copy(update=best), self._answers)
+
+    @property
+    def _step(self) -> int:
+        return self._steps_per_epoch * len(self._epochs) + self.optimiser.steps
+
+    @property
+    def _best_epoch(self) -> int:
+        """Counted from 1; the earliest of equals."""
+        scores = [selecting(epoch.dev) for epoch in self._epochs]
+        return scores.index(max(scores)) + 1
+
+    def _is_over(self) -> bool:
+        done, schedule = len(self._epochs), self._schedule
+        stale = done - self._best_epoch if done else 0
+        return done >= schedule.epochs or stale >= (schedule.patience or math.inf)
+
+    def _train_epoch(self, progress: Progress) -> None:
+        job, optimiser, epoch = self._job, self.optimiser, len(self._epochs)
+        seed_torch(job.seed, epoch)
+        if optimiser.steps:
+            self._device.set_random_state(self._random)
+        self._model.train()
+        batches = batching.shuffled(self._lengths, job.schedule.batch_size, job.seed, epoch)
+        ahead = STEPS_AHEAD if self._device.is_gpu else 1
+        while optimiser.steps < len(batches) and not optimiser.diverged:
+            self._train_step(batches[optimiser.steps])
+            # The first loss shows at once whether the model fits into fp16.
+            if optimiser.steps in (1, len(batches)) or len(optimiser.unread) >= ahead:
+                with stopping.deferred():
+                    optimiser.read_losses()
+            progress.advance(1)
+            self.resumer.save_if_due()
+
+    def _train_step(self, batch: list[int]) -> None:
+        optimiser, schedule = self.optimiser, self._schedule
+
+        def accumulate_gradients(positions: int) -> Tensor:
+            optimiser.zero_grad()
+            losses = []
+            for piece in batching.bounded(batch, self._lengths, positions):
+                own = [at for index in piece for at in self._examples[index]]
+                windows = [self._windows[at] for at in own]
+                targets = [self._targets[at] for at in own]
+                parts = self._model.losses(windows, targets, optimiser.precision, positions)
+                for loss, is_reported in parts:
+                    optimiser.backward(loss / len(batch))
+                    if is_reported:
+                        losses.append(loss.detach())
+            return torch.stack(losses).sum()
+
+        rows = [self._sizes[at] for index in batch for at in self._examples[index]]
+        loss = self._passes.attempt(accumulate_gradients, rows)
+        steps, decays = self._steps_per_epoch * schedule.epochs, schedule.decay == "linear"
+        factor = rate_factor(self._step, steps, schedule.warmup, decays)
+        with stopping.deferred():
+            optimiser.step(loss, self._job.learning_rate * factor)
+            self._random = self._device.random_state()
+
+    def _record(self, dev: Scores, answers: list[str]) -> Epoch:
+        if self._job.tunes_transformer:
+            memory.release()  # room for a copy of the best weights
+        total = (mean_loss(self.optimiser.losses) or 0) * self._steps_per_epoch
+        with stopping.deferred():
+            self._epochs.append(Epoch(loss=total / len(self._examples), dev=dev))
+            self.optimiser.losses = []
+            if self._best_epoch == len(self._epochs):
+                self._best.clear()  # or two copies would be held
+                self._best = {name: v.to("cpu", copy=True) for name, v in self._weights.items()}
+                self._answers = answers
+        return self._epochs[-1]
+
+    def _adopt(self, weights: dict[str, Tensor]) -> None:
+        for name, value in self._weights.items():
+            value.copy_(weights[name])
+
+    def _capture(self) -> dict[str, Any]:
+        return self.optimiser.capture() | {
+            "weights": self._weights,
+            "best": self._best,
+            "answers": self._answers,
+            "epochs": [epoch.model_dump() for epoch in self._epochs],
+            "random": self._random,
+        }
+
+    def _restore(self, stored: dict[str, Any]) -> None:
+        self._adopt(stored.pop("weights"))
+        self.optimiser.restore(stored)
+        self._best, self._answers = stored.pop("best"), stored["answers"]
+        self._epochs, self._random = [Epoch(**e) for e in stored["epochs"]], stored["random"]
+        place = f"epoch {len(self._epochs)} and {self.optimiser.steps} steps"
+        say(f"{self._job.name}: resuming after {place}")

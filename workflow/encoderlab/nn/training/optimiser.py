@@ -1,0 +1,115 @@
+"""The optimiser and the schedule that fine-tuning and pretraining share."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from encoderlab.config.schema import Precision
+from encoderlab.nn.devices import Device
+from encoderlab.progress import say
+
+MAX_GRADIENT_NORM = 1.0
+
+
+class Optimiser:
+    """AdamW with clipped gradients and, in fp16, a scaled loss.
+
+    Only `read_losses` waits for the device. So the host can prepare and queue further steps
+    while the device is still at work, and learns of a divergence a few steps late.
+    """
+
+    def __init__(
+        self, model: torch.nn.Module, weight_decay: float, device: Device, precision: Precision
+    ) -> None:
+        self._parameters, self._device = list(model.parameters()), device
+        groups = [  # biases and norms do not decay
+            {"params": [p for p in self._parameters if p.ndim > 1], "weight_decay": weight_decay},
+            {"params": [p for p in self._parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self._adamw = torch.optim.AdamW(groups, fused=True)
+        self._compute_in(precision)
+        self.losses: list[float] = []  # NaN for a step that overflowed in fp16 and was skipped
+        self.unread: list[Tensor] = []
+        self.diverged = False
+
+    def _compute_in(self, precision: Precision) -> None:
+        self.precision = precision
+        needs_scaling = self._device.arithmetic(precision) == "fp16"
+        self._scaler = torch.amp.GradScaler(self._device.place.type, enabled=needs_scaling)
+
+    @property
+    def steps(self) -> int:
+        return len(self.losses) + len(self.unread)
+
+    def zero_grad(self) -> None:
+        self._adamw.zero_grad()
+
+    def backward(self, loss: Tensor) -> None:
+        self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        """Update the weights from the gradients so far, and note the step's loss."""
+        self._scaler.unscale_(self._adamw)
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM)
+        if not self._scaler.is_enabled():  # it skips such a step, and lowers its scale
+            loss = loss.where(norm.isfinite(), math.nan)
+        for group in self._adamw.param_groups:
+            group["lr"] = learning_rate
+        self._scaler.step(self._adamw)
+        self._scaler.update()
+        self.zero_grad()
+        self.unread.append(loss)
+
+    def read_losses(self, *more: Tensor) -> list[float]:
+        """Move the unread losses to `losses`. The same wait also reads and returns `more`."""
+        tensors, count = [*self.unread, *more], len(self.unread)
+        values: list[float] = torch.stack(tensors).tolist() if tensors else []
+        self.losses += [loss if math.isfinite(loss) else math.nan for loss in values[:count]]
+        self.unread = []
+        if not all(map(math.isfinite, values[:count])):
+            if self._scaler.is_enabled():  # as T5 and others do that were pretrained in bf16
+                say("The model's values overflow in fp16, so it goes on in fp32")
+                self._compute_in("fp32")
+            else:
+                self.diverged = True
+        return values[count:]
+
+    def capture(self) -> dict[str, Any]:
+        self.read_losses()
+        return {
+            "optimizer": self._adamw.state_dict(),
+            "scaler": self._scaler.state_dict(),
+            "precision": self.precision,
+            "losses": self.losses,
+            "diverged": self.diverged,
+        }
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        """A checkpoint from another device or an earlier release lacks some of the state."""
+        self._adamw.load_state_dict(stored.pop("optimizer"))
+        self._compute_in(stored.get("precision", self.precision))
+        if stored.get("scaler"):
+            self._scaler.load_state_dict(stored["scaler"])
+        self.losses, self.diverged = stored["losses"], stored.get("diverged", False)
+
+
+def mean_loss(losses: list[float]) -> float | None:
+    """Return the mean over the steps that were not skipped."""
+    finite = list(filter(math.isfinite, losses))
+    return sum(finite) / len(finite) if finite else None
+
+
+def rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> float:
+    """The share of the learning rate that step `step`, counted from 0, takes."""
+    rising = int(warmup * steps)
+    if step < rising:
+        return (step + 1) / rising
+    return (steps - step) / (steps - rising) if decay else 1.0
+
+
+def seed_torch(*keys: int) -> None:
+    """Randomness that follows from where training stands, whatever came before."""
+    torch.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))

@@ -1,0 +1,216 @@
+"""From a text to the windows of ids that a model reads.
+
+Tags belong to units, and a model's input to tokens. Each unit reads the token that it
+starts in, its anchor, so a tokenizer that merges or cuts characters moves no tag.
+A decoder's anchor is the token that the unit ends in, since only that has seen all of it.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from encoderlab.pipeline.stages.model_jobs import InputSettings
+from encoderlab.text.examples import Input
+from encoderlab.text.units import Segmenter, Unit
+from encoderlab.text.windows import frames
+
+UNKNOWN = 0
+WORDS_REMEMBERED = 50_000
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+
+
+class Tokens(NamedTuple):
+    units: list[Unit]
+    ids: list[int]
+    anchors: list[int]  # one token a unit, never decreasing
+
+
+class Tokenize(Protocol):
+    def __call__(self, text: str) -> Tokens: ...
+
+
+@dataclass(eq=False, slots=True)
+class Window:
+    ids: Integers
+    anchors: Integers  # into `ids`
+    first: int  # its first unit, counted in the whole text; for a classifier, its own number
+    owned: slice  # those of its units whose scores are taken from this window
+    second: int | None = None  # where the second text of a pair starts in `ids`
+    features: Floats | None = None  # (tokens, width), from a frozen encoder
+
+
+class WindowedText(NamedTuple):
+    units: list[Unit]
+    windows: list[Window]
+    truncated: bool
+
+
+class Windower(NamedTuple):
+    tokenizer: Tokenize
+    reading: InputSettings
+    between: Sequence[int] = (UNKNOWN,)  # the ids that part the texts of a pair
+    prompt: str = ""  # stands before the first text
+    lower_case: bool = False
+    one_vector: bool = False  # the encoder pools a window, which then has a single unit
+
+    def __call__(self, question: Input) -> WindowedText:
+        if self.reading.kind == "spans":
+            return cut(self.texts(question)[0], self.tokenizer, self.reading)
+        return self._for_labels(*self.texts(question))
+
+    def texts(self, question: Input) -> list[str]:
+        """The text and any second one, as this model reads them."""
+        first, second = question.text, question.text_pair
+        if self.reading.keeps_words and question.segmented:
+            first, second = question.segmented, question.segmented_pair
+        texts = [self.prompt + first, *([second] if second else [])]
+        return [text.lower() for text in texts] if self.lower_case else texts
+
+    def _for_labels(self, text: str, text_pair: str = "") -> WindowedText:
+        """Each token is a unit. Of a pair, the longer text gives up room first.
+
+        Each window starts with the prompt, and has a part of each text.
+        """
+        size, first = self.reading.window, self.tokenizer(text).ids
+        second = self.tokenizer(text_pair).ids if text_pair else []
+        room = min(len(first), max(size - len(second), (size + 1) // 2))
+        is_long, truncate = len(first) + len(second) > size, self.reading.truncates
+        prompt = first[: len(self.tokenizer(self.prompt).ids)] if is_long and self.prompt else []
+        prompt = prompt if len(prompt) <= room / 2 else []
+        firsts = _parts(first[len(prompt) :], room - len(prompt), truncate)
+        seconds = _parts(second, size - room, truncate)
+        windows, count = [], max(len(firsts), len(seconds))
+        for at in range(count):
+            ids, border = [*prompt, *firsts[at * len(firsts) // count]], None
+            if text_pair:
+                border = len(ids) + len(self.between)
+                ids += [*self.between, *seconds[at * len(seconds) // count]]
+            array = np.array(ids or [UNKNOWN], np.int64)
+            anchors = np.arange(1 if self.one_vector else len(array))
+            windows.append(Window(array, anchors, at, slice(None), border))
+        return WindowedText([], windows, is_long and truncate)
+
+
+def _parts(ids: list[int], size: int, truncate: bool) -> list[list[int]]:
+    seen = [frame.seen for frame in frames(len(ids), size, truncate=truncate)]
+    return [ids[part.start : part.stop] for part in seen] or [[]]
+
+
+def cut(text: str, tokenizer: Tokenize, reading: InputSettings) -> WindowedText:
+    units, id_list, anchor_list = tokenizer(text)
+    ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
+    windows, truncate = [], reading.overflow == "truncate"
+    for seen, owned in frames(len(ids), reading.window, truncate=truncate):
+        borders = [seen.start, owned.start, owned.stop, seen.stop]
+        first, start, stop, last = np.searchsorted(anchors, borders).tolist()
+        if first < last:
+            inner = anchors[first:last] - seen.start
+            own = slice(start - first, stop - first)
+            windows.append(Window(ids[seen.start : seen.stop], inner, first, own))
+    return WindowedText(units, windows, truncate and len(ids) > reading.window)
+
+
+def windows_of(texts: Sequence[WindowedText]) -> list[Window]:
+    return [window for text in texts for window in text.windows]
+
+
+def sizes(windows: Sequence[Window]) -> list[int]:
+    """The positions that each window takes in a batch."""
+    return [max(len(window.ids), len(window.anchors)) for window in windows]
+
+
+def frequent(questions: Sequence[Input], segment: Segmenter, least: int) -> list[str]:
+    texts = (text for question in questions for text in (question.text, question.text_pair) if text)
+    counts = Counter(unit.text for text in texts for unit in segment(text))
+    return sorted(entry for entry, count in counts.items() if count >= least)
+
+
+class Vocabulary:
+    """One token a unit. Entry `k` has the id `k + 1`."""
+
+    def __init__(self, segment: Segmenter, entries: Sequence[str]) -> None:
+        self._segment = segment
+        self._ids = {entry: index for index, entry in enumerate(entries, UNKNOWN + 1)}
+
+    def __call__(self, text: str) -> Tokens:
+        units = self._segment(text)
+        ids = [self._ids.get(unit.text, UNKNOWN) for unit in units]
+        return Tokens(units, ids, list(range(len(units))))
+
+
+class Subwords:
+    """A transformer's own tokens, over the text in NFC."""
+
+    def __init__(self, segment: Segmenter, tokenizer: Any, at_last: bool = False) -> None:
+        self._segment, self._tokenizer, self._at_last = segment, tokenizer, at_last
+        self._is_blank = cache(lambda token: not tokenizer.decode([token]).strip())
+
+    def __call__(self, text: str) -> Tokens:
+        units = self._segment(text)
+        composed, starts = _composed(text, units)
+        encoding = self._tokenizer(
+            composed,
+            add_special_tokens=False,
+            split_special_tokens=True,  # "[SEP]" in a review is text
+            return_offsets_mapping=True,
+        )
+        ids = encoding["input_ids"]
+        token_at: dict[int, int] = {}
+        for index, (token, offsets) in enumerate(zip(ids, encoding["offset_mapping"], strict=True)):
+            if not self._is_blank(token):  # a lone ▁ claims the next character's offsets
+                for position in range(*offsets):
+                    if self._at_last or position not in token_at:
+                        token_at[position] = index
+        anchors, anchor = [], 0
+        for start, unit in zip(starts, units, strict=True):
+            own = range(start, start + (len(unit.text) if self._at_last else 1))
+            # A character that the tokenizer drops reads the token before it.
+            anchor = max(anchor, *(token_at.get(position, anchor) for position in own))
+            anchors.append(anchor)
+        return Tokens(units, ids, anchors)
+
+
+class WordByWord:
+    """For a tokenizer without offsets, or one that reads a segmenter's words.
+
+    Each word is encoded alone, and the units inside it read its anchor. So its spans
+    lie on the same units, and are scored on the same gold, as any other model's.
+    """
+
+    def __init__(
+        self, segment: Segmenter, words: Segmenter, tokenizer: Any, at_last: bool = False
+    ) -> None:
+        self._segment, self._words, self._at_last = segment, words, at_last
+        self._encode = lru_cache(WORDS_REMEMBERED)(
+            lambda word: tokenizer.encode(" " + word, add_special_tokens=False)
+        )
+
+    def __call__(self, text: str) -> Tokens:
+        ids: list[int] = []
+        starts, anchors = [], [0]
+        for word in self._words(text):
+            if encoded := self._encode(word.text):
+                starts.append(word.start)
+                anchors.append(len(ids) + (len(encoded) - 1 if self._at_last else 0))
+                ids += encoded
+        units = self._segment(text)
+        return Tokens(units, ids, [anchors[bisect_right(starts, unit.start)] for unit in units])
+
+
+def _composed(text: str, units: Sequence[Unit]) -> tuple[str, list[int]]:
+    """The text with its units in NFC, and where each then starts."""
+    pieces, starts, length, end = [], [], 0, 0
+    for unit in units:
+        gap = text[end : unit.start]
+        starts.append(length + len(gap))
+        pieces += [gap, unit.text]
+        length, end = starts[-1] + len(unit.text), unit.end
+    return "".join(pieces), starts

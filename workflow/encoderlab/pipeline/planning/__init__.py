@@ -1,0 +1,1 @@
+"""Turning a table of the config into the jobs behind it."""

@@ -1,0 +1,149 @@
+"""From the paths and patterns of an entry to files with checksums."""
+
+import glob
+import hashlib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from encoderlab import files
+from encoderlab.config.schema import Catalogue
+from encoderlab.errors import InputError, nearest
+from encoderlab.pipeline import job_store
+from encoderlab.pipeline.job import slug
+from encoderlab.pipeline.stages.data_jobs import RAW, Fetch, FetchSplit, InputFile, Receipt
+
+SAMPLE_PREFIX = "sample:"
+_ZIPPED = re.compile(r"(.+\.(?:zip|xls[xmb]?|ods))/(.+)", re.I)
+_WILDCARD = re.compile(r"(\{\w+\}|\*)")
+
+
+def checksum(path: Path) -> str:
+    """SHA-256, remembered while the file is untouched so that planning reads no corpus twice."""
+    status = path.stat()
+    state = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    memo = job_store.STATE / "checksums" / hashlib.sha256(ascii(state).encode()).hexdigest()
+    if not memo.is_file():
+        files.write_lines(memo, [files.sha256(path)])
+    return memo.read_text().strip()
+
+
+def split_member(path: str) -> tuple[str, str | None]:
+    """A path may go on into a zip file or a workbook."""
+    inside = _ZIPPED.fullmatch(path)
+    return (inside[1], inside[2]) if inside and not Path(inside[1]).is_dir() else (path, None)
+
+
+class Missing(NamedTuple):
+    """A file that the user must obtain by hand. Planning goes on, so that all are named."""
+
+    entry: str
+    instructions: str
+
+
+class Locator:
+    def __init__(self, catalogue: Catalogue, home: Path) -> None:
+        self._catalogue, self._home = catalogue, home
+        self._mirror = Path(catalogue.mirror).expanduser() if catalogue.mirror else None
+        self._downloads = {RAW / name: name for name, s in catalogue.sources.items() if s.url}
+        self._by_hand = {
+            RAW / name: s.by_hand for name, s in catalogue.sources.items() if s.by_hand
+        }
+        self.missing: dict[Path, Missing] = {}
+
+    def locate(self, patterns: list[str], entry: str) -> list[InputFile]:
+        """The files in the order given, each once; a pattern's matches are sorted."""
+        found = {
+            file.whole_path: file for pattern in patterns for file in self._expand(pattern, entry)
+        }
+        return list(found.values())
+
+    def is_published(self, patterns: list[str]) -> bool:
+        """Whether they lie under a declared source. Such rows stay exactly as they are."""
+        sources = [*self._downloads, *self._by_hand]
+        return all(any(Path(p).is_relative_to(at) for at in sources) for p in patterns)
+
+    def split(self, dataset: str, subset: str | None, split: str) -> InputFile:
+        folder = Path(dataset).expanduser()
+        paths = sorted(path for path in folder.glob("**/[!.]*") if path.is_file())
+        job = FetchSplit(
+            name=f"{slug(dataset)}-{slug(split)}",
+            dataset=str(folder) if paths else dataset,
+            subset=subset,
+            split=split,
+            files={path.relative_to(folder).as_posix(): checksum(path) for path in paths},
+        )
+        return InputFile(name=f"{dataset} ({split})", path=job.output, split=job_store.post(job))
+
+    def _expand(self, pattern: str, entry: str) -> list[InputFile]:
+        outer, member = split_member(pattern)
+        if member:
+            inside = {"member": member, "name": member}
+            return [file.model_copy(update=inside) for file in self._expand(outer, entry)]
+        if name := self._downloads.get(Path(pattern)):
+            fetch = self._fetch(name)
+            return [InputFile(name=name, path=RAW / name, fetch=fetch)]
+        base = self._home / "data/sample" if pattern.startswith(SAMPLE_PREFIX) else Path()
+        relative = Path(pattern.removeprefix(SAMPLE_PREFIX)).expanduser()
+        matches = _match(base, relative.as_posix())
+        by_hand = [text for at, text in self._by_hand.items() if relative.is_relative_to(at)]
+        if by_hand and not matches and self._mirror:
+            matches = _match(self._mirror, relative.relative_to(RAW).as_posix())
+        if by_hand and not matches:
+            self.missing[relative] = Missing(entry, by_hand[0])
+            return [InputFile(name=relative.name, path=relative)]
+        if not matches:
+            raise InputError(f"{entry}: {_missing(base / relative)}")
+        return [
+            InputFile(name=path.name, path=path, sha256=checksum(path), fields=fields)
+            for path, fields in matches.items()
+        ]
+
+    def _fetch(self, name: str) -> Fetch:
+        source = self._catalogue.sources[name]
+        job = Fetch(
+            name=slug(name),
+            path=Path(name),
+            pin=source.sha256 or f"{source.url} {source.rows}",
+            source=source,
+            mirror=self._mirror,
+        )
+        # Only a file without a declared checksum can change under the same key.
+        used = not source.sha256 and job.output.is_file() and (RAW / name).is_file()
+        if used and Receipt.read(job.output).sha256 != (now := checksum(RAW / name)):
+            raise InputError(
+                f"{RAW / name} has changed since results were built from it. Put the old file "
+                f"back, or accept the new one with 'sha256: {now}' under sources.{name}."
+            )
+        return job_store.post(job)
+
+
+def _match(base: Path, pattern: str) -> dict[Path, dict[str, str]]:
+    """`*` and `{field}` match within one name; earlier ones take as little as they can."""
+    pieces = _WILDCARD.split(pattern)
+    wildcards = pieces[1::2]
+    literal = pieces[::2]
+    shell = "*".join(map(glob.escape, literal))
+    exact = re.escape(literal[0]) + "".join(
+        ("([^/]*?)" if wildcard == "*" else "([^/]+?)") + re.escape(after)
+        for wildcard, after in zip(wildcards, literal[1:], strict=True)
+    )
+    return {
+        base / name: {
+            wildcard[1:-1]: value
+            for wildcard, value in zip(wildcards, match.groups(), strict=True)
+            if wildcard != "*"
+        }
+        for name in sorted(glob.glob(shell, root_dir=base))
+        if (base / name).is_file() and (match := re.fullmatch(exact, name))
+        if not Path(name).name.startswith("~$")  # Excel's mark beside a workbook that is open
+    }
+
+
+def _missing(path: Path) -> str:
+    if path.is_dir():
+        return f"{path} is a folder. Name its files, as in {path}/*.csv."
+    message = f"no file matches {path}. Correct the path; it is relative to the working directory."
+    beside = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
+    hint = nearest(path.name, beside)
+    return f"{message} {hint}" if hint.endswith("?") else message

@@ -1,0 +1,142 @@
+"""Judging the results of an earlier release, for `plan.corrections`.
+
+Each function returns None if the files that would tell are missing. No weights are downloaded.
+Imports are late, since most plans ask nothing here.
+"""
+
+from functools import cache
+from pathlib import Path
+
+from encoderlab.checkpoints import sentence_encoders, traits
+from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.errors import InputError
+from encoderlab.pipeline.job import Job
+from encoderlab.pipeline.stages.data_jobs import Split
+from encoderlab.pipeline.stages.model_jobs import (
+    DESCRIPTION,
+    Checkpoint,
+    Evaluate,
+    FetchEncoder,
+    Select,
+    Train,
+)
+from encoderlab.pipeline.stages.pretrain_jobs import Pack, Pretrain, TrainTokenizer
+from encoderlab.progress import say
+from encoderlab.text import units
+from encoderlab.text.examples import Example
+
+
+def misread_checkpoint(job: Job) -> bool | None:
+    if not (checkpoint := _checkpoint(job)) or checkpoint.built:
+        return False
+    if not (folder := _folder(checkpoint)):
+        return None
+    if traits.sentencepiece_file(folder) or traits.lacks_prefix_space(folder):
+        return True
+    if isinstance(job, TrainTokenizer | Pack):
+        return False
+    if traits.own_class(folder):
+        return True
+    if isinstance(job, Pretrain):
+        config = traits.settings(folder / "config.json")
+        dropouts = [config[key] for key in traits.OTHER_DROPOUTS if key in config]
+        return any(dropout != job.settings.dropout for dropout in dropouts)
+    trial = job.trials[0] if isinstance(job, Select) else job
+    assert isinstance(trial, Train)
+    if trial.per_text and sentence_encoders.is_sentence_encoder(folder):
+        return True
+    if traits.is_decoder(folder):
+        return trial.reading.kind == "spans" or _reads_pairs(job, trial)
+    return trial.per_text and trial.tunes_transformer and traits.has_classifier(folder)
+
+
+def needs_repair(job: Split) -> bool | None:
+    if not job.is_finished():
+        return None
+    from encoderlab.data import split_repair
+
+    stored = {name: Example.read_all(job.folder / f"{name}.jsonl") for name in job.sizes}
+    try:
+        return split_repair.repaired(stored) != stored
+    except ValueError:
+        return True
+
+
+def cut_a_text(run: Select, test: Path | None) -> bool | None:
+    """Where the splits are gone, the test's own count of cut texts stands for them all."""
+    trial = run.trials[0]
+    assert isinstance(trial, Train)
+    paths = [trial.train, trial.dev, *filter(None, [test])]
+    folder = _folder(trial.checkpoint) if trial.checkpoint else None
+    if not all(map(Path.is_file, paths)) or (trial.checkpoint and not folder):
+        tests = [traits.settings(path) for path in run.folder.glob(f"*/{Evaluate.OUTPUTS[0]}")]
+        return any(scores.get("truncated") for scores in tests) if tests else None
+    from encoderlab.nn.windowing import Vocabulary, Windower
+
+    by_word = trial.input == "vectors"
+    segment = units.words_of(trial.reading.language) if by_word else units.characters
+    cutter = Windower(Vocabulary(segment, []), trial.reading)
+    if folder:
+        from encoderlab.nn.encoders import tokenization
+
+        tokenizer = tokenization.load_tokenizer(folder, trial.checkpoint)
+        cutter = tokenization.cutter_for(tokenizer, trial.reading, Conventions())
+    return any(cutter(example).truncated for path in paths for example in Example.read_all(path))
+
+
+def _checkpoint(job: Job) -> Checkpoint | None:
+    match job:
+        case Train():
+            return job.checkpoint
+        case Select():
+            return _checkpoint(job.trials[0])
+        case Pack():
+            return job.tokenizer
+        case TrainTokenizer() | Pretrain():
+            return job.base
+    return None
+
+
+def _folder(checkpoint: Checkpoint) -> Path | None:
+    """Return where its files are on this machine."""
+    if checkpoint.built:
+        return checkpoint.built.parent if checkpoint.built.is_file() else None
+    if not checkpoint.hub:
+        return checkpoint.folder
+    from huggingface_hub import try_to_load_from_cache
+
+    from encoderlab.downloads import hub_models
+
+    if FetchEncoder.of(checkpoint)[0].is_finished():
+        checkpoint = hub_models.pinned(checkpoint)
+    config = try_to_load_from_cache(
+        str(checkpoint.hub), "config.json", revision=checkpoint.revision
+    )
+    return (
+        Path(config).parent
+        if isinstance(config, str)
+        else _fetched(str(checkpoint.hub), checkpoint.revision)
+    )
+
+
+@cache
+def _fetched(name: str, revision: str | None) -> Path | None:
+    """Fetch a Hub model's settings and tokenizer, as on a machine that results were copied to."""
+    from encoderlab.downloads import hub_models
+
+    try:
+        return hub_models.snapshot(Checkpoint(hub=name, revision=revision), hub_models.SETTINGS)
+    except InputError:
+        say(
+            f"{name} is not in the Hub's cache and could not be fetched. Its stored results are "
+            "kept without a check of whether CHANGELOG.md lists them as wrong."
+        )
+        return None
+
+
+def _reads_pairs(job: Job, trial: Train) -> bool:
+    """Whether any training text has a second one or, if those are gone, the saved model says so."""
+    if trial.train.is_file():
+        return b'"text_pair":' in trial.train.read_bytes()
+    models = [traits.settings(path) for path in job.folder.rglob(DESCRIPTION)]
+    return any((model.get("choices") or {}).get("pairs") for model in models)

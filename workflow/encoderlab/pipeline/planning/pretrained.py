@@ -1,0 +1,172 @@
+"""The jobs behind word vectors, tokenizers and encoders, built here or brought in."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+from encoderlab.checkpoints import sentence_encoders, traits
+from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue, Pretrained, Pretraining
+from encoderlab.errors import InputError
+from encoderlab.pipeline.job_store import post
+from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.planning.input_files import Locator, checksum
+from encoderlab.pipeline.planning.tasks import TaskPlanner
+from encoderlab.pipeline.stages.data_jobs import InputFile
+from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
+from encoderlab.pipeline.stages.pretrain_jobs import (
+    CorpusFile,
+    CorpusText,
+    Pack,
+    Pretrain,
+    Publish,
+    PublishEncoder,
+    PublishTokenizer,
+    PublishVectors,
+    TrainingText,
+    TrainTokenizer,
+    TrainVectors,
+)
+
+_HUB_NAME = re.compile(r"(?P<hub>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>\S+))?", re.ASCII)
+_CHECKPOINT_FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.safetensors", "pytorch_model*.bin")
+
+
+class PretrainedPlanner:
+    """What reads a task's text, itself or through another entry, is built once for each task."""
+
+    def __init__(self, catalogue: Catalogue, locator: Locator, tasks: TaskPlanner) -> None:
+        self._catalogue, self._locator, self._tasks = catalogue, locator, tasks
+        self._open: list[str] = []  # the entries being planned, to notice a circle
+        self.views: dict[Path, Publish] = {}  # of all that was planned since it was last cleared
+
+    def vectors(self, name: str, task: str | None) -> TrainVectors:
+        entry = self._catalogue.vectors[name]
+        text = self._text(f"vectors.{name}", entry, task)
+        job = TrainVectors(
+            name=f"{name}/{task}" if text.task else name,
+            language=entry.language or self._catalogue.tasks[str(task)].language,
+            settings=entry.model_copy(update={"corpora": [TASK_CORPUS], "language": None}),
+            task_text=text.task,
+            corpora=text.corpora,
+        )
+        self._publish(PublishVectors(name=job.name, source=job.folder))
+        return post(job)
+
+    def tokenizer(self, name: str, task: str | None) -> TrainTokenizer:
+        entry, place = self._catalogue.tokenizers[name], f"tokenizers.{name}"
+        base = self.checkpoint(entry.base, f"{place}.base", task, True) if entry.base else None
+        text = self._text(place, entry, task) if entry.entries else TrainingText()
+        job = TrainTokenizer(
+            name=f"{name}/{task}" if text.task or self._is_per_task(base) else name,
+            base=base,
+            special=entry.special or [],
+            entries=entry.entries or 0,
+            text=text,
+        )
+        job = corrections.current(job)
+        self._publish(PublishTokenizer(name=job.name, source=job.folder))
+        return post(job)
+
+    def encoder(self, name: str, task: str | None) -> Pretrain:
+        entry, place = self._catalogue.encoders[name], f"encoders.{name}"
+        base = self.checkpoint(entry.base, f"{place}.base", task) if entry.base else None
+        tokenizer = base
+        if entry.tokenizer:
+            tokenizer = self.checkpoint(entry.tokenizer, f"{place}.tokenizer", task, True)
+        assert tokenizer
+        text = self._text(place, entry, task) if entry.epochs else TrainingText()
+        per_task = text.task or self._is_per_task(base) or self._is_per_task(tokenizer)
+        job = Pretrain(
+            name=f"{name}/{task}" if per_task else name,
+            tokens=post(corrections.current(Pack(name="tokens", tokenizer=tokenizer, text=text))),
+            base=base,
+            settings=Pretraining(**entry.model_dump(include=set(Pretraining.model_fields))),
+            processes=entry.processes,
+            nodes=entry.nodes,
+        )
+        job = corrections.current(job)
+        self._publish(PublishEncoder(name=job.name, source=job.folder))
+        return post(job)
+
+    def checkpoint(
+        self, name: str, place: str, task: str | None, tokenizer_only: bool = False
+    ) -> Checkpoint:
+        """An entry of the catalogue, else a folder, else a Hub model."""
+        tokenizers = self._catalogue.tokenizers if tokenizer_only else {}
+        if name not in (*tokenizers, *self._catalogue.encoders):
+            own = [*tokenizers, *self._catalogue.encoders, *self._catalogue.vectors, CHARACTERS]
+            return _outside(name, place, own, tokenizer_only)
+        if place in self._open:
+            raise InputError(f"{place}: '{name}' leads back to this entry. Start from another.")
+        self._open.append(place)
+        job = self.tokenizer(name, task) if name in tokenizers else self.encoder(name, task)
+        self._open.pop()
+        return Checkpoint(built=job.output)
+
+    def _publish(self, view: Publish) -> None:
+        self.views[view.output] = view
+
+    def _is_per_task(self, checkpoint: Checkpoint | None) -> bool:
+        built = checkpoint.built if checkpoint else None
+        return any("/" in v.name for v in self.views.values() if built and v.source == built.parent)
+
+    def _text(self, place: str, entry: Pretrained, task: str | None) -> TrainingText:
+        own = None
+        if TASK_CORPUS in entry.corpora:
+            if task is None:
+                raise InputError(f"{place} reads a task's text. Ask for it in NAME/TASK/.")
+            own = self._tasks.examples(task, "train")
+        return TrainingText(
+            task=own, corpora=[self._corpus(c) for c in entry.corpora if c != TASK_CORPUS]
+        )
+
+    def _corpus(self, name: str) -> CorpusText:
+        corpus = self._catalogue.corpora[name]
+        files = [
+            CorpusFile(file=file, format=corpus.format or _format(file), column=corpus.column)
+            for file in self._locator.locate(corpus.files or [], f"corpora.{name}.files")
+        ]
+        if zipped := next((part.file for part in files if part.file.member), None):
+            raise InputError(f"corpora.{name}: {zipped.whole_path} is in a zip file. Unpack it.")
+        origin = corpus.model_dump(include={"dataset", "subset", "column", "max_bytes"})
+        text = CorpusText(files=files, **origin)
+        if download := text.download():
+            post(download)
+        return text
+
+
+def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
+    """Add the files in a local sentence encoder's subfolders, which decide how it pools."""
+    folder = checkpoint.folder
+    if not (folder and sentence_encoders.is_sentence_encoder(folder)):
+        return checkpoint
+    more = {name: checksum(folder / name) for name in sentence_encoders.module_files(folder)}
+    return checkpoint.model_copy(update={"files": checkpoint.files | more})
+
+
+def _format(file: InputFile) -> str:
+    suffixes = {suffix.lower() for suffix in file.path.suffixes}
+    return "jsonl" if suffixes & {".jsonl", ".ndjson", ".json"} else "text"
+
+
+def _outside(name: str, place: str, own: list[str], tokenizer_only: bool) -> Checkpoint:
+    folder, mark = (
+        Path(name).expanduser(),
+        "tokenizer_config.json" if tokenizer_only else "config.json",
+    )
+    if (folder / mark).is_file() or (tokenizer_only and traits.sentencepiece_file(folder)):
+        paths = sorted(path for pattern in _CHECKPOINT_FILES for path in folder.glob(pattern))
+        return Checkpoint(folder=folder, files={path.name: checksum(path) for path in paths})
+    if "/" not in name and (close := get_close_matches(name.lower(), own, n=1, cutoff=0.8)):
+        raise InputError(f"{place}: '{name}' cannot be used here. Did you mean '{close[0]}'?")
+    if folder.exists() or not (match := _HUB_NAME.fullmatch(name)):
+        raise InputError(
+            f"{place}: '{name}' is no folder with a {mark}. Name a folder that "
+            "save_pretrained wrote, or a Hub model as org/name@revision."
+        )
+    checkpoint = Checkpoint(
+        hub=match["hub"], revision=match["revision"], tokenizer_only=tokenizer_only
+    )
+    for job in FetchEncoder.of(checkpoint):
+        post(job)
+    return checkpoint

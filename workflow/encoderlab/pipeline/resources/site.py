@@ -1,0 +1,46 @@
+"""The most that one job can get, on this machine or on a cluster."""
+
+import os
+
+import psutil
+from joblib import cpu_count  # knows affinity masks and containers' quotas
+
+from encoderlab.files import Record
+from encoderlab.pipeline.resources import gpus
+
+VARIABLE = "ENCODERLAB_SITE"  # hands the submitting host's findings on to its jobs
+
+
+class Node(Record):
+    cpus: int
+    memory_mb: int
+    gpus: int = 0
+    minutes: int | None = None
+    partition: str | None = None
+    apple: bool = False  # its GPU is Apple's
+    gres: str | None = None  # asks SLURM for a share of one of its GPUs
+
+
+class Site(Record):
+    plain: Node
+    with_gpus: Node | None = None
+    with_shares: Node | None = None  # where small trials can share a GPU
+    submits: bool = False
+    account: str | None = None
+    gpu_type: str | None = None
+
+    @classmethod
+    def local(cls, max_gpus: int | None = None) -> "Site":
+        node = Node(cpus=cpu_count(), memory_mb=psutil.virtual_memory().total // 10**6)
+        if not (names := gpus.visible()[:max_gpus]):
+            return cls(plain=node)
+        with_gpus = node.model_copy(update={"gpus": len(names), "apple": gpus.APPLE in names})
+        return cls(plain=node, with_gpus=with_gpus, with_shares=with_gpus)
+
+    @classmethod
+    def inherited(cls) -> "Site | None":
+        found = os.environ.get(VARIABLE)
+        return cls.model_validate_json(found) if found else None
+
+    def hand_on(self) -> None:
+        os.environ[VARIABLE] = self.model_dump_json()

@@ -1,1 +1,0 @@
-"""From the catalogue to jobs: what each one reads, and the folder that it writes."""

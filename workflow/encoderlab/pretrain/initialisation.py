@@ -1,0 +1,118 @@
+"""The masked language model that pretraining starts from: random, or a checkpoint."""
+
+from itertools import cycle
+from typing import Any
+
+import torch
+import transformers
+
+from encoderlab.checkpoints.conventions import require_standard_code
+from encoderlab.checkpoints.traits import BERT_DROPOUTS, OTHER_DROPOUTS
+from encoderlab.config.schema import Pretraining
+from encoderlab.downloads import hub_models
+from encoderlab.errors import InputError
+from encoderlab.nn.encoders.loading import load_whole, positions
+from encoderlab.nn.encoders.tokenization import load, load_tokenizer
+from encoderlab.pipeline.stages.model_jobs import Checkpoint
+from encoderlab.pipeline.stages.pretrain_jobs import Pretrain
+
+# RoBERTa's classes keep an unused position for every id up to that of padding.
+MAX_ROBERTA_PADDING_ID = 7
+_MAX_WAVES = 16
+_NEIGHBOUR_LOGIT = 6
+
+
+def initial_model(job: Pretrain, tokenizer: Any) -> Any:
+    torch.manual_seed(job.settings.seed)
+    if job.base is None:
+        return _random(job.settings, tokenizer)
+    model = _continued(job.base, job.settings, tokenizer)
+    if job.settings.block > (limit := positions(model)):
+        raise InputError(
+            f"encoders.{job.name}: {job.base} sees {limit} tokens. Set 'block' to at most that."
+        )
+    return model
+
+
+def _random(settings: Pretraining, tokenizer: Any) -> Any:
+    padding = tokenizer.pad_token_id
+    roberta = padding <= MAX_ROBERTA_PADDING_ID
+    config = transformers.AutoConfig.for_model(
+        "roberta" if roberta else "bert",
+        vocab_size=len(tokenizer),
+        num_hidden_layers=settings.layers,
+        hidden_size=settings.width,
+        num_attention_heads=settings.heads,
+        intermediate_size=4 * settings.width,
+        max_position_embeddings=settings.block + (padding + 1 if roberta else 0),
+        pad_token_id=padding,
+        bos_token_id=tokenizer.bos_token_id,
+        eos_token_id=tokenizer.eos_token_id,
+        **dict.fromkeys(BERT_DROPOUTS, settings.dropout),
+    )
+    model = transformers.AutoModelForMaskedLM.from_config(config)  # type: ignore[no-untyped-call]
+    if settings.attention == "neighbours":
+        _aim_at_neighbours(model.base_model, settings)
+    return model
+
+
+@torch.no_grad()
+def _aim_at_neighbours(network: Any, settings: Pretraining) -> None:
+    """Each head starts out reading the token one or two places to the left or right.
+
+    With random weights, a short run must first find out which positions are adjacent.
+    Here the first dimensions of a position are waves, a key copies them, and
+    a query turns them on by its head's distance.
+    """
+    size = settings.width // settings.heads
+    waves = min(size // 2, settings.width // 4, _MAX_WAVES)
+    if not waves:
+        return
+    pace = torch.pi * (torch.arange(waves) + torch.rand(waves)) / waves
+    table = network.embeddings.position_embeddings.weight
+    angles = torch.arange(len(table))[:, None] * pace
+    # Positions take half of an embedding's length, as they do when they are random.
+    table.zero_()[:, : 2 * waves] = torch.cat([angles.cos(), angles.sin()], 1)
+    table *= network.config.initializer_range * (settings.width / waves) ** 0.5
+    network.embeddings.token_type_embeddings.weight.zero_()
+    gain = (_NEIGHBOUR_LOGIT * size**0.5 * 2 / settings.width) ** 0.5
+    distances = cycle([-1, 1, -2, 2])
+    for layer in network.encoder.layer:
+        for start in range(0, settings.width, size):
+            turn = next(distances) * pace
+            cos, sin = turn.cos().diag(), turn.sin().diag()
+            rotation = torch.cat([torch.cat([cos, -sin], 1), torch.cat([sin, cos], 1)])
+            corner = slice(start, start + 2 * waves), slice(2 * waves)
+            layer.attention.self.key.weight[corner] = gain * torch.eye(2 * waves)
+            layer.attention.self.query.weight[corner] = gain * rotation
+
+
+def _continued(base: Checkpoint, settings: Pretraining, tokenizer: Any) -> Any:
+    folder = hub_models.folder_of(hub_models.pinned(base))
+    require_standard_code(folder, base)
+    old = load_tokenizer(folder, base)
+    known, entries = old.get_vocab(), tokenizer.get_vocab()
+    if not known.items() <= entries.items():
+        raise InputError(
+            f"The tokenizer gives other ids than that of {base}. Use one that has it as its 'base'."
+        )
+    config = load(transformers.AutoConfig, folder, base)
+    dropouts = [name for name in (*BERT_DROPOUTS, *OTHER_DROPOUTS) if hasattr(config, name)]
+    config.update(dict.fromkeys(dropouts, settings.dropout))
+    model = load_whole(transformers.AutoModelForMaskedLM, folder, base, config=config)
+    if len(entries) > len(known):
+        model.resize_token_embeddings(len(entries), mean_resizing=False)
+        for entry in entries.keys() - known.keys():
+            special = entry in tokenizer.all_special_tokens
+            pieces = [] if special else [p.id for p in old.backend_tokenizer.model.tokenize(entry)]
+            _start_from(model, entries[entry], pieces or slice(len(known)))
+    return model
+
+
+@torch.no_grad()
+def _start_from(model: Any, row: int, pieces: list[int] | slice) -> None:
+    """A new entry starts as the mean of its old pieces; a special one, of all old entries."""
+    output = model.get_output_embeddings()
+    for table in (model.get_input_embeddings().weight, output.weight, output.bias):
+        if table is not None:
+            table[row] = table[pieces].mean(0)

@@ -1,0 +1,1 @@
+"""Tables as CSV, LaTeX and Markdown, with their captions, plots and HTML pages."""

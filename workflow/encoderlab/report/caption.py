@@ -1,0 +1,112 @@
+"""A caption that says what was run. The user's own words come first and replace none of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from encoderlab.pipeline.planning.wording import counted
+from encoderlab.pipeline.stages.table_jobs import RunEntry, Tabulate, TaskColumn
+from encoderlab.report.cells import split_sizes
+from encoderlab.report.scored_runs import ScoredRun
+
+
+def caption(
+    job: Tabulate, tasks: list[str], seq_len: int, graded: list[ScoredRun], sliced: bool
+) -> str:
+    """Describe a grid of these tasks at one length. `graded` are its runs that did not fail."""
+    runs = [one.run for one in graded]
+    columns = [task for task in job.tasks if task.name in tasks]
+    models = list({run.model: run for run in runs}.values())
+    seeds = len(job.table.seeds)
+    kinds = {task.kind for task in columns}
+    scores = "Exact-span scores" if kinds == {"spans"} else "Scores"
+    planned = [run for run in job.runs if run.task in tasks and run.seq_len == seq_len]
+    published = [figure for run in planned for figure in run.published.values()]
+    sentences = [
+        job.table.caption,
+        f"{scores} (%) on the {job.table.split} split of "
+        f"{', '.join(map(_sized, columns))} at length {seq_len}",
+        *dict.fromkeys(task.note for task in columns),
+        "F1 is macro-averaged over classes" if "classification" in kinds else None,
+        _sources(models),
+        *_conventions(graded),
+        *_recipes(models),
+        counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
+        "CI: the 95% interval of F1 over examples"
+        + (", widened by the spread over seeds" if seeds > 1 else ", for this seed"),
+        "Seen and unseen: F1 on spans whose text is and is not a span in training" * sliced,
+        _cost(graded) if job.table.cost and graded else None,
+        "Best in bold, second underlined; ↓ is below the best in a paired test (p < 0.05, with "
+        "Tukey's correction)" * (len(models) > 1),
+        *(job.studies if published else []),
+        "† marks those that the study quotes" if any(f.quoted for f in published) else None,
+    ]
+    return _paragraph(sentences)
+
+
+def sizes_caption(job: Tabulate) -> str:
+    notes = dict.fromkeys(task.note for task in job.tasks)
+    return _paragraph([job.table.caption, "Examples in each split", *notes])
+
+
+def _paragraph(sentences: list[str | None]) -> str:
+    return " ".join(_sentence(text) for text in sentences if text and text.strip())
+
+
+def _sized(task: TaskColumn) -> str:
+    if not all(path.is_file() for path in task.splits.values()):
+        return task.title
+    sizes = " / ".join(f"{size:,}" for size in split_sizes(task).values())
+    return f"{task.title} ({sizes} {' / '.join(task.splits)})"
+
+
+def _sources(models: list[RunEntry]) -> str:
+    users = _titles_by((run.source, run) for run in models)
+    if len(users) == 1 < len(models):
+        return f"All models: {models[0].source}"
+    return "; ".join(f"{titles}: {source}" for source, titles in users.items())
+
+
+def _conventions(graded: list[ScoredRun]) -> Iterator[str]:
+    """Say how the encoders that are no plain BERTs read a text."""
+    facts = []
+    for one in graded:
+        conventions = one.conventions
+        if conventions.decoder:
+            facts.append(("a decoder, which reads only leftwards", one.run))
+        if sentence := conventions.sentence:
+            facts.append(
+                (f"its own sentence vector ({', '.join(sentence.pooling)} pooling)", one.run)
+            )
+        if conventions.prompt:
+            facts.append((f'the prompt "{conventions.prompt}" before each text', one.run))
+    return (f"{titles}: {fact}" for fact, titles in _titles_by(facts).items())
+
+
+def _recipes(models: list[RunEntry]) -> Iterator[str]:
+    users = _titles_by((run.recipe, run) for run in models)
+    for recipe, titles in users.items():
+        subject = "Training" if len(users) == 1 else f"Training of {titles}"
+        yield f"{subject}: {recipe}; the best on dev is kept"
+
+
+def _titles_by(facts: Iterable[tuple[str | None, RunEntry]]) -> dict[str, str]:
+    """The models of which each fact holds. A title may have a comma of its own."""
+    titles: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
+    for fact, run in facts:
+        titles[fact][run.model] = run.title
+    return {fact: " / ".join(own.values()) for fact, own in titles.items() if fact}
+
+
+def _cost(graded: list[ScoredRun]) -> str:
+    neural = [one for one in graded if one.run.recipe] or graded
+    users = _titles_by((own.hardware, one.run) for one in neural for own in one.trainings)
+    machines = [f"{titles}: " * (len(users) > 1) + hardware for hardware, titles in users.items()]
+    return (
+        "Minutes: training one seed at the chosen rate, without any pretraining or a frozen "
+        f"encoder's one pass over the text ({'; '.join(machines)})"
+    )
+
+
+def _sentence(text: str) -> str:
+    text = " ".join(text.split())
+    return text if text[-1] in ".!?。！？" else text + "."

@@ -1,0 +1,44 @@
+"""HTML pages that need no other file. Every value is escaped, and no script may run."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from encoderlab.text.spans import Span
+
+CHARACTERS_SHOWN = 400
+
+
+class Piece(NamedTuple):
+    text: str
+    label: str | None = None
+    shared: bool = False  # the other answer has this span too
+
+
+def pieces(text: str, spans: list[Span] | None, others: list[Span] | None) -> Iterator[Piece]:
+    """The text cut at its spans. A long one is shown from just before the first difference."""
+    spans, other = spans or [], set(others or [])
+    first = min((span.start for span in set(spans) ^ other), default=0)
+    at = max(0, min(first - CHARACTERS_SHOWN // 4, len(text) - CHARACTERS_SHOWN))
+    end = at + CHARACTERS_SHOWN
+    yield Piece("… " * bool(at))
+    for span in (span for span in spans if span.end > at and span.start < end):
+        yield Piece(text[at : span.start])
+        yield Piece(text[max(at, span.start) : min(span.end, end)], span.label, span in other)
+        at = span.end
+    yield Piece(text[at:end] + " …" * (end < len(text)))
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("encoderlab.report", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["pieces"] = pieces
+    environment.filters["count"] = "{:,}".format
+    environment.filters["share"] = lambda part, whole: f"{part / whole:.1%}" if whole else "–"
+    return environment.get_template(template).render(values)

@@ -1,0 +1,1 @@
+"""The files that a run leaves: dev and test scores, the chosen learning rate, provenance."""

@@ -1,0 +1,62 @@
+"""What trials, selections and tests leave for later steps. Reading it needs no torch."""
+
+from pathlib import Path
+from typing import Any
+
+from encoderlab.files import Record
+from encoderlab.pipeline.stages.model_jobs import MODEL
+from encoderlab.runs.provenance import Provenance
+from encoderlab.scoring.counts import Scores
+from encoderlab.scoring.outcomes import Outcome
+from encoderlab.text.examples import Example
+from encoderlab.text.preparation import PREPARATION, Preparation
+
+
+class TrialResult(Record):
+    outcome: Outcome
+    provenance: Provenance
+
+
+class RateScore(Record):
+    learning_rate: float | None
+    dev_f1: float | None  # the mean over seeds; none if any of them diverged
+
+
+class Selection(Record):
+    learning_rate: float | None
+    best_seed: int
+    rates: list[RateScore]
+    trials: list[Outcome]
+
+    @property
+    def chosen(self) -> list[Outcome]:
+        return [trial for trial in self.trials if trial.learning_rate == self.learning_rate]
+
+
+class RunProvenance(Record):
+    settings: dict[str, Any]
+    trials: list[Provenance]  # in the order of the selection's
+
+    def chosen(self, selection: Selection) -> list[tuple[Outcome, Provenance]]:
+        """Each seed's trial at the chosen rate."""
+        pairs = zip(selection.trials, self.trials, strict=True)
+        return [pair for pair in pairs if pair[0] in selection.chosen]
+
+
+class Evaluation(Record):
+    scores: Scores
+    examples: int
+    truncated: int = 0  # examples of which the model saw only the start
+    data: str  # SHA-256 of the test split
+
+
+def save_preparation(run: Path, preparation: Preparation, train: Path) -> None:
+    """Put the task's preparation beside each of a run's models that lacks it."""
+    if lacking := [path for path in run.glob(f"*/{MODEL}") if not (path / PREPARATION).is_file()]:
+        trim = train.is_file() and not any(e.text[0].isspace() for e in Example.read_all(train))
+        for folder in lacking:
+            preparation.model_copy(update={"trim": trim}).write(folder / PREPARATION)
+
+
+def model_folder(run: Path, seed: int) -> Path:
+    return run / f"seed{seed}" / MODEL

@@ -1,1 +1,0 @@
-"""The comparison as CSV, LaTeX, Markdown and a report."""

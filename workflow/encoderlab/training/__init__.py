@@ -1,1 +1,0 @@
-"""Features, trials, selection on dev and the test."""

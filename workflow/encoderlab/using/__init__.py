@@ -1,1 +1,0 @@
-"""Using the model that a run chose, and handing it over."""
