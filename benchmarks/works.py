@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import transformers
 import yaml
 
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.data import corpora
 from encoderlab.downloads import hub_models
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store
-from encoderlab.pipeline.stages.model_jobs import Checkpoint
-from encoderlab.pipeline.stages.pretrain_jobs import TrainTokenizer
+from encoderlab.pipeline.stages.pretraining import TrainTokenizer
 from encoderlab.scoring.metrics import score
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.spans import Span

@@ -23,13 +23,14 @@ from snakemake.utils import update_config
 from typer.testing import CliRunner
 
 from encoderlab import step, stopping
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.cli.main import app
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.nn import devices
 from encoderlab.nn.encoders.transformer import Transformer
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning.planner import Planner
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, InputSettings
 
 HOME = Path(__file__).parent.parent
 CPU = devices.find("cpu")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import transformers
 
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.nn.windowing import Subwords, cut
-from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text import units
 from encoderlab.text.spans import Span
 from encoderlab.text.tags import TagSet

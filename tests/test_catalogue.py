@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from encoderlab.config import overrides, schema, suites
-from encoderlab.config.validation import check_table
 from encoderlab.errors import InputError
+from encoderlab.methods.validation import check_table
 from support import HOME
 
 TASK = "{kind: spans, language: zh, files: a.csv"

@@ -15,7 +15,7 @@ from encoderlab.cli.main import snakemake_command
 from encoderlab.errors import InputError
 from encoderlab.pipeline import attempts
 from encoderlab.pipeline.session import presence
-from encoderlab.pipeline.stages.model_jobs import Retrain
+from encoderlab.pipeline.stages.selecting import Retrain
 from encoderlab.stopping import Stopped
 from support import HOME, command, fake_slurm, held
 

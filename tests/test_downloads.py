@@ -15,13 +15,12 @@ import pandas as pd
 import pytest
 from huggingface_hub import HfFileSystem, constants, hf_api
 
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import Source
 from encoderlab.downloads import hub_corpora, hub_datasets, hub_tasks, pinned_files, retry
 from encoderlab.downloads import hub_models as encoders
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.data_jobs import Fetch, FetchSplit
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
-from encoderlab.pipeline.stages.pretrain_jobs import FetchCorpus
+from encoderlab.pipeline.stages.downloading import Fetch, FetchCorpus, FetchEncoder, FetchSplit
 from flaky_hub import FlakyHub
 
 FAULTS = [429, 503, 520, "drop", "cut"]

@@ -13,7 +13,7 @@ import encoderlab
 from encoderlab.checkpoints import traits
 from encoderlab.errors import InputError
 from encoderlab.nn.encoders.tokenization import load_tokenizer
-from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
+from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from encoderlab.text.examples import Input
 from families import byte_level_tokenizer, checkpoint, edit, labelled
 from support import cli, repeats_the_test, transformer

@@ -10,7 +10,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab import step
-from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder, PublishVectors
+from encoderlab.pipeline.stages.pretraining import PublishEncoder, PublishVectors
 from encoderlab.pretrain import packing
 from encoderlab.pretrain.encoder import PretrainingReport
 from encoderlab.runs.results import TrialResult

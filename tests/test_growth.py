@@ -3,8 +3,8 @@
 import random
 import tracemalloc
 
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.models import lookup, tfidf
-from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import of_targets
 from encoderlab.text.spans import Span

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import encoderlab
-from encoderlab.config.validation import check_table
 from encoderlab.errors import InputError
+from encoderlab.methods.validation import check_table
 from encoderlab.text.examples import Input
 from support import cli, jsonl, repeats_the_test, reviews, transformer
 

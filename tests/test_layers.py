@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from encoderlab.config.schema import Layers
-from encoderlab.models.configs import EmbeddingShape, NetworkConfig
+from encoderlab.models.network_config import EmbeddingShape, NetworkConfig
 from encoderlab.nn import batching, crf_decoding
 from encoderlab.nn.context_layers import CONTEXTS, BiLSTM
 from encoderlab.nn.output_layers import CRFOutput, LinearOutput

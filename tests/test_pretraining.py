@@ -10,7 +10,7 @@ from encoderlab.downloads import hub_corpora
 from encoderlab.errors import InputError
 from encoderlab.nn.encoders.loading import positions
 from encoderlab.nn.training import resuming
-from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
+from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from encoderlab.pretrain import initialisation, masked_lm, packing
 from encoderlab.pretrain.blocks import Blocks, permuted
 from encoderlab.pretrain.encoder import PretrainingReport

@@ -8,10 +8,13 @@ import pytest
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.session.replaced_results import REPLACED, ReplacedResults
-from encoderlab.pipeline.stages.data_jobs import Audit, Split
-from encoderlab.pipeline.stages.model_jobs import Encode, Evaluate, Fit, Train
-from encoderlab.pipeline.stages.pretrain_jobs import Pretrain, TrainTokenizer, TrainVectors
-from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.pipeline.stages.auditing import Audit
+from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.pipeline.stages.preparing import Split
+from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
+from encoderlab.pipeline.stages.tabulating import Tabulate
+from encoderlab.pipeline.stages.testing import Evaluate
+from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.runs.provenance import Code
 from support import reviews
 

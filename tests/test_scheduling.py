@@ -14,7 +14,7 @@ from encoderlab.errors import InputError
 from encoderlab.pipeline.resources import demands, slurm
 from encoderlab.pipeline.resources.site import Node, Site
 from encoderlab.pipeline.session import downloads, presence, shell
-from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
+from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from support import HOME, fake_slurm, held, reviews
 
 TABLE = "results/tables/x.csv"

@@ -4,8 +4,8 @@ import pytest
 
 import encoderlab
 from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.nn.encoders import tokenization
-from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text import segmenters
 from encoderlab.text.examples import Example
 from support import cli, sentences, strings

@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from encoderlab.methods.saved import open_model
 from huggingface_hub import snapshot_download
 from sentence_transformers import SentenceTransformer
 
 import encoderlab
-from encoderlab.config.validation import check_table
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
-from encoderlab.methods.saved import open_model
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
+from encoderlab.methods.validation import check_table
+from encoderlab.pipeline.stages.downloading import FetchEncoder
 from encoderlab.text.examples import Input
 from families import byte_level_tokenizer, checkpoint, edit, labelled, sentence_encoder
 from support import cli, repeats_the_test, require, transformer

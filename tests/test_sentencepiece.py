@@ -12,7 +12,7 @@ import transformers
 import encoderlab
 from encoderlab.nn.encoders.tokenization import load_tokenizer
 from encoderlab.nn.windowing import Subwords
-from encoderlab.pipeline.stages.pretrain_jobs import PublishTokenizer
+from encoderlab.pipeline.stages.pretraining import PublishTokenizer
 from encoderlab.text import units
 from families import SIZES, edit
 from support import HOME, cli, sentences

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from encoderlab.pipeline.stages.table_jobs import PublishedFigure
 from encoderlab.report import cells
 from encoderlab.report.layout import ranks
+from encoderlab.report.spec import PublishedFigure
 from encoderlab.scoring.significance import Estimate
 from support import require
 

@@ -12,7 +12,7 @@ import torch
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.models.configs import EmbeddingShape, NetworkConfig
+from encoderlab.models.network_config import EmbeddingShape, NetworkConfig
 from encoderlab.nn import batching
 from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
 from encoderlab.nn.span_ranker.decoding import ScoredString, best_prediction

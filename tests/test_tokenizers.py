@@ -6,7 +6,7 @@ import pytest
 import transformers
 
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.pretrain_jobs import PublishTokenizer
+from encoderlab.pipeline.stages.pretraining import PublishTokenizer
 from support import require, sentences
 
 

@@ -10,7 +10,7 @@ import transformers
 import encoderlab
 from encoderlab.errors import InputError
 from encoderlab.pipeline.planning import corrections
-from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
+from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from families import byte_level_tokenizer, checkpoint, edit, labelled
 from support import HOME, bare, require
 

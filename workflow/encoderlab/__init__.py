@@ -1,26 +1,20 @@
-"""From raw text to a comparison table of text encoders."""
+"""From raw text to a comparison table of text encoders.
 
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
+The public names are `load`, `read`, `train` and `score`, and the methods of a model. They import
+the rest of the package only when they are called, so that every job starts quickly.
+"""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from encoderlab.inference.predictor import Predictor
+    from encoderlab.api import load, read, score, train
 
 __version__ = "0.3.0"
+__all__ = ["load", "read", "score", "train"]
 
 
-def load(
-    run: str | PathLike[str],
-    task: str | None = None,
-    model: str | None = None,
-    device: str | None = None,
-) -> "Predictor":
-    """The best seed on dev of a run, an exported folder, or the best model on dev of a table.
-
-    `task` and `model` choose among a table's. `device` is `cpu`, `cuda`, `cuda:1` or `mps`;
-    without one, the model runs on a GPU if there is one.
-    """
-    from encoderlab.inference.predictor import Predictor
-
-    return Predictor(Path(run), task, model, device)
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'encoderlab' has no attribute '{name}'")
+    return resolve_name(f"encoderlab.api:{name}")

@@ -10,6 +10,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+UNKEYED = "unkeyed"  # marks a field that is left out of a job's hash, such as a path
+
 
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:

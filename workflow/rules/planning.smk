@@ -11,13 +11,13 @@ sys.path.insert(0, str(HOME / "workflow"))
 from encoderlab.config import overrides
 from encoderlab.errors import InputError, explain
 from encoderlab.pipeline import job_store
-from encoderlab.pipeline.stages.audit_jobs import AuditPage
+from encoderlab.pipeline.stages.auditing import AuditPage
 from encoderlab.pipeline.stages.data_jobs import *
 from encoderlab.pipeline.job import NamedJob
 from encoderlab.pipeline.stages.model_jobs import *
 from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.stages.pretrain_jobs import *
-from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.session.last_config import Asked
 from encoderlab.pipeline.session.replaced_results import ReplacedResults
 

@@ -1,6 +1,6 @@
 # check, measure, scores -> table
 
-from encoderlab.pipeline.stages.audit_jobs import Check, MeasureTokens
+from encoderlab.pipeline.stages.auditing import Check, MeasureTokens
 
 
 rule check:

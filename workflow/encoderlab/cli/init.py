@@ -8,14 +8,14 @@ from pathlib import Path
 from statistics import quantiles
 from typing import Any, NamedTuple
 
-from encoderlab.data import reading
+from encoderlab import kinds
 from encoderlab.errors import InputError
+from encoderlab.io.archives import split_member
 from encoderlab.io.headers import AnyColumns
 from encoderlab.io.roles import listed
 from encoderlab.io.survey import Survey, named_file, survey
 from encoderlab.kinds import detection
 from encoderlab.kinds.detection import DetectedColumns
-from encoderlab.pipeline.planning.input_files import split_member
 from encoderlab.text.markup import scrub
 from encoderlab.text.segmented import looks_segmented
 from encoderlab.text.units import smallest_units_of
@@ -121,9 +121,10 @@ def _check(found: Survey, guess: DetectedColumns, language: str, named_for_targe
         for role, name in guess.columns.items()
         if found.columns and not (named_for_targets and name == "target")
     }
+    kind = kinds.get(detection.KINDS[guess.answer])
     for number, values in enumerate(zip(*columns.values(), strict=True), 1):
         try:
-            reading.content(dict(zip(columns, values, strict=True)), language)
+            kind.read(dict(zip(columns, values, strict=True)), language)
         except ValueError as problem:
             raise InputError(f"{found.file}, example {number}: {problem}.") from None
 

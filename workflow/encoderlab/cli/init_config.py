@@ -11,9 +11,9 @@ import yaml
 
 from encoderlab.cli.init import Look
 from encoderlab.config.schema import Catalogue
+from encoderlab.io.archives import split_member
 from encoderlab.kinds.detection import KINDS
 from encoderlab.pipeline.job import slug
-from encoderlab.pipeline.planning.input_files import split_member
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
 FEW_ROWS, SOME_ROWS = 1500, 6000

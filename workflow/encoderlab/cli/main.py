@@ -142,6 +142,7 @@ def predict(
     """Answer each row of a file, as JSON Lines on standard output."""
     from encoderlab import memory
     from encoderlab.cli.predict import answer_file
+    from encoderlab.inference.model_location import locate
     from encoderlab.inference.predictor import Predictor
     from encoderlab.io.survey import named_file
 
@@ -152,9 +153,10 @@ def predict(
             file = os.path.join(folder, "stdin")
             with open(file, "wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
-        source, predictor = named_file(file, None), Predictor(run, task, model, device)
-        print(f"Model: {os.path.relpath(predictor.found.model)}", file=sys.stderr)
-        source = source._replace(language=predictor.description.language, streamed=True)
+        source, location = named_file(file, None), locate(run, task, model)
+        predictor = Predictor.load(location, device)
+        print(f"Model: {os.path.relpath(location.model)}", file=sys.stderr)
+        source = source._replace(language=predictor.language, streamed=True)
         answer_file(predictor, source, _columns(text, pair))
 
 

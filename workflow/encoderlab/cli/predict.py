@@ -27,7 +27,7 @@ def answer_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) 
     if not (found := survey(file, any_columns)).rows:
         return
     columns = detection.text_columns(found, given)
-    if predictor.description.segmented and not given and found.find("segmented"):  # prepared data
+    if predictor.segmented and not given and found.find("segmented"):  # prepared data
         joined = {"text": found.find("segmented"), "text_pair": found.find("segmented_pair")}
         columns = {role: name for role, name in joined.items() if name}
     if predictor.takes_pairs and "text_pair" not in columns:
@@ -65,7 +65,7 @@ def _row(parsed: Cells | Malformed, roles: Roles, language: str) -> dict[str, An
         return {"line": parsed.line, "error": parsed.problem}
     ids = {plain(name): value for name, value in parsed.cells if plain(name) == "id"}
     try:
-        content = reading.content(roles.values(parsed.cells), language)
+        content = reading.read_input(roles.values(parsed.cells), language)
     except ValueError as problem:
         return ids | {"line": parsed.line, "error": str(problem)}
     texts = {key: content[key] for key in ("text", "text_pair") if content.get(key) is not None}

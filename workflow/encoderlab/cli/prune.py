@@ -8,10 +8,12 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from encoderlab import files
+from encoderlab.config.schema import RAW
 from encoderlab.pipeline.session import presence
-from encoderlab.pipeline.stages.data_jobs import RAW
-from encoderlab.pipeline.stages.model_jobs import MODEL, Encode, Retrain, Select, Train
-from encoderlab.runs.results import RunProvenance, Selection
+from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.pipeline.stages.selecting import Retrain, Select
+from encoderlab.pipeline.stages.training import Train
+from encoderlab.runs.results import MODEL, RunProvenance, Selection
 
 
 def prune(dry_run: bool) -> Iterator[str]:

@@ -10,7 +10,7 @@ from tabulate import tabulate
 from encoderlab.grading.gold import Gold
 from encoderlab.grading.predictions import PredictionFile
 from encoderlab.io.decoding import DataFile
-from encoderlab.scoring import metrics, significance
+from encoderlab.scoring import significance
 
 
 def grade(
@@ -21,13 +21,13 @@ def grade(
     key: str | None = None,
 ) -> list[dict[str, Any]]:
     """A row for each file and metric. Several files are tested against the best of them."""
-    seen = metrics.span_strings(train.examples.values()) if train else None
+    training = list(train.examples.values()) if train else []
     rivals: defaultdict[str, list[significance.Estimate]] = defaultdict(list)
     for file in predictions:
         examples, answers = zip(
             *PredictionFile(gold, file, column, key, train).pairs(), strict=True
         )
-        measures = metrics.measures(gold.kind, examples, answers, seen)
+        measures = gold.kind.measures(examples, answers, training)
         estimates = significance.estimates([[measure] for measure in measures.values()])
         for metric, estimate in zip(measures, estimates, strict=True):
             rivals[metric].append(estimate)

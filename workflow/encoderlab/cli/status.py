@@ -19,8 +19,9 @@ from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.session import presence
 from encoderlab.pipeline.session.last_config import Asked
-from encoderlab.pipeline.stages.model_jobs import Select
-from encoderlab.pipeline.stages.table_jobs import RunEntry, Tabulate
+from encoderlab.pipeline.stages.selecting import Select
+from encoderlab.pipeline.stages.tabulating import Tabulate
+from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
 from encoderlab.scoring.counts import selecting
 from encoderlab.scoring.outcomes import mean_dev

@@ -1,6 +1,7 @@
 """What each section of the catalogue may hold. docs/configuration.md describes every key."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -14,12 +15,13 @@ from pydantic import (
 
 from encoderlab.files import Record
 
+RAW = Path("data/raw")  # where sources are kept
 CHARACTERS = "characters"  # the encoder that is learned from the task alone
 TASK_CORPUS = "task"  # the training text of the task at hand
 
 SplitName = Literal["train", "dev", "test"]
 SPLITS: tuple[SplitName, ...] = ("train", "dev", "test")
-Kind = Literal["spans", "classification", "aspects"]
+InputType = Literal["characters", "vectors", "transformer"]
 Precision = Literal["auto", "fp32"]
 Overflow = Literal["windows", "truncate"]
 SegmenterName = Literal["rdrsegmenter", "pyvi"]
@@ -51,7 +53,8 @@ Size = PositiveInt | Annotated[float, Field(gt=0, lt=1)]  # rows, or a share of 
 class Entry(Record):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
-    def _forbid(self, keys: set[str], reason: str) -> None:
+    def forbid(self, keys: set[str], reason: str) -> None:
+        """Raise a ValueError if the entry sets any of these keys."""
         if present := sorted(keys & self.model_dump(exclude_defaults=True).keys()):
             raise ValueError(f"'{present[0]}' {reason}. Remove it, or set it to null")
 
@@ -65,7 +68,7 @@ class Source(Entry):
     @model_validator(mode="after")
     def _pinned(self) -> Self:
         if self.by_hand:
-            self._forbid({"url", "sha256", "rows"}, "cannot stand beside 'by_hand'")
+            self.forbid({"url", "sha256", "rows"}, "cannot stand beside 'by_hand'")
         elif not self.url:
             raise ValueError("'url' is missing. Add it, or say under 'by_hand' where to get this")
         elif not (self.sha256 or self.rows):
@@ -73,39 +76,12 @@ class Source(Entry):
         return self
 
 
-class Columns(Entry):
-    text: Text | None = None
-    text_pair: Text | None = None
-    label: Text | None = None
-    aspects: Text | None = None
-    target: Text | None = None
-    spans: Text | None = None
-    tokens: Text | None = None
-    tags: Text | None = None
-
-    @model_validator(mode="after")
-    def _one_kind_of_answer(self) -> Self:
-        if self.tokens or self.tags:
-            self._forbid({"text", "target", "spans"}, "cannot stand beside tokens and tags")
-        if self.spans:
-            self._forbid({"target"}, "cannot stand beside 'spans'")
-        return self
-
-
-# What a labelled row consists of, in order of preference where a file has several.
-SHAPES: dict[Kind, list[tuple[str, ...]]] = {
-    "spans": [("text", "spans"), ("tokens", "tags"), ("text", "target")],
-    "classification": [("text", "text_pair", "label"), ("text", "label")],
-    "aspects": [("text", "aspects")],
-}
-
-
 def _named(labels: Any) -> Any:
     return {label: label for label in labels} if isinstance(labels, list) else labels
 
 
 class Task(Entry):
-    kind: Kind
+    kind: Text
     language: Language
     dataset: Text | None = None
     subset: Text | None = None
@@ -116,7 +92,7 @@ class Task(Entry):
     test: Texts | None = None
     dev_from: Literal["train", "test"] = "train"
     dev_size: Size = 0.1
-    columns: Columns = Columns()
+    columns: dict[str, Text] = {}  # the column of each role
     labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
     clean: bool = False
     segmented: bool = False
@@ -138,30 +114,24 @@ class Task(Entry):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if not self.dataset:
-            self._forbid({"subset"}, "needs 'dataset'")
+            self.forbid({"subset"}, "needs 'dataset'")
         if self.files:
-            self._forbid(
+            self.forbid(
                 {"train", "dev", "test", "dev_from", "dev_size"}, "cannot stand beside 'files'"
             )
         elif self.train and self.test:
-            self._forbid({"split"}, "cuts 'files' only; 'dev_size' sizes a dev split")
+            self.forbid({"split"}, "cuts 'files' only; 'dev_size' sizes a dev split")
         else:
             raise ValueError(
                 "there is no data. Give 'files', or both 'train' and 'test', or a 'dataset'"
             )
-        if self.kind != "spans":
-            self._forbid({"names", "separator", "merge", "keep_empty"}, "needs 'kind: spans'")
-        if self.kind != "classification":
-            self._forbid({"labels"}, "needs 'kind: classification'")
-        roles = {role for shape in SHAPES[self.kind] for role in shape}
-        self.columns._forbid(set(Columns.model_fields) - roles, f"is no column of {self.kind}")
         if self.dev:
-            self._forbid({"dev_from", "dev_size"}, "cannot stand beside 'dev'")
+            self.forbid({"dev_from", "dev_size"}, "cannot stand beside 'dev'")
         if not self.clean:
-            self._forbid({"boilerplate"}, "needs 'clean: true'")
+            self.forbid({"boilerplate"}, "needs 'clean: true'")
         if self.names:
-            self._forbid({"separator"}, "cannot stand beside 'names'")
-            if self.columns.model_dump(exclude_defaults=True).keys() - {"text"}:
+            self.forbid({"separator"}, "cannot stand beside 'names'")
+            if self.columns.keys() - {"text"}:
                 raise ValueError("'names' labels the text, so 'columns' may map only 'text'")
         counts = [isinstance(size, int) for size in self.split]
         if not all(counts) and (any(counts) or not math.isclose(sum(self.split), 1)):
@@ -183,9 +153,9 @@ class Corpus(Entry):
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if self.files:
-            self._forbid({"dataset", "subset"}, "cannot stand beside 'files'")
+            self.forbid({"dataset", "subset"}, "cannot stand beside 'files'")
         elif self.dataset:
-            self._forbid({"format"}, "cannot stand beside 'dataset'")
+            self.forbid({"format"}, "cannot stand beside 'dataset'")
         else:
             raise ValueError("there is no text. Give 'files' or a Hub 'dataset'")
         return self
@@ -222,7 +192,7 @@ class Tokenizer(Pretrained):
         if not self.entries:
             if not (self.base and self.special):
                 raise ValueError("'entries' is missing. Say how many to learn from the corpora")
-            self._forbid({"corpora"}, "needs 'entries', the number to learn from them")
+            self.forbid({"corpora"}, "needs 'entries', the number to learn from them")
         return self
 
 
@@ -257,7 +227,7 @@ class Encoder(Pretraining, Pretrained):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.base:
-            self._forbid(set(Architecture.model_fields), "is already decided by 'base'")
+            self.forbid(set(Architecture.model_fields), "is already decided by 'base'")
         elif not self.tokenizer:
             raise ValueError("there is no tokenizer. Give 'tokenizer', or a 'base' to continue")
         if self.width % self.heads:
@@ -277,12 +247,14 @@ class Layers(Entry):
     lookup: bool = False
     pooling: Literal["auto", "mean", "head"] = "auto"
 
-    def reads_one_vector(self, kind: Kind) -> bool:
-        """Whether the encoder is free to choose how it sums up a text."""
-        return kind != "spans" and (self.context, self.pooling) == ("none", "auto")
+    @property
+    def lets_encoder_pool(self) -> bool:
+        """Tell whether a sentence encoder may pool a text in its own way."""
+        return (self.context, self.pooling) == ("none", "auto")
 
 
 class Model(Layers):
+    method: Text | None = None
     encoder: Text | None = None
     segmenter: SegmenterName | None = None
     prompt: str | None = None
@@ -290,27 +262,9 @@ class Model(Layers):
     recipe: Text | None = None
     title: Text | None = None
 
-    @model_validator(mode="after")
-    def _possible(self) -> Self:
-        if self.baseline:
-            self._forbid(
-                {"encoder", "segmenter", "prompt", "recipe", *Layers.model_fields},
-                "is of no use to a baseline",
-            )
-        elif not self.encoder:
-            raise ValueError(
-                "'encoder' is missing. Name a Hub model (org/name), a folder, "
-                f"an entry of 'vectors' or 'encoders', or '{CHARACTERS}'"
-            )
-        if self.encoder == CHARACTERS:
-            self._forbid({"frozen"}, "would leave the characters' vectors random")
-        if self.context == "none":
-            self._forbid({"hidden"}, "needs a 'context' layer")
-        if self.pooling == "head":
-            self._forbid({"frozen", "context"}, "cannot stand beside 'pooling: head'")
-        if self.output != "targets":
-            self._forbid({"lookup"}, "needs 'output: targets'")
-        return self
+    @property
+    def layers(self) -> Layers:
+        return Layers(**self.model_dump(include=set(Layers.model_fields)))
 
 
 class Schedule(Entry):
@@ -346,7 +300,7 @@ class Table(Entry):
     @model_validator(mode="after")
     def _has_models(self) -> Self:
         if self.layout == "sizes":
-            self._forbid({"models", "cost"}, "is of no use with 'layout: sizes'")
+            self.forbid({"models", "cost"}, "is of no use with 'layout: sizes'")
         elif not self.models:
             raise ValueError("'models' is missing. Name at least one")
         return self
@@ -381,3 +335,11 @@ class Catalogue(Entry):
     models: dict[str, Model] = {}
     recipes: dict[str, Recipe] = {}
     tables: dict[str, Table] = {}
+
+    def input_type(self, model: Model) -> InputType | None:
+        """Return what a model reads its text with, or None if it has no encoder."""
+        if model.encoder == CHARACTERS:
+            return "characters"
+        if model.encoder:
+            return "vectors" if model.encoder in self.vectors else "transformer"
+        return None

@@ -1,23 +1,23 @@
 """From Snakemake's merged config to a catalogue, or to every mistake in it at once."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue, Model, Task
+from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue
 from encoderlab.config.suites import with_suites
 from encoderlab.errors import InputError, excerpt, nearest
 
 PRETRAINED = ("vectors", "tokenizers", "encoders")
 _FILE_NAME = re.compile(r"[^./\s][^/{}\x00-\x1f]{0,59}")
-_MAYBE_VIETNAMESE = ("vi", "vie", "und")
 
 
-def validate(config: Mapping[str, Any]) -> Catalogue:
+def validate(config: Mapping[str, Any], *checks: Callable[[Catalogue], Iterable[str]]) -> Catalogue:
+    """Return the catalogue that a config describes. Each of `checks` may yield further mistakes."""
     try:
         catalogue = Catalogue.model_validate(_without_nulls(with_suites(config)))
     except ValidationError as error:
@@ -25,60 +25,16 @@ def validate(config: Mapping[str, Any]) -> Catalogue:
         explained = dict(map(_explain, reversed(error.errors())))
         mistakes = [f"{place}: {message}" for place, message in reversed(explained.items())]
     else:
-        mistakes = [*_unusable_names(catalogue), *_unknown_names(catalogue)]
-        mistakes = mistakes or [*_impossible_pairs(catalogue)]
-    if mistakes:
-        raise InputError("\n  ".join(["The configuration cannot be used:", *mistakes]))
+        checks = (_unusable_names, _unknown_names, *checks)
+        mistakes = [mistake for check in checks for mistake in check(catalogue)]
+    refuse(mistakes)
     return catalogue
 
 
-def check_table(catalogue: Catalogue, name: str) -> None:
-    """Refuse a table in which a row would be named for a key that cannot affect its task.
-
-    Only a table that is asked for is checked, so that it stands in the way of no other.
-    """
-    table = catalogue.tables.get(name)
-    if table is None:
-        return
-    mistakes = []
-    for model in table.models:
-        tasks_by_misfit: dict[tuple[str, str], list[str]] = {}
-        for task in table.tasks:
-            if task not in catalogue.without:
-                for misfit in _misfits(catalogue.models[model], catalogue.tasks[task]):
-                    tasks_by_misfit.setdefault(misfit, []).append(f"'{task}'")
-        mistakes += [
-            f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(tasks)}. "
-            f"Take one of them out of the table, or use a model {remedy}."
-            for (problem, remedy), tasks in tasks_by_misfit.items()
-        ]
-    if mistakes:
-        raise InputError("\n  ".join(["The configuration cannot be used:", *mistakes]))
-
-
-def _misfits(model: Model, task: Task) -> Iterator[tuple[str, str]]:
-    """Yield each key of a model that a task cannot follow, and the kind of model that would do.
-
-    `pooling: mean` and an empty `prompt` fit spans: they turn off a checkpoint's own head and
-    prompt, which a model of spans never takes.
-    """
-    if task.kind == "spans":
-        if model.pooling == "head":
-            yield "'pooling: head', which is for labels and aspects", "without it"
-        if model.prompt:
-            yield "a 'prompt', which is for labels and aspects", "without one"
-    elif model.output == "crf":
-        yield "a CRF, which needs spans", "with 'output: linear'"
-    elif model.lookup:
-        yield (
-            f"'output: {model.output}' and 'lookup', which need spans",
-            "with 'output: linear' and no 'lookup'",
-        )
-    elif model.output != "linear":
-        yield f"'output: {model.output}', which needs spans", "with 'output: linear'"
-    # A segmented task brings its own words, which such a model reads in any language.
-    if model.segmenter and task.language not in _MAYBE_VIETNAMESE and not task.segmented:
-        yield "a 'segmenter', which needs 'language: vi'", "with 'segmenter: null'"
+def refuse(mistakes: Iterable[str]) -> None:
+    """Raise one error that lists all of these mistakes, if there are any."""
+    if listed := list(mistakes):
+        raise InputError("\n  ".join(["The configuration cannot be used:", *listed]))
 
 
 def _without_nulls(value: Any) -> Any:
@@ -153,15 +109,3 @@ def _unknown_names(catalogue: Catalogue) -> Iterator[str]:
         yield from check(f"tables.{name}.tasks", table.tasks, "tasks")
         yield from check(f"tables.{name}.models", table.models, "models")
         yield from check(f"tables.{name}.recipe", [table.recipe], "recipes")
-
-
-def _impossible_pairs(catalogue: Catalogue) -> Iterator[str]:
-    for name, model in catalogue.models.items():
-        given = {
-            "segmenter": model.segmenter,
-            "prompt": model.prompt,
-            "pooling: head": model.pooling == "head",
-        }
-        if model.encoder in (CHARACTERS, *catalogue.vectors):
-            for key in filter(given.get, given):
-                yield f"models.{name}: '{key}' is for transformers. Remove it."

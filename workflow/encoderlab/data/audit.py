@@ -1,26 +1,22 @@
 """A task's prepared data under results/data, with an account of every row."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import pandas as pd
 
-from encoderlab import files
-from encoderlab.config.schema import Kind, SplitName
+from encoderlab.config.schema import SplitName
 from encoderlab.data import conflicts, near_duplicates
 from encoderlab.data.parsing import USUAL_SEPARATORS
-from encoderlab.data.rows import Dropped, FileRead, Row
+from encoderlab.data.rows import Dropped, FileRead, Ledger, Row
 from encoderlab.files import Record
-from encoderlab.pipeline.stages.data_jobs import Audit
-from encoderlab.progress import say
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import of_targets
 from encoderlab.text.segmented import looks_segmented
-from encoderlab.text.tags import TagSet
-from encoderlab.text.units import smallest_units_of
 
 SHOWN = 10  # cases of each kind
+_MERGE = "If a review has a row for each target, set 'merge: true'."
 
 
 class SplitSummary(Record):
@@ -57,13 +53,18 @@ class AuditReport(Record):
     findings: list[str] = []
 
 
-def audit(job: Audit) -> None:
-    read = [file for path in job.files for file in FileRead.read_all(path)]
-    dropped = [row for path in job.dropped for row in Dropped.read_all(path)]
-    splits = {name: Example.read_all(path) for name, path in job.splits.items()}
+def audit(
+    splits: dict[SplitName, list[Example]],
+    ledgers: Sequence[Ledger],
+    language: str,
+    row_per_target: bool = False,
+) -> AuditReport:
+    """Account for every row, and describe the splits with their leaks and conflicting answers."""
+    read = [file for ledger in ledgers for file in FileRead.read_all(ledger.files)]
+    dropped = [row for ledger in ledgers for row in ledger.dropped_rows()]
     summaries = {name: _summary(name, examples) for name, examples in splits.items()}
     exact, near = _leaks(splits)
-    merged = _merged_conflicts(job)
+    merged = conflicts.among_merged_rows(ledgers, language, row_per_target)
     disputed = list((conflicts.among_examples(splits) | merged).values())
     labels = sorted({label for summary in summaries.values() for label in summary.labels})
     report = AuditReport(
@@ -77,23 +78,15 @@ def audit(job: Audit) -> None:
         leaks=[leak for leaks in [*exact.values(), *near.values()] for leak in leaks[:SHOWN]],
         conflicting_texts=len(disputed),
         conflicts=[dict(islice(answers.items(), SHOWN)) for answers in disputed[:SHOWN]],
-        absent_targets=_absent_targets(job, dropped),
+        absent_targets=_absent_targets(ledgers, dropped, language),
         labels_missing_from_train=[x for x in labels if x not in summaries["train"].labels],
     )
     if report.rows_read != report.rows_kept + len(dropped):
         raise RuntimeError(f"rows went missing: {report}")
-    for name, examples in splits.items():
-        files.copy(job.splits[name], job.folder / f"{name}.jsonl")
-        if job.kind == "spans":
-            bio = _bio(examples, TagSet(labels), job.language)
-            files.write_lines(job.folder / f"{name}.bio", bio)
-        else:
-            (job.folder / f"{name}.bio").unlink(missing_ok=True)
-    Dropped.write_all(job.folder / "dropped.jsonl", dropped)
-    findings = [*_findings(report, job.kind, len(merged)), *_hints(job, splits["train"], dropped)]
-    report.model_copy(update={"findings": findings}).write(job.output)
-    for line in findings:
-        say(f"{job.name}: {line}")
+    has_spans = splits["train"][0].spans is not None
+    findings = _findings(report, has_spans, len(merged))
+    hints = _hints(language, splits["train"], dropped)
+    return report.model_copy(update={"findings": [*findings, *hints]})
 
 
 def _leaks(
@@ -109,21 +102,12 @@ def _leaks(
     return exact, near
 
 
-def _merged_conflicts(job: Audit) -> dict[conflicts.Text, conflicts.Answers]:
-    """Each part has two ledgers of dropped rows, and the second is that of labelling."""
-    found: dict[conflicts.Text, conflicts.Answers] = {}
-    for rows, ledger in zip(job.rows, job.dropped[1::2], strict=True):
-        dropped = Dropped.read_all(ledger)
-        found |= conflicts.among_merged_rows(rows, dropped, job.language, job.row_per_target)
-    return found
-
-
-def _absent_targets(job: Audit, dropped: list[Dropped]) -> int:
+def _absent_targets(ledgers: Sequence[Ledger], dropped: list[Dropped], language: str) -> int:
     lost = {(row.file, row.line) for row in dropped if row.reason != "merged"}
     return sum(
-        not of_targets([target], row.text, job.language)
-        for path in job.rows
-        for row in Row.read_all(path)
+        not of_targets([target], row.text, language)
+        for ledger in ledgers
+        for row in Row.read_all(ledger.rows)
         if len(row.targets) > 1 and (row.file, row.line) not in lost
         for target in row.targets
     )
@@ -148,15 +132,7 @@ def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
     )
 
 
-def _bio(examples: list[Example], tags: TagSet, language: str) -> Iterator[str]:
-    for example in examples:
-        units = smallest_units_of(language)(example.text)
-        for unit, tag in zip(units, tags.encode(units, example.spans or []), strict=True):
-            yield f"{unit.text}\t{tags.names[tag]}"
-        yield ""
-
-
-def _findings(report: AuditReport, kind: Kind, merged_conflicts: int) -> Iterator[str]:
+def _findings(report: AuditReport, has_spans: bool, merged_conflicts: int) -> Iterator[str]:
     reasons = "".join(f", {count:,} dropped as {why}" for why, count in report.dropped.items())
     yield f"{report.rows_read:,} rows read, {report.rows_kept:,} kept{reasons}."
     for pair, count in report.overlap.items():
@@ -170,26 +146,22 @@ def _findings(report: AuditReport, kind: Kind, merged_conflicts: int) -> Iterato
         yield f"{report.absent_targets:,} targets of kept rows are not in their text."
     for name, summary in report.splits.items():
         if summary.conflicting_texts:
-            yield (
-                f"{summary.conflicting_texts:,} texts repeat in {name} with another answer."
-                + (" If a review has a row for each target, set 'merge: true'." * (kind == "spans"))
-            )
+            repeats = f"{summary.conflicting_texts:,} texts repeat in {name} with another answer."
+            yield f"{repeats} {_MERGE}" if has_spans else repeats
         if not summary.labels:
             yield f"no example of {name} has an answer."
     if merged_conflicts:
-        yield (
-            f"{merged_conflicts:,} texts have conflicting answers in rows that were merged. "
-            "If a review has a row for each target, set 'merge: true'."
-        )
+        found = f"{merged_conflicts:,} texts have conflicting answers in rows that were merged."
+        yield f"{found} {_MERGE}"
     for label in report.labels_missing_from_train:
         yield f"the label '{label}' is not in train, so it always counts as missed."
 
 
-def _hints(job: Audit, train: list[Example], dropped: list[Dropped]) -> Iterator[str]:
+def _hints(language: str, train: list[Example], dropped: list[Dropped]) -> Iterator[str]:
     """Signs of a habit that the task does not declare."""
     lost = ("".join(row.targets) for row in dropped if row.reason == "target_not_in_text")
     marks = Counter(mark for cell in lost for mark in USUAL_SEPARATORS if mark in cell)
     for mark, count in marks.most_common(1):
         yield f"{count:,} dropped rows have '{mark}' in their target. Should it be the 'separator'?"
-    if job.language == "vi" and looks_segmented([example.text for example in train]):
+    if language == "vi" and looks_segmented([example.text for example in train]):
         yield "many texts have words such as Hà_Nội. If they are segmented, set 'segmented: true'."

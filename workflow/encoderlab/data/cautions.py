@@ -1,30 +1,27 @@
-"""The job that checks a task before training. It refuses unusable gold and notes weaknesses."""
+"""What weakens a task's numbers: leaks, dropped rows, missing classes, conflicts, small splits."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from encoderlab.config.schema import SplitName
 from encoderlab.data import conflicts, gold_checks, near_duplicates
-from encoderlab.data.findings import FEWEST, MANY, Finding, agreeing, is_notable
-from encoderlab.data.rows import Dropped, FileRead
-from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.audit_jobs import Check
+from encoderlab.data.findings import FEWEST, MANY, Finding, is_notable
+from encoderlab.data.rows import FileRead, Ledger
 from encoderlab.text.examples import Example
+from encoderlab.text.wording import agreeing
 
 Splits = dict[SplitName, list[Example]]
 _HARMLESS = ("merged", "duplicate")  # another row carries what these said
 
 
-def check(job: Check) -> None:
-    splits = {name: Example.read_all(path) for name, path in job.splits.items()}
-    if problems := list(gold_checks.problems(job, splits)):
-        raise InputError("\n".join(problems))
-    found = [
-        *(Finding(task=job.name, text=text) for text in [*_shared(splits), *_dropped(job)]),
-        *_missing_classes(job, splits),
-        *(Finding(task=job.name, text=t) for t in [*_disagreeing(job, splits), *_small(splits)]),
-    ]
-    Finding.write_all(job.output, found)
+def cautions(
+    task: str, splits: Splits, ledgers: Sequence[Ledger], language: str, row_per_target: bool
+) -> Iterator[Finding]:
+    yield from (Finding(task=task, text=text) for text in [*_shared(splits), *_dropped(ledgers)])
+    yield from _missing_classes(task, splits)
+    merged = conflicts.among_merged_rows(ledgers, language, row_per_target)
+    texts = [*_disagreeing(splits, {*merged, *conflicts.among_examples(splits)}), *_small(splits)]
+    yield from (Finding(task=task, text=text) for text in texts)
 
 
 def _shared(splits: Splits) -> Iterator[str]:
@@ -45,39 +42,32 @@ def _shared(splits: Splits) -> Iterator[str]:
             yield f"{near:,} of {total:,} {later} texts {twins} in {earlier}"
 
 
-def _dropped(job: Check) -> Iterator[str]:
+def _dropped(ledgers: Sequence[Ledger]) -> Iterator[str]:
     """Count each part by itself, or a large training file would hide a test file's losses."""
-    for part in job.parts:
+    for part in ledgers:
         total = sum(file.rows for file in FileRead.read_all(part.files))
-        rows = (row for path in part.dropped for row in Dropped.read_all(path))
-        reasons = Counter(row.reason for row in rows if row.reason not in _HARMLESS)
+        reasons = Counter(row.reason for row in part.dropped_rows() if row.reason not in _HARMLESS)
         if is_notable(lost := reasons.total(), total, MANY):
-            use = f" for {' and '.join(part.splits)}" if len(job.parts) > 1 else ""
+            use = f" for {' and '.join(part.splits)}" if len(ledgers) > 1 else ""
             why = ", ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
             yield f"{lost:,} of {total:,} rows{use} {agreeing(lost, 'was', 'were')} dropped ({why})"
 
 
-def _missing_classes(job: Check, splits: Splits) -> Iterator[Finding]:
+def _missing_classes(task: str, splits: Splits) -> Iterator[Finding]:
     own = {name: gold_checks.classes(examples) for name, examples in splits.items()}
     known = sum(own.values(), Counter[str]())
-    noun = "classes" if job.kind == "classification" else "labels"
+    noun = "classes" if splits["train"][0].label else "labels"
     for name in splits:
         # A class that train lacks is named once, and not again for each other split.
         expected = known if name == "train" else own["train"]
         if missing := [label for label, _ in expected.most_common() if label not in own[name]]:
             verb = agreeing(len(missing), "is", "are")
             text = f"{len(missing):,} of {len(expected):,} {noun} {verb} missing from {name}"
-            yield Finding(task=job.name, text=text, quoted=gold_checks.listed(missing))
+            yield Finding(task=task, text=text, quoted=gold_checks.listed(missing))
 
 
-def _disagreeing(job: Check, splits: Splits) -> Iterator[str]:
+def _disagreeing(splits: Splits, found: set[conflicts.Text]) -> Iterator[str]:
     """Count over all splits and in the last alone, which is the one that the table shows."""
-    found = set(conflicts.among_examples(splits))
-    for part in job.parts:
-        dropped = [row for path in part.dropped for row in Dropped.read_all(path)]
-        found.update(
-            conflicts.among_merged_rows(part.rows, dropped, job.language, job.row_per_target)
-        )
     texts = {name: set(map(conflicts.text_of, examples)) for name, examples in splits.items()}
     shown, every = list(texts)[-1], set[conflicts.Text]().union(*texts.values())
     for noun, among in {"texts": every, f"{shown} texts": texts[shown]}.items():

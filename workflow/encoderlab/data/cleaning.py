@@ -1,13 +1,12 @@
-"""The first step of every task: read its files and, for a crawl, clean them."""
+"""Normalising a task's rows and, in a crawl, removing markup and duplicates."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import partial
 from itertools import accumulate, pairwise
 
-from encoderlab import files
-from encoderlab.data import reading
-from encoderlab.data.rows import Dropped, FileRead, Row
-from encoderlab.pipeline.stages.data_jobs import Clean
+from encoderlab.data.rows import Dropped, Row
+from encoderlab.files import Record
 from encoderlab.text.markup import scrub
 from encoderlab.text.segmented import spaced
 from encoderlab.text.spans import Span
@@ -16,30 +15,32 @@ from encoderlab.text.units import has_units
 _nfc = partial(unicodedata.normalize, "NFC")
 
 
-def clean(job: Clean) -> None:
-    kept: list[Row] = []
-    dropped: list[Dropped] = []
-    read: list[FileRead] = []
+class CleaningSettings(Record):
+    crawl: bool = False
+    boilerplate: list[str] = []
+    composed: bool = False  # texts are put in NFC
+    segmented: bool = False
+
+
+def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], list[Dropped]]:
+    """Return the cleaned rows, and those that were dropped as empty or as duplicates."""
+    kept, dropped = [], []
     seen: set[tuple[str, str | None, frozenset[str]]] = set()
     spellings: dict[str, str] = {}
-    for file, rows in zip(job.files, reading.read(job), strict=True):
-        read.append(FileRead(name=file.name, sha256=files.sha256(file.path), rows=len(rows)))
-        for raw in rows:
-            row = _composed(raw) if job.composed else raw
-            row = _scrubbed(row, job.boilerplate, spellings) if job.crawl else row
-            if job.segmented:
-                row = row.unjoined().model_copy(update={"targets": list(map(spaced, row.targets))})
-            content = (row.text, row.text_pair, frozenset([*row.targets, *row.labels]))
-            if not has_units(row.text):
-                dropped.append(raw.dropped("empty_text"))
-            elif job.crawl and content in seen:
-                dropped.append(raw.dropped("duplicate"))
-            else:
-                seen.add(content)
-                kept.append(row)
-    FileRead.write_all(job.folder / "files.jsonl", read)
-    Dropped.write_all(job.folder / "dropped.jsonl", dropped)
-    Row.write_all(job.output, kept)
+    for raw in rows:
+        row = _composed(raw) if settings.composed else raw
+        row = _scrubbed(row, settings.boilerplate, spellings) if settings.crawl else row
+        if settings.segmented:
+            row = row.unjoined().model_copy(update={"targets": list(map(spaced, row.targets))})
+        content = (row.text, row.text_pair, frozenset([*row.targets, *row.labels]))
+        if not has_units(row.text):
+            dropped.append(raw.dropped("empty_text"))
+        elif settings.crawl and content in seen:
+            dropped.append(raw.dropped("duplicate"))
+        else:
+            seen.add(content)
+            kept.append(row)
+    return kept, dropped
 
 
 def _composed(row: Row) -> Row:

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
-from pathlib import Path
 
 from encoderlab.config.schema import SplitName
-from encoderlab.data.rows import Dropped, Row
+from encoderlab.data.rows import Ledger, Row
 from encoderlab.text.examples import Answer, Example, Input
 from encoderlab.text.mentions import of_targets, without_overlaps
 
@@ -24,16 +23,22 @@ def among_examples(splits: Mapping[SplitName, list[Example]]) -> dict[Text, Answ
 
 
 def among_merged_rows(
-    rows: Path, dropped: list[Dropped], language: str, row_per_target: bool
+    ledgers: Iterable[Ledger], language: str, row_per_target: bool
 ) -> dict[Text, Answers]:
-    """Find those that merging hid. A place is a file and a line of it.
+    """Find the conflicts that merging hid. Each answer is listed by its file and line.
 
     With `row_per_target`, different targets disagree only where their mentions overlap.
     """
+    found = (_in_merged_rows(ledger, language, row_per_target) for ledger in ledgers)
+    return {text: answers for own in found for text, answers in own.items()}
+
+
+def _in_merged_rows(ledger: Ledger, language: str, row_per_target: bool) -> dict[Text, Answers]:
+    dropped = ledger.dropped_rows()
     if not (merged := {row.text for row in dropped if row.reason == "merged"}):
         return {}
     lost = {(r.file, r.line, r.text) for r in dropped if r.reason != "merged"}
-    own = [r for r in Row.read_all(rows) if r.text in merged]
+    own = [r for r in Row.read_all(ledger.rows) if r.text in merged]
     own = [r for r in own if (r.file, r.line, r.text) not in lost]
     found = _differing(_as_examples(own, language))
     if row_per_target:
@@ -61,7 +66,7 @@ def _differing(placed: Iterable[tuple[str, Example]]) -> dict[Text, Answers]:
 
 
 def _identity(answer: Answer) -> str:
-    return repr([answer.spans, answer.label, sorted((answer.aspects or {}).items())])
+    return repr(sorted(answer.aspects.items()) if answer.aspects else answer.answer)
 
 
 def _overlap(answers: Iterable[Example]) -> bool:

@@ -3,25 +3,14 @@
 import glob
 import json
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 import datasets
 
-from encoderlab import files
-from encoderlab.downloads import hub_corpora, pinned_files
 from encoderlab.errors import InputError
 from encoderlab.io.roles import plain
-from encoderlab.pipeline.stages.pretrain_jobs import (
-    CorpusFile,
-    CorpusText,
-    FetchCorpus,
-    TrainingText,
-)
-from encoderlab.text.examples import Example
 
 _SOGOU_TEXT = re.compile(r"<(contenttitle|content)>(.*)</\1>")
 _SOGOU_OTHER = re.compile(r"</?doc>|<(url|docno)>.*</\1>")
@@ -30,44 +19,14 @@ _SOGOU_PARAGRAPH = "\ue40c"
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 
 
-def passages(text: TrainingText) -> Iterator[str]:
-    """Each line or document, in NFC and never empty."""
-    found = chain(
-        (e.text + "\n" + (e.text_pair or "") for e in Example.read_all(text.task))
-        if text.task
-        else (),
-        *map(_corpus, text.corpora),
-    )
-    return (unicodedata.normalize("NFC", p.strip()) for p in found if p.strip())
-
-
-def checksums(text: TrainingText) -> dict[str, str]:
-    """Of each origin of the text, as it was planned or fetched."""
-    found = {"task": files.sha256(text.task)} if text.task and text.task.is_file() else {}
-    for file in text.files():
-        found[file.name] = file.fetch.pin if file.fetch else str(file.sha256)
-    for job in filter(FetchCorpus.is_finished, text.downloads()):
-        found[job.dataset] = hub_corpora.Copied.read(job.output).sha256
-    return found
-
-
-def _corpus(corpus: CorpusText) -> Iterator[str]:
-    size, download = 0, corpus.download()
-    for passage in hub_corpora.passages(download) if download else chain(*map(_file, corpus.files)):
-        size += len(passage.encode())
-        if corpus.max_bytes and size > corpus.max_bytes:
-            return
-        yield passage
-
-
-def _file(corpus: CorpusFile) -> Iterator[str]:
-    path = pinned_files.verified(corpus.file)
-    for number, line in _lines(path, "gb18030" if corpus.format == "sogou" else "utf-8-sig"):
+def passages(path: Path, format: str, column: str) -> Iterator[str]:
+    """Yield each line or document of a corpus in the format `text`, `jsonl` or `sogou`."""
+    for number, line in _lines(path, "gb18030" if format == "sogou" else "utf-8-sig"):
         try:
-            if corpus.format == "sogou":
+            if format == "sogou":
                 yield from _sogou(line)
-            elif corpus.format == "jsonl":
-                yield _field(line, corpus.column).encode(errors="replace").decode()
+            elif format == "jsonl":
+                yield _field(line, column).encode(errors="replace").decode()
             else:
                 yield line
         except ValueError as problem:

@@ -70,8 +70,3 @@ class TokenStatistics(Record):
 
 def is_notable(part: int, whole: int, share: float = NOTABLE) -> bool:
     return part > 0 and part >= share * whole
-
-
-def agreeing(count: int, singular: str, plural: str) -> str:
-    """Return the form of a word that goes with `count`."""
-    return singular if count == 1 else plural

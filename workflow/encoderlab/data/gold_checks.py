@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from encoderlab.config.schema import SplitName
-from encoderlab.data.rows import Dropped, FileRead
-from encoderlab.pipeline.stages.audit_jobs import Check, CheckedPart
+from encoderlab.data.rows import FileRead, Ledger
 from encoderlab.text.examples import Example
 
 NAMES_SHOWN, NAME_LENGTH = 3, 40
-_ANSWERS = {"spans": "span", "classification": "label", "aspects": "aspect"}
 
 
 def classes(examples: Iterable[Example]) -> Counter[str]:
@@ -30,28 +28,32 @@ def listed(names: Sequence[str]) -> str:
     return f"{text} and {len(names) - NAMES_SHOWN:,} more" if names[NAMES_SHOWN:] else text
 
 
-def problems(job: Check, splits: Mapping[SplitName, list[Example]]) -> Iterator[str]:
-    """Yield a message for each split on which every model would score 0."""
-    answer, trained = _ANSWERS[job.kind], _scored(splits["train"])
-    for part in job.parts:
+def problems(
+    splits: Mapping[SplitName, list[Example]], ledgers: Iterable[Ledger], answer: str
+) -> Iterator[str]:
+    """Yield a message for each split on which every model would score 0.
+
+    `answer` is what the task calls one answer, such as "span".
+    """
+    trained = _scored(splits["train"])
+    for part in ledgers:
         for name in (name for name in part.splits if name != "train" and name in splits):
             if not (own := _scored(splits[name])):
-                yield _message(job, part, name, f"has no {answer}")
+                yield _message(part, name, f"has no {answer}")
             elif trained and not own & trained:
                 fault = f"has no {answer} that train has, only {listed(sorted(own))}"
-                yield _message(job, part, name, fault)
+                yield _message(part, name, fault)
 
 
-def without_examples(job: Check) -> str | None:
+def without_examples(ledgers: Iterable[Ledger], answer: str) -> str | None:
     """Return the message for dev or test files whose every row was dropped, if there are such."""
-    for part in job.parts:
+    for part in ledgers:
         if "train" in part.splits or not part.examples.is_file() or part.examples.stat().st_size:
             continue
-        rows = (row for path in part.dropped for row in Dropped.read_all(path))
-        reasons = Counter(row.reason for row in rows).most_common()
+        reasons = Counter(row.reason for row in part.dropped_rows()).most_common()
         why = ", ".join(f"{count:,} dropped as {reason}" for reason, count in reasons)
-        fault = f"has no row with a usable {_ANSWERS[job.kind]} ({why or 'it is empty'})"
-        return _message(job, part, part.splits[-1], fault)
+        fault = f"has no row with a usable {answer} ({why or 'it is empty'})"
+        return _message(part, part.splits[-1], fault)
     return None
 
 
@@ -60,7 +62,7 @@ def _scored(examples: list[Example]) -> set[str]:
     return {label for example in examples for label in example.aspects or example.labels}
 
 
-def _message(job: Check, part: CheckedPart, split: SplitName, fault: str) -> str:
+def _message(part: Ledger, split: SplitName, fault: str) -> str:
     names = listed([file.name for file in FileRead.read_all(part.files)])
     if "train" in part.splits:
         key = "split" if "test" in part.splits else "dev_size"
@@ -74,4 +76,4 @@ def _message(job: Check, part: CheckedPart, split: SplitName, fault: str) -> str
             f"If its answers are hidden, {instead}. "
             "Otherwise check the task's 'columns' and the labels' names"
         )
-    return f"tasks.{job.name}: the {split} split, from {names}, {fault}. {remedy}."
+    return f"the {split} split, from {names}, {fault}. {remedy}."

@@ -1,7 +1,9 @@
 """Rows between reading and labelling, and the ledger that accounts for them."""
 
+from pathlib import Path
 from typing import Literal
 
+from encoderlab.config.schema import SplitName
 from encoderlab.files import Record
 from encoderlab.text.examples import Answer, Input
 
@@ -22,6 +24,8 @@ class _Placed(Record):
 
 
 class Row(Answer, Input, _Placed):
+    model_config = Answer.model_config
+
     targets: list[str] = []  # where the file gives no positions
 
     def dropped(self, reason: Reason) -> "Dropped":
@@ -30,6 +34,19 @@ class Row(Answer, Input, _Placed):
 
 class Dropped(Row):
     reason: Reason
+
+
+class Ledger(Record):
+    """The files that account for the rows under one key of a task, such as `train` or `files`."""
+
+    splits: list[SplitName]  # that are cut from those rows
+    files: Path
+    rows: Path
+    examples: Path
+    dropped: list[Path]
+
+    def dropped_rows(self) -> list[Dropped]:
+        return [row for path in self.dropped for row in Dropped.read_all(path)]
 
 
 class FileRead(Record):

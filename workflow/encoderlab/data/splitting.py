@@ -1,38 +1,21 @@
 """Cutting examples into train, dev and test by a hash of their text."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping
 
 from encoderlab.config.schema import SPLITS, Size, SplitName
-from encoderlab.data.rows import Dropped
-from encoderlab.data.split_repair import repaired
-from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.data_jobs import Split
 from encoderlab.text.examples import Example
 
 SEED = 0
 
 
-def split(job: Split) -> None:
-    examples = Example.read_all(job.examples)
-    try:
-        pieces = cut(examples, job.sizes)
-        pieces = repaired(pieces) if job.repairs else pieces
-    except ValueError as problem:
-        ledger = job.examples.with_name("dropped.jsonl")
-        reasons = Counter(row.reason for row in Dropped.read_all(ledger))
-        lost = ", ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
-        hint = f" Labelling dropped {lost}; those rows are in {ledger}." if lost else ""
-        raise InputError(f"tasks.{job.task}: {problem}.{hint}") from None
-    for name in SPLITS:
-        Example.write_all(job.folder / f"{name}.jsonl", pieces.get(name, []))
-
-
-def cut(
+def split(
     examples: list[Example], sizes: Mapping[SplitName, Size | None]
 ) -> dict[SplitName, list[Example]]:
-    """Counts are met exactly. With shares, equal texts stay on one side."""
+    """Split examples by counts or shares. A size of None takes the rest.
+
+    Counts are met exactly. With shares, equal texts stay on one side.
+    """
     if len(sizes) > 1:
         examples = sorted(examples, key=_rank)
     total = len(examples)

@@ -3,16 +3,14 @@
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
-from filelock import FileLock
 
 from encoderlab import files
 from encoderlab.downloads import hub_datasets
 from encoderlab.downloads.retry import resumed
 from encoderlab.files import Record
-from encoderlab.pipeline.stages.pretrain_jobs import FetchCorpus
 from encoderlab.progress import say
 
 BYTES_PER_SHARD = 64_000_000
@@ -28,10 +26,19 @@ class Copied(Record):
     position: dict[str, Any] | None = None  # in the stream, until it is read to its end
 
 
-def fetch_corpus(job: FetchCorpus) -> None:
-    marker, done = job.folder / PROGRESS, _progress(job)
-    for shard, position in _shards(job):
-        with files.replacing(_path(job, done.shards)) as scratch:
+class HubCorpus(NamedTuple):
+    dataset: str
+    subset: str | None
+    column: str
+    max_bytes: int | None
+    folder: Path  # for its shards
+
+
+def fetch_corpus(corpus: HubCorpus) -> Copied:
+    """Copy the text into its folder, going on from the last shard that an earlier call saved."""
+    marker, done = corpus.folder / PROGRESS, _progress(corpus)
+    for shard, position in _shards(corpus):
+        with files.replacing(_path(corpus, done.shards)) as scratch:
             pd.DataFrame({"text": shard}).to_parquet(scratch, compression="zstd")
         done = Copied(
             shards=done.shards + 1,
@@ -41,37 +48,24 @@ def fetch_corpus(job: FetchCorpus) -> None:
         )
         if position:
             done.write(marker)
-        say(f"{job.dataset}: {done.size / 1e6:,.0f} MB of text fetched")
-    done.write(job.output)
+        say(f"{corpus.dataset}: {done.size / 1e6:,.0f} MB of text fetched")
     marker.unlink(missing_ok=True)
+    return done
 
 
-def restore(job: FetchCorpus) -> Copied:
-    """The shards are side files, fetched again if they were deleted."""
-    with FileLock(job.folder / ".lock"):
-        if not _is_whole(job, Copied.read(job.output)):
-            fetch_corpus(job)
-    return Copied.read(job.output)
+def _path(corpus: HubCorpus, index: int) -> Path:
+    return corpus.folder / f"{index:05}.parquet"
 
 
-def passages(job: FetchCorpus) -> Iterator[str]:
-    for index in range(restore(job).shards):
-        yield from pd.read_parquet(_path(job, index))["text"]
-
-
-def _path(job: FetchCorpus, index: int) -> Path:
-    return job.folder / f"{index:05}.parquet"
-
-
-def _progress(job: FetchCorpus) -> Copied:
+def _progress(corpus: HubCorpus) -> Copied:
     """Return how far the copy has come. If one of its shards is gone, it starts again."""
-    marker = job.folder / PROGRESS
+    marker = corpus.folder / PROGRESS
     done = Copied.read(marker) if marker.is_file() else Copied()
-    return done if _is_whole(job, done) else Copied()
+    return done if _is_whole(corpus, done) else Copied()
 
 
-def _is_whole(job: FetchCorpus, copied: Copied) -> bool:
-    return all(_path(job, index).is_file() for index in range(copied.shards))
+def _is_whole(corpus: HubCorpus, copied: Copied) -> bool:
+    return all(_path(corpus, index).is_file() for index in range(copied.shards))
 
 
 def _chained(digest: str, shard: list[str]) -> str:
@@ -80,26 +74,26 @@ def _chained(digest: str, shard: list[str]) -> str:
     return digest
 
 
-def _shards(job: FetchCorpus) -> Iterator[Shard]:
+def _shards(corpus: HubCorpus) -> Iterator[Shard]:
     """Yield the shards that are still to come. After a failure, go on from the last one saved."""
     try:
-        yield from resumed(job.dataset, lambda: _stream(job, _progress(job)))
+        yield from resumed(corpus.dataset, lambda: _stream(corpus, _progress(corpus)))
     except Exception as error:  # datasets passes on the errors of every library under it
         keys = "its name, 'subset' and 'column'"
-        raise hub_datasets.unreadable(job.dataset, error, keys) from error
+        raise hub_datasets.unreadable(corpus.dataset, error, keys) from error
 
 
-def _stream(job: FetchCorpus, done: Copied) -> Iterator[Shard]:
+def _stream(corpus: HubCorpus, done: Copied) -> Iterator[Shard]:
     """Yield the shards after those that are `done`. The last has no position."""
     shard: list[str] = []
     size = start = done.size
-    with hub_datasets.opened(job.dataset, job.subset, job.folder) as builder:
-        rows = builder.as_streaming_dataset("train").select_columns(job.column)
+    with hub_datasets.opened(corpus.dataset, corpus.subset, corpus.folder) as builder:
+        rows = builder.as_streaming_dataset("train").select_columns(corpus.column)
         if done.position:
             rows.load_state_dict(done.position)
-        for passage in filter(None, (row[job.column] for row in rows)):
+        for passage in filter(None, (row[corpus.column] for row in rows)):
             size += len(passage.encode())
-            if job.max_bytes and size > job.max_bytes:
+            if corpus.max_bytes and size > corpus.max_bytes:
                 break
             shard.append(passage)
             if size - start >= BYTES_PER_SHARD:

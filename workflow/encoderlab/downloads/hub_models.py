@@ -1,26 +1,49 @@
-"""Getting a checkpoint's files, from the Hugging Face Hub or from a folder."""
+"""Getting a checkpoint's files, from the Hugging Face Hub or from a folder.
 
+The Hub's client is imported late, since planning and local folders do without it.
+"""
+
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
-
 from encoderlab import files
 from encoderlab.checkpoints import sentence_encoders, traits
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.errors import InputError, first_line
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
 from encoderlab.progress import say
 
+_HUB_NAME = re.compile(r"(?P<hub>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>\S+))?", re.ASCII)
 SETTINGS = ["*.json", "*.txt", "*.model", "*.codes"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first that the Hub has
 _TOKENIZERS = ["tokenizer*.json", *traits.SENTENCEPIECE_FILES]
 
 
-def fetch_encoder(job: FetchEncoder) -> None:
-    """Records the commit, so that a name without one means the same model from now on."""
-    wanted = job.checkpoint
+def named(name: str, tokenizer_only: bool = False) -> Checkpoint:
+    """Return the folder or the Hub model, as org/name@revision, that a user has named."""
+    folder, mark = (
+        Path(name).expanduser(),
+        "tokenizer_config.json" if tokenizer_only else "config.json",
+    )
+    if (folder / mark).is_file() or (tokenizer_only and traits.sentencepiece_file(folder)):
+        return Checkpoint(folder=folder)
+    if folder.exists() or not (match := _HUB_NAME.fullmatch(name)):
+        raise InputError(
+            f"'{name}' is no folder with a {mark}. Name a folder that "
+            "save_pretrained wrote, or a Hub model as org/name@revision."
+        )
+    return Checkpoint(hub=match["hub"], revision=match["revision"], tokenizer_only=tokenizer_only)
+
+
+def obtain(name: str) -> Checkpoint:
+    """Return a named checkpoint, downloaded if need be, in a form that works from any folder."""
+    checkpoint = named(name)
+    return fetch(checkpoint) if checkpoint.hub else checkpoint.under(Path.cwd())
+
+
+def fetch(wanted: Checkpoint) -> Checkpoint:
+    """Download a Hub model, and return it pinned to its commit and its files' checksums."""
     say(f"{wanted}: fetching")
     for weights in _TOKENIZERS if wanted.tokenizer_only else _WEIGHTS:
         folder = snapshot(wanted, [*SETTINGS, weights])
@@ -28,8 +51,7 @@ def fetch_encoder(job: FetchEncoder) -> None:
             paths = sorted(path for name in [*SETTINGS, weights] for path in folder.glob(name))
             checksums = {path.name: files.sha256(path) for path in paths}
             fetched = Checkpoint(hub=wanted.hub, revision=folder.name, files=checksums)
-            with_pooling_files(fetched).write(job.output)
-            return
+            return with_pooling_files(fetched)
     raise _unavailable(
         wanted, "it has no tokenizer" if wanted.tokenizer_only else f"it has no {weights}"
     )
@@ -46,10 +68,14 @@ def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
     return checkpoint.model_copy(update={"files": checkpoint.files | more})
 
 
-def pinned(checkpoint: Checkpoint) -> Checkpoint:
-    """The checkpoint as it was fetched."""
-    fetches = FetchEncoder.of(checkpoint)
-    return Checkpoint.read(fetches[0].output) if fetches else checkpoint
+def is_cached(checkpoint: Checkpoint) -> bool:
+    """Tell whether the Hub's cache on this machine holds all files of a pinned checkpoint."""
+    from huggingface_hub import try_to_load_from_cache as look
+
+    found = (
+        look(str(checkpoint.hub), name, revision=checkpoint.revision) for name in checkpoint.files
+    )
+    return all(isinstance(path, str) for path in found)
 
 
 def folder_of(checkpoint: Checkpoint) -> Path:
@@ -70,19 +96,17 @@ def folder_of(checkpoint: Checkpoint) -> Path:
                     "and build the table again."
                 )
         return checkpoint.folder
+    from huggingface_hub import hf_hub_download
+
     download = partial(hf_hub_download, str(checkpoint.hub), revision=checkpoint.revision)
     paths = [_downloaded(checkpoint, partial(download, name)) for name in checkpoint.files]
     return paths[0].parent
 
 
-def tokenizer_folder(checkpoint: Checkpoint) -> Path:
-    """Without downloading the weights, unless they are here already."""
-    if all(job.is_finished() for job in FetchEncoder.of(checkpoint)):
-        return folder_of(pinned(checkpoint))
-    return snapshot(checkpoint, SETTINGS)
-
-
 def snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
     disable_progress_bars()
     download = partial(
         snapshot_download,

@@ -1,5 +1,7 @@
 """One split of a labelled Hub data set, saved as Parquet so that later jobs need no network."""
 
+from pathlib import Path
+
 import datasets
 from huggingface_hub import HfFileSystem
 
@@ -8,33 +10,32 @@ from encoderlab.downloads import hub_datasets
 from encoderlab.downloads.retry import retried
 from encoderlab.errors import InputError, nearest
 from encoderlab.io.decoding import MAX_FILE_BYTES
-from encoderlab.pipeline.stages.data_jobs import FetchSplit
 
 
-def fetch_split(job: FetchSplit) -> None:
+def fetch_split(dataset: str, subset: str | None, split: str, path: Path) -> None:
     try:
-        retried(job.dataset, lambda: _save(job))
+        retried(dataset, lambda: _save(dataset, subset, split, path))
     except InputError:
         raise
     except Exception as error:  # datasets passes on the errors of every library under it
-        raise hub_datasets.unreadable(job.dataset, error, "its name and 'subset'") from error
+        raise hub_datasets.unreadable(dataset, error, "its name and 'subset'") from error
 
 
-def _save(job: FetchSplit) -> None:
-    with hub_datasets.opened(job.dataset, job.subset, job.folder) as builder:
-        if job.split not in (splits := list(map(str, builder.config.data_files or [job.split]))):
+def _save(dataset: str, subset: str | None, split: str, path: Path) -> None:
+    with hub_datasets.opened(dataset, subset, path.parent) as builder:
+        if split not in (splits := list(map(str, builder.config.data_files or [split]))):
             raise InputError(
-                f"{hub_datasets.described(job.dataset)} has no split '{job.split}'. "
-                f"{nearest(job.split, splits)}"
+                f"{hub_datasets.described(dataset)} has no split '{split}'. "
+                f"{nearest(split, splits)}"
             )
         if (size := _size(builder)) > len(splits) * MAX_FILE_BYTES:
             raise InputError(
-                f"{job.dataset} holds {size:,} bytes; the limit is {MAX_FILE_BYTES:,} a split. "
+                f"{dataset} holds {size:,} bytes; the limit is {MAX_FILE_BYTES:,} a split. "
                 "Save a part of it as files, and name those."
             )
         builder.download_and_prepare()
-        with files.replacing(job.output) as scratch:
-            builder.as_dataset(job.split).to_parquet(scratch)
+        with files.replacing(path) as scratch:
+            builder.as_dataset(split).to_parquet(scratch)
 
 
 def _size(builder: datasets.DatasetBuilder) -> int:

@@ -11,21 +11,20 @@ from unittest.mock import patch
 
 import numpy as np
 
-from encoderlab import files, stopping
+from encoderlab import files, methods, stopping
 from encoderlab.config.schema import Precision, Schedule
 from encoderlab.gpu_check import standins
 from encoderlab.gpu_check.bench import Bench, after_each_step, jobs_on
 from encoderlab.gpu_check.parts import Failed, Result
-from encoderlab.methods import saved
-from encoderlab.methods.neural import train
 from encoderlab.nn import devices
 from encoderlab.nn.devices import Device
 from encoderlab.nn.network import Network
 from encoderlab.nn.windowing import windows_of
 from encoderlab.pipeline.job import RESUME_STATE
-from encoderlab.pipeline.stages.model_jobs import MODEL, Train
+from encoderlab.pipeline.stages.training import Train
 from encoderlab.pretrain import initialisation, masked_lm
 from encoderlab.pretrain.processes import Processes
+from encoderlab.runs.results import MODEL
 from encoderlab.text.examples import Example
 
 # By how much two losses may differ, as a share of the first. A step changes a loss by more.
@@ -164,7 +163,9 @@ def _trained(job: Train, device: Device) -> list[float]:
     gc.collect()  # an earlier training's state is held by a cycle
     device.release_memory()
     with jobs_on(device):
-        train(job)
+        for features in job.features.values():
+            features.run()
+        job.run()
     if (outcome := job.outcome()).diverged:
         raise Failed(f"The training diverged on {device.title}.")
     return [epoch.loss for epoch in outcome.epochs]
@@ -173,11 +174,11 @@ def _trained(job: Train, device: Device) -> list[float]:
 def _scores(job: Train, device: Device) -> Any:
     """Return the saved model's scores of each real unit on dev, after decoding them once."""
     with jobs_on(device):
-        model = saved.open_model(job.folder / MODEL)
+        model = methods.load_model(job.folder / MODEL)
     assert isinstance(model, Network)
-    texts = model.cut(Example.read_all(job.dev))
+    texts = model.tokenize(Example.read_all(job.dev))
     model.decode(texts)
-    scores, per_unit = model.scores(texts), job.reading.kind == "spans"
+    scores, per_unit = model.scores(texts), model.TOKEN_LEVEL
     rows = [scores[w][: len(w.anchors) if per_unit else None].ravel() for w in windows_of(texts)]
     return np.nan_to_num(np.concatenate(rows), nan=np.nan, neginf=0)
 
@@ -192,8 +193,10 @@ def _pretrained(
     )
     tokenizer, tokens = standins.tokenizer(bench.size), standins.corpus(bench.size, job, steps=6)
     with jobs_on(device), patch.object(masked_lm, "POINTS_ON_CURVE", 1):
-        model = initialisation.initial_model(job, tokenizer)
-        loop = masked_lm.PretrainingLoop(job, model, tokenizer, tokens, Processes(device))
+        model = initialisation.initial_model(job.name, job.settings, tokenizer)
+        loop = masked_lm.PretrainingLoop(
+            job.name, job.settings, model, tokenizer, tokens, Processes(device), job.resume_file()
+        )
         loop.run()
     return [*loop.optimiser.losses, loop.curve[-1].held_out_loss]
 

@@ -9,10 +9,14 @@ import torch
 import transformers
 
 from encoderlab import files
-from encoderlab.config.schema import Kind, Layers, Precision, Pretraining, Schedule
+from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import Layers, Precision, Pretraining, Schedule
 from encoderlab.gpu_check.bench import Bench, ModelSize
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, Encode, InputSettings, Train
-from encoderlab.pipeline.stages.pretrain_jobs import Pack, Pretrain, TrainingText
+from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.pipeline.stages.pretraining import Pack, Pretrain
+from encoderlab.pipeline.stages.training import Train
+from encoderlab.pipeline.stages.training_text import TrainingText
 from encoderlab.text.examples import Example
 from encoderlab.text.spans import Span
 
@@ -25,7 +29,7 @@ _FROZEN = {"frozen": True, "context": "bilstm"}
 
 class TrainingPath(NamedTuple):
     encoder: str  # a family of transformers, or one of the other inputs
-    kind: Kind
+    kind: str
     layers: dict[str, Any]
     pairs: bool = False
 

@@ -16,7 +16,7 @@ from encoderlab.gpu_check.bench import Bench, ModelSize, after_each_step, jobs_o
 from encoderlab.gpu_check.parts import Failed, Result
 from encoderlab.nn import batching, devices
 from encoderlab.pipeline.resources import gpus
-from encoderlab.pipeline.stages.pretrain_jobs import Pretrain
+from encoderlab.pipeline.stages.pretraining import Pretrain
 
 TUNING_BATCH, TUNING_STEPS, MEDIAN_LENGTH = 32, 400, 35
 MASKING = 0.15
@@ -122,15 +122,13 @@ def timed(
 
 
 def tuning(bench: Bench) -> Result:
-    from encoderlab.methods.neural import train
-
     work, texts = tuning_work(bench.size)
     path = standins.TrainingPath("bert", "classification", {})
     job = standins.trial(bench, path, texts, Schedule(epochs=1, batch_size=TUNING_BATCH))
     batches = batching.shuffled(list(map(len, texts)), TUNING_BATCH, job.seed, epoch=0)
     tokens = [sum(len(texts[index]) + 2 for index in batch) for batch in batches]
     with jobs_on(bench.device):
-        return timed(bench, work, lambda: train(job), tokens)
+        return timed(bench, work, job.run, tokens)
 
 
 def pretraining(bench: Bench) -> Result:
@@ -138,10 +136,12 @@ def pretraining(bench: Bench) -> Result:
     from encoderlab.pretrain.processes import Processes
 
     (work, job, corpus), tokenizer = pretraining_work(bench), standins.tokenizer(bench.size)
-    model, settings = initialisation.initial_model(job, tokenizer), job.settings
+    model, settings = initialisation.initial_model(job.name, job.settings, tokenizer), job.settings
 
     def train() -> None:
-        masked_lm.PretrainingLoop(job, model, tokenizer, corpus, Processes(bench.device)).run()
+        masked_lm.PretrainingLoop(
+            job.name, settings, model, tokenizer, corpus, Processes(bench.device)
+        ).run()
 
     with jobs_on(bench.device):
         result = timed(bench, work, train, [settings.batch_size * settings.block] * work.most_steps)

@@ -41,7 +41,12 @@ def pretraining(bench: Bench, mode: str) -> Result:
         tokenizer, mlm_probability=timing.MASKING
     )
     return _timed(
-        bench, work, initialisation.initial_model(job, tokenizer), options, collator, rows
+        bench,
+        work,
+        initialisation.initial_model(job.name, job.settings, tokenizer),
+        options,
+        collator,
+        rows,
     )
 
 

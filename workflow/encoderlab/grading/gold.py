@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from encoderlab.config.schema import Kind
-from encoderlab.data import reading
+from encoderlab import kinds
+from encoderlab.data import labelling, reading
+from encoderlab.data.rows import Row
 from encoderlab.data.spelling import folded
 from encoderlab.errors import InputError
 from encoderlab.io import formats
@@ -17,7 +18,6 @@ from encoderlab.io.survey import Survey, by_name, surveyed
 from encoderlab.kinds import detection
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
-from encoderlab.text.mentions import of_targets, without_overlaps
 
 A = TypeVar("A", bound=Answer)
 
@@ -36,10 +36,12 @@ class Gold:
         if not self.lines:
             raise InputError(f"{file} has no rows. Give a file with texts and their answers.")
         self.file, self.guess = file, _guess(found, given, column)
-        self.kind: Kind = detection.KINDS[self.guess.answer]
+        self.kind_name = detection.KINDS[self.guess.answer]
+        self.kind = kinds.get(self.kind_name)
         texts = found.columns[self.guess.columns.get("text") or self.guess.columns["tokens"]]
         self.language = language or detection.language(detection.strings(texts))
-        problems = []
+        settings = labelling.LabellingSettings(language=self.language, keep_empty=True)
+        self._labeller, problems = self.kind.labeller(settings), []
         self.examples: dict[int, Example] = {}  # by their place in `lines`
         for at, line in enumerate(self.lines):
             try:
@@ -58,12 +60,10 @@ class Gold:
 
     def _example(self, line: Line) -> Example | None:
         values = {role: line.cells.get(self.column(role)) for role in self.guess.columns}
-        content = reading.content(values, self.language, self.guess.separators)
-        if (targets := content.pop("targets", None)) is not None:
-            content["spans"] = without_overlaps(of_targets(targets, content["text"], self.language))
-        if (targets and not content["spans"]) or content.get("label") == "":
+        row = Row(file="", line=0, **self.kind.read(values, self.language, self.guess.separators))
+        if isinstance(labelled := self._labeller(row), str):
             return None
-        return in_one_spelling(Example(id="", **content))
+        return in_one_spelling(next(labelling.examples_of([labelled])))
 
 
 def read_whole(file: DataFile, roles: AnyColumns) -> tuple[Survey, list[Line]]:

@@ -18,11 +18,11 @@ from encoderlab.io.headers import PREDICTED, AnyColumns
 from encoderlab.io.roles import listed, plain
 from encoderlab.io.survey import Survey
 from encoderlab.kinds import detection
-from encoderlab.pipeline.planning.wording import counted
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.segmented import spaced
 from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.wording import counted
 
 _CONFIDENCE = re.compile(r"\b(prob|conf|score|logit)")  # in a column's name
 _WRAPPING = re.compile(r"""^["'`*“]+|["'`*”.。]+$""")  # as in **Positive**.
@@ -124,7 +124,7 @@ class PredictionFile:
             say(f"{self._file}: {count:,} {what} as wrong: {commonest}{more}.")
 
     def _roles(self) -> list[str]:
-        return [role for role, kind in detection.KINDS.items() if kind == self._gold.kind]
+        return [role for role, kind in detection.KINDS.items() if kind == self._gold.kind_name]
 
     def _usual_column(self, found: Survey) -> str:
         names = [name for name in found.columns if PREDICTED.search(plain(name))]
@@ -135,7 +135,7 @@ class PredictionFile:
                 "Choose one with --column."
             )
         names += [*self._roles(), self._gold.column(self._gold.guess.answer)]
-        names += ["entities"] if self._gold.kind == "spans" else []
+        names += ["entities"] if self._gold.kind.token_level else []
         names += found.columns if len(found.columns) == 1 else []
         if name := next(filter(None, map(found.find, names)), None):
             return name
@@ -158,7 +158,7 @@ class PredictionFile:
             )
 
     def _role_of(self, name: str, values: list[Any]) -> str:
-        if self._gold.kind != "spans":
+        if not self._gold.kind.token_level:
             return self._roles()[0]
         cells = detection.strings(values)
         named = plain(name) if plain(name) in self._roles() else None
@@ -175,10 +175,12 @@ class PredictionFile:
         value, text = line.cells[self._name], example.text
         if self._role == "tags":
             tokens = line.cells.get("tokens") or gold.cells.get(self._gold.column("tokens"))
-            read = reading.content({"tokens": tokens or [], "tags": value}, self._gold.language)
+            read = self._gold.kind.read(
+                {"tokens": tokens or [], "tags": value}, self._gold.language
+            )
             self._compare(read["text"], text, gold, exactly=True)
             return example, Answer(spans=read["spans"])
-        items = named_spans.items(value) if self._gold.kind == "spans" else []
+        items = named_spans.items(value) if self._gold.kind.token_level else []
         located = list(filter(named_spans.has_offsets, items or []))
         if self._match.text in line.cells.keys() - {"tokens"}:
             said = parsing.string(line.cells[self._match.text], "text")

@@ -4,14 +4,20 @@ from collections.abc import Iterator
 
 import yaml
 
+from encoderlab import kinds
 from encoderlab.checkpoints import traits
-from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.models.configs import LookupConfig, ModelConfig, NetworkConfig, TfidfConfig
-from encoderlab.pipeline.stages.model_jobs import Evaluate, Select
+from encoderlab.models.base import ModelConfig
+from encoderlab.models.network_config import NetworkConfig
 from encoderlab.report.markdown import escape
-from encoderlab.runs.provenance import Provenance
-from encoderlab.runs.results import Evaluation, RunProvenance, Selection
+from encoderlab.runs.results import (
+    PROVENANCE,
+    SCORES,
+    SELECTION,
+    Evaluation,
+    RunProvenance,
+    Selection,
+)
 from encoderlab.text.preparation import PREPARATION
 
 _PLAIN_USE = {
@@ -24,8 +30,8 @@ def lines(
     found: ModelLocation, described: ModelConfig, auto_class: str | None, notes: list[str]
 ) -> Iterator[str]:
     assert found.run
-    selection = Selection.read(found.run / Select.OUTPUTS[0])
-    provenance = RunProvenance.read(found.run / Select.OUTPUTS[1])
+    selection = Selection.read(found.run / SELECTION)
+    provenance = RunProvenance.read(found.run / PROVENANCE)
     seed = found.model.resolve().parent
     outcome, trial = next(
         pair for pair in provenance.chosen(selection) if seed.name == f"seed{pair[0].seed}"
@@ -36,13 +42,19 @@ def lines(
     yield from ["---", yaml.safe_dump(front).strip(), "---", ""]
     yield f"# {escape(found.run.name.rpartition('-')[0])} for {escape(found.run.parent.name)}"
     yield ""
-    yield f"{_what(described, trial)} Its answers: {escape(', '.join(_labels(described)))}."
+    yield escape(described.summary())
     yield from _use(described, auto_class)
     if auto_class and traits.settings(found.model / PREPARATION).get("clean"):
         yield "\nencoderlab removes markup, links and boilerplate first. transformers does not."
-    scores = seed / Evaluate.OUTPUTS[0]
+    scores = seed / SCORES
     test = Evaluation.read(scores) if scores.is_file() else None
-    yield from ["", "## Scores", "", "| Metric (%) | Dev | Test |", "| --- | ---: | ---: |"]
+    yield from [
+        "",
+        "## Scores",
+        "",
+        f"| Metric{kinds.get(reading['kind']).score_unit} | Dev | Test |",
+        "| --- | ---: | ---: |",
+    ]
     for metric, value in outcome.dev.items():
         tested = f"{test.scores[metric]:.2f}" if test and metric in test.scores else "–"
         yield f"| `{metric}` | {value:.2f} | {tested} |"
@@ -73,48 +85,30 @@ def lines(
     yield from (f"- {note}" for note in notes)
 
 
-def _what(described: ModelConfig, trial: Provenance) -> str:
-    if isinstance(described, LookupConfig):
-        return "Marks every mention of a string that was a span in training."
-    if isinstance(described, TfidfConfig):
-        return "A linear SVM over TF-IDF."
-    layers, encoder = described.layers, trial.encoder
-    source = {"characters": "Learned characters", "vectors": "Word vectors"}.get(described.input)
-    if not source:
-        hub = encoder and encoder.hub and f"{escape(encoder.hub)} at {encoder.revision}"
-        source = f"{hub or 'A local encoder'}, {'frozen' if layers.frozen else 'tuned'},"
-    context = f"a `{layers.context}` layer and " * (layers.context != "none")
-    return f"{source} under {context}a `{layers.output}` output."
-
-
-def _labels(described: ModelConfig) -> list[str]:
-    if isinstance(described, LookupConfig):
-        return sorted(set(described.names.values()))
-    if choices := described.choices:
-        return choices.labels or list(choices.aspects)
-    return described.labels if isinstance(described, NetworkConfig) else []
-
-
 def _use(described: ModelConfig, auto_class: str | None) -> Iterator[str]:
-    choices = None if isinstance(described, LookupConfig) else described.choices
-    item = '("A text.", "Its pair.")' if choices and choices.pairs else '"A text."'
+    item = '("A text.", "Its pair.")' if described.takes_pairs else '"A text."'
     yield from ["", "## Use", "", "With encoderlab installed, and no network:", "", "```python"]
     yield from ["import encoderlab", "", f"encoderlab.load(FOLDER).predict([{item}])", "```"]
-    if described.segmented:
+    if described.text_format()[1]:
         yield "\nIt was trained on word-segmented text (Hà_Nội). Pass texts in that form."
-    conventions = described.conventions if isinstance(described, NetworkConfig) else Conventions()
-    if auto_class and auto_class not in _PLAIN_USE:
+    if auto_class and isinstance(described, NetworkConfig):
+        yield from _use_in_transformers(described, auto_class)
+
+
+def _use_in_transformers(described: NetworkConfig, auto_class: str) -> Iterator[str]:
+    choices, conventions, reading = described.choices, described.conventions, described.reading
+    if auto_class not in _PLAIN_USE:
         yield f"\n`transformers.{auto_class}` loads its encoder. The layers above need encoderlab."
-    elif auto_class and choices and choices.aspects:
+    elif choices and choices.aspects:
         yield (
             f"\n`transformers.{auto_class}` loads it too. Its outputs are named ASPECT#option. "
             "For each aspect, take the highest option that is not `unused`."
         )
-    elif auto_class:
+    else:
         yield from [f"\n`transformers.{auto_class}` loads it too:\n", "```python"]
         yield from ["import transformers", "", f"transformers.pipeline({_PLAIN_USE[auto_class]})"]
         yield "```"
-        if isinstance(described, NetworkConfig) and described.reading.whole_text:
+        if reading.whole_text:
             yield "\nThat reads only the start of a long text. encoderlab reads all of it."
         if not choices:
             yield (
@@ -126,14 +120,7 @@ def _use(described: ModelConfig, auto_class: str | None) -> Iterator[str]:
         yield "\n`SentenceTransformer(FOLDER)` gives the vector that it reads of a short text."
     if conventions.prompt:
         yield f'\nGive transformers each text after the prompt "{escape(conventions.prompt)}".'
-    if (
-        auto_class
-        and isinstance(described, NetworkConfig)
-        and (described.segmented or described.reading.segmenter)
-    ):
-        form = (
-            "with the syllables of each word joined by `_`"
-            if described.reading.segmenter
-            else "with spaces in place of `_`"
-        )
-        yield f"\nGive transformers the texts {form}."
+    if reading.segmenter:
+        yield "\nGive transformers the texts with the syllables of each word joined by `_`."
+    elif reading.segmented:
+        yield "\nGive transformers the texts with spaces in place of `_`."

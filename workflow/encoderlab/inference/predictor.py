@@ -1,13 +1,15 @@
-"""Answering texts with the model that a run chose."""
+"""Predicting on raw texts with a trained model."""
 
 from collections.abc import Iterable, Iterator
 from itertools import tee
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from encoderlab.inference.model_location import locate
+from encoderlab import methods
+from encoderlab.inference.model_location import ModelLocation
 from encoderlab.inference.preprocessing import Prepared, prepare
-from encoderlab.methods import saved
+from encoderlab.models.base import FittedModel, predict_in_chunks
 from encoderlab.progress import say
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
@@ -16,26 +18,25 @@ Texts = Iterable[str | tuple[str, str]]
 
 
 class Predictor:
-    def __init__(
-        self,
-        run: Path,
-        task: str | None = None,
-        model: str | None = None,
-        device: str | None = None,
-    ) -> None:
-        self.found = locate(run, task, model)
-        self._model = saved.open_model(self.found.model, self.found.project, device)
-        self.description = self._model.description
-        if (path := self.found.model / PREPARATION).is_file():
-            self._preparation = Preparation.read(path)
-        else:
-            self._preparation = Preparation()
-            say(f"{run}: {WITHOUT_PREPARATION}")
+    """A trained model, which first does to a text whatever its task did to the training texts."""
 
-    @property
-    def takes_pairs(self) -> bool:
-        choices = getattr(self.description, "choices", None)
-        return bool(choices and choices.pairs)
+    def __init__(self, model: FittedModel, preparation: Preparation) -> None:
+        self.model, self._preparation = model, preparation
+        self.language, self.segmented = model.description.text_format()
+        self.takes_pairs = model.description.takes_pairs
+
+    @classmethod
+    def load(cls, location: ModelLocation, device: str | None = None) -> Self:
+        model = methods.load_model(location.model, location.project, device)
+        if (path := location.model / PREPARATION).is_file():
+            return cls(model, Preparation.read(path))
+        say(f"{location.run or location.model}: {WITHOUT_PREPARATION}")
+        return cls(model, Preparation())
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model into a folder that `encoderlab.load` opens."""
+        self.model.save(Path(folder))
+        self._preparation.write(Path(folder, PREPARATION))
 
     def predict(self, texts: Texts) -> list[dict[str, Any]]:
         """The answer to each text or pair. Offsets refer to the text exactly as it was passed."""
@@ -46,10 +47,8 @@ class Predictor:
         if isinstance(texts, str):
             raise TypeError("predict takes a list of texts. Write predict([text]).")
         passed, asked = tee(self._question(*item) for item in enumerate(texts))
-        prepared, read = tee(
-            prepare(q, self._preparation, self.description.segmented) for q in asked
-        )
-        guesses = saved.answer_all(self._model, (text.question for text in read))
+        prepared, read = tee(prepare(q, self._preparation, self.segmented) for q in asked)
+        guesses = predict_in_chunks(self.model, (text.question for text in read))
         return map(_result, guesses, passed, prepared)
 
     def _question(self, index: int, item: object) -> Input:

@@ -10,15 +10,15 @@ from torch import nn
 
 from encoderlab import files
 from encoderlab.checkpoints import sentence_encoders
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
-from encoderlab.methods.saved import FittedModel
+from encoderlab.models.base import FittedModel
 from encoderlab.models.label_set import LabelSet
 from encoderlab.nn import input_layers
 from encoderlab.nn.classifier import Classifier
 from encoderlab.nn.encoders import loading, sentence_pooling
 from encoderlab.nn.network import Network
 from encoderlab.nn.tagger import Tagger
-from encoderlab.pipeline.stages.model_jobs import Checkpoint
 
 
 def bundle(model: FittedModel, folder: Path) -> str:
@@ -26,6 +26,7 @@ def bundle(model: FittedModel, folder: Path) -> str:
     assert isinstance(model, Network)
     assert isinstance(model.input, input_layers.FrozenEncoder | input_layers.EncoderWithHead)
     described, transformer = model.description, model.input.transformer
+    assert transformer
     network = transformer.network
     auto_class: str = loading.auto_class(network.config).__name__
     if isinstance(model, Classifier) and described.own_head:

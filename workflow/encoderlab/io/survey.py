@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from encoderlab.data.reading import MAX_PROBLEMS_SHOWN
 from encoderlab.errors import InputError
 from encoderlab.io import formats
+from encoderlab.io.archives import split_member
 from encoderlab.io.cells import Cells, Malformed
 from encoderlab.io.decoding import DataFile
 from encoderlab.io.headers import NAMES, AnyColumns
 from encoderlab.io.roles import plain
-from encoderlab.pipeline.planning.input_files import split_member
 
+MAX_PROBLEMS_SHOWN = 50
 ROWS_SAMPLED, CHARACTERS_SAMPLED = 2000, 2_000_000
 
 

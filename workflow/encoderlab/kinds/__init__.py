@@ -1,1 +1,22 @@
-"""x"""
+"""The kinds of task. To add one, write a subclass of `Kind` and list it here."""
+
+from functools import cache
+from pkgutil import resolve_name
+
+from encoderlab.errors import InputError, nearest
+from encoderlab.kinds.base import Kind
+
+KINDS = {
+    "spans": "encoderlab.kinds.spans:Spans",
+    "classification": "encoderlab.kinds.classification:Classification",
+    "aspects": "encoderlab.kinds.aspects:Aspects",
+}
+
+
+@cache
+def get(name: str) -> Kind:
+    """Return the kind of task that a config calls by this name."""
+    if name not in KINDS:
+        raise InputError(f"'{name}' is no kind of task. {nearest(name, KINDS)}")
+    kind: Kind = resolve_name(KINDS[name])()
+    return kind

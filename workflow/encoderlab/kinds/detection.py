@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import regex
 
-from encoderlab.config.schema import Kind
 from encoderlab.data import parsing
 from encoderlab.data.spelling import folded
 from encoderlab.errors import InputError, nearest
@@ -17,7 +16,7 @@ from encoderlab.io.headers import NAMES
 from encoderlab.io.roles import listed, plain
 from encoderlab.io.survey import Survey
 
-KINDS: dict[str, Kind] = {
+KINDS: dict[str, str] = {
     "spans": "spans",
     "tags": "spans",
     "aspects": "aspects",

@@ -1,1 +1,40 @@
-"""x"""
+"""The ways of fitting a model. To add one, write a subclass of `Method` and list it here."""
+
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+
+from encoderlab.config.schema import Model
+from encoderlab.errors import InputError, nearest
+from encoderlab.methods.base import Method
+from encoderlab.models.base import DESCRIPTION, FittedModel, read_description
+
+METHODS = {
+    "neural": "encoderlab.methods.neural:Neural",
+    "baseline": "encoderlab.methods.baseline:BaselineMethod",
+}
+
+
+@cache
+def get(name: str) -> Method:
+    """Return the method that a config calls by this name."""
+    if name not in METHODS:
+        raise InputError(f"'{name}' is no method. {nearest(name, METHODS)}")
+    method: Method = resolve_name(METHODS[name])()
+    return method
+
+
+def name_of(model: Model) -> str:
+    return model.method or ("baseline" if model.baseline else "neural")
+
+
+def load_model(folder: Path, project: Path = Path(), device: str | None = None) -> FittedModel:
+    """Open a saved model of any method. `project` is the folder that it was trained in."""
+    stored = read_description(folder)
+    for name in METHODS:
+        if model := get(name).load(stored, folder, project, device):
+            return model
+    raise InputError(
+        f"{folder / DESCRIPTION} is a model of the type '{stored['input']}', which this "
+        "encoderlab does not know. Upgrade encoderlab."
+    )

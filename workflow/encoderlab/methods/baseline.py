@@ -1,33 +1,35 @@
-"""The baseline's trial, which has no epochs and no learning rate."""
+"""The method that fits each kind's own baseline. It runs on the CPU, whatever the device."""
 
-import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from encoderlab.errors import InputError
-from encoderlab.methods.saved import open_model
-from encoderlab.models import lookup
-from encoderlab.pipeline.stages.model_jobs import DESCRIPTION, DEV_PREDICTIONS, MODEL, Fit
-from encoderlab.runs.provenance import Provenance
-from encoderlab.runs.results import TrialResult
-from encoderlab.scoring.metrics import score
-from encoderlab.scoring.outcomes import Outcome
-from encoderlab.text.examples import Example, SavedPrediction
+from encoderlab import kinds
+from encoderlab.config.schema import Catalogue, Model
+from encoderlab.kinds.base import Kind
+from encoderlab.methods.base import Method
+from encoderlab.models.base import FittedModel
+from encoderlab.models.trial_settings import TrialSettings
+from encoderlab.text.examples import Example
 
 
-def memorise(job: Fit) -> None:
-    started = time.monotonic()
-    examples, dev = Example.read_all(job.train), Example.read_all(job.dev)
-    folder, kind = job.folder / MODEL, job.reading.kind
-    if kind == "spans":
-        lookup.memorise(examples, dev, job.reading).write(folder / DESCRIPTION)
-    elif any(example.labels for example in examples):
-        from encoderlab.models import tfidf  # scikit-learn is slow to import
+class BaselineMethod(Method):
+    def settings(self, kind: Kind, model: Model) -> dict[str, Any]:
+        return kind.baseline_settings
 
-        tfidf.fit(examples, dev, job.reading, job.seed, job.least_texts, folder)
-    else:
-        raise InputError(f"{job.name}: the training split has no aspects. Check its columns.")
-    found = open_model(folder).answers(dev)
-    SavedPrediction.write_all(job.folder / DEV_PREDICTIONS, map(SavedPrediction.of, dev, found))
-    TrialResult(
-        outcome=Outcome(learning_rate=None, seed=job.seed, dev=score(kind, dev, found)),
-        provenance=Provenance.of(job, job.checksums(), time.monotonic() - started),
-    ).write(job.output)
+    def source(self, model: Model, catalogue: Catalogue, kinds: Sequence[Kind]) -> str:
+        return ", or ".join(dict.fromkeys(kind.baseline_title for kind in kinds))
+
+    def fit(
+        self, kind: Kind, train: Sequence[Example], dev: Sequence[Example], settings: TrialSettings
+    ) -> FittedModel:
+        own = settings.model_extra or {}
+        return kind.baseline().fit(train, dev, settings.reading, settings.seed, **own)
+
+    def load(
+        self, stored: dict[str, Any], folder: Path, project: Path, device: str | None
+    ) -> FittedModel | None:
+        for kind in map(kinds.get, kinds.KINDS):
+            if kind.baseline_input == stored["input"]:
+                return kind.baseline().load(stored, folder)
+        return None

@@ -1,71 +1,119 @@
-"""One neural trial: a task, a model, a length, a seed and a learning rate."""
+"""The method that trains a neural network over characters, word vectors or a transformer."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, get_args
 
-import torch
-
-from encoderlab import files, stopping
-from encoderlab.errors import InputError
-from encoderlab.methods import building
-from encoderlab.nn import input_layers
-from encoderlab.nn.network import Network
-from encoderlab.nn.training import loop
-from encoderlab.nn.windowing import WindowedText, windows_of
-from encoderlab.pipeline import kept_outputs
-from encoderlab.pipeline.stages.model_jobs import (
-    DEV_PREDICTIONS,
-    LONGEST_TARGET,
-    MODEL,
-    Encode,
-    Train,
+from encoderlab.config.schema import (
+    CHARACTERS,
+    TASK_CORPUS,
+    Catalogue,
+    InputType,
+    Model,
+    Pretrained,
 )
-from encoderlab.runs.provenance import Provenance
-from encoderlab.runs.results import TrialResult
-from encoderlab.scoring.counts import Scores
-from encoderlab.scoring.metrics import score
-from encoderlab.text.examples import Example, SavedPrediction
+from encoderlab.errors import InputError
+from encoderlab.kinds.base import Kind
+from encoderlab.methods.base import Method
+from encoderlab.models.base import FittedModel
+from encoderlab.models.network_config import NetworkConfig
+from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
+from encoderlab.text.examples import Example
+from encoderlab.text.segmenters import SEGMENTERS
+from encoderlab.text.wording import counted
 
 
-def train(job: Train) -> None:
-    torch.set_flush_denormal(True)  # a saturated LSTM's tiny gradients slow a CPU severalfold
-    examples, dev = Example.read_all(job.train), Example.read_all(job.dev)
-    model = building.build(job, examples)
-    texts = cut_examples(model, examples, job.features.get("train"))
-    dev_texts = cut_examples(model, dev, job.features.get("dev"))
-    if not (targets := model.lessons(examples, texts)):
-        limit = f" Targets of more than {LONGEST_TARGET} characters or words need 'output: crf'."
-        raise InputError(
-            f"{job.name}: the training split has no two answers that this model can tell apart. "
-            "Check the task's columns and language." + limit * (job.layers.output == "targets")
-        )
-    kind, windows = job.reading.kind, windows_of(texts)
+class Neural(Method):
+    has_recipe = True
 
-    def evaluate() -> tuple[Scores, list[str]]:
-        found = model.decode(dev_texts)
-        return score(kind, dev, found), [
-            p.model_dump_json() for p in map(SavedPrediction.of, dev, found)
-        ]
+    def check(self, model: Model, catalogue: Catalogue) -> None:
+        if not model.encoder:
+            raise ValueError(
+                "'encoder' is missing. Name a Hub model (org/name), a folder, "
+                f"an entry of 'vectors' or 'encoders', or '{CHARACTERS}'"
+            )
+        if model.encoder == CHARACTERS:
+            model.forbid({"frozen"}, "would leave the characters' vectors random")
+        if model.context == "none":
+            model.forbid({"hidden"}, "needs a 'context' layer")
+        if model.pooling == "head":
+            model.forbid({"frozen", "context"}, "cannot stand beside 'pooling: head'")
+        if model.output != "targets":
+            model.forbid({"lookup"}, "needs 'output: targets'")
+        given = {
+            "segmenter": model.segmenter,
+            "prompt": model.prompt,
+            "pooling: head": model.pooling == "head",
+        }
+        if catalogue.input_type(model) != "transformer" and any(given.values()):
+            raise ValueError(f"'{next(filter(given.get, given))}' is for transformers. Remove it")
 
-    with model.input.learning_from(windows):
-        training = loop.TrainingLoop(job, model, windows, targets)
-        outcome, answers = training.run(evaluate)
-    with stopping.deferred():  # this is quicker than saving a checkpoint
-        seconds, encoder = training.resumer.seconds, model.description.checkpoint
-        files.write_lines(job.folder / DEV_PREDICTIONS, answers)
-        if not outcome.diverged:
-            model.save(job.folder / MODEL)
-        hardware = model.device.described(training.optimiser.precision)
-        provenance = Provenance.of(job, job.checksums(), seconds, hardware, encoder)
-        TrialResult(outcome=outcome, provenance=provenance).write(job.output)
-        kept_outputs.conclude(job)
+    def source(self, model: Model, catalogue: Catalogue, kinds: Sequence[Kind]) -> str:
+        if (name := str(model.encoder)) == CHARACTERS:
+            return "characters learned from the task, whatever the length"
+        state = "frozen" if model.frozen else "tuned"
+        if vectors := catalogue.vectors.get(name):
+            corpora = _corpora(catalogue, vectors)
+            return f"{vectors.dimensions}-dimensional word2vec from {corpora}, {state}"
+        if model.segmenter:
+            state += f", on {SEGMENTERS[model.segmenter].title}'s words"
+        if own := catalogue.encoders.get(name):
+            start = Path(own.base.partition("@")[0]).name if own.base else None
+            start = start or f"{counted(own.layers, 'layer')} of width {own.width}"
+            if not own.epochs:
+                return f"{start} without {'more ' if own.base else ''}pretraining, {state}"
+            epochs = counted(own.epochs, "epoch")
+            return f"{start} pretrained here for {epochs} on {_corpora(catalogue, own)}, {state}"
+        if (folder := Path(name).expanduser()).is_dir():
+            return f"the local checkpoint {folder.name}, {state}"
+        return f"{name.partition('@')[0]}, {state}"
+
+    def fit(
+        self, kind: Kind, train: Sequence[Example], dev: Sequence[Example], settings: TrialSettings
+    ) -> FittedModel:
+        """Train in one go. The pipeline takes these steps apart, to share and resume them."""
+        from encoderlab.methods import network_training
+        from encoderlab.nn.encoders.feature_cache import FeatureWriter
+
+        assert isinstance(settings, NetworkSettings)
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            features = []
+            if settings.checkpoint and settings.layers.frozen:
+                features = [Path(scratch, split) for split in ("train", "dev")]
+                encoder = network_training.frozen_encoder(
+                    settings.checkpoint,
+                    settings.reading,
+                    settings.schedule.precision,
+                    kind.pools(settings.layers),
+                )
+                writer = FeatureWriter(encoder, Path(scratch), "", settings.name)
+                for examples, folder in zip([train, dev], features, strict=True):
+                    writer.encode(examples, folder, as_predicted=False)
+            trained = network_training.train_network(settings, train, dev, features)
+        if trained.outcome.diverged:
+            raise InputError(f"{settings.name}: training diverged. Lower 'learning_rate'.")
+        if not features:
+            return trained.model
+        config = trained.model.description.model_copy(update={"feature_width": None})
+        model = network_training.untrained(config)  # with its encoder, for new texts
+        model.load_state_dict(trained.model.state_dict())
+        return model
+
+    def load(
+        self, stored: dict[str, Any], folder: Path, project: Path, device: str | None
+    ) -> FittedModel | None:
+        if stored["input"] not in get_args(InputType):
+            return None
+        from encoderlab.methods.network_training import untrained
+
+        model = untrained(NetworkConfig.of(stored, folder, project), device=device)
+        model.restore(folder)
+        return model
 
 
-def cut_examples(
-    model: Network, examples: Sequence[Example], cached: Encode | None
-) -> list[WindowedText]:
-    texts = model.cut(examples)
-    if cached and isinstance(model.input, input_layers.FrozenEncoder):
-        from encoderlab.nn.encoders import feature_cache  # imports transformers, which is slow
-
-        feature_cache.Cache(cached, model.input.transformer).attach(texts)
-    return texts
+def _corpora(catalogue: Catalogue, entry: Pretrained) -> str:
+    return " and ".join(
+        "the task's training text" if name == TASK_CORPUS else catalogue.corpora[name].title or name
+        for name in entry.corpora
+    )

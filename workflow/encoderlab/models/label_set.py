@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from encoderlab.files import Record
-from encoderlab.nn.windowing import Floats
 from encoderlab.text.examples import Answer, Example, Prediction
 
 
@@ -26,6 +26,10 @@ class LabelSet(Record):
             aspects.setdefault(aspect, []).append(polarity)
         labels = sorted({answer.label for answer in answers if answer.label})
         return cls(labels=labels, aspects=aspects, pairs=all(a.text_pair for a in answers))
+
+    @property
+    def names(self) -> list[str]:
+        return self.labels or list(self.aspects)
 
     @property
     def sizes(self) -> list[int]:
@@ -51,7 +55,7 @@ class LabelSet(Record):
             for aspect, polarities in self.aspects.items()
         ]
 
-    def decode(self, scores: Iterable[Floats]) -> Prediction:
+    def decode(self, scores: Iterable[NDArray[Any]]) -> Prediction:
         """From the logits of each choice."""
         rows = list(scores)
         options = [int(row.argmax()) for row in rows]

@@ -1,44 +1,33 @@
-"""The baseline for spans: every mention of a string that was a span in training."""
+"""The baseline for spans, which marks every mention of a string that was a span in training."""
 
 import math
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
 
-from encoderlab.models.configs import LookupConfig
-from encoderlab.pipeline.stages.model_jobs import InputSettings
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.models.base import DESCRIPTION, SimpleConfig
 from encoderlab.text.examples import Example, Input, Prediction
 from encoderlab.text.mentions import Mentions, without_overlaps
 from encoderlab.text.spans import Span
 
 
-def memorise(
-    examples: Sequence[Example], dev: Sequence[Example], reading: InputSettings
-) -> LookupConfig:
-    """A string takes the label that it had most often. Dev tells only how sure to be."""
-    labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for example in examples:
-        for span in example.spans or []:
-            labels[span.of(example.text)][span.label] += 1
-    names = {name: counts.most_common(1)[0][0] for name, counts in sorted(labels.items())}
-    plain = LookupConfig(language=reading.language, segmented=reading.segmented, names=names)
-    tagger, hits = LookupTagger(plain), defaultdict(list)
-    for example, guess in zip(examples, tagger.answers(examples), strict=True):
-        gold = set(example.spans or [])
-        for span in guess.spans or []:
-            hits[_name(span, example)].append(span in gold)
-    guesses = zip(dev, tagger.answers(dev), strict=True)
-    empty = [not example.spans for example, guess in guesses if not guess.spans]
-    shares = {name: _smoothed(right) for name, right in sorted(hits.items())}
-    return plain.model_copy(update={"shares": shares, "empty": _smoothed(empty)})
+class LookupConfig(SimpleConfig):
+    input: str = "lookup"
+    names: dict[str, str]  # the label of each
+    shares: dict[str, float] = {}  # of each name's mentions in training, those that were right
+    empty: float = 0.5  # of the dev texts without a name, those without a span
 
+    def summary(self) -> str:
+        labels = ", ".join(sorted(set(self.names.values())))
+        return (
+            f"Marks every mention of a string that was a span in training. Its answers: {labels}."
+        )
 
-def _smoothed(outcomes: list[bool]) -> float:
-    return round((sum(outcomes) + 1) / (len(outcomes) + 2), 4)
-
-
-def _name(span: Span, question: Input) -> str:
-    return unicodedata.normalize("NFC", span.of(question.text))
+    def disclosures(self) -> Iterator[str]:
+        yield f"It lists all {len(self.names):,} strings that were labelled in training."
 
 
 class LookupTagger:
@@ -46,12 +35,50 @@ class LookupTagger:
         self.description = description
         self._mentions = Mentions(description.names, description.language)
 
-    def answers(self, questions: Sequence[Input]) -> list[Prediction]:
-        return [self._guess(question) for question in questions]
+    @classmethod
+    def fit(
+        cls, train: Sequence[Example], dev: Sequence[Example], reading: InputSettings, seed: int
+    ) -> Self:
+        """Give each string the label that it had most often. Dev only calibrates confidences."""
+        labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for example in train:
+            for span in example.spans or []:
+                labels[span.of(example.text)][span.label] += 1
+        names = {name: counts.most_common(1)[0][0] for name, counts in sorted(labels.items())}
+        plain = LookupConfig(language=reading.language, segmented=reading.segmented, names=names)
+        tagger, hits = cls(plain), defaultdict(list)
+        for example, prediction in zip(train, tagger.predict(train), strict=True):
+            gold = set(example.spans or [])
+            for span in prediction.spans or []:
+                hits[_name(span, example)].append(span in gold)
+        predictions = zip(dev, tagger.predict(dev), strict=True)
+        empty = [not example.spans for example, found in predictions if not found.spans]
+        shares = {name: _smoothed(right) for name, right in sorted(hits.items())}
+        tagger.description = plain.model_copy(update={"shares": shares, "empty": _smoothed(empty)})
+        return tagger
 
-    def _guess(self, question: Input) -> Prediction:
-        spans = without_overlaps(self._mentions.find(question.text))
-        names = [_name(span, question) for span in spans]
+    @classmethod
+    def load(cls, stored: dict[str, Any], folder: Path) -> Self:
+        return cls(LookupConfig(**stored))
+
+    def save(self, folder: Path) -> None:
+        self.description.write(folder / DESCRIPTION)
+
+    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
+        return [self._predict_one(one) for one in inputs]
+
+    def _predict_one(self, one: Input) -> Prediction:
+        spans = without_overlaps(self._mentions.find(one.text))
+        names = [_name(span, one) for span in spans]
         shares = {name: self.description.shares.get(name, _smoothed([])) for name in names}
         whole = math.prod(shares.values()) if spans else self.description.empty
         return Prediction(spans=spans, confidence=whole, parts=[shares[name] for name in names])
+
+
+def _smoothed(outcomes: list[bool]) -> float:
+    """Return the share of true outcomes, with add-one smoothing."""
+    return round((sum(outcomes) + 1) / (len(outcomes) + 2), 4)
+
+
+def _name(span: Span, one: Input) -> str:
+    return unicodedata.normalize("NFC", span.of(one.text))

@@ -1,30 +1,58 @@
 """The baseline for labels and aspects: TF-IDF of units and their pairs, and a linear SVM."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from encoderlab import files
-from encoderlab.models.configs import TfidfConfig
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.errors import InputError
+from encoderlab.models.base import DESCRIPTION, WEIGHTS, SimpleConfig
 from encoderlab.models.label_set import LabelSet
-from encoderlab.nn.windowing import Floats
-from encoderlab.pipeline.stages.model_jobs import DESCRIPTION, WEIGHTS, InputSettings
 from encoderlab.text.examples import Example, Input, Prediction
 from encoderlab.text.units import smallest_units_of
 
-SHARPNESSES = np.geomspace(0.25, 8, 21)
+SHARPNESSES = np.geomspace(0.25, 8, 21)  # inverse temperatures
 MOST_WEIGHTS = 100_000_000  # with very many labels, only the commonest terms are kept
 SHARED_TEXT = 20  # a text in this many different pairs is taken for a fixed question or topic
 NO_TERM = ""  # the vocabulary of texts that share no word
+
+Floats = NDArray[np.floating[Any]]
+
+
+class TfidfConfig(SimpleConfig):
+    input: str = "tfidf"
+    choices: LabelSet
+    terms: list[str]
+    least_texts: int = 1  # that each term occurs in, of those in training
+    sharpness: float = 1  # turns margins into logits
+
+    @property
+    def takes_pairs(self) -> bool:
+        return self.choices.pairs
+
+    def summary(self) -> str:
+        return f"A linear SVM over TF-IDF. Its answers: {', '.join(self.choices.names)}."
+
+    def disclosures(self) -> Iterator[str]:
+        shared = " or from one that many pairs share" if self.choices.pairs else ""
+        origin = f"each from at least {self.least_texts} training texts{shared}."
+        if self.least_texts == 1:
+            origin = (
+                "those that occur in a single training text too, such as a name or a phone "
+                "number. Build its table again for a model without those."
+            )
+        yield f"It lists {len(self.terms):,} words or characters and pairs of them, {origin}"
 
 
 def _terms(language: str, question: Input) -> list[str]:
@@ -57,33 +85,6 @@ def _common_terms(examples: Sequence[Example], language: str, least: int, most: 
     return sorted(common[:most]) or [NO_TERM]
 
 
-def fit(
-    examples: Sequence[Example],
-    dev: Sequence[Example],
-    reading: InputSettings,
-    seed: int,
-    least_texts: int,
-    folder: Path,
-) -> None:
-    """Dev tells only how sure to be."""
-    choices, language = LabelSet.of(examples), reading.language
-    terms = _common_terms(examples, language, least_texts, MOST_WEIGHTS // sum(choices.sizes))
-    vectorizer = _vectorizer(language, terms)
-    weights = _weights(vectorizer.fit_transform(examples), examples, choices, seed)
-    with files.replacing_with_usual_mode(folder / WEIGHTS) as scratch:
-        safetensors.numpy.save_file({"idf": vectorizer.idf_, "weights": weights}, scratch)
-    del weights  # they are read again
-    plain = TfidfConfig(
-        language=language,
-        segmented=reading.segmented,
-        choices=choices,
-        terms=terms,
-        least_texts=least_texts,
-    )
-    sharpness = TfidfClassifier(plain, folder).likeliest_sharpness(dev)
-    plain.model_copy(update={"sharpness": sharpness}).write(folder / DESCRIPTION)
-
-
 def _weights(features: Any, examples: Sequence[Example], choices: LabelSet, seed: int) -> Floats:
     """Return a row for each option of each choice, with the bias last.
 
@@ -103,18 +104,54 @@ def _weights(features: Any, examples: Sequence[Example], choices: LabelSet, seed
 
 
 class TfidfClassifier:
-    def __init__(self, description: TfidfConfig, folder: Path) -> None:
-        stored = safetensors.numpy.load_file(folder / WEIGHTS)
-        self.description, self._weights = description, stored["weights"]
+    def __init__(self, description: TfidfConfig, idf: Floats, weights: Floats) -> None:
+        self.description, self._weights = description, weights
         self._vectorizer = _vectorizer(description.language, description.terms)
-        self._vectorizer.idf_ = stored["idf"]
+        self._vectorizer.idf_ = idf
 
-    def answers(self, questions: Sequence[Input]) -> list[Prediction]:
-        logits = [self.description.sharpness * group for group in self._margins(questions)]
+    @classmethod
+    def fit(
+        cls,
+        train: Sequence[Example],
+        dev: Sequence[Example],
+        reading: InputSettings,
+        seed: int,
+        least_texts: int = 2,
+    ) -> Self:
+        """Fit on the terms of at least `least_texts` texts. Dev only calibrates confidences."""
+        if not any(example.labels for example in train):
+            raise InputError("The training split has no labels or aspects. Check its columns.")
+        choices, language = LabelSet.of(train), reading.language
+        terms = _common_terms(train, language, least_texts, MOST_WEIGHTS // sum(choices.sizes))
+        vectorizer = _vectorizer(language, terms)
+        weights = _weights(vectorizer.fit_transform(train), train, choices, seed)
+        config = TfidfConfig(
+            language=language,
+            segmented=reading.segmented,
+            choices=choices,
+            terms=terms,
+            least_texts=least_texts,
+        )
+        model = cls(config, vectorizer.idf_, weights)
+        model.description = config.model_copy(update={"sharpness": model._best_sharpness(dev)})
+        return model
+
+    @classmethod
+    def load(cls, stored: dict[str, Any], folder: Path) -> Self:
+        return cls(TfidfConfig(**stored), **safetensors.numpy.load_file(folder / WEIGHTS))
+
+    def save(self, folder: Path) -> None:
+        arrays = {"idf": self._vectorizer.idf_, "weights": self._weights}
+        with files.replacing_with_usual_mode(folder / WEIGHTS) as scratch:
+            safetensors.numpy.save_file(arrays, scratch)
+        self.description.write(folder / DESCRIPTION)
+
+    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
+        logits = [self.description.sharpness * group for group in self._margins(inputs)]
         return [self.description.choices.decode(row) for row in zip(*logits, strict=True)]
 
-    def likeliest_sharpness(self, examples: Sequence[Example]) -> float:
-        """That whose confidences come closest to whether each choice was right."""
+    def _best_sharpness(self, examples: Sequence[Example]) -> float:
+        """Return the inverse temperature with the lowest Brier score."""
         choices, costs = self.description.choices, np.zeros(len(SHARPNESSES))
         if known := [example for example in examples if choices.can_give(example)]:
             targets = np.array([choices.encode(example) for example in known])

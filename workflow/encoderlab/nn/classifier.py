@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from encoderlab.config.schema import Precision
-from encoderlab.models.configs import NetworkConfig
+from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.network import Network
@@ -47,7 +47,7 @@ class Classifier(Network):
         scores = states.float().view(-1, *self._impossible.shape)
         return scores.masked_fill(self._impossible, -torch.inf)
 
-    def targets(self, answer: Answer, text: WindowedText) -> list[Integers]:
+    def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
         """Return the answer for a text's first window, and CONTINUED for each later one."""
         first = np.array(self.choices.encode(answer), np.int64)
         return [first, *[np.full_like(first, CONTINUED)] * (len(text.windows) - 1)]
@@ -56,7 +56,7 @@ class Classifier(Network):
         starts = [at for at, window in enumerate(windows) if not window.first]
         return list(starmap(range, pairwise([*starts, len(windows)])))
 
-    def cost(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
         starts = [at for at, row in enumerate(targets) if row[0] != CONTINUED]
         if len(starts) < len(targets):
             texts = scores.clamp(min=_NEVER).split(np.diff([*starts, len(targets)]).tolist())  # type: ignore[no-untyped-call]
@@ -83,7 +83,7 @@ class Classifier(Network):
             known = [self.training_scores(piece, precision)[0] for piece in pieces]
         for at, piece in enumerate(pieces):
             own, mask = self.training_scores(piece, precision)
-            yield self.cost(torch.cat([*known[:at], own, *known[at + 1 :]]), targets, mask), not at
+            yield self.loss(torch.cat([*known[:at], own, *known[at + 1 :]]), targets, mask), not at
 
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
         scores = self.scores(texts)

@@ -1,7 +1,7 @@
 """Input layers: a batch of windows to one vector a unit, as (windows, units, width)."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -27,6 +27,11 @@ def padded(rows: Sequence[Integers] | Sequence[Floats], device: Device) -> Tenso
 
 def mask(lengths: Sequence[int], device: Device) -> Tensor:
     return device.send(torch.arange(max(lengths)) < torch.tensor(lengths)[:, None])
+
+
+def shard_groups(shards: list[list[Window]], device: Device) -> list[list[list[Window]]]:
+    """Group the shards that a transformer reads together. A GPU gains from few, padded passes."""
+    return batching.neighbours(shards, MOST_IN_PREDICTING if device.is_gpu else 0)
 
 
 class InputLayer(nn.Module):
@@ -95,23 +100,30 @@ class _PositionInToken(nn.Module):
 class FrozenEncoder(InputLayer):
     """Reads each window's features. The encoder is no submodule, so it never trains."""
 
-    def __init__(self, transformer: "Transformer") -> None:
-        super().__init__(transformer.width, transformer.device)
-        self.transformer = transformer
-        self.places = _PositionInToken(self.width, self.device)
-        self.attach: Callable[[Sequence[WindowedText]], None] | None = None  # features from a cache
+    def __init__(self, transformer: "Transformer | None", width: int, device: Device) -> None:
+        """Without a transformer, every window must bring its features from the cache."""
+        super().__init__(width, device)
+        self.transformer, self.places = transformer, _PositionInToken(width, device)
+        self._is_learning = False
+
+    @contextmanager
+    def learning_from(self, windows: Sequence[Window]) -> Iterator[None]:
+        self._is_learning = True
+        yield
+        self._is_learning = False
 
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
-        if all(window.features is not None for window in windows_of(texts)):
+        """Outside training, use the encoder's own batches, so the test agrees with `predict`."""
+        if self._is_learning:
             return super().passes(texts)
-        if self.attach:
-            self.attach(texts)
-        return map(batching.joined, self.transformer.groups(batching.shards(texts)))
+        return map(batching.joined, shard_groups(batching.shards(texts), self.device))
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """Windows without features must be from one of `passes`."""
         stored = [window.features for window in windows if window.features is not None]
-        pairs = zip(stored or self.transformer.features(list(windows)), windows, strict=True)
+        if self.transformer and not stored:
+            stored = list(self.transformer.features(list(windows)))
+        pairs = zip(stored, windows, strict=True)
         rows = padded([features[window.anchors] for features, window in pairs], self.device)
         rounded = rows.is_cpu and torch.is_autocast_enabled("cpu")
         vectors: Tensor = self.places(rows.bfloat16() if rounded else rows.float(), windows)
@@ -132,12 +144,12 @@ class EncoderWithHead(InputLayer):
         return super().train(mode)
 
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
-        for group in self.transformer.groups(batching.shards(texts)):
+        for group in shard_groups(batching.shards(texts), self.device):
             yield from self.transformer.batches(batching.joined(group))
 
     def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
         used = {token for window in windows for token in window.ids.tolist()}
-        return embedding_rows.only(self.encoder, used | self.transformer.marks)
+        return embedding_rows.only(self.encoder, used | self.transformer.special_tokens)
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         return (self.transformer.outputs if self.training else self.transformer.predict)(windows)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import safetensors.torch
@@ -12,13 +13,13 @@ from torch import Tensor, nn
 
 from encoderlab import files
 from encoderlab.config.schema import Precision
-from encoderlab.models.configs import NetworkConfig
+from encoderlab.models.base import DESCRIPTION, WEIGHTS
+from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import batching, context_layers, input_layers
 from encoderlab.nn.devices import Device
 from encoderlab.nn.fast_cpu import kernels, threads
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.windowing import Floats, Integers, Vocabulary, Window, WindowedText, Windower
-from encoderlab.pipeline.stages.model_jobs import DESCRIPTION, WEIGHTS
 from encoderlab.text import units
 from encoderlab.text.examples import Answer, Input, Prediction
 
@@ -28,11 +29,13 @@ ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
 class Network(nn.Module, ABC):
     """A kind of task adds its output layer, its targets, its loss and its decoding."""
 
+    TOKEN_LEVEL: ClassVar[bool] = False  # each unit gets an answer, and not the whole text
+
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__()
         self.description, self.device = description, device
         self._passes = MicroBatcher.for_predicting(device)
-        self._cutter, self.input = _input(description, device)
+        self._windower, self.input = _input(description, device, self.TOKEN_LEVEL)
         self.dropout = nn.Dropout(dropout)
         layers = description.layers
         self.context = context_layers.CONTEXTS[layers.context](
@@ -44,11 +47,11 @@ class Network(nn.Module, ABC):
         """Scores for each window, from (windows, units, width)."""
 
     @abstractmethod
-    def targets(self, answer: Answer, text: WindowedText) -> list[Integers]:
+    def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
         """What each window of the text should give."""
 
     @abstractmethod
-    def cost(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
         """The negative log-likelihood, summed over windows."""
 
     @abstractmethod
@@ -59,13 +62,14 @@ class Network(nn.Module, ABC):
         """The most values that a layer holds for one unit."""
         return max(self.input.width, 2 * self.description.layers.hidden)
 
-    def cut(self, questions: Sequence[Input]) -> list[WindowedText]:
-        return [self._cutter(question) for question in questions]
+    def tokenize(self, questions: Sequence[Input]) -> list[WindowedText]:
+        assert self._windower, "a network over cached features has no tokenizer"
+        return [self._windower(question) for question in questions]
 
-    def lessons(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
+    def targets(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
         """The targets of all of the training split's windows, or none if they teach nothing."""
         pairs = zip(answers, texts, strict=True)
-        rows = [row for answer, text in pairs for row in self.targets(answer, text)]
+        rows = [row for answer, text in pairs for row in self.targets_of(answer, text)]
         return rows if any((row > 0).any() for row in rows) else []
 
     def forward(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
@@ -77,11 +81,11 @@ class Network(nn.Module, ABC):
                 return self.head(self.context(vectors.float(), mask), mask), mask
         return self.head(self.context(vectors, mask), mask), mask
 
-    def loss(
+    def forward_loss(
         self, windows: Sequence[Window], targets: Sequence[Integers], precision: Precision = "fp32"
     ) -> Tensor:
         scores, mask = self.training_scores(windows, precision)
-        return self.cost(scores, targets, mask)
+        return self.loss(scores, targets, mask)
 
     def training_scores(
         self, windows: Sequence[Window], precision: Precision
@@ -105,10 +109,12 @@ class Network(nn.Module, ABC):
 
         The windows fit into `positions`, unless they are those of a single example.
         """
-        yield self.loss(windows, targets, precision), True
+        yield self.forward_loss(windows, targets, precision), True
 
-    def answers(self, questions: Sequence[Input]) -> list[Prediction]:
-        texts = self.cut(questions)
+    def predict(self, questions: Sequence[Input]) -> list[Prediction]:
+        return self.predict_tokenized(self.tokenize(questions))
+
+    def predict_tokenized(self, texts: Sequence[WindowedText]) -> list[Prediction]:
         return [
             guess.model_copy(update={"truncated": True}) if text.truncated else guess
             for text, guess in zip(texts, self.decode(texts), strict=True)
@@ -162,32 +168,29 @@ class Network(nn.Module, ABC):
         }
 
 
-def _input(network: NetworkConfig, device: Device) -> tuple[Windower, input_layers.InputLayer]:
-    reading = network.reading
-    if table := network.table:
-        by_word = network.input == "vectors"
+def _input(
+    config: NetworkConfig, device: Device, token_level: bool
+) -> tuple[Windower | None, input_layers.InputLayer]:
+    """Build the input layer, and what cuts texts into windows for it."""
+    reading = config.reading
+    if table := config.table:
+        by_word = config.input == "vectors"
         segment = units.words_of(reading.language) if by_word else units.characters
         fixed = len(table.entries) + 1 - table.learned
-        cutter = Windower(Vocabulary(segment, table.entries), reading)
-        return cutter, input_layers.EmbeddingInput(table.learned, fixed, table.width, device)
+        windower = Windower(Vocabulary(segment, table.entries), reading, token_level)
+        return windower, input_layers.EmbeddingInput(table.learned, fixed, table.width, device)
+    if config.feature_width:
+        return None, input_layers.FrozenEncoder(None, config.feature_width, device)
+
     from encoderlab.nn.encoders.transformer import Transformer  # transformers is slow to import
 
-    assert network.checkpoint
-    classes = network.choices.outputs if network.choices and network.own_head else 0
-    transformer = Transformer(
-        network.checkpoint,
-        reading,
-        network.conventions,
-        device,
-        network.precision,
-        classes,
-        network.bundled,
-    )
-    kind = (
-        input_layers.FrozenEncoder
-        if network.layers.frozen
-        else input_layers.EncoderWithHead
-        if classes
-        else input_layers.TunedEncoder
-    )
-    return transformer.cutter, kind(transformer)
+    assert config.checkpoint
+    classes = config.choices.outputs if config.choices and config.own_head else 0
+    settings = config.checkpoint, reading, config.conventions, device, config.precision
+    transformer = Transformer(*settings, token_level, classes, config.bundled)
+    if config.layers.frozen:
+        return transformer.windower, input_layers.FrozenEncoder(
+            transformer, transformer.width, device
+        )
+    layer = input_layers.EncoderWithHead if classes else input_layers.TunedEncoder
+    return transformer.windower, layer(transformer)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
-from encoderlab.models.configs import NetworkConfig
+from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import crf_decoding
 from encoderlab.nn.devices import Device
 from encoderlab.nn.input_layers import padded
@@ -19,6 +19,8 @@ UNITS_PER_SEARCH = 16_384
 
 
 class Tagger(Network):
+    TOKEN_LEVEL = True
+
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__(description, device, dropout)
         self.tags = TagSet(description.labels)
@@ -28,11 +30,11 @@ class Tagger(Network):
         scores: Tensor = self.output(states)
         return scores
 
-    def targets(self, answer: Answer, text: WindowedText) -> list[Integers]:
+    def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
         whole = np.array(self.tags.encode(text.units, answer.spans or []), np.int64)
         return [whole[window.first : window.first + len(window.anchors)] for window in text.windows]
 
-    def cost(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
         return self.output.loss(scores, padded(targets, self.device), mask)
 
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:

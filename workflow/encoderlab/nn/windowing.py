@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from encoderlab.pipeline.stages.model_jobs import InputSettings
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.text.examples import Input
 from encoderlab.text.units import Segmenter, Unit
 from encoderlab.text.windows import frames
@@ -56,13 +56,14 @@ class WindowedText(NamedTuple):
 class Windower(NamedTuple):
     tokenizer: Tokenize
     reading: InputSettings
+    token_level: bool  # each unit gets an answer; otherwise the whole text gets one
     between: Sequence[int] = (UNKNOWN,)  # the ids that part the texts of a pair
     prompt: str = ""  # stands before the first text
     lower_case: bool = False
     one_vector: bool = False  # the encoder pools a window, which then has a single unit
 
     def __call__(self, question: Input) -> WindowedText:
-        if self.reading.kind == "spans":
+        if self.token_level:
             return cut(self.texts(question)[0], self.tokenizer, self.reading)
         return self._for_labels(*self.texts(question))
 
@@ -82,7 +83,7 @@ class Windower(NamedTuple):
         size, first = self.reading.window, self.tokenizer(text).ids
         second = self.tokenizer(text_pair).ids if text_pair else []
         room = min(len(first), max(size - len(second), (size + 1) // 2))
-        is_long, truncate = len(first) + len(second) > size, self.reading.truncates
+        is_long, truncate = len(first) + len(second) > size, not self.reading.whole_text
         prompt = first[: len(self.tokenizer(self.prompt).ids)] if is_long and self.prompt else []
         prompt = prompt if len(prompt) <= room / 2 else []
         firsts = _parts(first[len(prompt) :], room - len(prompt), truncate)

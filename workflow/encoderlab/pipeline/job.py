@@ -5,13 +5,19 @@ import json
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BaseModel
 
-from encoderlab.files import Record, sha256
+from encoderlab.files import UNKEYED, Record, sha256
+from encoderlab.pipeline.resources.demands import Work
+from encoderlab.runs.provenance import Provenance
 
-UNKEYED = "unkeyed"  # marks a field that says where something is, not what it is
+if TYPE_CHECKING:
+    from encoderlab.nn.training.resuming import ResumeFile
+    from encoderlab.pipeline.resources.site import Site
+
+Inputs = dict[str, list[Path]]
 RESUME_STATE = "checkpoint.pt"  # a side file of the jobs that train
 
 
@@ -62,9 +68,24 @@ class Job(Record):
         """The outputs as a rule declares them."""
         return [f"{cls.AREA}/{{key}}/{name}" for name in cls.OUTPUTS]
 
+    def inputs(self) -> Inputs:
+        """Return the outputs of other jobs that this one reads, under the names of its rule."""
+        return {}
+
     def needs(self) -> list[Path]:
-        """The outputs of other jobs that must exist first."""
-        return []
+        return [path for paths in self.inputs().values() for path in paths]
+
+    def work(self, site: "Site") -> Work:
+        """Estimate the memory, threads, time and GPUs of a job that may go to a cluster."""
+        raise NotImplementedError(f"{self.RULE} is a local rule, which states its own memory")
+
+    def run(self) -> None:
+        """Write the outputs. Imports are late, so that a job loads only the libraries it uses."""
+        raise NotImplementedError
+
+    def is_stale(self) -> bool:
+        """Tell whether the outputs exist, but the job must run again before they can be used."""
+        return False
 
     def is_finished(self) -> bool:
         return all(Path(path.format(key=self.wildcard)).is_file() for path in self.patterns())
@@ -73,6 +94,14 @@ class Job(Record):
         """The job and the content of its inputs. Saved state is taken up only under the same."""
         inputs = [sha256(path) for path in self.needs() if path.is_file()]
         return hashlib.sha256(" ".join([self.key, *inputs]).encode()).hexdigest()
+
+    def resume_file(self) -> "ResumeFile":
+        from encoderlab.nn.training.resuming import ResumeFile
+
+        return ResumeFile(self.folder / RESUME_STATE, self.fingerprint())
+
+    def provenance(self, *facts: Any) -> Provenance:
+        return Provenance.of(self.key, self.VERSION, *facts)
 
 
 class ReadsCheckpoint(Job):
@@ -95,6 +124,9 @@ class NamedJob(Job):
     def is_current(self) -> bool:
         return self.stamp.is_file() and self.stamp.read_text(encoding="utf-8") == self.key + "\n"
 
+    def is_stale(self) -> bool:
+        return self.is_finished() and not self.is_current()
+
 
 def slug(name: str) -> str:
     """A name as part of a folder's name."""
@@ -107,7 +139,7 @@ def _fields(record: BaseModel) -> dict[str, Any]:
         name: _identity(value)
         for name, field in type(record).model_fields.items()
         if UNKEYED not in field.metadata and (value := getattr(record, name)) != field.default
-    }
+    } | dict(_identity(record.model_extra or {}))
 
 
 def _identity(value: Any) -> Any:

@@ -10,7 +10,7 @@ import torch
 from encoderlab import stopping
 from encoderlab.errors import InputError
 from encoderlab.pipeline import job_store
-from encoderlab.pipeline.stages.pretrain_jobs import Pretrain
+from encoderlab.pipeline.stages.pretraining import Pretrain
 from encoderlab.progress import say
 
 SECONDS_TO_STOP = 1800  # for the step under way and the checkpoint; torchrun would allow 30
@@ -28,7 +28,7 @@ def launch(job: Pretrain) -> None:
         command = [*srun, *command, f"--rdzv-endpoint={socket.gethostname()}:{_free_port()}"]
     else:
         command += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command += ["-m", "encoderlab.step", str(job_store.path_of(Pretrain, job.key))]
+    command += ["-m", "encoderlab.step", str(job_store.file_of(job))]
     threads = str(max(1, cpus // job.processes))
     process = subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": threads})
     try:

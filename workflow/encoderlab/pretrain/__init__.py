@@ -1,1 +1,4 @@
-"""What the pipeline learns from unlabelled text."""
+"""Learning from unlabelled text: word vectors, tokenizers and masked language models."""
+
+CPU_TOKENS_PER_PASS = 2048  # a larger batch accumulates its gradients
+PACKED_TOKENS = "tokens.bin"

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import transformers
 
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import require_standard_code
 from encoderlab.checkpoints.traits import BERT_DROPOUTS, OTHER_DROPOUTS
 from encoderlab.config.schema import Pretraining
@@ -13,8 +14,6 @@ from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.nn.encoders.loading import load_whole, positions
 from encoderlab.nn.encoders.tokenization import load, load_tokenizer
-from encoderlab.pipeline.stages.model_jobs import Checkpoint
-from encoderlab.pipeline.stages.pretrain_jobs import Pretrain
 
 # RoBERTa's classes keep an unused position for every id up to that of padding.
 MAX_ROBERTA_PADDING_ID = 7
@@ -22,14 +21,17 @@ _MAX_WAVES = 16
 _NEIGHBOUR_LOGIT = 6
 
 
-def initial_model(job: Pretrain, tokenizer: Any) -> Any:
-    torch.manual_seed(job.settings.seed)
-    if job.base is None:
-        return _random(job.settings, tokenizer)
-    model = _continued(job.base, job.settings, tokenizer)
-    if job.settings.block > (limit := positions(model)):
+def initial_model(
+    name: str, settings: Pretraining, tokenizer: Any, base: Checkpoint | None = None
+) -> Any:
+    """Return a model with random weights, or `base` with embeddings for any new entries."""
+    torch.manual_seed(settings.seed)
+    if base is None:
+        return _random(settings, tokenizer)
+    model = _continued(base, settings, tokenizer)
+    if settings.block > (limit := positions(model)):
         raise InputError(
-            f"encoders.{job.name}: {job.base} sees {limit} tokens. Set 'block' to at most that."
+            f"encoders.{name}: {base} sees {limit} tokens. Set 'block' to at most that."
         )
     return model
 
@@ -88,7 +90,7 @@ def _aim_at_neighbours(network: Any, settings: Pretraining) -> None:
 
 
 def _continued(base: Checkpoint, settings: Pretraining, tokenizer: Any) -> Any:
-    folder = hub_models.folder_of(hub_models.pinned(base))
+    folder = hub_models.folder_of(base)
     require_standard_code(folder, base)
     old = load_tokenizer(folder, base)
     known, entries = old.get_vocab(), tokenizer.get_vocab()

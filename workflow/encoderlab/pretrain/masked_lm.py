@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from encoderlab import stopping
+from encoderlab.config.schema import Pretraining
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.training.optimiser import Optimiser, mean_loss, rate_factor, seed_torch
-from encoderlab.nn.training.resuming import Resumer
-from encoderlab.pipeline.stages.pretrain_jobs import CPU_TOKENS_PER_PASS, Pretrain
+from encoderlab.nn.training.resuming import ResumeFile, Resumer
+from encoderlab.pretrain import CPU_TOKENS_PER_PASS
 from encoderlab.pretrain.blocks import Blocks, Masked
 from encoderlab.pretrain.processes import Processes
 from encoderlab.progress import Progress, say
@@ -55,24 +56,29 @@ class MaskedLoss(nn.Module):
 
 class PretrainingLoop:
     def __init__(
-        self, job: Pretrain, model: Any, tokenizer: Any, tokens: NDArray[Any], processes: Processes
+        self,
+        name: str,
+        settings: Pretraining,
+        model: Any,
+        tokenizer: Any,
+        tokens: NDArray[Any],
+        processes: Processes,
+        resume: ResumeFile | None = None,
     ) -> None:
-        self._job, self._settings = job, job.settings
+        self._name, self._settings = name, settings
         self._processes, self._device = processes, processes.device
-        self._blocks = Blocks(tokens, tokenizer, job.settings)
+        self._blocks = Blocks(tokens, tokenizer, settings)
         if not self._blocks.steps_per_epoch:
             raise InputError(
-                f"encoders.{job.name}: its text does not fill one batch. "
+                f"encoders.{name}: its text does not fill one batch. "
                 "Add text, or lower 'batch_size' or 'block'."
             )
-        self._steps = self._blocks.steps_per_epoch * job.settings.epochs
+        self._steps = self._blocks.steps_per_epoch * settings.epochs
         self._model = MaskedLoss(model).to(self._device.place)
         processes.share_weights(self._model)
-        self.optimiser = Optimiser(
-            model, job.settings.weight_decay, self._device, job.settings.precision
-        )
+        self.optimiser = Optimiser(model, settings.weight_decay, self._device, settings.precision)
         config = model.config
-        logits = round(job.settings.masking * config.vocab_size / 5)  # each takes a fifth as much
+        logits = round(settings.masking * config.vocab_size / 5)  # each takes a fifth as much
         self._passes = MicroBatcher.for_training(
             self._device,
             CPU_TOKENS_PER_PASS,
@@ -83,7 +89,7 @@ class PretrainingLoop:
         self._busy = 0.0  # seconds spent in steps
         self._upcoming: Masked | None = None
         self._parent = os.getppid()
-        self.resumer = Resumer(job, self._capture, writes=processes.is_first)
+        self.resumer = Resumer(name, resume, self._capture, writes=processes.is_first)
 
     @property
     def tokens_per_second(self) -> int:
@@ -92,7 +98,7 @@ class PretrainingLoop:
     def run(self) -> None:
         if stored := self.resumer.load():
             self._restore(stored)
-        progress = Progress(self._job.name, self._steps, self.optimiser.steps)
+        progress = Progress(self._name, self._steps, self.optimiser.steps)
         # Several processes stop only together, or the first would wait for those that have gone.
         together = stopping.deferred() if self._processes.count > 1 else nullcontext()
         with self.resumer.saving_when_stopped(), together, self._device.settings():
@@ -135,7 +141,7 @@ class PretrainingLoop:
             self._busy += time.monotonic() - started
         if optimiser.diverged:
             raise InputError(
-                f"encoders.{self._job.name}: diverged at step {step + 1}. Lower 'learning_rate'."
+                f"encoders.{self._name}: diverged at step {step + 1}. Lower 'learning_rate'."
             )
         return bool(stops)
 
@@ -199,4 +205,4 @@ class PretrainingLoop:
         self.optimiser.restore(stored)
         self.curve, self._busy = [Point(**point) for point in stored["curve"]], stored["busy"]
         if self._processes.is_first:
-            say(f"{self._job.name}: resuming after step {self.optimiser.steps:,}")
+            say(f"{self._name}: resuming after step {self.optimiser.steps:,}")

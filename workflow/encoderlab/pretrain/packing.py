@@ -3,23 +3,22 @@
 import os
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, processors
 
-from encoderlab.data import corpora
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.nn.encoders.tokenization import Template, load_tokenizer
-from encoderlab.pipeline.stages.pretrain_jobs import Pack
+from encoderlab.pretrain import PACKED_TOKENS
 from encoderlab.pretrain.tokenizer import with_special
 from encoderlab.progress import say
 
-ARRAY = "tokens.bin"
 CHARACTERS_PER_SHARD = 2_000_000
 SHARDS_BETWEEN_LINES = 50
 
@@ -31,14 +30,12 @@ class Packed(Record):
     fingerprint: str
 
 
-def encoder_tokenizer(job: Pack) -> Any:
-    """The job's tokenizer, with padding and marks around a text if it lacks them."""
-    tokenizer = load_tokenizer(
-        hub_models.folder_of(hub_models.pinned(job.tokenizer)), job.tokenizer
-    )
+def encoder_tokenizer(checkpoint: Checkpoint) -> Any:
+    """Load a tokenizer, and add tokens for padding and around a text if it lacks them."""
+    tokenizer = load_tokenizer(hub_models.folder_of(checkpoint), checkpoint)
     if not tokenizer.is_fast or tokenizer.mask_token is None:
         raise InputError(
-            f"The tokenizer {job.tokenizer} has no mask token or no tokenizer.json. Declare one "
+            f"The tokenizer {checkpoint} has no mask token or no tokenizer.json. Declare one "
             "under 'tokenizers' with it as 'base' and with 'special: [<mask>]'."
         )
     template = Template.of(tokenizer)
@@ -59,25 +56,27 @@ def encoder_tokenizer(job: Pack) -> Any:
     return tokenizer
 
 
-def pack(job: Pack) -> None:
-    """Each passage is followed by the token that ends a text."""
-    tokenizer = encoder_tokenizer(job)
+def pack(
+    name: str, passages: Iterator[str], tokenizer: Any, folder: Path, fingerprint: str
+) -> Packed:
+    """Write the token ids of all passages, each followed by the token that ends a text.
+
+    An interrupted call with the same `fingerprint` is taken up where it stopped.
+    """
     end = Template.of(tokenizer).after[-1]
-    scratch, marker = job.folder / f"{ARRAY}.partial", job.folder / "progress.json"
-    done = Packed(
-        dtype="uint16" if len(tokenizer) <= 2**16 else "uint32", fingerprint=job.fingerprint()
-    )
+    scratch, marker = folder / f"{PACKED_TOKENS}.partial", folder / "progress.json"
+    done = Packed(dtype="uint16" if len(tokenizer) <= 2**16 else "uint32", fingerprint=fingerprint)
     if (
         marker.is_file()
         and scratch.is_file()
         and Packed.read(marker).fingerprint == done.fingerprint
     ):
         done = Packed.read(marker)
-        say(f"{job.name}: resuming after {done.passages:,} passages")
-    job.folder.mkdir(parents=True, exist_ok=True)
+        say(f"{name}: resuming after {done.passages:,} passages")
+    folder.mkdir(parents=True, exist_ok=True)
     with scratch.open("ab") as file:
         file.truncate(done.tokens * np.dtype(done.dtype).itemsize)
-        rest = islice(corpora.passages(job.text), done.passages, None)
+        rest = islice(passages, done.passages, None)
         for count, shard in enumerate(_shards(rest), 1):
             rows = tokenizer(shard, add_special_tokens=False, split_special_tokens=True)
             ids = np.array([i for row in rows["input_ids"] for i in (*row, end)], done.dtype)
@@ -88,22 +87,20 @@ def pack(job: Pack) -> None:
             done = done.model_copy(update=more)
             done.write(marker)
             if count % SHARDS_BETWEEN_LINES == 0:
-                say(f"{job.name}: {done.tokens:,} tokens so far")
-    scratch.replace(job.folder / ARRAY)
-    done.write(job.output)
+                say(f"{name}: {done.tokens:,} tokens so far")
+    scratch.replace(folder / PACKED_TOKENS)
     marker.unlink(missing_ok=True)
-    say(f"{job.name}: {done.tokens:,} tokens from {done.passages:,} passages")
+    say(f"{name}: {done.tokens:,} tokens from {done.passages:,} passages")
+    return done
 
 
-def tokens(job: Pack) -> NDArray[np.integer[Any]]:
-    """The array, mapped into memory. It is packed again if it was deleted."""
-    path = job.folder / ARRAY
-    if not path.is_file():
-        with FileLock(job.folder / ".lock"):
-            if not path.is_file():
-                pack(job)
-    packed = Packed.read(job.output)
-    return np.memmap(path, packed.dtype, "r") if packed.tokens else np.empty(0, packed.dtype)
+def tokens(folder: Path, packed: Packed) -> NDArray[np.integer[Any]]:
+    """Map a packed corpus into memory."""
+    return (
+        np.memmap(folder / PACKED_TOKENS, packed.dtype, "r")
+        if packed.tokens
+        else np.empty(0, packed.dtype)
+    )
 
 
 def _shards(passages: Iterator[str]) -> Iterator[list[str]]:

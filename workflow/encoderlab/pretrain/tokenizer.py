@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,19 +12,17 @@ from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, 
 from transformers import PreTrainedTokenizerFast
 
 from encoderlab import files
-from encoderlab.data import corpora
-from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.files import Record
-from encoderlab.nn.encoders.tokenization import load_tokenizer
-from encoderlab.pipeline.stages.pretrain_jobs import TrainTokenizer
 from encoderlab.pretrain import vocabulary_extension
-from encoderlab.progress import say
 
 MAX_CHARACTERS = 200_000_000  # a tokenizer learns from the start of a larger corpus
 MEASURED_EVERY = 20  # passages; those are not learned from
 _BEFORE_SPACE = re.compile("(?<!▁)(?=▁)")
 ROLES = {"<s>": "bos", "<pad>": "pad", "</s>": "eos", "<unk>": "unk", "<mask>": "mask"}
+
+
+Passages = Callable[[], Iterator[str]]  # starts the corpus anew at each call
 
 
 class TokenizerStatistics(Record):
@@ -37,23 +35,16 @@ class TokenizerReport(Record):
     after: TokenizerStatistics
 
 
-def train_tokenizer(job: TrainTokenizer) -> None:
-    base = (
-        load_tokenizer(hub_models.folder_of(hub_models.pinned(job.base)), job.base)
-        if job.base
-        else None
-    )
-    try:
-        tokenizer = _from_nothing(job) if base is None else _extended(job, base)
-    except InputError as error:
-        raise InputError(f"tokenizers.{job.name}: {error}") from None
-    report = TokenizerReport(before=base and _measure(job, base), after=_measure(job, tokenizer))
-    save_into(job.folder, tokenizer)
-    report.write(job.output)
-    for when, measure in report:
-        if measure:
-            rate = f", {measure.tokens_per_word} tokens a word" if measure.tokens_per_word else ""
-            say(f"{job.name}: {when}, {measure.entries:,} entries{rate}")
+def train_tokenizer(
+    passages: Passages, base: Any, special: list[str], entries: int
+) -> tuple[Any, TokenizerReport]:
+    """Extend the tokenizer `base` by special tokens and learned entries, or train a new one."""
+    if base is None:
+        tokenizer = _from_nothing(passages, special, entries)
+    else:
+        tokenizer = _extended(passages, base, special, entries)
+    before, after = base and _measure(passages, base), _measure(passages, tokenizer)
+    return tokenizer, TokenizerReport(before=before, after=after)
 
 
 def save_into(folder: Path, *savable: Any) -> None:
@@ -80,9 +71,9 @@ def _added(token: str) -> AddedToken:
     return AddedToken(token, special=True, lstrip=token == "<mask>", normalized=False)
 
 
-def _passages(job: TrainTokenizer, measured: bool) -> Iterator[str]:
+def _passages(passages: Passages, measured: bool) -> Iterator[str]:
     characters = 0
-    for index, passage in enumerate(corpora.passages(job.text), 1):
+    for index, passage in enumerate(passages(), 1):
         if characters > MAX_CHARACTERS:
             return
         characters += len(passage)
@@ -90,56 +81,56 @@ def _passages(job: TrainTokenizer, measured: bool) -> Iterator[str]:
             yield passage
 
 
-def _from_nothing(job: TrainTokenizer) -> Any:
+def _from_nothing(passages: Passages, more: list[str], entries: int) -> Any:
     backend = Tokenizer(models.BPE())
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     backend.decoder = decoders.ByteLevel()
     special, alphabet = (
-        list(dict.fromkeys([*ROLES, *job.special])),
+        list(dict.fromkeys([*ROLES, *more])),
         pre_tokenizers.ByteLevel.alphabet(),
     )
     trainer = trainers.BpeTrainer(
-        vocab_size=len(special) + len(alphabet) + job.entries,
+        vocab_size=len(special) + len(alphabet) + entries,
         min_frequency=vocabulary_extension.MIN_COUNT,
         special_tokens=[_added(token) for token in special],
         initial_alphabet=alphabet,
         show_progress=False,
     )
-    backend.train_from_iterator(_passages(job, measured=False), trainer)
+    backend.train_from_iterator(_passages(passages, measured=False), trainer)
     backend.post_processor = processors.RobertaProcessing(
         ("</s>", special.index("</s>")), ("<s>", special.index("<s>")), add_prefix_space=False
     )
     return with_special(backend, special, {})
 
 
-def _extended(job: TrainTokenizer, base: Any) -> Any:
+def _extended(passages: Passages, base: Any, special: list[str], entries: int) -> Any:
     if not base.is_fast:
-        raise InputError(f"{job.base} has no tokenizer.json. Name a base that has one.")
+        raise InputError("its base has no tokenizer.json. Name a base that has one.")
     backend, old = base.backend_tokenizer, base.get_vocab()
     stored = json.loads(backend.to_str())
     model = stored["model"]
     # Added tokens are numbered after the model's own, so they must join it before it grows.
     added = sorted((token for token in old if old[token] >= len(model["vocab"])), key=old.get)
-    for token in [*added, *(token for token in job.special if token not in old)]:
+    for token in [*added, *(token for token in special if token not in old)]:
         vocabulary_extension.append(model, token)
-    if job.entries:
-        vocabulary_extension.learn(model, backend, _words(job, backend), job.entries)
+    if entries:
+        vocabulary_extension.learn(model, backend, _words(passages, backend), entries)
     roles = {
         role: base.added_tokens_decoder.get(old[token], token)
         for role, token in base.special_tokens_map.items()
     }
-    tokenizer = with_special(Tokenizer.from_str(json.dumps(stored)), job.special, roles)
+    tokenizer = with_special(Tokenizer.from_str(json.dumps(stored)), special, roles)
     tokenizer.model_input_names = base.model_input_names
     tokenizer.init_kwargs["model_input_names"] = base.model_input_names
     if not old.items() <= tokenizer.get_vocab().items():
-        raise InputError(f"the ids of {job.base} have gaps, so they would move. Name another base.")
+        raise InputError("the ids of its base have gaps, so they would move. Name another base.")
     return tokenizer
 
 
-def _words(job: TrainTokenizer, backend: Tokenizer) -> Counter[str]:
+def _words(passages: Passages, backend: Tokenizer) -> Counter[str]:
     words: Counter[str] = Counter()
     cutter = backend.pre_tokenizer or pre_tokenizers.Metaspace(prepend_scheme="never")
-    for passage in _passages(job, measured=False):
+    for passage in _passages(passages, measured=False):
         text = backend.normalizer.normalize_str(passage) if backend.normalizer else passage
         pieces = (piece for piece, _ in cutter.pre_tokenize_str(text))
         # A rebuilt SentencePiece model may leave the words of a passage together.
@@ -147,9 +138,9 @@ def _words(job: TrainTokenizer, backend: Tokenizer) -> Counter[str]:
     return words
 
 
-def _measure(job: TrainTokenizer, tokenizer: Any) -> TokenizerStatistics:
+def _measure(passages: Passages, tokenizer: Any) -> TokenizerStatistics:
     tokens = words = 0
-    for passage in _passages(job, measured=True):
+    for passage in _passages(passages, measured=True):
         tokens += len(tokenizer.encode(passage, add_special_tokens=False))
         words += len(passage.split())
     return TokenizerStatistics(

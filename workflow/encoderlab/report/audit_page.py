@@ -1,36 +1,34 @@
-"""The job that writes audit.html."""
+"""A task's audit as a page."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from encoderlab import files
-from encoderlab.config.schema import SplitName
+from encoderlab import files, kinds
 from encoderlab.data.audit import SHOWN, AuditReport
 from encoderlab.data.findings import MANY, TokenStatistics, is_notable
 from encoderlab.data.rows import Dropped
-from encoderlab.pipeline.stages.audit_jobs import AuditPage, ModelInput
 from encoderlab.progress import say
 from encoderlab.report import html, token_statistics
+from encoderlab.report.spec import ModelInput
 
 LABELS_SHOWN = 200
 
 
-def audit_page(job: AuditPage) -> None:
-    audit = AuditReport.read(job.folder / "audit.json")
-    splits = {split: job.folder / f"{split}.jsonl" for split in audit.splits}
-    keys = [reader.model_dump_json(exclude={"title"}) for reader in job.readers]
-    distinct = dict(zip(keys, job.readers, strict=True))  # models often share a tokenizer
-    by_key = {key: _measured(reader, splits) for key, reader in distinct.items()}
-    found = [(reader, by_key[key]) for reader, key in zip(job.readers, keys, strict=True)]
+def write_page(
+    name: str, kind: str, folder: Path, found: list[tuple[ModelInput, TokenStatistics]]
+) -> None:
+    """Show the audit in `folder` as a page, with what each model's tokenizer makes of the texts."""
+    audit = AuditReport.read(folder / "audit.json")
     warnings = [line for reader, measured in found for line in _findings(reader, measured)]
     dropped = defaultdict(list)
-    for row in Dropped.read_all(job.folder / "dropped.jsonl"):
+    for row in Dropped.read_all(folder / "dropped.jsonl"):
         dropped[row.reason].append(row)
     totals = sum((Counter(split.labels) for split in audit.splits.values()), Counter[str]())
     page = html.render(
         "audit.html",
-        job=job,
+        name=name,
+        token_level=kinds.get(kind).token_level,
         audit=audit,
         findings=[*(line[0].upper() + line[1:] for line in audit.findings), *warnings],
         labels=[label for label, _ in totals.most_common(LABELS_SHOWN)],
@@ -39,15 +37,9 @@ def audit_page(job: AuditPage) -> None:
         most=token_statistics.MOST_EXAMPLES,
         dropped={reason: rows[:SHOWN] for reason, rows in sorted(dropped.items())},
     )
-    files.write_lines(job.output, [page])
+    files.write_lines(folder / "audit.html", [page])
     for line in warnings:
-        say(f"{job.name}: {line}")
-
-
-def _measured(reader: ModelInput, splits: dict[SplitName, Path]) -> TokenStatistics:
-    if reader.measurement and not reader.obstacle:
-        return TokenStatistics.read(reader.measurement)
-    return token_statistics.measured(reader, splits)
+        say(f"{name}: {line}")
 
 
 def _findings(reader: ModelInput, found: TokenStatistics) -> Iterator[str]:

@@ -3,49 +3,57 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from encoderlab.pipeline.planning.wording import counted
-from encoderlab.pipeline.stages.table_jobs import RunEntry, Tabulate, TaskColumn
 from encoderlab.report.cells import split_sizes
 from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.report.spec import RunEntry, TableSpec, TaskColumn
+from encoderlab.text.wording import counted
 
 
 def caption(
-    job: Tabulate, tasks: list[str], seq_len: int, graded: list[ScoredRun], sliced: bool
+    spec: TableSpec, tasks: list[str], seq_len: int, graded: list[ScoredRun], sliced: bool
 ) -> str:
     """Describe a grid of these tasks at one length. `graded` are its runs that did not fail."""
     runs = [one.run for one in graded]
-    columns = [task for task in job.tasks if task.name in tasks]
+    columns = [task for task in spec.tasks if task.name in tasks]
     models = list({run.model: run for run in runs}.values())
-    seeds = len(job.table.seeds)
-    kinds = {task.kind for task in columns}
-    scores = "Exact-span scores" if kinds == {"spans"} else "Scores"
-    planned = [run for run in job.runs if run.task in tasks and run.seq_len == seq_len]
+    seeds = len(spec.table.seeds)
+    kinds = [spec.kind_of(task) for task in tasks]
+    scores = _shared((kind.scores_title for kind in kinds), "Scores")
+    unit = _shared((kind.score_unit for kind in kinds), "")
+    metric = _shared((kind.score_name for kind in kinds), "the selecting metric")
+    planned = [run for run in spec.runs if run.task in tasks and run.seq_len == seq_len]
     published = [figure for run in planned for figure in run.published.values()]
     sentences = [
-        job.table.caption,
-        f"{scores} (%) on the {job.table.split} split of "
+        spec.table.caption,
+        f"{scores}{unit} on the {spec.table.split} split of "
         f"{', '.join(map(_sized, columns))} at length {seq_len}",
         *dict.fromkeys(task.note for task in columns),
-        "F1 is macro-averaged over classes" if "classification" in kinds else None,
+        *dict.fromkeys(kind.caption_note for kind in kinds),
         _sources(models),
         *_conventions(graded),
         *_recipes(models),
         counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
-        "CI: the 95% interval of F1 over examples"
+        f"CI: the 95% interval of {metric} over examples"
         + (", widened by the spread over seeds" if seeds > 1 else ", for this seed"),
         "Seen and unseen: F1 on spans whose text is and is not a span in training" * sliced,
-        _cost(graded) if job.table.cost and graded else None,
+        _cost(graded) if spec.table.cost and graded else None,
         "Best in bold, second underlined; ↓ is below the best in a paired test (p < 0.05, with "
         "Tukey's correction)" * (len(models) > 1),
-        *(job.studies if published else []),
+        *(spec.studies if published else []),
         "† marks those that the study quotes" if any(f.quoted for f in published) else None,
     ]
     return _paragraph(sentences)
 
 
-def sizes_caption(job: Tabulate) -> str:
-    notes = dict.fromkeys(task.note for task in job.tasks)
-    return _paragraph([job.table.caption, "Examples in each split", *notes])
+def sizes_caption(spec: TableSpec) -> str:
+    notes = dict.fromkeys(task.note for task in spec.tasks)
+    return _paragraph([spec.table.caption, "Examples in each split", *notes])
+
+
+def _shared(words: Iterable[str], otherwise: str) -> str:
+    """Return the wording that all of a table's kinds of task agree on."""
+    first, *others = set(words)
+    return otherwise if others else first
 
 
 def _paragraph(sentences: list[str | None]) -> str:

@@ -3,32 +3,32 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from encoderlab.data.findings import MANY, RISE, Finding, TokenStatistics, agreeing, is_notable
-from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.data.findings import MANY, RISE, Finding, TokenStatistics, is_notable
 from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.report.spec import TableSpec
 from encoderlab.runs.results import Evaluation
-from encoderlab.scoring.counts import selecting
 from encoderlab.scoring.outcomes import Outcome
+from encoderlab.text.wording import agreeing
 
 
-def findings(job: Tabulate, runs: list[ScoredRun]) -> list[Finding]:
+def findings(spec: TableSpec, runs: list[ScoredRun]) -> list[Finding]:
     """Gaps come first. Models of which the same holds share a sentence."""
     gaps, of_models = _Sentences(), _Sentences()
-    for run in job.runs:
+    for run in spec.runs:
         if run.failure:
-            at = f" at length {run.seq_len}" if len(job.table.seq_lens) > 1 else ""
+            at = f" at length {run.seq_len}" if len(spec.table.seq_lens) > 1 else ""
             gap = Finding(task=run.task, text=f"failed{at}", quoted=run.failure)
             gaps.add(run.title, gap.model_copy(update={"seq_len": run.seq_len}))
     for graded in runs:
-        for finding in _of_run(job, graded):
+        for finding in _of_run(spec, graded):
             of_models.add(graded.run.title, finding)
-    checks = [task.check for task in job.tasks if task.check and task.check.is_file()]
+    checks = [task.check for task in spec.tasks if task.check and task.check.is_file()]
     return [*gaps, *(found for path in checks for found in Finding.read_all(path)), *of_models]
 
 
-def titled(job: Tabulate, found: list[Finding]) -> list[Finding]:
+def titled(spec: TableSpec, found: list[Finding]) -> list[Finding]:
     """Start each finding with its task's title, if the table has several tasks."""
-    titles = {task.name: f"{task.title}: " if len(job.tasks) > 1 else "" for task in job.tasks}
+    titles = {task.name: f"{task.title}: " if len(spec.tasks) > 1 else "" for task in spec.tasks}
     return [one.model_copy(update={"text": titles[one.task] + one.text}) for one in found]
 
 
@@ -46,15 +46,15 @@ class _Sentences:
             yield finding.model_copy(update={"text": f"{' / '.join(titles)} {finding.text}"})
 
 
-def _of_run(job: Tabulate, graded: ScoredRun) -> Iterator[Finding]:
+def _of_run(spec: TableSpec, graded: ScoredRun) -> Iterator[Finding]:
     run, measured = graded.run, TokenStatistics()
     if reader := run.reader:
         path = reader.measurement
         measured = TokenStatistics.read(path) if path and path.is_file() else measured
-        for text in _vocabulary(measured, job.table.split):
+        for text in _vocabulary(measured, spec.table.split):
             yield Finding(task=run.task, text=text)
     seq_len = run.seq_len if reader and reader.seq_lens else None
-    at = f" at length {seq_len}" if seq_len and len(job.table.seq_lens) > 1 else ""
+    at = f" at length {seq_len}" if seq_len and len(spec.table.seq_lens) > 1 else ""
     for sentence in filter(None, [_cut(graded, measured), _rising(graded.selection.chosen, at)]):
         yield Finding(task=run.task, text=sentence, seq_len=seq_len)
 
@@ -96,6 +96,6 @@ def _rising(trials: list[Outcome], at: str) -> str | None:
 
 def _still_rising(trial: Outcome) -> bool:
     """Return whether the last epoch was the best, by RISE over all before the last fifth."""
-    scores = [selecting(epoch.dev) for epoch in trial.epochs]
+    scores = [trial.merit(epoch.dev) for epoch in trial.epochs]
     earlier = scores[: -max(1, len(scores) // 5)]
     return bool(earlier) and trial.best_epoch == len(scores) and scores[-1] >= max(earlier) + RISE

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from encoderlab.pipeline.stages.table_jobs import FAILURE, RunEntry, Tabulate, TaskColumn
 from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.report.spec import RunEntry, TableSpec, TaskColumn
 from encoderlab.runs.results import Evaluation
-from encoderlab.scoring import metrics, significance
+from encoderlab.runs.table_index import FAILURE
+from encoderlab.scoring import significance
 
 DECIMALS = 2
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -20,26 +21,27 @@ def cells(runs: list[ScoredRun], cost: bool) -> pd.DataFrame:
     estimates = {graded: _estimates(graded) for graded in runs}
     frame = pd.concat([_of_run(*item) for item in estimates.items()], ignore_index=True)
     flat = [estimate for own in estimates.values() for estimate in own.values()]
-    for _, rivals in frame.groupby(["task", "seq_len", "metric"]):
+    lower = {one.run.task: one.gold.kind.lower_is_better for one in runs}
+    for (task, _, metric), rivals in frame.groupby(["task", "seq_len", "metric"]):
         frame.loc[rivals.index, "p_value"] = significance.p_values(
-            [flat[at] for at in rivals.index]
+            [flat[at] for at in rivals.index], metric in lower[str(task)]
         )
     if cost:
         frame["minutes"] = frame["run"].map({one.folder.as_posix(): _minutes(one) for one in runs})
     return frame.astype(dict.fromkeys(["published", "learning_rate", *_SCORES], float))
 
 
-def with_gaps(job: Tabulate, scored: pd.DataFrame) -> pd.DataFrame:
+def with_gaps(spec: TableSpec, scored: pd.DataFrame) -> pd.DataFrame:
     """Add the rows of the cells that failed, in their places, with a reason and no figures."""
-    if not any(run.failure for run in job.runs):
+    if not any(run.failure for run in spec.runs):
         return scored
-    kinds, rows = {task.name: task.kind for task in job.tasks}, []
-    for run in job.runs:
+    rows = []
+    for run in spec.runs:
         of_task = scored[scored["task"] == run.task]
         if run.failure:
             names = list(dict.fromkeys(of_task["metric"]))
-            names = names or list(metrics.measures(kinds[run.task], [], []))
-            rows += [dict.fromkeys(scored) | _gap(run, name, job.table.split) for name in names]
+            names = names or list(spec.kind_of(run.task).measures([], []))
+            rows += [dict.fromkeys(scored) | _gap(run, name, spec.table.split) for name in names]
         else:
             own = of_task[(of_task["model"] == run.model) & (of_task["seq_len"] == run.seq_len)]
             rows += [row | {FAILURE: None} for row in own.to_dict("records")]

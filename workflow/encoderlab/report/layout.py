@@ -7,18 +7,14 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from encoderlab.data.findings import Finding
-from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.kinds.base import Kind
 from encoderlab.report.caption import caption, sizes_caption
 from encoderlab.report.cautions import titled
 from encoderlab.report.cells import printed
 from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.report.spec import TableSpec
 from encoderlab.scoring.significance import LEVEL
 
-METRIC_TITLES = {
-    "spans": {"precision": "P", "recall": "R", "f1": "F1"},
-    "classification": {"accuracy": "Accuracy", "f1": "F1"},
-    "aspects": {"detection_f1": "Detection F1", "classification_f1": "Classification F1"},
-}
 SLICE_TITLES = {"seen_f1": "Seen", "unseen_f1": "Unseen"}
 INTERVAL = "95% CI"
 ABSENT, FAILED = "–", "failed"
@@ -53,14 +49,14 @@ class Grid(NamedTuple):
 
 
 def grids(
-    job: Tabulate, cells: pd.DataFrame, runs: list[ScoredRun], findings: list[Finding]
+    spec: TableSpec, cells: pd.DataFrame, runs: list[ScoredRun], findings: list[Finding]
 ) -> Iterator[Grid]:
     """Models down: a grid for each task and length. Models across: one for each length."""
-    across, table = job.table.layout == "models-across", job.table
+    across, table = spec.table.layout == "models-across", spec.table
     for tasks in [table.tasks] if across else [[task] for task in table.tasks]:
         for seq_len in table.seq_lens:
             part = cells[cells["task"].isin(tasks) & (cells["seq_len"] == seq_len)]
-            label = [job.name]
+            label = [spec.name]
             label += tasks if len(tasks) < len(table.tasks) else []
             label += [f"len{seq_len}"] if len(table.seq_lens) > 1 else []
             arrange = _across if across else _down
@@ -69,25 +65,29 @@ def grids(
             found = [f for f in findings if f.task in tasks and f.seq_len in (None, seq_len)]
             yield Grid(
                 "-".join(label),
-                caption(job, tasks, seq_len, own, sliced),
-                *arrange(job, part),
-                tuple(titled(job, found) if across else found),
+                caption(spec, tasks, seq_len, own, sliced),
+                *arrange(spec, part),
+                tuple(titled(spec, found) if across else found),
             )
 
 
-def sizes_grid(job: Tabulate, sizes: pd.DataFrame) -> Grid:
+def sizes_grid(spec: TableSpec, sizes: pd.DataFrame) -> Grid:
     counts = sizes.drop(columns="task")
     rows = [
         ([task.title], [Cell(f"{size:,}") for size in row])
-        for task, row in zip(job.tasks, counts.to_numpy().tolist(), strict=True)
+        for task, row in zip(spec.tasks, counts.to_numpy().tolist(), strict=True)
     ]
     columns = [("", split.capitalize()) for split in counts.columns]
-    return Grid(job.name, sizes_caption(job), ["Data set"], columns, rows)
+    return Grid(spec.name, sizes_caption(spec), ["Data set"], columns, rows)
 
 
-def ranks(values: list[str]) -> list[Rank]:
+def ranks(values: list[str], lower_is_better: bool = False) -> list[Rank]:
     """Decided on the printed digits, so equal figures get equal marks."""
-    order = sorted({float(value) for value in values}, reverse=True) if len(values) > 1 else []
+    order = (
+        sorted({float(value) for value in values}, reverse=not lower_is_better)
+        if len(values) > 1
+        else []
+    )
     marks: dict[float, Rank] = dict(zip(order, ("best", "second"), strict=False))
     return [marks.get(float(value)) for value in values]
 
@@ -95,9 +95,10 @@ def ranks(values: list[str]) -> list[Rank]:
 _Body = tuple[list[str], list[tuple[str, str]], list[tuple[list[str], list[Cell]]]]
 
 
-def _down(job: Tabulate, cells: pd.DataFrame) -> _Body:
-    titles = next(METRIC_TITLES[t.kind] for t in job.tasks if t.name == cells["task"].iloc[0])
-    ours = [(title, _ours(cells, metric)) for metric, title in titles.items()]
+def _down(spec: TableSpec, cells: pd.DataFrame) -> _Body:
+    kind = spec.kind_of(cells["task"].iloc[0])
+    titles = kind.metrics
+    ours = [(title, _ours(cells, metric, kind)) for metric, title in titles.items()]
     ours.insert(list(titles).index(_selecting(cells)) + 1, (INTERVAL, _intervals(cells)))
     ours += _slices(cells) + _cost(cells)
     groups = {"": ours}
@@ -106,35 +107,37 @@ def _down(job: Tabulate, cells: pd.DataFrame) -> _Body:
         groups = {"This run": ours, "Published": theirs}
     columns = [(group, title) for group, members in groups.items() for title, _ in members]
     figures = zip(*(column for members in groups.values() for _, column in members), strict=True)
-    rows = [([title], list(row)) for title, row in zip(_titles(job), figures, strict=True)]
+    rows = [([title], list(row)) for title, row in zip(_titles(spec), figures, strict=True)]
     return ["Model"], columns, rows
 
 
-def _across(job: Tabulate, cells: pd.DataFrame) -> _Body:
+def _across(spec: TableSpec, cells: pd.DataFrame) -> _Body:
     rows = []
-    for task in job.tasks:
+    for task in spec.tasks:
         part = cells[cells["task"] == task.name]
-        titles = {"f1": "F1"} if task.kind == "spans" else METRIC_TITLES[task.kind]
+        kind = spec.kind_of(task.name)
+        titles = {name: kind.metrics[name] for name in kind.headline_metrics or kind.metrics}
         for at, (metric, title) in enumerate(titles.items()):
-            rows.append((["" if at else task.title, title], _ours(part, metric)))
+            rows.append((["" if at else task.title, title], _ours(part, metric, kind)))
             if metric == _selecting(part):
                 rows.append((["", INTERVAL], _intervals(part)))
             if any(figure.text != ABSENT for figure in _published(part, metric)):
                 rows.append((["", f"{title}, published"], _published(part, metric)))
         rows += [(["", title], figures) for title, figures in _slices(part) + _cost(part)]
-    return ["Task", "Metric"], [("", title) for title in _titles(job)], rows
+    return ["Task", "Metric"], [("", title) for title in _titles(spec)], rows
 
 
-def _titles(job: Tabulate) -> list[str]:
-    return list({run.model: run.title for run in job.runs}.values())
+def _titles(spec: TableSpec) -> list[str]:
+    return list({run.model: run.title for run in spec.runs}.values())
 
 
-def _ours(cells: pd.DataFrame, metric: str) -> list[Cell]:
+def _ours(cells: pd.DataFrame, metric: str, kind: Kind | None = None) -> list[Cell]:
     rows = cells[cells["metric"] == metric]
     scored = rows[rows["value"].notna()]
     values = [printed(value) for value in scored["value"]]
+    marks = ranks(values, bool(kind and metric in kind.lower_is_better))
     spreads = map(_optional, scored["std"])
-    figures = map(Cell, values, ranks(values), spreads, scored["p_value"] < LEVEL)
+    figures = map(Cell, values, marks, spreads, scored["p_value"] < LEVEL)
     return [Cell(FAILED) if pd.isna(value) else next(figures) for value in rows["value"]]
 
 

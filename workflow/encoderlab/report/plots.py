@@ -71,7 +71,10 @@ class _Drawing:
     def __init__(self, runs: list[ScoredRun], cells: pd.DataFrame) -> None:
         self._runs, self._cells = runs, cells[cells["metric"] == cells["metric"].iloc[0]]
         self._titles = {graded.run.model: _short(graded.run.title) for graded in runs}
-        self._score = f"{runs[0].gold.shown.capitalize()} F1 (%)"
+        gold = runs[0].gold
+        self._metric, unit = gold.kind.score_name, gold.kind.score_unit
+        self._score = f"{gold.shown.capitalize()} {self._metric}{unit}"
+        self._dev_score = f"Dev {self._metric}{unit}"
 
     def figures(self) -> Iterator[tuple[str, str, Figure]]:
         lengths = list(dict.fromkeys(graded.run.seq_len for graded in self._runs))
@@ -79,17 +82,26 @@ class _Drawing:
             here = [graded for graded in self._runs if graded.run.seq_len == length]
             name, at = f"len{length}", f"at length {length}"
             if len(here) > 1:
-                yield f"scores-{name}", f"F1 with its 95% interval, {at}.", self._scores(length)
+                yield (
+                    f"scores-{name}",
+                    f"{self._metric} with its 95% interval, {at}.",
+                    self._scores(length),
+                )
             if trained := [graded for graded in here if graded.selection.learning_rate]:
                 caption = f"Learning curves of each seed at the chosen rate, {at}."
                 yield f"curves-{name}", caption, self._curves(trained)
             if any(len(graded.selection.rates) > 1 for graded in trained):
                 caption = (
-                    f"Dev F1 against the learning rate, {at}. A rate that diverged is left out."
+                    f"Dev {self._metric} against the learning rate, {at}. "
+                    "A rate that diverged is left out."
                 )
                 yield f"rates-{name}", caption, self._rates(trained)
         if len(lengths) > 1:
-            yield "lengths", "F1 against the length, with 95% intervals.", self._lengths()
+            yield (
+                "lengths",
+                f"{self._metric} against the length, with 95% intervals.",
+                self._lengths(),
+            )
 
     def _look(self, model: str) -> dict[str, Any]:
         at = list(self._titles).index(model)
@@ -121,7 +133,7 @@ class _Drawing:
                 look["markevery"] = [(trial.best_epoch or 1) - 1]
                 dev.plot(epochs, [selecting(epoch.dev) for epoch in trial.epochs], lw=1, **look)
                 loss.plot(epochs, [epoch.loss for epoch in trial.epochs], lw=1, **look)
-        for axes, title in [(dev, "Dev F1 (%)"), (loss, "Training loss")]:
+        for axes, title in [(dev, self._dev_score), (loss, "Training loss")]:
             axes.set(xlabel="Epoch (the marked one is kept)", ylabel=title)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         return self._legend(figure, [graded.run.model for graded in runs])
@@ -132,7 +144,7 @@ class _Drawing:
             rates = [rate for rate in graded.selection.rates if rate.dev_f1 is not None]
             points: Any = [(rate.learning_rate, rate.dev_f1) for rate in rates]
             axes.plot(*zip(*points, strict=True), **self._look(graded.run.model))
-        axes.set(xscale="log", xlabel="Learning rate", ylabel="Dev F1 (%)")
+        axes.set(xscale="log", xlabel="Learning rate", ylabel=self._dev_score)
         tried = sorted({rate.learning_rate or 0 for run in runs for rate in run.selection.rates})
         axes.set_xticks(tried, [f"{rate:g}" for rate in tried])
         axes.minorticks_off()

@@ -2,24 +2,32 @@
 
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 
+from encoderlab import kinds
 from encoderlab.checkpoints import traits
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.schema import SplitName
-from encoderlab.pipeline.stages.model_jobs import DESCRIPTION, DEV_PREDICTIONS, PREDICTIONS, Select
-from encoderlab.pipeline.stages.table_jobs import RunEntry, Tabulate, TaskColumn
+from encoderlab.models.base import DESCRIPTION
+from encoderlab.report.spec import RunEntry, TableSpec, TaskColumn
 from encoderlab.runs.provenance import Provenance
-from encoderlab.runs.results import RunProvenance, Selection, model_folder
+from encoderlab.runs.results import (
+    DEV_PREDICTIONS,
+    PREDICTIONS,
+    PROVENANCE,
+    RunProvenance,
+    Selection,
+    model_folder,
+)
 from encoderlab.scoring import metrics
 from encoderlab.text.examples import Example, SavedPrediction
 
 
 class GoldSplits:
     def __init__(self, task: TaskColumn, shown: SplitName) -> None:
-        self.task, self.shown = task, shown
-        self.examples = {name: Example.read_all(task.splits[name]) for name in {"dev", shown}}
-        spans = task.kind == "spans"
-        self.seen = metrics.span_strings(Example.read_all(task.splits["train"])) if spans else None
+        self.task, self.kind, self.shown = task, kinds.get(task.kind), shown
+        names: set[SplitName] = {"train", "dev", shown}
+        self.examples = {name: Example.read_all(task.splits[name]) for name in names}
 
 
 class ScoredRun:
@@ -28,22 +36,26 @@ class ScoredRun:
         self.folder: Path = run.selection.parent
         self.seeds = [trial.seed for trial in self.selection.chosen]
 
+    @property
+    def merit(self) -> float:
+        """Return the mean dev score that selects, with its sign turned if lower is better."""
+        return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
+
     def predictions(self, split: SplitName, seed: int) -> list[SavedPrediction]:
         name = DEV_PREDICTIONS if split == "dev" else PREDICTIONS
         return SavedPrediction.read_all(self.folder / f"seed{seed}" / name)
 
     def measures(self, split: SplitName) -> dict[str, list[metrics.Measure]]:
         """Each metric, for each seed."""
-        kind, examples, seen = self.gold.task.kind, self.gold.examples[split], self.gold.seen
-        each = [
-            metrics.measures(kind, examples, self.predictions(split, s), seen) for s in self.seeds
-        ]
+        gold, examples = self.gold, self.gold.examples
+        predictions = (self.predictions(split, seed) for seed in self.seeds)
+        each = [gold.kind.measures(examples[split], own, examples["train"]) for own in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 
     @cached_property
     def trainings(self) -> list[Provenance]:
         """Of each seed, at the chosen rate."""
-        provenance = RunProvenance.read(self.folder / Select.OUTPUTS[1])
+        provenance = RunProvenance.read(self.folder / PROVENANCE)
         return [own for _, own in provenance.chosen(self.selection)]
 
     @property
@@ -58,9 +70,9 @@ class ScoredRun:
         return list(zip(self.gold.examples[self.gold.shown], found, strict=True))
 
 
-def scored_runs(job: Tabulate) -> list[ScoredRun]:
+def scored_runs(spec: TableSpec) -> list[ScoredRun]:
     """Return the runs that did not fail."""
-    runs = [run for run in job.runs if not run.failure]
-    tasks = [task for task in job.tasks if any(run.task == task.name for run in runs)]
-    gold = {task.name: GoldSplits(task, job.table.split) for task in tasks}
+    runs = [run for run in spec.runs if not run.failure]
+    tasks = [task for task in spec.tasks if any(run.task == task.name for run in runs)]
+    gold = {task.name: GoldSplits(task, spec.table.split) for task in tasks}
     return [ScoredRun(run, gold[run.task]) for run in runs]

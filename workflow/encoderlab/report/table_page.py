@@ -7,13 +7,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from encoderlab.data.findings import Finding
-from encoderlab.pipeline.stages.table_jobs import Tabulate, TaskColumn
 from encoderlab.report import html
 from encoderlab.report.layout import Grid
 from encoderlab.report.plots import Plot
 from encoderlab.report.scored_runs import ScoredRun
-from encoderlab.scoring.metrics import by_label
-from encoderlab.text.examples import Answer, Example, SavedPrediction
+from encoderlab.report.spec import TableSpec, TaskColumn
+from encoderlab.text.examples import Example, SavedPrediction
 
 ERRORS_SHOWN = 10
 LABELS_SHOWN = 200
@@ -39,7 +38,7 @@ class Section(NamedTuple):
 
 
 def render(
-    job: Tabulate,
+    spec: TableSpec,
     grids: list[Grid],
     runs: list[ScoredRun],
     plots: dict[str, list[Plot]],
@@ -49,12 +48,12 @@ def render(
         _section(
             task, [graded for graded in runs if graded.run.task == task.name], plots[task.name]
         )
-        for task in job.tasks
+        for task in spec.tasks
         if task.name in plots
     ]
     return html.render(
         "report.html",
-        job=job,
+        spec=spec,
         findings=findings,
         grids=grids,
         sections=sections,
@@ -79,7 +78,9 @@ def _labels(runs: list[ScoredRun]) -> Iterator[LabelRow]:
     for graded, own in zip(runs, scores, strict=True):
         for seed in graded.seeds:
             found = graded.predictions(gold.shown, seed)
-            for label, counts in by_label(gold.task.kind, gold.examples[gold.shown], found).items():
+            for label, counts in gold.kind.counts_by_label(
+                gold.examples[gold.shown], found
+            ).items():
                 own[label].append(counts.f1)
                 sizes[label] = counts.gold
     for label in sorted(sizes, key=lambda label: (-sizes[label], label))[:LABELS_SHOWN]:
@@ -89,10 +90,5 @@ def _labels(runs: list[ScoredRun]) -> Iterator[LabelRow]:
 
 def _errors(graded: ScoredRun) -> Errors:
     """The surer a wrong answer, the worse. Some will be errors of the gold."""
-    fields = set(Answer.model_fields)
-    wrong = [
-        (example, found)
-        for example, found in graded.best
-        if any(getattr(example, field) != getattr(found, field) for field in fields)
-    ]
+    wrong = [(example, found) for example, found in graded.best if example.answer != found.answer]
     return Errors(len(wrong), sorted(wrong, key=lambda pair: -pair[1].confidence)[:ERRORS_SHOWN])

@@ -1,17 +1,19 @@
 """What a model's units make of a task's texts. Only its tokenizer or vocabulary is loaded."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
+from encoderlab import kinds
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.schema import SplitName
 from encoderlab.data.findings import SplitStatistics, TokenStatistics
 from encoderlab.errors import InputError
 from encoderlab.nn.windowing import UNKNOWN, Vocabulary, Windower, frequent
-from encoderlab.pipeline.stages.audit_jobs import MeasureTokens, ModelInput
+from encoderlab.report.spec import ModelInput
 from encoderlab.text import units
 from encoderlab.text.examples import Example
 
@@ -19,16 +21,17 @@ MOST_EXAMPLES = 20_000  # of each split
 CASES_SHOWN = 6
 
 
-def measure(job: MeasureTokens) -> None:
-    measured(job.reader, job.splits).write(job.output)
+def measure(
+    reader: ModelInput, splits: Mapping[SplitName, Path], folder_of: Callable[[Checkpoint], Path]
+) -> TokenStatistics:
+    """Count a model's tokens in each split. `folder_of` finds the files of its tokenizer.
 
-
-def measured(reader: ModelInput, splits: Mapping[SplitName, Path]) -> TokenStatistics:
-    """An encoder that cannot be had costs its own figures, not the page or the table."""
+    An encoder that cannot be had costs its own figures, not the page or the table.
+    """
     if reader.obstacle:
         return TokenStatistics(obstacle=reader.obstacle)
     try:
-        cutter, unknown_id = _cutter(reader)
+        cutter, unknown_id = _cutter(reader, folder_of)
         tally = _Tally(cutter, unknown_id, reader.longest_span)
         read = {name: tally.read(_sample(Example.read_all(p))) for name, p in splits.items()}
     except InputError as error:
@@ -84,17 +87,19 @@ class _Tally:
         )
 
 
-def _cutter(reader: ModelInput) -> tuple[Windower, int]:
+def _cutter(reader: ModelInput, folder_of: Callable[[Checkpoint], Path]) -> tuple[Windower, int]:
     """With the id of an unknown token. Imports are late, since they are slow."""
+    token_level = kinds.get(reader.reading.kind).token_level
     if reader.checkpoint:
-        from encoderlab.downloads import hub_models
         from encoderlab.nn.encoders import tokenization
 
-        folder = hub_models.tokenizer_folder(reader.checkpoint)
+        folder = folder_of(reader.checkpoint)
         tokenizer = tokenization.load_tokenizer(folder, reader.checkpoint)
         unknown = -1 if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         conventions = Conventions(prompt=reader.reading.prompt or "")
-        return tokenization.cutter_for(tokenizer, reader.reading, conventions), unknown
+        return tokenization.windower_for(
+            tokenizer, reader.reading, conventions, token_level
+        ), unknown
     segment = units.words_of(reader.reading.language) if reader.by_word else units.characters
     if reader.vectors:
         from gensim.models import KeyedVectors
@@ -102,4 +107,4 @@ def _cutter(reader: ModelInput) -> tuple[Windower, int]:
         entries = KeyedVectors.load_word2vec_format(str(reader.vectors), binary=True).index_to_key
     else:
         entries = frequent(Example.read_all(reader.train), segment, reader.min_count)
-    return Windower(Vocabulary(segment, entries), reader.reading), UNKNOWN
+    return Windower(Vocabulary(segment, entries), reader.reading, token_level), UNKNOWN

@@ -1,52 +1,64 @@
 """The last step: one table in each of its formats, and its figures."""
 
+from collections.abc import Iterator
+
 from encoderlab import files
 from encoderlab.files import write_lines
-from encoderlab.pipeline.stages.table_jobs import Tabulate
 from encoderlab.report import cells, latex, layout, markdown, table_page
 from encoderlab.report.cautions import findings, titled
 from encoderlab.report.last_whole import keep_last_whole
 from encoderlab.report.plots import Plot, plots
-from encoderlab.report.scored_runs import scored_runs
+from encoderlab.report.scored_runs import ScoredRun, scored_runs
+from encoderlab.report.spec import TableSpec
 from encoderlab.runs.results import save_preparation
+from encoderlab.runs.table_index import IndexedRun, index_of
 
 
-def tabulate(job: Tabulate) -> None:
-    _add_preparations(job)
-    runs, figures = scored_runs(job) if job.runs else [], {}
-    found = findings(job, runs)
-    if job.table.layout == "sizes":
-        frame = cells.sizes(job.tasks)
-        grids = [layout.sizes_grid(job, frame)]
+def write_table(spec: TableSpec) -> None:
+    _add_preparations(spec)
+    runs, figures = scored_runs(spec) if spec.runs else [], {}
+    found = findings(spec, runs)
+    if spec.table.layout == "sizes":
+        frame = cells.sizes(spec.tasks)
+        grids = [layout.sizes_grid(spec, frame)]
     else:
-        scored = cells.cells(runs, job.table.cost)
-        frame = cells.with_gaps(job, scored)
-        grids = list(layout.grids(job, frame, runs, found))
+        scored = cells.cells(runs, spec.table.cost)
+        frame = cells.with_gaps(spec, scored)
+        grids = list(layout.grids(spec, frame, runs, found))
         for task in dict.fromkeys(run.run.task for run in runs):
             own = [run for run in runs if run.run.task == task]
             figures[task] = plots(own, scored[scored["task"] == task])
-    if any(run.failure for run in job.runs):
-        keep_last_whole(job)
-    _save(job, figures)
-    write_lines(job.path("csv"), [cells.as_csv(frame)])
-    write_lines(job.path("tex"), latex.render(grids))
-    write_lines(job.path("md"), markdown.render(grids))
-    cautions = titled(job, found)
-    write_lines(job.path("html"), [table_page.render(job, grids, runs, figures, cautions)])
-    write_lines(job.findings, (" ".join(one.sentence().split()) for one in cautions))
+    if any(run.failure for run in spec.runs):
+        keep_last_whole(spec)
+    _save(spec, figures)
+    write_lines(spec.path("csv"), [cells.as_csv(frame)])
+    IndexedRun.write_all(index_of(spec.path("csv")), _index(spec, runs))
+    write_lines(spec.path("tex"), latex.render(grids))
+    write_lines(spec.path("md"), markdown.render(grids))
+    cautions = titled(spec, found)
+    write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, cautions)])
+    write_lines(spec.findings, (" ".join(one.sentence().split()) for one in cautions))
 
 
-def _add_preparations(job: Tabulate) -> None:
-    trains = {task.name: task.splits["train"] for task in job.tasks}
-    for run in job.runs:
+def _index(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[IndexedRun]:
+    merits = {run.folder: run.merit for run in runs}
+    for run in spec.runs:
+        folder = run.selection.parent
+        outcome = {"folder": None} if run.failure else {"folder": folder, "merit": merits[folder]}
+        yield IndexedRun(task=run.task, model=run.model, failure=run.failure, **outcome)
+
+
+def _add_preparations(spec: TableSpec) -> None:
+    trains = {task.name: task.splits["train"] for task in spec.tasks}
+    for run in spec.runs:
         save_preparation(run.selection.parent, run.preparation, trains[run.task])
 
 
-def _save(job: Tabulate, figures: dict[str, list[Plot]]) -> None:
-    for stale in job.plots.glob("*.pdf"):
+def _save(spec: TableSpec, figures: dict[str, list[Plot]]) -> None:
+    for stale in spec.plots.glob("*.pdf"):
         stale.unlink()
-    job.plots.mkdir(parents=True, exist_ok=True)
+    spec.plots.mkdir(parents=True, exist_ok=True)
     for task, own in figures.items():
         for plot in own:
-            with files.replacing(job.plots / f"{task}-{plot.name}.pdf") as scratch:
+            with files.replacing(spec.plots / f"{task}-{plot.name}.pdf") as scratch:
                 scratch.write_bytes(plot.pdf)

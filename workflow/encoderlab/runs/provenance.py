@@ -9,10 +9,9 @@ from datetime import UTC, datetime
 from importlib.metadata import distributions
 
 import encoderlab
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.files import Record
 from encoderlab.home import HOME, PACKAGE
-from encoderlab.pipeline.job import Job
-from encoderlab.pipeline.stages.model_jobs import Checkpoint
 
 _PACKAGES = (
     "datasets",
@@ -56,15 +55,16 @@ class Provenance(Record):
     @classmethod
     def of(
         cls,
-        job: Job,
+        job: str,
+        stage_version: int,
         data: dict[str, str],
         seconds: float,
         hardware: str = "cpu",
         encoder: Checkpoint | None = None,
     ) -> "Provenance":
         return cls(
-            job=job.key,
-            stage_version=job.VERSION,
+            job=job,
+            stage_version=stage_version,
             data=data,
             encoder=encoder and encoder.model_copy(update={"folder": None}),
             code=Code.running(),

@@ -1,15 +1,19 @@
-"""What trials, selections and tests leave for later steps. Reading it needs no torch."""
+"""The files that trials, selections and tests leave behind. Reading them needs no torch."""
 
 from pathlib import Path
 from typing import Any
 
 from encoderlab.files import Record
-from encoderlab.pipeline.stages.model_jobs import MODEL
 from encoderlab.runs.provenance import Provenance
 from encoderlab.scoring.counts import Scores
 from encoderlab.scoring.outcomes import Outcome
 from encoderlab.text.examples import Example
 from encoderlab.text.preparation import PREPARATION, Preparation
+
+RUNS = "results/runs"
+SELECTION, PROVENANCE = "selection.json", "provenance.json"  # in a run's folder
+MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
+SCORES, PREDICTIONS, DEV_PREDICTIONS = "scores.json", "predictions.jsonl", "dev-predictions.jsonl"
 
 
 class TrialResult(Record):

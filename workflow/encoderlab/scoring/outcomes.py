@@ -2,7 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import not_
 from statistics import fmean
+from typing import Annotated
+
+from pydantic import Field
 
 from encoderlab.files import Record
 from encoderlab.scoring.counts import Scores, selecting
@@ -20,10 +24,15 @@ class Outcome(Record):
     best_epoch: int | None = None
     dev: Scores = {}
     epochs: list[Epoch] = []
+    lower_is_better: Annotated[bool, Field(exclude_if=not_)] = False
+
+    def merit(self, scores: Scores) -> float:
+        """Return the score that selects, with its sign turned if lower is better."""
+        return -selecting(scores) if self.lower_is_better else selecting(scores)
 
 
 def mean_dev(outcomes: Iterable[Outcome]) -> dict[float | None, float]:
-    """The mean over seeds of each learning rate at which no seed diverged."""
+    """Return the mean dev score over seeds, for each learning rate at which none diverged."""
     by_rate = defaultdict(list)
     for outcome in outcomes:
         by_rate[outcome.learning_rate].append(outcome)
@@ -35,6 +44,7 @@ def mean_dev(outcomes: Iterable[Outcome]) -> dict[float | None, float]:
 
 
 def best_rates(outcomes: Iterable[Outcome]) -> list[float | None]:
-    """The best first. Of equal rates, the earlier wins."""
-    means = mean_dev(outcomes)
-    return sorted(means, key=lambda rate: -means[rate])
+    """Return the learning rates from best to worst on dev. Of equal ones, the earlier wins."""
+    means = mean_dev(outcomes := list(outcomes))
+    sign = 1 if any(outcome.lower_is_better for outcome in outcomes) else -1
+    return sorted(means, key=lambda rate: sign * means[rate])

@@ -11,7 +11,7 @@ from math import inf, lcm
 import numpy as np
 from scipy import special
 
-from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
+from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Sums, Tally
 
 ENUMERATED = 11  # Up to this many differing examples, every way to swap is tried.
 _SWAPS = 2**ENUMERATED
@@ -20,7 +20,7 @@ _FEW_AS_LARGE = 10  # A tail with fewer random swaps in it is taken from the nor
 _ROUNDING = 1e-9
 
 
-def deviate(first: Sequence[Tally], second: Sequence[Tally]) -> float:
+def deviate(first: Sequence[Tally | Sums], second: Sequence[Tally | Sums]) -> float:
     """Return the normal deviate of the two-sided p-value, or infinity if no test is needed.
 
     Each system has one tally a seed. An example is swapped for all seeds at once.

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from encoderlab.scoring import randomization, small_samples
-from encoderlab.scoring.metrics import Measure
-from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
+from encoderlab.scoring.metrics import Measure, SumMeasure
+from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Sums, Tally, tally_of
 
 RESAMPLES = 2000
 LEVEL = 0.05
@@ -25,7 +25,8 @@ _FAR = 7.0  # standard errors
 class Estimate(NamedTuple):
     values: Floats  # of each seed
     draws: Floats  # (seeds, resamples)
-    tallies: Sequence[Tally] = ()  # of each seed
+    tallies: Sequence[Tally | Sums] = ()  # of each seed
+    bounds: tuple[float, float] = (0.0, 100.0)
 
     @property
     def value(self) -> float:
@@ -37,28 +38,30 @@ class Estimate(NamedTuple):
         reach, bias = self._from_examples()
         reach = np.sqrt(reach**2 + added * special.stdtrit(freedom, LEVEL / 2) ** 2)
         below, above = reach * small_samples.narrowing(bias, reach.mean() / _Z, LEVEL)
-        return max(0.0, self.value - below), min(100.0, self.value + bias + above)
+        low, high = self.bounds
+        return max(low, self.value - below), min(high, self.value + bias + above)
 
     def _from_examples(self) -> tuple[Floats, float]:
         """Return how far other examples move the score down and up, and by how much it is low."""
         draws = self.draws.mean(0)
         ends = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
-        if self.tallies and all(tally.classes for tally in self.tallies):
+        tallies = [tally for tally in self.tallies if isinstance(tally, Tally)]
+        if tallies and all(tally.classes for tally in tallies):
             # Resamples repeat examples, so they score lower still. Only their spread is used.
-            missed = np.mean([small_samples.macro_reach(tally, _Z) for tally in self.tallies], 0)
-            bias = float(np.mean([small_samples.macro_bias(tally) for tally in self.tallies]))
+            missed = np.mean([small_samples.macro_reach(tally, _Z) for tally in tallies], 0)
+            bias = float(np.mean([small_samples.macro_bias(tally) for tally in tallies]))
             # With small classes that spread is too narrow, and the jackknife's as much too wide.
-            jackknife = sum(map(small_samples.macro_error, self.tallies))
+            jackknife = sum(map(small_samples.macro_error, tallies))
             widening = math.sqrt(max(1.0, jackknife / max(1e-9, self.draws.std(1).sum())))
             return np.hypot((ends - draws.mean()) * widening, missed), bias
         reach = np.maximum(0, (ends - self.value) * [-1, 1])
-        wilson = [small_samples.micro_reach(tally, draws.var(), _Z) for tally in self.tallies]
+        wilson = [small_samples.micro_reach(tally, draws.var(), _Z) for tally in tallies]
         return np.maximum(reach, np.mean(wilson or [reach], 0)), 0.0
 
 
 def estimates(systems: Sequence[Sequence[Measure]], resamples: int = RESAMPLES) -> list[Estimate]:
-    """For each system, one measure a seed. All are of the same examples."""
-    tallies = [[Tally.of(measure) for measure in seeds] for seeds in systems]
+    """Bootstrap each system. It has one measure a seed, and all are of the same examples."""
+    tallies = [[tally_of(measure) for measure in seeds] for seeds in systems]
     flat, size = [tally for seeds in tallies for tally in seeds], len(systems[0][0].items)
     random, draws = np.random.default_rng(0), np.empty((len(flat), resamples))
     step = max(1, WEIGHTS_AT_ONCE // size)
@@ -70,18 +73,22 @@ def estimates(systems: Sequence[Sequence[Measure]], resamples: int = RESAMPLES) 
             draws[row, start : start + count] = tally.scores(tally.counts @ weights)
     parts = np.split(draws, np.cumsum([len(seeds) for seeds in systems])[:-1])
     return [
-        Estimate(np.array([measure.value for measure in seeds]), part, own)
+        Estimate(np.array([measure.value for measure in seeds]), part, own, _bounds(seeds[0]))
         for seeds, part, own in zip(systems, parts, tallies, strict=True)
     ]
 
 
-def p_values(rivals: Sequence[Estimate]) -> list[float | None]:
+def _bounds(measure: Measure) -> tuple[float, float]:
+    return measure.bounds if isinstance(measure, SumMeasure) else (0.0, 100.0)
+
+
+def p_values(rivals: Sequence[Estimate], lower_is_better: bool = False) -> list[float | None]:
     """Return each system's p-value against the best; None for the best.
 
     The best is picked after the fact, so every pair could have been the one compared. Tukey's
     range allows for that: among equal systems, any is marked in one table of twenty.
     """
-    best = max(rivals, key=lambda estimate: estimate.value)
+    best = (min if lower_is_better else max)(rivals, key=lambda estimate: estimate.value)
     return [
         None if other is best else _range_tail(_z(best, other), len(rivals)) for other in rivals
     ]
@@ -110,17 +117,14 @@ def _z(first: Estimate, second: Estimate) -> float:
 
 
 def _range_tail(z: float, count: int) -> float:
-    """The chance that two of `count` normal scores lie `z` standard errors apart."""
-    lowest = np.linspace(-8, 8, 3201)
-    within = special.ndtr(lowest + z * math.sqrt(2)) - special.ndtr(lowest)
-    density = np.exp(-(lowest**2) / 2) / math.sqrt(2 * math.pi)
-    return max(0.0, 1 - count * float(np.trapezoid(density * within ** (count - 1), lowest)))
+    """Return the chance that two of `count` normal scores lie `z` standard errors apart."""
+    return float(stats.studentized_range.sf(z * math.sqrt(2), count, math.inf))
 
 
 def _from_seeds(systems: list[Estimate]) -> tuple[float, float]:
     """The variance that seeds add to that of the examples, and its degrees of freedom."""
     added = whole = doubt = 0.0
-    for values, draws, _ in systems:
+    for values, draws, *_ in systems:
         if (seeds := len(values)) > 1:
             # Seeds differ on these examples partly by chance, which resampling has counted.
             counted = (draws - draws.mean(1, keepdims=True)).var(0, ddof=1).mean()

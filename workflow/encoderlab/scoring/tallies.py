@@ -1,13 +1,13 @@
 """A metric's counts for each example, from which it follows under any weights of the examples."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from encoderlab.scoring.metrics import Measure
+from encoderlab.scoring.metrics import Measure, SetMeasure
 
 WEIGHTS_AT_ONCE = 2_000_000
 
@@ -16,12 +16,14 @@ Classes = dict[Hashable, int]
 
 
 class Tally(NamedTuple):
+    """The counts behind a SetMeasure, as a matrix that a resample's weights multiply."""
+
     formula: str
     classes: Classes  # the number of each; empty for a micro-averaged metric
     counts: sparse.csr_array  # correct, predicted and gold for each class; a column an example
 
     @classmethod
-    def of(cls, measure: Measure) -> "Tally":
+    def of(cls, measure: SetMeasure) -> "Tally":
         classes: Classes = {}
         is_macro = measure.formula == "macro"
         rows, columns = [], []
@@ -56,3 +58,23 @@ class Tally(NamedTuple):
         shares = np.divide(correct, whole, out=np.zeros_like(whole), where=whole > 0)
         percent: Floats = 100 * shares.sum(0) / np.maximum(1, (whole > 0).sum(0))
         return percent
+
+
+class Sums(NamedTuple):
+    """The statistics behind a SumMeasure, with the methods of a Tally."""
+
+    formula: Callable[..., Floats]
+    counts: sparse.csr_array  # a row for each statistic, and a column for each example
+    classes: Classes = {}
+
+    def counts_by(self, _classes: Classes) -> sparse.csr_array:
+        return self.counts
+
+    def scores(self, totals: Floats) -> Floats:
+        return self.formula(*totals)
+
+
+def tally_of(measure: Measure) -> Tally | Sums:
+    if isinstance(measure, SetMeasure):
+        return Tally.of(measure)
+    return Sums(measure.formula, sparse.csr_array(np.array(measure.items, float).T))

@@ -1,9 +1,9 @@
 """Examples and answers, for every kind of task."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from encoderlab.files import Record
 from encoderlab.text.segmented import spaced
@@ -18,32 +18,47 @@ _IF_PRESENT = Field(exclude_if=lambda value: value is None)
 
 
 class Answer(Record):
-    """Exactly one field is set: that of the task's kind."""
+    """Exactly one field is set: that of the task's kind. A kind may bring a field of its own."""
+
+    model_config = ConfigDict(extra="allow")
 
     spans: Annotated[list[Span] | None, _IF_PRESENT] = None
     label: Annotated[str | None, _IF_PRESENT] = None
     aspects: Annotated[Aspects | None, _IF_PRESENT] = None
 
     @property
+    def answer(self) -> dict[str, Any]:
+        """Return the field that is set, under its name."""
+        fields = {"spans": self.spans, "label": self.label, "aspects": self.aspects}
+        return {k: v for k, v in (fields | (self.model_extra or {})).items() if v is not None}
+
+    @property
     def labels(self) -> list[str]:
-        """The label of each span, the one label, or each aspect with its polarity."""
+        """Return each span's label, the one label, or each aspect with its polarity.
+
+        An answer in a kind's own field counts under the name of that field.
+        """
         if self.aspects is not None:
             return [
                 f"{aspect}: {polarity}" if polarity else aspect
                 for aspect, polarity in self.aspects.items()
             ]
-        return [self.label] if self.label else [span.label for span in self.spans or []]
+        if self.label:
+            return [self.label]
+        return [span.label for span in self.spans or []] or list(self.model_extra or [])
 
 
 class Prediction(Answer):
-    """A model's answer."""
+    """A model's answer to one input."""
 
     confidence: Probability  # that all of it is right
-    parts: list[Probability] = []  # that each span or aspect is
+    parts: list[Probability] = []  # the probability of each span or aspect
     truncated: bool = False  # the model saw only the start of the text
 
 
 class Input(Record):
+    """The text, or the pair of texts, that a model is given."""
+
     text: str
     text_pair: Annotated[str | None, _IF_PRESENT] = None
     segmented: Annotated[str | None, _IF_PRESENT] = None  # the text with its words joined
@@ -54,7 +69,7 @@ class Input(Record):
         return f"{self.text} {self.text_pair}" if self.text_pair else self.text
 
     def unjoined(self) -> Self:
-        """Of a question that came word-segmented."""
+        """Return a word-segmented input with plain texts, and the joined ones beside them."""
         pair = self.text_pair and spaced(self.text_pair)
         joined = {"segmented": self.text, "segmented_pair": self.text_pair}
         return self.model_copy(update={"text": spaced(self.text), "text_pair": pair, **joined})
@@ -65,22 +80,28 @@ class _Identified(Record):
 
 
 class Example(Answer, Input, _Identified):
-    pass
+    """An input with its gold answer, as it stands in train.jsonl."""
+
+    model_config = Answer.model_config
 
 
 class SavedPrediction(Answer, _Identified):
+    """A line of predictions.jsonl."""
+
+    model_config = Answer.model_config
+
     confidence: float
 
     @classmethod
-    def of(cls, example: Example, guess: Prediction) -> Self:
-        return cls(id=example.id, **{k: v for k, v in guess if k in cls.model_fields})
+    def of(cls, example: Example, prediction: Prediction) -> Self:
+        return cls(id=example.id, confidence=prediction.confidence, **prediction.answer)
 
 
 Q = TypeVar("Q", bound=Input)
 
 
 def chunks(questions: Iterable[Q]) -> Iterator[list[Q]]:
-    """The groups in which any number of texts is answered, so that memory stays bounded."""
+    """Yield the inputs in groups of bounded size, so that any number fits into memory."""
     chunk: list[Q] = []
     size = 0
     for question in questions:

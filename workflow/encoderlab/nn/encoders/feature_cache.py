@@ -1,90 +1,98 @@
-"""The feature cache: a frozen encoder reads each window once, for all epochs, rates and seeds.
+"""The feature cache: a frozen encoder reads each text once, for all epochs, rates and seeds.
 
-A shard is one file of (windows, vectors, width), named by a hash of what was read. All lengths
-share a folder, so a text that fits several is encoded once, and a restart skips what is there.
+A shard is a file of (windows, vectors, width) in fp16, named by a hash of its tokens. All lengths
+share a folder of shards, so a text that fits several is encoded once, and a restart skips what is
+there. A split's windows are saved too, so a training needs neither the encoder nor its tokenizer.
 """
 
 import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from filelock import FileLock
 
 from encoderlab import files
-from encoderlab.files import Record
-from encoderlab.methods import building
-from encoderlab.nn import batching, devices
-from encoderlab.nn.encoders.transformer import Transformer
+from encoderlab.models.feature_index import INDEX, WINDOWS, FeatureIndex, ShardEntry
+from encoderlab.nn import batching
 from encoderlab.nn.fast_cpu import threads
+from encoderlab.nn.input_layers import shard_groups
 from encoderlab.nn.micro_batches import MicroBatcher
-from encoderlab.nn.windowing import Floats, Window, WindowedText
-from encoderlab.pipeline.stages.model_jobs import Encode
+from encoderlab.nn.windowing import Window, WindowedText, windows_of
 from encoderlab.progress import Progress
 from encoderlab.text.examples import Example, chunks
+from encoderlab.text.units import Segmenter
+
+if TYPE_CHECKING:
+    from encoderlab.nn.encoders.transformer import Transformer
 
 Shard = list[Window]
 
 
-class Features(Record):
-    windows: int
-    tokens: int
-    width: int
-    precision: str
-
-
-class Cache:
-    def __init__(self, job: Encode, transformer: Transformer) -> None:
-        self._job, self._transformer = job, transformer
-        self._folder, self._origin = job.shared.folder, job.shared.fingerprint()
+class FeatureWriter:
+    def __init__(self, transformer: "Transformer", shards: Path, origin: str, name: str) -> None:
+        """`shards` is their folder, and `origin` identifies the encoder and its settings."""
+        self._transformer, self._folder, self._origin, self._name = (
+            transformer,
+            shards,
+            origin,
+            name,
+        )
         if sentence := transformer.conventions.sentence:
             self._origin += sentence.model_dump_json()
-        self._passes = MicroBatcher.for_predicting(transformer.device)
+        self._micro_batcher = MicroBatcher.for_predicting(transformer.device)
 
-    def attach(self, texts: Sequence[WindowedText]) -> None:
-        """Points each window at its features."""
-        self.fill([shards := batching.shards(texts)])
-        for shard in shards:
-            for window, features in zip(shard, self._mapped(shard), strict=True):
-                window.features = features
+    def encode(self, examples: Sequence[Example], folder: Path, as_predicted: bool) -> FeatureIndex:
+        """Write the shards that are missing, and save the windows and their index in `folder`.
 
-    def fill(self, chunks: list[list[Shard]]) -> None:
-        """Write the shards that are missing. Only those of one chunk are encoded together."""
-        transformer = self._transformer
+        With `as_predicted`, texts are encoded in the very batches that `predict` would make.
+        """
+        parts = chunks(examples) if as_predicted else [examples]
+        texts = [[self._transformer.windower(example) for example in part] for part in parts]
+        by_chunk = [[(self._path(shard), shard) for shard in batching.shards(x)] for x in texts]
+        self._fill(by_chunk)
+        shards = [pair for chunk in by_chunk for pair in chunk]
+        _save_windows(folder / WINDOWS, [text for own in texts for text in own], shards)
+        vectors_of = self._transformer.vectors_of
+        index = FeatureIndex(
+            width=self._transformer.width,
+            conventions=self._transformer.conventions,
+            tokens=_tokens(shard for _, shard in shards),
+            shards=[ShardEntry(path, len(shard), vectors_of(shard[0])) for path, shard in shards],
+        )
+        index.write(folder / INDEX)
+        return index
+
+    def _fill(self, by_chunk: list[list[tuple[Path, Shard]]]) -> None:
+        device = self._transformer.device
         # Chunks may repeat each other, and two threads must not write one file.
-        paths = {self._path(shard): shard for own in reversed(chunks) for shard in own}
-        wanted = {id(shard) for path, shard in paths.items() if not path.is_file()}
-        missing = [[shard for shard in own if id(shard) in wanted] for own in chunks]
-        if not (groups := [group for own in missing for group in transformer.groups(own)]):
+        firsts = {path: shard for chunk in reversed(by_chunk) for path, shard in chunk}
+        missing = [[s for p, s in x if firsts[p] is s and not p.is_file()] for x in by_chunk]
+        if not (groups := [group for own in missing for group in shard_groups(own, device)]):
             return
-        transformer.check()  # a checkpoint that does not work leaves no file
+        self._transformer.check()  # a checkpoint that does not work leaves no file
         self._folder.mkdir(parents=True, exist_ok=True)
-        total, new = sum(map(_tokens, chunks)), sum(map(_tokens, groups))
-        # Other lengths and trials may miss them too.
-        with FileLock(self._folder / ".lock"), transformer.device.settings():
+        total = _tokens(shard for chunk in by_chunk for _, shard in chunk)
+        new = sum(map(_tokens, groups))
+        with FileLock(self._folder / ".lock"), device.settings():  # other lengths write here too
             for path in files.scratch_in(self._folder):
                 files.remove(path)
-            progress = Progress(self._job.name, total, total - new)
-            for tokens in threads.side_by_side(transformer.device, self._write, groups[::-1]):
+            progress = Progress(self._name, total, total - new)
+            for tokens in threads.side_by_side(device, self._write, groups[::-1]):
                 progress.advance(tokens)
         progress.show(f"{new:,} tokens encoded, of {total:,}")
 
     def _write(self, group: list[Shard]) -> int:
-        if missing := [shard for shard in group if not self._path(shard).is_file()]:
-            features = self._passes.map(self._transformer.features, batching.joined(group))
-            for shard in missing:
-                vectors = self._transformer.vectors_of(shard[0])
-                content = np.stack([features[window][:vectors] for window in shard]).tobytes()
-                with files.replacing(self._path(shard)) as scratch:
-                    scratch.write_bytes(content)
+        paths = {path: shard for shard in group if not (path := self._path(shard)).is_file()}
+        if paths:
+            features = self._micro_batcher.map(self._transformer.features, batching.joined(group))
+        for path, shard in paths.items():
+            vectors = self._transformer.vectors_of(shard[0])
+            with files.replacing(path) as scratch:
+                scratch.write_bytes(np.stack([features[w][:vectors] for w in shard]).tobytes())
         return _tokens(group)
-
-    def _mapped(self, shard: Shard) -> Floats:
-        """Unlike numpy, torch keeps no file open for that."""
-        shape = len(shard), self._transformer.vectors_of(shard[0]), self._transformer.width
-        array = torch.from_file(str(self._path(shard)), size=int(np.prod(shape)), dtype=torch.half)
-        return array.view(shape).numpy()
 
     def _path(self, shard: Shard) -> Path:
         digest = hashlib.sha256(f"{self._origin} {[window.second for window in shard]}".encode())
@@ -93,21 +101,52 @@ class Cache:
         return self._folder / f"{digest.hexdigest()[:24]}.f16"
 
 
-def encode(job: Encode) -> None:
-    checkpoint, conventions = building.encoder_of(job.checkpoint, job.reading, job.per_text)
-    transformer = Transformer(checkpoint, job.reading, conventions, devices.find(), job.precision)
-    examples = Example.read_all(job.examples)
+def load(
+    folder: Path, examples: Sequence[Example], segment: Segmenter | None
+) -> list[WindowedText]:
+    """Return the examples' windows with their features mapped. `segment` gives a text's units."""
+    index, stored = FeatureIndex.read(folder / INDEX), np.load(folder / WINDOWS)
+    # Unlike numpy, torch keeps no file open for a mapping.
     shards = [
-        batching.shards([transformer.cutter(example) for example in chunk])
-        for chunk in (chunks(examples) if job.as_predicted else [examples])
+        torch.from_file(str(path), size=rows * vectors * index.width, dtype=torch.half)
+        .view(rows, vectors, index.width)
+        .numpy()
+        for path, rows, vectors in index.shards
     ]
-    Cache(job, transformer).fill(shards)
-    Features(
-        windows=sum(len(shard) for own in shards for shard in own),
-        tokens=sum(map(_tokens, shards)),
-        width=transformer.width,
-        precision=transformer.arithmetic,
-    ).write(job.output)
+    pairs = zip(examples, stored["truncated"].tolist(), strict=True)
+    texts = [WindowedText(segment(e.text) if segment else [], [], cut) for e, cut in pairs]
+    ids, anchors = stored["ids"], stored["anchors"]
+    for text, shard, row, tokens, units, first, start, stop, second in stored["windows"].tolist():
+        window = Window(ids[:tokens], anchors[:units], first, slice(start, stop), second or None)
+        window.features, ids, anchors = shards[shard][row], ids[tokens:], anchors[units:]
+        texts[text].windows.append(window)
+    return texts
+
+
+def _save_windows(path: Path, texts: list[WindowedText], shards: list[tuple[Path, Shard]]) -> None:
+    places = {w: (at, row) for at, (_, own) in enumerate(shards) for row, w in enumerate(own)}
+    table = [
+        (
+            at,
+            *places[w],
+            len(w.ids),
+            len(w.anchors),
+            w.first,
+            *w.owned.indices(len(w.anchors))[:2],
+            w.second or 0,
+        )
+        for at, text in enumerate(texts)
+        for w in text.windows
+    ]
+    none, windows = np.empty(0, np.int64), windows_of(texts)
+    with files.replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(
+            file,
+            windows=np.array(table, np.int64),
+            ids=np.concatenate([none, *(window.ids for window in windows)]),
+            anchors=np.concatenate([none, *(window.anchors for window in windows)]),
+            truncated=np.array([text.truncated for text in texts]),
+        )
 
 
 def _tokens(shards: Iterable[Shard]) -> int:

@@ -14,9 +14,9 @@ from transformers.models.auto.tokenization_auto import (
 
 from encoderlab.checkpoints import traits
 from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError, excerpt
 from encoderlab.nn.windowing import Subwords, Tokenize, Windower, WordByWord
-from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text import segmented, segmenters
 from encoderlab.text.units import smallest_units_of
 
@@ -108,7 +108,9 @@ class Template(NamedTuple):
         return cls(before, between, after, any(probe.get("token_type_ids", [])))
 
 
-def cutter_for(tokenizer: Any, reading: InputSettings, conventions: Conventions) -> Windower:
+def windower_for(
+    tokenizer: Any, reading: InputSettings, conventions: Conventions, token_level: bool
+) -> Windower:
     segment, at_last = smallest_units_of(reading.language), conventions.decoder
     tokens: Tokenize
     if reading.keeps_words:
@@ -134,7 +136,9 @@ def cutter_for(tokenizer: Any, reading: InputSettings, conventions: Conventions)
         )
     sentence = conventions.sentence
     lower_case = bool(sentence and sentence.lower_case)
-    return Windower(tokens, reading, between, conventions.prompt, lower_case, bool(sentence))
+    return Windower(
+        tokens, reading, token_level, between, conventions.prompt, lower_case, bool(sentence)
+    )
 
 
 def _separator(tokenizer: Any) -> list[int]:

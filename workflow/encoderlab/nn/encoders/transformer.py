@@ -11,7 +11,9 @@ import torch
 import transformers
 from torch import Tensor
 
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Precision
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError, first_line, is_out_of_memory
@@ -19,11 +21,15 @@ from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.encoders import loading
 from encoderlab.nn.encoders.sentence_pooling import SentencePooling
-from encoderlab.nn.encoders.tokenization import Template, cutter_for, load, load_tokenizer, unusable
+from encoderlab.nn.encoders.tokenization import (
+    Template,
+    load,
+    load_tokenizer,
+    unusable,
+    windower_for,
+)
 from encoderlab.nn.fast_cpu import kernels
-from encoderlab.nn.micro_batches import MOST_IN_PREDICTING
 from encoderlab.nn.windowing import Floats, Window
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, InputSettings
 
 CPU_TOKENS_PER_BATCH = 1024
 
@@ -40,6 +46,7 @@ class Transformer:
         conventions: Conventions,
         device: Device,
         precision: Precision,
+        token_level: bool,
         classes: int = 0,
         exported: bool = False,
     ) -> None:
@@ -62,8 +69,8 @@ class Transformer:
         self.width: int = self._pooling.width if self._pooling else width
         self.tokenizer = load_tokenizer(self.folder, checkpoint, conventions.exact_tokenizer)
         self._template = Template.of(self.tokenizer)
-        self.marks = {*self._template.before, *self._template.after}  # ids around every window
-        self.cutter = cutter_for(self.tokenizer, reading, conventions)
+        self.special_tokens = {*self._template.before, *self._template.after}
+        self.windower = windower_for(self.tokenizer, reading, conventions, token_level)
         self.expect_changes()
 
     @property
@@ -87,7 +94,7 @@ class Transformer:
         if len(self.tokenizer) > rows:
             raise unusable(self._checkpoint, "its tokenizer has more entries than embeddings")
         special = len(self._template.before + self._template.after)
-        special += len(self.cutter.between) if self._reading.kind != "spans" else 0
+        special += 0 if self.windower.token_level else len(self.windower.between)
         if self._reading.window > (limit := loading.positions(network) - special):
             raise InputError(
                 f"seq_len {self._reading.window} is more than {self._checkpoint} can see. "
@@ -126,7 +133,7 @@ class Transformer:
     def outputs(self, windows: Sequence[Window]) -> Tensor:
         """Return the head's scores, or else (windows, vectors, width).
 
-        The vectors are those of the tokens without the marks, or a sentence encoder's one.
+        The vectors are those of the tokens without the special ones, or a sentence encoder's one.
         """
         before, _, after, typed = self._template
         rows = [np.concatenate([before, w.ids, after]).astype(np.int64) for w in windows]
@@ -177,10 +184,6 @@ class Transformer:
     @property
     def arithmetic(self) -> str:
         return self.device.arithmetic(self._precision)
-
-    def groups(self, shards: list[list[Window]]) -> list[list[list[Window]]]:
-        """Group the shards that are encoded together. A GPU gains from few, padded passes."""
-        return batching.neighbours(shards, MOST_IN_PREDICTING if self.device.is_gpu else 0)
 
     def batches(self, group: list[Window]) -> list[list[Window]]:
         if self.device.is_gpu:

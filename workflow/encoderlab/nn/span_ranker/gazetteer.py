@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor, nn
 
-from encoderlab.models.configs import GazetteerEntry, TargetStatistics
+from encoderlab.models.network_config import GazetteerEntry, TargetStatistics
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.span_ranker import candidates, subsets

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from encoderlab.models.configs import NetworkConfig, TargetStatistics
+from encoderlab.models.network_config import LONGEST_TARGET, NetworkConfig, TargetStatistics
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.network import Network
@@ -21,7 +21,6 @@ from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
 from encoderlab.nn.span_ranker.candidates import Candidates
 from encoderlab.nn.span_ranker.decoding import best_prediction, likeliest_of
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
-from encoderlab.pipeline.stages.model_jobs import LONGEST_TARGET
 from encoderlab.text.examples import Answer, Prediction
 from encoderlab.text.tags import TagSet
 from encoderlab.text.units import Unit
@@ -36,6 +35,8 @@ CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
 
 
 class SpanRanker(Network):
+    TOKEN_LEVEL = True
+
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__(description, device, dropout)
         self.labels, self._tags = description.labels, TagSet(description.labels)
@@ -65,10 +66,10 @@ class SpanRanker(Network):
         scores: Tensor = self.output(states)
         return scores.view(*mask.shape, 3, -1)
 
-    def lessons(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
+    def targets(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
         gold = [self._gold(answer, text) for answer, text in zip(answers, texts, strict=True)]
         self._know(gazetteer.targets_of(texts, gold, self.lookup is not None))
-        rows = super().lessons(answers, texts)
+        rows = super().targets(answers, texts)
         return rows if any(row[:, GOLD_LENGTH].any() for row in rows) else []
 
     def _gold(self, answer: Answer, text: WindowedText) -> list[gazetteer.Mention]:
@@ -79,7 +80,7 @@ class SpanRanker(Network):
             if stop - first <= LONGEST_TARGET
         ]
 
-    def targets(self, answer: Answer, text: WindowedText) -> list[Integers]:
+    def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
         whole = np.zeros((len(text.units), 4), np.int64)
         whole[:, CODE] = candidates.codes(text.units)
         for first, units, label in self._gold(answer, text):
@@ -90,7 +91,7 @@ class SpanRanker(Network):
             row[:, PARTIAL] = len(row) < len(whole)
         return rows
 
-    def cost(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
         noted, send = batching.stacked(targets), self.device.send
         found = Candidates(noted[..., CODE], np.array(list(map(len, targets))), self._longest)
         starts = noted[..., GOLD_LENGTH].nonzero()

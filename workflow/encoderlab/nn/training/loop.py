@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from encoderlab import memory, stopping
+from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import batching
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.network import Network
 from encoderlab.nn.training.optimiser import Optimiser, mean_loss, rate_factor, seed_torch
-from encoderlab.nn.training.resuming import Resumer
+from encoderlab.nn.training.resuming import ResumeFile, Resumer
 from encoderlab.nn.windowing import Integers, Window, sizes
-from encoderlab.pipeline.stages.model_jobs import Train
 from encoderlab.progress import Progress, say
 from encoderlab.scoring.counts import Scores, selecting
 from encoderlab.scoring.outcomes import Epoch, Outcome
@@ -34,55 +34,67 @@ class Fitted(NamedTuple):
 
 class TrainingLoop:
     def __init__(
-        self, job: Train, model: Network, windows: Sequence[Window], targets: Sequence[Integers]
+        self,
+        settings: NetworkSettings,
+        model: Network,
+        windows: Sequence[Window],
+        targets: Sequence[Integers],
+        lower_is_better: bool = False,
+        resume: ResumeFile | None = None,
     ) -> None:
-        self._job, self._schedule = job, job.schedule
+        self._outcome = Outcome(
+            learning_rate=settings.learning_rate,
+            seed=settings.seed,
+            lower_is_better=lower_is_better,
+        )
+        self._settings, self._schedule = settings, settings.schedule
         self._model, self._device = model, model.device
         self._windows, self._targets, self._sizes = windows, targets, sizes(windows)
         self._examples = model.examples(windows)
         self._lengths = [sum(self._sizes[at] for at in example) for example in self._examples]
-        self._steps_per_epoch = math.ceil(len(self._examples) / job.schedule.batch_size)
+        self._steps_per_epoch = math.ceil(len(self._examples) / settings.schedule.batch_size)
         self._weights = {name: value.detach() for name, value in model.named_parameters()}
         on_cpu = CPU_VALUES_PER_PASS // model.widest
         self._passes = MicroBatcher.for_training(
             model.device,
-            CPU_POSITIONS_PER_TUNING_PASS if job.tunes_transformer else on_cpu,
+            CPU_POSITIONS_PER_TUNING_PASS if settings.tunes_transformer else on_cpu,
             weights=sum(value.numel() for value in self._weights.values()),
             values=model.widest + model.input.tuned_values,
         )
         # With the weights, what follows is all that a restart needs, as of the last whole step.
         self.optimiser = Optimiser(
-            model, job.schedule.weight_decay, model.device, job.schedule.precision
+            model, settings.schedule.weight_decay, model.device, settings.schedule.precision
         )
         self._epochs: list[Epoch] = []
         self._best: dict[str, Tensor] = {}
         self._answers: list[str] = []  # of the best epoch
         self._random: dict[str, Tensor] = {}
-        self.resumer = Resumer(job, self._capture)
+        self.resumer = Resumer(settings.name, resume, self._capture)
 
     def run(self, evaluate: Evaluate) -> Fitted:
         """Train, and leave the model with the weights of its best epoch on dev."""
-        job = self._job
+        settings = self._settings
         if stored := self.resumer.load():
             self._restore(stored)
-        progress = Progress(job.name, self._steps_per_epoch * job.schedule.epochs, self._step)
-        outcome = Outcome(learning_rate=job.learning_rate, seed=job.seed)
+        progress = Progress(
+            settings.name, self._steps_per_epoch * settings.schedule.epochs, self._step
+        )
         with self.resumer.saving_when_stopped(), self._device.settings():
             while not self._is_over():
                 self._train_epoch(progress)
                 if self.optimiser.diverged:
                     epoch = len(self._epochs) + 1
-                    say(f"{job.name}: diverged in epoch {epoch}, so this learning rate loses")
+                    say(f"{settings.name}: diverged in epoch {epoch}, so this learning rate loses")
                     lost = {"diverged": True, "epochs": self._epochs}
-                    return Fitted(outcome.model_copy(update=lost), [])
+                    return Fitted(self._outcome.model_copy(update=lost), [])
                 last = self._record(*evaluate())
                 self.resumer.save_if_due()
-                scores = f"loss {last.loss:.3f}, dev F1 {selecting(last.dev):.2f}"
+                scores = f"loss {last.loss:.3f}, dev score {selecting(last.dev):.2f}"
                 progress.show(f"epoch {len(self._epochs)}, {scores}")
             self._adopt(self._best)
         dev = self._epochs[self._best_epoch - 1].dev
         best = {"best_epoch": self._best_epoch, "dev": dev, "epochs": self._epochs}
-        return Fitted(outcome.model_copy(update=best), self._answers)
+        return Fitted(self._outcome.model_copy(update=best), self._answers)
 
     @property
     def _step(self) -> int:
@@ -91,7 +103,7 @@ class TrainingLoop:
     @property
     def _best_epoch(self) -> int:
         """Counted from 1; the earliest of equals."""
-        scores = [selecting(epoch.dev) for epoch in self._epochs]
+        scores = [self._outcome.merit(epoch.dev) for epoch in self._epochs]
         return scores.index(max(scores)) + 1
 
     def _is_over(self) -> bool:
@@ -100,12 +112,14 @@ class TrainingLoop:
         return done >= schedule.epochs or stale >= (schedule.patience or math.inf)
 
     def _train_epoch(self, progress: Progress) -> None:
-        job, optimiser, epoch = self._job, self.optimiser, len(self._epochs)
-        seed_torch(job.seed, epoch)
+        settings, optimiser, epoch = self._settings, self.optimiser, len(self._epochs)
+        seed_torch(settings.seed, epoch)
         if optimiser.steps:
             self._device.set_random_state(self._random)
         self._model.train()
-        batches = batching.shuffled(self._lengths, job.schedule.batch_size, job.seed, epoch)
+        batches = batching.shuffled(
+            self._lengths, settings.schedule.batch_size, settings.seed, epoch
+        )
         ahead = STEPS_AHEAD if self._device.is_gpu else 1
         while optimiser.steps < len(batches) and not optimiser.diverged:
             self._train_step(batches[optimiser.steps])
@@ -138,11 +152,11 @@ class TrainingLoop:
         steps, decays = self._steps_per_epoch * schedule.epochs, schedule.decay == "linear"
         factor = rate_factor(self._step, steps, schedule.warmup, decays)
         with stopping.deferred():
-            optimiser.step(loss, self._job.learning_rate * factor)
+            optimiser.step(loss, self._settings.learning_rate * factor)
             self._random = self._device.random_state()
 
     def _record(self, dev: Scores, answers: list[str]) -> Epoch:
-        if self._job.tunes_transformer:
+        if self._settings.tunes_transformer:
             memory.release()  # room for a copy of the best weights
         total = (mean_loss(self.optimiser.losses) or 0) * self._steps_per_epoch
         with stopping.deferred():
@@ -173,4 +187,4 @@ class TrainingLoop:
         self._best, self._answers = stored.pop("best"), stored["answers"]
         self._epochs, self._random = [Epoch(**e) for e in stored["epochs"]], stored["random"]
         place = f"epoch {len(self._epochs)} and {self.optimiser.steps} steps"
-        say(f"{self._job.name}: resuming after {place}")
+        say(f"{self._settings.name}: resuming after {place}")

@@ -4,24 +4,34 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 
 from encoderlab import files, stopping
 from encoderlab.errors import InputError
-from encoderlab.pipeline.job import RESUME_STATE, Job
 from encoderlab.progress import say
 
 INTERVAL = "ENCODERLAB_CHECKPOINT_SECONDS"
 DEFAULT_INTERVAL = 600
 
 
+class ResumeFile(NamedTuple):
+    path: Path
+    fingerprint: str  # of the settings and inputs; a state with another one is discarded
+
+
 class Resumer:
-    def __init__(self, job: Job, capture: Callable[[], dict[str, Any]], writes: bool = True):
+    def __init__(
+        self,
+        name: str,
+        file: ResumeFile | None,
+        capture: Callable[[], dict[str, Any]],
+        writes: bool = True,
+    ):
         """`capture` gives the state after the last whole step. Of several processes, one writes."""
-        self._job, self._capture, self._writes = job, capture, writes
-        self._path, self._fingerprint = job.folder / RESUME_STATE, job.fingerprint()
+        self._name, self._file, self._capture, self._writes = name, file, capture, writes
         self._started = self._saved = time.monotonic()
         try:
             self._interval = float(os.environ.get(INTERVAL) or DEFAULT_INTERVAL)
@@ -34,11 +44,11 @@ class Resumer:
         return time.monotonic() - self._started
 
     def load(self) -> dict[str, Any] | None:
-        if not self._path.is_file():
+        if not (self._file and self._file.path.is_file()):
             return None
-        stored = torch.load(self._path, map_location="cpu", weights_only=True)
-        if stored.get("fingerprint") != self._fingerprint:
-            say(f"{self._job.name}: its checkpoint is from other inputs, so it starts afresh")
+        stored = torch.load(self._file.path, map_location="cpu", weights_only=True)
+        if stored.get("fingerprint") != self._file.fingerprint:
+            say(f"{self._name}: its checkpoint is from other inputs, so it starts afresh")
             return None
         self._started -= stored["seconds"]
         return dict(stored["state"])
@@ -60,9 +70,9 @@ class Resumer:
             raise
 
     def _write(self) -> None:
-        if not self._writes:
+        if not (self._file and self._writes):
             return
-        stored = {"fingerprint": self._fingerprint, "seconds": self.seconds}
-        with files.replacing(self._path) as scratch, scratch.open("wb") as file:
+        stored = {"fingerprint": self._file.fingerprint, "seconds": self.seconds}
+        with files.replacing(self._file.path) as scratch, scratch.open("wb") as file:
             torch.save(stored | {"state": self._capture()}, file)
         self._saved = time.monotonic()

@@ -11,8 +11,8 @@ from typing import TypeVar
 from encoderlab import files
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import RESUME_STATE, Job, ReadsCheckpoint
-from encoderlab.pipeline.stages.data_jobs import Split
-from encoderlab.pipeline.stages.model_jobs import Select
+from encoderlab.pipeline.stages.preparing import Split
+from encoderlab.pipeline.stages.selecting import Select
 
 SIGNATURE = "conventions.txt"  # in the folder of a job that no earlier release has worked in
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from encoderlab import files
-from encoderlab.config.schema import Catalogue
+from encoderlab.config.schema import RAW, Catalogue
 from encoderlab.errors import InputError, nearest
+from encoderlab.io.archives import split_member
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import slug
-from encoderlab.pipeline.stages.data_jobs import RAW, Fetch, FetchSplit, InputFile, Receipt
+from encoderlab.pipeline.stages.downloading import Fetch, FetchSplit, InputFile, Receipt
 
 SAMPLE_PREFIX = "sample:"
-_ZIPPED = re.compile(r"(.+\.(?:zip|xls[xmb]?|ods))/(.+)", re.I)
 _WILDCARD = re.compile(r"(\{\w+\}|\*)")
 
 
@@ -26,12 +26,6 @@ def checksum(path: Path) -> str:
     if not memo.is_file():
         files.write_lines(memo, [files.sha256(path)])
     return memo.read_text().strip()
-
-
-def split_member(path: str) -> tuple[str, str | None]:
-    """A path may go on into a zip file or a workbook."""
-    inside = _ZIPPED.fullmatch(path)
-    return (inside[1], inside[2]) if inside and not Path(inside[1]).is_dir() else (path, None)
 
 
 class Missing(NamedTuple):

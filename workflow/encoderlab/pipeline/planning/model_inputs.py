@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from encoderlab.config import recipes
+from encoderlab import kinds
+from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue
 from encoderlab.errors import InputError
+from encoderlab.models.network_config import LONGEST_TARGET
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.tasks import TaskPlanner
-from encoderlab.pipeline.stages.audit_jobs import ModelInput
-from encoderlab.pipeline.stages.model_jobs import LONGEST_TARGET, Checkpoint, InputSettings
-from encoderlab.pipeline.stages.pretrain_jobs import Pretrain
+from encoderlab.pipeline.stages.pretraining import Pretrain
+from encoderlab.report.spec import ModelInput
 
 
 class ModelInputPlanner:
@@ -32,8 +34,9 @@ class ModelInputPlanner:
         for table in wanted or tables.values():
             for name in table.models:
                 if (model := catalogue.models[name]).encoder:
-                    overflow = recipes.resolve(catalogue, table, model)[0].overflow
-                    reading = InputSettings.of(entry, model).in_table(table, overflow)
+                    reading = kinds.get(entry.kind).input_settings(
+                        catalogue, table, entry, model, None
+                    )
                     own = table.seq_lens if model.encoder != CHARACTERS else []
                     lengths.setdefault((name, reading), set()).update(own)
         return [

@@ -7,20 +7,19 @@ Imports are late, since most plans ask nothing here.
 from functools import cache
 from pathlib import Path
 
+from encoderlab import kinds
 from encoderlab.checkpoints import sentence_encoders, traits
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.errors import InputError
+from encoderlab.models.base import DESCRIPTION
 from encoderlab.pipeline.job import Job
-from encoderlab.pipeline.stages.data_jobs import Split
-from encoderlab.pipeline.stages.model_jobs import (
-    DESCRIPTION,
-    Checkpoint,
-    Evaluate,
-    FetchEncoder,
-    Select,
-    Train,
-)
-from encoderlab.pipeline.stages.pretrain_jobs import Pack, Pretrain, TrainTokenizer
+from encoderlab.pipeline.stages.downloading import FetchEncoder, pinned
+from encoderlab.pipeline.stages.preparing import Split
+from encoderlab.pipeline.stages.pretraining import Pack, Pretrain, TrainTokenizer
+from encoderlab.pipeline.stages.selecting import Select
+from encoderlab.pipeline.stages.testing import Evaluate
+from encoderlab.pipeline.stages.training import Train
 from encoderlab.progress import say
 from encoderlab.text import units
 from encoderlab.text.examples import Example
@@ -43,11 +42,12 @@ def misread_checkpoint(job: Job) -> bool | None:
         return any(dropout != job.settings.dropout for dropout in dropouts)
     trial = job.trials[0] if isinstance(job, Select) else job
     assert isinstance(trial, Train)
-    if trial.per_text and sentence_encoders.is_sentence_encoder(folder):
+    kind = kinds.get(trial.reading.kind)
+    if kind.pools(trial.layers) and sentence_encoders.is_sentence_encoder(folder):
         return True
     if traits.is_decoder(folder):
-        return trial.reading.kind == "spans" or _reads_pairs(job, trial)
-    return trial.per_text and trial.tunes_transformer and traits.has_classifier(folder)
+        return kind.token_level or _reads_pairs(job, trial)
+    return kind.pools(trial.layers) and trial.tunes_transformer and traits.has_classifier(folder)
 
 
 def needs_repair(job: Split) -> bool | None:
@@ -75,12 +75,14 @@ def cut_a_text(run: Select, test: Path | None) -> bool | None:
 
     by_word = trial.input == "vectors"
     segment = units.words_of(trial.reading.language) if by_word else units.characters
-    cutter = Windower(Vocabulary(segment, []), trial.reading)
+    cutter = Windower(Vocabulary(segment, []), trial.reading, token_level=False)
     if folder:
         from encoderlab.nn.encoders import tokenization
 
         tokenizer = tokenization.load_tokenizer(folder, trial.checkpoint)
-        cutter = tokenization.cutter_for(tokenizer, trial.reading, Conventions())
+        cutter = tokenization.windower_for(
+            tokenizer, trial.reading, Conventions(), token_level=False
+        )
     return any(cutter(example).truncated for path in paths for example in Example.read_all(path))
 
 
@@ -105,10 +107,8 @@ def _folder(checkpoint: Checkpoint) -> Path | None:
         return checkpoint.folder
     from huggingface_hub import try_to_load_from_cache
 
-    from encoderlab.downloads import hub_models
-
     if FetchEncoder.of(checkpoint)[0].is_finished():
-        checkpoint = hub_models.pinned(checkpoint)
+        checkpoint = pinned(checkpoint)
     config = try_to_load_from_cache(
         str(checkpoint.hub), "config.json", revision=checkpoint.revision
     )

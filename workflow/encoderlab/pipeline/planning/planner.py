@@ -6,9 +6,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from encoderlab.config.schema import CHARACTERS, SPLITS, SplitName
-from encoderlab.config.validation import check_table, validate
+from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.errors import InputError, nearest
+from encoderlab.methods.validation import check_table, load_catalogue
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning import wording
@@ -18,11 +18,11 @@ from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.published import Published
 from encoderlab.pipeline.planning.runs import Run, RunPlanner
 from encoderlab.pipeline.planning.tasks import TaskPlanner
-from encoderlab.pipeline.stages.audit_jobs import AuditPage, MeasureTokens, ModelInput
-from encoderlab.pipeline.stages.data_jobs import Audit
-from encoderlab.pipeline.stages.model_jobs import Train
-from encoderlab.pipeline.stages.pretrain_jobs import Publish
-from encoderlab.pipeline.stages.table_jobs import RunEntry, Tabulate, TaskColumn
+from encoderlab.pipeline.stages.auditing import Audit, AuditPage, MeasureTokens
+from encoderlab.pipeline.stages.pretraining import Publish
+from encoderlab.pipeline.stages.tabulating import Tabulate
+from encoderlab.pipeline.stages.training import Train
+from encoderlab.report.spec import ModelInput, RunEntry, TaskColumn
 from encoderlab.text.segmenters import SEGMENTERS
 
 
@@ -31,7 +31,7 @@ class Planner:
 
     def __init__(self, config: Mapping[str, Any], home: Path) -> None:
         """`home` is the Snakefile's folder."""
-        self.catalogue = validate(config)
+        self.catalogue = load_catalogue(config)
         self._locator = Locator(self.catalogue, home)
         self._tasks = TaskPlanner(self.catalogue, self._locator)
         self._pretrained = PretrainedPlanner(self.catalogue, self._locator, self._tasks)
@@ -190,12 +190,7 @@ class Planner:
             name: self.catalogue.models[name] for name in self.catalogue.tables[table].models
         }
         models = [name for name, entry in entries.items() if entry.encoder]
-        readers = dict(zip(models, self._readers(task.name, [table], task.splits), strict=True))
-        for name, reader in readers.items():
-            if entries[name].encoder == CHARACTERS:  # it ignores the recipe's `overflow`
-                reading = reader.reading.model_copy(update={"overflow": "windows"})
-                readers[name] = reader.model_copy(update={"reading": reading})
-        return readers
+        return dict(zip(models, self._readers(task.name, [table], task.splits), strict=True))
 
     def _require(self, section: str, name: str) -> None:
         if name not in (known := getattr(self.catalogue, section)):

@@ -1,33 +1,30 @@
 """The jobs behind word vectors, tokenizers and encoders, built here or brought in."""
 
-import re
 from difflib import get_close_matches
 from pathlib import Path
 
-from encoderlab.checkpoints import sentence_encoders, traits
+from encoderlab.checkpoints import sentence_encoders
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue, Pretrained, Pretraining
+from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.planning.input_files import Locator, checksum
 from encoderlab.pipeline.planning.tasks import TaskPlanner
-from encoderlab.pipeline.stages.data_jobs import InputFile
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, FetchEncoder
-from encoderlab.pipeline.stages.pretrain_jobs import (
-    CorpusFile,
-    CorpusText,
+from encoderlab.pipeline.stages.downloading import FetchEncoder, InputFile
+from encoderlab.pipeline.stages.pretraining import (
     Pack,
     Pretrain,
     Publish,
     PublishEncoder,
     PublishTokenizer,
     PublishVectors,
-    TrainingText,
     TrainTokenizer,
     TrainVectors,
 )
+from encoderlab.pipeline.stages.training_text import CorpusFile, CorpusText, TrainingText
 
-_HUB_NAME = re.compile(r"(?P<hub>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>\S+))?", re.ASCII)
 _CHECKPOINT_FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.safetensors", "pytorch_model*.bin")
 
 
@@ -150,23 +147,16 @@ def _format(file: InputFile) -> str:
 
 
 def _outside(name: str, place: str, own: list[str], tokenizer_only: bool) -> Checkpoint:
-    folder, mark = (
-        Path(name).expanduser(),
-        "tokenizer_config.json" if tokenizer_only else "config.json",
-    )
-    if (folder / mark).is_file() or (tokenizer_only and traits.sentencepiece_file(folder)):
+    """Return a user's folder with its checksums, or a Hub model. `own` are names it may mistype."""
+    close = "/" not in name and get_close_matches(name.lower(), own, n=1, cutoff=0.8)
+    if close and not Path(name).expanduser().is_dir():
+        raise InputError(f"{place}: '{name}' cannot be used here. Did you mean '{close[0]}'?")
+    try:
+        checkpoint = hub_models.named(name, tokenizer_only)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    if folder := checkpoint.folder:
         paths = sorted(path for pattern in _CHECKPOINT_FILES for path in folder.glob(pattern))
         return Checkpoint(folder=folder, files={path.name: checksum(path) for path in paths})
-    if "/" not in name and (close := get_close_matches(name.lower(), own, n=1, cutoff=0.8)):
-        raise InputError(f"{place}: '{name}' cannot be used here. Did you mean '{close[0]}'?")
-    if folder.exists() or not (match := _HUB_NAME.fullmatch(name)):
-        raise InputError(
-            f"{place}: '{name}' is no folder with a {mark}. Name a folder that "
-            "save_pretrained wrote, or a Hub model as org/name@revision."
-        )
-    checkpoint = Checkpoint(
-        hub=match["hub"], revision=match["revision"], tokenizer_only=tokenizer_only
-    )
-    for job in FetchEncoder.of(checkpoint):
-        post(job)
+    post(FetchEncoder.of(checkpoint)[0])
     return checkpoint

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import yaml
 
-from encoderlab.config.schema import Catalogue, Model, Source, Task, Vectors
+from encoderlab.config.schema import RAW, Catalogue, Model, Source, Task, Vectors
 from encoderlab.files import Record
-from encoderlab.pipeline.stages.data_jobs import RAW
-from encoderlab.pipeline.stages.table_jobs import PublishedFigure
+from encoderlab.report.spec import PublishedFigure
 
 # The studies state no hidden size, and a caption names the vectors' corpus.
 _FREE = {"title", "note", "recipe", "hidden", "corpora"}

@@ -3,26 +3,20 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from encoderlab import kinds, methods
 from encoderlab.config import recipes
-from encoderlab.config.schema import CHARACTERS, Catalogue, Layers, SplitName, Table
+from encoderlab.config.schema import Catalogue, SplitName, Table
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job import slug
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.planning.tasks import TaskPlanner
-from encoderlab.pipeline.stages.model_jobs import (
-    LEAST_TEXTS,
-    Encode,
-    Evaluate,
-    Fit,
-    InputSettings,
-    Select,
-    Train,
-)
+from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.pipeline.stages.selecting import Select
+from encoderlab.pipeline.stages.testing import Evaluate
+from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.text.preparation import Preparation
-
-MOST_MARKS = {"spans": 2, "classification": 4, "aspects": 4}  # special tokens in a window
 
 
 class Run(NamedTuple):
@@ -46,29 +40,23 @@ class RunPlanner:
         self._tasks, self._table = tasks, table
         self._task, self._model = task, catalogue.models[model]
         self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
-        entry, encoder = catalogue.tasks[task], self._model.encoder
-        self._reading = InputSettings.of(entry, self._model)
-        self._name = f"{task}/{slug(model)}"
-        if self._model.encoder in (None, CHARACTERS):
-            self._schedule = self._schedule.model_copy(update={"overflow": "windows"})
-        else:
-            self._reading = self._reading.model_copy(update={"seq_len": seq_len})
-            self._name += f"-len{seq_len}"
-        if encoder:
-            self._reading = self._reading.in_table(table, self._schedule.overflow)
+        entry, encoder = catalogue.tasks[task], str(self._model.encoder)
+        self._kind, self._input = kinds.get(entry.kind), catalogue.input_type(self._model)
+        self._reading = self._kind.input_settings(catalogue, table, entry, self._model, seq_len)
+        self._name = f"{task}/{slug(model)}" + (f"-len{seq_len}" if self._reading.seq_len else "")
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
-        own = catalogue.encoders.get(str(encoder))
-        if own and not own.base and seq_len > (limit := own.block - MOST_MARKS[entry.kind]):
+        own = catalogue.encoders.get(encoder)
+        if own and not own.base and seq_len > (limit := own.block - self._kind.special_tokens):
             raise InputError(
                 f"seq_len {seq_len} is more than encoders.{encoder} can see. Set the table's "
                 f"'seq_lens' to at most {limit}, or raise the encoder's 'block'."
             )
         self._checkpoint, self._vectors = None, None
-        if encoder in catalogue.vectors:
+        if self._input == "vectors":
             self._vectors = pretrained.vectors(encoder, task).output
-        elif encoder not in (None, CHARACTERS):
-            self._checkpoint = pretrained.checkpoint(str(encoder), f"models.{model}.encoder", task)
-            if self._model.reads_one_vector(entry.kind):
+        elif self._input == "transformer":
+            self._checkpoint = pretrained.checkpoint(encoder, f"models.{model}.encoder", task)
+            if self._kind.pools(self._model):
                 self._checkpoint = with_pooling_files(self._checkpoint)
 
     def plan(self) -> Run:
@@ -87,6 +75,7 @@ class RunPlanner:
             Evaluate(
                 name=f"{select.key}/seed{seed}",
                 kind=self._reading.kind,
+                language=self._reading.language,
                 selection=select.output,
                 examples=examples,
                 checkpoint=self._checkpoint,
@@ -118,31 +107,22 @@ class RunPlanner:
         return post(current)
 
     def _trials(self) -> list[Train] | list[Fit]:
-        seeds = sorted(self._table.seeds)
+        name, seeds = methods.name_of(self._model), sorted(self._table.seeds)
         shared: dict[str, Any] = {
             "train": self._tasks.examples(self._task, "train"),
             "dev": self._tasks.examples(self._task, "dev"),
             "reading": self._reading,
+            **methods.get(name).settings(self._kind, self._model),
         }
-        if not (encoder := self._model.encoder):
-            shared |= {} if self._reading.kind == "spans" else {"least_texts": LEAST_TEXTS}
-            return [Fit(name=f"{self._name}-seed{s}", seed=s, **shared) for s in seeds]
-        if encoder == CHARACTERS:
-            shared |= {"input": "characters"}
-        elif self._vectors:
-            shared |= {"input": "vectors", "vectors": self._vectors}
-        else:
-            shared |= {"input": "transformer", "checkpoint": self._checkpoint}
-            if self._model.frozen:
-                shared["features"] = {"train": self._encode("train"), "dev": self._encode("dev")}
+        if not methods.get(name).has_recipe:
+            return [Fit(name=f"{self._name}-seed{s}", seed=s, method=name, **shared) for s in seeds]
+        shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self._checkpoint}
+        if features := self._encode("train"):
+            shared["features"] = {"train": features, "dev": self._encode("dev")}
+        shared |= {"layers": self._model.layers, "schedule": self._schedule}
         return [
             Train(
-                name=f"{self._name}-lr{rate:g}-seed{seed}",
-                layers=Layers(**self._model.model_dump(include=set(Layers.model_fields))),
-                schedule=self._schedule,
-                learning_rate=rate,
-                seed=seed,
-                **shared,
+                name=f"{self._name}-lr{rate:g}-seed{seed}", learning_rate=rate, seed=seed, **shared
             )
             for rate in self._rates
             for seed in seeds
@@ -159,5 +139,5 @@ class RunPlanner:
             reading=self._reading,
             precision=self._schedule.precision,
             as_predicted=split == "test",
-            per_text=self._model.reads_one_vector(self._reading.kind),
+            per_text=self._kind.pools(self._model),
         )

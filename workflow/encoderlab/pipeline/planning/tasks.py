@@ -5,13 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from encoderlab.config.schema import SHAPES, SPLITS, Catalogue, Size, SplitName, Task
+from encoderlab import kinds
+from encoderlab.config.schema import SPLITS, Catalogue, Size, SplitName, Task
+from encoderlab.data.rows import Ledger
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.planning.input_files import Locator
-from encoderlab.pipeline.stages.audit_jobs import Check, CheckedPart
-from encoderlab.pipeline.stages.data_jobs import Audit, Clean, InputFile, Label, Split
+from encoderlab.pipeline.stages.auditing import Audit, Check
+from encoderlab.pipeline.stages.downloading import InputFile
+from encoderlab.pipeline.stages.preparing import Clean, Label, Split
 
 COLUMN = "{column}"
 
@@ -58,7 +61,7 @@ class TaskPlanner:
     def check(self, task: str, splits: dict[SplitName, Path]) -> Check:
         entry = self._catalogue.tasks[task]
         parts = [
-            CheckedPart(
+            Ledger(
                 splits=list(part.split.sizes),
                 files=part.files,
                 rows=part.clean.output,
@@ -95,8 +98,8 @@ class TaskPlanner:
             return [self._locator.split(task.dataset, task.subset, split) for split in patterns]
         if not any(COLUMN in pattern for pattern in patterns):
             return self._locator.locate(patterns, entry)
-        mapped = task.columns.model_dump(exclude_none=True)
-        shapes = [shape for shape in SHAPES[task.kind] if mapped.keys() <= set(shape)]
+        mapped = task.columns
+        shapes = [shape for shape in kinds.get(task.kind).shapes if mapped.keys() <= set(shape)]
         by_column = [
             [
                 file.model_copy(update={"column": column})
@@ -147,8 +150,12 @@ class TaskPlanner:
                 raise InputError(f"tasks.{name}.names matches several files. Join them into one.")
         elif task.names:
             names = task.names
-        follows = part in ("dev", "test") and task.kind != "spans" and not task.labels
+        follows = (
+            part in ("dev", "test") and not kinds.get(task.kind).token_level and not task.labels
+        )
+        merges = part == "files" and "merge" in kinds.get(task.kind).task_keys
         label = Label(
+            kind=task.kind,
             name=folder,
             rows=clean.output,
             language=task.language,
@@ -156,7 +163,7 @@ class TaskPlanner:
             labels=task.labels,
             training_rows=self._part(name, "train").clean.output if follows else None,
             keep_empty=task.keep_empty,
-            merge=(part, task.kind) == ("files", "spans") if task.merge is None else task.merge,
+            merge=merges if task.merge is None else task.merge,
             segmented=task.segmented,
         )
         split = Split(name=folder, task=name, examples=label.output, sizes=sizes)

@@ -8,9 +8,8 @@ from encoderlab import step
 from encoderlab.errors import explain
 from encoderlab.pipeline.session import gaps
 from encoderlab.pipeline.session.gaps import Failures
-from encoderlab.pipeline.stages.audit_jobs import AuditPage
-from encoderlab.pipeline.stages.data_jobs import Audit
-from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.pipeline.stages.auditing import Audit, AuditPage
+from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say
 
 

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from encoderlab.errors import InputError
 from encoderlab.pipeline import job_store
-from encoderlab.pipeline.stages.data_jobs import Fetch
-from encoderlab.pipeline.stages.model_jobs import FetchEncoder
-from encoderlab.pipeline.stages.pretrain_jobs import FetchCorpus
+from encoderlab.pipeline.stages.downloading import Fetch, FetchCorpus, FetchEncoder
 
 _KINDS = (Fetch, FetchEncoder, FetchCorpus)
 

@@ -8,8 +8,9 @@ from encoderlab.data import gold_checks
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.session import failure_messages
-from encoderlab.pipeline.stages.audit_jobs import Check
-from encoderlab.pipeline.stages.table_jobs import RunEntry, Tabulate, TaskColumn
+from encoderlab.pipeline.stages.auditing import Check
+from encoderlab.pipeline.stages.tabulating import Tabulate
+from encoderlab.report.spec import RunEntry, TaskColumn
 
 
 class Failure(NamedTuple):

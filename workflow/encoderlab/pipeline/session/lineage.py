@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config import schema
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import UNKEYED, Job, NamedJob
-from encoderlab.pipeline.stages.data_jobs import InputFile
-from encoderlab.pipeline.stages.model_jobs import Checkpoint, Select
+from encoderlab.pipeline.stages.downloading import InputFile
+from encoderlab.pipeline.stages.selecting import Select
 
 _HASH = re.compile(r"-[0-9a-f]{10}(?=/|$)")
 _KEY = re.compile(r"(.+-[0-9a-f]{10}(?:/seed\d+)?)(?:/[^/]+)?")  # with or without a file in it

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from encoderlab import files
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.planning.wording import counted
 from encoderlab.pipeline.session.lineage import Cause, Lineage
-from encoderlab.pipeline.stages.data_jobs import Audit
-from encoderlab.pipeline.stages.model_jobs import Trial
-from encoderlab.pipeline.stages.pretrain_jobs import Pretrain, TrainTokenizer, TrainVectors
-from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.pipeline.stages.auditing import Audit
+from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
+from encoderlab.pipeline.stages.tabulating import Tabulate
+from encoderlab.pipeline.stages.training import Trial
 from encoderlab.runs.provenance import Code
+from encoderlab.text.wording import counted
 
 REPLACED = Path("results/replaced")
 _TRAININGS = (Trial, Pretrain, TrainTokenizer, TrainVectors)

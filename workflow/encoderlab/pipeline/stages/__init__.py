@@ -1,1 +1,31 @@
-"""One module for each group of rules: what a job records, reads, asks for and runs."""
+"""The stages of the pipeline. Each is a kind of job, and says what it reads, asks for and runs."""
+
+from encoderlab.pipeline.job import Job
+from encoderlab.pipeline.stages import (
+    auditing,
+    downloading,
+    encoding,
+    preparing,
+    pretraining,
+    selecting,
+    tabulating,
+    testing,
+    training,
+)
+
+STAGES: dict[str, type[Job]] = {
+    stage.RULE: stage
+    for module in (
+        downloading,
+        preparing,
+        auditing,
+        pretraining,
+        encoding,
+        training,
+        selecting,
+        testing,
+        tabulating,
+    )
+    for stage in vars(module).values()
+    if isinstance(stage, type) and issubclass(stage, Job) and hasattr(stage, "RULE")
+}

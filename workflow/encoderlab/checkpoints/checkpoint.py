@@ -1,0 +1,25 @@
+"""Where a pretrained transformer comes from."""
+
+from pathlib import Path
+from typing import Annotated
+
+from encoderlab.files import UNKEYED, Record
+
+
+class Checkpoint(Record):
+    """A transformer that is on the Hub, is in a user's folder, or was pretrained here."""
+
+    hub: str | None = None
+    revision: str | None = None
+    folder: Annotated[Path | None, UNKEYED] = None
+    files: dict[str, str] = {}  # SHA-256 by name; for a Hub model, known once it is fetched
+    built: Path | None = None  # the output of the job that builds it
+    tokenizer_only: bool = False
+
+    def __str__(self) -> str:
+        return self.hub or str(self.built.parent if self.built else self.folder)
+
+    def under(self, project: Path) -> "Checkpoint":
+        """Return the checkpoint with its paths taken as relative to another working directory."""
+        paths = {"folder": self.folder, "built": self.built}
+        return self.model_copy(update={k: project / v for k, v in paths.items() if v})

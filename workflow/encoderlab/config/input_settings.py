@@ -1,0 +1,26 @@
+"""How a model is given its texts. Saved models and the hashes of jobs hold these settings."""
+
+from encoderlab.config.schema import Overflow, SegmenterName
+from encoderlab.files import Record
+
+WINDOW_WITHOUT_SEQ_LEN = 1000  # bounds the memory of a model that has no length of its own
+
+
+class InputSettings(Record):
+    language: str
+    kind: str = "spans"
+    segmenter: SegmenterName | None = None
+    seq_len: int | None = None
+    overflow: Overflow = "windows"
+    segmented: bool = False  # texts come with their words joined
+    prompt: str | None = None  # instead of the encoder's own
+    whole_text: bool = False  # a classifier reads a long text in windows, not only its start
+
+    @property
+    def keeps_words(self) -> bool:
+        """Tell whether a model takes the words as they come, instead of from its segmenter."""
+        return self.segmented and self.segmenter is not None
+
+    @property
+    def window(self) -> int:
+        return self.seq_len or WINDOW_WITHOUT_SEQ_LEN

@@ -1,0 +1,34 @@
+"""The aspects that a text speaks of, each with its polarity."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from encoderlab.data import parsing
+from encoderlab.data.reading import read_input
+from encoderlab.kinds.classification import SoftmaxKind
+from encoderlab.scoring.metrics import Measure, SetMeasure, item_sets
+from encoderlab.text.examples import Answer, Example
+
+
+class Aspects(SoftmaxKind):
+    noun = "aspect"
+    shapes = [("text", "aspects")]
+    metrics = {"detection_f1": "Detection F1", "classification_f1": "Classification F1"}
+
+    def read(
+        self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
+    ) -> dict[str, Any]:
+        return read_input(values, language) | {"aspects": parsing.aspects(values["aspects"])}
+
+    def measures(
+        self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
+    ) -> dict[str, Measure]:
+        """Return micro F1 with and without polarities. An aspect that has none is only detected."""
+        named = item_sets(examples, answers, lambda _, answer: answer.aspects)
+        polar = item_sets(
+            examples, answers, lambda _, a: (item for item in (a.aspects or {}).items() if item[1])
+        )
+        return {
+            "classification_f1": SetMeasure("f1", polar),
+            "detection_f1": SetMeasure("f1", named),
+        }

@@ -1,0 +1,131 @@
+"""All that depends on the kind of a task. Planning imports this, so torch is imported late."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from encoderlab.config import recipes
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
+from encoderlab.data.labelling import LabellingSettings
+from encoderlab.data.rows import Reason, Row
+from encoderlab.models.base import Baseline
+from encoderlab.scoring.counts import Counts, Scores
+from encoderlab.scoring.metrics import Measure
+from encoderlab.text.examples import Answer, Example
+
+if TYPE_CHECKING:
+    from encoderlab.nn.network import Network
+
+Misfit = tuple[str, str]  # a model's key that a task cannot follow, and the model that would do
+
+
+class Kind(ABC):
+    """A kind of task says how its rows are read, what predicts them, and how they are scored."""
+
+    noun: str  # what messages call one answer, such as "label"
+    shapes: Sequence[tuple[str, ...]]  # the columns of a labelled row, the preferred ones first
+    task_keys: frozenset[str] = frozenset()  # keys of a task that only this kind takes
+    token_level = False  # the answer marks places in the text, and is not about all of it
+    special_tokens = 4  # the most that a transformer adds to a window
+
+    metrics: dict[str, str]  # the heading of each metric that a table prints, in its order
+    headline_metrics: Sequence[str] = ()  # the only ones printed where models stand across
+    lower_is_better: frozenset[str] = frozenset()
+    score_name, score_unit = "F1", " (%)"  # for the metric that selects, in captions and plots
+    scores_title = "Scores"
+    caption_note: str | None = None
+
+    baseline_input: str  # the `input` in the model.json of its baseline
+    baseline_title: str
+    baseline_settings: dict[str, Any] = {}
+
+    @abstractmethod
+    def read(
+        self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
+    ) -> dict[str, Any]:
+        """Return the fields of a Row from the cell of each role, or raise a ValueError."""
+
+    def labeller(
+        self, settings: LabellingSettings, names: Sequence[str] = ()
+    ) -> Callable[[Row], Row | Reason]:
+        """Return the function that gives a row its gold answer, or the reason to drop it."""
+        return lambda row: row if row.answer else "no_label"
+
+    @abstractmethod
+    def measures(
+        self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
+    ) -> dict[str, Measure]:
+        """Return each metric by name. The first one selects the epoch and the learning rate."""
+
+    def counts_by_label(
+        self, examples: Sequence[Example], answers: Sequence[Answer]
+    ) -> dict[str, Counts]:
+        """Return the counts behind the report's F1 by label, if this kind has labels."""
+        return {}
+
+    @abstractmethod
+    def network(self, layers: Layers) -> type["Network"]:
+        """Return the class of the network, which adds this kind's output layer and loss."""
+
+    def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
+        """Return the fields of NetworkConfig that the output layer is built from."""
+        return {}
+
+    @abstractmethod
+    def baseline(self) -> type[Baseline]: ...
+
+    def misfits(self, model: Model) -> Iterator[Misfit]:
+        """Yield each key of a model that cannot affect this kind of task."""
+        if model.output == "crf":
+            yield "a CRF, which needs spans", "with 'output: linear'"
+        elif model.lookup:
+            yield (
+                f"'output: {model.output}' and 'lookup', which need spans",
+                "with 'output: linear' and no 'lookup'",
+            )
+        elif model.output != "linear":
+            yield f"'output: {model.output}', which needs spans", "with 'output: linear'"
+
+    def split_files(self, examples: Sequence[Example], language: str) -> dict[str, Iterator[str]]:
+        """Return a split's lines in the field's own formats, by file suffix."""
+        return {}
+
+    def write_predictions(  # noqa: B027
+        self, folder: Path, examples: Sequence[Example], answers: Sequence[Answer], language: str
+    ) -> None:
+        """Write a run's test predictions in the field's own formats, if this kind has any."""
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
+        return {name: measure.value for name, measure in self.measures(examples, answers).items()}
+
+    @property
+    def selects_lowest(self) -> bool:
+        return next(iter(self.measures([], []))) in self.lower_is_better
+
+    def input_settings(
+        self, catalogue: Catalogue, table: Table, task: Task, model: Model, seq_len: int | None
+    ) -> InputSettings:
+        """Return how a model of a table is given a task's texts."""
+        own = task.model_dump(include={"language", "kind", "segmented"})
+        if not (input_type := catalogue.input_type(model)):
+            return InputSettings(**own)
+        overflow = recipes.resolve(catalogue, table, model)[0].overflow
+        return InputSettings(
+            segmenter=model.segmenter,
+            prompt=model.prompt,
+            seq_len=None if input_type == "characters" else seq_len,
+            overflow=overflow,
+            whole_text=not self.token_level
+            and (overflow, table.long_texts) == ("windows", "whole"),
+            **own,
+        )
+
+    def pools(self, layers: Layers) -> bool:
+        """Tell whether a sentence encoder gives such a model one vector for the whole text."""
+        return not self.token_level and layers.lets_encoder_pool
+
+    def truncates(self, reading: InputSettings) -> bool:
+        """Tell whether a model with these settings sees only the start of a long text."""
+        return reading.overflow == "truncate" if self.token_level else not reading.whole_text

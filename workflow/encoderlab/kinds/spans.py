@@ -1,0 +1,136 @@
+"""Labelled spans of a text, such as named entities or opinion targets."""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from encoderlab import files
+from encoderlab.config.schema import Layers, Model
+from encoderlab.data import parsing
+from encoderlab.data.labelling import LabellingSettings
+from encoderlab.data.reading import read_input, token_separator
+from encoderlab.data.rows import Reason, Row
+from encoderlab.kinds.base import Kind, Misfit
+from encoderlab.models.base import Baseline
+from encoderlab.models.lookup import LookupTagger
+from encoderlab.scoring.counts import Counts
+from encoderlab.scoring.metrics import Items, Measure, SetMeasure, counts_by, item_sets
+from encoderlab.text import bio
+from encoderlab.text.examples import Answer, Example
+from encoderlab.text.mentions import Mentions, of_targets
+from encoderlab.text.segmented import spaced
+from encoderlab.text.spans import TARGET, Span
+
+if TYPE_CHECKING:
+    from encoderlab.nn.network import Network
+
+
+class Spans(Kind):
+    noun = "span"
+    shapes = [("text", "spans"), ("tokens", "tags"), ("text", "target")]
+    task_keys = frozenset({"names", "separator", "merge", "keep_empty"})
+    token_level, special_tokens = True, 2
+    metrics = {"precision": "P", "recall": "R", "f1": "F1"}
+    headline_metrics = ["f1"]
+    scores_title = "Exact-span scores"
+    baseline_input, baseline_title = "lookup", "looks up the training set's spans"
+
+    def read(
+        self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
+    ) -> dict[str, Any]:
+        row = read_input(values, language)
+        if "tags" in values:
+            tokens, tags = (parsing.words(values[role], role) for role in ("tokens", "tags"))
+            return row | {"spans": parsing.tagged(tokens, tags, token_separator(language))}
+        if "spans" in values:
+            return row | {"spans": parsing.spans(values["spans"], row["text"])}
+        return row | {"targets": parsing.targets(values.get("target"), separator)}
+
+    def labeller(
+        self, settings: LabellingSettings, names: Sequence[str] = ()
+    ) -> Callable[[Row], Row | Reason]:
+        """Where a row has no offsets, mark every mention of its targets or of the listed names."""
+        listed = map(spaced, names) if settings.segmented else names
+        mentions = Mentions(dict.fromkeys(listed, TARGET), settings.language)
+
+        def label(row: Row) -> Row | Reason:
+            if row.spans is not None:
+                return row
+            text, language = row.text, settings.language
+            spans = mentions.find(text) if names else of_targets(row.targets, text, language)
+            if not spans and (row.targets or not settings.keep_empty):
+                return "target_not_in_text" if row.targets else "no_target"
+            return row.model_copy(update={"spans": spans})
+
+        return label
+
+    def measures(
+        self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
+    ) -> dict[str, Measure]:
+        """Score exact spans, micro-averaged. With `train`, add F1 on seen and unseen strings."""
+        spans = item_sets(examples, answers, lambda _, answer: answer.spans)
+        found: dict[str, Measure] = {x: SetMeasure(x, spans) for x in ("f1", "precision", "recall")}
+        if all(label == TARGET for example in examples for label in example.labels):
+            strings = item_sets(examples, answers, lambda t, a: (s.of(t) for s in a.spans or []))
+            found["string_f1"] = SetMeasure("f1", strings)
+        if train:
+            known = {_string(e.text, span) for e in train for span in e.spans or []}
+            seen = item_sets(
+                examples, answers, lambda t, a: (s for s in a.spans or [] if _string(t, s) in known)
+            )
+            unseen: Items = [(a - b, c - d) for (a, c), (b, d) in zip(spans, seen, strict=True)]
+            for name, items in {"seen_f1": seen, "unseen_f1": unseen}.items():
+                if any(gold for gold, _ in items):
+                    found[name] = SetMeasure("f1", items)
+        return found
+
+    def counts_by_label(
+        self, examples: Sequence[Example], answers: Sequence[Answer]
+    ) -> dict[str, Counts]:
+        spans = item_sets(examples, answers, lambda _, answer: answer.spans)
+        return counts_by(spans, lambda span: span.label)
+
+    def network(self, layers: Layers) -> type["Network"]:
+        from encoderlab.nn.span_ranker.ranker import SpanRanker
+        from encoderlab.nn.tagger import Tagger
+
+        return SpanRanker if layers.output == "targets" else Tagger
+
+    def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
+        return {"labels": sorted({label for example in train for label in example.labels})}
+
+    def baseline(self) -> type[Baseline]:
+        return LookupTagger
+
+    def misfits(self, model: Model) -> Iterator[Misfit]:
+        """`pooling: mean` and an empty `prompt` fit: they turn off what a tagger never takes."""
+        if model.pooling == "head":
+            yield "'pooling: head', which is for labels and aspects", "without it"
+        if model.prompt:
+            yield "a 'prompt', which is for labels and aspects", "without one"
+
+    def split_files(self, examples: Sequence[Example], language: str) -> dict[str, Iterator[str]]:
+        return {"bio": bio.lines(bio.tagged(e.text, language, e.spans or []) for e in examples)}
+
+    def write_predictions(
+        self, folder: Path, examples: Sequence[Example], answers: Sequence[Answer], language: str
+    ) -> None:
+        """Write each token with its gold and predicted tag, and seqeval's report of those tags."""
+        from seqeval.metrics import classification_report
+        from seqeval.scheme import IOB2
+
+        sentences = [
+            bio.tagged(gold.text, language, gold.spans or [], answer.spans or [], exact=True)
+            for gold, answer in zip(examples, answers, strict=True)
+        ]
+        files.write_lines(folder / "predictions.bio", bio.lines(sentences))
+        gold_tags, predicted_tags = ([columns[at] for columns in sentences] for at in (1, 2))
+        report = classification_report(
+            gold_tags, predicted_tags, digits=4, mode="strict", scheme=IOB2, zero_division=0
+        )
+        files.write_lines(folder / "seqeval.txt", report.splitlines())
+
+
+def _string(text: str, span: Span) -> str:
+    return unicodedata.normalize("NFC", span.of(text))

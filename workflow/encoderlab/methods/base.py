@@ -1,0 +1,43 @@
+"""All that depends on how a model is fitted. Planning imports this, so torch is imported late."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from encoderlab.config.schema import Catalogue, Layers, Model
+from encoderlab.kinds.base import Kind
+from encoderlab.models.base import FittedModel
+from encoderlab.models.trial_settings import TrialSettings
+from encoderlab.text.examples import Example
+
+
+class Method(ABC):
+    """A method fits a model to examples, says what it did, and opens what it has saved."""
+
+    # With a recipe, a run has a trial for each learning rate. Without, it has one for each seed.
+    has_recipe = False
+
+    def check(self, model: Model, catalogue: Catalogue) -> None:
+        """Raise a ValueError if the model's entry lacks a key, or has one that is of no use."""
+        unused = {"encoder", "segmenter", "prompt", "recipe", *Layers.model_fields}
+        model.forbid(unused, f"is of no use to {model.method or 'a baseline'}")
+
+    def settings(self, kind: Kind, model: Model) -> dict[str, Any]:
+        """Return the method's own settings for `fit`. A change in them fits the model again."""
+        return {}
+
+    @abstractmethod
+    def source(self, model: Model, catalogue: Catalogue, kinds: Sequence[Kind]) -> str:
+        """Describe the model for the caption of a table that has these kinds of task."""
+
+    @abstractmethod
+    def fit(
+        self, kind: Kind, train: Sequence[Example], dev: Sequence[Example], settings: TrialSettings
+    ) -> FittedModel: ...
+
+    @abstractmethod
+    def load(
+        self, stored: dict[str, Any], folder: Path, project: Path, device: str | None
+    ) -> FittedModel | None:
+        """Open the model whose model.json is `stored`, or return None if it is another method's."""

@@ -1,0 +1,72 @@
+"""Checking a config's tasks against their kinds, and its models against their methods."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from encoderlab import kinds, methods
+from encoderlab.config.schema import Catalogue, Model, Task
+from encoderlab.config.validation import refuse, validate
+from encoderlab.errors import InputError, nearest
+from encoderlab.kinds.base import Misfit
+
+_MAYBE_VIETNAMESE = ("vi", "vie", "und")
+
+
+def load_catalogue(config: Mapping[str, Any]) -> Catalogue:
+    """Return the catalogue that a config describes, or raise an error that lists its mistakes."""
+    return validate(config, _mistakes)
+
+
+def check_table(catalogue: Catalogue, name: str) -> None:
+    """Refuse a table in which a row would be named for a key that cannot affect its task.
+
+    Only a table that is asked for is checked, so that it stands in the way of no other.
+    """
+    table = catalogue.tables[name]
+    tasks_by_misfit: dict[tuple[str, str, str], list[str]] = {}
+    for model in table.models:
+        for task in (task for task in table.tasks if task not in catalogue.without):
+            for misfit in misfits(catalogue.models[model], catalogue.tasks[task]):
+                tasks_by_misfit.setdefault((model, *misfit), []).append(f"'{task}'")
+    refuse(
+        f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(tasks)}. "
+        f"Take one of them out of the table, or use a model {remedy}."
+        for (model, problem, remedy), tasks in tasks_by_misfit.items()
+    )
+
+
+def misfits(model: Model, task: Task) -> Iterator[Misfit]:
+    yield from kinds.get(task.kind).misfits(model)
+    # A segmented task brings its own words, which such a model reads in any language.
+    if model.segmenter and task.language not in _MAYBE_VIETNAMESE and not task.segmented:
+        yield "a 'segmenter', which needs 'language: vi'", "with 'segmenter: null'"
+
+
+def _mistakes(catalogue: Catalogue) -> Iterator[str]:
+    for section, check in {"tasks": _check_task, "models": _check_model}.items():
+        for name, entry in getattr(catalogue, section).items():
+            try:
+                check(entry, catalogue)
+            except (ValueError, InputError) as mistake:
+                message = str(mistake)
+                yield f"{section}.{name}: {message}{'' if message.endswith(('.', '?')) else '.'}"
+
+
+def _check_task(task: Any, _catalogue: Catalogue) -> None:
+    kind = kinds.get(task.kind)
+    for name in kinds.KINDS:
+        task.forbid(set(kinds.get(name).task_keys - kind.task_keys), f"needs 'kind: {name}'")
+    roles = {role for shape in kind.shapes for role in shape}
+    for role in sorted(task.columns.keys() - roles):
+        raise ValueError(f"'{role}' is no column of {task.kind}. {nearest(role, roles)}")
+    if not any(task.columns.keys() <= set(shape) for shape in kind.shapes):
+        shapes = "; ".join(" and ".join(shape) for shape in kind.shapes)
+        raise ValueError(f"'columns' mixes two forms of answer. Map one of these: {shapes}")
+
+
+def _check_model(model: Any, catalogue: Catalogue) -> None:
+    name = methods.name_of(model)
+    method = methods.get(name)
+    if name != "baseline":
+        model.forbid({"baseline"}, f"cannot stand beside 'method: {name}'")
+    method.check(model, catalogue)

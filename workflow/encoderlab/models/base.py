@@ -1,0 +1,92 @@
+"""What every fitted model offers, and the file model.json that describes a saved one."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from encoderlab import memory
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.errors import InputError
+from encoderlab.files import Record
+from encoderlab.text.examples import Example, Input, Prediction, chunks
+
+FORMAT = 4
+DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # the files of a saved model
+FEW_CHARACTERS = 10_000  # as in a request that is soon followed by the next
+
+
+class ModelConfig(Record):
+    """The content of model.json: all that builds a model again, apart from its weights."""
+
+    format: int = FORMAT
+    input: str  # tells which method loads it
+
+    @property
+    def takes_pairs(self) -> bool:
+        return False
+
+    def text_format(self) -> tuple[str, bool]:
+        """Return the language of its texts, and whether they come word-segmented."""
+        raise NotImplementedError
+
+    def summary(self) -> str:
+        """Say what the model is and which answers it gives, for its model card."""
+        return f"A model of the type '{self.input}'."
+
+    def disclosures(self) -> Iterator[str]:
+        """Say what the saved model holds of its training data, a sentence at a time."""
+        yield "It may hold words or texts of its training data."
+
+
+class SimpleConfig(ModelConfig):
+    """The description of a model that has no encoder and no windows."""
+
+    language: str
+    segmented: bool = False
+
+    def text_format(self) -> tuple[str, bool]:
+        return self.language, self.segmented
+
+
+class FittedModel(Protocol):
+    @property
+    def description(self) -> ModelConfig: ...
+
+    def predict(self, inputs: Sequence[Input]) -> list[Prediction]: ...
+
+    def save(self, folder: Path) -> None: ...
+
+
+class Baseline(FittedModel, Protocol):
+    """The simple model that a kind of task is compared against."""
+
+    @classmethod
+    def fit(
+        cls, train: Sequence[Example], dev: Sequence[Example], reading: InputSettings, seed: int
+    ) -> Self: ...
+
+    @classmethod
+    def load(cls, stored: dict[str, Any], folder: Path) -> Self: ...
+
+
+def predict_in_chunks(model: FittedModel, inputs: Iterable[Input]) -> Iterator[Prediction]:
+    """Predict any number of inputs. Test examples and a user's texts both go through here."""
+    for chunk in chunks(inputs):
+        yield from model.predict(chunk)
+        if sum(len(one.text) for one in chunk) > FEW_CHARACTERS:
+            memory.release()  # or the heap creeps up over a long file
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    """Return the content of a saved model's model.json, unless a later release wrote it."""
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise InputError(f"There is no {path}. Delete its run's folder and build the table again.")
+    stored = dict(json.loads(path.read_bytes()))
+    if stored["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {stored['format']}, and this encoderlab reads up to {FORMAT}. "
+            "Upgrade encoderlab."
+        )
+    return stored

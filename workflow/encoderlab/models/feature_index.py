@@ -1,0 +1,22 @@
+"""The index of a split's cached features, which planning reads without torch."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.files import Record
+
+INDEX, WINDOWS = "index.json", "windows.npz"
+
+
+class ShardEntry(NamedTuple):
+    path: Path
+    windows: int
+    vectors: int  # of each window
+
+
+class FeatureIndex(Record):
+    width: int
+    conventions: Conventions
+    tokens: int
+    shards: list[ShardEntry]

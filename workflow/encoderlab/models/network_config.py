@@ -1,0 +1,101 @@
+"""The model.json of a neural network."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field
+
+from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import InputType, Layers, Precision
+from encoderlab.files import Record
+from encoderlab.models.base import ModelConfig
+from encoderlab.models.label_set import LabelSet
+
+MIN_CHARACTER_COUNT = 2  # rarer ones stay unknown, which is how the unknown vector gets trained
+LONGEST_TARGET = 32  # in units, with `output: targets`
+
+
+class EmbeddingShape(Record):
+    entries: list[str]
+    learned: int  # rows, that of the unknown entry included
+    width: int
+
+
+class GazetteerEntry(Record):
+    units: list[str]
+    texts: int  # that mention it
+    hits: dict[str, int]  # texts in which it is a target, by label
+
+
+class TargetStatistics(Record):
+    """What the span ranker keeps of the training split's targets."""
+
+    longest: int  # in units
+    sizes: list[int]  # texts with no target, with one, and with several
+    names: list[GazetteerEntry] = []  # in the order of their keys
+
+
+class NetworkConfig(ModelConfig):
+    """A kind of task adds what its output layer needs, such as `labels` or a field of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    input: InputType
+    table: EmbeddingShape | None = None
+    checkpoint: Checkpoint | None = None
+    conventions: Conventions = Conventions()
+    precision: Precision = "auto"
+    reading: InputSettings
+    layers: Layers
+    labels: list[str] = []  # of spans
+    targets: TargetStatistics | None = None
+    choices: LabelSet | None = None
+    own_head: bool = False  # the encoder classifies as it does in transformers
+    bundled: bool = False  # exported: the encoder lies beside this file, with any tuned weights
+    # With the width of cached features, a frozen encoder is not loaded. It is not saved.
+    feature_width: Annotated[int | None, Field(exclude=True)] = None
+
+    @classmethod
+    def of(cls, stored: dict[str, Any], folder: Path, project: Path = Path()) -> Self:
+        """Read a model.json of any format. `project` is the folder that it was trained in."""
+        if stored["format"] == 1 and not stored["layers"]["frozen"]:
+            stored = stored | {"precision": "fp32"}  # in which it was tested
+        if stored.get("bundled"):
+            stored = stored | {"checkpoint": stored["checkpoint"] | {"folder": folder}}
+        elif stored.get("checkpoint"):
+            stored = stored | {"checkpoint": Checkpoint(**stored["checkpoint"]).under(project)}
+        return cls(**stored)
+
+    @property
+    def takes_pairs(self) -> bool:
+        return bool(self.choices and self.choices.pairs)
+
+    def text_format(self) -> tuple[str, bool]:
+        return self.reading.language, self.reading.segmented
+
+    def summary(self) -> str:
+        layers, encoder = self.layers, self.checkpoint
+        source = "Learned characters" if self.input == "characters" else "Word vectors"
+        if encoder:
+            name = f"{encoder.hub} at {encoder.revision}" if encoder.hub else "A local encoder"
+            source = f"{name}, {'frozen' if layers.frozen else 'tuned'},"
+        context = "" if layers.context == "none" else f"a {layers.context} layer and "
+        answers = ", ".join(self.choices.names if self.choices else self.labels)
+        text = f"{source} under {context}a {layers.output} output."
+        return f"{text} Its answers: {answers}." if answers else text
+
+    def disclosures(self) -> Iterator[str]:
+        if self.table and self.input == "characters":
+            count = len(self.table.entries)
+            yield f"It lists {count:,} characters that occur at least twice in the training texts."
+        elif self.table:
+            count = len(self.table.entries)
+            yield f"It lists {count:,} words of the corpora behind its word vectors."
+        if self.checkpoint and self.checkpoint.built:
+            yield "Its tokenizer may list words of the corpora that it was built from."
+        if self.targets and self.targets.names:
+            yield f"It lists all {len(self.targets.names):,} targets of the training texts."
+        yield "It holds the labels' names and no whole text, though weights can memorise some."

@@ -1,0 +1,34 @@
+"""All that decides one training, apart from its examples."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import ConfigDict
+
+from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import InputType, Layers, Schedule
+from encoderlab.files import UNKEYED, Record
+
+
+class TrialSettings(Record):
+    """A method may add settings of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Annotated[str, UNKEYED]  # for messages
+    reading: InputSettings
+    seed: int
+
+
+class NetworkSettings(TrialSettings):
+    input: InputType
+    vectors: Path | None = None
+    checkpoint: Checkpoint | None = None
+    layers: Layers
+    schedule: Schedule
+    learning_rate: float
+
+    @property
+    def tunes_transformer(self) -> bool:
+        return self.input == "transformer" and not self.layers.frozen

@@ -1,0 +1,177 @@
+"""The jobs that check a task's data, count each model's tokens in it, and show both."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from encoderlab import files, kinds
+from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.config.schema import SPLITS, SplitName
+from encoderlab.data import gold_checks
+from encoderlab.data.findings import Finding, TokenStatistics
+from encoderlab.data.rows import Dropped, Ledger
+from encoderlab.downloads import hub_models
+from encoderlab.errors import InputError
+from encoderlab.pipeline.job import Inputs, Job, NamedJob
+from encoderlab.pipeline.stages.downloading import FetchEncoder, checkpoint_inputs, pinned
+from encoderlab.progress import say
+from encoderlab.report.spec import ModelInput
+from encoderlab.text.examples import Example
+
+
+class Audit(NamedJob):
+    """Puts a task's splits under results/data, and accounts for every row."""
+
+    RULE = "audit"
+    AREA = "results/data"
+    OUTPUTS = ("audit.json", "dropped.jsonl", *(f"{split}.jsonl" for split in SPLITS))
+    VERSION = 3
+
+    kind: str
+    language: str
+    files: list[Path]
+    rows: list[Path]
+    dropped: list[Path]  # by cleaning and by labelling, for each of `rows`
+    splits: dict[SplitName, Path]
+    row_per_target: bool = False  # rows with one text and different targets do not disagree
+
+    def inputs(self) -> Inputs:
+        return {
+            "ledgers": [*self.files, *self.rows, *self.dropped],
+            "splits": [*self.splits.values()],
+        }
+
+    def run(self) -> None:
+        from encoderlab.data.audit import audit
+
+        splits, ledgers = _read(self.splits), list(self._ledgers())
+        report = audit(splits, ledgers, self.language, self.row_per_target)
+        for name, examples in splits.items():
+            for earlier in self.folder.glob(f"{name}.*"):  # the task may have been of another kind
+                earlier.unlink()
+            files.copy(self.splits[name], self.folder / f"{name}.jsonl")
+            for suffix, lines in kinds.get(self.kind).split_files(examples, self.language).items():
+                files.write_lines(self.folder / f"{name}.{suffix}", lines)
+        dropped = (row for ledger in ledgers for row in ledger.dropped_rows())
+        Dropped.write_all(self.folder / "dropped.jsonl", dropped)
+        report.write(self.output)
+        for line in report.findings:
+            say(f"{self.name}: {line}")
+
+    def _ledgers(self) -> Iterator[Ledger]:
+        for at, (read, rows) in enumerate(zip(self.files, self.rows, strict=True)):
+            dropped = self.dropped[2 * at : 2 * at + 2]
+            examples = dropped[1].with_name("examples.jsonl")
+            yield Ledger(splits=[], files=read, rows=rows, examples=examples, dropped=dropped)
+
+
+class Check(Job):
+    """Refuses unusable gold, and notes what weakens a task's numbers. Training waits for it."""
+
+    RULE = "check"
+    AREA = "results/work/checks"
+    OUTPUTS = ("findings.jsonl",)
+
+    kind: str
+    language: str
+    splits: dict[SplitName, Path]
+    parts: list[Ledger]
+    row_per_target: bool = False  # as in Audit
+
+    def inputs(self) -> Inputs:
+        ledgers = [path for part in self.parts for path in [part.files, part.rows, *part.dropped]]
+        return {"splits": [*self.splits.values()], "ledgers": ledgers}
+
+    def run(self) -> None:
+        from encoderlab.data.cautions import cautions
+
+        splits = _read(self.splits)
+        if problems := list(gold_checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
+            raise InputError("\n".join(f"tasks.{self.name}: {problem}" for problem in problems))
+        found = cautions(self.name, splits, self.parts, self.language, self.row_per_target)
+        Finding.write_all(self.output, found)
+
+    def empty_split_message(self) -> str | None:
+        """Explain a failed split, if every row of a dev or test file was dropped."""
+        problem = gold_checks.without_examples(self.parts, kinds.get(self.kind).noun)
+        return problem and f"tasks.{self.name}: {problem}"
+
+
+class MeasureTokens(Job):
+    """Runs a model's tokenizer over the splits that a table reads."""
+
+    RULE = "measure"
+    AREA = "results/work/readings"
+    OUTPUTS = ("reading.json",)
+
+    reader: ModelInput
+    splits: dict[SplitName, Path]
+
+    @classmethod
+    def of(cls, task: str, reader: ModelInput, splits: dict[SplitName, Path]) -> "MeasureTokens":
+        """Return the job that all titles and lengths of one tokenizer share."""
+        reading = reader.reading.model_copy(update={"overflow": "windows"})
+        plain = reader.model_copy(update={"title": "", "seq_lens": [], "reading": reading})
+        return cls(name=f"{task}/tokens", reader=plain, splits=splits)
+
+    def inputs(self) -> Inputs:
+        encoder = (
+            [self.reader.vectors]
+            if self.reader.vectors
+            else checkpoint_inputs(self.reader.checkpoint)
+        )
+        return {"splits": [*self.splits.values()], "encoder": encoder}
+
+    def run(self) -> None:
+        _measure(self.reader, self.splits).write(self.output)
+
+
+class AuditPage(NamedJob):
+    RULE = "audit_page"
+    AREA = Audit.AREA
+    OUTPUTS = ("audit.html",)
+
+    kind: str
+    audit: str  # its key
+    readers: list[ModelInput]
+
+    @property
+    def stamp(self) -> Path:
+        return Path("results/work/stamps/pages", self.name + ".key")
+
+    def inputs(self) -> Inputs:
+        return {
+            "audit": [self.folder / name for name in Audit.OUTPUTS],
+            "statistics": [reader.measurement for reader in self.readers if reader.measurement],
+        }
+
+    def run(self) -> None:
+        from encoderlab.report.audit_page import write_page
+
+        splits = {split: self.folder / f"{split}.jsonl" for split in SPLITS}
+        by_tokenizer: dict[str, TokenStatistics] = {}  # models often share one
+        found = []
+        for reader in self.readers:
+            if (key := reader.model_dump_json(exclude={"title"})) not in by_tokenizer:
+                saved = None if reader.obstacle else reader.measurement
+                by_tokenizer[key] = (
+                    TokenStatistics.read(saved) if saved else _measure(reader, splits)
+                )
+            found.append((reader, by_tokenizer[key]))
+        write_page(self.name, self.kind, self.folder, found)
+
+
+def _read(splits: dict[SplitName, Path]) -> dict[SplitName, list[Example]]:
+    return {name: Example.read_all(path) for name, path in splits.items()}
+
+
+def _measure(reader: ModelInput, splits: dict[SplitName, Path]) -> TokenStatistics:
+    from encoderlab.report.token_statistics import measure
+
+    return measure(reader, splits, _tokenizer_folder)
+
+
+def _tokenizer_folder(checkpoint: Checkpoint) -> Path:
+    """Return a folder with the checkpoint's tokenizer, without downloading any weights."""
+    if all(job.is_finished() for job in FetchEncoder.of(checkpoint)):
+        return hub_models.folder_of(pinned(checkpoint))
+    return hub_models.snapshot(checkpoint, hub_models.SETTINGS)

@@ -1,0 +1,86 @@
+"""The job that caches a frozen encoder's output for one split."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import Precision
+from encoderlab.files import UNKEYED, Record
+from encoderlab.models.feature_index import INDEX, WINDOWS, FeatureIndex
+from encoderlab.pipeline.job import Inputs, Job
+from encoderlab.pipeline.resources import demands
+from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
+from encoderlab.text.examples import Example
+
+if TYPE_CHECKING:
+    from encoderlab.pipeline.resources.site import Site
+
+
+class FeatureSummary(Record):
+    windows: int
+    tokens: int
+    width: int
+    precision: str
+
+
+class Encode(Job):
+    """Encodes a split. The features and their index are side files, which `prune` may delete."""
+
+    RULE = "encode"
+    AREA = "results/work/features"
+    OUTPUTS = ("features.json",)
+    VERSION = 2
+
+    examples: Path
+    checkpoint: Checkpoint
+    reading: InputSettings
+    precision: Precision = "auto"
+    as_predicted: bool = False  # in the very batches that `predict` makes of these texts
+    per_text: Annotated[bool, UNKEYED] = False  # a sentence encoder's vectors, not its tokens'
+
+    @property
+    def wildcard(self) -> str:
+        return f"{self.key}-per-text" if self.per_text else self.key
+
+    @property
+    def shared(self) -> "Encode":
+        """Return the same job without a length, whose folder holds the features of all lengths."""
+        uncut = {"seq_len": None, "overflow": "windows", "whole_text": False}
+        name = re.sub(r"-len\d+(?=-\w+$)", "", self.name)
+        changes = {
+            "name": name,
+            "reading": self.reading.model_copy(update=uncut),
+            "per_text": False,
+        }
+        return Encode.model_validate(self.model_dump() | changes)
+
+    def inputs(self) -> Inputs:
+        return {"examples": [self.examples], "encoder": checkpoint_inputs(self.checkpoint)}
+
+    def work(self, site: "Site") -> demands.Work:
+        seconds = demands.ENCODING * demands.megabytes(self.examples)
+        return demands.transformer_work(site, 3000, seconds)
+
+    def is_stale(self) -> bool:
+        if not all((self.folder / name).is_file() for name in (INDEX, WINDOWS)):
+            return self.is_finished()
+        shards = FeatureIndex.read(self.folder / INDEX).shards
+        return self.is_finished() and not all(shard.path.is_file() for shard in shards)
+
+    def run(self) -> None:
+        from encoderlab.methods.network_training import frozen_encoder
+        from encoderlab.nn.encoders.feature_cache import FeatureWriter
+
+        encoder = frozen_encoder(
+            pinned(self.checkpoint), self.reading, self.precision, self.per_text
+        )
+        writer = FeatureWriter(encoder, self.shared.folder, self.shared.fingerprint(), self.name)
+        index = writer.encode(Example.read_all(self.examples), self.folder, self.as_predicted)
+        FeatureSummary(
+            windows=sum(shard.windows for shard in index.shards),
+            tokens=index.tokens,
+            width=index.width,
+            precision=encoder.arithmetic,
+        ).write(self.output)

@@ -1,0 +1,41 @@
+"""The job that writes a table."""
+
+from pathlib import Path
+
+from encoderlab.pipeline.job import Inputs, NamedJob
+from encoderlab.report.spec import FORMATS, TableSpec
+from encoderlab.runs.table_index import TABLES
+
+
+class Tabulate(NamedJob, TableSpec):
+    RULE = "table"
+    AREA = TABLES.as_posix()
+    OUTPUTS = FORMATS
+    VERSION = 3
+
+    views: list[Path]  # prepared data and vectors, which are built along with the table
+    provisional: bool = False  # written after a job failed, so the next run writes it again
+
+    @classmethod
+    def patterns(cls) -> list[str]:
+        return [f"{cls.AREA}/{{key}}.{suffix}" for suffix in cls.OUTPUTS]
+
+    def inputs(self) -> Inputs:
+        readers = [run.reader for run in self.runs if run.reader]
+        return {
+            "splits": [path for task in self.tasks for path in task.splits.values()],
+            "runs": [path for run in self.runs for path in [run.selection, *run.scores]],
+            "checks": [task.check for task in self.tasks if task.check],
+            "statistics": [reader.measurement for reader in readers if reader.measurement],
+            "published": self.views,
+        }
+
+    def is_current(self) -> bool:
+        """Tell whether the table was written for this plan, and its runs and plots are there."""
+        has_runs = all(path.is_file() for path in self.inputs()["runs"])
+        return super().is_current() and self.plots.is_dir() and has_runs
+
+    def run(self) -> None:
+        from encoderlab.report.writing import write_table
+
+        write_table(self)
