@@ -254,8 +254,11 @@ def test_a_suite_is_loaded_only_when_named_and_a_config_changes_it(project, ship
 @pytest.mark.parametrize(
     ("named", "message"),
     [
-        (["moar"], "suites: 'moar' is no suite that ships with encoderlab. Did you mean 'more'?"),
-        (["../suites/more"], "is no suite"),
+        (
+            ["moar"],
+            "suites: 'moar' is not a suite that ships with encoderlab. Did you mean 'more'?",
+        ),
+        (["../suites/more"], "is not a suite"),
         (["more", "other"], "'more' and 'other' each have their own recipes.brief"),
         (["bossy"], "a suite only adds entries. Remove 'default'."),
     ],

@@ -110,7 +110,10 @@ def test_apples_gpu_is_taken_unless_gpus_are_turned_off(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("cdua", "'cdua' is no device. Did you mean 'cuda'"), ("cuda:9", "There is no device cuda:9")],
+    [
+        ("cdua", "'cdua' is not a device. Did you mean 'cuda'"),
+        ("cuda:9", "There is no device cuda:9"),
+    ],
 )
 def test_a_device_that_is_not_there_is_named(name, message):
     with pytest.raises(InputError, match=message):

@@ -113,7 +113,7 @@ def test_it_asks_where_it_cannot_tell_and_overwrites_nothing(project):
         (["a.csv", "--label", "bb"], "no column 'bb'; it has words here, a, b"),
         (["korean.csv"], "is not text in UTF-8"),
         (["japanese.csv"], "is not text in UTF-8"),
-        (["numbered.jsonl"], "example 1: '0' is no tag"),
+        (["numbered.jsonl"], "example 1: '0' is not a tag"),
         (["short.csv"], "line 1: there is no header"),
         (["bare.csv"], "line 1: there is no header"),
         (["plain.csv"], "No column of plain.csv looks like targets or labels"),

@@ -59,7 +59,7 @@ def test_several_fitting_sheets_must_be_named(project):
 
 def test_a_workbooks_bad_rows_are_named_as_excel_numbers_them(project):
     content = workbook({"a": [["标题"], [], ["text", "spans"], [], ["好", "[1]"]]})
-    with pytest.raises(InputError, match=r"a.xlsx, line 5: 1 is no span"):
+    with pytest.raises(InputError, match=r"a.xlsx, line 5: 1 is not a span"):
         read(project, "a.xlsx", content)
 
 
@@ -68,7 +68,10 @@ def test_a_workbooks_bad_rows_are_named_as_excel_numbers_them(project):
     [
         (workbook({"a": ROWS})[:-100], "cannot be unpacked"),
         (old_workbook()[:600], "is unreadable"),
-        (pd.DataFrame(ROWS[1:2], columns=ROWS[0]).to_parquet()[:-20], "is no whole Parquet file"),
+        (
+            pd.DataFrame(ROWS[1:2], columns=ROWS[0]).to_parquet()[:-20],
+            "is not a complete Parquet file",
+        ),
         (pd.DataFrame({"a": [1]}).to_parquet(), "line 1: no column 'text'; it has a"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

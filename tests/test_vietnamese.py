@@ -96,7 +96,7 @@ def test_uit_absa(project):
     project.set(tables={"x": {"tasks": "absa-hotel", "layout": "sizes"}})
     assert project.table() == [{"task": "absa-hotel", "train": "2", "dev": "2", "test": "2"}]
     project.write("data/raw/absa/hotel/dev.txt", content.replace("}, {", "} and {"))
-    with pytest.raises(InputError, match=r"dev.txt, line 1: .* are no aspects"):
+    with pytest.raises(InputError, match=r"dev.txt, line 1: .* are not aspects"):
         project.prepare("absa-hotel")
 
 

@@ -1,4 +1,4 @@
-"""The one error that is shown to users without a traceback."""
+"""Define the error that users see without a traceback, and helpers for wording messages."""
 
 import errno
 import os
@@ -7,20 +7,26 @@ from difflib import get_close_matches
 
 
 class InputError(Exception):
-    """Something that the user can mend. The message names it and the remedy."""
+    """The user can fix this error. Its message names the problem and the remedy."""
+
+
+def causes(error: BaseException | None) -> list[Exception]:
+    """Return an error and the chain of its causes, since libraries wrap each other's errors."""
+    chain: list[Exception] = []
+    while isinstance(error, Exception) and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
 
 
 def explain(error: BaseException) -> str | None:
-    """The message for an error that the user can mend; none for a fault of ours."""
-    cause: BaseException | None = error
-    while cause:  # torch, safetensors and tokenizers pass a full disk on as errors of their own
-        for words in map(os.strerror, (errno.ENOSPC, errno.EDQUOT)):
-            if words in str(cause):
-                return (
-                    f"The disk or your quota is full ({cause}). Make room, with "
-                    "`encoderlab prune` for instance, and run the same command to go on."
-                )
-        cause = cause.__cause__ or cause.__context__
+    """Return the message for an error that the user can fix, or None for a bug in encoderlab."""
+    for cause in causes(error):  # torch, safetensors and tokenizers wrap a full disk's OSError
+        if any(os.strerror(code) in str(cause) for code in (errno.ENOSPC, errno.EDQUOT)):
+            return (
+                f"The disk or your quota is full ({cause}). Make room, with "
+                "`encoderlab prune` for instance, and run the same command to go on."
+            )
     if is_out_of_memory(error):
         return (
             "The GPU's memory does not hold this model with a single text. Lower 'seq_lens' or "
@@ -30,18 +36,18 @@ def explain(error: BaseException) -> str | None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether a GPU ran out of memory. MPS, cuBLAS and cuDNN say so in plain RuntimeErrors."""
+    """Return whether a GPU ran out of memory. MPS, cuBLAS and cuDNN raise a bare RuntimeError."""
     signs = ("out of memory", "ALLOC_FAILED", "ALLOCATION_FAILED")
     return isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
 
 
 def first_line(error: object) -> str:
-    """Return the first filled line of an error's message."""
+    """Return the first non-empty line of an error's message."""
     return next((line.strip() for line in str(error).splitlines() if line.strip()), repr(error))
 
 
 def nearest(word: object, valid: Iterable[str]) -> str:
-    """The closing sentence of a message about a mistyped word."""
+    """Return a sentence that suggests the closest valid word, or else lists all valid words."""
     choices = sorted(valid)
     if close := get_close_matches(str(word).lower(), choices, n=1, cutoff=0.5):
         return f"Did you mean '{close[0]}'?"
@@ -49,6 +55,6 @@ def nearest(word: object, valid: Iterable[str]) -> str:
 
 
 def excerpt(value: object) -> str:
-    """A value from a user's file, short enough for a message."""
+    """Return the repr of a value, shortened to fit in a message."""
     shown = repr(value)
     return shown if len(shown) <= 60 else shown[:57] + "..."

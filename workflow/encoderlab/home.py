@@ -1,4 +1,4 @@
-"""Where the Snakefile, the catalogue, the profiles and the sample are."""
+"""Locate the Snakefile, the catalogue, the profiles and the sample data."""
 
 from pathlib import Path
 

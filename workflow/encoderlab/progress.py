@@ -1,4 +1,4 @@
-"""Progress as whole lines, which stay readable in logs and beside other jobs."""
+"""Report progress in whole lines, which stay readable in logs and beside other jobs' output."""
 
 import sys
 import time
@@ -13,7 +13,7 @@ def say(message: str) -> None:
 
 
 class Progress:
-    """Reports the share done and the time remaining at this process's own pace."""
+    """This reports the percentage done, and the time left at the speed since it was created."""
 
     def __init__(self, title: str, total: int, done: int = 0) -> None:
         self.title, self.total = title, total

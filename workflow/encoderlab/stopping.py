@@ -1,4 +1,4 @@
-"""SIGTERM and Ctrl-C as an exception, which a job answers by saving where it stands."""
+"""Turn SIGTERM and Ctrl-C into an exception, so that a job can save its state before it exits."""
 
 import signal
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 
 class Stopped(BaseException):
-    """No `except Exception` of a library takes it for its own failure."""
+    """The job was asked to stop. As a BaseException, it passes a library's `except Exception`."""
 
 
 @dataclass
@@ -25,14 +25,14 @@ def listen() -> None:
 
 
 def request() -> None:
-    """Only the first counts: SLURM signals twice, and the second would cut the saving short."""
+    """Ask to stop. Repeats are ignored: SLURM signals twice, which would interrupt the saving."""
     if not _request.made:
         _request.made = True
-        _act()
+        _raise_if_requested()
 
 
 def withdraw() -> None:
-    """Forget a request that has been answered, for a process that goes on to other work."""
+    """Clear a handled request to stop, so that the process can go on to other work."""
     _request.made = False
 
 
@@ -42,15 +42,15 @@ def requested() -> bool:
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """A change of state that must be whole. A request to stop takes effect after it."""
+    """Delay any request to stop until the block ends, so that a change of state is atomic."""
     _request.deferrals += 1
     try:
         yield
     finally:
         _request.deferrals -= 1
-    _act()
+    _raise_if_requested()
 
 
-def _act() -> None:
+def _raise_if_requested() -> None:
     if _request.made and not _request.deferrals:
         raise Stopped

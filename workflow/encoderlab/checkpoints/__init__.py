@@ -1,1 +1,1 @@
-"""What a checkpoint's files say about it. Reading them loads no weights."""
+"""These modules read a checkpoint's configuration files, without loading its weights."""

@@ -1,4 +1,4 @@
-"""How an encoder is fed and read. A saved model keeps these, and so predicts as it was trained."""
+"""An encoder's input and output conventions are saved with a model, to predict as in training."""
 
 from pathlib import Path
 
@@ -9,18 +9,18 @@ from encoderlab.files import Record
 
 
 class Conventions(Record):
-    """The defaults are those of every model that was saved in format 3 or earlier."""
+    """The defaults describe every model that was saved in format 3 or earlier."""
 
-    exact_tokenizer: bool = False  # it follows a SentencePiece file and `add_prefix_space`
+    exact_tokenizer: bool = False  # follow the SentencePiece file and `add_prefix_space`
     decoder: bool = False  # a word is read at its last token, and a pair has a separator
     prompt: str = ""
-    sentence: SentenceEncoder | None = None  # the encoder gives one vector a text
+    sentence: SentenceEncoder | None = None  # set if the encoder pools a text into one vector
 
     @classmethod
     def of(
         cls, folder: Path, name: object, per_text: bool = False, prompt: str | None = None
     ) -> "Conventions":
-        """With `per_text`, a sentence encoder pools in its own way and brings its prompt."""
+        """Read a checkpoint's conventions, with its own pooling and prompt if `per_text` is set."""
         require_standard_code(folder, name)
         pools = per_text and sentence_encoders.is_sentence_encoder(folder)
         if prompt is None:

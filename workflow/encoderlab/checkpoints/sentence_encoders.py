@@ -1,4 +1,4 @@
-"""How a checkpoint in the layout of sentence-transformers makes one vector of a text."""
+"""Read the pooling, dense layers and prompt of a sentence-transformers checkpoint."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ SETTINGS, PROMPTS = "sentence_bert_config.json", "config_sentence_transformers.j
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 Pooling = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
-_POOLING_FLAGS: dict[str, Pooling] = {  # of older versions, in the order of their vectors
+_POOLING_FLAGS: dict[str, Pooling] = {  # older versions' keys, in order of concatenation
     "pooling_mode_cls_token": "cls",
     "pooling_mode_max_tokens": "max",
     "pooling_mode_mean_tokens": "mean",
@@ -21,7 +21,7 @@ _POOLING_FLAGS: dict[str, Pooling] = {  # of older versions, in the order of the
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
-_PROMPT_IN_CARD = re.compile(r'text should start with "(\w+: )"')  # the E5 family's only record
+_PROMPT_IN_CARD = re.compile(r'text should start with "(\w+: )"')  # E5 states it nowhere else
 
 
 class Dense(Record):
@@ -31,12 +31,12 @@ class Dense(Record):
 
 
 class SentenceEncoder(Record):
-    pooling: list[Pooling]  # the vectors of several are joined
+    pooling: list[Pooling]  # the vectors of several modes are concatenated
     pools_prompt: bool = True
     dense: list[Dense] = []
     normalised: bool = False
     lower_case: bool = False
-    dimensions: int | None = None  # that are kept of the vector
+    dimensions: int | None = None  # the vector is truncated to this size
 
 
 def is_sentence_encoder(folder: Path) -> bool:
@@ -76,10 +76,10 @@ def read(folder: Path, name: object) -> SentenceEncoder:
 
 
 def prompt(folder: Path) -> str:
-    """Return what its authors put before a text that is to be classified.
+    """Return the prefix that the checkpoint's authors put before a text to be classified.
 
-    A prompt for queries counts only where documents have one too. Otherwise it is an instruction
-    for searching, and the encoder has learned to read plain texts.
+    A query prompt is used only if documents have a prompt too. Otherwise it is an instruction for
+    retrieval, and the encoder was trained to read other texts without a prefix.
     """
     config = settings(folder / PROMPTS)
     prompts = {name.lower(): text for name, text in (config.get("prompts") or {}).items() if text}

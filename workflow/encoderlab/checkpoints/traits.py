@@ -1,4 +1,4 @@
-"""What sets a checkpoint apart from a plain BERT, as its configuration files tell it."""
+"""Detect from a checkpoint's configuration files how it differs from a standard BERT."""
 
 import json
 from pathlib import Path
@@ -29,23 +29,23 @@ def settings(path: Path) -> Any:
 
 
 def own_class(folder: Path) -> str | None:
-    """Return the class from its own code that the checkpoint needs, if it needs one.
+    """Return the name of the remote-code class that the checkpoint needs, or None.
 
-    transformers has taken in some families, whose checkpoints still name the code that they came
-    with. That code has a configuration and classes that are named for the `model_type`.
+    Some architectures were added to transformers later, and their checkpoints still name the
+    original code. These are recognised by an AutoConfig and classes named after `model_type`.
     """
     config = settings(folder / "config.json")
     named = {k: v for k, v in config.get("auto_map", {}).items() if k.startswith("AutoModel")}
     family = "".join(filter(str.isalnum, config.get("model_type", "")))
     for name in named.values():
-        is_familys = name.rpartition(".")[2].lower().startswith(family)
-        if not (is_familys and "AutoConfig" in config["auto_map"] and family not in _ORIGINALS):
+        matches_family = name.rpartition(".")[2].lower().startswith(family)
+        if not (matches_family and "AutoConfig" in config["auto_map"] and family not in _ORIGINALS):
             return str(name)
     return None
 
 
 def is_decoder(folder: Path) -> bool:
-    """Whether each token sees only those to its left."""
+    """Return whether attention is causal, so that each token sees only those to its left."""
     config = settings(folder / "config.json")
     if config.get("use_bidirectional_attention") or config.get("is_causal") is False:
         return False
@@ -65,7 +65,7 @@ def is_decoder(folder: Path) -> bool:
 
 
 def has_classifier(folder: Path) -> bool:
-    """Whether it was saved with a head that was tuned for some task's labels."""
+    """Return whether the checkpoint was saved with a fine-tuned classification head."""
     return _is_saved_as(settings(folder / "config.json"), *_CLASSIFIERS)
 
 
@@ -77,12 +77,12 @@ def sentencepiece_file(folder: Path) -> Path | None:
 
 
 def lacks_prefix_space(folder: Path) -> bool:
-    """Whether tokenizer_config.json asks for a space before a text that tokenizer.json omits."""
+    """Return whether tokenizer_config.json sets `add_prefix_space` but tokenizer.json does not."""
     if not settings(folder / "tokenizer_config.json").get("add_prefix_space"):
         return False
-    cutter = settings(folder / "tokenizer.json").get("pre_tokenizer") or {}
-    # After another step, as in Qwen's, it would put a space before every piece of the text.
-    first = (cutter.get("pretokenizers") or [cutter])[0]
+    pre_tokenizer = settings(folder / "tokenizer.json").get("pre_tokenizer") or {}
+    # If ByteLevel is not the first step (as in Qwen), it would add a space before every piece.
+    first = (pre_tokenizer.get("pretokenizers") or [pre_tokenizer])[0]
     return first.get("type") == "ByteLevel" and not first["add_prefix_space"]
 
 

@@ -1,7 +1,6 @@
-"""The config that `encoderlab init` writes: short, commented, and ready to run."""
+"""Write the short, commented, ready-to-run config that `encoderlab init` produces."""
 
-import json
-import re
+import sys
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,95 +16,81 @@ from encoderlab.pipeline.planning.input_files import split_member
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
-_WORD = re.compile(r"[^\W\d][\w./@-]*")
-_UNPRINTABLE = re.compile(
-    "[^\x20-\x7e\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]"
-)
+_UNKNOWN_LANGUAGE = "not recognised; any code of a language with spaces will do"
+_VIETNAMESE_MODELS = "bamibert and phobert are built in too"
 
 
 def name_for(paths: list[str], catalogue: Catalogue) -> str:
-    """The file's, or for several their folder's. It changes no built-in entry."""
+    """Name the task after its file, or the folder of several files, avoiding built-in names."""
     files = {split_member(path)[0] for path in paths}
     first = Path(min(files)).absolute()
     stem = first.parent.name if len(files) > 1 else Path(first.name.removesuffix(".gz")).stem
     name = slug(unicodedata.normalize("NFC", stem)).lstrip("-") or "mine"
-    return (
-        f"my-{name}" if name in {*catalogue.tasks, *catalogue.tables, *catalogue.recipes} else name
-    )
+    is_taken = name in {*catalogue.tasks, *catalogue.tables, *catalogue.recipes}
+    return f"my-{name}" if is_taken else name
 
 
 def draft(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
-    guess, key = found.guess, _value(name)
+    """Yield the lines of a config with one task, and a table that compares models on it."""
+    guess, key, language = found.guess, _yaml(name), found.language
     kind = KINDS[guess.answer]
     yield "# A first comparison. docs/configuration.md describes every key."
     yield f"default: [{key}]"
     yield from ["", "tasks:", f"  {key}:", f"    kind: {kind}"]
-    unknown = "not recognised; any code of a language with spaces will do" * (
-        found.language == "und"
-    )
-    yield _line(2, "language", found.language, unknown)
+    yield _line("language", language, _UNKNOWN_LANGUAGE if language == "und" else "")
     for part, path in found.paths.items():
-        yield _line(2, part, path, f"{found.rows:,} rows, split 70 / 10 / 20" * (part == "files"))
-    yield _line(2, "columns", guess.columns, "")
+        note = f"{found.rows:,} rows, split 70 / 10 / 20" if part == "files" else ""
+        yield _line(part, path, note)
+    yield _line("columns", guess.columns)
     if guess.others:
         others = ", ".join(f"{column} (--{role})" for column, role in guess.others.items())
-        yield "    # " + _one_line(f"Other columns that could be the answer: {others}")
-    for habit, (value, reason) in found.habits.items():
-        yield _line(2, habit, value, reason)
+        printable = "".join(c if c.isprintable() else " " for c in others)
+        yield f"    # Other columns that could be the answer: {printable}"
+    for setting, (value, reason) in found.habits.items():
+        yield _line(setting, value, reason)
     few, some = found.rows < FEW_ROWS, found.rows < SOME_ROWS
-    head: dict[str, Any] = {
-        "epochs": 12 if few else 8,
-        "batch_size": 8 if few else 32 if some else 64,
-    }
-    family = "bert" if found.language == "zh" else "xlmr"
+    head = {"epochs": 12 if few else 8, "batch_size": 8 if few else 32 if some else 64}
+    family = "bert" if language == "zh" else "xlmr"
+    recipes: dict[str, Any]
     if kind == "spans":
         models, recipes = ["baseline", "bilstm-crf", f"{family}-bilstm-crf"], {name: head}
-        models += ["best-zh-spans"] * (found.language == "zh")
+        if language == "zh":
+            models.append("best-zh-spans")
     else:
         models = ["baseline", f"{family}-frozen", f"{family}-tuned"]
         tuning = {"epochs": 5 if few else 3, "batch_size": 8 if few else 16 if some else 32}
         recipes = {f"{name}-head": head, f"{name}-tuning": tuning | {"learning_rates": [3e-5]}}
-        yield from _classifiers(models[1:], list(recipes), catalogue, family)
+        encoder = _line("encoder", catalogue.models[f"{family}-bilstm-crf"].encoder)
+        yield from ["", "models:", f"  {family}-frozen:", encoder]
+        yield from ["    frozen: true", "    context: bilstm", _line("recipe", f"{name}-head")]
+        yield f"  {family}-tuned:  # slow without a GPU"
+        yield from [encoder, _line("recipe", f"{name}-tuning")]
     yield from ["", "recipes:  # short enough for a laptop; more epochs or rates may gain a little"]
-    yield from (_line(1, recipe, keys, "") for recipe, keys in recipes.items())
+    yield from (f"  {_yaml(recipe)}: {_yaml(keys)}" for recipe, keys in recipes.items())
     yield from ["", "tables:", f"  {key}:", f"    tasks: [{key}]"]
-    vietnamese = "bamibert and phobert are built in too" * (found.language == "vi")
-    yield _line(2, "models", models, vietnamese)
-    tokens = found.longest * (1 if found.language in UNSPACED_LANGUAGES else 1.5)
-    yield _line(2, "seq_lens", [128 if tokens <= 128 else 256], "tokens that a model sees at once")
-    seeds = [0, 1, 2] if kind == "spans" and some else [0]
-    yield _line(2, "seeds", seeds, "[0, 1, 2] shows the spread over seeds" * (len(seeds) == 1))
+    yield _line("models", models, _VIETNAMESE_MODELS if language == "vi" else "")
+    tokens = found.longest * (1 if language in UNSPACED_LANGUAGES else 1.5)
+    yield _line("seq_lens", [128 if tokens <= 128 else 256], "tokens that a model sees at once")
+    if kind == "spans" and some:
+        yield _line("seeds", [0, 1, 2])
+    else:
+        yield _line("seeds", [0], "[0, 1, 2] shows the spread over seeds")
     if kind == "spans":
-        yield _line(2, "recipe", name, "")
+        yield _line("recipe", name)
 
 
-def _classifiers(
-    names: list[str], recipes: list[str], catalogue: Catalogue, family: str
-) -> Iterator[str]:
-    encoder = catalogue.models[f"{family}-bilstm-crf"].encoder
-    yield from ["", "models:", f"  {names[0]}:"]
-    yield _line(2, "encoder", encoder, "")
-    yield from ["    frozen: true", "    context: bilstm", _line(2, "recipe", recipes[0], "")]
-    yield f"  {names[1]}:  # slow without a GPU"
-    yield from [_line(2, "encoder", encoder, ""), _line(2, "recipe", recipes[1], "")]
+def _line(key: str, value: Any, comment: str = "") -> str:
+    line = f"    {key}: {_yaml(value)}"
+    return f"{line}  # {comment}" if comment else line
 
 
-def _line(depth: int, key: str, value: Any, comment: str) -> str:
-    return f"{'  ' * depth}{_value(key)}: {_value(value)}" + f"  # {comment}" * bool(comment)
-
-
-def _value(value: Any) -> str:
-    """YAML on one line. A name is quoted unless it reads back as itself."""
-    match value:
-        case dict():
-            return "{" + ", ".join(f"{key}: {_value(item)}" for key, item in value.items()) + "}"
-        case list():
-            return "[" + ", ".join(map(_value, value)) + "]"
-        case str() if _WORD.fullmatch(value) and yaml.safe_load(value) == value:
-            return value
-    quoted = json.dumps(value, ensure_ascii=False)
-    return _UNPRINTABLE.sub(lambda odd: f"\\u{ord(odd[0]):04x}", quoted)
-
-
-def _one_line(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
+def _yaml(value: Any) -> str:
+    """Return a value as YAML that is valid after a key, and also inside brackets."""
+    listed = yaml.safe_dump(
+        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=sys.maxsize
+    )
+    if len(listed.splitlines()) > 1:  # only double quotes keep a line break on one line
+        listed = yaml.safe_dump(
+            [value], default_flow_style=True, default_style='"', width=sys.maxsize
+        )
+    return listed.removeprefix("[").removesuffix("]\n")

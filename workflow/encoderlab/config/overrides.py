@@ -1,4 +1,4 @@
-"""The built-in entries that a config changes, whether or not its author knew of them."""
+"""Tell users which built-in entries their config overrides, since that may be unintended."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +12,7 @@ _LONGEST_VALUE = 100  # characters
 
 
 def notice(given: Mapping[str, Any], catalogue: Path | None) -> str:
-    """Name each built-in entry that the user's settings change, and the keys that it keeps.
+    """Return a message that lists each overridden built-in entry and the keys that it inherits.
 
     `catalogue` is the file that the settings are merged into, if there is one.
     """
@@ -24,30 +24,32 @@ def notice(given: Mapping[str, Any], catalogue: Path | None) -> str:
         if isinstance(entries := given.get(section), Mapping):
             for name, entry in entries.items():
                 if isinstance(known.get(name), Mapping) and entry != known[name]:
-                    lines.append(f"  {section}.{name} {_change(known[name], entry)}.")
+                    lines.append(f"  {section}.{name} {_describe_change(known[name], entry)}.")
     if not lines:
         return ""
     remedy = "To inherit nothing, give your entry another name. To drop one key, set it to null."
     return "\n".join(["Your config changes built-in entries:", *lines, remedy])
 
 
-def _change(built_in: Mapping[str, Any], entry: Any) -> str:
+def _describe_change(built_in: Mapping[str, Any], entry: Any) -> str:
     if not isinstance(entry, Mapping):
         return "is removed"
-    inherited = ", ".join(f"{key}: {_shown(value)}" for key, value in _kept(built_in, entry))
+    inherited = ", ".join(
+        f"{key}: {_short_yaml(value)}" for key, value in _inherited(built_in, entry)
+    )
     own = ", ".join(map(str, entry)) or "no key"
     return f"sets {own}, and inherits {inherited or 'nothing'}"
 
 
-def _kept(built_in: Mapping[str, Any], entry: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _inherited(built_in: Mapping[str, Any], entry: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in built_in.items():
         if key not in entry:
             yield key, value
         elif isinstance(value, Mapping) and isinstance(entry[key], Mapping):
-            yield from ((f"{key}.{inner}", kept) for inner, kept in _kept(value, entry[key]))
+            yield from ((f"{key}.{inner}", kept) for inner, kept in _inherited(value, entry[key]))
 
 
-def _shown(value: Any) -> str:
+def _short_yaml(value: Any) -> str:
     listed = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False)
     text = " ".join(listed.split())[1:-1]
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."

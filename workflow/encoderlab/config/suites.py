@@ -1,4 +1,4 @@
-"""Catalogues that ship with the project, and are loaded only when a config names them."""
+"""Load suites: built-in catalogues that are read only when a config names them."""
 
 from collections.abc import Mapping
 from typing import Any, get_origin
@@ -16,7 +16,7 @@ SECTIONS = tuple(
 
 
 def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the config laid over the entries of the suites that it names."""
+    """Return the entries of the suites that a config names, with the config merged over them."""
     return _merged(entries(config), config)
 
 
@@ -42,7 +42,7 @@ def _read(suite: str) -> dict[str, dict[str, Any]]:
     if suite not in shipped:
         hint = nearest(suite, shipped) if shipped else "This version has none."
         raise InputError(
-            f"suites: '{suite}' is no suite that ships with encoderlab. {hint} "
+            f"suites: '{suite}' is not a suite that ships with encoderlab. {hint} "
             "Give a file of your own to --configfile."
         )
     sections = dict(yaml.safe_load(shipped[suite].read_bytes()) or {})
@@ -52,7 +52,7 @@ def _read(suite: str) -> dict[str, dict[str, Any]]:
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Merge mappings and replace all else, as Snakemake does with config files."""
+    """Merge mappings recursively and replace other values, as Snakemake merges config files."""
     merged = dict(base)
     for key, value in changes.items():
         both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)

@@ -1,4 +1,4 @@
-"""From a row's cells to its answer. A bad value raises a ValueError that gives the remedy."""
+"""Parse cells into labels, spans and aspects. A bad value raises a ValueError with the remedy."""
 
 import ast
 import json
@@ -14,7 +14,7 @@ from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.units import characters
 
 USUAL_SEPARATORS = "、，,;；|/"  # between the targets of one cell
-_BESIDE_OFFSETS = {"start", "end", "text", "id", "confidence", "score"}
+_UNLABELLED_SPAN_KEYS = {"start", "end", "text", "id", "confidence", "score"}
 TAG = re.compile(r"O|[BIES](-.+)?|[MLU]-.+")
 _PREFIXES = str.maketrans("MLU", "IES")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -34,7 +34,7 @@ def string(value: Any, role: str) -> str:
     if len(value) > MAX_TEXT_CHARACTERS:
         raise ValueError(
             f"the {role} has {len(value):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. "
-            "Cut it into several rows"
+            "Split it into several rows"
         )
     if _SURROGATE.search(value):
         raise ValueError(
@@ -45,9 +45,9 @@ def string(value: Any, role: str) -> str:
 
 
 def nested(cell: str) -> Any:
-    """Read a list or a mapping in a sheet's cell: as JSON, or as pandas or numpy writes it."""
+    """Parse a list or dict written as JSON or by pandas or numpy. Return None if that fails."""
     if cell.startswith("[") and not _QUOTED.sub("", cell).strip("[] \r\n"):
-        cell = f"[{', '.join(_QUOTED.findall(cell))}]"  # Python would join them into one
+        cell = f"[{', '.join(_QUOTED.findall(cell))}]"  # Python would concatenate them
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(cell)
@@ -58,7 +58,7 @@ def _list(value: Any, role: str) -> list[Any]:
     if isinstance(value, str):
         value = nested(value or "[]")
     if not isinstance(value, list):
-        raise ValueError(f"the {role} are no list. Write them as a JSON list")
+        raise ValueError(f"the {role} are not a list. Write them as a JSON list")
     return value
 
 
@@ -72,8 +72,8 @@ def targets(value: Any, separator: str | list[str] | None) -> list[str]:
     if isinstance(value, str) and _LIST.match(value):
         value = _list(value, "targets")
     cells = [string(cell, "target") for cell in (value if isinstance(value, list) else [value])]
-    for mark in [separator] if isinstance(separator, str) else separator or []:
-        cells = [name for cell in cells for name in cell.split(mark)]
+    for delimiter in [separator] if isinstance(separator, str) else separator or []:
+        cells = [name for cell in cells for name in cell.split(delimiter)]
     return [name.strip() for name in cells if name.strip()]
 
 
@@ -86,19 +86,21 @@ def spans(value: Any, text: str, may_overlap: bool = False) -> list[Span]:
             span = Span(start=item["start"], end=item["end"], label=item.get("label", TARGET))
         except (ValueError, TypeError, KeyError):
             raise ValueError(
-                f'{excerpt(item)} is no span. Write each as {{"start": 0, "end": 2, "label": …}}'
+                f'{excerpt(item)} is not a span. Write each as {{"start": 0, "end": 2, "label": …}}'
             ) from None
-        if "label" not in item and (other := sorted(item.keys() - _BESIDE_OFFSETS)):
+        if "label" not in item and (other := sorted(item.keys() - _UNLABELLED_SPAN_KEYS)):
             raise ValueError(f"a span has '{other[0]}' but no 'label'. Rename it, or add a label")
         if span.end > len(text) or not characters(span.of(text)):
             raise ValueError(
                 f"the span {span.start}–{span.end} is empty or outside a text of {len(text)} "
                 "characters. Count code points from 0, the end exclusive"
             )
-        if isinstance(said := item.get("text"), str) and _letters(said) != _letters(span.of(text)):
+        if isinstance(quoted := item.get("text"), str) and _letters(quoted) != _letters(
+            span.of(text)
+        ):
             raise ValueError(
                 f"the span {span.start}–{span.end} is {excerpt(span.of(text))}, and its 'text' "
-                f"says {excerpt(said)}. Count code points from 0, the end exclusive"
+                f"says {excerpt(quoted)}. Count code points from 0, the end exclusive"
             )
         found.append(_trimmed(span, text))
     found.sort(key=lambda span: span.start)
@@ -113,14 +115,14 @@ def _letters(text: str) -> str:
 
 
 def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
-    """Reads IOB1, IOB2, BIOES, BMES and BILOU alike."""
+    """Convert IOB1, IOB2, BIOES, BMES or BILOU tags to spans of the tokens joined by `glue`."""
     from seqeval.metrics.sequence_labeling import get_entities  # slow: it imports scikit-learn
 
     tags = [tag[:1].upper() + tag[1:] for tag in tags]
     if len(tokens) != len(tags):
-        raise ValueError(f"{len(tokens)} tokens have {len(tags)} tags. Give one tag a token")
+        raise ValueError(f"{len(tokens)} tokens have {len(tags)} tags. Give each token one tag")
     if bad := [tag for tag in tags if not TAG.fullmatch(tag)]:
-        raise ValueError(f"{excerpt(bad[0])} is no tag. Write O, B-LABEL or I-LABEL")
+        raise ValueError(f"{excerpt(bad[0])} is not a tag. Write O, B-LABEL or I-LABEL")
     tags = [tag[0].translate(_PREFIXES) + tag[1:] for tag in tags]
     typed = [tag if tag == "O" or "-" in tag else f"{tag}-{TARGET}" for tag in tags]
     text = glue.join(tokens)
@@ -132,7 +134,7 @@ def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
 
 
 def _trimmed(span: Span, text: str) -> Span:
-    """Without spaces and invisible characters at its edges, which no model can tag."""
+    """Strip spaces and invisible characters from a span's edges, since no model can tag them."""
     if not (units := characters(span.of(text))):
         return span
     return Span(start=span.start + units[0].start, end=span.start + units[-1].end, label=span.label)
@@ -149,7 +151,7 @@ def label(value: Any) -> str:
 def aspects(value: Any) -> Aspects:
     if isinstance(value, str) and _MAPPING.match(value):
         if not isinstance(parsed := nested(value), dict):
-            raise ValueError(f"{excerpt(value)} is no JSON object. Correct it")
+            raise ValueError(f"{excerpt(value)} is not a JSON object. Correct it")
         value = parsed
     if isinstance(value, dict):
         pairs = [(string(name, "aspect"), string(v, "polarity")) for name, v in value.items()]
@@ -157,13 +159,13 @@ def aspects(value: Any) -> Aspects:
         cell = string(value, "aspects")
         if _BRACED.sub("", cell).strip(" ,;"):
             raise ValueError(
-                f"{excerpt(cell)} are no aspects. Write a JSON object, or {{ASPECT, polarity}}"
+                f"{excerpt(cell)} are not aspects. Write a JSON object, or {{ASPECT, polarity}}"
             )
         items = (_POLARITY.fullmatch(" ".join(item.split())) for item in _BRACED.findall(cell))
         pairs = [(item[1], item[2] or item[3] or "") for item in items if item and item[0]]
     found: Aspects = {}
     for aspect, polarity in pairs:
-        # An aspect has one polarity; where a row gives two, the first holds.
+        # An aspect has one polarity; where a row gives two, the first is kept.
         if not aspect.strip():
             raise ValueError("an aspect has no name. Write one, or remove it")
         found.setdefault(aspect.strip(), polarity.strip() or None)

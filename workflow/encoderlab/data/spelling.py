@@ -1,4 +1,4 @@
-"""One spelling for each label and aspect, so that `Positive` is no class beside `positive`."""
+"""Unify the spelling of labels and aspects, so that `Positive` and `positive` are one class."""
 
 import unicodedata
 from collections import Counter
@@ -8,13 +8,13 @@ from encoderlab.data.rows import Row
 
 
 def folded(name: str) -> str:
-    """pandas writes the class 1 as 1.0 if its column has an empty cell."""
+    """Normalise case, width and spaces, and drop the ".0" that pandas may add to an integer."""
     name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     return name.removesuffix(".0") if name.removesuffix(".0").lstrip("-").isdigit() else name
 
 
 class Spellings:
-    """The commonest spelling in the first group of rows that has the name."""
+    """Each name maps to its most frequent spelling in the first group of rows that has it."""
 
     def __init__(self, *groups: Iterable[Row]) -> None:
         self._usual: dict[str, str] = {}

@@ -1,8 +1,8 @@
-"""Mending a cut that puts twins on two sides, or leaves a class out of a split.
+"""Repair splits that separate duplicate texts or that lack a class.
 
-Twins are equal texts and near duplicates, as the audit finds them. They form groups, which only
-move whole. Each split keeps its size as far as the groups allow. Texts that fill in one template
-are compared without it.
+Exact and near duplicates, as the audit finds them, form groups that always move together. Each
+split keeps its size as far as the groups allow. Texts that are generated from one template are
+compared without the template's wording.
 """
 
 from collections import Counter, defaultdict
@@ -17,74 +17,84 @@ from encoderlab.text.examples import Example
 
 Cut = dict[SplitName, list[Example]]
 
-# A class that is too rare for every split goes to them in this order.
+# A class that is too rare for all_classes split goes to them in this order.
 BY_NEED: tuple[SplitName, ...] = ("train", "test", "dev")
 FEWEST_IN_TEMPLATE = 20
-MISLABELLED = 0.05  # the share of true twins that may have another answer by mistake
+MISLABELLED = 0.05  # the share of true duplicates that may have another answer by mistake
 
 
 class Group(NamedTuple):
-    members: list[int]  # places in the order of the cut
+    members: list[int]  # indices of examples, counted through the splits in order
     classes: frozenset[str]
 
 
 def repaired(cut: Mapping[SplitName, list[Example]]) -> Cut:
-    """Return the same cut if nothing is wrong with it, or if nothing can be done about that."""
+    """Return the repaired splits, which are unchanged if they need no repair or allow none."""
     names = [name for name in SPLITS if name in cut]
     examples = [example for name in names for example in cut[name]]
-    sides = [name for name in names for _ in cut[name]]
-    every = frozenset().union(*map(_classes, examples))
-    is_complete = all(every == frozenset().union(*map(_classes, cut[name])) for name in names)
-    texts, sizes = [example.whole_text for example in examples], Counter(sides)
-    if not (parted := list(_parted(texts, sides))) and is_complete:
+    assignment = [name for name in names for _ in cut[name]]
+    all_classes = frozenset().union(*map(_classes, examples))
+    is_complete = all(all_classes == frozenset().union(*map(_classes, cut[name])) for name in names)
+    texts, sizes = [example.whole_text for example in examples], Counter(assignment)
+    if not (leaks := list(_leaks(texts, assignment))) and is_complete:
         return dict(cut)
-    twins = _twins(examples, texts)
-    if own := _without_templates(examples, twins, max(FEWEST_IN_TEMPLATE, min(sizes.values()))):
+    duplicates = _duplicate_sets(examples, texts)
+    if own := _without_templates(
+        examples, duplicates, max(FEWEST_IN_TEMPLATE, min(sizes.values()))
+    ):
         texts = [own.get(at, text) for at, text in enumerate(texts)]
-        if not (parted := list(_parted(texts, sides))) and is_complete:
+        if not (leaks := list(_leaks(texts, assignment))) and is_complete:
             return dict(cut)
-        twins = _twins(examples, texts)
+        duplicates = _duplicate_sets(examples, texts)
     while True:
-        for first, second in parted:
-            twins.merge(first, second)
-        groups = _groups(examples, twins)
-        is_whole = all(len({sides[at] for at in group.members}) == 1 for group in groups)
-        placed = [sides[group.members[0]] for group in groups] if is_whole else _fill(groups, sizes)
+        for first, second in leaks:
+            duplicates.merge(first, second)
+        groups = _groups(examples, duplicates)
+        is_intact = all(len({assignment[at] for at in group.members}) == 1 for group in groups)
+        placed = (
+            [assignment[group.members[0]] for group in groups]
+            if is_intact
+            else _assign_groups(groups, sizes)
+        )
         _spread_classes(groups, placed)
-        for group, side in zip(groups, placed, strict=True):
+        for group, split in zip(groups, placed, strict=True):
             for at in group.members:
-                sides[at] = side
-        # The search is approximate, so the audit's own could still find a pair.
-        if not (parted := list(_parted(texts, sides))):
-            pairs = list(zip(examples, sides, strict=True))
-            return {name: [example for example, side in pairs if side == name] for name in names}
+                assignment[at] = split
+        # The search is approximate, so check again in the way that the audit does.
+        if not (leaks := list(_leaks(texts, assignment))):
+            pairs = list(zip(examples, assignment, strict=True))
+            return {name: [example for example, split in pairs if split == name] for name in names}
 
 
 def _classes(example: Example) -> frozenset[str]:
     return frozenset(example.aspects or example.labels)
 
 
-def _without_templates(examples: list[Example], twins: DisjointSet, most: int) -> dict[int, str]:
-    """Return what is left of each text that fills in a template, by its place.
+def _without_templates(
+    examples: list[Example], duplicates: DisjointSet, most: int
+) -> dict[int, str]:
+    """Return each templated text without its template's wording, by example index.
 
-    A template shows as a group of more than `most` twins with several answers. Kept together, they
-    would all be in train, and test would have none of their kind.
+    A template shows as a group of more than `most` duplicates with different answers. If they were
+    kept together, all would be in train, and test would have no example of their kind.
     """
     own = {}
-    for members in twins.subsets():
+    for members in duplicates.subsets():
         if len(members) <= most:
             continue
         others = len(members) - max(Counter(_answer(examples[at]) for at in members).values())
         if others > MISLABELLED * len(members):
-            runs = {at: _runs_around(examples[at].whole_text) for at in members}
-            counts = Counter(run for found in runs.values() for run in set(found))
-            for at, found in runs.items():
-                own[at] = "".join(run[1] for run in found if 2 * counts[run] <= len(members))
+            trigrams = {at: _trigrams(examples[at].whole_text) for at in members}
+            counts = Counter(trigram for found in trigrams.values() for trigram in set(found))
+            for at, found in trigrams.items():
+                own[at] = "".join(
+                    trigram[1] for trigram in found if 2 * counts[trigram] <= len(members)
+                )
     return own
 
 
-def _runs_around(text: str) -> list[str]:
-    """Return each character with its two neighbours."""
+def _trigrams(text: str) -> list[str]:
+    """Return the trigram that is centred on each character."""
     padded = f" {text} "
     return [padded[at : at + 3] for at in range(len(text))]
 
@@ -94,40 +104,42 @@ def _answer(example: Example) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(example.labels), strings
 
 
-def _parted(texts: list[str], sides: list[SplitName]) -> Iterator[tuple[int, int]]:
-    """Yield the places of twins that lie in two splits."""
-    places: dict[SplitName, dict[str, int]] = {name: {} for name in SPLITS if name in sides}
-    for at, (text, side) in enumerate(zip(texts, sides, strict=True)):
-        places[side].setdefault(text, at)
+def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int, int]]:
+    """Yield the indices of each pair of duplicates that lie in different splits."""
+    places: dict[SplitName, dict[str, int]] = {name: {} for name in SPLITS if name in assignment}
+    for at, (text, split) in enumerate(zip(texts, assignment, strict=True)):
+        places[split].setdefault(text, at)
     for shared in near_duplicates.between({name: list(own) for name, own in places.items()}):
         earlier, later = places[shared.earlier], places[shared.later]
         yield from ((earlier[text], later[text]) for text in shared.equal)
-        yield from ((earlier[twin.earlier], later[twin.text]) for twin in shared.near)
+        yield from (
+            (earlier[duplicate.earlier], later[duplicate.text]) for duplicate in shared.near
+        )
 
 
-def _twins(examples: list[Example], texts: list[str]) -> DisjointSet:
-    """Pairs that share their first text stay together too."""
-    twins, index = DisjointSet(range(len(examples))), near_duplicates.Index([])
+def _duplicate_sets(examples: list[Example], texts: list[str]) -> DisjointSet:
+    """Group exact and near duplicates, and text pairs that have the same first text."""
+    duplicates, index = DisjointSet(range(len(examples))), near_duplicates.Index([])
     by_first: dict[str, int] = {}
     by_whole: dict[str, int] = {}
     for at, (example, text) in enumerate(zip(examples, texts, strict=True)):
-        twins.merge(at, by_first.setdefault(example.text, at))
+        duplicates.merge(at, by_first.setdefault(example.text, at))
         if text not in by_whole:
-            for twin in index.add(text):
-                twins.merge(at, by_whole[twin.earlier])
-        twins.merge(at, by_whole.setdefault(text, at))
-    return twins
+            for duplicate in index.add(text):
+                duplicates.merge(at, by_whole[duplicate.earlier])
+        duplicates.merge(at, by_whole.setdefault(text, at))
+    return duplicates
 
 
-def _groups(examples: list[Example], twins: DisjointSet) -> list[Group]:
+def _groups(examples: list[Example], duplicates: DisjointSet) -> list[Group]:
     return [
         Group(members, frozenset().union(*(_classes(examples[at]) for at in members)))
-        for members in sorted(map(sorted, twins.subsets()))
+        for members in sorted(map(sorted, duplicates.subsets()))
     ]
 
 
-def _fill(groups: list[Group], sizes: Counter[SplitName]) -> list[SplitName]:
-    """Fill the smaller splits from the end of the order. The largest takes all that is left."""
+def _assign_groups(groups: list[Group], sizes: Counter[SplitName]) -> list[SplitName]:
+    """Fill the smaller splits with the last groups, and give the rest to the largest split."""
     if len(groups) < len(sizes):
         raise ValueError(
             f"its {sizes.total():,} examples are copies or near duplicates of only {len(groups)} "
@@ -142,7 +154,7 @@ def _fill(groups: list[Group], sizes: Counter[SplitName]) -> list[SplitName]:
             placed[at], room[name] = name, room[name] - size
     for name in sizes:
         if name not in placed:
-            spare = (at for at, side in enumerate(placed) if placed.count(side) > 1)
+            spare = (at for at, split in enumerate(placed) if placed.count(split) > 1)
             placed[min(spare, key=lambda at: len(groups[at].members))] = name
     return placed
 
@@ -156,17 +168,17 @@ def _spread_classes(groups: list[Group], placed: list[SplitName]) -> None:
         for label in group.classes:
             holders[label].append(at)
 
-    def move(at: int, side: SplitName) -> None:
+    def move(at: int, split: SplitName) -> None:
         counts[placed[at]].subtract(groups[at].classes)
-        counts[side].update(groups[at].classes)
-        placed[at] = side
+        counts[split].update(groups[at].classes)
+        placed[at] = split
 
     def is_spare(at: int) -> bool:
         return all(counts[placed[at]][label] > 1 for label in groups[at].classes)
 
     for name in counts:
         needier = BY_NEED[: BY_NEED.index(name)]
-        own = [at for at, side in enumerate(placed) if side == name]
+        own = [at for at, split in enumerate(placed) if split == name]
         for label in sorted(label for label in holders if not counts[name][label]):
             donors = [at for at in holders[label] if placed[at] not in needier or is_spare(at)]
             own = [at for at in own if placed[at] == name and is_spare(at)]

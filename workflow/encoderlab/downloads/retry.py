@@ -1,4 +1,4 @@
-"""Trying a download again after a failure that may pass."""
+"""Retry downloads that fail with a transient error."""
 
 import ssl
 from collections.abc import Callable, Iterator
@@ -10,11 +10,11 @@ import tenacity
 import urllib3
 from huggingface_hub.utils import httpx, parse_ratelimit_headers  # type: ignore[attr-defined]
 
-from encoderlab.errors import first_line
+from encoderlab.errors import causes, first_line
 from encoderlab.progress import say
 
 MOST_ATTEMPTS = 6
-MOST_SECONDS_WAITED = 600  # between all attempts together; the Hub's rate limits last up to 300
+MOST_SECONDS_WAITED = 600  # in total; the Hub's rate limits last up to 300
 
 _BUSY = {408, 429, *range(500, 600)}
 _DROPPED = (
@@ -27,11 +27,7 @@ _DROPPED = (
     urllib3.exceptions.ProtocolError,
     urllib3.exceptions.ReadTimeoutError,
 )
-_UNREACHED = (
-    httpx.ConnectError,
-    httpx.ConnectTimeout,
-    requests.ConnectionError,
-)
+_UNREACHED = (httpx.ConnectError, httpx.ConnectTimeout, requests.ConnectionError)
 
 Result = TypeVar("Result")
 
@@ -42,9 +38,9 @@ def retried(subject: object, download: Callable[[], Result]) -> Result:
 
 
 def resumed(subject: object, start: Callable[[], Iterator[Result]]) -> Iterator[Result]:
-    """Yield a stream's items, with a full allowance of attempts for each.
+    """Yield a stream's items, and retry each item up to the full number of attempts.
 
-    After a failure, `start` must return a stream that goes on after the last item yielded.
+    After a failure, `start` must return a stream that continues after the last item yielded.
     """
     stream = start()
     while True:
@@ -66,47 +62,39 @@ def _policy(subject: object) -> tenacity.Retrying:
         )
 
     return tenacity.Retrying(
-        retry=_may_pass, wait=_pause, stop=_is_spent, before_sleep=announce, reraise=True
+        retry=_is_transient, wait=_pause, stop=_should_give_up, before_sleep=announce, reraise=True
     )
 
 
-def _may_pass(state: tenacity.RetryCallState) -> bool:
-    """A server that is out of reach is waited for only if an earlier attempt reached it."""
-    errors = _errors(state)
-    if (response := _response(errors)) is not None:
+def _is_transient(state: tenacity.RetryCallState) -> bool:
+    """Return whether to retry. An unreachable server is retried only if it was reached before."""
+    if (response := _response(state)) is not None:
         return response.status_code in _BUSY
-    passing = _DROPPED + _UNREACHED if state.attempt_number > 1 else _DROPPED
-    return any(isinstance(error, passing) for error in errors)
+    transient = _DROPPED + _UNREACHED if state.attempt_number > 1 else _DROPPED
+    return any(isinstance(error, transient) for error in _errors(state))
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
-    """The pauses double, unless the server asks for a longer one."""
+    """Return the seconds to wait: exponential backoff, or longer if the server asks for it."""
     pauses = [2.0**state.attempt_number]
-    if (response := _response(_errors(state))) is not None:
+    if (response := _response(state)) is not None:
         with suppress(urllib3.exceptions.InvalidHeader):
-            pauses.append(
-                urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", ""))
-            )
+            retry_after = response.headers.get("Retry-After", "")
+            pauses.append(urllib3.Retry().parse_retry_after(retry_after))
         if (limit := parse_ratelimit_headers(response.headers)) and not limit.remaining:
             pauses.append(limit.reset_in_seconds)
     return max(pauses)
 
 
-def _is_spent(state: tenacity.RetryCallState) -> bool:
+def _should_give_up(state: tenacity.RetryCallState) -> bool:
     waited = state.idle_for + state.upcoming_sleep
     return state.attempt_number >= MOST_ATTEMPTS or waited > MOST_SECONDS_WAITED
 
 
-def _errors(state: tenacity.RetryCallState) -> list[BaseException]:
-    """Return the last attempt's error and its causes, since each library wraps those below it."""
-    errors: list[BaseException] = []
-    error = state.outcome.exception() if state.outcome else None
-    while isinstance(error, Exception) and error not in errors:
-        errors.append(error)
-        error = error.__cause__ or error.__context__
-    return errors
+def _errors(state: tenacity.RetryCallState) -> list[Exception]:
+    return causes(state.outcome.exception() if state.outcome else None)
 
 
-def _response(errors: list[BaseException]) -> "httpx.Response | requests.Response | None":
-    refusals = (getattr(error, "response", None) for error in errors)
-    return next((response for response in refusals if response is not None), None)
+def _response(state: tenacity.RetryCallState) -> "httpx.Response | requests.Response | None":
+    responses = (getattr(error, "response", None) for error in _errors(state))
+    return next((response for response in responses if response is not None), None)

@@ -20,12 +20,12 @@ from encoderlab.home import PACKAGE
 from encoderlab.pipeline.resources import nvidia
 
 SECONDS = 465  # for all parts, so that the whole command stays within eight minutes
-SECONDS_FOR_TIMINGS = 200  # of those, which the other parts may not use up
-LEAST_SECONDS = 10  # with which a part is still started
+SECONDS_FOR_TIMINGS = 200  # the share of SECONDS that is reserved for the timings
+LEAST_SECONDS = 10  # a part is skipped if less time is left
 
 
 class Worker:
-    """The process that runs the parts. A crash or a hang of the GPU ends only that process."""
+    """A subprocess runs the parts, so that a GPU crash or hang does not end the whole check."""
 
     def __init__(self, folder: str, log: IO[bytes], size: str | None) -> None:
         self._command = [sys.executable, "-P", "-m", "encoderlab.gpu_check.worker", size or ""]
@@ -59,7 +59,7 @@ class Worker:
         else:
             result = Result("failed", f"Its process ended with status {process.wait()}.")
         if result.status == "failed":
-            self.stop()  # after some errors, CUDA fails in all that follows
+            self.stop()  # after some errors, every later CUDA call fails too
         return result
 
     def stop(self) -> None:
@@ -71,13 +71,13 @@ class Worker:
 
 
 def _environment() -> dict[str, str]:
-    """Show the worker no network and one GPU, since the `Trainer` would take all of them."""
+    """Return an offline environment with one visible GPU, since `Trainer` would use them all."""
     paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     settings = dict(os.environ, PYTHONPATH=paths, HF_HUB_OFFLINE="1")
     kind, _, index = settings.get("ENCODERLAB_DEVICE", "").partition(":")
     if kind == "cuda":
         settings["ENCODERLAB_DEVICE"] = kind
-    if not index and nvidia.visible() is None:  # Naming a GPU would say that there is one.
+    if not index and nvidia.visible() is None:  # Setting the variable would imply a GPU.
         return settings
     number = int(index) if index.isdigit() else 0
     visible = settings.get("CUDA_VISIBLE_DEVICES")
@@ -101,13 +101,15 @@ def results(parts: Sequence[Part], worker: Worker) -> Iterator[tuple[Part, Resul
             known = result.figures
         yield part, result
         if part is MACHINE and result.status == "failed":
-            return  # nothing else would say anything of this GPU
+            return  # the other parts cannot test this GPU either
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m encoderlab.gpu_check", description=__doc__)
     parser.add_argument("--output", type=Path, default=Path("results/check-gpu.md"))
-    parser.add_argument("--only", nargs="+", metavar="WORD", help="the parts with it in the title")
+    parser.add_argument(
+        "--only", nargs="+", metavar="WORD", help="run parts with WORD in the title"
+    )
     parser.add_argument("--size", choices=["base", "miniature"], help="default: base on a GPU")
     options = parser.parse_args()
     words = [word.lower() for word in options.only or [""]]

@@ -1,4 +1,4 @@
-"""What every part works with: the device, the models' size, and instruments on the device."""
+"""Give each part of the GPU check its device, its model size and ways to measure the device."""
 
 import os
 import warnings
@@ -23,8 +23,8 @@ class ModelSize(NamedTuple):
     heads: int
     entries: int
     block: int
-    warm_up: int  # steps before a timing
-    seconds: float  # that it lasts
+    warm_up: int  # steps that run before timing starts
+    seconds: float  # the duration of a timing
 
 
 SIZES = {
@@ -37,14 +37,14 @@ SIZES = {
 class Bench:
     device: Device
     size: ModelSize
-    shelf: Path  # holds the stand-in checkpoints from one part to the next
-    known: Figures  # of the machine
+    shelf: Path  # the folder of random-weight checkpoints that the parts share
+    known: Figures  # the machine's measurements, from the first part
 
     @classmethod
     def on_this_machine(
         cls, shelf: Path, size: str | None, known: Figures, may_simulate: bool
     ) -> "Bench":
-        """Without a GPU, the device is the simulated one or else the CPU."""
+        """Set up on the GPU. Without one, use the simulated device if allowed, or else the CPU."""
         wanted = os.environ.get(devices.VARIABLE, "").lower()
         device = devices.find("cpu" if wanted == "simulated" else None)
         usual = "base" if device.is_gpu else "miniature"
@@ -59,7 +59,7 @@ class Bench:
 
     @contextmanager
     def waits(self) -> Iterator[Callable[[], int] | None]:
-        """Yield a function that counts the host's waits so far, unless torch cannot tell them."""
+        """Yield a function that counts host-device synchronisations, or None if torch cannot."""
         if self.is_simulated:
             yield lambda: len(_simulated_machine().waits)
         elif self.device.place.type == "cuda":
@@ -73,7 +73,7 @@ class Bench:
             yield None
 
     def reset_peak_memory(self) -> int:
-        """Return the bytes that are held now."""
+        """Reset the peak memory statistic, and return the bytes that are allocated now."""
         if self.is_simulated:
             _simulated_machine().peak = _simulated_machine().held
         elif self.device.place.type == "cuda":
@@ -94,7 +94,7 @@ class Bench:
 
     @contextmanager
     def without_bf16(self) -> Iterator[Device]:
-        """Yield the device as a T4 or V100 would be."""
+        """Yield the device with fp16 in place of bf16, like a T4 or a V100."""
         if self.device.fastest == "fp32":
             raise Skipped("This device computes in fp32.")
         older = replace(self.device, fastest="fp16")
@@ -113,7 +113,7 @@ def _simulated_machine() -> Any:
 
 @contextmanager
 def jobs_on(device: Device) -> Iterator[None]:
-    """Inside the block, jobs take this device and write no periodic checkpoint."""
+    """Make jobs inside the block use this device and write no periodic checkpoints."""
     with (
         patch.object(devices, "find", lambda _name=None: device),
         patch.dict(os.environ, ENCODERLAB_CHECKPOINT_SECONDS="inf"),
@@ -122,5 +122,5 @@ def jobs_on(device: Device) -> Iterator[None]:
 
 
 def after_each_step(function: Callable[[], object]) -> AbstractContextManager[object]:
-    """Inside the block, any optimiser calls `function` after each of its steps."""
+    """Return a context in which every optimiser calls `function` after each step."""
     return register_optimizer_step_post_hook(lambda *_: function())  # type: ignore[arg-type]

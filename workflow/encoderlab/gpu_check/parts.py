@@ -1,4 +1,4 @@
-"""The parts of the check, and what each gives back. This needs only the standard library."""
+"""List the parts of the GPU check and define their results, using only the standard library."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -8,14 +8,14 @@ Figures = dict[str, float]
 
 class Part(NamedTuple):
     title: str
-    function: str  # named rather than imported, so that a missing package costs only this part
+    function: str  # imported by the worker, so that a missing package skips only this part
     argument: str | None = None
-    seconds: int = 60  # after which it is ended
+    seconds: int = 60  # the time limit
     is_timing: bool = False
 
     @property
     def is_peer(self) -> bool:
-        """The `Trainer` keeps settings in its process, and cannot use the simulated device."""
+        """Return whether it runs `Trainer`, which needs a fresh process and a real device."""
         return self.function.startswith("trainer:")
 
 

@@ -1,4 +1,4 @@
-"""The check's report, in Markdown."""
+"""Write the report of the GPU check as Markdown."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -31,16 +31,18 @@ def lines(results: Results) -> Iterator[str]:
 def _speeds(timed: dict[str, dict[str, float]], machine: dict[str, float]) -> Iterator[str]:
     yield "| Work | Tokens a second | Peak memory | Share of the measured peak |"
     yield "| --- | ---: | ---: | ---: |"
-    for title, own in sorted(timed.items()):
-        share = f"{own['flops'] / machine['flops']:.1%}" if "flops" in machine else "–"
-        memory = f"{own['memory'] / 1e6:,.0f} MB" if own["memory"] else "–"
-        yield f"| {title} | {own['tokens']:,.0f} | {memory} | {share} |"
+    for title, figures in sorted(timed.items()):
+        share = f"{figures['flops'] / machine['flops']:.1%}" if "flops" in machine else "–"
+        memory = f"{figures['memory'] / 1e6:,.0f} MB" if figures["memory"] else "–"
+        yield f"| {title} | {figures['tokens']:,.0f} | {memory} | {share} |"
     yield ""
     if machine.get("simulated"):
         yield "These timings only show that the code runs. They say nothing of a GPU's speed."
         return
     for work in ("Tuning", "Pretraining"):
-        theirs = [own["tokens"] for name, own in timed.items() if name.startswith(f"{work}: Tr")]
+        theirs = [
+            figures["tokens"] for name, figures in timed.items() if name.startswith(f"{work}: Tr")
+        ]
         if theirs and (ours := timed.get(f"{work}: encoderlab")):
             untried = "" if f"{work}: Trainer, compiled" in timed else ", which was not compiled"
             ratio = ours["tokens"] / max(theirs)

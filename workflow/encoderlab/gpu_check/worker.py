@@ -1,4 +1,4 @@
-"""Runs the parts that it is sent as lines of JSON, and answers each with its result."""
+"""Read parts of the GPU check as JSON lines, run each, and print its result as a JSON line."""
 
 import gc
 import json

@@ -1,4 +1,4 @@
-"""Spans that are given by their text and not by offsets, as a language model writes them."""
+"""Read spans that are given as strings without offsets, as a language model writes them."""
 
 import re
 from collections import defaultdict
@@ -23,9 +23,9 @@ class Named(NamedTuple):
 
 
 def items(value: Any) -> list[Any] | None:
-    """Return the list of spans in an answer, or None if it holds none that can be read.
+    """Return the list of spans in an answer, or None if it has no readable list.
 
-    The list may stand in a code fence, amid prose or under a key, or be grouped by label.
+    The list may be in a code fence, in prose or under a key, or be grouped by label.
     """
     match value:
         case str() if value.strip():
@@ -55,19 +55,19 @@ def _items_in_prose(answer: str) -> list[Any] | None:
 
 
 def _bracketed(answer: str) -> Iterator[str]:
-    """Yield what each outermost pair of brackets holds. A list that was cut off has none."""
+    """Yield each outermost bracketed substring. An unclosed bracket yields nothing."""
     start = depth = 0
-    for mark in _BRACKET_OR_STRING.finditer(answer):
-        if mark[0] in ("[", "{"):
-            start, depth = start if depth else mark.start(), depth + 1
-        elif mark[0] in ("]", "}") and depth:
+    for token in _BRACKET_OR_STRING.finditer(answer):
+        if token[0] in ("[", "{"):
+            start, depth = start if depth else token.start(), depth + 1
+        elif token[0] in ("]", "}") and depth:
             depth -= 1
             if not depth:
-                yield answer[start : mark.end()]
+                yield answer[start : token.end()]
 
 
 def _items_in_mapping(value: dict[Any, Any]) -> list[Any] | None:
-    """Keys beside the lists, such as the model's reasoning or the text again, hold no spans."""
+    """Return the spans in a JSON object, ignoring other keys such as the model's reasoning."""
     if keys := [key for key in value if str(key).lower() in _LIST_KEYS]:
         found = [(items(value[key]), value[key]) for key in keys]
         return [item for own, single in found for item in ([single] if own is None else own)]
@@ -92,7 +92,7 @@ def has_offsets(item: Any) -> bool:
 
 
 def named(item: Any) -> Named | None:
-    """Return an item's text and label, or None if it has offsets or is no span."""
+    """Return an item's text and label, or None if it has offsets or is not a span."""
     match item:
         case str():
             return Named(item.strip(), None)
@@ -108,18 +108,18 @@ def named(item: Any) -> Named | None:
 
 
 def placed(names: list[Named], text: str, language: str, label: str) -> tuple[str, list[Span]]:
-    """Return the text and the spans of these names, which have `label` unless they have their own.
+    """Locate the names in the text, and return the text and their spans.
 
-    A name stands for each of its mentions, the longer name first. One that is listed with several
-    labels gives them to its mentions in order. One that is not in the text must count as wrong, so
-    it gets a place after the text.
+    `label` is the default label. Every mention of a name is a span, and longer names win overlaps.
+    A name listed with several labels gives them to its mentions in order. A name that is not in the
+    text must count as wrong, so it is appended to the returned text.
     """
     listings: defaultdict[str, list[Named]] = defaultdict(list)
     for name in names:
         if name.text:
             listings[name.text].append(name)
     kept = set(without_overlaps(of_targets(listings, text, language)))
-    spans, longer = [], text
+    spans, extended = [], text
     for string, listing in listings.items():
         mentions = of_targets([string], text, language)
         places = [span for span in mentions if span in kept]
@@ -131,5 +131,7 @@ def placed(names: list[Named], text: str, language: str, label: str) -> tuple[st
         for place, own in zip(places, labels, strict=False):
             spans.append(Span(start=place.start, end=place.end, label=own))
         for own in labels[len(places) :]:
-            spans.append(Span(start=len(longer), end=len(longer := longer + string), label=own))
-    return longer, spans
+            spans.append(
+                Span(start=len(extended), end=len(extended := extended + string), label=own)
+            )
+    return extended, spans

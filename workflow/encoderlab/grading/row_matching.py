@@ -1,4 +1,4 @@
-"""Matching each row of predictions to its row of the gold: by an id, by its text or by order."""
+"""Match each row of a predictions file to its gold row: by id, by text or by order."""
 
 import re
 from collections import Counter, defaultdict, deque
@@ -12,24 +12,24 @@ from encoderlab.io.roles import listed, plain
 from encoderlab.kinds import detection
 
 _ID = re.compile(r"\b(id|uid|uuid|guid|key)\b|编号|\bmã\b")  # in a column's name
-_INDEX = re.compile(r"|unnamed: 0|index|idx|line|row|序号|stt")  # may be numbered afresh
+_INDEX = re.compile(r"|unnamed: 0|index|idx|line|row|序号|stt")  # may be renumbered
 
 Columns = dict[str, list[str]]
 
 
 class Match(NamedTuple):
     lines: list[Line]  # in the gold's order
-    by: str  # in words
+    by: str  # how the rows were matched, worded for a message
     text: str | None  # the column that repeats the gold's texts
 
 
 class Matcher:
     def __init__(self, gold: Gold, file: DataFile, lines: list[Line], predicted: str) -> None:
-        """`predicted` is the plain name of the predictions' column."""
+        """Prepare to match `lines`. `predicted` is the normalised name of the answers' column."""
         self._gold, self._file = gold, file
         self._wanted, self._given = _columns(gold.lines), _columns(lines)
         self._answers = self._given.pop(predicted, [])
-        if not self._given:  # Empty lines at the end of a file are no answers.
+        if not self._given:  # Empty lines at the end of a file are not answers.
             while len(lines) > len(gold.lines) and not self._answers[len(lines) - 1]:
                 lines = lines[:-1]
         self._lines = lines
@@ -37,7 +37,7 @@ class Matcher:
         self._text = self._text_column()
 
     def match(self, key: str | None) -> Match:
-        """`key` is the id column, if the user has named it."""
+        """Return the predictions in the gold's order. `key` optionally names the id column."""
         order, by = self._by_id(key) or self._by_text() or self._by_order()
         return Match([self._lines[at] for at in order], by, self._text)
 
@@ -58,12 +58,12 @@ class Matcher:
             return None
         if len({tuple(order) for order in orders.values()}) > 1:
             raise InputError(
-                f"The columns {listed(_shown(name) for _, name in orders)} of {self._file} match "
+                f"The columns {listed(_quoted(name) for _, name in orders)} of {self._file} match "
                 f"its rows to {self._gold.file} in different ways. Name the id column with --id."
             )
         ours, theirs = pairs[0]
-        other = "" if ours == theirs else f", which is {_shown(ours)} in the gold"
-        return orders[ours, theirs], _shown(theirs) + other
+        other = "" if ours == theirs else f", which is {_quoted(ours)} in the gold"
+        return orders[ours, theirs], _quoted(theirs) + other
 
     def _named_id(self, key: str) -> tuple[str, str]:
         name = plain(key)
@@ -77,7 +77,7 @@ class Matcher:
         return name, name
 
     def _id_pairs(self) -> list[tuple[str, str]]:
-        """Return the likeliest pairs of a gold column and a column here that hold the same ids."""
+        """Return the (gold, predictions) column pairs that most likely hold the same ids."""
         content = {self._gold.column(role) for role in self._gold.guess.columns}
         ranks = {
             (ours, theirs): rank
@@ -89,11 +89,13 @@ class Matcher:
         return [pair for pair, rank in ranks.items() if rank == max(ranks.values())]
 
     def _rank(self, ours: str, theirs: str) -> int:
-        """Return how surely two columns hold the same ids, or 0 if they do not."""
+        """Score how likely it is that two columns hold the same ids; 0 means that they do not."""
         wanted, given = self._wanted[ours], self._given[theirs]
         shared, named = len(set(wanted) & set(given)), _ID.search(ours) and _ID.search(theirs)
         if named and ((ours == theirs and any(given)) or set(wanted) == set(given)):
-            return 1 if wanted == given and _counts_up(given) else 2 + 2 * (ours == theirs)
+            if wanted == given and _counts_up(given):
+                return 1
+            return 4 if ours == theirs else 2
         if _counts_up(given) and (wanted == given or ours != theirs or _INDEX.fullmatch(theirs)):
             return 0  # These may be the rows' own numbers, whatever their order.
         if ours == theirs:
@@ -106,7 +108,7 @@ class Matcher:
         for ids, fault in [(missing, "lacks"), (extra, "repeats or adds")]:
             if ids:
                 raise InputError(
-                    f"{self._file} {fault} {len(ids):,} ids in {_shown(theirs)}, against "
+                    f"{self._file} {fault} {len(ids):,} ids in {_quoted(theirs)}, against "
                     f"{self._gold.file}: {listed(ids)}. Give each id one prediction."
                 )
         places = {key: at for at, key in enumerate(given)}
@@ -115,17 +117,17 @@ class Matcher:
     def _by_text(self) -> tuple[list[int], str] | None:
         if self._text is None:
             return None
-        sides = [[self._wanted[self._gold_text]], [self._given[self._text]]]
+        ours, theirs = [self._wanted[self._gold_text]], [self._given[self._text]]
         pair = self._gold.column("text_pair")
         if pair in self._wanted and (second := {pair, "text pair"} & self._given.keys()):
-            sides = [[*sides[0], self._wanted[pair]], [*sides[1], self._given[min(second)]]]
-        wanted, given = ([tuple(map(_letters, x)) for x in zip(*s, strict=True)] for s in sides)
+            ours.append(self._wanted[pair])
+            theirs.append(self._given[min(second)])
+        wanted = [tuple(map(_letters, texts)) for texts in zip(*ours, strict=True)]
+        given = [tuple(map(_letters, texts)) for texts in zip(*theirs, strict=True)]
         if wanted == given:
             return list(range(len(given))), "their texts"
         if missing := Counter(wanted) - Counter(given):
-            line = next(
-                x for x, key in zip(self._gold.lines, wanted, strict=True) if key in missing
-            )
+            line = self._gold.lines[wanted.index(next(iter(missing)))]
             raise InputError(
                 f"{self._file} lacks {missing.total():,} texts of {self._gold.file}, first that of "
                 f"line {line.number}. Give each text one prediction, and leave the texts unchanged."
@@ -143,10 +145,12 @@ class Matcher:
         """Refuse a repeated text if the score depends on which prediction goes with which row."""
         answers = self._wanted[self._gold.column(self._gold.guess.answer)]
         firsts: dict[tuple[str, ...], int] = {}
-        unsure = {key for key, rows in places.items() if len({self._answers[x] for x in rows}) > 1}
+        ambiguous = {
+            key for key, rows in places.items() if len({self._answers[x] for x in rows}) > 1
+        }
         for at, key in enumerate(wanted):
             first = firsts.setdefault(key, at)
-            if key in unsure and answers[first] != answers[at]:
+            if key in ambiguous and answers[first] != answers[at]:
                 raise InputError(
                     f"{self._file} is in another order than {self._gold.file}, whose lines "
                     f"{self._gold.lines[first].number} and {self._gold.lines[at].number} have one "
@@ -160,20 +164,20 @@ class Matcher:
                 comparable = ours == theirs or _are_ids(wanted)
                 if comparable and wanted != given and Counter(wanted) == Counter(given):
                     raise InputError(
-                        f"{self._file} has the values of the gold's {_shown(ours)} in another "
-                        f"order, in {_shown(theirs)}. Give both files an id column of one name, "
+                        f"{self._file} has the values of the gold's {_quoted(ours)} in another "
+                        f"order, in {_quoted(theirs)}. Give both files an id column of one name, "
                         "and name it with --id. If the rows are in order, delete this column."
                     )
             if (names_ids(theirs) or len(given) > 10) and self._is_shuffled(given):
                 raise InputError(
-                    f"The numbers in {_shown(theirs)} show that {self._file} is in another order "
+                    f"The numbers in {_quoted(theirs)} show that {self._file} is in another order "
                     f"than {self._gold.file}. Give both files an id column with the same values. "
                     "If the rows are in order, delete this column."
                 )
         return list(range(len(self._lines))), "order, since the files share no ids or texts"
 
     def _is_shuffled(self, ids: list[str]) -> bool:
-        """Tell whether ids such as `request-17` number the gold's rows, but not in their order."""
+        """Return whether ids such as `request-17` number the gold's rows in a different order."""
         if not (given := _numbers(ids)) or _counts_up(ids):
             return False
         if given in (wanted := list(map(_numbers, self._wanted.values()))):
@@ -186,13 +190,13 @@ class Matcher:
         if len(self._lines) != len(self._gold.lines):
             raise InputError(
                 f"{self._file} has {len(self._lines):,} rows and {self._gold.file} has "
-                f"{len(self._gold.lines):,}. Give one prediction a row, in the same order or with "
-                "an id column in both files."
+                f"{len(self._gold.lines):,}. Give one prediction per row, in the same order or "
+                "with an id column in both files."
             )
 
 
 def names_ids(name: str) -> bool:
-    """Tell whether a column's plain name is that of an id or of a row's number."""
+    """Return whether a normalised column name suggests an id or a row number."""
     return bool(_ID.search(name) or _INDEX.fullmatch(name))
 
 
@@ -225,5 +229,5 @@ def _counts_up(values: list[str]) -> bool:
     return any(values == [str(first + at) for at in range(len(values))] for first in (0, 1, 2))
 
 
-def _shown(name: str) -> str:
+def _quoted(name: str) -> str:
     return f"'{name}'" if name else "the column without a name"

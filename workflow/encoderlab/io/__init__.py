@@ -1,1 +1,1 @@
-"""Readers that turn a file of any format into rows of named cells."""
+"""These readers turn a data file of any supported format into rows of named cells."""

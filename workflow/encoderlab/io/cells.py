@@ -1,4 +1,4 @@
-"""What every format yields: the named cells of a row, or what is wrong with it."""
+"""Every reader yields these records: a row's named cells, or the reason why it is malformed."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ Parsed = Iterator[Cells | Malformed]
 
 
 def as_typed(value: Any) -> Any:
-    """A typed file's value as a text file would give it: 7.0 is "7"."""
+    """Convert a Parquet or Excel value to the string that a CSV would hold, such as 7.0 to "7"."""
     match value:
         case None | str() | bool():
             return value

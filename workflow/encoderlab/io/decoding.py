@@ -1,4 +1,4 @@
-"""A data file as a stream of bytes or of text, within the limits on its size."""
+"""Open a data file as a stream of bytes or text, and enforce the size limits."""
 
 import gzip
 import io
@@ -19,14 +19,14 @@ from encoderlab.errors import InputError, nearest
 MAX_FILE_BYTES = 500_000_000  # unpacked
 MAX_ROW_CHARACTERS = 20_000_000
 MAX_TEXT_CHARACTERS = 1_000_000
-SAMPLE_BYTES = 1 << 20  # from which the encoding is told
+SAMPLE_BYTES = 1 << 20  # the encoding is detected from this many bytes
 _PRIVATE = re.compile("[\ue4c6-\ue765]")
 
 
 class DataFile(NamedTuple):
     path: Path
     language: str
-    member: str | None = None  # a file of a zip file, or a workbook's sheet
+    member: str | None = None  # a file inside a zip archive, or a workbook's sheet
     streamed: bool = False  # its rows are not kept, so it may have any size
 
     def __str__(self) -> str:
@@ -45,7 +45,7 @@ class DataFile(NamedTuple):
         if size > MAX_FILE_BYTES and not self.streamed:
             raise InputError(
                 f"{self} holds {size:,} bytes or more; the limit is {MAX_FILE_BYTES:,}, unpacked. "
-                "Cut it into several files and list them all."
+                "Split it into several files and list them all."
             )
 
     def row_too_long(self, line: int) -> InputError:
@@ -83,7 +83,7 @@ def _open(file: DataFile, stack: ExitStack) -> IO[bytes]:
 
 
 def decoded(file: DataFile, stream: IO[bytes]) -> IO[str]:
-    """Bytes that do not decode, past the sample, become surrogates: a bad row, not a bad file."""
+    """Detect the encoding and decode. Later bad bytes become surrogates, to fail only their row."""
     sample = stream.read(SAMPLE_BYTES)
     stream.seek(0)
     encodings = ["utf_8", "utf_16", *(["gb18030"] if file.language == "zh" else [])]
@@ -95,20 +95,20 @@ def decoded(file: DataFile, stream: IO[bytes]) -> IO[str]:
             part, cp_isolation=encodings, threshold=inf, preemptive_behaviour=False
         )
     ]
-    # By our order, not the likeliest: short UTF-8 often reads as plausible GB18030 too.
+    # Take the first encoding that fits, not the likeliest: short UTF-8 often passes as GB18030.
     match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     if match is None or _is_misread(match):
         line = sample.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
         raise InputError(
             f"{file} is not text in {' or '.join(e.upper().replace('_', '-') for e in encodings)}. "
-            f"Save it as CSV or JSON Lines in UTF-8 or, if it is that already, mend line {line}."
+            f"Save it as CSV or JSON Lines in UTF-8 or, if it is that already, fix line {line}."
         )
     lenient = "replace" if match.encoding == "utf_16" else "surrogateescape"
     return io.TextIOWrapper(stream, match.encoding, lenient, newline="")
 
 
 def _is_misread(match: CharsetMatch) -> bool:
-    """UTF-16 without its mark shows as NULs. Big5, Korean and Japanese are valid GB18030 too."""
+    """Detect UTF-16 without a BOM, and Big5, Korean or Japanese bytes that decoded as GB18030."""
     text = str(match)
     if match.encoding != "gb18030":
         return "\0" in text[:2]
@@ -120,11 +120,11 @@ def _is_misread(match: CharsetMatch) -> bool:
 
 
 def lines_of(file: DataFile, text: IO[str]) -> Iterator[str]:
-    """With their ends. Only CR and LF end one, so U+2028 stays inside its row."""
+    """Yield lines with their line endings. Only CR and LF end a line; U+2028 does not."""
     for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
         if len(line) > MAX_ROW_CHARACTERS:
             raise file.row_too_long(number)
-        yield line.removeprefix("\ufeff")  # also where several files were joined
+        yield line.removeprefix("\ufeff")  # concatenated files have a BOM on later lines too
 
 
 def read_lines(file: DataFile) -> Iterator[str]:

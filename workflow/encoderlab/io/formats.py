@@ -1,4 +1,4 @@
-"""Telling a file's format, by its content before its name. All but workbooks are streamed."""
+"""Detect a file's format, by content first and then by name, and stream its rows if possible."""
 
 from typing import IO
 
@@ -37,13 +37,13 @@ def _text(file: DataFile, text: IO[str], roles: Roles) -> Parsed:
     text.seek(0)
     start, lines = head[0], decoding.lines_of(file, text)
     layout = _layout(file, head)
-    sure = file.suffix in _TABLE_SUFFIXES
+    is_table = file.suffix in _TABLE_SUFFIXES
     if isinstance(roles, AnyColumns) and roles.bare:
-        if roles.of_answers and not sure and sniffing.has_a_list_a_line(sample):
+        if roles.of_answers and not is_table and sniffing.has_a_list_a_line(sample):
             layout = "lines"
         elif file.suffix not in (*_CONLL_SUFFIXES, *_JSON_SUFFIXES, *_TABLE_SUFFIXES):
-            layout, sure = sniffing.layout(file, sample, is_whole, roles), True
-        elif sure and layout != "table":  # A table's cells may look like another format.
+            layout, is_table = sniffing.layout(file, sample, is_whole, roles), True
+        elif is_table and layout != "table":  # A table's cells may look like another format.
             sniffed = sniffing.layout(file, sample, is_whole, roles)
             layout = layout if sniffed == layout else "table"
     match layout:
@@ -61,11 +61,11 @@ def _text(file: DataFile, text: IO[str], roles: Roles) -> Parsed:
         case "headed lines":
             return line_formats.headed(lines)
         case "table":
-            return sheets.delimited(file, lines, roles, sure)
+            return sheets.delimited(file, lines, roles, is_table)
 
 
 def _layout(file: DataFile, head: list[str]) -> sniffing.Layout:
-    """Return the format of a file that is known to have one."""
+    """Return the format from the suffix and first lines, for a file that is not plain text."""
     if file.suffix in _CONLL_SUFFIXES:
         return "conll"
     if file.suffix in _JSON_SUFFIXES or json_rows.OPENING.match("".join(head[:3])):

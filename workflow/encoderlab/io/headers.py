@@ -1,4 +1,4 @@
-"""Finding the header of a sheet whose columns nobody has declared."""
+"""Find the header row of a table whose columns the config does not declare."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from statistics import fmean, median_high
 
 from encoderlab.io.roles import Header, Roles, listed, plain
 
-# What people call each role's column, the likeliest first.
+# The usual column names for each role, the most likely first.
 _NAMES = {
     "text": "text, review, reviews, comment, comments, content, sentence, sentence1, premise, "
     "body, 评论, 评论内容, 评价, 评价内容, 点评, 点评内容, 内容, 文本, 句子, "
@@ -32,7 +32,7 @@ Rows = list[list[str]]
 
 
 class AnyColumns(Roles):
-    """Takes every column. Only lines that are narrower than the table count as its title."""
+    """These roles accept every column. Only lines narrower than the table count as a title."""
 
     least_sheet = 0.2
 
@@ -43,16 +43,17 @@ class AnyColumns(Roles):
         bare: bool = False,
         of_answers: bool = False,
     ) -> None:
-        """With `exact`, cells keep their spaces. With `bare`, one column needs no header.
+        """Expect the columns in `named`. With `exact`, cells keep their surrounding spaces.
 
-        With `of_answers`, the file holds a system's answers, and need not hold texts.
+        With `bare`, a single column needs no header. With `of_answers`, the file holds predictions
+        and may lack the texts.
         """
         super().__init__([], {})
         self.named, self._exact, self.bare = set(map(plain, named)), exact, bare
         self.of_answers = of_answers
 
     def names_its_column(self, line: str) -> bool:
-        """Tell whether a first line is the header of a file's only column."""
+        """Return whether a first line is the header of a file's only column."""
         name = plain(line)
         if self.named:
             return {name} == self.named
@@ -75,12 +76,13 @@ class AnyColumns(Roles):
             for at, row in enumerate(rows):
                 if self.named and len(row) > 1 and not self.complaint(row):
                     return Header(cut, at)
-        starts = [_start(rows) for rows in cuts]
-        merits = [
-            _merit(rows[at], rows[at + 1 :], sure) for rows, at in zip(cuts, starts, strict=True)
+        starts = [_header_row(rows) for rows in cuts]
+        scores = [
+            _table_score(rows[at], rows[at + 1 :], sure)
+            for rows, at in zip(cuts, starts, strict=True)
         ]
-        cut = merits.index(max(merits))
-        if not max(merits):
+        cut = scores.index(max(scores))
+        if not max(scores):
             return self._of_one_column(cuts[0])
         header, *body = cuts[cut][starts[cut] :]
         if usual_names(header) < 2 and not names_columns(header, body):
@@ -104,33 +106,35 @@ def usual_names(row: list[str]) -> int:
 
 
 def _filled(row: list[str]) -> int:
-    """pandas leaves its index without a name."""
+    """Count a row's non-empty cells, and the unnamed pandas index in a row of two."""
     filled = [bool(cell.strip()) for cell in row]
     return len(row) if all(filled[1:]) and any(filled) and len(row) == 2 else sum(filled)
 
 
-def _start(rows: Rows) -> int:
-    """The first row that is about as wide as the table, unless a later one has two usual names."""
+def _header_row(rows: Rows) -> int:
+    """Return the first row with two usual column names, or else about the table's width."""
     usual = median_high(map(_filled, rows))
     first = next(at for at, row in enumerate(rows) if _filled(row) >= min(usual, max(2, usual / 2)))
     return next((at for at, row in enumerate(rows) if usual_names(row) > 1), first)
 
 
-def _merit(header: list[str], body: Rows, sure: bool) -> float:
-    """Of one way to cut the lines; zero if that makes no table of them."""
+def _table_score(header: list[str], body: Rows, sure: bool) -> float:
+    """Score how well one delimiter splits the lines into a table; 0 means not at all."""
     if _filled(header) < 2:
         return 0
-    even = fmean(len(row) == len(header) for row in body) if body else 0
+    regular = fmean(len(row) == len(header) for row in body) if body else 0
     if sure:
-        return even + usual_names(header) if even >= 0.3 or usual_names(header) else 0
+        return regular + usual_names(header) if regular >= 0.3 or usual_names(header) else 0
     prose = any(cell.startswith(" ") for cell in header) or not names_columns(header, body)
     return (
-        even + usual_names(header) if usual_names(header) > 1 or (even >= 0.8 and not prose) else 0
+        regular + usual_names(header)
+        if usual_names(header) > 1 or (regular >= 0.8 and not prose)
+        else 0
     )
 
 
 def names_columns(header: list[str], body: Rows) -> bool:
-    """A name is short, and is no value of its column."""
+    """Return whether a row looks like a header: short cells that do not recur in their columns."""
     repeats = (
         name.strip() and name == cell
         for row in body

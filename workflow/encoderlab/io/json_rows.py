@@ -1,4 +1,4 @@
-"""Rows in JSON: one object a line, a list of them, or a table as pandas writes it."""
+"""Read rows from JSON Lines, from a JSON list, or from a table that pandas wrote as JSON."""
 
 import json
 import re
@@ -25,7 +25,7 @@ def one_a_line(file: DataFile, lines: Iterable[str]) -> Parsed:
 
 
 def document(file: DataFile, text: IO[str], on_one_line: bool) -> Parsed:
-    """Where all items are on one line, an item's number stands in for its line."""
+    """Yield the rows of a JSON document. If it has one line, item numbers replace line numbers."""
     for number, row in enumerate(_rows(file, _values(file, text)), 1):
         yield row._replace(line=number) if on_one_line else row
 
@@ -44,7 +44,7 @@ def _invalid(line: int, error: Exception, remedy: str) -> Malformed:
 
 
 def _values(file: DataFile, text: IO[str]) -> _Values:
-    """The items of a list, without holding it whole."""
+    """Yield each item of a JSON list with its line number, without loading the whole list."""
     buffer, at, line, depth, ended = "", 0, 1, 0, False
     while True:
         gap = _BETWEEN.match(buffer, at)
@@ -79,11 +79,11 @@ def _rows(file: DataFile, values: _Values) -> Parsed:
         elif isinstance(item[1], dict):
             yield Cells(item[0], list(item[1].items()))
         else:
-            yield Malformed(item[0], 'this is no JSON object. Write each row as {"text": …}')
+            yield Malformed(item[0], 'this is not a JSON object. Write each row as {"text": …}')
 
 
 def _table(value: Any) -> list[Any] | None:
-    """The rows of a file's only object, if that holds them: by column, by index or in a list."""
+    """Return the rows that one object holds by column, by index or in a list, or else None."""
     match value:
         case {"columns": list(names), "data": list(rows)} if all(type(r) is list for r in rows):
             return [dict(zip(map(str, names), row, strict=False)) for row in rows]

@@ -1,4 +1,4 @@
-"""Formats without a header: CoNLL, UIT-ABSA's blocks, parallel files and bare texts."""
+"""Read formats without a header: CoNLL, UIT-ABSA blocks, parallel files and one text per line."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,13 +16,13 @@ _COMMENT = re.compile(r"# \S+ = |# id [\w-]{8}|-DOCSTART-\s")
 
 
 def bare(lines: Iterable[str], roles: Roles) -> Parsed:
-    """An empty line is a text too, so that answers stay beside their lines."""
+    """Yield each line as a text, even an empty one, so that predictions line up with the input."""
     for number, line in enumerate(lines, 1):
         yield Cells(number, [(roles.column("text"), line.rstrip("\r\n"))])
 
 
 def headed(lines: Iterable[str]) -> Parsed:
-    """The first filled line names the one column, and each later line is a whole cell."""
+    """Yield each line as one cell, under the column name on the first non-empty line."""
     numbered = enumerate(lines, 1)
     name = next((line.strip() for _, line in numbered if line.strip()), "")
     for number, line in numbered:
@@ -30,7 +30,7 @@ def headed(lines: Iterable[str]) -> Parsed:
 
 
 def parallel(columns: dict[str, Iterator[str]]) -> Parsed:
-    """One file a column, one line a row."""
+    """Yield rows from parallel files, where each file is a column and each line a row."""
     for number, lines in enumerate(zip_longest(*columns.values(), fillvalue=""), 1):
         cells = [line.strip() for line in lines]
         if not any(cells):
@@ -45,7 +45,7 @@ def parallel(columns: dict[str, Iterator[str]]) -> Parsed:
 
 
 def blocks(lines: Iterable[str], roles: Roles) -> Parsed:
-    """UIT-ABSA: a number, a sentence and its aspects, each on a line."""
+    """Yield rows from UIT-ABSA blocks of three lines: a number, a sentence and its aspects."""
     filled = ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
     marked = ((number if BLOCK_NUMBER.fullmatch(line) else 0, line) for number, line in filled)
     carried = accumulate(marked, lambda last, row: (row[0] or last[0], row[1]))
@@ -89,18 +89,18 @@ def conll(file: DataFile, lines: Iterable[str], roles: Roles) -> Parsed:
 
 
 def _columns(sentence: list[str]) -> list[list[str]]:
-    """A token may be a space, of any kind. Between tabs it may also hold spaces."""
+    """Split CoNLL lines into columns. A token may be whitespace or, between tabs, contain it."""
     rows = [_COLUMN.findall(line) for line in sentence]
     widths = {len(columns) for columns in rows}
     if all("\t" in line.strip("\r\n") for line in sentence) and (len(widths) > 1 or len(rows) < 3):
         tokens = (line.partition("\t")[0].strip(" ") or " " for line in sentence)
         return [
-            [token, *columns[1 - (token == " ") :]]
+            [token, *(columns if token == " " else columns[1:])]
             for token, columns in zip(tokens, rows, strict=True)
         ]
     widest = max(widths)
     return [
-        [" "] * (len(columns) == widest - 1 and line[0] in " \t") + columns
+        [" ", *columns] if len(columns) == widest - 1 and line[0] in " \t" else columns
         for line, columns in zip(sentence, rows, strict=True)
     ]
 

@@ -1,4 +1,4 @@
-"""Parquet files. Class numbers that a Hugging Face data set wrote become their names again."""
+"""Read Parquet files, and turn the class numbers of a Hugging Face data set back into names."""
 
 from functools import partial
 from itertools import accumulate, count
@@ -17,13 +17,15 @@ _BUFFER_BYTES = 1 << 20
 
 
 def rows(file: DataFile, stream: IO[bytes], roles: Roles) -> Parsed:
-    """A row's number stands in for its line."""
+    """Yield the rows of a Parquet file, with row numbers in place of line numbers."""
     try:
         yield from _rows(
             file, pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False), roles
         )
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{file} is no whole Parquet file ({error}). Get a whole copy.") from None
+        raise InputError(
+            f"{file} is not a complete Parquet file ({error}). Get a whole copy."
+        ) from None
 
 
 def _rows(file: DataFile, table: pq.ParquetFile, roles: Roles) -> Parsed:
@@ -58,7 +60,7 @@ def _value(value: Any, kind: pa.DataType, feature: Any) -> Any:
         return None
     if pa.types.is_map(kind):
         return dict(value)
-    if pa.types.is_struct(kind):  # every row has every row's keys
+    if pa.types.is_struct(kind):  # a struct has the keys of all rows, with None for gaps
         return {key: item for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [_value(item, kind.value_type, getattr(feature, "feature", None)) for item in value]

@@ -1,4 +1,4 @@
-"""Which of a file's columns plays which role."""
+"""Match a file's columns to roles such as text, label and spans."""
 
 import re
 import unicodedata
@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 @lru_cache(4096)
 def plain(name: str) -> str:
-    """A column's name, however it was typed."""
+    """Normalise a column name's case, width, spaces, underscores and hyphens."""
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 class Header(NamedTuple):
-    cut: int
-    row: int | None  # none if each line is a text
+    cut: int  # the index of the delimiter
+    row: int | None  # None if there is no header, and each line is a text
     complaint: str | None = None
 
 
 class Roles:
-    least_sheet = 0.0  # of a workbook's longest, for a sheet to be more than notes
+    least_sheet = 0.0  # a sheet shorter than this share of the longest one is taken for notes
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class Roles:
         mapped: Mapping[str, str],
         fields: Mapping[str, str] | None = None,
     ) -> None:
-        """`mapped` names the column of some roles, and `fields` are those that the path gives."""
+        """Take column names by role from `mapped`, and values from the path from `fields`."""
         self._mapped = mapped
         self._fields = {plain(name): value for name, value in (fields or {}).items()}
         self._shapes = [shape for shape in shapes if mapped.keys() <= set(shape)]
@@ -38,7 +38,7 @@ class Roles:
         return self._mapped.get(role, role)
 
     def match(self, names: Iterable[str]) -> dict[str, str] | None:
-        """The plain column name of each role, if these columns make a row."""
+        """Return each role's normalised column name, or None if a required column is missing."""
         present = {*map(plain, names), *self._fields}
         for shape in self._shapes:
             wanted = {role: plain(self.column(role)) for role in shape}
@@ -53,23 +53,23 @@ class Roles:
         return "spans" in (self.match(names) or {})
 
     def header(self, cuts: list[list[list[str]]], sure: bool = True) -> Header:
-        """The first that fits, or else the likeliest, to complain of.
+        """Return the first row with the required columns, or else the likeliest, with a complaint.
 
-        `cuts` are the first lines as each separator cuts them. Unless `sure`, they may be no sheet.
+        `cuts` holds the first lines as split by each delimiter. `sure` says that they are a table.
         """
         wanted = {plain(self.column(role)) for shape in self._shapes for role in shape}
 
-        def merit(place: tuple[int, int]) -> tuple[int, ...]:
+        def score(place: tuple[int, int]) -> tuple[int, ...]:
             if self.match(cells := cuts[place[1]][place[0]]):
                 return (1,)
             short = sum(0 < len(cell.strip()) <= 20 for cell in cells) if place[0] < 3 else 0
             return 0, len(wanted & set(map(plain, cells))), short
 
-        row, cut = max(product(range(len(cuts[0])), range(len(cuts))), key=merit)
+        row, cut = max(product(range(len(cuts[0])), range(len(cuts))), key=score)
         return Header(cut, row, self.complaint(cuts[cut][row]))
 
     def values(self, cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-        """One row's value for each role."""
+        """Return one row's value for each role."""
         named = [*cells, *self._fields.items()]
         if not (wanted := self.match(name for name, _ in named)):
             raise ValueError(self.complaint([name for name, _ in named]))

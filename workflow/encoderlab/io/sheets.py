@@ -1,4 +1,4 @@
-"""Rows under a header, which a title and notes may stand above."""
+"""Read the rows of a delimited table, whose header may come after a title or notes."""
 
 import csv
 from collections.abc import Iterable, Iterator
@@ -9,20 +9,21 @@ from encoderlab.io.decoding import MAX_ROW_CHARACTERS, DataFile
 from encoderlab.io.roles import Roles
 
 SEPARATORS = ",\t;|"
-HEADER_WITHIN = 20  # filled lines
+HEADER_WITHIN = 20  # non-empty lines
 _LONGEST_HEADER, _MOST_LINES_HELD = 100_000, 10_000
 
 
 def delimited(file: DataFile, lines: Iterator[str], roles: Roles, sure: bool) -> Parsed:
-    """The header is the line that, cut at some separator, fits the roles best.
+    """Yield a table's rows, using the delimiter and the header line that best fit the roles.
 
-    Unless `sure`, the lines may be no table.
+    `sure` says that the lines are known to be a table.
     """
     csv.field_size_limit(2 * MAX_ROW_CHARACTERS)
     head: dict[int, str] = {}
     filled: list[int] = []
     for number, line in enumerate(lines, 1):
-        filled += [number] * bool(line.strip(SEPARATORS + " \r\n"))
+        if line.strip(SEPARATORS + " \r\n"):
+            filled.append(number)
         head[number] = line
         if len(filled) == HEADER_WITHIN or (filled and len(head) >= _MOST_LINES_HELD):
             break
@@ -49,7 +50,7 @@ def delimited(file: DataFile, lines: Iterator[str], roles: Roles, sure: bool) ->
 def under(
     header: list[str], line: int, cells: list[str], trim: bool, separator: str = ""
 ) -> Parsed:
-    """Stray spaces around a cell are trimmed, unless offsets count them."""
+    """Pair a row's cells with the header, and strip them if `trim` is set. Skip empty rows."""
     trimmed = [cell.strip() for cell in cells]
     if not any(trimmed) or trimmed == [name.strip() for name in header]:
         return
@@ -65,16 +66,16 @@ def under(
 
 
 def cuts_of(lines: list[str]) -> list[list[list[str]]]:
-    """Return the lines as each of the separators cuts them."""
+    """Return the lines split into cells, once for each candidate delimiter."""
     return [[_cut(line, separator) for line in lines] for separator in SEPARATORS]
 
 
 def _cut(line: str, separator: str) -> list[str]:
-    """With the space after each separator, where the line has those."""
+    """Split a line into cells, which keep a leading space if one follows every delimiter."""
     line = line[:_LONGEST_HEADER]
     first, *others = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     spaced = line.count(separator + " ") >= len(others)
-    return [first, *(" " * spaced + cell for cell in others)]
+    return [first, *(f" {cell}" if spaced else cell for cell in others)]
 
 
 def _records(
@@ -100,7 +101,7 @@ def _records(
             return
         except csv.Error:
             last = before + reader.line_num
-            taken = f", and takes the lines up to {last}" * (last > first)
+            taken = f", and takes the lines up to {last}" if last > first else ""
             remedy = "Put the cell in quotes and double those inside it"
             yield Malformed(first, f"a quote is not closed{taken}. {remedy}")
             continue

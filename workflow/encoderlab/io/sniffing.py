@@ -1,6 +1,6 @@
-"""Telling one text a line from a table, JSON or CoNLL, where the file's name does not say.
+"""Detect whether a file without a known suffix is plain lines, a table, JSON or CoNLL.
 
-Prose has commas, braces and words that look like tags, so a format has to show more than those.
+Prose also has commas, braces and words that look like tags, so a format needs more evidence.
 """
 
 import csv
@@ -29,7 +29,7 @@ _TYPED_TAG = re.compile(r"[BIS]-[^\W\d_]\w.*")
 
 
 def layout(file: DataFile, head: str, is_whole: bool, roles: AnyColumns) -> Layout:
-    """Return how to read a file that starts with `head`, or raise if that can be either way."""
+    """Return the format of a file that starts with `head`, or raise if that is ambiguous."""
     lines = re.split(r"\r\n?|\n", head.strip("\r\n"))
     lines = (lines if is_whole else lines[:-1] or lines)[:_LINES_SEEN]
     if not (filled := [line for line in lines if line.strip()]):
@@ -46,7 +46,7 @@ def layout(file: DataFile, head: str, is_whole: bool, roles: AnyColumns) -> Layo
 
 
 def has_a_list_a_line(head: str) -> bool:
-    """Tell whether a whole JSON list fills the first line, and more lines follow."""
+    """Return whether the first line is a complete JSON list and more lines follow."""
     first, _, rest = head.strip().partition("\n")
     return bool(rest) and isinstance(_decoded(first), list)
 
@@ -58,7 +58,7 @@ def _decoded(line: str) -> object:
 
 
 def _is_quoted_column(lines: list[str]) -> bool:
-    """Tell whether a CSV writer wrote these lines: it quotes each cell that has a comma."""
+    """Return whether the lines are a one-column CSV, in which cells with commas are quoted."""
     try:
         rows = list(csv.reader([line + "\n" for line in lines], strict=True))
     except csv.Error:
@@ -84,7 +84,7 @@ def _is_json(head: str, filled: list[str], is_whole: bool) -> bool:
 
 
 def _has_blocks(filled: list[str]) -> bool:
-    """Tell whether numbers such as #1 head sentences that are followed by their aspects."""
+    """Return whether the lines are UIT-ABSA blocks: a number such as #1, a sentence, aspects."""
     numbered = [bool(line_formats.BLOCK_NUMBER.fullmatch(line.strip())) for line in filled]
     thirds = [line.strip() for line, heads in zip(filled[2:], numbered, strict=False) if heads]
     braced = [line for line in thirds if re.fullmatch(r"(\{[^{}]*\}[\s,;]*)+", line)]
@@ -96,7 +96,7 @@ def _is_conll(file: DataFile, lines: list[str]) -> bool:
         return False
     held = [line_formats.holds_a_token(line) for line in lines]
     tokens = [line for line, holds in zip(lines, held, strict=True) if holds]
-    rows = [[" "] * line[0].isspace() + line.split() for line in tokens]
+    rows = [[" ", *line.split()] if line[0].isspace() else line.split() for line in tokens]
     if all("\t" in line for line in tokens):
         return True
     width, tags = len(rows[0]), [row[-1] for row in rows]
@@ -131,11 +131,11 @@ def _is_table(file: DataFile, filled: list[str], roles: AnyColumns) -> bool:
     below = [line + "\n" for line in filled[at + 1 :]]
     rows = list(csv.reader(below, delimiter=separator, skipinitialspace=True))
     body = [row for row in rows if len(row) == len(header)]
-    even = len(body) / len(rows) if rows else 0
+    regular = len(body) / len(rows) if rows else 0
     is_spaced = any(name.startswith(" ") for name in header)
     if usual > 1:
-        return even >= 0.5 or (not at and (usual == len(header) or not is_spaced))
-    if even < (0.5 if usual else 0.8) or not names_columns(header, body):
+        return regular >= 0.5 or (not at and (usual == len(header) or not is_spaced))
+    if regular < (0.5 if usual else 0.8) or not names_columns(header, body):
         return False
     columns = list(zip(header, zip(*body, strict=True), strict=True))
     heads_prose = any(2 * len(name) <= fmean(map(len, cells)) for name, cells in columns)
@@ -146,14 +146,14 @@ def _is_table(file: DataFile, filled: list[str], roles: AnyColumns) -> bool:
             return True
         has_signs = True
     elif is_spaced or not all(_SHORT_NAME.fullmatch(name) for name in header):
-        return bool(usual) and not is_spaced and even >= 0.8
+        return bool(usual) and not is_spaced and regular >= 0.8
     else:
         has_classes = any(2 * len(set(cells)) <= len(cells) for _, cells in columns)
         is_quoted = any(separator in cell for row in body for cell in row)
         has_signs = is_quoted or (heads_prose and (has_classes or separator == "\t"))
-    if usual or (has_signs and len(body) >= _TELLING_ROWS and even >= 0.95):
+    if usual or (has_signs and len(body) >= _TELLING_ROWS and regular >= 0.95):
         return True
-    if has_signs or separator == "\t" or (heads_prose and even == 1 and len(body) > 1):
+    if has_signs or separator == "\t" or (heads_prose and regular == 1 and len(body) > 1):
         raise InputError(
             f"{file} may be a table with the columns {listed(header)}, or one text a line. If it "
             "is a table, give it a name that ends in .csv, or name its column with --text (for "
@@ -163,12 +163,12 @@ def _is_table(file: DataFile, filled: list[str], roles: AnyColumns) -> bool:
 
 
 def _numbers_rows(cells: tuple[str, ...]) -> bool:
-    """Tell whether a column counts its rows, from 0 or from 1."""
+    """Return whether a column holds consecutive row numbers, from 0 or from 1."""
     return any(cells == tuple(str(first + at) for at in range(len(cells))) for first in (0, 1))
 
 
 def _heads_values(name: str, cells: tuple[str, ...]) -> bool:
-    """Tell whether a word stands above nothing but numbers, dates, ids or addresses."""
+    """Return whether a column has a word as its name and only numbers, dates, ids or URLs."""
     values = [cell.strip() for cell in cells if cell.strip()]
     return (
         bool(values) and not _VALUE.fullmatch(name.strip()) and all(map(_VALUE.fullmatch, values))

@@ -1,4 +1,4 @@
-"""Looking at a file whose columns nobody has declared."""
+"""Sample the rows of a file whose columns the config does not declare."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,7 +20,7 @@ class Survey(NamedTuple):
     file: DataFile
     columns: dict[str, list[Any]]  # the first rows' values, under each name as it was typed
     rows: int
-    problems: list[str]  # the first of them
+    problems: list[str]  # the first few only
 
     def find(self, name: str) -> str | None:
         return next((column for column in self.columns if plain(column) == plain(name)), None)
@@ -30,7 +30,7 @@ class Survey(NamedTuple):
 
 
 def named_file(path: str, language: str | None) -> DataFile:
-    """From a command line. Until its language is known, it may be Chinese in GB18030."""
+    """Return the file at a command-line path. An unknown language allows GB18030 (Chinese)."""
     name, member = split_member(path)
     if not Path(name).is_file():
         raise InputError(f"There is no file {name}. Correct the path.")
@@ -61,7 +61,7 @@ def surveyed(file: DataFile, parsed_rows: Iterable[Cells | Malformed]) -> Survey
 
 
 def by_name(row: Cells) -> dict[str, Any]:
-    """Of two columns with one name, the first."""
+    """Return a row's cells by column name. If two columns share a name, the first is kept."""
     found: dict[str, Any] = {}
     for name, value in row.cells:
         found.setdefault(name, value)

@@ -1,7 +1,7 @@
-"""A workbook from standard input to one JSON list a row: its sheet, its number and its cells.
+"""Read a workbook from standard input, and print each row as JSON: [sheet, number, cells].
 
-It runs in a process of its own with a cap on its memory. calamine holds each sheet as a dense
-grid, so one stray cell in a far corner would otherwise take all there is.
+This runs in a subprocess with a memory limit. calamine holds each sheet as a dense
+grid, so one stray cell in a far corner could otherwise exhaust the memory.
 """
 
 import io

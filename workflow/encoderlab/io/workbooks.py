@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks. The sheet that has the task's columns is read."""
+"""Read Excel and OpenDocument workbooks, from the sheet that has the task's columns."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from encoderlab.io.cells import Malformed, Parsed
 from encoderlab.io.decoding import DataFile
 from encoderlab.io.roles import Roles
 
-Sheet = list[tuple[int, list[str]]]  # its filled rows, with their numbers
+Sheet = list[tuple[int, list[str]]]  # its non-empty rows, with their numbers
 
 
 def rows(file: DataFile, stream: IO[bytes], roles: Roles) -> Parsed:
@@ -49,7 +49,7 @@ def rows(file: DataFile, stream: IO[bytes], roles: Roles) -> Parsed:
         return
     body = book[name][0 if start is None else start + 1 :]
     if start is None:
-        header = [roles.column("text") * bool(cell.strip()) for cell in header]
+        header = [roles.column("text") if cell.strip() else "" for cell in header]
     trim = not roles.counts_offsets(header)
     for number, cells in body:
         yield from sheets.under(header, number, cells, trim)

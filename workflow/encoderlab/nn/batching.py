@@ -1,4 +1,4 @@
-"""Batches of similar length, so that little work goes into padding."""
+"""Group sequences of similar length into batches, to minimise padding."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ LENGTH_JITTER = 0.1  # lets neighbouring lengths mix, so batches differ from epo
 
 
 def shuffled(lengths: Sequence[int], size: int, seed: int, epoch: int) -> list[list[int]]:
-    """One epoch's batches of indices; a function of the seed and the epoch alone."""
+    """Return one epoch's batches of indices, which depend only on the seed and the epoch."""
     random = np.random.default_rng([seed, epoch])
     keys = np.array(lengths) * random.uniform(1, 1 + LENGTH_JITTER, len(lengths))
     order = np.argsort(keys, kind="stable").tolist()
@@ -24,7 +24,7 @@ def shuffled(lengths: Sequence[int], size: int, seed: int, epoch: int) -> list[l
 
 
 def bounded(indices: Iterable[int], lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Groups, shortest first, that hold at most `budget` positions once they are padded."""
+    """Yield groups of indices, shortest first, with at most `budget` tokens after padding."""
     group: list[int] = []
     for index in sorted(indices, key=lengths.__getitem__):
         if group and (len(group) + 1) * lengths[index] > budget:
@@ -36,10 +36,10 @@ def bounded(indices: Iterable[int], lengths: Sequence[int], budget: int) -> Iter
 
 
 def shards(texts: Sequence[WindowedText]) -> list[list[Window]]:
-    """Groups of one length, since padding costs a CPU time and, in bf16, changes the output.
+    """Group windows of equal length, since padding slows a CPU and changes the output in bf16.
 
-    Whole texts are kept apart from windows of longer ones. Their shards are then the same at
-    every `seq_len` that they fit.
+    Whole texts are kept apart from the windows of longer texts, so that their shards are the same
+    for every `seq_len` that they fit in.
     """
     groups = defaultdict(list)
     for text in texts:
@@ -57,7 +57,7 @@ def joined(shards: list[list[Window]]) -> list[Window]:
 
 
 def neighbours(shards: list[list[Window]], budget: int) -> list[list[list[Window]]]:
-    """Group shards, which come shortest first, into at most `budget` positions once padded."""
+    """Group consecutive shards, sorted by length, up to `budget` tokens after padding."""
     groups: list[list[list[Window]]] = []
     rows = 0
     for shard in shards:
@@ -76,7 +76,7 @@ def evenly(windows: list[Window], most: int) -> list[list[Window]]:
 
 
 def stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Padded with zeros to the longest."""
+    """Stack arrays into one batch, padded with zeros to the longest."""
     batch = np.zeros((len(rows), max(map(len, rows)), *rows[0].shape[1:]), rows[0].dtype)
     for target, row in zip(batch, rows, strict=True):
         target[: len(row)] = row
@@ -86,7 +86,7 @@ def stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
 def stacks(
     rows: Sequence[NDArray[Any]], budget: int
 ) -> Iterator[tuple[list[int], NDArray[Any], Integers]]:
-    """Bounded groups of the rows that are not empty: their indices, stack and lengths."""
+    """Yield (indices, padded batch, lengths) for groups of non-empty rows within `budget`."""
     lengths = [len(row) for row in rows]
     for group in bounded((at for at, length in enumerate(lengths) if length), lengths, budget):
         own = [rows[index] for index in group]

@@ -1,4 +1,4 @@
-"""Context layers: (windows, units, width) and a mask of real units to the same, in context."""
+"""Context layers map (batch, length, width) vectors and a padding mask to contextual vectors."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 
 class Context(nn.Module):
-    """By itself, it leaves each unit as it is."""
+    """The base class is the identity: it returns its input vectors unchanged."""
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
@@ -19,10 +19,10 @@ class Context(nn.Module):
 
 
 class BiLSTM(Context):
-    """The two directions are added, as in the study.
+    """This bidirectional LSTM sums its two directions, as in the opinion-target study.
 
-    The backward one reads each row reversed within its own length, so it never meets padding
-    before text. Packed sequences would do the same, but miss the CPU's fused LSTM.
+    The backward LSTM reads each sequence reversed within its own length, so padding always comes
+    last. Packed sequences would do the same, but cannot use the CPU's fused LSTM kernel.
     """
 
     CELL: Callable[..., nn.Module] = nn.LSTM
@@ -42,9 +42,8 @@ class BiLSTM(Context):
         def reverse(batch: Tensor) -> Tensor:
             return batch.flatten(0, 1).index_select(0, flat).view(batch.shape)
 
-        states: Tensor = self.dropout(
-            self.ahead(vectors)[0] + reverse(self.back(reverse(vectors))[0])
-        )
+        backward = reverse(self.back(reverse(vectors))[0])
+        states: Tensor = self.dropout(self.ahead(vectors)[0] + backward)
         return states
 
 
@@ -53,7 +52,7 @@ class BiGRU(BiLSTM):
 
 
 class CnnLstm(BiLSTM):
-    """A convolution over each unit and its two neighbours, under the BiLSTM."""
+    """A convolution of width three feeds the BiLSTM."""
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__(2 * hidden, hidden, dropout)
@@ -65,7 +64,7 @@ class CnnLstm(BiLSTM):
 
 
 class SelfAttention(BiLSTM):
-    """Over the BiLSTM's states, which tell it their order, and added to them."""
+    """Residual self-attention runs over the BiLSTM's states, which supply the word order."""
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__(width, hidden, dropout)

@@ -1,4 +1,4 @@
-"""Where a model runs. All that differs between a CPU, CUDA and Apple's GPU is in `Device`."""
+"""Choose the device for a model. `Device` holds all differences between CPU, CUDA and MPS."""
 
 import os
 import re
@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any, Literal
 
 import torch
@@ -24,32 +23,28 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 @dataclass(frozen=True)
 class Device:
-    """A GPU works through a queue, so the host should seldom wait for it and send it large passes.
+    """This describes a CPU or GPU: its torch device, its fastest precision and its memory.
 
-    A CPU has fast paths of its own instead: see `kernels` and `threads`.
+    A GPU runs asynchronously, so the host should send it large batches and seldom synchronise. A
+    CPU has its own fast paths instead.
     """
 
     place: torch.device
     title: str
-    fastest: Arithmetic  # in hardware, since emulated 16-bit arithmetic is slower than fp32
+    fastest: Arithmetic  # native only, since emulated 16-bit arithmetic is slower than fp32
     peak_memory: Callable[[], int]  # the most bytes that this process has held
-    free_memory: Callable[[], int] | None = None  # in bytes; only a GPU's is planned for
+    free_memory: Callable[[], int] | None = None  # in bytes; None on a CPU
     copy: Callable[[Tensor, torch.device], Tensor] = Tensor.to  # from the host
     widest_float: torch.dtype = torch.float64
     collectives: str = "gloo"  # the backend of torch.distributed
-    settings: Callable[[], AbstractContextManager[None]] = nullcontext  # around all work on it
+    settings: Callable[[], AbstractContextManager[None]] = nullcontext  # wraps all work on it
 
     @property
     def is_gpu(self) -> bool:
         return self.free_memory is not None
 
-    @property
-    def _backend(self) -> ModuleType:
-        backend: ModuleType = getattr(torch, self.place.type)
-        return backend
-
     def send(self, values: Tensor | NDArray[Any]) -> Tensor:
-        """Copy values from the host, without waiting for the device where it allows that."""
+        """Copy values from the host to the device, asynchronously if the device allows it."""
         return self.copy(torch.as_tensor(values), self.place)
 
     def arithmetic(self, precision: Precision) -> Arithmetic:
@@ -64,31 +59,33 @@ class Device:
         return f"{self.title}, threads: {torch.get_num_threads()}, {self.arithmetic(precision)}"
 
     def synchronize(self) -> None:
-        self._backend.synchronize()
+        torch.get_device_module(self.place).synchronize()
 
     def release_memory(self) -> None:
         if self.is_gpu:
-            self._backend.empty_cache()
+            torch.get_device_module(self.place).empty_cache()
 
     def random_state(self) -> dict[str, Tensor]:
-        own = {self.place.type: self._backend.get_rng_state(self.place)} if self.is_gpu else {}
-        return {"cpu": torch.get_rng_state(), **own}
+        state = {"cpu": torch.get_rng_state()}
+        if self.is_gpu:
+            state[self.place.type] = torch.get_device_module(self.place).get_rng_state(self.place)
+        return state
 
     def set_random_state(self, state: dict[str, Tensor]) -> None:
-        """The state may be from another kind of device, whose part is then of no use."""
+        """Restore the random generators, ignoring any state saved for another kind of device."""
         torch.set_rng_state(state["cpu"])
         if self.is_gpu and self.place.type in state:
-            self._backend.set_rng_state(state[self.place.type], self.place)
+            torch.get_device_module(self.place).set_rng_state(state[self.place.type], self.place)
 
 
 def find(name: str | torch.device | None = None) -> Device:
-    """Return the device of that name, else the one in ENCODERLAB_DEVICE, else the fastest."""
+    """Return the named device, or else the one in ENCODERLAB_DEVICE, or else the fastest."""
     wanted = str(name or os.environ.get(VARIABLE) or _fastest()).strip().lower()
     kinds = {"cpu": _cpu, "cuda": _cuda, "mps": _mps, "simulated": _simulated}
     parts = re.fullmatch(r"([a-z]+)(?::(\d+))?", wanted)
     if not parts or parts[1] not in kinds:
         hint = nearest(wanted, ["cpu", "cuda", "cuda:1", "mps"])
-        raise InputError(f"'{wanted}' is no device. {hint}")
+        raise InputError(f"'{wanted}' is not a device. {hint}")
     return kinds[parts[1]](int(parts[2]) if parts[2] else None)
 
 
@@ -111,7 +108,7 @@ def _cpu(_index: int | None) -> Device:
 
 
 def _peak_resident_memory() -> int:
-    import resource  # Windows has none, and only predicts
+    import resource  # missing on Windows, where only prediction is supported
 
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
@@ -145,9 +142,9 @@ def _cuda(index: int | None) -> Device:
 
 @contextmanager
 def _cuda_settings(place: torch.device) -> Iterator[None]:
-    """Turn off cuDNN's attention and its TF32, and hand both back as they were.
+    """Turn off cuDNN's attention and TF32 inside the block, and restore both afterwards.
 
-    That attention plans for about a second on each new shape, and has given NaN gradients.
+    cuDNN's attention takes about a second to plan each new shape, and has given NaN gradients.
     With TF32, an LSTM in fp32 would have ten bits of precision.
     """
     cudnn: Any = torch.backends.cudnn
@@ -164,7 +161,7 @@ def _cuda_settings(place: torch.device) -> Iterator[None]:
 
 
 def _mps(_index: int | None) -> Device:
-    """Apple's GPU computes in fp32. It has no fp64, and the earlier chips emulate bf16."""
+    """Return Apple's GPU, set to fp32: it has no fp64, and the earlier chips emulate bf16."""
     if not torch.backends.mps.is_available():
         raise InputError(
             f"There is no device mps: torch {torch.__version__} sees no Apple GPU. "
@@ -172,7 +169,7 @@ def _mps(_index: int | None) -> Device:
         )
 
     def free_memory() -> int:
-        """Plan with two fifths, since its attention keeps whole maps for the backward pass."""
+        """Report two fifths, since MPS stores full attention matrices for the backward pass."""
         return (torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()) * 2 // 5
 
     return Device(
@@ -186,14 +183,14 @@ def _mps(_index: int | None) -> Device:
 
 
 def _simulated(_index: int | None) -> Device:
-    from encoderlab.nn import simulated_device  # importing it registers the device with torch
+    from encoderlab.nn.simulated_device import PLACE, machine  # importing registers the device
 
     return Device(
-        place=simulated_device.PLACE,
+        place=PLACE,
         title="Simulated device",
-        fastest=simulated_device.machine.fastest,
-        peak_memory=lambda: simulated_device.machine.peak,
-        free_memory=lambda: simulated_device.machine.capacity - simulated_device.machine.held,
+        fastest=machine.fastest,
+        peak_memory=lambda: machine.peak,
+        free_memory=lambda: machine.capacity - machine.held,
         copy=lambda tensor, place: tensor.to(place, non_blocking=True),
-        widest_float=torch.float64 if simulated_device.machine.has_float64 else torch.float32,
+        widest_float=torch.float64 if machine.has_float64 else torch.float32,
     )

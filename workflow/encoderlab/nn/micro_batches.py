@@ -1,4 +1,4 @@
-"""How many positions one pass through a model takes. A larger batch is worked through in pieces."""
+"""Split a batch into micro-batches that fit in the device's memory."""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -13,9 +13,9 @@ from encoderlab.progress import say
 MOST_IN_TRAINING = 65_536  # positions; a larger pass is no faster on any GPU
 MOST_IN_PREDICTING = 16_384
 USABLE_MEMORY = 0.8  # of what is free. The rest is for fragments and the libraries' work space.
-# Rough sizes in fp32. A pass that they let grow too large is halved.
-BYTES_PER_WEIGHT = 12  # that training adds: its gradient and AdamW's two moments
-BYTES_PER_VALUE = 70  # that a layer keeps for the backward pass, for each value of its width
+# These are rough sizes in fp32. If they allow too large a micro-batch, it is halved.
+BYTES_PER_WEIGHT = 12  # added by training: the gradient and AdamW's two moments
+BYTES_PER_VALUE = 70  # activations kept for the backward pass, per token and hidden dimension
 
 Result = TypeVar("Result")
 
@@ -26,7 +26,7 @@ class MicroBatcher:
 
     @classmethod
     def for_training(cls, device: Device, on_cpu: int, weights: int, values: int) -> "MicroBatcher":
-        """`values` is the summed width of the model's layers."""
+        """Size micro-batches from free memory. `values` is the summed width of all layers."""
         if not device.free_memory:
             return cls(device, on_cpu)
         room = USABLE_MEMORY * (device.free_memory() - BYTES_PER_WEIGHT * weights)
@@ -34,13 +34,13 @@ class MicroBatcher:
 
     @classmethod
     def for_predicting(cls, device: Device) -> "MicroBatcher":
-        """They start at no limit, so that answers do not depend on what else uses the GPU."""
+        """Start without a limit, so that predictions do not depend on what else uses the GPU."""
         return cls(device, sys.maxsize)
 
     def attempt(self, work: Callable[[int], Result], lengths: Sequence[int]) -> Result:
-        """Call `work` with the size of a pass, and with half of it after running out of memory.
+        """Call `work` with the micro-batch size in tokens, halving it after running out of memory.
 
-        `work` must start from nothing each time. `lengths` are those of its rows.
+        `work` must start afresh on each call. `lengths` are the lengths of the batch's sequences.
         """
         longest = max(lengths, default=0)
         while True:

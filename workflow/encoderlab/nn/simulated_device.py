@@ -1,8 +1,8 @@
-"""A simulated GPU, on which the code for a second device runs where there is none.
+"""Simulate a GPU, so that the GPU code can be tested on a machine without one.
 
-Its tensors hold CPU tensors, so values and gradients are real. It refuses mixed devices and
-`.numpy()`, and the fp64 and empty indices that MPS cannot take. It runs out of memory, has a random
-generator of its own, and notes each operation for which CUDA would make the host wait.
+Its tensors wrap CPU tensors, so values and gradients are real. It refuses mixed devices and
+`.numpy()`, and the fp64 and empty indices that MPS cannot take. It can run out of memory, has its
+own random generator, and records each operation that would synchronise with the host on CUDA.
 Importing this module changes torch for the rest of the process.
 """
 
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 from typing import Any, Literal
 
 import torch
@@ -32,14 +33,14 @@ _AUTOCAST_TO_32_BITS = ["layer_norm", "softmax.int"]
 
 @dataclass
 class Machine:
-    """What kind of GPU is simulated, and what has happened on it."""
+    """This holds the simulated GPU's capabilities and its current state."""
 
     fastest: Literal["fp32", "bf16", "fp16"] = "bf16"
     has_float64: bool = False
     capacity: int = 4 * 10**9  # in bytes, as are the next two
     held: int = 0
     peak: int = 0
-    waits: list[str] = field(default_factory=list)  # the operation behind each
+    waits: list[str] = field(default_factory=list)  # the operations that synchronised
     generator: torch.Generator = field(default_factory=torch.Generator)
 
 
@@ -67,7 +68,7 @@ class SimulatedTensor(Tensor):
         return _run(func, *args, **kwargs or {})
 
     def __tensor_flatten__(self) -> tuple[list[str], None]:
-        """With this and its inverse, `Module.to` keeps tied weights tied."""
+        """Expose the inner tensor, so that `Module.to` keeps tied weights tied."""
         return ["values_on_cpu"], None
 
     @staticmethod
@@ -90,7 +91,7 @@ class SimulatedTensor(Tensor):
 
 
 def _run(operation: Any, *args: Any, **kwargs: Any) -> Any:
-    """Run an operation on the CPU tensors inside, and put its results where they belong."""
+    """Run an operation on the wrapped CPU tensors, and wrap the results that stay on the device."""
     kind = operation.overloadpacket
     tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
     on_host = [t for t in tensors if not isinstance(t, SimulatedTensor) and t.ndim]
@@ -169,7 +170,7 @@ def _own_generator() -> Iterator[None]:
 
 
 class _Backend(backend_registration._DummyBackendModule):
-    """`torch.simulated`, with what we use of `torch.cuda`."""
+    """This becomes `torch.simulated`, with the parts of `torch.cuda`'s interface that we use."""
 
     def manual_seed_all(self, seed: int) -> None:
         machine.generator.manual_seed(seed)
@@ -187,28 +188,30 @@ class _Backend(backend_registration._DummyBackendModule):
         machine.waits.append("synchronize")
 
     def empty_cache(self) -> None:
-        """It caches nothing."""
+        """Do nothing, since the simulated device has no cache."""
 
 
-def _autocast(operation: Any, dtype: Callable[[], torch.dtype], *args: Any, **kwargs: Any) -> Any:
+def _autocast(name: str, *args: Any, **kwargs: Any) -> Any:
+    dtype = torch.float32 if name in _AUTOCAST_TO_32_BITS else torch.get_autocast_dtype(NAME)
+
     def cast(tensor: Tensor) -> Tensor:
-        return tensor.to(dtype()) if tensor.is_floating_point() else tensor
+        return tensor.to(dtype) if tensor.is_floating_point() else tensor
 
     with torch.autocast(NAME, enabled=False):
         args, kwargs = tree_map_only(Tensor, cast, (args, kwargs))
-        return operation(*args, **kwargs)
+        return attrgetter(name)(aten)(*args, **kwargs)
 
 
 def _recurrent_layer(operation: Any, *args: Any) -> Any:
-    """torch has a GPU's fused cells for no CPU, so the layer runs on the host."""
+    """Run an LSTM or GRU on the host, since torch lacks the GPU's fused cells on a CPU."""
     if torch.is_autocast_enabled(NAME):
         raise RuntimeError("Under autocast, cuDNN would run this layer in fp16 without scaling.")
-    there, back = partial(_Hop.apply, "cpu"), partial(_Hop.apply, PLACE)
+    there, back = partial(_UncountedCopy.apply, "cpu"), partial(_UncountedCopy.apply, PLACE)
     return tree_map_only(Tensor, back, operation(*tree_map_only(Tensor, there, args)))
 
 
-class _Hop(torch.autograd.Function):
-    """A copy that a real GPU would not make, and which therefore is no wait."""
+class _UncountedCopy(torch.autograd.Function):
+    """A real GPU would not make this copy, so it is not recorded as a synchronisation."""
 
     @staticmethod
     def forward(context: Any, place: Any, tensor: Tensor) -> Tensor:
@@ -219,42 +222,25 @@ class _Hop(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[None, Tensor]:
-        return None, _Hop.apply(context.origin, gradients[0])  # type: ignore[no-untyped-call]
+        return None, _UncountedCopy.apply(context.origin, gradients[0])  # type: ignore[no-untyped-call]
 
 
 def _copy_into(source: Tensor, target: Tensor, _non_blocking: bool = False) -> Tensor:
-    """`torch.tensor(values, device=...)` copies past the dispatch of Python."""
+    """Handle the copy in `torch.tensor(values, device=...)`, which bypasses Python dispatch."""
     return _run(aten.copy_.default, target, source)  # type: ignore[no-any-return]
 
 
-def _register() -> list[torch.library.Library]:
-    """Return the registrations, which last as long as they are kept."""
-    backend_registration._setup_privateuseone_for_python_backend(NAME, _Backend())
-    torch.autograd.set_multithreading_enabled(False)
-    torch.autograd.backward = partial(_backward, torch.autograd.backward)
-    every, one = (torch.library.Library(name, "IMPL") for name in ("_", "aten"))  # type: ignore[no-untyped-call]
-    every.fallback(_run, "PrivateUse1")  # type: ignore[no-untyped-call]
-    every.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")  # type: ignore[no-untyped-call]
-    kernels = [("_copy_from", _copy_into, "PrivateUse1")]
-    for name in ("lstm.input", "gru.input"):
-        kernels += [(name, partial(_recurrent_layer, _operation(name)), "AutogradPrivateUse1")]
-    for names, dtype in [
-        (_AUTOCAST_TO_16_BITS, lambda: torch.get_autocast_dtype(NAME)),
-        (_AUTOCAST_TO_32_BITS, lambda: torch.float32),
-    ]:
-        kernels += [
-            (name, partial(_autocast, _operation(name), dtype), "AutocastPrivateUse1")
-            for name in names
-        ]
-    for kernel in kernels:
-        one.impl(*kernel)  # type: ignore[no-untyped-call]
-    return [every, one]
-
-
-def _operation(name: str) -> Any:
-    packet, _, overload = name.partition(".")
-    return getattr(getattr(aten, packet), overload or "default")
-
-
-_REGISTRATIONS = _register()
+backend_registration._setup_privateuseone_for_python_backend(NAME, _Backend())
+torch.autograd.set_multithreading_enabled(False)
+torch.autograd.backward = partial(_backward, torch.autograd.backward)
+# A registration lasts only as long as its Library object, so both are kept in the module.
+_fallbacks: Any = torch.library.Library("_", "IMPL")  # type: ignore[no-untyped-call]
+_kernels: Any = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+_fallbacks.fallback(_run, "PrivateUse1")
+_fallbacks.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+_kernels.impl("_copy_from", _copy_into, "PrivateUse1")
+_kernels.impl("lstm.input", partial(_recurrent_layer, aten.lstm.input), "AutogradPrivateUse1")
+_kernels.impl("gru.input", partial(_recurrent_layer, aten.gru.input), "AutogradPrivateUse1")
+for _name in _AUTOCAST_TO_16_BITS + _AUTOCAST_TO_32_BITS:
+    _kernels.impl(_name, partial(_autocast, _name), "AutocastPrivateUse1")
 PLACE = torch.device(NAME, 0)

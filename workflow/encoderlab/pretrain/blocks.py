@@ -1,4 +1,4 @@
-"""Masked blocks of a packed corpus. Order and masks are functions of (seed, epoch, block)."""
+"""Cut a packed corpus into blocks, shuffled and masked reproducibly from the seed and epoch."""
 
 import hashlib
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _FEISTEL_ROUNDS = 4
 
 
 def permuted(index: int, size: int, key: object) -> int:
-    """Item `index` of a shuffle of range(size), without ever holding the shuffle."""
+    """Return item `index` of a shuffle of range(size). A Feistel network avoids storing it."""
     half = ((size - 1).bit_length() + 1) // 2
     while True:
         left, right = divmod(index, 1 << half)
@@ -29,7 +29,7 @@ def permuted(index: int, size: int, key: object) -> int:
 
 
 class Masked(NamedTuple):
-    """Each array is (blocks, tokens)."""
+    """A batch for masked language modelling has three arrays of shape (blocks, tokens)."""
 
     inputs: Integers
     originals: Integers
@@ -51,17 +51,19 @@ class Blocks:
         return [permuted(index, self._total, "held out") for index in range(self._held)]
 
     def batch(self, step: int) -> list[int]:
-        """The blocks of one step, over all processes."""
+        """Return the indices of one step's blocks, for all processes together."""
         epoch, within = divmod(step, self.steps_per_epoch)
         size, key = self._settings.batch_size, (self._settings.seed, epoch)
         ranks = (permuted(within * size + k, self._total - self._held, key) for k in range(size))
         return [permuted(self._held + rank, self._total, "held out") for rank in ranks]
 
     def masked(self, blocks: Sequence[int], epoch: int) -> Masked:
-        """Of the chosen tokens, 80% become the mask, 10% a random token, and 10% stay."""
-        return Masked(*map(np.stack, zip(*(self._one(b, epoch) for b in blocks), strict=True)))
+        """Mask blocks as BERT does: 80% of chosen tokens become the mask, 10% random, 10% stay."""
+        return Masked(
+            *map(np.stack, zip(*(self._mask_block(b, epoch) for b in blocks), strict=True))
+        )
 
-    def _one(self, block: int, epoch: int) -> tuple[NDArray[Any], ...]:
+    def _mask_block(self, block: int, epoch: int) -> tuple[NDArray[Any], ...]:
         own = self._tokens[block * self._length : (block + 1) * self._length]
         ids = np.concatenate([self._template.before, own, self._template.after]).astype(np.int64)
         random = np.random.default_rng([self._settings.seed, epoch, block])

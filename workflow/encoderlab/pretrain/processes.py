@@ -1,7 +1,7 @@
-"""The processes that torchrun has started for one pretraining, or the only one.
+"""Coordinate the processes of a pretraining: those that torchrun started, or a single one.
 
-They add up their gradients once a step, after all of its passes. So each may size its passes by
-its own GPU, and start a step again when it runs out of memory.
+Gradients are summed once per step, after all micro-batches. Each process can therefore size its
+micro-batches for its own GPU, and restart a step when it runs out of memory.
 """
 
 import os
@@ -44,7 +44,7 @@ class Processes:
                 gradient.copy_(part.view_as(gradient))
 
     def share_weights(self, model: nn.Module) -> None:
-        """Give all the first one's weights, since a seed draws other numbers on another CPU."""
+        """Broadcast the first process's weights, since a seed's draws vary between CPUs."""
         if self.count > 1:
             for parameter in model.parameters():
                 distributed.broadcast(parameter.detach(), 0)

@@ -1,4 +1,4 @@
-"""Learning more entries for a tokenizer. They go after the old ones, so no old id moves.
+"""Extend a tokenizer's vocabulary. New entries go after the old ones, so no old id changes.
 
 Each function changes the "model" part of a tokenizer.json in place.
 """
@@ -27,26 +27,24 @@ def append(model: Model, entry: str, score: float = 0.0) -> None:
 
 
 def learn(model: Model, base: Tokenizer, words: Counter[str], entries: int) -> None:
-    """`words` are counted as the base's pre-tokenizer cuts them."""
-    pieces = {word: [token.id for token in base.model.tokenize(word)] for word in words}
+    """Add up to `entries` entries, learned from counts of the base's pre-tokenized words."""
     if model["type"] != "BPE":
-        _add_words(model, base, words, pieces, entries)
+        _add_words(model, base, words, entries)
     elif model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"):
         raise InputError("a BPE that marks its subwords cannot learn entries. Remove 'entries'.")
     else:
-        _add_merges(model, base, words, pieces, entries)
+        _add_merges(model, base, words, entries)
 
 
-def _add_merges(
-    model: Model, base: Tokenizer, words: Counter[str], pieces: dict[str, list[int]], entries: int
-) -> None:
-    """BPE training goes on from where the base stopped, with each old token as one symbol.
+def _add_merges(model: Model, base: Tokenizer, words: Counter[str], entries: int) -> None:
+    """Continue BPE training from the base's merges, treating each old token as one symbol.
 
-    A word is cut at an unknown token, since an entry with that would match any unknown character.
+    Words are split at unknown tokens, since an entry with one would match any unknown character.
     """
     unknown = base.token_to_id(model["unk_token"]) if model.get("unk_token") else None
     spelled: Counter[str] = Counter()
-    for word, ids in pieces.items():
+    for word in words:
+        ids = [token.id for token in base.model.tokenize(word)]
         for is_unknown, run in groupby(ids, lambda piece: piece == unknown):
             if not is_unknown and len(symbols := [chr(_FIRST_SYMBOL + piece) for piece in run]) > 1:
                 spelled["".join(symbols)] += words[word]
@@ -70,18 +68,14 @@ def _add_merges(
             append(model, left + right)
 
 
-def _add_words(
-    model: Model, base: Tokenizer, words: Counter[str], pieces: dict[str, list[int]], entries: int
-) -> None:
-    """For WordPiece and Unigram: the whole words that save most tokens, or that were unknown."""
-    unknown = (
-        model["unk_id"] if model["type"] == "Unigram" else base.token_to_id(model["unk_token"])
-    )
-    gains = {
-        word: count * (len(pieces[word]) - 1 + (unknown in pieces[word]))
-        for word, count in words.items()
-        if count >= MIN_COUNT and base.token_to_id(word) is None
-    }
+def _add_words(model: Model, base: Tokenizer, words: Counter[str], entries: int) -> None:
+    """Add to a WordPiece or Unigram model the words that save most tokens or were unknown."""
+    unknown = model["unk_id"] if "unk_id" in model else base.token_to_id(model["unk_token"])
+    gains = {}
+    for word, count in words.items():
+        if count >= MIN_COUNT and base.token_to_id(word) is None:
+            ids = [token.id for token in base.model.tokenize(word)]
+            gains[word] = count * (len(ids) - 1 + (unknown in ids))
     total = words.total()
     for word in sorted(gains, key=lambda word: (-gains[word], word))[:entries]:
         append(model, word, math.log(words[word] / total))

@@ -1,4 +1,4 @@
-"""HTML pages that need no other file. Every value is escaped, and no script may run."""
+"""Render self-contained HTML pages. Every value is escaped, and no script may run."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,17 +17,17 @@ class Piece(NamedTuple):
 
 
 def pieces(text: str, spans: list[Span] | None, others: list[Span] | None) -> Iterator[Piece]:
-    """The text cut at its spans. A long one is shown from just before the first difference."""
+    """Split a text at its spans. A long text starts just before the first differing span."""
     spans, other = spans or [], set(others or [])
     first = min((span.start for span in set(spans) ^ other), default=0)
     at = max(0, min(first - CHARACTERS_SHOWN // 4, len(text) - CHARACTERS_SHOWN))
     end = at + CHARACTERS_SHOWN
-    yield Piece("… " * bool(at))
+    yield Piece("… " if at else "")
     for span in (span for span in spans if span.end > at and span.start < end):
         yield Piece(text[at : span.start])
         yield Piece(text[max(at, span.start) : min(span.end, end)], span.label, span in other)
         at = span.end
-    yield Piece(text[at:end] + " …" * (end < len(text)))
+    yield Piece(text[at:end] + (" …" if end < len(text) else ""))
 
 
 def render(template: str, **values: Any) -> str:

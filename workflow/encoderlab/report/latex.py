@@ -1,4 +1,4 @@
-"""Grids as booktabs tables."""
+"""Render result grids as LaTeX tables with booktabs."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ _ESCAPES = str.maketrans(
         "↓": r"$^\downarrow$",
     }
 )
-_MARKS = {"best": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
+_RANK_STYLES = {"best": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
 
 # The tabular is built in a box, and shrunk if it is too wide and graphicx is loaded.
 _FIT = (
@@ -52,7 +52,7 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
         for at, (names, figures) in enumerate(grid.rows):
             if at == 0 or (len(names) > 1 and names[0]):
                 yield r"\midrule"
-            yield _row([*map(escape, names), *map(_figure, figures)])
+            yield _row([*map(escape, names), *map(_cell, figures)])
         yield r"\bottomrule"
         yield r"\end{tabular}}"
         yield _FIT
@@ -74,6 +74,7 @@ def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _figure(figure: Cell) -> str:
+def _cell(figure: Cell) -> str:
     spread = rf"\,{{\scriptsize$\pm${figure.spread}}}" if figure.spread else ""
-    return _MARKS[figure.rank] % escape(figure.text) + escape("↓") * figure.worse + spread
+    arrow = escape("↓") if figure.worse else ""
+    return _RANK_STYLES[figure.rank] % escape(figure.text) + arrow + spread

@@ -1,14 +1,17 @@
-"""Grids as Markdown, aligned so that a terminal shows them well too."""
+"""Render result grids as Markdown tables, with columns that also line up in a terminal."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
+
+import regex
+from tabulate import tabulate
 
 from encoderlab.report.layout import Cell, Grid
 
-_MARKS = {"best": "**%s**", "second": "<ins>%s</ins>", None: "%s"}
+_RANK_STYLES = {"best": "**%s**", "second": "<ins>%s</ins>", None: "%s"}
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _ACTIVE = re.compile(r"[\\`*_\[\]|~$]|^[#+=-]|(?<=^\d)[.)]")
+_WIDE = regex.compile(r"[\p{East_Asian_Width=W}\p{East_Asian_Width=F}]")
 
 
 def escape(text: str) -> str:
@@ -20,27 +23,17 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
         first = grid.columns[0][0]
         headings = [name if group == first else f"{group} {name}" for group, name in grid.columns]
         rows = [[escape(heading) for heading in [*grid.stubs, *headings]]]
-        rows += [[*map(escape, names), *map(_figure, figures)] for names, figures in grid.rows]
-        widths = [max(3, *map(_width, column)) for column in zip(*rows, strict=True)]
-        names = len(grid.stubs)
-        rule = ["-" * (w - 1) + ("-" if column < names else ":") for column, w in enumerate(widths)]
+        rows += [[*map(escape, names), *map(_cell, figures)] for names, figures in grid.rows]
+        # tabulate counts a wide character as one column, so a NUL stands in for the second.
+        header, *body = ([_WIDE.sub("\\g<0>\0", cell) for cell in row] for row in rows)
+        alignment = ["left"] * len(grid.stubs) + ["right"] * len(grid.columns)
+        table = tabulate(body, header, "pipe", colalign=alignment, disable_numparse=True)
         if at:
             yield ""
-        yield escape(grid.full_caption())
-        yield ""
-        for row in [rows[0], rule, *rows[1:]]:
-            gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-            cells = [
-                cell + gap if column < names else gap + cell
-                for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-            ]
-            yield f"| {' | '.join(cells)} |"
+        yield from [escape(grid.full_caption()), "", *table.replace("\0", "").splitlines()]
 
 
-def _figure(figure: Cell) -> str:
-    spread = f" ± {figure.spread}" if figure.spread else ""
-    return _MARKS[figure.rank] % figure.text + "↓" * figure.worse + spread
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+def _cell(cell: Cell) -> str:
+    arrow = "↓" if cell.worse else ""
+    spread = f" ± {cell.spread}" if cell.spread else ""
+    return _RANK_STYLES[cell.rank] % cell.text + arrow + spread

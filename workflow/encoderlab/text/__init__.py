@@ -1,1 +1,1 @@
-"""Character spans, and the units, windows and tags through which models see them."""
+"""These modules handle character spans, and split texts into units, windows and tags."""

@@ -1,4 +1,4 @@
-"""A text that is edited by patterns, and knows where each of its parts came from."""
+"""Edit a text with regular expressions, and map offsets in the result back to the original."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 
 class _Edit(NamedTuple):
-    start: int  # of what was put in, in the text after the edit
+    start: int  # offsets of the replacement, in the text after the edit
     end: int
-    old_start: int  # of what was taken out, in the text before it
+    old_start: int  # offsets of the match, in the text before the edit
     old_end: int
 
 
@@ -32,11 +32,8 @@ class Edited:
         if edits:
             self._rounds.append(edits)
 
-    def cut_off(self, length: int) -> None:
-        self.text = self.text[:length]
-
     def origin(self, start: int, end: int) -> tuple[int, int]:
-        """Return the narrowest part of the first text that became this part, which is not empty."""
+        """Return the smallest range of the original text that became this non-empty range."""
         for edits in reversed(self._rounds):
             if before := bisect_right(edits, start, key=lambda edit: edit.start):
                 edit = edits[before - 1]

@@ -1,4 +1,4 @@
-"""What a crawler leaves in a review. Punctuation, width and case stay as they are."""
+"""Remove HTML, links and boilerplate from crawled text, leaving punctuation, width and case."""
 
 import html.entities
 import re
@@ -53,32 +53,29 @@ def scrub(text: str, boilerplate: Iterable[str] = ()) -> str:
 
 def scrub_in_place(edited: Edited, boilerplate: Iterable[str]) -> None:
     for _ in range(MAX_ESCAPE_DEPTH):
-        edited.replace(_SURROGATES, _paired)
+        edited.replace(_SURROGATES, _join_surrogates)
         edited.replace(_ENTITY, _unescape)
-    for pattern, replacement in [
-        (_INVISIBLE, ""),
-        (_HIDDEN, ""),
-        (_BLOCK_TAG, " "),
-        (_INLINE_TAG, ""),
-        (_LINK, ""),
-        (_SPACES, " "),
-        (_EDGES, ""),
-    ]:
-        edited.replace(pattern, replacement)
+    edited.replace(_INVISIBLE, "")
+    edited.replace(_HIDDEN, "")
+    edited.replace(_BLOCK_TAG, " ")
+    edited.replace(_INLINE_TAG, "")
+    edited.replace(_LINK, "")
+    edited.replace(_SPACES, " ")
+    edited.replace(_EDGES, "")
     text, phrases = edited.text, [*BOILERPLATE, *boilerplate]
     for phrase in phrases * 2:  # one phrase may hide another behind it
         if (bare := text.rstrip(" >»›")).endswith(phrase):
             text = bare
         text = text.removesuffix(phrase).rstrip()
-    edited.cut_off(len(text))
+    edited.text = text  # only the end was removed, so no offset moves
 
 
-def _paired(entities: re.Match[str]) -> str:
+def _join_surrogates(entities: re.Match[str]) -> str:
     halves = chr(int(entities[1])) + chr(int(entities[2]))
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _unescape(entity: re.Match[str]) -> str:
-    """Unknown names stay: html.unescape would find `&not` in `&nothing;`."""
+    """Decode an entity but keep unknown names: html.unescape would find `&not` in `&nothing;`."""
     name = entity[0][1:]
     return html.unescape(entity[0]) if name[0] == "#" else html.entities.html5.get(name, entity[0])

@@ -1,15 +1,14 @@
-"""Finding every mention of known names in a text."""
+"""Find every mention of known names in a text."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from encoderlab.text.spans import TARGET, Span
-from encoderlab.text.units import smallest_units_of
+from encoderlab.text.units import nfc, smallest_units_of
 
 
 def without_overlaps(spans: Iterable[Span]) -> list[Span]:
-    """The longer span wins, then the earlier one. The result is in reading order."""
+    """Drop overlapping spans, keeping the longer and then the earlier. Return them in order."""
     taken: set[int] = set()
     kept = []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
@@ -20,20 +19,20 @@ def without_overlaps(spans: Iterable[Span]) -> list[Span]:
 
 
 class Mentions:
-    """Matches names as plain text, from the start of a unit to the end of one."""
+    """This matches names literally, starting and ending on word or character boundaries."""
 
     def __init__(self, labels: Mapping[str, str], language: str) -> None:
-        """`labels` maps each name to the label of its mentions."""
+        """Index the names in `labels`, which maps each name to the label of its mentions."""
         self._segment = smallest_units_of(language)
         self._labels: dict[str, str] = {}
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)
         for name, label in labels.items():
             if units := self._segment(name):
-                self._labels[_composed(name[units[0].start : units[-1].end])] = label
+                self._labels[nfc(name[units[0].start : units[-1].end])] = label
                 self._lengths[units[0].text].add(len(units))
 
     def find(self, text: str) -> list[Span]:
-        """All mentions, overlapping or not."""
+        """Return all mentions in a text, including overlapping ones."""
         units = self._segment(text)
         return [
             Span(start=unit.start, end=end, label=label)
@@ -41,21 +40,17 @@ class Mentions:
             for length in self._lengths.get(unit.text, ())
             if index + length <= len(units)
             for end in [units[index + length - 1].end]
-            if (label := self._labels.get(_composed(text[unit.start : end])))
+            if (label := self._labels.get(nfc(text[unit.start : end])))
         ]
 
 
 def of_targets(targets: Iterable[str], text: str, language: str) -> list[Span]:
-    """All their mentions. A target that is not there as it was typed may be in another case."""
+    """Return all mentions of the targets, ignoring case for a target that has no exact match."""
     names = dict.fromkeys(targets, TARGET)
     spans = Mentions(names, language).find(text)
-    found = {_composed(span.of(text)) for span in spans}
-    others = {name.lower(): TARGET for name in names if _composed(name) not in found}
+    found = {nfc(span.of(text)) for span in spans}
+    others = {name.lower(): TARGET for name in names if nfc(name) not in found}
     if others and len(lowered := text.lower()) == len(text):
         known = set(spans)
         spans += [span for span in Mentions(others, language).find(lowered) if span not in known]
     return spans
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)

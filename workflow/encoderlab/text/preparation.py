@@ -1,4 +1,4 @@
-"""What a task did to its texts. It lies beside each saved model, which then does the same."""
+"""A task's text cleaning settings are saved with each model, which applies them in predicting."""
 
 from encoderlab.files import Record
 
@@ -12,4 +12,4 @@ WITHOUT_PREPARATION = (
 class Preparation(Record):
     clean: bool = False
     boilerplate: list[str] = []
-    trim: bool = False  # no training text starts with a space, as in a sheet, whose cells lose it
+    trim: bool = False  # no training text starts with a space, as when cells were stripped

@@ -1,21 +1,19 @@
-"""Vietnamese that comes with the syllables of each word joined, as in Hà_Nội."""
+"""Handle word-segmented Vietnamese, in which `_` joins a word's syllables, as in Hà_Nội."""
 
 import re
-import unicodedata
 
-from encoderlab.text.units import Unit
+from encoderlab.text.units import Unit, nfc
 
 _JOINT = re.compile(r"(?<=[^\s_])_(?=[^\s_])")
 
 
 def spaced(text: str) -> str:
-    """Of the same length, so offsets hold for both."""
+    """Replace each `_` between syllables by a space, which leaves all offsets unchanged."""
     return _JOINT.sub(" ", text)
 
 
 def words(text: str) -> list[Unit]:
-    found = re.finditer(r"\S+", text)
-    return [Unit(*word.span(), unicodedata.normalize("NFC", word[0])) for word in found]
+    return [Unit(*word.span(), nfc(word[0])) for word in re.finditer(r"\S+", text)]
 
 
 def looks_segmented(texts: list[str]) -> bool:

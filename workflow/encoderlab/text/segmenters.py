@@ -1,6 +1,5 @@
-"""Vietnamese words, for the encoders that were pretrained on them."""
+"""Segment Vietnamese into words, for encoders that were pretrained on segmented text."""
 
-import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -9,10 +8,10 @@ from typing import NamedTuple
 import regex
 
 from encoderlab.errors import InputError
-from encoderlab.text.units import Unit, spaced_words
+from encoderlab.text.units import Unit, nfc, spaced_words
 
 _JOINING = frozenset(".,/:-")  # keep 12/3 and COVID-19 whole
-_PLAIN = regex.compile(r"[\p{Latin}\p{N}.,/:;!?()-]+")
+_SAFE_SYLLABLE = regex.compile(r"[\p{Latin}\p{N}.,/:;!?()-]+")
 
 Joiner = Callable[[list[str]], list[str]]  # from syllables to words, whose syllables `_` joins
 
@@ -24,17 +23,23 @@ class WordSegmenter(NamedTuple):
     start: Callable[[], Joiner]
 
     def words(self, text: str) -> list[Unit]:
-        """Each word with its syllables joined by `_`, at the offsets of `text`.
+        """Return the words with their offsets in `text`, and their syllables joined by `_`.
 
         RDRSegmenter moves tone marks (hoà, hòa), so words are matched by counting syllables.
         """
         syllables = _syllables(text)
         if not syllables:
             return []
-        # Anything else, `_` above all, would upset the count; it is a word of its own anyway.
-        sent = [unit.text if _PLAIN.fullmatch(unit.text) else "-" for unit in syllables]
+        # Other symbols, especially `_`, would upset the count. Each is a word by itself anyway.
+        sent = [unit.text if _SAFE_SYLLABLE.fullmatch(unit.text) else "-" for unit in syllables]
+        try:
+            join = self.start()
+        except Exception as error:  # pyjnius raises bare exceptions where Java is missing
+            raise InputError(
+                f"This model needs {self.title}, which did not start ({error}). {self.remedy}"
+            ) from error
         found, at = [], 0
-        for word in self._joiner()(sent):
+        for word in join(sent):
             parts = word.split("_")
             own = syllables[at : at + len(parts)]
             spelled = [
@@ -43,14 +48,6 @@ class WordSegmenter(NamedTuple):
             found.append(Unit(own[0].start, own[-1].end, "_".join(spelled)))
             at += len(parts)
         return found
-
-    def _joiner(self) -> Joiner:
-        try:
-            return self.start()
-        except Exception as error:  # pyjnius raises bare exceptions where Java is missing
-            raise InputError(
-                f"This model needs {self.title}, which did not start ({error}). {self.remedy}"
-            ) from error
 
 
 @cache
@@ -67,7 +64,7 @@ def _pyvi() -> Joiner:
         from pyvi import ViTokenizer
 
     def join(syllables: list[str]) -> list[str]:
-        """PyVi cuts 12/3 and COVID-19 apart, so its words are put back onto our syllables."""
+        """Map PyVi's words back onto our syllables, since it splits 12/3 and COVID-19 apart."""
         marked, at = ViTokenizer.tokenize(" ".join(syllables)), 0
         words: list[str] = []
         for syllable in syllables:
@@ -102,9 +99,7 @@ def _syllables(text: str) -> list[Unit]:
             and unit.text[0].isdigit()
         ):
             start = joined[-2].start
-            joined[-2:] = [
-                Unit(start, unit.end, unicodedata.normalize("NFC", text[start : unit.end]))
-            ]
+            joined[-2:] = [Unit(start, unit.end, nfc(text[start : unit.end]))]
         else:
             joined.append(unit)
     return joined

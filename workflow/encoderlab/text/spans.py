@@ -1,4 +1,4 @@
-"""Character spans: the one truth that every model is trained from and scored on."""
+"""Every span model is trained from character spans and scored on them, whatever its tokens."""
 
 from pydantic import Field
 
@@ -8,7 +8,7 @@ TARGET = "TARGET"
 
 
 class Span(Record):
-    """Offsets count code points; the end is exclusive."""
+    """A span is a labelled range of a text. Offsets count code points; the end is exclusive."""
 
     start: int = Field(ge=0)
     end: int

@@ -1,4 +1,4 @@
-"""Spans to IOB2 tags and back."""
+"""Convert spans to IOB2 tags and back."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +9,7 @@ from encoderlab.text.units import Unit
 
 
 class TagSet:
-    """Tag 0 is O. Label `k` begins with tag `2k + 1` and goes on with tag `2k + 2`."""
+    """Tags are numbered: 0 is O, and label `k` has the B tag `2k + 1` and the I tag `2k + 2`."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels = list(labels)
@@ -22,11 +22,11 @@ class TagSet:
         return len(self.names)
 
     def may_follow(self, previous: int, tag: int) -> bool:
-        """A text starts as if after O."""
+        """Return whether IOB2 allows `tag` after `previous`. Use O as `previous` at the start."""
         return not self.names[tag].startswith("I-") or previous in (tag - 1, tag)
 
     def encode(self, units: Sequence[Unit], spans: Iterable[Span]) -> list[int]:
-        """One tag a unit. A span that does not start and end with a unit is left out."""
+        """Return one tag per unit, skipping spans that do not start and end on unit boundaries."""
         starts = {unit.start: index for index, unit in enumerate(units)}
         ends = {unit.end: index for index, unit in enumerate(units)}
         tags = [0] * len(units)
@@ -37,8 +37,8 @@ class TagSet:
         return tags
 
     def runs(self, tags: Sequence[int]) -> list[tuple[int, int, str]]:
-        """The first unit, the unit after the last, and the label of each span."""
-        # Most tags are O, and one of them parts two spans as well as many do.
+        """Return each tagged span as (first unit, unit after the last, label)."""
+        # Most tags are O. For speed, keep only the first O after each span.
         kept = [at for at, tag in enumerate(tags) if tag or (at and tags[at - 1])]
         return [
             (kept[entity.start], kept[entity.end - 1] + 1, self.labels[int(entity.tag)])

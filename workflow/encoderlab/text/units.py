@@ -1,4 +1,4 @@
-"""Cutting a text into the units that carry one tag each.
+"""Split a text into units: the characters or words that each carry one tag.
 
 Units keep offsets into the text as it was passed. Whitespace and invisible characters
 belong to no unit, and a letter stays with its combining marks.
@@ -6,7 +6,7 @@ belong to no unit, and a letter stays with its combining marks.
 
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -26,19 +26,16 @@ class Unit(NamedTuple):
 
 
 Segmenter = Callable[[str], list[Unit]]
-
-
-def _unit(text: str, start: int, end: int) -> Unit:
-    return Unit(start, end, unicodedata.normalize("NFC", text[start:end]))
+nfc = partial(unicodedata.normalize, "NFC")
 
 
 def characters(text: str) -> list[Unit]:
-    return [_unit(text, *match.span()) for match in _CHARACTER.finditer(text)]
+    return [Unit(match.start(), match.end(), nfc(match[0])) for match in _CHARACTER.finditer(text)]
 
 
 def spaced_words(text: str) -> list[Unit]:
-    """Runs of letters and digits; any other visible character stands alone."""
-    return [_unit(text, *match.span()) for match in _WORD.finditer(text)]
+    """Split a text into words of letters and digits, and single other visible characters."""
+    return [Unit(match.start(), match.end(), nfc(match[0])) for match in _WORD.finditer(text)]
 
 
 @cache
@@ -55,7 +52,7 @@ def _jieba() -> Any:
 def chinese_words(text: str) -> list[Unit]:
     borders = [0, *(run.end() for run in _LONG_RUN.finditer(text)), len(text)]
     return [
-        _unit(text, offset + start, offset + end)
+        Unit(offset + start, offset + end, nfc(word))
         for offset, stop in pairwise(borders)
         for word, start, end in _jieba().tokenize(text[offset:stop])
         if _CHARACTER.match(word)
@@ -63,12 +60,12 @@ def chinese_words(text: str) -> list[Unit]:
 
 
 def words_of(language: str) -> Segmenter:
-    """The units of word vectors."""
+    """Return the function that splits this language into words, for word vectors."""
     return chinese_words if language == "zh" else smallest_units_of(language)
 
 
 def smallest_units_of(language: str) -> Segmenter:
-    """The units at whose edges a span may start or end."""
+    """Return the function that splits this language wherever a span may start or end."""
     return characters if language in UNSPACED_LANGUAGES else spaced_words
 
 

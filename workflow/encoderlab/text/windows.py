@@ -1,4 +1,4 @@
-"""Overlapping windows over a text that is longer than a model sees at once."""
+"""Cover a text that is longer than the model's sequence length with overlapping windows."""
 
 from itertools import pairwise
 from math import ceil
@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 
 class Frame(NamedTuple):
-    """The positions that a window sees, and those among them that it answers for."""
+    """A window reads the positions in `seen`, and predicts for those in `owned`."""
 
     seen: range
     owned: range
 
 
 def frames(length: int, size: int, *, truncate: bool = False) -> list[Frame]:
-    """Evenly spread full windows that share at least a quarter of their size.
+    """Return evenly spaced windows of `size` that overlap by at least a quarter.
 
     Each position is owned by the one window in which it lies furthest from an edge.
     """

@@ -1,4 +1,4 @@
-"""Loading a checkpoint's network, whole or not at all."""
+"""Load a checkpoint's network, and refuse one with missing weights."""
 
 import sys
 from pathlib import Path
@@ -17,7 +17,7 @@ _QUEUED_ATTENTION = "sdpa_without_waits"
 
 
 def has_own_head(folder: Path, name: object) -> bool:
-    """Whether it is an encoder for which transformers has a classifier."""
+    """Return whether the checkpoint is a masked LM for which transformers has a classifier."""
     config = load(transformers.AutoConfig, folder, name)
     return (
         config.model_type in modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
@@ -27,7 +27,7 @@ def has_own_head(folder: Path, name: object) -> bool:
 
 
 def auto_class(config: Any) -> Any:
-    """Return the class that loads it without a head. Of T5 and its kin, that is the encoder."""
+    """Return the Auto class that loads the model without a head; for T5, the encoder alone."""
     family = config.model_type
     has_decoder = family in modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
     if has_decoder and family in modeling_auto.MODEL_FOR_TEXT_ENCODING_MAPPING_NAMES:
@@ -38,9 +38,9 @@ def auto_class(config: Any) -> Any:
 def load_whole(
     kind: Any, folder: Path, name: object, new_head: bool = False, **options: Any
 ) -> Any:
-    """A missing weight is an error, never a random one. A pooler counts as part of a head.
+    """Load a network, and raise if any weight outside a new head or the pooler is missing.
 
-    On CUDA, transformers would otherwise download kernels from the Hub and run them.
+    `use_kernels=False` stops transformers from downloading and running Hub kernels on CUDA.
     """
     options |= {"output_loading_info": True, "ignore_mismatched_sizes": new_head}
     network, report = load(kind, folder, name, dtype=torch.float32, use_kernels=False, **options)
@@ -56,14 +56,14 @@ def load_whole(
 
 
 def _forget_old_head(network: Any, missing: set[str]) -> None:
-    """Draw the whole head anew if the checkpoint has a last layer, and so was tuned for a task.
+    """Reinitialise the head if the checkpoint has its last layer, and so was fine-tuned.
 
-    Otherwise what the head has from the checkpoint is pretrained, as ModernBERT's first layer is.
+    Otherwise any head weights in the checkpoint are pretrained, like ModernBERT's first layer.
     """
     body = f"{network.base_model_prefix}."
     head = {name: m for name, m in network.named_modules() if not f"{name}.".startswith(body)}
-    linear = {name: layer for name, layer in head.items() if isinstance(layer, nn.Linear)}
-    if f"{list(linear)[-1]}.weight" in missing:
+    linear = [name for name, layer in head.items() if isinstance(layer, nn.Linear)]
+    if f"{linear[-1]}.weight" in missing:
         return
     for layer in head.values():
         if isinstance(layer, nn.Linear):
@@ -75,7 +75,7 @@ def _forget_old_head(network: Any, missing: set[str]) -> None:
 
 
 def positions(network: Any) -> int:
-    """How many tokens a network can see, special ones included."""
+    """Return the network's maximum sequence length, including special tokens."""
     table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)  # RoBERTa counts positions from after it
     total: int = getattr(network.config, "max_position_embeddings", None) or 0
@@ -85,13 +85,13 @@ def positions(network: Any) -> int:
 
 
 def attend_without_waits(network: Any) -> None:
-    """Keep the attention mask in any case. To drop it, transformers would read it from the GPU."""
+    """Make SDPA always use the attention mask, since testing whether to skip it syncs the GPU."""
     if network.config._attn_implementation == "sdpa":
         transformers.AttentionInterface.register(_QUEUED_ATTENTION, sdpa_attention_forward)
-        transformers.AttentionMaskInterface.register(_QUEUED_ATTENTION, _unread_mask)
+        transformers.AttentionMaskInterface.register(_QUEUED_ATTENTION, _mask_without_sync)
         network.set_attn_implementation(_QUEUED_ATTENTION)
 
 
-def _unread_mask(*arguments: Any, **options: Any) -> Any:
+def _mask_without_sync(*arguments: Any, **options: Any) -> Any:
     options |= {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
     return masking_utils.sdpa_mask(*arguments, **options)

@@ -1,41 +1,35 @@
-"""A sentence encoder's own way from the vectors of a text's tokens to one vector."""
+"""Pool token vectors into one sentence vector, in the same way as sentence-transformers."""
 
 from pathlib import Path
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn.functional import linear, normalize
 
 from encoderlab.checkpoints.sentence_encoders import WEIGHTS, Pooling, SentenceEncoder
 from encoderlab.nn.devices import Device
 
 
 class SentencePooling:
-    """Its dense layers, if it has any, stay as the checkpoint has them."""
+    """This applies a checkpoint's pooling, its frozen dense layers and its normalisation."""
 
     def __init__(self, encoder: SentenceEncoder, folder: Path, width: int, device: Device) -> None:
         self._encoder, self._device = encoder, device
-        self._weights = [
-            {
-                name: device.send(value.float())
-                for name, value in load_weights(folder / d.folder).items()
-            }
-            for d in encoder.dense
-        ]
+        stored = [load_weights(folder / layer.folder) for layer in encoder.dense]
+        self._weights = [{k: device.send(v.float()) for k, v in own.items()} for own in stored]
         whole = encoder.dense[-1].width if encoder.dense else len(encoder.pooling) * width
         self.width = min(whole, encoder.dimensions or whole)
 
     def __call__(self, states: Tensor, mask: Tensor) -> Tensor:
-        """From (texts, tokens, width) and the mask of the tokens that count, to (texts, width)."""
+        """Pool (batch, tokens, width) states into (batch, width), over the tokens in `mask`."""
         with self._device.autocast("fp32"):
             parts = [_pooled(mode, states.float(), mask) for mode in self._encoder.pooling]
             vectors = torch.cat(parts, dim=1)
             for layer, own in zip(self._encoder.dense, self._weights, strict=True):
-                vectors = nn.functional.linear(
-                    vectors, own["linear.weight"], own.get("linear.bias")
-                )
+                vectors = linear(vectors, own["linear.weight"], own.get("linear.bias"))
                 vectors = vectors.tanh() if layer.tanh else vectors
-            vectors = nn.functional.normalize(vectors) if self._encoder.normalised else vectors
+            vectors = normalize(vectors) if self._encoder.normalised else vectors
             return vectors[:, : self.width]
 
 

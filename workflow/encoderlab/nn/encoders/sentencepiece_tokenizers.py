@@ -1,4 +1,4 @@
-"""A fast tokenizer that gives the pieces of a checkpoint's SentencePiece file.
+"""Build a fast tokenizer that gives the same pieces as a checkpoint's SentencePiece file.
 
 transformers rebuilds such a file as the kind of model that the checkpoint's class expects, so a
 BPE under XLM-R's class would become a Unigram. Only the ids and special tokens are taken from it.
@@ -19,7 +19,7 @@ SPACE = "▁"
 _PIECE, _TRAINER = protobuf.ModelProto.SentencePiece, protobuf.TrainerSpec
 _UNMATCHABLE = -1e4  # the score of a special token, which text must never become
 _CASE_FOLDING = (normalizers.Lowercase, normalizers.NFKD, normalizers.StripAccents)
-_BREAK = "\ufff0"  # no text has it, and no grapheme goes on across it
+_BREAK = "\ufff0"  # never occurs in text, and always ends a grapheme
 _WITHIN_GRAPHEME = r"(?<=\S|\s)(?=[\p{M}\x{200c}\x{200d}\x{ff9e}\x{ff9f}\x{e33}\x{eb3}])"
 
 
@@ -31,20 +31,20 @@ def rebuilt(path: Path, converted: Any) -> Any:
     if not is_usual or trainer.treat_whitespace_as_suffix:
         raise ValueError(f"{path.name} is neither a usual Unigram nor a usual BPE model")
     scores = {piece.piece: piece.score for piece in stored.pieces if piece.type == _PIECE.NORMAL}
-    whole = [piece.piece for piece in stored.pieces if piece.type == _PIECE.USER_DEFINED]
+    user_defined = [piece.piece for piece in stored.pieces if piece.type == _PIECE.USER_DEFINED]
     ids, unknown = old.get_vocab(with_added_tokens=False), converted.unk_token
-    longest_first = "|".join(map(re.escape, sorted(whole, key=len, reverse=True)))
-    splits = [pre_tokenizers.Split(Regex(longest_first), "isolated")] if whole else []
-    known = scores | dict.fromkeys(whole, 0.0)
+    longest_first = "|".join(map(re.escape, sorted(user_defined, key=len, reverse=True)))
+    splits = [pre_tokenizers.Split(Regex(longest_first), "isolated")] if user_defined else []
+    known = scores | dict.fromkeys(user_defined, 0.0)
     splits += _splits_within([entry for entry in ids if entry not in known], known)
     is_unigram = trainer.model_type == _TRAINER.UNIGRAM
-    # A BPE keeps the user's pieces whole by looking each split up, which a word must not be.
-    if (is_unigram or not whole) and not any(SPACE in piece[1:] for piece in known):
+    # A BPE keeps the user's pieces intact by looking each split up, which a word must not be.
+    if (is_unigram or not user_defined) and not any(SPACE in piece[1:] for piece in known):
         splits.append(pre_tokenizers.Split(SPACE, "merged_with_next"))
     if is_unigram:
         backend = Tokenizer(_unigram(known, ids, unknown, trainer.byte_fallback))
     else:
-        options = {"byte_fallback": trainer.byte_fallback, "ignore_merges": bool(whole)}
+        options = {"byte_fallback": trainer.byte_fallback, "ignore_merges": bool(user_defined)}
         merges = _merges({piece: score for piece, score in scores.items() if piece in ids})
         backend = Tokenizer(models.BPE(ids, merges, unk_token=unknown, fuse_unk=True, **options))
     backend.normalizer = _normalizer(stored, old.normalizer)
@@ -55,7 +55,11 @@ def rebuilt(path: Path, converted: Any) -> Any:
     backend.post_processor = old.post_processor
     roles, added = converted.special_tokens_map, sorted(converted.added_tokens_decoder.items())
     backend.add_tokens(
-        [token for _, token in added if token.content not in set(whole) - set(roles.values())]
+        [
+            token
+            for _, token in added
+            if token.content not in set(user_defined) - set(roles.values())
+        ]
     )
     return transformers.PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=backend, model_input_names=converted.model_input_names, **roles
@@ -69,10 +73,10 @@ def _unigram(scores: dict[str, float], ids: dict[str, int], unknown: str, by_byt
 
 
 def _splits_within(special: list[str], scores: dict[str, float]) -> list[Any]:
-    """Cut the spelling of a special token between a known and an unknown character.
+    """Return pre-tokenizers that stop a literal "<s>" in a text from becoming a special token.
 
-    No piece goes on there. Any score beats an unknown character's, so "<s>" in a text would
-    otherwise become that token.
+    Any score beats that of an unknown character, so such a token would otherwise match. It is split
+    between a known and an unknown character, where no ordinary piece can continue.
     """
     patterns = []
     for token in special:
@@ -86,7 +90,7 @@ def _splits_within(special: list[str], scores: dict[str, float]) -> list[Any]:
 
 
 def _merges(scores: dict[str, float]) -> list[tuple[str, str]]:
-    """SentencePiece always joins the two neighbours that make the piece of the highest score."""
+    """Return BPE merges in SentencePiece's order: the pair that makes the best piece is first."""
     return [
         (piece[:cut], piece[cut:])
         for piece in sorted(scores, key=lambda piece: -scores[piece])
@@ -96,7 +100,7 @@ def _merges(scores: dict[str, float]) -> list[tuple[str, str]]:
 
 
 def _normalizer(stored: Any, old: Any) -> Any:
-    """Lower-casing, which ALBERT's class does before SentencePiece, is kept."""
+    """Rebuild SentencePiece's normalizer, after any case folding that the class adds (ALBERT)."""
     spec = stored.normalizer_spec
     given: Any = old if isinstance(old, normalizers.Sequence) else [old]
     steps: list[Any] = [step for step in given if isinstance(step, _CASE_FOLDING)]

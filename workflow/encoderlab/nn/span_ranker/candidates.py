@@ -1,7 +1,7 @@
-"""Every run of a few units in a batch of texts, and which runs spell the same string.
+"""Enumerate all short candidate spans in a batch, and group those that spell the same string.
 
-Run (row, first, extra) covers the units from `first` to `first + extra`. A place is a run's index
-in the flattened (rows, units, longest).
+Candidate (row, first, extra) covers the units (characters or words) from `first` to `first +
+extra`. Its "place" is its index in the flattened array of shape (rows, units, longest).
 """
 
 import hashlib
@@ -27,7 +27,7 @@ def _code(unit: str) -> int:
 
 
 def key_of(units: Iterable[str]) -> int:
-    """The key that a run of these units has."""
+    """Return the rolling hash of a sequence of units, as `Candidates` computes it."""
     key = 0
     for code in map(_code, units):
         key = (key * _NEXT_UNIT + code + 2**63) % 2**64 - 2**63
@@ -35,7 +35,7 @@ def key_of(units: Iterable[str]) -> int:
 
 
 class Candidates:
-    """A string stands at the place of its first mention in its row."""
+    """Each distinct string of a text is represented by the place of its first mention."""
 
     def __init__(self, unit_codes: Integers, lengths: Integers, longest: int) -> None:
         rows, units = unit_codes.shape
@@ -58,7 +58,7 @@ class Candidates:
         return self.string_of[np.searchsorted(self.mentions, places)]
 
     def among(self, sorted_keys: Integers) -> tuple[Integers, Integers]:
-        """The strings that have one of these keys, and which."""
+        """Return the indices of the strings whose hash is in `sorted_keys`, and of their keys."""
         if not len(sorted_keys):
             return sorted_keys, sorted_keys
         found = np.searchsorted(sorted_keys, self.keys).clip(max=len(sorted_keys) - 1)

@@ -1,4 +1,4 @@
-"""From the scores of a text's strings to the spans of its best set of targets."""
+"""Decode the scores of a text's candidate strings into the spans of its best set of targets."""
 
 import math
 from collections import Counter, defaultdict
@@ -14,20 +14,20 @@ from encoderlab.text.examples import Prediction
 from encoderlab.text.spans import Span
 from encoderlab.text.units import Unit
 
-RUNNERS_UP = 64  # below zero, among which a second target is sought
+RUNNERS_UP = 64  # strings with negative scores that are still considered as a second target
 
 
 class ScoredString(NamedTuple):
     score: float
     probability: float
     label: str
-    mentions: list[range]  # of units
+    mentions: list[range]  # ranges of unit indices
 
 
 def likeliest_of(
     scores: Tensor, shares: Tensor, found: Candidates, labels: list[str]
 ) -> Iterator[list[ScoredString]]:
-    """Each row's best strings, in order. Scores and shares are (rows, units * longest * labels)."""
+    """Yield each text's top strings, best first. Both tensors are (rows, places * labels)."""
     rows, units, longest = found.shape
     best, items = scores.topk(min(int((scores > 0).sum(1).max()) + RUNNERS_UP, scores.shape[1]))
     places = items.numpy() // len(labels) + units * longest * np.arange(rows)[:, None]
@@ -48,31 +48,31 @@ def likeliest_of(
 def best_prediction(
     units: list[Unit], choices: list[ScoredString], priors: list[float], log_sum: float
 ) -> Prediction:
-    """The best of no string, one and several."""
+    """Return the highest-scoring choice among no string, the best string and several strings."""
 
     def score(chosen: list[ScoredString]) -> float:
         return priors[min(len(chosen), SEVERAL)] + sum(choice.score for choice in chosen)
 
     chosen = max([_without_overlaps(choices[:1]), _without_overlaps(choices), []], key=score)
-    marks = sorted((m[0], m[-1], c.label, c.probability) for c in chosen for m in c.mentions)
+    mentions = sorted((m[0], m[-1], c.label, c.probability) for c in chosen for m in c.mentions)
     return Prediction(
         spans=[
             Span(start=units[first].start, end=units[last].end, label=label)
-            for first, last, label, _ in marks
+            for first, last, label, _ in mentions
         ],
         confidence=math.exp(min(0, score(chosen) - log_sum)),
-        parts=[probability for *_, probability in marks],
+        parts=[probability for *_, probability in mentions],
     )
 
 
 def _without_overlaps(choices: list[ScoredString]) -> list[ScoredString]:
-    """The best strings, each with those of its mentions that overlap no other's.
+    """Greedily keep the best strings, each with those mentions that overlap no other string's.
 
-    A better string gives way only to a longer one, and only if it is mentioned elsewhere too:
-    then a text has both 北京 and 北京大学. Otherwise they are rivals for one place.
+    A better string loses a mention only to a longer string, and only if it has another mention: a
+    text may then have both 北京 and 北京大学. Otherwise the two compete for the same position.
     """
     kept: list[tuple[ScoredString, set[range]]] = []
-    holders: dict[int, tuple[int, range]] = {}  # of each unit: an index of `kept`, and a mention
+    holders: dict[int, tuple[int, range]] = {}  # unit -> (index in `kept`, mention)
     for choice in choices:
         if choice.score <= 0 and len(kept) >= SEVERAL:
             break
@@ -89,5 +89,6 @@ def _without_overlaps(choices: list[ScoredString]) -> list[ScoredString]:
                         del holders[unit]
                 holders |= dict.fromkeys(mention, (len(kept), mention))
                 own.add(mention)
-        kept += [(choice, own)] if own else []
+        if own:
+            kept.append((choice, own))
     return [choice._replace(mentions=list(own)) for choice, own in kept]

@@ -1,4 +1,4 @@
-"""What the training split says about its targets, and the layer that weighs it."""
+"""Count how often each string is a target in training, and turn those counts into a score."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -27,6 +27,7 @@ class Mention(NamedTuple):
 def targets_of(
     texts: Sequence[WindowedText], gold: Sequence[list[Mention]], named: bool
 ) -> TargetStatistics:
+    """Count the targets per text and, if `named`, how often each string is a target."""
     chosen = [{(mention.units, mention.label) for mention in own} for own in gold]
     sizes = Counter(min(len(own), subsets.SEVERAL) for own in chosen)
     hits: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
@@ -34,30 +35,22 @@ def targets_of(
         hits[units][label] += 1
     longest = max(map(len, hits), default=1)
     names = sorted(hits, key=candidates.key_of) if named else []
-    return TargetStatistics(
-        longest=longest,
-        sizes=[sizes[size] for size in range(subsets.SEVERAL + 1)],
-        names=[
-            GazetteerEntry(units=list(units), texts=count, hits=hits[units])
-            for units, count in zip(names, _texts_with(names, texts, longest), strict=True)
-        ],
-    )
-
-
-def _texts_with(
-    names: list[tuple[str, ...]], texts: Sequence[WindowedText], longest: int
-) -> list[int]:
     keys = np.array(list(map(candidates.key_of, names)), np.int64)
-    counts = np.zeros_like(keys)
+    counts = np.zeros_like(keys)  # the number of texts that mention each name
     rows = [candidates.codes(text.units[:SECTION]) for text in texts if names]
     for _, codes, lengths in batching.stacks(rows, SECTION):
         _, mentioned = Candidates(codes, lengths, longest).among(keys)
         counts += np.bincount(mentioned, minlength=len(keys))
-    return list(counts.tolist())
+    entries = [
+        GazetteerEntry(units=list(units), texts=count, hits=hits[units])
+        for units, count in zip(names, counts.tolist(), strict=True)
+    ]
+    by_size = [sizes[size] for size in range(subsets.SEVERAL + 1)]
+    return TargetStatistics(longest=longest, sizes=by_size, names=entries)
 
 
 class Gazetteer(nn.Module):
-    """A score from how often a string was a target in training, and how often it was not."""
+    """This layer scores a string by how often it was, and was not, a target in training."""
 
     def __init__(self, device: Device) -> None:
         super().__init__()
@@ -71,9 +64,9 @@ class Gazetteer(nn.Module):
         self._hits = np.array([[name.hits.get(label, 0) for label in labels] for name in names])
 
     def forward(self, scores: Tensor, found: Candidates, gold: Integers | None) -> Tensor:
-        """Scores and gold are (strings, labels).
+        """Add the gazetteer's score to `scores`. Both it and `gold` are (strings, labels).
 
-        A training text's own counts are left out. Its target would otherwise always be known.
+        In training, a text's own counts are left out, or its target would always be a known one.
         """
         strings, names = found.among(self._keys)
         hits = self._hits[names] - (0 if gold is None else gold[strings])

@@ -1,4 +1,4 @@
-"""The optimiser and the schedule that fine-tuning and pretraining share."""
+"""Fine-tuning and pretraining share this optimiser and learning-rate schedule."""
 
 import math
 from typing import Any
@@ -15,10 +15,10 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class Optimiser:
-    """AdamW with clipped gradients and, in fp16, a scaled loss.
+    """This wraps AdamW with gradient clipping and, in fp16, loss scaling.
 
-    Only `read_losses` waits for the device. So the host can prepare and queue further steps
-    while the device is still at work, and learns of a divergence a few steps late.
+    Only `read_losses` synchronises with the device. The host can therefore queue further steps
+    while the device is busy, but notices a divergence a few steps late.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Optimiser:
         """Update the weights from the gradients so far, and note the step's loss."""
         self._scaler.unscale_(self._adamw)
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM)
-        if not self._scaler.is_enabled():  # it skips such a step, and lowers its scale
+        if not self._scaler.is_enabled():  # the scaler itself skips a step that overflows
             loss = loss.where(norm.isfinite(), math.nan)
         for group in self._adamw.param_groups:
             group["lr"] = learning_rate
@@ -64,13 +64,13 @@ class Optimiser:
         self.unread.append(loss)
 
     def read_losses(self, *more: Tensor) -> list[float]:
-        """Move the unread losses to `losses`. The same wait also reads and returns `more`."""
+        """Move pending losses to `losses`, and return the values of `more` from the same sync."""
         tensors, count = [*self.unread, *more], len(self.unread)
         values: list[float] = torch.stack(tensors).tolist() if tensors else []
         self.losses += [loss if math.isfinite(loss) else math.nan for loss in values[:count]]
         self.unread = []
         if not all(map(math.isfinite, values[:count])):
-            if self._scaler.is_enabled():  # as T5 and others do that were pretrained in bf16
+            if self._scaler.is_enabled():  # models pretrained in bf16, such as T5, can overflow
                 say("The model's values overflow in fp16, so it goes on in fp32")
                 self._compute_in("fp32")
             else:
@@ -88,7 +88,7 @@ class Optimiser:
         }
 
     def restore(self, stored: dict[str, Any]) -> None:
-        """A checkpoint from another device or an earlier release lacks some of the state."""
+        """Load saved state. A checkpoint from another device or release may lack some keys."""
         self._adamw.load_state_dict(stored.pop("optimizer"))
         self._compute_in(stored.get("precision", self.precision))
         if stored.get("scaler"):
@@ -103,7 +103,7 @@ def mean_loss(losses: list[float]) -> float | None:
 
 
 def rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> float:
-    """The share of the learning rate that step `step`, counted from 0, takes."""
+    """Return the learning-rate multiplier at `step` (from 0): linear warm-up, then decay."""
     rising = int(warmup * steps)
     if step < rising:
         return (step + 1) / rising
@@ -111,5 +111,5 @@ def rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> flo
 
 
 def seed_torch(*keys: int) -> None:
-    """Randomness that follows from where training stands, whatever came before."""
+    """Seed torch from keys such as the seed and the step, independently of earlier draws."""
     torch.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))

@@ -1,4 +1,4 @@
-"""Which GPUs jobs may use on this machine, and making sure that a job can use the one it got."""
+"""List the GPUs that jobs may use on this machine, and verify that a job can use its GPU."""
 
 import os
 import platform
@@ -42,19 +42,26 @@ def visible() -> list[str]:
 
 
 def use(names: list[str] | None) -> None:
-    """Keep this process and its children to these GPUs. With None, SLURM has chosen them."""
+    """Restrict this process and its children to these GPUs. None keeps SLURM's choice."""
     if names is not None:
         os.environ[VISIBLE] = "" if names == [APPLE] else ",".join(names)
     if requested() == SIMULATED:
         return
-    if names == [APPLE]:
-        os.environ[DEVICE] = APPLE if requested() == APPLE or _has_working_mps() else "cpu"
-    else:
+    if names != [APPLE]:
         os.environ[DEVICE] = "cpu" if names == [] else "cuda"
+    elif requested() != APPLE and (reason := _fault(APPLE)):
+        # A virtual machine may report MPS and then fail to allocate on it.
+        say(
+            f"This job runs on the CPU, because it cannot use Apple's GPU: {reason}. Set {DEVICE} "
+            "to cpu, so that jobs are given more cores."
+        )
+        os.environ[DEVICE] = "cpu"
+    else:
+        os.environ[DEVICE] = APPLE
 
 
 def verify(index: int) -> None:
-    """Stop a job that cannot use its GPU, since on the CPU it would hold that idle for days."""
+    """Raise if the job cannot use its GPU, which would otherwise sit idle during a CPU run."""
     device = requested()
     if device in ("cpu", SIMULATED):
         return
@@ -71,7 +78,7 @@ def _is_apple_silicon() -> bool:
 
 def _requested_cuda(device: str) -> list[str]:
     index, names = device.partition(":")[2], nvidia.visible()
-    if names is None:  # the user's word is all there is, and the job verifies it
+    if names is None:  # nothing lists the GPUs, so trust the user; the job verifies it later
         return [str(int(index or 0))]
     if int(index or 0) >= len(names):
         raise InputError(
@@ -79,16 +86,6 @@ def _requested_cuda(device: str) -> list[str]:
             f"They are counted from 0. Correct or unset {DEVICE} or {VISIBLE}."
         )
     return [names[int(index)]] if index else names
-
-
-def _has_working_mps() -> bool:
-    """Try the GPU, since a virtual machine may report MPS and then fail to allocate on it."""
-    if reason := _fault(APPLE):
-        say(
-            f"This job runs on the CPU, because it cannot use Apple's GPU: {reason}. Set {DEVICE} "
-            "to cpu, so that jobs are given more cores."
-        )
-    return reason is None
 
 
 def _cuda_fault(index: int) -> str | None:
@@ -99,9 +96,8 @@ def _cuda_fault(index: int) -> str | None:
             f"torch {torch.__version__} is a build for CPUs. Install the CUDA build, which "
             "envs/requirements.txt gives on Linux"
         )
-    if reason := _fault(f"cuda:{index}"):
-        return f'{reason}. For an old driver or a V100, see "GPUs" in docs/gpu.md'
-    return None
+    reason = _fault(f"cuda:{index}")
+    return reason and f'{reason}. For an old driver or a V100, see "GPUs" in docs/gpu.md'
 
 
 def _fault(device: str) -> str | None:

@@ -1,7 +1,7 @@
-"""Holding GPUs while a job runs, and waiting in line for them.
+"""Queue jobs for GPUs, and hold each job's GPUs while it runs.
 
-Each job of this folder that wants a GPU writes its claim to a file, and locks another beside it.
-The lock is the kernel's, so a claim ends with its process, however that dies.
+Each job of this project that wants a GPU writes a claim file and locks a second file beside it. The
+kernel releases the lock, so a claim ends with its process, however that process dies.
 """
 
 import fcntl
@@ -19,14 +19,14 @@ from encoderlab.pipeline.resources.placement import Bound, Claim, Gpu, place
 from encoderlab.progress import say
 
 BOUND = "ENCODERLAB_GPU_BOUND"  # hands `--resources gpu=N` on to the jobs
-SECONDS_BETWEEN_CHECKS = 0.5  # of the claims
-MAX_SECONDS_BETWEEN_QUERIES = 15  # of nvidia-smi, while no claim changes
-SECONDS_TO_RELEASE = 3  # in which the memory of a job that has just ended looks like another's
+SECONDS_BETWEEN_CHECKS = 0.5  # how often a waiting job reads the claims
+MAX_SECONDS_BETWEEN_QUERIES = 15  # how often it calls nvidia-smi while no claim changes
+SECONDS_TO_RELEASE = 3  # a finished job's memory looks like another program's for this long
 _FOLDER = STATE / "leases"
 
 
 def bound(count: int) -> None:
-    """Keep the jobs that this process starts to `count` GPUs at a time."""
+    """Limit the jobs that this process starts to `count` GPUs at a time."""
     os.environ[BOUND] = Bound(run=uuid.uuid4().hex, gpus=count).model_dump_json()
 
 
@@ -39,8 +39,8 @@ def leased(count: int, shared: bool = False) -> Iterator[list[str]]:
     claim = _claim(count, shared)
     _FOLDER.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        with _alone():
-            path = _FOLDER / f"{max(map(_number, _claims()), default=0) + 1}.json"
+        with _queue_lock():
+            path = _FOLDER / f"{max(_claims(), default=0) + 1}.json"
             lock = stack.enter_context(path.with_suffix(".lock").open("ab"))
             fcntl.flock(lock, fcntl.LOCK_EX)
             claim.write(path)
@@ -60,12 +60,12 @@ def _claim(count: int, shared: bool) -> Claim:
 
 
 def _wait(claim: Claim, path: Path) -> list[str]:
-    said: set[bool] = set()
+    announced: set[bool] = set()  # each of the two reasons for waiting is announced once
     seen: list[Claim] | None = None
     changed = time.monotonic()
     while True:
         usage = nvidia.usage()
-        with _alone():
+        with _queue_lock():
             others = _ahead_of(path)
             best = place(claim, others, usage)
             if all(gpu.admits(claim) for gpu in best):
@@ -76,8 +76,8 @@ def _wait(claim: Claim, path: Path) -> list[str]:
             seen, changed = others, time.monotonic()
         quiet = time.monotonic() - changed
         filled = [gpu for gpu in best if gpu.filled]
-        if bool(filled) not in said and (not filled or quiet >= SECONDS_TO_RELEASE):
-            said.add(bool(filled))
+        if bool(filled) not in announced and (not filled or quiet >= SECONDS_TO_RELEASE):
+            announced.add(bool(filled))
             say(_why_filled(filled) if filled else "Waiting for a GPU that other jobs here hold.")
         _watch(path, others, min(quiet, MAX_SECONDS_BETWEEN_QUERIES))
 
@@ -87,7 +87,7 @@ def _watch(path: Path, others: list[Claim], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while True:
         time.sleep(SECONDS_BETWEEN_CHECKS)
-        with _alone():
+        with _queue_lock():
             if time.monotonic() >= deadline or _ahead_of(path) != others:
                 return
 
@@ -108,37 +108,26 @@ def _why_filled(filled: list[Gpu]) -> str:
 
 def _ahead_of(own: Path) -> list[Claim]:
     """Return the claims that hold GPUs or have waited longer, oldest first."""
-    claims = _claims().items()
-    return [claim for path, claim in claims if claim.held or _number(path) < _number(own)]
+    return [claim for number, claim in _claims().items() if claim.held or number < int(own.stem)]
 
 
-def _claims() -> dict[Path, Claim]:
-    """Return the claims of living jobs, oldest first, and remove the rest."""
+def _claims() -> dict[int, Claim]:
+    """Return the claims of running jobs by number, oldest first, and delete the other claims."""
     found = {}
-    for path in sorted(_FOLDER.glob("[0-9]*.json"), key=_number):
-        if _is_locked(path.with_suffix(".lock")):
-            found[path] = Claim.read(path)
-        else:
-            path.unlink()
-            path.with_suffix(".lock").unlink()
+    for path in sorted(_FOLDER.glob("[0-9]*.json"), key=lambda path: int(path.stem)):
+        with path.with_suffix(".lock").open("ab") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:  # its job still holds the lock
+                found[int(path.stem)] = Claim.read(path)
+            else:
+                path.unlink()
+                path.with_suffix(".lock").unlink()
     return found
 
 
-def _number(path: Path) -> int:
-    return int(path.stem)
-
-
-def _is_locked(path: Path) -> bool:
-    with path.open("ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
 @contextmanager
-def _alone() -> Iterator[None]:
+def _queue_lock() -> Iterator[None]:
     """Let one job at a time read and write the claims."""
     with (_FOLDER / "queue.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,4 +1,4 @@
-"""What nvidia-smi says of this machine's GPUs, and which of them CUDA shows. It needs no torch."""
+"""Query nvidia-smi for this machine's GPUs and work out which are visible, without torch."""
 
 import os
 import re
@@ -10,7 +10,7 @@ SECONDS_TO_ANSWER = 60  # nvidia-smi hangs when the driver does
 
 
 class Usage(NamedTuple):
-    """The memory of one GPU, in MiB. A figure that nvidia-smi does not give is None."""
+    """This is one GPU's memory use in MiB. A figure that nvidia-smi does not give is None."""
 
     total: int | None = None
     used: int | None = None
@@ -19,15 +19,15 @@ class Usage(NamedTuple):
 
 
 def visible() -> list[str] | None:
-    """Return the GPUs that CUDA shows, or None if neither nvidia-smi nor the environment tells.
+    """Return the GPUs visible to CUDA, or None without nvidia-smi and CUDA_VISIBLE_DEVICES.
 
-    They are named by UUID where nvidia-smi answers. It counts in PCI order and CUDA counts from
-    the fastest, so an index could mean one GPU to the first and another to the second.
+    They are named by UUID if nvidia-smi answers. It numbers GPUs in PCI order while CUDA starts
+    from the fastest, so the same index could mean two different GPUs.
     """
     listing = _ask("-L")
     uuids = None if listing is None else re.findall(r"\(UUID: ([^)]+)\)", listing)
     if VISIBLE not in os.environ:
-        return None if uuids is None else _whole(uuids)
+        return None if uuids is None else _without_mig(uuids)
     names: list[str] = []
     for entry in os.environ[VISIBLE].split(","):
         name = _resolve(entry.strip(), uuids)
@@ -45,10 +45,10 @@ def usage() -> dict[str, Usage]:
     processes = _rows("--query-compute-apps", "gpu_uuid", "pid", "used_memory") if cards else []
     return {
         uuid: Usage(
-            total=_figure(total),
-            used=_figure(used),
+            total=_integer(total),
+            used=_integer(used),
             by_process={
-                int(pid): _figure(memory)
+                int(pid): _integer(memory)
                 for gpu, pid, memory in processes
                 if gpu == uuid and pid.isdecimal()
             },
@@ -64,7 +64,7 @@ def _resolve(entry: str, uuids: list[str] | None) -> str | None:
         index = int(number[0])
         if uuids is None:
             return str(index)
-        return _whole(uuids)[index] if index < len(_whole(uuids)) else None
+        return _without_mig(uuids)[index] if index < len(_without_mig(uuids)) else None
     if not entry.startswith(("GPU-", "MIG-")):
         return None
     if uuids is None:
@@ -75,12 +75,12 @@ def _resolve(entry: str, uuids: list[str] | None) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def _whole(uuids: list[str]) -> list[str]:
+def _without_mig(uuids: list[str]) -> list[str]:
     return [uuid for uuid in uuids if not uuid.startswith("MIG-")]
 
 
-def _figure(text: str) -> int | None:
-    """Return None for `[N/A]`, `[Insufficient Permissions]` and the like."""
+def _integer(text: str) -> int | None:
+    """Parse a number, or return None for `[N/A]`, `[Insufficient Permissions]` and the like."""
     return int(text) if text.isdecimal() else None
 
 

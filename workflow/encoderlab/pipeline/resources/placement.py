@@ -1,4 +1,4 @@
-"""Deciding which GPUs a job gets, from the claims of this folder's jobs and the GPUs' memory.
+"""Choose a job's GPUs from the claims of this project's jobs and the GPUs' free memory.
 
 Jobs are served in the order of their arrival. Each waiting job is counted as if it already held
 the GPUs that suit it best, so a later job takes only what no earlier one is waiting for.
@@ -12,18 +12,18 @@ from encoderlab.pipeline.resources.nvidia import Usage
 
 SHARES_PER_GPU = 4
 SHARE_MIB = 2000  # allowed for a small trial, with its CUDA context
-AMPLE_MIB = 10_000  # a GPU with this much left is not filled, however large it is
+AMPLE_MIB = 10_000  # a GPU with this much free memory counts as available, however large it is
 
 
 class Bound(Record):
-    """The most GPUs that the jobs of one Snakemake may use at a time."""
+    """This limits how many GPUs the jobs of one Snakemake run may use at a time."""
 
     run: str
     gpus: int
 
 
 class Claim(Record):
-    """A job's request for GPUs and, once that is granted, the GPUs that it holds."""
+    """A claim is a job's request for GPUs. Once granted, it records the GPUs that it holds."""
 
     pid: int
     candidates: list[str]
@@ -37,7 +37,7 @@ class Gpu(NamedTuple):
     name: str
     usage: Usage
     others_mib: int  # in use by anything but this folder's jobs
-    filled: bool
+    filled: bool  # other programs leave too little room on it
     claims: list[Claim]
 
     @classmethod
@@ -61,12 +61,12 @@ class Gpu(NamedTuple):
         return len(self.claims) < min(SHARES_PER_GPU, room) and total - used >= SHARE_MIB
 
     def load(self) -> int:
-        """Return the shares that are claimed. A whole job counts for more, as it lasts longer."""
+        """Return the claimed shares. An unshared job counts for more, since it runs longer."""
         return sum(1 if claim.shared else SHARES_PER_GPU + 1 for claim in self.claims)
 
 
 def place(claim: Claim, others: Sequence[Claim], usage: Mapping[str, Usage]) -> list[Gpu]:
-    """Return the best GPUs for a claim, which may not admit it yet.
+    """Return the best GPUs for a claim, even if it must still wait for them.
 
     `others` are the claims that hold GPUs, and those that have waited longer, oldest first.
     """

@@ -1,4 +1,4 @@
-"""The most that one job can get, on this machine or on a cluster."""
+"""Describe the most CPUs, memory, GPUs and time that one job can get, locally or on a cluster."""
 
 import os
 
@@ -8,7 +8,7 @@ from joblib import cpu_count  # knows affinity masks and containers' quotas
 from encoderlab.files import Record
 from encoderlab.pipeline.resources import gpus
 
-VARIABLE = "ENCODERLAB_SITE"  # hands the submitting host's findings on to its jobs
+VARIABLE = "ENCODERLAB_SITE"  # passes the submitting host's Site on to its jobs
 
 
 class Node(Record):

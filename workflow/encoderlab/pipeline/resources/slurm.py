@@ -1,4 +1,4 @@
-"""What SLURM says of its partitions, and of jobs that an earlier run left behind."""
+"""Query SLURM for its partitions, and for jobs that an earlier run left behind."""
 
 import getpass
 import math
@@ -21,7 +21,7 @@ _UNSEEN_NODE = Node(cpus=16, memory_mb=64_000)  # for an executor other than SLU
 
 
 class Offer(NamedTuple):
-    """A line of sinfo: the nodes of one partition that are alike."""
+    """One line of sinfo describes a group of identical nodes in a partition."""
 
     partition: str
     default: bool
@@ -55,7 +55,7 @@ def site_from(cluster: Cluster, sinfo: Iterable[str]) -> Site:
 
 
 def refuse_if_jobs_are_left() -> None:
-    """A killed Snakemake's jobs go on. Their twins would delete what they finish."""
+    """Raise if a killed run's jobs are still active, since new jobs would delete their output."""
     if not shutil.which("squeue"):
         return
     lines = _ask("squeue", f"--user={getpass.getuser()}", "--format=%i|%j|%Z")
@@ -73,7 +73,7 @@ def refuse_if_jobs_are_left() -> None:
 
 
 def check_paths(paths: Iterable[Path]) -> None:
-    """The executor puts these paths between double quotes, where a shell reads them."""
+    """Refuse paths that a shell would expand, since the SLURM executor only double-quotes them."""
     for path in paths:
         if found := re.search(r"[$`\\]", str(path.absolute())):
             raise InputError(
@@ -132,8 +132,7 @@ def _within(offers: list[Offer], partitions: str | None, key: str) -> list[Offer
 
 
 def _gpu_node(offers: list[Offer], cluster: Cluster) -> Node | None:
-    """Without GPUs the studies take months, so a cluster that has some is never used silently
-    without them."""
+    """Return the largest GPU node. Raise rather than ignore GPUs, as CPU runs take months."""
     partition, kind = cluster.gpu_partition or cluster.partition, cluster.gpu_type
     fitting = [o for o in _within(offers, partition, "gpu_partition") if o.count(kind)]
     if fitting and not re.fullmatch(r"[\w.]*", kind or ""):
@@ -159,10 +158,10 @@ def _gpu_node(offers: list[Offer], cluster: Cluster) -> Node | None:
 
 
 def _shard_node(offers: list[Offer], cluster: Cluster) -> Node | None:
-    """Return the node for jobs that ask for shards, if any shard will be of the right GPU.
+    """Return the node for jobs that share a GPU, or None if a shard could be of the wrong type.
 
-    A type cannot be asked for. sinfo prints one even for shards that were configured without it,
-    and srun then refuses to start inside the job.
+    A shard's type cannot be requested: sinfo prints one even for shards that were configured
+    without it, and srun then refuses to start inside the job.
     """
     partition, kind = cluster.gpu_partition or cluster.partition, cluster.gpu_type
     sharded = [o for o in _within(offers, partition, "gpu_partition") if o.shards and o.count(None)]
