@@ -95,9 +95,8 @@ def spans(value: Any, text: str, may_overlap: bool = False) -> list[Span]:
                 f"the span {span.start}–{span.end} is empty or outside a text of {len(text)} "
                 "characters. Count code points from 0, the end exclusive"
             )
-        if isinstance(quoted := item.get("text"), str) and _letters(quoted) != _letters(
-            span.of(text)
-        ):
+        quoted = item.get("text")
+        if isinstance(quoted, str) and _letters(quoted) != _letters(span.of(text)):
             raise ValueError(
                 f"the span {span.start}–{span.end} is {excerpt(span.of(text))}, and its 'text' "
                 f"says {excerpt(quoted)}. Count code points from 0, the end exclusive"

@@ -17,7 +17,7 @@ from encoderlab.text.examples import Example
 
 Cut = dict[SplitName, list[Example]]
 
-# A class that is too rare for all_classes split goes to them in this order.
+# A class that is too rare to be in every split goes to the splits in this order.
 BY_NEED: tuple[SplitName, ...] = ("train", "test", "dev")
 FEWEST_IN_TEMPLATE = 20
 MISLABELLED = 0.05  # the share of true duplicates that may have another answer by mistake
@@ -39,9 +39,8 @@ def repaired(cut: Mapping[SplitName, list[Example]]) -> Cut:
     if not (leaks := list(_leaks(texts, assignment))) and is_complete:
         return dict(cut)
     duplicates = _duplicate_sets(examples, texts)
-    if own := _without_templates(
-        examples, duplicates, max(FEWEST_IN_TEMPLATE, min(sizes.values()))
-    ):
+    largest_group = max(FEWEST_IN_TEMPLATE, min(sizes.values()))
+    if own := _strip_templates(examples, duplicates, largest_group):
         texts = [own.get(at, text) for at, text in enumerate(texts)]
         if not (leaks := list(_leaks(texts, assignment))) and is_complete:
             return dict(cut)
@@ -70,9 +69,7 @@ def _classes(example: Example) -> frozenset[str]:
     return frozenset(example.aspects or example.labels)
 
 
-def _without_templates(
-    examples: list[Example], duplicates: DisjointSet, most: int
-) -> dict[int, str]:
+def _strip_templates(examples: list[Example], duplicates: DisjointSet, most: int) -> dict[int, str]:
     """Return each templated text without its template's wording, by example index.
 
     A template shows as a group of more than `most` duplicates with different answers. If they were
@@ -87,9 +84,8 @@ def _without_templates(
             trigrams = {at: _trigrams(examples[at].whole_text) for at in members}
             counts = Counter(trigram for found in trigrams.values() for trigram in set(found))
             for at, found in trigrams.items():
-                own[at] = "".join(
-                    trigram[1] for trigram in found if 2 * counts[trigram] <= len(members)
-                )
+                rare = (trigram for trigram in found if 2 * counts[trigram] <= len(members))
+                own[at] = "".join(trigram[1] for trigram in rare)
     return own
 
 

@@ -40,10 +40,8 @@ def _speeds(timed: dict[str, dict[str, float]], machine: dict[str, float]) -> It
         yield "These timings only show that the code runs. They say nothing of a GPU's speed."
         return
     for work in ("Tuning", "Pretraining"):
-        theirs = [
-            figures["tokens"] for name, figures in timed.items() if name.startswith(f"{work}: Tr")
-        ]
-        if theirs and (ours := timed.get(f"{work}: encoderlab")):
+        trainers = [title for title in timed if title.startswith(f"{work}: Trainer")]
+        if trainers and (ours := timed.get(f"{work}: encoderlab")):
             untried = "" if f"{work}: Trainer, compiled" in timed else ", which was not compiled"
-            ratio = ours["tokens"] / max(theirs)
+            ratio = ours["tokens"] / max(timed[title]["tokens"] for title in trainers)
             yield f"- {work} is {ratio:.2f} times as fast as the `Trainer` at its best{untried}."

@@ -31,20 +31,20 @@ def rebuilt(path: Path, converted: Any) -> Any:
     if not is_usual or trainer.treat_whitespace_as_suffix:
         raise ValueError(f"{path.name} is neither a usual Unigram nor a usual BPE model")
     scores = {piece.piece: piece.score for piece in stored.pieces if piece.type == _PIECE.NORMAL}
-    user_defined = [piece.piece for piece in stored.pieces if piece.type == _PIECE.USER_DEFINED]
+    custom = [piece.piece for piece in stored.pieces if piece.type == _PIECE.USER_DEFINED]
     ids, unknown = old.get_vocab(with_added_tokens=False), converted.unk_token
-    longest_first = "|".join(map(re.escape, sorted(user_defined, key=len, reverse=True)))
-    splits = [pre_tokenizers.Split(Regex(longest_first), "isolated")] if user_defined else []
-    known = scores | dict.fromkeys(user_defined, 0.0)
+    longest_first = "|".join(map(re.escape, sorted(custom, key=len, reverse=True)))
+    splits = [pre_tokenizers.Split(Regex(longest_first), "isolated")] if custom else []
+    known = scores | dict.fromkeys(custom, 0.0)
     splits += _splits_within([entry for entry in ids if entry not in known], known)
     is_unigram = trainer.model_type == _TRAINER.UNIGRAM
-    # A BPE keeps the user's pieces intact by looking each split up, which a word must not be.
-    if (is_unigram or not user_defined) and not any(SPACE in piece[1:] for piece in known):
+    # A BPE keeps user-defined pieces by looking up each split whole, which must not apply to words.
+    if (is_unigram or not custom) and not any(SPACE in piece[1:] for piece in known):
         splits.append(pre_tokenizers.Split(SPACE, "merged_with_next"))
     if is_unigram:
         backend = Tokenizer(_unigram(known, ids, unknown, trainer.byte_fallback))
     else:
-        options = {"byte_fallback": trainer.byte_fallback, "ignore_merges": bool(user_defined)}
+        options = {"byte_fallback": trainer.byte_fallback, "ignore_merges": bool(custom)}
         merges = _merges({piece: score for piece, score in scores.items() if piece in ids})
         backend = Tokenizer(models.BPE(ids, merges, unk_token=unknown, fuse_unk=True, **options))
     backend.normalizer = _normalizer(stored, old.normalizer)
@@ -55,11 +55,7 @@ def rebuilt(path: Path, converted: Any) -> Any:
     backend.post_processor = old.post_processor
     roles, added = converted.special_tokens_map, sorted(converted.added_tokens_decoder.items())
     backend.add_tokens(
-        [
-            token
-            for _, token in added
-            if token.content not in set(user_defined) - set(roles.values())
-        ]
+        [token for _, token in added if token.content not in set(custom) - set(roles.values())]
     )
     return transformers.PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=backend, model_input_names=converted.model_input_names, **roles

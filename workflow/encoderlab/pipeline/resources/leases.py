@@ -83,7 +83,7 @@ def _wait(claim: Claim, path: Path) -> list[str]:
 
 
 def _watch(path: Path, others: list[Claim], seconds: float) -> None:
-    """Sleep for about this long, or until the claims change."""
+    """Sleep for about `seconds`, or until the claims ahead of this one change."""
     deadline = time.monotonic() + seconds
     while True:
         time.sleep(SECONDS_BETWEEN_CHECKS)
