@@ -10,8 +10,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from encoderlab.pipeline.stages.table_jobs import PublishedFigure
-from encoderlab.report import cells
-from encoderlab.report.layout import ranks
+from encoderlab.report import cells, markdown
+from encoderlab.report.layout import Cell, Grid, ranks
 from encoderlab.scoring.significance import Estimate
 from support import require
 
@@ -87,8 +87,14 @@ def test_the_latex_compiles_and_prints_users_text(scored, layout):
 def test_users_text_stays_text_in_markdown(scored):
     project = scored([80, 70, 60], caption="# <script>")
     page = MarkdownIt().enable("table").render(written(project, "md"))
-    assert f"<td>{HOSTILE.replace('&', '&amp;').replace('<i>', '&lt;i&gt;')}</td>" in page
+    assert f">{HOSTILE.replace('&', '&amp;').replace('<i>', '&lt;i&gt;')}</td>" in page
     assert page.startswith("<p># &lt;script&gt;")
+
+
+def test_markdown_aligns_wide_characters_and_keeps_numbers_as_written():
+    rows = [(["玛瑙寺"], [Cell("90.10")]), (["007"], [Cell("1.50")])]
+    lines = list(markdown.render([Grid("x", "", ["Name"], [("", "F1")], rows)]))
+    assert lines[-2:] == ["| 玛瑙寺 | 90.10 |", "| 007    |  1.50 |"]
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+a", "-a", "@a"])
