@@ -1,27 +1,34 @@
 # encoderlab: from raw text to a comparison table of text encoders. See README.md.
 
-from pathlib import Path
-
 from snakemake.utils import min_version
 
 min_version("9.27")
 
-HOME = Path(workflow.basedir)
+
+configfile: f"{workflow.current_basedir}/config.yaml"
 
 
-configfile: HOME / "config.yaml"
-
-
-include: "workflow/rules/planning.smk"
-include: "workflow/rules/scheduling.smk"
+include: "workflow/rules/setup.smk"
+include: "workflow/rules/downloads.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/pretrain.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/tables.smk"
-include: "workflow/rules/ending.smk"
 
 
 rule all:
-    default_target: True
+    """Write the tables under `default` in the config."""
     input:
-        default_tables,
+        expand("results/tables/{name}.html", name=session.planner.catalogue.default),
+
+
+onstart:
+    session.start()
+
+
+onsuccess:
+    session.finish()
+
+
+onerror:
+    session.finish()

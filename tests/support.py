@@ -274,6 +274,11 @@ class Project:
             shutil.copy(HOME / name, self.home)
         return self.home / "workflow/encoderlab"
 
+    def raise_version(self, rule):
+        """From now on Snakemake runs code in which this rule's stage has a higher VERSION."""
+        with (self.own_code() / "pipeline/stages/__init__.py").open("a") as module:
+            module.write(f"STAGES[{rule!r}].VERSION += 1\n")
+
     def write_config(self):
         return self.write("mine.yaml", yaml.safe_dump(self.config, allow_unicode=True))
 

@@ -14,7 +14,7 @@ from encoderlab.cli import prune, status
 from encoderlab.cli.main import snakemake_command
 from encoderlab.errors import InputError
 from encoderlab.pipeline import attempts
-from encoderlab.pipeline.session import presence
+from encoderlab.pipeline.session import locks
 from encoderlab.pipeline.stages.model_jobs import Retrain
 from encoderlab.stopping import Stopped
 from support import HOME, command, fake_slurm, held
@@ -52,7 +52,7 @@ def test_status_tells_running_from_stopped_from_killed(project, characters):
     project.write(second.log, "m: 40%, 00:02 spent, 00:03 left\n")
     with held(lambda: begun(second)):
         assert re.search(rf"running +1/2 +{dev:.2f}\n(.|\n)*00:03 left", report(project))
-    assert re.search("x: 1 failed(.|\n)*killed without a word", report(project))
+    assert re.search("x: 1 failed(.|\n)*ended without a message", report(project))
     with pytest.raises(Stopped), attempts.attempt(second):
         raise Stopped
     assert "x: 1 stopped" in report(project)
@@ -97,7 +97,7 @@ def test_prune_keeps_undecided_trials_and_waits_for_a_run(project, characters):
     project.build(first)
     list(prune.prune(dry_run=False))
     assert not first.is_pruned()
-    for busy in (presence.join, lambda: begun(second)):
+    for busy in (locks.register_run, lambda: begun(second)):
         with held(busy), pytest.raises(InputError, match="A run is at work"):
             list(prune.prune(dry_run=False))
 

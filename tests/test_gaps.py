@@ -7,7 +7,8 @@ import pytest
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.pipeline.session import closing, failure_messages, gaps
+from encoderlab.pipeline.session import closing, failure_messages
+from encoderlab.pipeline.session.backlog import Backlog
 from support import cli
 
 TABLE = "results/tables/x.csv"
@@ -26,11 +27,11 @@ def fail(project, *jobs):
     for job in jobs:
         for name in job.OUTPUTS:
             (job.folder / name).unlink(missing_ok=True)
-    failures = gaps.Failures({job.output: log for job in jobs}, planner.gates)
+    backlog = Backlog(planner, {job.output: log for job in jobs})
     for path in table.needs():
-        if not (failures.behind(path) or path.exists()) and (job := project.job(path)):
+        if not (backlog.first_failure(path) or path.exists()) and (job := project.job(path)):
             project.build(job)
-    closing.finish_table(table, failures)
+    closing.finish_table(table, Backlog(planner, backlog.failed_logs))
 
 
 def test_a_failed_download_leaves_a_gap_that_the_next_run_fills(project, tiny_bert, monkeypatch):

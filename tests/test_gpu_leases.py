@@ -18,7 +18,6 @@ from encoderlab.pipeline.resources.gpus import DEVICE
 from encoderlab.pipeline.resources.nvidia import VISIBLE, Usage
 from encoderlab.pipeline.resources.placement import Bound, Claim, place
 from encoderlab.pipeline.resources.site import Site
-from encoderlab.pipeline.session import shell
 from support import held, wait_for
 
 TABLE = "results/tables/x.csv"
@@ -144,11 +143,9 @@ def granted(asking, others=(), usage=None):
     return [gpu.name for gpu in best] if all(gpu.admits(asking) for gpu in best) else None
 
 
-def surroundings(monkeypatch, job, whole=0, shares=0):
+def surroundings(job, whole=0, shares=0, submitted=False):
     """Return the device and the GPUs that a rule's job sees."""
-    monkeypatch.setenv(shell.GPUS, str(whole))
-    monkeypatch.setenv(shell.SHARES, str(shares))
-    with step._surroundings(job):
+    with step._devices(job, whole, shares, submitted):
         return os.environ[DEVICE], os.environ.get(VISIBLE)
 
 
@@ -162,7 +159,7 @@ def run_trials(project, together, *arguments, patches=None):
         **(patches or {}),
     }
     for name, patch in patches.items():
-        with (package / f"scheduling/{name}.py").open("a") as module:
+        with (package / f"pipeline/resources/{name}.py").open("a") as module:
             module.write(patch + "\n")
     outputs = [trial.output for trial in project.trials()]
     resources = ["--resources", "mem_mb=99000", *arguments]
@@ -218,7 +215,7 @@ def test_the_device_variable_chooses_among_the_visible_gpus(machine, monkeypatch
         monkeypatch.setenv(DEVICE, device)
         assert gpus.visible() == names
     monkeypatch.setattr(gpus, "verify", lambda index: None)
-    assert surroundings(monkeypatch, None, whole=1) == ("cuda", C)
+    assert surroundings(None, whole=1) == ("cuda", C)
     for device, message in {"cuda:1": "CUDA shows is 1", "mps": "needs a Mac"}.items():
         monkeypatch.setenv(DEVICE, device)
         with pytest.raises(InputError, match=message):
@@ -232,20 +229,19 @@ def test_an_unknown_device_stops_snakemake_before_any_job(project, characters):
 
 
 @pytest.mark.parametrize("whole", [0, 1])
-@pytest.mark.parametrize("submitted", ["", "1"])
+@pytest.mark.parametrize("submitted", [False, True])
 def test_the_simulated_device_reaches_every_job(monkeypatch, whole, submitted):
-    for name, value in {DEVICE: "simulated", shell.SUBMITTED: submitted}.items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv(DEVICE, "simulated")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    assert surroundings(monkeypatch, None, whole)[0] == "simulated"
+    assert surroundings(None, whole, submitted=submitted)[0] == "simulated"
 
 
 def test_a_job_with_a_shard_keeps_the_gpu_that_slurm_chose(monkeypatch):
     verified = []
     monkeypatch.setattr(gpus, "verify", verified.append)
-    for name, value in {VISIBLE: "3", shell.SUBMITTED: "1", "HF_HUB_OFFLINE": "1"}.items():
+    for name, value in {VISIBLE: "3", "HF_HUB_OFFLINE": "1"}.items():
         monkeypatch.setenv(name, value)
-    assert surroundings(monkeypatch, None, shares=1) == ("cuda", "3")
+    assert surroundings(None, shares=1, submitted=True) == ("cuda", "3")
     assert verified == [0]
 
 
@@ -421,18 +417,18 @@ def test_a_mac_has_one_gpu_that_is_leased(monkeypatch, ask):
 def test_only_a_job_that_was_given_apples_gpu_uses_it(monkeypatch, shares, device):
     tried = set()
     monkeypatch.setattr(torch, "ones", lambda size, device: tried.add(device) or torch.zeros(size))
-    assert surroundings(monkeypatch, None, shares=shares)[0] == device
+    assert surroundings(None, shares=shares)[0] == device
     assert tried == {device} - {"cpu"}
 
 
 @pytest.mark.usefixtures("mac")
 @pytest.mark.skipif(torch.backends.mps.is_available(), reason="torch has MPS here")
 def test_a_mac_without_mps_uses_the_cpu_unless_mps_was_asked_for(monkeypatch, capsys):
-    assert surroundings(monkeypatch, None, whole=1)[0] == "cpu"
+    assert surroundings(None, whole=1)[0] == "cpu"
     assert "runs on the CPU, because it cannot use Apple's GPU" in capsys.readouterr().err
     monkeypatch.setenv(DEVICE, "mps")
     with pytest.raises(InputError, match="given a GPU that it cannot use: torch"):
-        surroundings(monkeypatch, None, whole=1)
+        surroundings(None, whole=1)
 
 
 @pytest.mark.usefixtures("mac")

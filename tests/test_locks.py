@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from encoderlab.pipeline.job_store import STATE
-from encoderlab.pipeline.session import locks, presence
+from encoderlab.pipeline.session import locks
 from support import held, wait_for
 
 # It reads one of our tables, and waits until it is told to end.
@@ -21,7 +21,7 @@ rule paper:
 
 
 def present():
-    return {path.name: path.read_bytes() for path in locks.FOLDER.glob("*")}
+    return {path.name: path.read_bytes() for path in locks.SNAKEMAKE_LOCKS.glob("*")}
 
 
 @pytest.fixture
@@ -36,17 +36,22 @@ def other_workflow(project):
             project.write("enough", "")
 
 
-def test_a_killed_run_goes_on_and_a_live_workflow_keeps_its_locks(project, other_workflow):
+@pytest.mark.parametrize("is_hashed", [True, False])
+def test_a_killed_run_goes_on_and_a_live_workflow_keeps_its_locks(
+    project, other_workflow, is_hashed
+):
     theirs = present()
     assert len(theirs) == 2
-    target = project.study({"baseline": True}).planner().data("t").rows[0]
+    audit = project.study({"baseline": True}).planner().data("t")
+    target = audit.rows[0] if is_hashed else project.supply(audit).output
     with project.started(target) as run:
-        wait_for(lambda: any(b"cleaned" in text for text in present().values()), run)
+        wait_for(lambda: any(bytes(target) in text for text in present().values()), run)
         os.killpg(run.pid, signal.SIGKILL)
     assert theirs.items() < present().items()
+    with held(locks.register_run):
+        assert present() == theirs
     project.snakemake(target)
     assert target.is_file()
-    assert present() == theirs
 
 
 @pytest.mark.parametrize(
@@ -60,9 +65,9 @@ def test_a_killed_run_goes_on_and_a_live_workflow_keeps_its_locks(project, other
     ],
 )
 def test_only_the_locks_of_our_own_dead_runs_are_removed(project, name, line, is_ours):
-    with held(presence.join):
-        lock = project.write(locks.FOLDER / name, line + "\n")
-        with held(presence.join):
+    with held(locks.register_run):
+        lock = project.write(locks.SNAKEMAKE_LOCKS / name, line + "\n")
+        with held(locks.register_run):
             assert lock.exists()
-    with held(presence.join):
+    with held(locks.register_run):
         assert lock.exists() != is_ours

@@ -7,7 +7,8 @@ import pytest
 
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning import corrections
-from encoderlab.pipeline.session.replaced_results import REPLACED, ReplacedResults
+from encoderlab.pipeline.session.backlog import Backlog
+from encoderlab.pipeline.session.replaced_results import REPLACED, ReplacedResults, record_code
 from encoderlab.pipeline.stages.data_jobs import Audit, Split
 from encoderlab.pipeline.stages.model_jobs import Encode, Evaluate, Fit, Train
 from encoderlab.pipeline.stages.pretrain_jobs import Pretrain, TrainTokenizer, TrainVectors
@@ -35,14 +36,13 @@ def unfinished(job, found):
 
 
 def upgrade(project):
-    planned = views(project)
-    return ReplacedResults([*planned, *unfinished(planned[0], {}).values()])
+    return ReplacedResults(views(project), Backlog(project.planner()))
 
 
 def outlook(project):
     """Return the results that a run would keep, and its notice."""
     found = upgrade(project)
-    kept = {str(one.view.folder).removeprefix("results/") for one in found.replacements}
+    kept = {str(job.folder).removeprefix("results/") for job in found.jobs}
     return kept, found.notice()
 
 
@@ -81,13 +81,13 @@ PRETRAINED = {"encoders/e/t", "tokenizers/k/t", "vectors/word2vec/t"}
         (Tabulate, {"tables/x"}, "no training"),
         (Audit, {"data/t"}, "no training"),
         (Evaluate, {"tables/x"}, "no training"),
-        (Fit, {"tables/x"}, "1 training"),
-        (Encode, {"tables/x"}, "1 training"),
-        (Train, {"tables/x"}, "2 trainings"),
-        (TrainVectors, {"tables/x", "vectors/word2vec/t"}, "2 trainings"),
-        (Pretrain, {"tables/x", "encoders/e/t"}, "2 trainings"),
-        (TrainTokenizer, {"tables/x", "encoders/e/t", "tokenizers/k/t"}, "3 trainings"),
-        (Split, {"tables/x", "data/t", *PRETRAINED}, "6 trainings"),
+        (Fit, {"tables/x"}, "at most 1 training"),
+        (Encode, {"tables/x"}, "at most 1 training"),
+        (Train, {"tables/x"}, "at most 2 trainings"),
+        (TrainVectors, {"tables/x", "vectors/word2vec/t"}, "at most 2 trainings"),
+        (Pretrain, {"tables/x", "encoders/e/t"}, "at most 2 trainings"),
+        (TrainTokenizer, {"tables/x", "encoders/e/t", "tokenizers/k/t"}, "at most 3 trainings"),
+        (Split, {"tables/x", "data/t", *PRETRAINED}, "at most 6 trainings"),
     ],
 )
 def test_a_raised_version_is_noticed(built, monkeypatch, stage, results, trainings):
@@ -105,7 +105,7 @@ def test_a_correction_is_noticed(built, monkeypatch):
     monkeypatch.setattr(corrections, "current", current)
     kept, notice = outlook(built)
     assert kept == {"tables/x", "encoders/e/t"}
-    assert "It repeats 2 trainings" in notice
+    assert "It repeats at most 2 trainings" in notice
 
 
 @pytest.mark.parametrize(
@@ -134,6 +134,8 @@ def test_a_correction_is_noticed(built, monkeypatch):
     ids=str,
 )
 def test_a_changed_setting_or_file_is_no_upgrade(built, change):
+    for job in views(built):
+        record_code(job)
     if isinstance(change, str):
         built.write(change, reviews(30, seed=2))
     else:
@@ -145,17 +147,18 @@ def test_an_upgrade_is_noticed_beside_a_new_seed_whose_training_is_no_repeat(bui
     monkeypatch.setattr(Train, "VERSION", Train.VERSION + 1)
     kept, notice = outlook(built.set(tables={"x": {"seeds": [0, 1]}}))
     assert kept == {"tables/x"}
-    assert "It repeats 2 trainings" in notice
+    assert "It repeats at most 2 trainings" in notice
 
 
-def test_copied_results_are_kept_in_doubt_unless_this_code_wrote_them(built, monkeypatch):
+def test_copied_results_are_kept_only_if_other_code_wrote_them(built, monkeypatch):
     assert not upgrade(built).notice()
-    upgrade(built).keep_old_results()
+    for job in views(built):
+        record_code(job)
     shutil.rmtree(".snakemake")
     assert not upgrade(built.set(recipes={"r": {"epochs": 1}})).notice()
     monkeypatch.setattr(Code, "running", lambda: Code(version="9", commit=None, sha256="0"))
-    notice = upgrade(built).notice()
-    assert "(unless a changed setting or file is the cause)" in notice
+    kept, notice = outlook(built)
+    assert kept == {"tables/x"}
     assert "at most 2 trainings" in notice
 
 
@@ -175,12 +178,14 @@ def test_a_run_says_what_it_replaces_before_any_job_and_keeps_it(project):
     project.study({"baseline": True}).audit_page()
     project.build(job_store.post(project.planner().table("x")))
     table = contents("results/tables")
-    with (project.own_code() / "plan/model_jobs.py").open("a") as module:
-        module.write("Memorise.VERSION = Memorise.VERSION + 1\n")
+    project.raise_version("memorise")
     dry = project.snakemake(TABLE, "-n")
     assert not REPLACED.exists()
     output = project.snakemake(TABLE)
     [folder] = REPLACED.glob("*/*")
     for said in (dry, output.partition("rule memorise:")[0]):
-        assert f"results/tables/x.* -> {folder}/\nIt repeats 1 training in new folders." in said
+        assert (
+            f"results/tables/x.* -> {folder}/\nIt repeats at most 1 training in new folders."
+            in said
+        )
     assert contents(folder) == table != contents("results/tables")

@@ -13,7 +13,7 @@ from encoderlab.config.schema import Cluster
 from encoderlab.errors import InputError
 from encoderlab.pipeline.resources import demands, slurm
 from encoderlab.pipeline.resources.site import Node, Site
-from encoderlab.pipeline.session import downloads, presence, shell
+from encoderlab.pipeline.session import locks, step_command
 from encoderlab.pipeline.stages.pretrain_jobs import PublishEncoder
 from support import HOME, fake_slurm, held, reviews
 
@@ -146,7 +146,7 @@ def test_pretraining_asks_for_every_gpu_of_every_node(project):
 def test_a_dry_run_leaves_the_jobs_of_a_running_one_alone(project, declare):
     job = declare(processes=2)
     project.set(encoders={"e": {"processes": 1}})
-    with held(presence.join):
+    with held(locks.register_run):
         project.snakemake("results/encoders/e/config.json", "-n")
     assert project.job(job.output).processes == 2
     project.snakemake("results/encoders/e/config.json", "-n")
@@ -173,7 +173,9 @@ def test_a_deleted_download_is_fetched_again_before_jobs_go_offline(project, ser
     project.set(sources={"r.jsonl": {"url": f"{server.url}/r.jsonl", "rows": 9}})
     project.task(files="data/raw/r.jsonl").prepare()
     shutil.rmtree("data")
-    downloads.restore(str(p.relative_to(project.folder)) for p in project.folder.rglob("*.json"))
+    assert not project.pending("results/data/t/audit.json")
+    output = project.task(separator=";").snakemake("results/data/t/audit.json")
+    assert re.findall(r"rule (\w+):", output)[:2] == ["refetch", "clean"]
     assert (project.folder / "data/raw/r.jsonl").is_file()
 
 
@@ -187,4 +189,6 @@ def test_a_submitted_jobs_name_holds_nothing_that_a_shell_reads(project, charact
 
 def test_snakemakes_conda_file_holds_every_pin(project):
     pins = (HOME / "envs/requirements.txt").read_text().splitlines()[1:]
-    assert yaml.safe_load(shell.conda_file().read_text())["dependencies"][-1] == {"pip": pins}
+    assert yaml.safe_load(step_command.conda_file().read_text())["dependencies"][-1] == {
+        "pip": pins
+    }

@@ -114,14 +114,13 @@ def test_a_changed_training_row_rebuilds_all_but_the_test_data(built):
 @pytest.mark.parametrize(
     ("stage", "jobs"),
     [
-        ("Train", {"train": 1, **ONE_CELL}),
-        ("Encode", {"encode": 3, "train": 1, **ONE_CELL}),
-        ("Evaluate", {"select": 2, "test": 2, "table": 1}),
+        ("train", {"train": 1, **ONE_CELL}),
+        ("encode", {"encode": 3, "train": 1, **ONE_CELL}),
+        ("test", {"select": 2, "test": 2, "table": 1}),
     ],
 )
 def test_a_raised_version_rebuilds_its_stage_and_what_follows(built, stage, jobs):
-    with (built.own_code() / "plan/model_jobs.py").open("a") as module:
-        module.write(f"{stage}.VERSION = {stage}.VERSION + 1\n")
+    built.raise_version(stage)
     assert built.pending() == jobs
 
 
@@ -130,9 +129,10 @@ def test_a_refactoring_in_a_moved_checkout_rebuilds_nothing(first_run, tmp_path)
     project = Project(tmp_path).set(**first_run.config)
     package = project.own_code()
     for path in [*package.rglob("*.py"), *package.parent.glob("rules/*.smk")]:
-        text = path.read_text(encoding="utf-8").replace("LOCAL_STEP", "HERE")
+        text = path.read_text(encoding="utf-8").replace("STEP", "COMMAND")
         path.write_text(text.replace("{log:q}", " {log:q}") + "# reworded\n", encoding="utf-8")
     assert not project.pending()
+    assert "Nothing to be done" in project.snakemake("-n", "--workflow-profile", "none")
 
 
 def test_what_a_job_finished_after_snakemake_died_is_kept(project, characters):
@@ -178,7 +178,7 @@ def test_the_full_study_is_planned(project):
 
 def test_planning_and_tables_import_no_torch():
     code = (
-        "import sys, encoderlab.plan.planner, encoderlab.tables.writing;"
+        "import sys, encoderlab.pipeline.session.session, encoderlab.report.writing;"
         "print({'torch', 'transformers'} & set(sys.modules))"
     )
     env = os.environ | {"PYTHONPATH": str(HOME / "workflow")}

@@ -1,146 +1,92 @@
-# fetch -> clean -> label -> split -> audit -> audit_page
+# clean -> label -> split -> audit -> audit_page
 
 
-rule fetch:
-    """Find or download one pinned file."""
+checkpoint generated_file:
+    """Wait for a file that another rule makes, since its content names the jobs that read it."""
     input:
-        needs(Fetch),
+        lambda wildcards: session.generated_files[wildcards.key],
     output:
-        Fetch.patterns(),
-    log:
-        Fetch.log_pattern(),
-    priority: 3
-    localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=200,
-    params:
-        job=job_file(Fetch),
-    shell:
-        LOCAL_STEP
-
-
-rule fetch_split:
-    """Save one split of a Hub data set."""
-    input:
-        needs(FetchSplit),
-    output:
-        FetchSplit.patterns(),
-    log:
-        FetchSplit.log_pattern(),
-    priority: 3
-    localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=1000,
-    params:
-        job=job_file(FetchSplit),
-    shell:
-        LOCAL_STEP
+        touch("results/work/generated/{key}.done"),
 
 
 rule clean:
     """Read a task's files; in a crawl, remove markup, boilerplate and duplicates."""
     input:
-        needs(Clean),
+        unpack(job_of("clean")),
+        downloads=input_of("clean", "downloads"),
     output:
-        Clean.patterns(),
+        rows="results/work/cleaned/{key}/rows.jsonl",
+        dropped="results/work/cleaned/{key}/dropped.jsonl",
+        files="results/work/cleaned/{key}/files.jsonl",
     log:
-        Clean.log_pattern(),
+        "results/logs/clean/{key}.log",
     priority: 2
     retries: 0
     localrule: True
     conda:
-        CONDA
+        conda_env
     resources:
         mem_mb=1000,
-    params:
-        job=job_file(Clean),
     shell:
-        LOCAL_STEP
+        STEP + " {input.job:q} --log {log:q} --gpus 0"
 
 
-rule label:
+use rule clean as label with:
     """Turn targets or listed names into spans."""
     input:
-        needs(Label),
+        unpack(job_of("label")),
+        rows=input_of("label", "rows"),
+        training_rows=input_of("label", "training_rows"),
+        downloads=input_of("label", "downloads"),
     output:
-        Label.patterns(),
+        examples="results/work/labelled/{key}/examples.jsonl",
+        dropped="results/work/labelled/{key}/dropped.jsonl",
     log:
-        Label.log_pattern(),
-    priority: 2
-    retries: 0
+        "results/logs/label/{key}.log",
     localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=1000,
-    params:
-        job=job_file(Label),
-    shell:
-        LOCAL_STEP
 
 
-rule split:
+use rule clean as split with:
     """Cut examples into train, dev and test."""
     input:
-        needs(Split),
+        unpack(job_of("split")),
+        examples=input_of("split", "examples"),
     output:
-        Split.patterns(),
+        train="results/work/splits/{key}/train.jsonl",
+        dev="results/work/splits/{key}/dev.jsonl",
+        test="results/work/splits/{key}/test.jsonl",
     log:
-        Split.log_pattern(),
-    priority: 2
-    retries: 0
+        "results/logs/split/{key}.log",
     localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=1000,
-    params:
-        job=job_file(Split),
-    shell:
-        LOCAL_STEP
 
 
-rule audit:
+use rule clean as audit with:
     """Put a task's splits under results/data and account for every row."""
     input:
-        needs(Audit),
+        unpack(job_of("audit")),
+        ledgers=input_of("audit", "ledgers"),
+        splits=input_of("audit", "splits"),
     output:
-        Audit.patterns(),
+        audit="results/data/{key}/audit.json",
+        dropped="results/data/{key}/dropped.jsonl",
+        train="results/data/{key}/train.jsonl",
+        dev="results/data/{key}/dev.jsonl",
+        test="results/data/{key}/test.jsonl",
     log:
-        Audit.log_pattern(),
-    priority: 2
-    retries: 0
+        "results/logs/audit/{key}.log",
     localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=1000,
-    params:
-        job=job_file(Audit),
-    shell:
-        LOCAL_STEP
 
 
-rule audit_page:
+use rule clean as audit_page with:
     """Show a task's audit, and how each model would read its texts."""
     input:
-        needs(AuditPage),
+        unpack(job_of("audit_page")),
+        audit=input_of("audit_page", "audit"),
+        statistics=input_of("audit_page", "statistics"),
     output:
-        AuditPage.patterns(),
+        page="results/data/{key}/audit.html",
     log:
-        AuditPage.log_pattern(),
-    priority: 2
-    retries: 0
+        "results/logs/audit_page/{key}.log",
     localrule: True
-    conda:
-        CONDA
     resources:
         mem_mb=1500,
-    params:
-        job=job_file(AuditPage),
-    shell:
-        LOCAL_STEP

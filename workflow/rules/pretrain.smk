@@ -1,154 +1,113 @@
 # corpus -> word2vec; corpus -> tokenizer -> pack -> pretrain
 
 
-rule fetch_corpus:
-    """Copy a Hub data set's text to disk."""
-    input:
-        needs(FetchCorpus),
-    output:
-        FetchCorpus.patterns(),
-    log:
-        FetchCorpus.log_pattern(),
-    priority: 3
-    localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=2000,
-    params:
-        job=job_file(FetchCorpus),
-    shell:
-        LOCAL_STEP
-
-
 rule word2vec:
     """Learn word vectors."""
     input:
-        needs(TrainVectors),
+        unpack(job_of("word2vec")),
+        text=input_of("word2vec", "text"),
     output:
-        TrainVectors.patterns(),
+        vectors="results/work/vectors/{key}/vectors.bin",
     log:
-        TrainVectors.log_pattern(),
+        "results/logs/word2vec/{key}.log",
     conda:
-        CONDA
-    threads: threads_of(TrainVectors)
+        conda_env
+    threads: job_threads
     resources:
-        **resources_of(TrainVectors),
-    params:
-        job=job_file(TrainVectors),
+        **job_resources,
     shell:
         STEP
+        + " {input.job:q} --log {log:q} --gpus {resources.gpu} --gpu-shares {resources.gpu_shares}"
 
 
-rule tokenizer:
+use rule word2vec as tokenizer with:
     """Train or extend a tokenizer."""
     input:
-        needs(TrainTokenizer),
+        unpack(job_of("tokenizer")),
+        text=input_of("tokenizer", "text"),
+        base=input_of("tokenizer", "base"),
     output:
-        TrainTokenizer.patterns(),
+        report="results/work/tokenizers/{key}/report.json",
+        tokenizer="results/work/tokenizers/{key}/tokenizer.json",
+        tokenizer_config="results/work/tokenizers/{key}/tokenizer_config.json",
     log:
-        TrainTokenizer.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(TrainTokenizer)
-    resources:
-        **resources_of(TrainTokenizer),
-    params:
-        job=job_file(TrainTokenizer),
-    shell:
-        STEP
+        "results/logs/tokenizer/{key}.log",
 
 
-rule pack:
+use rule word2vec as pack with:
     """Turn a corpus into token ids on disk."""
     input:
-        needs(Pack),
+        unpack(job_of("pack")),
+        text=input_of("pack", "text"),
+        tokenizer=input_of("pack", "tokenizer"),
     output:
-        Pack.patterns(),
+        manifest="results/work/packed/{key}/tokens.json",
     log:
-        Pack.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(Pack)
-    resources:
-        **resources_of(Pack),
-    params:
-        job=job_file(Pack),
-    shell:
-        STEP
+        "results/logs/pack/{key}.log",
 
 
-rule pretrain:
+use rule word2vec as pretrain with:
     """Train a masked language model."""
     input:
-        needs(Pretrain),
+        unpack(job_of("pretrain")),
+        tokens=input_of("pretrain", "tokens"),
+        tokenizer=input_of("pretrain", "tokenizer"),
+        base=input_of("pretrain", "base"),
     output:
-        Pretrain.patterns(),
+        report="results/work/pretrained/{key}/report.json",
+        curve="results/work/pretrained/{key}/curve.csv",
+        config="results/work/pretrained/{key}/config.json",
+        weights="results/work/pretrained/{key}/model.safetensors",
+        tokenizer="results/work/pretrained/{key}/tokenizer.json",
+        tokenizer_config="results/work/pretrained/{key}/tokenizer_config.json",
     log:
-        Pretrain.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(Pretrain)
-    resources:
-        **resources_of(Pretrain),
-    params:
-        job=job_file(Pretrain),
-    shell:
-        STEP
+        "results/logs/pretrain/{key}.log",
 
 
 rule publish_vectors:
     """Put word vectors under results/vectors."""
     input:
-        needs(PublishVectors),
+        unpack(job_of("publish_vectors")),
+        source=input_of("publish_vectors", "source"),
     output:
-        PublishVectors.patterns(),
+        vectors="results/vectors/{key}/vectors.bin",
     log:
-        PublishVectors.log_pattern(),
+        "results/logs/publish_vectors/{key}.log",
     localrule: True
     conda:
-        CONDA
+        conda_env
     resources:
         mem_mb=200,
-    params:
-        job=job_file(PublishVectors),
     shell:
-        LOCAL_STEP
+        STEP + " {input.job:q} --log {log:q} --gpus 0"
 
 
-rule publish_tokenizer:
+use rule publish_vectors as publish_tokenizer with:
     """Put a tokenizer under results/tokenizers."""
     input:
-        needs(PublishTokenizer),
+        unpack(job_of("publish_tokenizer")),
+        source=input_of("publish_tokenizer", "source"),
     output:
-        PublishTokenizer.patterns(),
+        report="results/tokenizers/{key}/report.json",
+        tokenizer="results/tokenizers/{key}/tokenizer.json",
+        tokenizer_config="results/tokenizers/{key}/tokenizer_config.json",
     log:
-        PublishTokenizer.log_pattern(),
+        "results/logs/publish_tokenizer/{key}.log",
     localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=200,
-    params:
-        job=job_file(PublishTokenizer),
-    shell:
-        LOCAL_STEP
 
 
-rule publish_encoder:
+use rule publish_vectors as publish_encoder with:
     """Put an encoder under results/encoders."""
     input:
-        needs(PublishEncoder),
+        unpack(job_of("publish_encoder")),
+        source=input_of("publish_encoder", "source"),
     output:
-        PublishEncoder.patterns(),
+        report="results/encoders/{key}/report.json",
+        curve="results/encoders/{key}/curve.csv",
+        config="results/encoders/{key}/config.json",
+        weights="results/encoders/{key}/model.safetensors",
+        tokenizer="results/encoders/{key}/tokenizer.json",
+        tokenizer_config="results/encoders/{key}/tokenizer_config.json",
     log:
-        PublishEncoder.log_pattern(),
+        "results/logs/publish_encoder/{key}.log",
     localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=200,
-    params:
-        job=job_file(PublishEncoder),
-    shell:
-        LOCAL_STEP

@@ -1,65 +1,58 @@
 # check, measure, scores -> table
 
-from encoderlab.pipeline.stages.audit_jobs import Check, MeasureTokens
-
 
 rule check:
     """Refuse a dev or test split without gold, and note what weakens a task's numbers."""
     input:
-        needs(Check),
+        unpack(job_of("check")),
+        splits=input_of("check", "splits"),
+        ledgers=input_of("check", "ledgers"),
     output:
-        Check.patterns(),
+        findings="results/work/checks/{key}/findings.jsonl",
     log:
-        Check.log_pattern(),
+        "results/logs/check/{key}.log",
     priority: 2
     retries: 0
     localrule: True
     conda:
-        CONDA
+        conda_env
     resources:
         mem_mb=1000,
-    params:
-        job=job_file(Check),
     shell:
-        LOCAL_STEP
+        STEP + " {input.job:q} --log {log:q} --gpus 0"
 
 
-rule measure:
+use rule check as measure with:
     """Count the lengths, unknown tokens and inexpressible spans under one tokenizer."""
     input:
-        needs(MeasureTokens),
+        unpack(job_of("measure")),
+        splits=input_of("measure", "splits"),
+        encoder=input_of("measure", "encoder"),
     output:
-        MeasureTokens.patterns(),
+        statistics="results/work/readings/{key}/reading.json",
     log:
-        MeasureTokens.log_pattern(),
-    priority: 2
-    retries: 0
+        "results/logs/measure/{key}.log",
     localrule: True
-    conda:
-        CONDA
     resources:
         mem_mb=1500,
-    params:
-        job=job_file(MeasureTokens),
-    shell:
-        LOCAL_STEP
 
 
-rule table:
+use rule check as table with:
     """Write one comparison as CSV, LaTeX, Markdown and a report with plots."""
     input:
-        needs(Tabulate),
+        unpack(job_of("table")),
+        splits=input_of("table", "splits"),
+        runs=input_of("table", "runs"),
+        checks=input_of("table", "checks"),
+        statistics=input_of("table", "statistics"),
+        published=input_of("table", "published"),
     output:
-        Tabulate.patterns(),
+        csv="results/tables/{key}.csv",
+        tex="results/tables/{key}.tex",
+        markdown="results/tables/{key}.md",
+        report="results/tables/{key}.html",
     log:
-        Tabulate.log_pattern(),
-    retries: 0
+        "results/logs/table/{key}.log",
     localrule: True
-    conda:
-        CONDA
     resources:
         mem_mb=500,
-    params:
-        job=job_file(Tabulate),
-    shell:
-        LOCAL_STEP

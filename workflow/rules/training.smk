@@ -1,139 +1,100 @@
 # encode -> train -> select -> test
 
 
-rule fetch_encoder:
-    """Download a Hub model and record its commit."""
-    input:
-        needs(FetchEncoder),
-    output:
-        FetchEncoder.patterns(),
-    log:
-        FetchEncoder.log_pattern(),
-    priority: 3
-    localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=500,
-    params:
-        job=job_file(FetchEncoder),
-    shell:
-        LOCAL_STEP
-
-
-rule encode:
-    """Cache a frozen encoder's output for one split."""
-    input:
-        needs(Encode),
-    output:
-        Encode.patterns(),
-    log:
-        Encode.log_pattern(),
-    priority: 1
-    conda:
-        CONDA
-    threads: threads_of(Encode)
-    resources:
-        **resources_of(Encode),
-    params:
-        job=job_file(Encode),
-    shell:
-        STEP
-
-
-rule memorise:
-    """Build the baseline."""
-    input:
-        needs(Memorise),
-    output:
-        Memorise.patterns(),
-    log:
-        Memorise.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(Memorise)
-    resources:
-        **resources_of(Memorise),
-    params:
-        job=job_file(Memorise),
-    shell:
-        STEP
-
-
 rule train:
     """Train one model at one length, seed and learning rate."""
     input:
-        needs(Train),
+        unpack(job_of("train")),
+        train=input_of("train", "train"),
+        dev=input_of("train", "dev"),
+        encoder=input_of("train", "encoder"),
+        features=input_of("train", "features"),
     output:
-        Train.patterns(),
+        trial="results/work/trials/{key}/trial.json",
+        predictions="results/work/trials/{key}/dev-predictions.jsonl",
     log:
-        Train.log_pattern(),
+        "results/logs/train/{key}.log",
     conda:
-        CONDA
-    threads: threads_of(Train)
+        conda_env
+    threads: job_threads
     resources:
-        **resources_of(Train),
-    params:
-        job=job_file(Train),
+        **job_resources,
     shell:
         STEP
+        + " {input.job:q} --log {log:q} --gpus {resources.gpu} --gpu-shares {resources.gpu_shares}"
 
 
-rule retrain:
+use rule train as encode with:
+    """Cache a frozen encoder's output for one split."""
+    input:
+        unpack(job_of("encode")),
+        examples=input_of("encode", "examples"),
+        encoder=input_of("encode", "encoder"),
+    output:
+        manifest="results/work/features/{key}/features.json",
+    log:
+        "results/logs/encode/{key}.log",
+    priority: 1
+
+
+use rule train as memorise with:
+    """Build the baseline."""
+    input:
+        unpack(job_of("memorise")),
+        train=input_of("memorise", "train"),
+        dev=input_of("memorise", "dev"),
+    output:
+        trial="results/work/baselines/{key}/trial.json",
+        predictions="results/work/baselines/{key}/dev-predictions.jsonl",
+    log:
+        "results/logs/memorise/{key}.log",
+
+
+use rule train as retrain with:
     """Train a pruned trial again if it now wins."""
     input:
-        needs(Retrain),
+        unpack(job_of("retrain")),
+        trials=input_of("retrain", "trials"),
+        trial_inputs=input_of("retrain", "trial_inputs"),
     output:
-        Retrain.patterns(),
+        trials="results/work/retrained/{key}/trials.txt",
     log:
-        Retrain.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(Retrain)
-    resources:
-        **resources_of(Retrain),
-    params:
-        job=job_file(Retrain),
-    shell:
-        STEP
+        "results/logs/retrain/{key}.log",
 
 
 rule select:
     """Choose the learning rate on dev."""
     input:
-        needs(Select),
+        unpack(job_of("select")),
+        trials=input_of("select", "trials"),
+        retrained=input_of("select", "retrained"),
     output:
-        Select.patterns(),
+        selection="results/runs/{key}/selection.json",
+        provenance="results/runs/{key}/provenance.json",
     log:
-        Select.log_pattern(),
+        "results/logs/select/{key}.log",
     retries: 0
     localrule: True
     conda:
-        CONDA
+        conda_env
     resources:
         mem_mb=500,
-    params:
-        job=job_file(Select),
     shell:
-        LOCAL_STEP
+        STEP + " {input.job:q} --log {log:q} --gpus 0"
 
 
-rule test:
+use rule train as test with:
     """Score one seed's chosen model on the test split."""
     input:
-        needs(Evaluate),
+        unpack(job_of("test")),
+        selection=input_of("test", "selection"),
+        examples=input_of("test", "examples"),
+        encoder=input_of("test", "encoder"),
+        features=input_of("test", "features"),
     output:
-        Evaluate.patterns(),
+        scores="results/runs/{key}/scores.json",
+        predictions="results/runs/{key}/predictions.jsonl",
     log:
-        Evaluate.log_pattern(),
+        "results/logs/test/{key}.log",
     wildcard_constraints:
         key=r".+/seed\d+",
-    conda:
-        CONDA
-    threads: threads_of(Evaluate)
-    resources:
-        **resources_of(Evaluate),
-    params:
-        job=job_file(Evaluate),
-    shell:
-        STEP

@@ -1,4 +1,4 @@
-"""Freeing the space of what no table and no chosen model needs."""
+"""`encoderlab prune` deletes the large files that no table and no chosen model needs."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -8,15 +8,18 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from encoderlab import files
-from encoderlab.pipeline.session import presence
-from encoderlab.pipeline.stages.data_jobs import RAW
-from encoderlab.pipeline.stages.model_jobs import MODEL, Encode, Retrain, Select, Train
+from encoderlab.pipeline.session import locks
+from encoderlab.pipeline.stages.downloading import RAW
+from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.pipeline.stages.selecting import Retrain, Select
+from encoderlab.pipeline.stages.training import MODEL, Train
 from encoderlab.runs.results import RunProvenance, Selection
 
 
 def prune(dry_run: bool) -> Iterator[str]:
-    with nullcontext() if dry_run else presence.undisturbed():
-        features, losers = _features(), _losers()
+    """Delete features, losing weights and half-written files, and yield a summary."""
+    with nullcontext() if dry_run else locks.exclude_runs():
+        features, losers = sorted(Path(Encode.AREA).glob("*/*")), _losing_models()
         scratch = [
             path
             for path in [*files.scratch_in(Path("results")), *files.scratch_in(RAW)]
@@ -32,13 +35,8 @@ def prune(dry_run: bool) -> Iterator[str]:
         yield f"{'Pruning would free' if dry_run else 'Freed'} {_bytes(sum(sizes.values()))}."
 
 
-def _features() -> list[Path]:
-    """Whole folders, so that a job that needs them again is planned after an encode job."""
-    return sorted(Path(Encode.AREA).glob("*/*"))
-
-
-def _losers() -> list[Path]:
-    """A trial that no run has judged yet, or that any run chose, keeps its weights."""
+def _losing_models() -> list[Path]:
+    """Return the model folders of the trials that some run has judged and no run has chosen."""
     judged, chosen = set(), set()
     for path in Path(Select.AREA).glob(f"*/*/{Select.OUTPUTS[0]}"):
         selection = Selection.read(path)

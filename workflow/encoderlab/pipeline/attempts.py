@@ -1,4 +1,4 @@
-"""One process at a time works on a job, and leaves word of how it ended.
+"""A lock file keeps two processes off one job, and records how the last attempt ended.
 
 The lock is the kernel's, so it ends with its process, however that dies. It is a POSIX lock,
 because some cluster file systems keep the other kind within one node.
@@ -21,38 +21,41 @@ _FOLDER = STATE / "attempts"
 
 @contextmanager
 def attempt(job: Job) -> Iterator[bool]:
-    """Yields whether there is work to do: the process that it waited for may have done it."""
+    """Lock a job, and yield False if the process that held the lock has finished it."""
     _path(job).parent.mkdir(parents=True, exist_ok=True)
-    with _path(job).open("a+b", buffering=0) as note:
-        if waited := not try_lock(note, fcntl.LOCK_EX):
+    with _path(job).open("a+b", buffering=0) as file:
+        if waited := not try_lock(file, fcntl.LOCK_EX):
             say(f"{job.name}: waiting for another process that works on it")
-            fcntl.lockf(note, fcntl.LOCK_EX)
-        _leave(note, b"failed")
+            fcntl.lockf(file, fcntl.LOCK_EX)
+        _record(file, b"failed")
         try:
             yield not (waited and job.is_finished())
         except Stopped:
-            _leave(note, b"stopped")
+            _record(file, b"stopped")
             raise
-        _leave(note, b"")
+        _record(file, b"")
 
 
 def state(job: Job) -> State:
-    word = ""
-    if _path(job).is_file():
-        if _is_held(_path(job)):
-            return "running"
-        word = _path(job).read_text()
+    """Return whether a job is running or finished, or else how its last attempt ended."""
+    path = _path(job)
+    if path.is_file() and _is_held(path):
+        return "running"
     if job.is_finished():
         return "finished"
-    return "pending" if not word else "stopped" if word == "stopped" else "failed"
+    if not (path.is_file() and (ending := path.read_text())):
+        return "pending"
+    return "stopped" if ending == "stopped" else "failed"
 
 
 def any_running() -> bool:
+    """Return whether any job is running in this folder."""
     paths = (path for path in _FOLDER.rglob("*.txt") if path.stat().st_size)
     return any(map(_is_held, paths))
 
 
 def try_lock(file: IO[bytes], mode: int) -> bool:
+    """Take a lock without waiting, and return whether that succeeded."""
     try:
         fcntl.lockf(file, mode | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
@@ -65,10 +68,10 @@ def _path(job: Job) -> Path:
 
 
 def _is_held(path: Path) -> bool:
-    with path.open("rb") as note:
-        return not try_lock(note, fcntl.LOCK_SH)
+    with path.open("rb") as file:
+        return not try_lock(file, fcntl.LOCK_SH)
 
 
-def _leave(note: IO[bytes], word: bytes) -> None:
-    note.truncate(0)
-    note.write(word)
+def _record(file: IO[bytes], ending: bytes) -> None:
+    file.truncate(0)
+    file.write(ending)

@@ -1,10 +1,9 @@
-"""Where planning posts each job as a JSON file, for its rule and for a rerun by hand.
+"""The planner stores each job as a JSON file, which its rule or a rerun by hand then reads.
 
 Jobs are files, not command lines, because a crawl can list thousands of inputs and
 because a cluster node must find its job without planning again.
 """
 
-import time
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
@@ -12,71 +11,60 @@ from typing import TypeVar
 from encoderlab.errors import InputError
 from encoderlab.files import write_lines
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.stages import audit_jobs, data_jobs, model_jobs, pretrain_jobs, table_jobs
+from encoderlab.pipeline.stages import STAGES
 
 STATE = Path(".snakemake/encoderlab")
+JOBS = STATE / "jobs"
 
-KINDS: list[type[Job]] = [
-    kind
-    for module in (audit_jobs, data_jobs, model_jobs, pretrain_jobs, table_jobs)
-    for kind in vars(module).values()
-    if getattr(kind, "__module__", None) == module.__name__ and hasattr(kind, "RULE")
-]
-
-_guest = Event()
+# Set while another run is at work here, whose queued jobs must find their files as it wrote them.
+# Two plans of one job differ only in what is not hashed, such as a pretraining's processes.
+keep_existing = Event()
 
 J = TypeVar("J", bound=Job)
 
 
-def path_of(kind: type[Job], key: str) -> Path:
-    return STATE / "jobs" / kind.__name__ / f"{key}.json"
+def path_of(stage: type[Job], key: str) -> Path:
+    """Return the path of a stage's job file."""
+    return JOBS / stage.RULE / f"{key}.json"
+
+
+def file_of(job: Job) -> Path:
+    """Return a job's file. Each plan of a result with a fixed path has a file of its own."""
+    return path_of(type(job), job.key if isinstance(job, NamedJob) else job.wildcard)
 
 
 def post(job: J) -> J:
-    path, text = path_of(type(job), job.key), job.model_dump_json(indent=1)
-    posted = path.read_text(encoding="utf-8") if path.is_file() else ""
-    if posted != text + "\n" and (isinstance(job, NamedJob) or not (posted and _guest.is_set())):
+    """Write a job's file unless it is up to date, and return the job."""
+    path, text = file_of(job), job.model_dump_json(indent=1)
+    stored = path.read_text(encoding="utf-8") if path.is_file() else ""
+    is_in_use = stored and keep_existing.is_set() and not isinstance(job, NamedJob)
+    if stored != text + "\n" and not is_in_use:
         write_lines(path, [text], durable=False)  # every plan checks it
     return job
 
 
-def share() -> None:
-    """Another run is at work here. Its queued jobs must find their files as it wrote them.
-
-    Two plans of one job differ only in what is unkeyed, such as a pretraining's processes.
-    """
-    _guest.set()
-
-
-def find(kind: type[J], key: str) -> J:
-    path = path_of(kind, key)
+def find(stage: type[J], key: str) -> J:
+    """Return the job that was planned under this key."""
+    path = path_of(stage, key)
     if not path.is_file():
         raise InputError(
-            f"No table has planned {kind.AREA}/{key}. Ask for results/tables/NAME.csv instead."
+            f"No table has planned {stage.AREA}/{key}. Ask for results/tables/NAME.csv instead."
         )
-    return kind.read(path)
+    return stage.read(path)
+
+
+def read(path: Path) -> Job:
+    """Return the job in a file of the store, whose folder names its stage."""
+    for rule, stage in STAGES.items():
+        if path.resolve().is_relative_to((JOBS / rule).resolve()):
+            return stage.read(path)
+    raise InputError(f"{path} is no planned job. Give a file under {JOBS}.")
 
 
 def writer_of(path: Path) -> Job | None:
-    """The planned job that has `path` among its outputs, unless that is a view."""
-    for kind in KINDS:
-        if (
-            path.name in kind.OUTPUTS
-            and path.is_relative_to(kind.AREA)
-            and not issubclass(kind, NamedJob)
-        ):
-            return find(kind, path.parent.relative_to(kind.AREA).as_posix())
+    """Return the planned job that has this output, or None if it is in no hashed folder."""
+    for stage in STAGES.values():
+        is_output = path.name in stage.OUTPUTS and path.is_relative_to(stage.AREA)
+        if is_output and not issubclass(stage, NamedJob):
+            return find(stage, path.parent.relative_to(stage.AREA).as_posix())
     return None
-
-
-def holds(path: Path, kind: type[Job]) -> bool:
-    return path.resolve().is_relative_to(path_of(kind, "any").parent.resolve())
-
-
-def clock() -> Path:
-    """A file that is newer than any output so far.
-
-    Its text is new too, since Snakemake overlooks a newer input with the checksum of before.
-    """
-    write_lines(path := STATE / "clock", [str(time.time_ns())], durable=False)
-    return path

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,8 +43,10 @@ class Missing(NamedTuple):
 
 
 class Locator:
-    def __init__(self, catalogue: Catalogue, home: Path) -> None:
-        self._catalogue, self._home = catalogue, home
+    def __init__(
+        self, catalogue: Catalogue, home: Path, wait_for: Callable[[Path], None] | None = None
+    ) -> None:
+        self._catalogue, self._home, self._wait_for = catalogue, home, wait_for
         self._mirror = Path(catalogue.mirror).expanduser() if catalogue.mirror else None
         self._downloads = {RAW / name: name for name, s in catalogue.sources.items() if s.url}
         self._by_hand = {
@@ -85,6 +88,8 @@ class Locator:
             return [InputFile(name=name, path=RAW / name, fetch=fetch)]
         base = self._home / "data/sample" if pattern.startswith(SAMPLE_PREFIX) else Path()
         relative = Path(pattern.removeprefix(SAMPLE_PREFIX)).expanduser()
+        if self._wait_for and not _WILDCARD.search(pattern):
+            self._wait_for(base / relative)
         matches = _match(base, relative.as_posix())
         by_hand = [text for at, text in self._by_hand.items() if relative.is_relative_to(at)]
         if by_hand and not matches and self._mirror:

@@ -1,6 +1,6 @@
 """What the Snakefile asks: which jobs lie behind a table, a task's data or a pretrained entry."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -29,10 +29,12 @@ from encoderlab.text.segmenters import SEGMENTERS
 class Planner:
     """Plans only what is asked for, so an entry's files matter only to those who use it."""
 
-    def __init__(self, config: Mapping[str, Any], home: Path) -> None:
-        """`home` is the Snakefile's folder."""
+    def __init__(
+        self, config: Mapping[str, Any], home: Path, wait_for: Callable[[Path], None] | None = None
+    ) -> None:
+        """`home` is the Snakefile's folder. `wait_for` gets each named file before it is read."""
         self.catalogue = validate(config)
-        self._locator = Locator(self.catalogue, home)
+        self._locator = Locator(self.catalogue, home, wait_for)
         self._tasks = TaskPlanner(self.catalogue, self._locator)
         self._pretrained = PretrainedPlanner(self.catalogue, self._locator, self._tasks)
         self._published = Published(self.catalogue, home)

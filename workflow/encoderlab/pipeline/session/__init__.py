@@ -1,1 +1,1 @@
-"""One call of Snakemake: what the rules ask, and what happens at its start and end."""
+"""This package serves one call of Snakemake: the rules' inputs and resources, and its hooks."""

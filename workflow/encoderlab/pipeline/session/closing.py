@@ -1,71 +1,95 @@
-"""What the Snakefile's `onsuccess` and `onerror` do."""
+"""At the end of a run, write tables with gaps where jobs failed, and repeat their cautions."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from encoderlab import step
 from encoderlab.errors import explain
-from encoderlab.pipeline.session import gaps
-from encoderlab.pipeline.session.gaps import Failures
-from encoderlab.pipeline.stages.audit_jobs import AuditPage
-from encoderlab.pipeline.stages.data_jobs import Audit
-from encoderlab.pipeline.stages.table_jobs import Tabulate
+from encoderlab.pipeline.job import NamedJob
+from encoderlab.pipeline.session.backlog import Backlog
+from encoderlab.pipeline.stages.auditing import AuditPage
+from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say
 
 
-def tell_findings(job: Tabulate) -> None:
-    """Repeat the cautions of a table that is written."""
-    if job.findings.is_file() and (lines := job.findings.read_text("utf-8").splitlines()):
-        say(f"\nRead {job.path('md')} with caution:")
-        for line in lines:
-            say(f"  - {line}")
+def finish(jobs: Iterable[NamedJob], backlog: Backlog) -> None:
+    """Write the pages and tables that failed jobs held up, and print the other tables' cautions."""
+    failed = backlog.failed_logs
+    for job in sorted(jobs, key=lambda job: (job.RULE, job.name)):
+        if job.log in failed.values():
+            continue
+        if isinstance(job, Tabulate) and _is_written(job):
+            _print_cautions(job)
+        elif isinstance(job, Tabulate) and failed:
+            finish_table(job, backlog)
+        elif isinstance(job, AuditPage) and failed and not _is_written(job):
+            _finish_page(job, backlog)
 
 
-def finish_page(job: AuditPage, audit: Audit) -> None:
+def finish_table(table: Tabulate, backlog: Backlog) -> None:
+    """Write a table that Snakemake did not reach, and say what became of it."""
+    partial, path = _with_gaps(table, backlog), table.path("md")
+    if partial and any(not run.failure for run in partial.runs) and _write(partial):
+        _print_cautions(partial)
+        lost = sum(bool(run.failure) for run in partial.runs)
+        what = f"{lost} of its {len(table.runs)} cells" if lost else "a job beside its cells"
+        say(f"\n{path} is written, but {what} failed.")
+        if lost and table.last_whole.path("md").is_file():
+            say(f"The last table without a gap is kept as {table.last_whole.path('md')}.")
+    else:
+        older = f" {path} is from an earlier run." if path.is_file() else ""
+        say(f"\nThe table {table.name} is not written.{older}")
+    checks = [task.check for task in table.tasks if task.check]  # they have the best messages
+    messages: dict[Path, str] = {}
+    for failure in filter(None, map(backlog.first_failure, [*checks, *table.needs()])):
+        messages.setdefault(failure.log, failure.message)
+    for log, message in messages.items():
+        say(f"  - {message}\n    Log: {log}")
+    say("Run the same command to try again. Finished work is kept.")
+
+
+def _with_gaps(table: Tabulate, backlog: Backlog) -> Tabulate | None:
+    """Return the table as it can be written now, or None if a cell is yet to be tried."""
+    checks, runs = {task.name: task.check for task in table.tasks}, []
+    for run in table.runs:
+        results = [*filter(None, [checks[run.task]]), run.selection, *run.scores]
+        if all(path.is_file() for path in results):
+            runs.append(run)
+        elif failure := backlog.first_failure(*results):
+            runs.append(run.model_copy(update={"failure": failure.reason}))
+        else:
+            return None
+    return Tabulate.model_validate(table.model_dump() | {"runs": runs, "provisional": True})
+
+
+def _finish_page(page: AuditPage, backlog: Backlog) -> None:
     """Write an audit's page without the models that could not be measured."""
-    if not (audit.is_current() and audit.is_finished()):
-        return
     readers = [
         reader.model_copy(update={"obstacle": "A job failed that its tokenizer needs."})
         if reader.measurement and not reader.measurement.is_file()
         else reader
-        for reader in job.readers
+        for reader in page.readers
     ]
-    if readers != job.readers:
-        _write(AuditPage.model_validate(job.model_dump() | {"readers": readers}))
+    if readers != page.readers and _is_written(backlog.planner.data(page.name)):
+        _write(AuditPage.model_validate(page.model_dump() | {"readers": readers}))
 
 
-def finish_table(job: Tabulate, failures: Failures) -> None:
-    """Write a table that Snakemake did not reach, and say what became of it."""
-    partial = gaps.with_gaps(job, failures)
-    if partial and any(not run.failure for run in partial.runs) and _write(partial):
-        tell_findings(partial)
-        lost = sum(bool(run.failure) for run in partial.runs)
-        what = f"{lost} of its {len(job.runs)} cells" if lost else "a job beside its cells"
-        say(f"\n{job.path('md')} is written, but {what} failed.")
-        if lost and job.last_whole.path("md").is_file():
-            say(f"The last table without a gap is kept as {job.last_whole.path('md')}.")
-    else:
-        older = f" {job.path('md')} is from an earlier run." if job.path("md").is_file() else ""
-        say(f"\nThe table {job.name} is not written.{older}")
-    for line in _failures(job, failures):
-        say(line)
-    say("Run the same command to try again. Finished work is kept.")
+def _print_cautions(table: Tabulate) -> None:
+    """Print the cautions of a table that is written."""
+    if table.findings.is_file() and (lines := table.findings.read_text("utf-8").splitlines()):
+        say(f"\nRead {table.path('md')} with caution:")
+        for line in lines:
+            say(f"  - {line}")
 
 
-def _failures(job: Tabulate, failures: Failures) -> Iterator[str]:
-    checks = [task.check for task in job.tasks if task.check]
-    # The check of a task knows more about a failed split than that split's own job does.
-    by_log: dict[Path, str] = {}
-    for failure in filter(None, map(failures.behind, [*checks, *job.needs()])):
-        by_log.setdefault(failure.log, failure.message)
-    for log, message in by_log.items():
-        yield f"  - {message}\n    Log: {log}"
+def _is_written(job: NamedJob) -> bool:
+    """Return whether a result exists as it is planned."""
+    return job.is_finished() and job.is_current()
 
 
-def _write(job: AuditPage | Tabulate) -> bool:
-    """Its key is not that of the planned job, so the next run writes it again."""
+def _write(job: NamedJob) -> bool:
+    """Write a partial result, which the next run replaces, and return whether that succeeded."""
     try:
         step.run(job)
     except Exception as error:  # the other tables must still be written

@@ -1,4 +1,4 @@
-"""A failed job's own message, short enough for a caption and without this machine's paths."""
+"""Find a failed job's message in its log, and shorten it for a caption."""
 
 import os
 import re
@@ -15,10 +15,15 @@ _ROOT = re.compile(r"(?<![\w./~-])(?:~|\.\.)?/(?=[^\s/])")
 _FOLDERS = re.compile(r"(?:[^\s/'\"]*/(?=[^\s/'\"]))*")
 
 
+def lines_of(log: Path) -> list[str]:
+    """Return the lines of a job's log without colour codes, or none if it is missing."""
+    text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
+    return _COLOUR.sub("", text).splitlines()
+
+
 def message_in(log: Path) -> str:
     """Return our own error in a job's log, or else the exception that ended it."""
-    text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
-    lines = _COLOUR.sub("", text).splitlines()
+    lines = lines_of(log)
     if errors := [line.removeprefix(_PREFIX) for line in lines if line.startswith(_PREFIX)]:
         return errors[-1]
     if lines and lines[-1].startswith("Stopped by a signal"):
@@ -33,7 +38,7 @@ def shortened(message: str) -> str:
 
 
 def _without_paths(text: str) -> str:
-    """A folder's name may hold spaces, so the file system says how far a path reaches."""
+    """Remove the folders of absolute paths. They may hold spaces, so the file system is asked."""
     start = 0
     while root := _ROOT.search(text, start):
         start = root.start()
@@ -45,6 +50,7 @@ def _without_paths(text: str) -> str:
 
 
 def _first_sentence(text: str) -> str:
+    """Return the text up to its first full stop outside brackets."""
     depth = 0
     for at, character in enumerate(text):
         depth += {"(": 1, ")": -1}.get(character, 0)

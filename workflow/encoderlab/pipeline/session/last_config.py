@@ -1,28 +1,41 @@
-"""The settings with which each table was last asked for, so that `status` needs only its name."""
+"""Remember the config that each table was last built with, so that `status` needs only its name."""
 
 from pathlib import Path
 from typing import Any
 
+from snakemake.utils import update_config
+
 from encoderlab.files import Record
+from encoderlab.home import HOME
 from encoderlab.pipeline.job_store import STATE
+from encoderlab.pipeline.session.snakemake_internals import read_config
+
+_FOLDER = STATE / "asked"
 
 
-class Asked(Record):
+class TableConfig(Record):
+    """These are the settings that a user lays over the built-in catalogue."""
+
     configfiles: list[Path] = []
-    config: dict[str, Any] = {}  # from --config
+    config: dict[str, Any] = {}  # from --config, or from a `module` statement
 
     @classmethod
-    def recall(cls, table: str) -> "Asked":
-        return cls.read(_path(table)) if _path(table).is_file() else cls()
+    def load(cls, table: str) -> "TableConfig":
+        """Return the settings that were saved for a table, which may be none."""
+        path = _FOLDER / f"{table}.json"
+        return cls.read(path) if path.is_file() else cls()
 
-    def remember(self, table: str) -> None:
-        """A file inside the working directory is found again after that has moved."""
+    def save(self, table: str) -> None:
+        """Save the settings, with relative paths inside the working directory, which may move."""
         paths = [
             path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
             for path in map(Path.resolve, self.configfiles)
         ]
-        self.model_copy(update={"configfiles": paths}).write(_path(table))
+        self.model_copy(update={"configfiles": paths}).write(_FOLDER / f"{table}.json")
 
-
-def _path(table: str) -> Path:
-    return STATE / "asked" / f"{table}.json"
+    def merged(self) -> dict[str, Any]:
+        """Return the built-in catalogue with these settings laid over it."""
+        config: dict[str, Any] = {}
+        for layer in [*map(read_config, [HOME / "config.yaml", *self.configfiles]), self.config]:
+            update_config(config, layer)
+        return config

@@ -1,59 +1,69 @@
-"""Snakemake's locks on a folder's files, which every workflow in that folder shares.
+"""Know whether a run is alive in this folder, and clear the locks that a killed one has left.
 
-They do not say whose they are, and Snakemake deletes all of them when a run ends. So this workflow
-signs its own with a line that is no job's file, and deletes no others.
+Snakemake's locks are plain lists of files, which outlast a kill. So each run also holds a lock of
+the kernel's, which ends with its process.
 """
 
+import fcntl
+import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from uuid import uuid4
+from typing import IO
 
+from encoderlab.errors import InputError
+from encoderlab.pipeline import attempts, job_store
 from encoderlab.pipeline.job_store import STATE
 
-FOLDER = Path(".snakemake/locks")
-_OWN_STATE = f"{STATE.as_posix()}/".encode()
-_JOB_OUTPUT = re.compile(rb"results/(work|runs)/.+-[0-9a-f]{10}/")
+SNAKEMAKE_LOCKS = Path(".snakemake/locks")
+_HASHED_OUTPUT = re.compile(r"results/(work|runs)/.+-[0-9a-f]{10}/")
 
 
-def sign_from_now_on() -> None:
-    """Make the Snakemake of this process sign its locks, and release only those."""
-    import snakemake.workflow
-    from snakemake.persistence.file import FilePersistence
-
-    signature = f"{STATE.as_posix()}/locked-by-{uuid4().hex}"
-
-    class SignedLocks(FilePersistence):  # type: ignore[misc]
-        def _write_locks(self, lock_type: str, keys: Iterable[str]) -> None:
-            if paths := list(keys):
-                FOLDER.mkdir(parents=True, exist_ok=True)  # another workflow's end removes it
-                super()._write_locks(lock_type, [signature, *paths])
-
-        def _delete_locks(self) -> None:
-            for path, lines in _locks():
-                if signature.encode() in lines:
-                    path.unlink(missing_ok=True)
-
-        def cleanup_locks(self) -> None:
-            """Delete every workflow's locks, as `--unlock` asks."""
-            super()._delete_locks()
-
-    snakemake.workflow.FilePersistence = SignedLocks
+def register_run() -> IO[bytes]:
+    """Mark this run as alive while the returned file is open. A lone run clears stale locks."""
+    lock = _open()
+    if attempts.try_lock(lock, fcntl.LOCK_EX):
+        _delete_stale_locks()
+    else:
+        job_store.keep_existing.set()
+    fcntl.lockf(lock, fcntl.LOCK_SH)
+    return lock
 
 
-def remove_ours() -> None:
-    """Delete this workflow's locks. The caller knows that none of its runs is alive.
-
-    An unsigned lock is ours if it names the clock, or a job's folder among the outputs.
-    """
-    for path, lines in _locks():
-        writes_jobs = path.name.endswith(".output.lock") and any(map(_JOB_OUTPUT.match, lines))
-        if writes_jobs or any(line.startswith(_OWN_STATE) for line in lines):
-            path.unlink(missing_ok=True)
+def is_any_run_alive() -> bool:
+    """Return whether a Snakemake is running this workflow in this folder."""
+    with _open() as lock:
+        return not attempts.try_lock(lock, fcntl.LOCK_EX)
 
 
-def _locks() -> Iterator[tuple[Path, list[bytes]]]:
-    for path in list(FOLDER.glob("*.lock")):
+@contextmanager
+def exclude_runs() -> Iterator[None]:
+    """Keep runs from starting during the block, and refuse if one is at work."""
+    with _open() as lock:
+        if not attempts.try_lock(lock, fcntl.LOCK_EX) or attempts.any_running():
+            raise InputError("A run is at work in this folder. Wait for its end, or stop it.")
+        yield
+
+
+def _open() -> IO[bytes]:
+    STATE.mkdir(parents=True, exist_ok=True)
+    return (STATE / "presence").open("a+b")
+
+
+def _delete_stale_locks() -> None:
+    """Delete each lock that lists our job files as inputs, or the outputs of our jobs."""
+    locks: dict[Path, list[str]] = {}
+    for path in SNAKEMAKE_LOCKS.glob("*.lock"):
         with suppress(OSError):  # it was released meanwhile, or is another user's
-            yield path, path.read_bytes().splitlines()
+            locks[path] = os.fsdecode(path.read_bytes()).splitlines()
+    own_files = {line for lines in locks.values() for line in lines if line.startswith(f"{STATE}/")}
+    outputs = set()
+    for line in own_files:
+        with suppress(InputError, OSError, ValueError):  # it is no job, or one of other code
+            job = job_store.read(Path(line))
+            outputs.add(job.patterns()[0].format(key=job.wildcard))
+    for path, lines in locks.items():
+        has_our_outputs = outputs.intersection(lines) or any(map(_HASHED_OUTPUT.match, lines))
+        if own_files.intersection(lines) or (".output." in path.name and has_our_outputs):
+            path.unlink(missing_ok=True)

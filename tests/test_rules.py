@@ -1,0 +1,76 @@
+"""The rule files agree with the stages, and their commands work outside Snakemake."""
+
+import re
+import subprocess
+
+import pytest
+from encoderlab.pipeline.stages.downloading import Refetch
+from encoderlab.pipeline.stages.selecting import Retrain
+from snakemake.api import SnakemakeApi
+from snakemake.settings.types import ResourceSettings
+
+from encoderlab.pipeline import job_store
+from encoderlab.pipeline.stages import STAGES
+from support import HOME
+
+TABLE = "results/tables/x.csv"
+
+
+@pytest.fixture
+def rules(project):
+    with SnakemakeApi() as api:
+        workflow = api.workflow(ResourceSettings(), snakefile=HOME / "Snakefile")
+        return {rule.name: rule for rule in workflow._workflow.rules}
+
+
+def test_each_rule_declares_the_paths_of_its_stage(rules):
+    assert rules.keys() == {*STAGES, "all", "generated_file"}
+    for name, stage in STAGES.items():
+        assert list(rules[name].output) == stage.patterns()
+        assert len(rules[name].output.keys()) == len(stage.OUTPUTS)
+        assert list(rules[name].log) == [stage.log_pattern()]
+
+
+def test_each_rule_names_the_inputs_of_its_stage(project, rules):
+    project.study({"encoder": "e", "frozen": True}, models=["baseline", "m", "w"], seq_lens=16)
+    project.set(
+        models={"w": {"encoder": "word2vec"}},
+        tokenizers={"k": {"entries": 80}},
+        encoders={"e": {"tokenizer": "k", "layers": 1, "width": 32, "heads": 2, "block": 24}},
+    )
+    project.snakemake(TABLE, "-n")
+    jobs = [job_store.read(path) for path in job_store.JOBS.rglob("*.json")]
+    jobs.append(Retrain(name="r", trials=project.trials()))
+    assert {job.RULE for job in jobs} >= {name for name in STAGES if "fetch" not in name}
+    for job in jobs:
+        assert set(rules[job.RULE].input.keys()) == set(job.inputs()), job.RULE
+    assert not rules[Refetch.RULE].input.keys()
+
+
+def test_each_input_function_names_its_own_rule_and_input():
+    for path in HOME.glob("workflow/rules/*.smk"):
+        for block in path.read_text(encoding="utf-8").split("\n\n\n"):
+            if header := re.match(r"(?:use rule \w+ as|rule) (\w+)", block):
+                assert set(re.findall(r'_of\("(\w+)"', block)) == {header[1]}
+                named = re.findall(r'(\w+)=input_of\("\w+", "(\w+)"', block)
+                assert all(name == asked for name, asked in named)
+
+
+def test_loading_the_snakefile_writes_and_deletes_nothing(project):
+    lock = project.write(".snakemake/locks/0.input.lock", f"{job_store.STATE}/clock\n")
+    assert "train (Train one model" in project.snakemake("--list-rules", "--sdm", "conda")
+    assert lock.exists()
+    assert not job_store.STATE.exists()
+
+
+@pytest.mark.parametrize("log_is_writable", [True, False])
+def test_a_printed_command_can_be_pasted(project, log_is_writable):
+    [job] = project.study({"baseline": True}).trials()
+    project.supply(job)
+    output = project.snakemake(job.output, "-n", "-p")
+    [line] = re.findall(r"trap .*jobs/memorise/.*", output)
+    if not log_is_writable:
+        job.log.mkdir(parents=True)
+    subprocess.run(["sh", "-c", line], env={"PATH": "/usr/bin:/bin"}, check=True)
+    assert job.is_finished()
+    assert job.log.is_file() == log_is_writable

@@ -1,0 +1,66 @@
+"""Trace an output back to the jobs that must still run for it, and to those that have failed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from encoderlab.data import gold_checks
+from encoderlab.pipeline import job_store
+from encoderlab.pipeline.job import Job
+from encoderlab.pipeline.planning.planner import Planner
+from encoderlab.pipeline.session import failure_messages
+from encoderlab.pipeline.stages.auditing import Check
+from encoderlab.pipeline.stages.downloading import refetches
+
+
+def prerequisites(job: Job, planner: Planner) -> list[Path]:
+    """Return what a job waits for without reading it: its task's check, and repeated downloads."""
+    return [*planner.gates(job), *(job_store.post(other).output for other in refetches(job))]
+
+
+class Failure(NamedTuple):
+    """This holds a failed job's message and the path of its log."""
+
+    message: str
+    log: Path
+    reason: str  # the message, shortened for a caption
+
+
+class Backlog:
+    """This finds the unfinished jobs behind outputs, and traces each file only once."""
+
+    def __init__(self, planner: Planner, failed_logs: Mapping[Path, Path] | None = None) -> None:
+        self.planner = planner
+        self.failed_logs = failed_logs or {}  # the log of each failed job, by each of its outputs
+        self._traced: dict[Path, dict[Path, Job]] = {}
+
+    def jobs(self, *outputs: Path) -> dict[Path, Job]:
+        """Return the jobs that must run before these outputs can be read, by their first output."""
+        jobs: dict[Path, Job] = {}
+        for path in outputs:
+            if path not in self._traced:
+                self._traced[path] = self._trace(path)
+            jobs |= self._traced[path]
+        return jobs
+
+    def first_failure(self, *outputs: Path) -> Failure | None:
+        """Return the first failure that keeps any of these outputs from being written."""
+        jobs = self.jobs(*outputs)
+        failed = next((path for path in [*jobs, *outputs] if path in self.failed_logs), None)
+        if failed is None:
+            return None
+        log = self.failed_logs[failed]
+        message = failure_messages.message_in(log)
+        for job in jobs.values():
+            # The check of a task knows more about a failed split than that split's own job does.
+            if isinstance(job, Check) and failed in self.jobs(*job.needs()):
+                message = gold_checks.without_examples(job) or message
+        prefix = f"{jobs[failed].name}: " if failed in jobs else ""
+        return Failure(message, log, failure_messages.shortened(message.removeprefix(prefix)))
+
+    def _trace(self, path: Path) -> dict[Path, Job]:
+        """Return the job that writes this output and those behind it, unless it is finished."""
+        job = job_store.writer_of(path)
+        if job is None or (path.exists() and not job.is_stale()):
+            return {}
+        return {job.output: job} | self.jobs(*prerequisites(job, self.planner), *job.needs())

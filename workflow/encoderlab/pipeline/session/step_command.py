@@ -1,0 +1,59 @@
+"""Build the command that starts every job, and the conda environment that it may run in."""
+
+import hashlib
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from encoderlab import files
+from encoderlab.home import HOME, PACKAGE
+from encoderlab.pipeline.job_store import STATE
+
+
+def command(uses_conda: bool, on_node: bool) -> str:
+    """Return `python -m encoderlab.step` for a rule's `shell`, with this copy of the package.
+
+    The trap keeps the shell alive after SIGTERM, so that the job has time to save its state.
+    """
+    if uses_conda:
+        python, paths = "python", [str(_package_link().parent)]
+    else:
+        python, paths = sys.executable, [str(PACKAGE.parent), os.environ.get("PYTHONPATH", "")]
+    path = shlex.quote(os.pathsep.join(dict.fromkeys(filter(None, paths))))
+    text = f"trap : TERM; PYTHONPATH={path} {shlex.quote(python)} -P -m encoderlab.step"
+    if on_node:
+        text += " --submitted"
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def link_package() -> None:
+    """Link the package into an empty folder. Its own may be site-packages, and hide conda's."""
+    _package_link().parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        _package_link().symlink_to(PACKAGE)
+
+
+def conda_file() -> Path:
+    """Write envs/encoderlab.yaml with its requirements spelled out, and return the path.
+
+    Snakemake copies that file alone, and builds anew only when its text changes.
+    """
+    lines = []
+    for line in (HOME / "envs/encoderlab.yaml").read_text(encoding="utf-8").splitlines():
+        indent, _, name = line.partition("-r ")
+        pins = (HOME / "envs" / name).read_text(encoding="utf-8").splitlines() if name else []
+        lines += [indent + pin for pin in pins if not pin.startswith("#")] if name else [line]
+    path = STATE / "envs" / _digest("\n".join(lines)) / "encoderlab.yaml"
+    if not path.is_file():
+        files.write_lines(path, lines)
+    return path.absolute()
+
+
+def _package_link() -> Path:
+    return (STATE / "code" / _digest(str(PACKAGE)) / PACKAGE.name).absolute()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(ascii(text).encode()).hexdigest()[:10]
