@@ -37,9 +37,7 @@ def other_workflow(project):
 
 
 @pytest.mark.parametrize("is_hashed", [True, False])
-def test_a_killed_run_goes_on_and_a_live_workflow_keeps_its_locks(
-    project, other_workflow, is_hashed
-):
+def test_a_killed_run_goes_on_and_only_its_locks_are_cleared(project, other_workflow, is_hashed):
     theirs = present()
     assert len(theirs) == 2
     audit = project.study({"baseline": True}).planner().data("t")

@@ -4,13 +4,12 @@ import re
 import subprocess
 
 import pytest
-from encoderlab.pipeline.stages.downloading import Refetch
-from encoderlab.pipeline.stages.selecting import Retrain
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings
 
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.stages import STAGES
+from encoderlab.pipeline.stages.selecting import Retrain
 from support import HOME
 
 TABLE = "results/tables/x.csv"
@@ -26,9 +25,10 @@ def rules(project):
 def test_each_rule_declares_the_paths_of_its_stage(rules):
     assert rules.keys() == {*STAGES, "all", "generated_file"}
     for name, stage in STAGES.items():
-        assert list(rules[name].output) == stage.patterns()
+        paths = [*rules[name].output, *rules[name].log]
+        unconstrained = [re.sub(r"\{key,.*\}", "{key}", path) for path in paths]
+        assert unconstrained == [*stage.patterns(), stage.log_pattern()]
         assert len(rules[name].output.keys()) == len(stage.OUTPUTS)
-        assert list(rules[name].log) == [stage.log_pattern()]
 
 
 def test_each_rule_names_the_inputs_of_its_stage(project, rules):
@@ -43,8 +43,7 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
     jobs.append(Retrain(name="r", trials=project.trials()))
     assert {job.RULE for job in jobs} >= {name for name in STAGES if "fetch" not in name}
     for job in jobs:
-        assert set(rules[job.RULE].input.keys()) == set(job.inputs()), job.RULE
-    assert not rules[Refetch.RULE].input.keys()
+        assert set(rules[job.RULE].input.keys()) == {*job.inputs(), "after"}, job.RULE
 
 
 def test_each_input_function_names_its_own_rule_and_input():
@@ -69,8 +68,9 @@ def test_a_printed_command_can_be_pasted(project, log_is_writable):
     project.supply(job)
     output = project.snakemake(job.output, "-n", "-p")
     [line] = re.findall(r"trap .*jobs/memorise/.*", output)
-    if not log_is_writable:
-        job.log.mkdir(parents=True)
-    subprocess.run(["sh", "-c", line], env={"PATH": "/usr/bin:/bin"}, check=True)
+    (job.log.parent if log_is_writable else job.log).mkdir(parents=True)
+    subprocess.run(
+        ["bash", "-o", "pipefail", "-c", line], env={"PATH": "/usr/bin:/bin"}, check=True
+    )
     assert job.is_finished()
     assert job.log.is_file() == log_is_writable

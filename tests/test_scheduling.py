@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -189,6 +190,5 @@ def test_a_submitted_jobs_name_holds_nothing_that_a_shell_reads(project, charact
 
 def test_snakemakes_conda_file_holds_every_pin(project):
     pins = (HOME / "envs/requirements.txt").read_text().splitlines()[1:]
-    assert yaml.safe_load(step_command.conda_file().read_text())["dependencies"][-1] == {
-        "pip": pins
-    }
+    environment = yaml.safe_load(Path(step_command.conda_env()).read_text())
+    assert environment["dependencies"][-1] == {"pip": pins}

@@ -130,7 +130,7 @@ def test_a_refactoring_in_a_moved_checkout_rebuilds_nothing(first_run, tmp_path)
     package = project.own_code()
     for path in [*package.rglob("*.py"), *package.parent.glob("rules/*.smk")]:
         text = path.read_text(encoding="utf-8").replace("STEP", "COMMAND")
-        path.write_text(text.replace("{log:q}", " {log:q}") + "# reworded\n", encoding="utf-8")
+        path.write_text(text.replace(" 2>&1", "  2>&1") + "# reworded\n", encoding="utf-8")
     assert not project.pending()
     assert "Nothing to be done" in project.snakemake("-n", "--workflow-profile", "none")
 

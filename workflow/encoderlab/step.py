@@ -1,13 +1,11 @@
 """Run one planned job. Every rule calls this, as `python -m encoderlab.step JOB.json`."""
 
 import argparse
-import atexit
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from encoderlab import files, memory, stopping
@@ -37,13 +35,10 @@ def main() -> None:
     """Run the job that the command line names, and report a user's mistake without a traceback."""
     parser = argparse.ArgumentParser(prog="python -m encoderlab.step", description=__doc__)
     parser.add_argument("job", type=Path, help=f"a file under {job_store.JOBS}")
-    parser.add_argument("--log", type=Path, help="copy all output to this file")
     parser.add_argument("--gpus", type=int, help="lease this many whole GPUs, and hide the others")
     parser.add_argument("--gpu-shares", type=int, default=0, help="1 leases a share of one GPU")
     parser.add_argument("--submitted", action="store_true", help="work offline, on SLURM's GPUs")
     options = parser.parse_args()
-    if options.log:
-        _copy_output_to(options.log)
     try:
         stopping.listen()
         memory.tune()
@@ -63,27 +58,6 @@ def main() -> None:
         if (message := explain(error)) is None:
             raise
         sys.exit(f"Error: {message}")
-
-
-def _copy_output_to(log: Path) -> None:
-    """Pass all output through `tee`, which outlasts a signal and a log that cannot be written."""
-    with suppress(OSError):
-        log.parent.mkdir(parents=True, exist_ok=True)
-    script = "trap '' TERM INT; exec tee -- \"$0\" >&2"
-    reader, writer = os.pipe()
-    tee = subprocess.Popen(["sh", "-c", script, log], stdin=reader)
-    os.dup2(writer, 1)
-    os.dup2(writer, 2)
-    os.close(reader)
-    os.close(writer)
-
-    @atexit.register
-    def wait_for_last_lines() -> None:
-        sys.stdout.flush()
-        for stream in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-        with suppress(subprocess.TimeoutExpired):  # a library's helper process may hold the pipe
-            tee.wait(timeout=1)
 
 
 def _run_once(job: Job, options: argparse.Namespace) -> None:

@@ -12,8 +12,8 @@ checkpoint generated_file:
 rule clean:
     """Read a task's files; in a crawl, remove markup, boilerplate and duplicates."""
     input:
-        unpack(job_of("clean")),
         downloads=input_of("clean", "downloads"),
+        after=input_of("clean", "after"),
     output:
         rows="results/work/cleaned/{key}/rows.jsonl",
         dropped="results/work/cleaned/{key}/dropped.jsonl",
@@ -27,17 +27,19 @@ rule clean:
         conda_env
     resources:
         mem_mb=1000,
+    params:
+        job=job_file,
     shell:
-        STEP + " {input.job:q} --log {log:q} --gpus 0"
+        f"{STEP} {{params.job:q}} --gpus 0 2>&1 | {TEE} {{log:q}}"
 
 
 use rule clean as label with:
     """Turn targets or listed names into spans."""
     input:
-        unpack(job_of("label")),
         rows=input_of("label", "rows"),
         training_rows=input_of("label", "training_rows"),
         downloads=input_of("label", "downloads"),
+        after=input_of("label", "after"),
     output:
         examples="results/work/labelled/{key}/examples.jsonl",
         dropped="results/work/labelled/{key}/dropped.jsonl",
@@ -49,8 +51,8 @@ use rule clean as label with:
 use rule clean as split with:
     """Cut examples into train, dev and test."""
     input:
-        unpack(job_of("split")),
         examples=input_of("split", "examples"),
+        after=input_of("split", "after"),
     output:
         train="results/work/splits/{key}/train.jsonl",
         dev="results/work/splits/{key}/dev.jsonl",
@@ -63,9 +65,9 @@ use rule clean as split with:
 use rule clean as audit with:
     """Put a task's splits under results/data and account for every row."""
     input:
-        unpack(job_of("audit")),
         ledgers=input_of("audit", "ledgers"),
         splits=input_of("audit", "splits"),
+        after=input_of("audit", "after"),
     output:
         audit="results/data/{key}/audit.json",
         dropped="results/data/{key}/dropped.jsonl",
@@ -80,9 +82,9 @@ use rule clean as audit with:
 use rule clean as audit_page with:
     """Show a task's audit, and how each model would read its texts."""
     input:
-        unpack(job_of("audit_page")),
         audit=input_of("audit_page", "audit"),
         statistics=input_of("audit_page", "statistics"),
+        after=input_of("audit_page", "after"),
     output:
         page="results/data/{key}/audit.html",
     log:

@@ -4,7 +4,7 @@
 rule fetch:
     """Find or download one pinned file."""
     input:
-        unpack(job_of("fetch")),
+        after=input_of("fetch", "after"),
     output:
         receipt="results/work/sources/{key}/receipt.json",
     log:
@@ -15,14 +15,16 @@ rule fetch:
         conda_env
     resources:
         mem_mb=200,
+    params:
+        job=job_file,
     shell:
-        STEP + " {input.job:q} --log {log:q} --gpus 0"
+        f"{STEP} {{params.job:q}} --gpus 0 2>&1 | {TEE} {{log:q}}"
 
 
 use rule fetch as fetch_split with:
     """Save one split of a Hub data set."""
     input:
-        unpack(job_of("fetch_split")),
+        after=input_of("fetch_split", "after"),
     output:
         rows="results/work/datasets/{key}/rows.parquet",
     log:
@@ -35,7 +37,7 @@ use rule fetch as fetch_split with:
 use rule fetch as fetch_corpus with:
     """Copy a Hub data set's text to disk."""
     input:
-        unpack(job_of("fetch_corpus")),
+        after=input_of("fetch_corpus", "after"),
     output:
         manifest="results/work/corpora/{key}/corpus.json",
     log:
@@ -48,7 +50,7 @@ use rule fetch as fetch_corpus with:
 use rule fetch as fetch_encoder with:
     """Download a Hub model and record its commit."""
     input:
-        unpack(job_of("fetch_encoder")),
+        after=input_of("fetch_encoder", "after"),
     output:
         commit="results/work/encoders/{key}/checkpoint.json",
     log:
@@ -61,7 +63,7 @@ use rule fetch as fetch_encoder with:
 use rule fetch as refetch with:
     """Download deleted files again, exactly as they were pinned."""
     input:
-        unpack(job_of("refetch")),
+        after=input_of("refetch", "after"),
     output:
         done="results/work/refetched/{key}/done.txt",
     log:

@@ -4,8 +4,8 @@
 rule word2vec:
     """Learn word vectors."""
     input:
-        unpack(job_of("word2vec")),
         text=input_of("word2vec", "text"),
+        after=input_of("word2vec", "after"),
     output:
         vectors="results/work/vectors/{key}/vectors.bin",
     log:
@@ -15,17 +15,19 @@ rule word2vec:
     threads: job_threads
     resources:
         **job_resources,
+    params:
+        job=job_file,
     shell:
-        STEP
-        + " {input.job:q} --log {log:q} --gpus {resources.gpu} --gpu-shares {resources.gpu_shares}"
+        f"{STEP} {{params.job:q}} --gpus {{resources.gpu}} --gpu-shares {{resources.gpu_shares}} "
+        f"2>&1 | {TEE} {{log:q}}"
 
 
 use rule word2vec as tokenizer with:
     """Train or extend a tokenizer."""
     input:
-        unpack(job_of("tokenizer")),
         text=input_of("tokenizer", "text"),
         base=input_of("tokenizer", "base"),
+        after=input_of("tokenizer", "after"),
     output:
         report="results/work/tokenizers/{key}/report.json",
         tokenizer="results/work/tokenizers/{key}/tokenizer.json",
@@ -37,9 +39,9 @@ use rule word2vec as tokenizer with:
 use rule word2vec as pack with:
     """Turn a corpus into token ids on disk."""
     input:
-        unpack(job_of("pack")),
         text=input_of("pack", "text"),
         tokenizer=input_of("pack", "tokenizer"),
+        after=input_of("pack", "after"),
     output:
         manifest="results/work/packed/{key}/tokens.json",
     log:
@@ -49,10 +51,10 @@ use rule word2vec as pack with:
 use rule word2vec as pretrain with:
     """Train a masked language model."""
     input:
-        unpack(job_of("pretrain")),
         tokens=input_of("pretrain", "tokens"),
         tokenizer=input_of("pretrain", "tokenizer"),
         base=input_of("pretrain", "base"),
+        after=input_of("pretrain", "after"),
     output:
         report="results/work/pretrained/{key}/report.json",
         curve="results/work/pretrained/{key}/curve.csv",
@@ -67,8 +69,8 @@ use rule word2vec as pretrain with:
 rule publish_vectors:
     """Put word vectors under results/vectors."""
     input:
-        unpack(job_of("publish_vectors")),
         source=input_of("publish_vectors", "source"),
+        after=input_of("publish_vectors", "after"),
     output:
         vectors="results/vectors/{key}/vectors.bin",
     log:
@@ -78,15 +80,17 @@ rule publish_vectors:
         conda_env
     resources:
         mem_mb=200,
+    params:
+        job=job_file,
     shell:
-        STEP + " {input.job:q} --log {log:q} --gpus 0"
+        f"{STEP} {{params.job:q}} --gpus 0 2>&1 | {TEE} {{log:q}}"
 
 
 use rule publish_vectors as publish_tokenizer with:
     """Put a tokenizer under results/tokenizers."""
     input:
-        unpack(job_of("publish_tokenizer")),
         source=input_of("publish_tokenizer", "source"),
+        after=input_of("publish_tokenizer", "after"),
     output:
         report="results/tokenizers/{key}/report.json",
         tokenizer="results/tokenizers/{key}/tokenizer.json",
@@ -99,8 +103,8 @@ use rule publish_vectors as publish_tokenizer with:
 use rule publish_vectors as publish_encoder with:
     """Put an encoder under results/encoders."""
     input:
-        unpack(job_of("publish_encoder")),
         source=input_of("publish_encoder", "source"),
+        after=input_of("publish_encoder", "after"),
     output:
         report="results/encoders/{key}/report.json",
         curve="results/encoders/{key}/curve.csv",

@@ -6,13 +6,12 @@ import sys
 sys.path.insert(0, str(workflow.current_basedir.join("..").abspath()))
 
 from encoderlab.pipeline.session.session import Session
+from encoderlab.pipeline.session.step_command import TEE, conda_env
 
 session = Session(workflow, config, checkpoints)
 
-# Gives the inputs `job`, a JSON file of the job's settings, and `after`, what it only waits for.
-job_of = session.job_inputs
-input_of = session.named_input
+input_of = session.named_input  # `after` is what a job only waits for
+job_file = session.job_file  # its settings, as .snakemake/encoderlab/jobs/RULE/KEY.json
 job_threads = session.resources.function("threads")
 job_resources = session.resources.functions()
-conda_env = session.conda_env
 STEP = session.step_command  # python -m encoderlab.step

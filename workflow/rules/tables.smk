@@ -4,9 +4,9 @@
 rule check:
     """Refuse a dev or test split without gold, and note what weakens a task's numbers."""
     input:
-        unpack(job_of("check")),
         splits=input_of("check", "splits"),
         ledgers=input_of("check", "ledgers"),
+        after=input_of("check", "after"),
     output:
         findings="results/work/checks/{key}/findings.jsonl",
     log:
@@ -18,16 +18,18 @@ rule check:
         conda_env
     resources:
         mem_mb=1000,
+    params:
+        job=job_file,
     shell:
-        STEP + " {input.job:q} --log {log:q} --gpus 0"
+        f"{STEP} {{params.job:q}} --gpus 0 2>&1 | {TEE} {{log:q}}"
 
 
 use rule check as measure with:
     """Count the lengths, unknown tokens and inexpressible spans under one tokenizer."""
     input:
-        unpack(job_of("measure")),
         splits=input_of("measure", "splits"),
         encoder=input_of("measure", "encoder"),
+        after=input_of("measure", "after"),
     output:
         statistics="results/work/readings/{key}/reading.json",
     log:
@@ -40,12 +42,12 @@ use rule check as measure with:
 use rule check as table with:
     """Write one comparison as CSV, LaTeX, Markdown and a report with plots."""
     input:
-        unpack(job_of("table")),
         splits=input_of("table", "splits"),
         runs=input_of("table", "runs"),
         checks=input_of("table", "checks"),
         statistics=input_of("table", "statistics"),
         published=input_of("table", "published"),
+        after=input_of("table", "after"),
     output:
         csv="results/tables/{key}.csv",
         tex="results/tables/{key}.tex",

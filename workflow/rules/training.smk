@@ -4,11 +4,11 @@
 rule train:
     """Train one model at one length, seed and learning rate."""
     input:
-        unpack(job_of("train")),
         train=input_of("train", "train"),
         dev=input_of("train", "dev"),
         encoder=input_of("train", "encoder"),
         features=input_of("train", "features"),
+        after=input_of("train", "after"),
     output:
         trial="results/work/trials/{key}/trial.json",
         predictions="results/work/trials/{key}/dev-predictions.jsonl",
@@ -19,17 +19,19 @@ rule train:
     threads: job_threads
     resources:
         **job_resources,
+    params:
+        job=job_file,
     shell:
-        STEP
-        + " {input.job:q} --log {log:q} --gpus {resources.gpu} --gpu-shares {resources.gpu_shares}"
+        f"{STEP} {{params.job:q}} --gpus {{resources.gpu}} --gpu-shares {{resources.gpu_shares}} "
+        f"2>&1 | {TEE} {{log:q}}"
 
 
 use rule train as encode with:
     """Cache a frozen encoder's output for one split."""
     input:
-        unpack(job_of("encode")),
         examples=input_of("encode", "examples"),
         encoder=input_of("encode", "encoder"),
+        after=input_of("encode", "after"),
     output:
         manifest="results/work/features/{key}/features.json",
     log:
@@ -40,9 +42,9 @@ use rule train as encode with:
 use rule train as memorise with:
     """Build the baseline."""
     input:
-        unpack(job_of("memorise")),
         train=input_of("memorise", "train"),
         dev=input_of("memorise", "dev"),
+        after=input_of("memorise", "after"),
     output:
         trial="results/work/baselines/{key}/trial.json",
         predictions="results/work/baselines/{key}/dev-predictions.jsonl",
@@ -53,9 +55,9 @@ use rule train as memorise with:
 use rule train as retrain with:
     """Train a pruned trial again if it now wins."""
     input:
-        unpack(job_of("retrain")),
         trials=input_of("retrain", "trials"),
         trial_inputs=input_of("retrain", "trial_inputs"),
+        after=input_of("retrain", "after"),
     output:
         trials="results/work/retrained/{key}/trials.txt",
     log:
@@ -65,9 +67,9 @@ use rule train as retrain with:
 rule select:
     """Choose the learning rate on dev."""
     input:
-        unpack(job_of("select")),
         trials=input_of("select", "trials"),
         retrained=input_of("select", "retrained"),
+        after=input_of("select", "after"),
     output:
         selection="results/runs/{key}/selection.json",
         provenance="results/runs/{key}/provenance.json",
@@ -79,18 +81,20 @@ rule select:
         conda_env
     resources:
         mem_mb=500,
+    params:
+        job=job_file,
     shell:
-        STEP + " {input.job:q} --log {log:q} --gpus 0"
+        f"{STEP} {{params.job:q}} --gpus 0 2>&1 | {TEE} {{log:q}}"
 
 
 use rule train as test with:
     """Score one seed's chosen model on the test split."""
     input:
-        unpack(job_of("test")),
         selection=input_of("test", "selection"),
         examples=input_of("test", "examples"),
         encoder=input_of("test", "encoder"),
         features=input_of("test", "features"),
+        after=input_of("test", "after"),
     output:
         scores="results/runs/{key}/scores.json",
         predictions="results/runs/{key}/predictions.jsonl",

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from encoderlab import step
 from encoderlab.errors import explain
-from encoderlab.pipeline.job import NamedJob
+from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.session.backlog import Backlog
 from encoderlab.pipeline.stages.auditing import AuditPage
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say
 
 
-def finish(jobs: Iterable[NamedJob], backlog: Backlog) -> None:
+def finish(jobs: Iterable[Job], backlog: Backlog) -> None:
     """Write the pages and tables that failed jobs held up, and print the other tables' cautions."""
     failed = backlog.failed_logs
     for job in sorted(jobs, key=lambda job: (job.RULE, job.name)):

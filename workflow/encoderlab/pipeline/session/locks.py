@@ -5,6 +5,7 @@ the kernel's, which ends with its process.
 """
 
 import fcntl
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -14,7 +15,9 @@ from typing import IO
 
 from encoderlab.errors import InputError
 from encoderlab.pipeline import attempts, job_store
+from encoderlab.pipeline.job import NamedJob
 from encoderlab.pipeline.job_store import STATE
+from encoderlab.pipeline.stages import STAGES
 
 SNAKEMAKE_LOCKS = Path(".snakemake/locks")
 _HASHED_OUTPUT = re.compile(r"results/(work|runs)/.+-[0-9a-f]{10}/")
@@ -52,18 +55,20 @@ def _open() -> IO[bytes]:
 
 
 def _delete_stale_locks() -> None:
-    """Delete each lock that lists our job files as inputs, or the outputs of our jobs."""
-    locks: dict[Path, list[str]] = {}
-    for path in SNAKEMAKE_LOCKS.glob("*.lock"):
+    """Delete each lock that lists our clock among its inputs, or an output of our jobs."""
+    for path in list(SNAKEMAKE_LOCKS.glob("*.lock")):
         with suppress(OSError):  # it was released meanwhile, or is another user's
-            locks[path] = os.fsdecode(path.read_bytes()).splitlines()
-    own_files = {line for lines in locks.values() for line in lines if line.startswith(f"{STATE}/")}
-    outputs = set()
-    for line in own_files:
-        with suppress(InputError, OSError, ValueError):  # it is no job, or one of other code
-            job = job_store.read(Path(line))
-            outputs.add(job.patterns()[0].format(key=job.wildcard))
-    for path, lines in locks.items():
-        has_our_outputs = outputs.intersection(lines) or any(map(_HASHED_OUTPUT.match, lines))
-        if own_files.intersection(lines) or (".output." in path.name and has_our_outputs):
-            path.unlink(missing_ok=True)
+            lines = os.fsdecode(path.read_bytes()).splitlines()
+            has_our_output = path.name.endswith(".output.lock") and (
+                any(map(_HASHED_OUTPUT.match, lines)) or not set(lines).isdisjoint(_fixed_outputs())
+            )
+            if has_our_output or any(line.startswith(f"{STATE}/") for line in lines):
+                path.unlink()
+
+
+def _fixed_outputs() -> Iterator[str]:
+    """Yield the first output of each job with fixed paths that was ever planned here."""
+    for rule, stage in STAGES.items():
+        if issubclass(stage, NamedJob):
+            for path in (job_store.JOBS / rule).rglob("*.json"):
+                yield stage.patterns()[0].format(key=json.loads(path.read_bytes())["name"])

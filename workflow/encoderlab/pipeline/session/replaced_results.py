@@ -22,11 +22,11 @@ _TRAININGS = (Trial, Pretrain, TrainTokenizer, TrainVectors)
 class ReplacedResults:
     """This finds which of these jobs will overwrite a result that other code has written."""
 
-    def __init__(self, jobs: Iterable[NamedJob], backlog: Backlog) -> None:
+    def __init__(self, jobs: Iterable[Job], backlog: Backlog) -> None:
         code, self._backlog = Code.running().sha256, backlog
         replaced = [
             job
-            for job in sorted(jobs, key=_label)
+            for job in sorted((job for job in jobs if isinstance(job, NamedJob)), key=_label)
             if _files(job) and _read(job.stamp) != job.key and _read(_code_stamp(job)) != code
         ]
         # An audit's page is kept with the rest of its folder.

@@ -2,15 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 from encoderlab.config.schema import Cluster
 from encoderlab.errors import InputError, explain
-from encoderlab.pipeline import job_store
+from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.resources import demands, leases, slurm
 from encoderlab.pipeline.resources.placement import SHARES_PER_GPU
 from encoderlab.pipeline.resources.site import Site
@@ -33,15 +32,15 @@ def exit_on_mistake(unless: bool = False) -> Iterator[None]:
 class RuleResources:
     """This makes the functions for the `threads` and `resources` of rules that can be submitted."""
 
-    def __init__(self, call: SnakemakeCall, cluster: Cluster) -> None:
-        self._call, self._cluster, self._read_job = call, cluster, cache(job_store.read)
+    def __init__(self, call: SnakemakeCall, cluster: Cluster, jobs: Mapping[str, Job]) -> None:
+        self._call, self._cluster, self._jobs = call, cluster, jobs
 
     def function(self, name: str) -> Callable[..., Any]:
         """Return the function that gives a job's threads, or one of its resources."""
 
-        def amount(wildcards: Any, input: Any, attempt: int) -> Any:
+        def amount(wildcards: Any, rulename: str, attempt: int) -> Any:
+            job = self._jobs[self._call.first_output(rulename, wildcards)]
             with exit_on_mistake():
-                job = self._read_job(Path(input.job))
                 return getattr(demands.demand(job, self.site, attempt), name)
 
         return amount

@@ -3,7 +3,7 @@
 import atexit
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import chdir
 from functools import cache, cached_property
 from pathlib import Path
@@ -29,7 +29,7 @@ from encoderlab.pipeline.stages import STAGES
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say
 
-# A job that must run although its outputs exist gets this file as an input that is newer.
+# This input is newer than every output, so a job runs again unless it is marked `ancient`.
 CLOCK = job_store.STATE / "clock"
 
 
@@ -39,11 +39,10 @@ class Session:
     def __init__(self, workflow: Any, config: dict[str, Any], checkpoints: Any) -> None:
         self.generated_files: dict[str, str] = {}  # by the wildcard of their checkpoint
         self._checkpoints = checkpoints
-        self._named_jobs: list[NamedJob] = []
+        self._jobs: dict[str, Job] = {}  # by their first output
         self._has_started = False
         # Snakemake asks many times about each job, and must get the same answers.
-        self._job, self._inputs = cache(self._plan), cache(self._list_inputs)
-        self.conda_env = cache(lambda: str(step_command.conda_file()))
+        self._inputs = cache(self._list_inputs)
         with exit_on_mistake():
             self._call = call = SnakemakeCall(workflow)
             if call.is_module:
@@ -58,15 +57,13 @@ class Session:
             gpus.requested()
             self.planner = Planner(config, HOME, self._wait_for_generated)
         self._backlog = Backlog(self.planner)
-        self.resources = RuleResources(call, self.planner.catalogue.cluster)
+        self.resources = RuleResources(call, self.planner.catalogue.cluster, self._jobs)
         self.step_command = step_command.command(call.uses_conda, call.on_node)
 
-    def job_inputs(self, rule: str) -> Callable[[Any], dict[str, Any]]:
-        """Return an input function for a job's file, and for what the job only waits for."""
-        return lambda wildcards: {
-            "job": ancient(str(job_store.file_of(self._job(rule, wildcards.key)))),
-            "after": self._inputs(rule, wildcards.key).get("after", []),
-        }
+    def job_file(self, wildcards: Any, output: Any) -> str:
+        """Return the file of the job with these outputs, unless a checkpoint holds up its plan."""
+        job = self._jobs.get(output[0])
+        return str(job_store.file_of(job)) if job else "<not planned yet>"
 
     def named_input(self, rule: str, name: str) -> Callable[[Any], list[str]]:
         """Return an input function for the files that a job reads under this name."""
@@ -81,13 +78,13 @@ class Session:
                 slurm.check_paths([HOME, Path(), *self._call.configfiles])
                 if not (self._call.on_node or job_store.keep_existing.is_set()):  # no run is alive
                     slurm.refuse_if_jobs_are_left()
-            self._keep_replaced(self._named_jobs)
+            self._keep_replaced(self._jobs.values())
         self._has_started = True
 
     def finish(self) -> None:
         """Write what failed jobs held up, and repeat each table's cautions."""
         if not (self._call.on_node or self._call.was_stopped()):
-            closing.finish(self._named_jobs, Backlog(self.planner, self._call.failed_logs()))
+            closing.finish(self._jobs.values(), Backlog(self.planner, self._call.failed_logs()))
 
     @cached_property
     def _registration(self) -> IO[bytes] | None:
@@ -113,7 +110,6 @@ class Session:
             job = job_store.post(self.planner.view(stage, key, self._call.targets))
             if stage is Tabulate and not self._call.is_dry_run:
                 self._config.save(key)
-            self._named_jobs.append(job)
             if self._has_started:  # it has waited for a checkpoint
                 self._keep_replaced([job])
             return job
@@ -125,7 +121,9 @@ class Session:
         none, or Snakemake would rerun it after remaking one. Snakemake does not look at a job that
         follows one that will run, so a stale job's links to its neighbours cannot be `ancient`.
         """
-        job, call = self._job(rule, key), self._call
+        job, call = self._plan(rule, key), self._call
+        outputs = [path.format(key=key) for path in job.patterns()]
+        self._jobs[outputs[0]] = job
         is_named, is_finished = isinstance(job, NamedJob), job.is_finished()
         must_rerun = job.is_stale() or (is_named and not is_finished)
         if call.on_node:
@@ -133,16 +131,15 @@ class Session:
         if call.is_forced and not call.is_dry_run:
             kept_outputs.discard(job)
         if is_finished:
-            call.forget_provenance([path.format(key=job.wildcard) for path in job.patterns()])
+            call.forget_provenance(outputs)
         if is_finished and not (must_rerun or is_named or call.is_forced):
             return {}
-        after = prerequisites(job, self.planner) + ([CLOCK] if must_rerun else [])
 
         def marked(path: Path) -> str:
             is_stale_input = not is_finished and path.exists() and self._backlog.jobs(path)
             return str(path) if must_rerun or is_stale_input else ancient(str(path))
 
-        inputs = job.inputs() | {"after": after}
+        inputs = job.inputs() | {"after": [*prerequisites(job, self.planner), CLOCK]}
         return {name: list(map(marked, paths)) for name, paths in inputs.items()}
 
     def _wait_for_generated(self, path: Path) -> None:
@@ -152,7 +149,7 @@ class Session:
             self.generated_files[key] = str(path)
             self._checkpoints.generated_file.get(key=key)
 
-    def _keep_replaced(self, jobs: list[NamedJob]) -> None:
+    def _keep_replaced(self, jobs: Iterable[Job]) -> None:
         """Announce and keep the results of other code that these jobs will overwrite."""
         replaced = ReplacedResults(jobs, self._backlog)
         _announce(replaced.notice())
@@ -162,7 +159,7 @@ class Session:
         """Print what a real run would say at its start. Snakemake has left `workdir` by now."""
         with chdir(workdir):
             _announce(self.planner.obstacles())
-            _announce(ReplacedResults(self._named_jobs, self._backlog).notice())
+            _announce(ReplacedResults(self._jobs.values(), self._backlog).notice())
 
 
 def _announce(notice: str) -> None:

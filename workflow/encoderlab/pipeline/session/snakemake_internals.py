@@ -83,6 +83,10 @@ class SnakemakeCall:
         """Set a limit, since Snakemake does not look at what the machine really has."""
         self._workflow.register_resource(resource, amount)
 
+    def first_output(self, rule: str, wildcards: Any) -> str:
+        """Return a job's first output. A resource function gets only its rule's (module) name."""
+        return str(self._workflow.get_rule(rule).output[0].apply_wildcards(wildcards))
+
     def has_foreign_rule_for(self, path: Path) -> bool:
         """Return whether a rule that is not encoderlab's writes this file."""
         rules = (rule for rule in self._workflow.rules if rule.is_producer(str(path)))

@@ -11,6 +11,9 @@ from encoderlab import files
 from encoderlab.home import HOME, PACKAGE
 from encoderlab.pipeline.job_store import STATE
 
+# This `tee` outlasts a signal, and a log that it cannot write does not fail the job.
+TEE = """sh -c 'trap "" TERM INT; tee -- "$0" >&2 || true'"""
+
 
 def command(uses_conda: bool, on_node: bool) -> str:
     """Return `python -m encoderlab.step` for a rule's `shell`, with this copy of the package.
@@ -35,7 +38,7 @@ def link_package() -> None:
         _package_link().symlink_to(PACKAGE)
 
 
-def conda_file() -> Path:
+def conda_env(wildcards: object = None) -> str:
     """Write envs/encoderlab.yaml with its requirements spelled out, and return the path.
 
     Snakemake copies that file alone, and builds anew only when its text changes.
@@ -48,7 +51,7 @@ def conda_file() -> Path:
     path = STATE / "envs" / _digest("\n".join(lines)) / "encoderlab.yaml"
     if not path.is_file():
         files.write_lines(path, lines)
-    return path.absolute()
+    return str(path.absolute())
 
 
 def _package_link() -> Path:
