@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from encoderlab.pipeline.stages.table_jobs import PublishedFigure
 from markdown_it import MarkdownIt
 
 from encoderlab.report import cells, markdown

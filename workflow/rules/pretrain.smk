@@ -1,154 +1,117 @@
 # corpus -> word2vec; corpus -> tokenizer -> pack -> pretrain
 
 
-rule fetch_corpus:
-    """Copy a Hub data set's text to disk."""
-    input:
-        needs(FetchCorpus),
-    output:
-        FetchCorpus.patterns(),
-    log:
-        FetchCorpus.log_pattern(),
-    priority: 3
-    localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=2000,
-    params:
-        job=job_file(FetchCorpus),
-    shell:
-        LOCAL_STEP
-
-
 rule word2vec:
     """Learn word vectors."""
     input:
-        needs(TrainVectors),
+        text=input_of("word2vec", "text"),
+        after=input_of("word2vec", "after"),
     output:
-        TrainVectors.patterns(),
+        vectors="results/work/vectors/{key}/vectors.bin",
     log:
-        TrainVectors.log_pattern(),
+        "results/logs/word2vec/{key}.log",
     conda:
-        CONDA
-    threads: threads_of(TrainVectors)
+        conda_env
+    threads: job_threads
     resources:
-        **resources_of(TrainVectors),
+        **job_resources,
     params:
-        job=job_file(TrainVectors),
+        job=job_file,
     shell:
-        STEP
+        f"{STEP} {{params.job:q}} --gpus {{resources.gpu}} --gpu-shares {{resources.gpu_shares}} "
+        f"2>&1 | {TEE} {{log:q}}"
 
 
-rule tokenizer:
+use rule word2vec as tokenizer with:
     """Train or extend a tokenizer."""
     input:
-        needs(TrainTokenizer),
+        text=input_of("tokenizer", "text"),
+        base=input_of("tokenizer", "base"),
+        after=input_of("tokenizer", "after"),
     output:
-        TrainTokenizer.patterns(),
+        report="results/work/tokenizers/{key}/report.json",
+        tokenizer="results/work/tokenizers/{key}/tokenizer.json",
+        tokenizer_config="results/work/tokenizers/{key}/tokenizer_config.json",
     log:
-        TrainTokenizer.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(TrainTokenizer)
-    resources:
-        **resources_of(TrainTokenizer),
-    params:
-        job=job_file(TrainTokenizer),
-    shell:
-        STEP
+        "results/logs/tokenizer/{key}.log",
 
 
-rule pack:
+use rule word2vec as pack with:
     """Turn a corpus into token ids on disk."""
     input:
-        needs(Pack),
+        text=input_of("pack", "text"),
+        tokenizer=input_of("pack", "tokenizer"),
+        after=input_of("pack", "after"),
     output:
-        Pack.patterns(),
+        manifest="results/work/packed/{key}/tokens.json",
     log:
-        Pack.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(Pack)
-    resources:
-        **resources_of(Pack),
-    params:
-        job=job_file(Pack),
-    shell:
-        STEP
+        "results/logs/pack/{key}.log",
 
 
-rule pretrain:
+use rule word2vec as pretrain with:
     """Train a masked language model."""
     input:
-        needs(Pretrain),
+        tokens=input_of("pretrain", "tokens"),
+        tokenizer=input_of("pretrain", "tokenizer"),
+        base=input_of("pretrain", "base"),
+        after=input_of("pretrain", "after"),
     output:
-        Pretrain.patterns(),
+        report="results/work/pretrained/{key}/report.json",
+        curve="results/work/pretrained/{key}/curve.csv",
+        config="results/work/pretrained/{key}/config.json",
+        weights="results/work/pretrained/{key}/model.safetensors",
+        tokenizer="results/work/pretrained/{key}/tokenizer.json",
+        tokenizer_config="results/work/pretrained/{key}/tokenizer_config.json",
     log:
-        Pretrain.log_pattern(),
-    conda:
-        CONDA
-    threads: threads_of(Pretrain)
-    resources:
-        **resources_of(Pretrain),
-    params:
-        job=job_file(Pretrain),
-    shell:
-        STEP
+        "results/logs/pretrain/{key}.log",
 
 
 rule publish_vectors:
     """Put word vectors under results/vectors."""
     input:
-        needs(PublishVectors),
+        source=input_of("publish_vectors", "source"),
+        after=input_of("publish_vectors", "after"),
     output:
-        PublishVectors.patterns(),
+        vectors="results/vectors/{key}/vectors.bin",
     log:
-        PublishVectors.log_pattern(),
+        "results/logs/publish_vectors/{key}.log",
     localrule: True
     conda:
-        CONDA
+        conda_env
     resources:
         mem_mb=200,
     params:
-        job=job_file(PublishVectors),
+        job=job_file,
     shell:
-        LOCAL_STEP
+        f"{STEP} {{params.job:q}} --gpus 0 2>&1 | {TEE} {{log:q}}"
 
 
-rule publish_tokenizer:
+use rule publish_vectors as publish_tokenizer with:
     """Put a tokenizer under results/tokenizers."""
     input:
-        needs(PublishTokenizer),
+        source=input_of("publish_tokenizer", "source"),
+        after=input_of("publish_tokenizer", "after"),
     output:
-        PublishTokenizer.patterns(),
+        report="results/tokenizers/{key}/report.json",
+        tokenizer="results/tokenizers/{key}/tokenizer.json",
+        tokenizer_config="results/tokenizers/{key}/tokenizer_config.json",
     log:
-        PublishTokenizer.log_pattern(),
+        "results/logs/publish_tokenizer/{key}.log",
     localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=200,
-    params:
-        job=job_file(PublishTokenizer),
-    shell:
-        LOCAL_STEP
 
 
-rule publish_encoder:
+use rule publish_vectors as publish_encoder with:
     """Put an encoder under results/encoders."""
     input:
-        needs(PublishEncoder),
+        source=input_of("publish_encoder", "source"),
+        after=input_of("publish_encoder", "after"),
     output:
-        PublishEncoder.patterns(),
+        report="results/encoders/{key}/report.json",
+        curve="results/encoders/{key}/curve.csv",
+        config="results/encoders/{key}/config.json",
+        weights="results/encoders/{key}/model.safetensors",
+        tokenizer="results/encoders/{key}/tokenizer.json",
+        tokenizer_config="results/encoders/{key}/tokenizer_config.json",
     log:
-        PublishEncoder.log_pattern(),
+        "results/logs/publish_encoder/{key}.log",
     localrule: True
-    conda:
-        CONDA
-    resources:
-        mem_mb=200,
-    params:
-        job=job_file(PublishEncoder),
-    shell:
-        LOCAL_STEP

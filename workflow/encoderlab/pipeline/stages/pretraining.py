@@ -173,7 +173,7 @@ class Pretrain(ReadsCheckpoint):
         if site.with_gpus and self.processes > site.with_gpus.gpus:
             raise InputError(
                 f"encoders.{self.name}: 'processes' is {self.processes}, and a node has "
-                f"{site.with_gpus.gpus} GPUs for this run. Lower it, and raise 'nodes' on a cluster."
+                f"{site.with_gpus.gpus} GPUs for this run. Lower it, or use more 'nodes'."
             )
         seconds = flops / demands.FLOPS_PER_CORE / nodes
         return demands.transformer_work(site, memory, seconds, self.processes)._replace(nodes=nodes)
