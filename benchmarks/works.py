@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 import transformers
 import yaml
 
+from encoderlab import kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
-from encoderlab.data import corpora
 from encoderlab.downloads import hub_models
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.stages.pretraining import TrainTokenizer
-from encoderlab.scoring.metrics import score
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.spans import Span
 
@@ -190,7 +189,7 @@ class Predict(Work):
             Answer(spans=[Span(**{k: s[k] for k in Span.model_fields}) for s in row["spans"]])
             for row in map(json.loads, (folder / "out.txt").read_bytes().splitlines())
         ]
-        return score("spans", Example.read_all(folder / "test.jsonl"), found)["f1"]
+        return kinds.get("spans").score(Example.read_all(folder / "test.jsonl"), found)["f1"]
 
     def flop(self) -> float:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
@@ -221,7 +220,7 @@ class PretrainSmall(Work):
         """Each with its tokens."""
         tokenizer = transformers.AutoTokenizer.from_pretrained(self._tokenizer)
         [path] = (FOLDER / job_store.path_of(TrainTokenizer, "any").parent).glob("bench-*.json")
-        passages = corpora.passages(TrainTokenizer.read(path).text)
+        passages = TrainTokenizer.read(path).text.passages()
         lines = [line.strip() for text in passages for line in text.splitlines() if line.strip()]
         counts = (
             len(row) - 1

@@ -22,7 +22,7 @@ import yaml
 from snakemake.utils import update_config
 from typer.testing import CliRunner
 
-from encoderlab import step, stopping
+from encoderlab import kinds, step, stopping
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.cli.main import app
@@ -31,6 +31,7 @@ from encoderlab.nn import devices
 from encoderlab.nn.encoders.transformer import Transformer
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning.planner import Planner
+from encoderlab.pipeline.stages.downloading import refetches
 
 HOME = Path(__file__).parent.parent
 CPU = devices.find("cpu")
@@ -125,9 +126,10 @@ def sentences(count, seed=0):
 def transformer(folder, per_text=False, classes=0, **reading):
     """A checkpoint as a new model on the CPU would use it."""
     conventions = Conventions.of(Path(folder), folder, per_text)
-    return Transformer(
-        Checkpoint(folder=folder), InputSettings(**reading), conventions, CPU, "fp32", classes
-    )
+    settings = InputSettings(**reading)
+    token_level = kinds.get(settings.kind).token_level
+    checkpoint = Checkpoint(folder=folder)
+    return Transformer(checkpoint, settings, conventions, CPU, "fp32", token_level, classes)
 
 
 def jsonl(path):
@@ -226,8 +228,10 @@ class Project:
 
     def supply(self, job):
         """Runs, in this process, all that `job` needs."""
+        for again in refetches(job):
+            again.run()
         for path in job.needs():
-            if not path.exists() and (needed := self.job(path)):
+            if (needed := self.job(path)) and (not path.exists() or needed.is_stale()):
                 self.build(needed)
         return job
 

@@ -20,7 +20,13 @@ from encoderlab.config.schema import Source
 from encoderlab.downloads import hub_corpora, hub_datasets, hub_tasks, pinned_files, retry
 from encoderlab.downloads import hub_models as encoders
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.downloading import Fetch, FetchCorpus, FetchEncoder, FetchSplit
+from encoderlab.pipeline.stages.downloading import (
+    FetchCorpus,
+    FetchEncoder,
+    FetchSplit,
+    Refetch,
+    pinned,
+)
 from flaky_hub import FlakyHub
 
 FAULTS = [429, 503, 520, "drop", "cut"]
@@ -93,28 +99,30 @@ def forget():
 def source(hub):
     pin = hashlib.sha256(WEIGHTS.encode()).hexdigest()
     declared = Source(url=f"{hub.url}/org/name/resolve/main/model.safetensors", sha256=pin)
-    return pinned_files.obtain(
-        Fetch(name="a", path=Path("a"), pin=pin, source=declared)
-    ).read_text()
+    return pinned_files.obtain(Path("a"), declared, None).read_text()
 
 
 def encoder(_hub):
     [job] = FetchEncoder.of(Checkpoint(hub="org/name"))
-    encoders.fetch_encoder(job)
-    return (encoders.folder_of(encoders.pinned(job.checkpoint)) / "model.safetensors").read_text()
+    job.run()
+    return (encoders.folder_of(pinned(job.checkpoint)) / "model.safetensors").read_text()
 
 
 def task(_hub, split="train", dataset="org/name"):
-    hub_tasks.fetch_split(job := FetchSplit(name="t", dataset=dataset, split=split))
+    (job := FetchSplit(name="t", dataset=dataset, split=split)).run()
     return list(pd.read_parquet(job.output)["text"])
 
 
 CORPUS = FetchCorpus(name="c", dataset="org/name", column="text")
 
 
+def stored_passages():
+    return [text for shard in CORPUS.shards() for text in pd.read_parquet(shard)["text"]]
+
+
 def corpus(_hub):
-    hub_corpora.fetch_corpus(CORPUS)
-    return list(hub_corpora.passages(CORPUS))
+    CORPUS.run()
+    return stored_passages()
 
 
 WHOLE = {source: WEIGHTS, encoder: WEIGHTS, task: texts("old"), corpus: texts("old")}
@@ -137,7 +145,7 @@ def test_an_encoder_that_left_the_cache_is_fetched_again_with_retries(hub):
     encoder(hub)
     shutil.rmtree("cache")
     left = hub.fail("GET .*safetensors", 503)
-    folder = encoders.folder_of(encoders.pinned(Checkpoint(hub="org/name")))
+    folder = encoders.folder_of(pinned(Checkpoint(hub="org/name")))
     assert (folder / "model.safetensors").read_text() == WEIGHTS
     assert not left
 
@@ -329,7 +337,9 @@ def test_a_corpus_keeps_its_commit_when_it_resumes_and_when_it_is_fetched_again(
     hub.push(repository("new"))
     assert corpus(hub) == texts("old")
     (CORPUS.folder / "00001.parquet").unlink()
-    assert list(hub_corpora.passages(CORPUS)) == texts("old")
+    assert not CORPUS.has_files()
+    Refetch(name="c", fetch=CORPUS).run()
+    assert stored_passages() == texts("old")
 
 
 def test_another_commit_in_the_cache_never_stands_in(hub):
@@ -344,7 +354,8 @@ def test_a_stored_corpus_without_a_recorded_commit_is_not_fetched_again(hub):
     corpus(hub)
     shutil.rmtree(hub_datasets.COMMITS)
     hub.asked.clear()
-    assert list(hub_corpora.passages(CORPUS)) == texts("old")
+    assert CORPUS.has_files()
+    assert stored_passages() == texts("old")
     assert not hub.asked
     assert set(json.loads(CORPUS.output.read_bytes())) == {"shards", "size", "sha256", "position"}
 

@@ -142,6 +142,6 @@ def test_videberta_can_read_pyvis_words_and_the_caption_says_so(project):
 
 def test_the_syllables_of_a_segmented_word_share_its_token(project, segmenter):
     reading = {"language": "vi", "segmenter": "rdrsegmenter", "seq_len": 8}
-    cutter = transformer(checkpoint(project, phobert), **reading).cutter
+    cutter = transformer(checkpoint(project, phobert), **reading).windower
     [window] = cutter(Input(text="và Hà Nội .")).windows
     assert window.anchors.tolist() == [0, 1, 1, 2]

@@ -45,7 +45,7 @@ def test_t5_gives_the_states_of_its_encoder(project, tiny_bert):
     ours = transformer(folder, language="zh", seq_len=2000)
     whole = transformers.T5ForConditionalGeneration.from_pretrained(folder)
     expected = whole.encoder(torch.tensor([ours.tokenizer.encode("推荐西湖")])).last_hidden_state
-    found = ours.predict(ours.cutter(Input(text="推荐西湖")).windows)
+    found = ours.predict(ours.windower(Input(text="推荐西湖")).windows)
     torch.testing.assert_close(found, expected[:, 1:-1])
 
 
@@ -71,7 +71,7 @@ def test_a_decoder_is_known_by_its_files_as_by_its_behaviour(project, tiny_bert,
 @pytest.mark.parametrize(("language", "text"), [("vi", "phở ngon, Huế đẹp"), ("zh", "去西湖 a")])
 def test_a_decoder_reads_each_unit_at_its_last_token(project, language, text):
     ours = transformer(checkpoint("gpt2", byte_level_tokenizer()), language=language, seq_len=64)
-    cut = ours.cutter(Input(text=text))
+    cut = ours.windower(Input(text=text))
     [window] = cut.windows
     read = [ours.tokenizer.decode(window.ids[: anchor + 1]) for anchor in window.anchors]
     assert read == [text[: unit.end] for unit in cut.units]
@@ -81,7 +81,7 @@ def test_a_decoder_reads_each_unit_at_its_last_token(project, language, text):
 def test_a_decoder_gets_a_separator_in_a_pair(project):
     folder = checkpoint("gpt2", byte_level_tokenizer())
     ours = transformer(folder, language="vi", kind="classification", seq_len=64)
-    [window] = ours.cutter(Input(text="phở", text_pair="ngon")).windows
+    [window] = ours.windower(Input(text="phở", text_pair="ngon")).windows
     assert ours.tokenizer.decode(window.ids) == "phở<|end|>ngon"
 
 

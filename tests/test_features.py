@@ -6,8 +6,7 @@ import pytest
 import torch
 import transformers
 
-from encoderlab.methods import building
-from encoderlab.methods.neural import cut_examples
+from encoderlab.methods import network_training
 from encoderlab.nn.encoders.transformer import Transformer
 from encoderlab.text.examples import Example
 
@@ -34,11 +33,11 @@ def encoded(monkeypatch):
 def test_cached_features_are_those_of_the_plain_encoder(project, frozen, tiny_bert):
     trial = project.supply(project.study(frozen).trials()[0])
     examples = Example.read_all(trial.train)
-    tagger = building.build(trial, examples).train()
+    tagger = network_training.build(trial, examples).train()
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
     plain = transformers.AutoModel.from_pretrained(tiny_bert).eval()
-    cached = cut_examples(tagger, examples, trial.features["train"])
-    live = tagger.cut(examples)
+    cached = network_training.tokenize(tagger, examples, trial.features["train"].folder)
+    live = tagger.tokenize(examples)
     fresh = {
         window: features
         for shard in tagger.input.passes(live)
@@ -47,6 +46,7 @@ def test_cached_features_are_those_of_the_plain_encoder(project, frozen, tiny_be
     for example, stored, again in zip(examples, cached, live, strict=True):
         with torch.no_grad():
             expected = plain(**tokenizer(example.text, return_tensors="pt")).last_hidden_state
+        assert stored.units == again.units
         np.testing.assert_allclose(stored.windows[0].features, expected[0, 1:-1], atol=2e-3)
         np.testing.assert_array_equal(stored.windows[0].features, fresh[again.windows[0]])
 
@@ -72,6 +72,15 @@ def test_a_review_that_fits_several_lengths_is_encoded_once(project, frozen, enc
     assert {len(window.ids) for shard in encoded for window in shard} == {16}
 
 
+def test_trials_and_tests_over_cached_features_load_no_encoder(project, frozen, monkeypatch):
+    [run] = project.study(frozen, seq_lens=8).planner().table("x").runs
+    [trial], test = project.trials(), project.job(run.scores[0])
+    for job in [*trial.features.values(), test.features]:
+        project.build(job)
+    monkeypatch.setattr(Transformer, "__init__", None)
+    assert project.build(test).is_finished()
+
+
 def stored(job):
     return {path: path.read_bytes() for path in job.shared.folder.glob("*.f16")}
 
@@ -90,9 +99,10 @@ def test_encoding_resumes_from_the_last_whole_shard(project, frozen, encoded):
     assert (len(encoded), stored(job)) == (total - 3, whole)
 
 
-def test_deleted_features_are_made_again_by_the_trial_that_needs_them(project, frozen):
+def test_deleted_features_are_made_again_for_the_trial_that_needs_them(project, frozen):
     trial = project.supply(project.study(frozen).trials()[0])
     whole = stored(job := trial.features["train"])
     shutil.rmtree(job.shared.folder)
+    assert job.is_stale()
     project.build(trial)
     assert stored(job) == whole != {}

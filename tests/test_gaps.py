@@ -56,10 +56,7 @@ def test_a_failed_download_leaves_a_gap_that_the_next_run_fills(project, tiny_be
     jobs = project.pending()
     assert (jobs["fetch_encoder"], jobs["train"], jobs["table"], jobs["memorise"]) == (1, 1, 1, 0)
 
-    def fetch(job):
-        job.checkpoint.write(job.output)
-
-    monkeypatch.setattr("encoderlab.downloads.hub_models.fetch_encoder", fetch)
+    monkeypatch.setattr("encoderlab.downloads.hub_models.fetch", lambda checkpoint: checkpoint)
     monkeypatch.setattr("encoderlab.downloads.hub_models.folder_of", lambda _: tiny_bert)
     assert all(cell["value"] and "failure" not in cell for cell in project.table())
     assert "failed" not in written("md")

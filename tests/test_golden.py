@@ -9,15 +9,14 @@ import hashlib
 import pytest
 from gensim.models import KeyedVectors
 
-from encoderlab import step
+from encoderlab.pipeline.stages import STAGES
 from encoderlab.pipeline.stages.pretraining import PublishEncoder, PublishVectors
-from encoderlab.pretrain import packing
 from encoderlab.pretrain.encoder import PretrainingReport
 from encoderlab.runs.results import TrialResult
 
 
 def test_the_figures_below_belong_to_these_versions():
-    raised = {kind.__name__: kind.VERSION for kind in step.STAGES if kind.VERSION != 1}
+    raised = {kind.__name__: kind.VERSION for kind in STAGES.values() if kind.VERSION != 1}
     assert raised == {"Train": 4, "Audit": 3, "Tabulate": 3} | dict.fromkeys(
         ["Label", "Encode", "Fit", "Pretrain"], 2
     )
@@ -74,5 +73,5 @@ def test_pretraining_and_tuning(project, pooling, tuning):
     epochs = TrialResult.read(project.build(project.trials()[0]).output).outcome.epochs
     job = project.job(project.planner().pretrained(PublishEncoder, "e").needs()[0])
     losses = [PretrainingReport.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
-    assert hashlib.sha256(packing.tokens(job.tokens)).hexdigest()[:16] == "9a91c2e82ffaca92"
+    assert hashlib.sha256(job.tokens.token_ids()).hexdigest()[:16] == "9a91c2e82ffaca92"
     assert losses == pytest.approx([5.74, *tuning], rel=1e-2)

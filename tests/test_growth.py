@@ -4,7 +4,8 @@ import random
 import tracemalloc
 
 from encoderlab.config.input_settings import InputSettings
-from encoderlab.models import lookup, tfidf
+from encoderlab.models.lookup import LookupTagger
+from encoderlab.models.tfidf import TfidfClassifier
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import of_targets
 from encoderlab.text.spans import Span
@@ -15,7 +16,7 @@ def test_many_labels_take_about_the_memory_of_their_weights(tmp_path):
     texts = (" ".join(f"w{rng.randrange(3000)}" for _ in range(12)) for _ in range(900))
     examples = [Example(id="", text=text, label=str(n % 300)) for n, text in enumerate(texts)]
     tracemalloc.start()
-    tfidf.fit(examples, examples[:100], reading, 0, 2, tmp_path)
+    TfidfClassifier.fit(examples, examples[:100], reading, 0).save(tmp_path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * (tmp_path / "weights.safetensors").stat().st_size
@@ -26,5 +27,5 @@ def test_a_text_with_many_spans_compares_each_a_few_times(monkeypatch):
     monkeypatch.setattr(Span, "__eq__", lambda *both: compared.append(None) or real(*both))
     text = "Hanoi and hue . " * 200
     spans = of_targets(["Hanoi", "Hue"], text, "en")
-    lookup.memorise([Example(id="", text=text, spans=spans)], [], InputSettings(language="en"))
+    LookupTagger.fit([Example(id="", text=text, spans=spans)], [], InputSettings(language="en"), 0)
     assert len(spans) == 400 >= len(compared) / 2

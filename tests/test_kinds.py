@@ -106,7 +106,7 @@ def test_a_pair_reaches_the_encoder_as_its_own_tokenizer_would_send_it(tiny_bert
         ("西湖", "故宫" * 9),
         ("西湖" * 9, "故宫" * 9),
     ]:
-        [window] = ours.cutter(Input(text=pair[0], text_pair=pair[1])).windows
+        [window] = ours.windower(Input(text=pair[0], text_pair=pair[1])).windows
         batch = tokenizer(*pair, truncation=True, max_length=8 + 3, return_tensors="pt")
         torch.testing.assert_close(ours.outputs([window]), ours.network(**batch)[0][:, 1:-1])
 

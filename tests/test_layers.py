@@ -97,7 +97,7 @@ def test_confidences_are_the_probabilities_that_brute_force_gives(output, monkey
     shape = EmbeddingShape(entries=[], learned=1, width=6)
     described = {"reading": {"language": "zh"}, "layers": {"output": output}, "labels": ["A", "B"]}
     tagger, checked = Tagger(NetworkConfig(input="characters", table=shape, **described), CPU), 0
-    texts = tagger.cut([Input(text="字" * length) for length in LENGTHS])
+    texts = tagger.tokenize([Input(text="字" * length) for length in LENGTHS])
     for seed in range(4):
         tagger.output, scores = random_layer(type(tagger.output), seed)
         by_window = dict(zip(windows_of(texts), scores.numpy(), strict=True))

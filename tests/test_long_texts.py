@@ -72,7 +72,7 @@ def test_windows_hold_all_of_both_texts_and_each_has_the_prompt(project, tiny_be
             "".join(rng.sample(own, rng.randint(1, len(own))))
             for own in ["西湖故宫玛瑙寺黄果树瀑布鼓浪屿", "今天去了风景很好人太多门票不贵"]
         )
-        cut = ours.cutter(Input(text=first, text_pair=second))
+        cut = ours.windower(Input(text=first, text_pair=second))
         read = ["".join(ours.tokenizer.convert_ids_to_tokens(w.ids)) for w in cut.windows]
         firsts, seconds = zip(*(text.split("[SEP]") for text in read), strict=True)
         assert all(len(w.ids) <= 13 for w in cut.windows)

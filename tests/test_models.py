@@ -11,7 +11,7 @@ from gensim.models import KeyedVectors
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.methods.saved import open_model
+from encoderlab.methods import load_model
 from encoderlab.nn.windowing import windows_of
 from encoderlab.runs.results import TrialResult
 from encoderlab.text.examples import Input
@@ -72,8 +72,8 @@ def test_spans_past_a_truncation_count_as_missed(project, frozen):
 
 
 def test_scores_do_not_depend_on_the_batch(project, frozen):
-    tagger = open_model(Path(project.study(frozen).table()[0]["run"], "seed0/model")).eval()
-    texts = tagger.cut([Input(text="去西湖"), Input(text="今天去了黄果树瀑布")])
+    tagger = load_model(Path(project.study(frozen).table()[0]["run"], "seed0/model")).eval()
+    texts = tagger.tokenize([Input(text="去西湖"), Input(text="今天去了黄果树瀑布")])
     together = tagger.scores(texts)
     for window in (windows := windows_of(texts)):
         [window.features] = tagger.input.transformer.features([window])
@@ -90,9 +90,9 @@ def test_word_vectors_start_from_word2vec_and_move_only_if_tuned(project, is_fro
     )
     run = project.study({"encoder": "v", "frozen": is_frozen}).table()[0]["run"]
     stored = KeyedVectors.load_word2vec_format(project.trials()[0].vectors, binary=True)
-    tagger = open_model(Path(run, "seed0/model"))
+    tagger = load_model(Path(run, "seed0/model"))
     seen, unseen = (
-        tagger.input(windows_of(tagger.cut([Input(text="西湖"), Input(text="长城")])))[:, 0]
+        tagger.input(windows_of(tagger.tokenize([Input(text="西湖"), Input(text="长城")])))[:, 0]
         .detach()
         .numpy()
     )

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from encoderlab import kinds
 from encoderlab.scoring import significance
-from encoderlab.scoring.metrics import Measure, measures
+from encoderlab.scoring.metrics import SetMeasure
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.spans import Span
 
@@ -22,7 +23,7 @@ def systems(random, count, seeds, seed_noise, size=150, lead=0.0):
         right = skills > difficulty + own + random.normal(size=(seeds, size)) * 0.5
         slips = random.integers(2, size=(seeds, size))
         outcomes = np.where(right, 0, 1 + slips).tolist()
-        yield [Measure("f1", [(HIT, MISS, SWAP)[k] for k in row]) for row in outcomes]
+        yield [SetMeasure("f1", [(HIT, MISS, SWAP)[k] for k in row]) for row in outcomes]
 
 
 def true_f1(seed_noise):
@@ -55,7 +56,7 @@ def labelled(random, shares, skill, size):
     """A system knows an example's class with the chance `skill`, and otherwise guesses it."""
     gold, guess = random.choice(len(shares), (2, size), p=shares)
     found = np.where(random.random(size) < skill, gold, guess)
-    return Measure(
+    return SetMeasure(
         "macro", [({a}, {b}) for a, b in zip(gold.tolist(), found.tolist(), strict=True)]
     )
 
@@ -77,7 +78,7 @@ def test_macro_f1s_interval_covers_the_truth_for_classes_of_any_size(shares, siz
 
 
 def right_on(hits, size, formula="recall"):
-    return Measure(formula, [({n % 2}, {(n + (n >= hits)) % 2}) for n in range(size)])
+    return SetMeasure(formula, [({n % 2}, {(n + (n >= hits)) % 2}) for n in range(size)])
 
 
 @pytest.mark.parametrize("hits", [0, 29, 30])
@@ -103,7 +104,9 @@ def test_a_lead_of_a_few_examples_has_the_sign_tests_p_value(formula, seeds, siz
 
 
 def test_many_differing_examples_have_about_mcnemars_p_value():
-    first, second = (Measure("recall", [a] * 20 + [b] * 9) for a, b in [(HIT, MISS), (MISS, HIT)])
+    first, second = (
+        SetMeasure("recall", [a] * 20 + [b] * 9) for a, b in [(HIT, MISS), (MISS, HIT)]
+    )
     p_value = significance.p_values(significance.estimates([[first], [second]]))[1]
     assert p_value == pytest.approx(stats.binomtest(9, 29).pvalue, abs=0.015)
 
@@ -122,28 +125,28 @@ def test_the_interval_agrees_with_scipys_bootstrap(formula):
     ]
     theirs = stats.bootstrap(
         [np.arange(100)],
-        lambda picks: Measure(formula, [items[at] for at in picks]).value,
+        lambda picks: SetMeasure(formula, [items[at] for at in picks]).value,
         n_resamples=2000,
         method="percentile",
         rng=0,
     )
-    [ours] = significance.estimates([[Measure(formula, items)]])
+    [ours] = significance.estimates([[SetMeasure(formula, items)]])
     assert ours.interval() == pytest.approx(tuple(theirs.confidence_interval), abs=1)
 
 
-@pytest.mark.parametrize("count", [2, 3, 8])
-def test_the_correction_is_tukeys(count):
-    expected = stats.studentized_range.sf(2.5 * 2**0.5, count, np.inf)
-    assert significance._range_tail(2.5, count) == pytest.approx(expected, abs=1e-6)
+@pytest.mark.parametrize(("count", "critical"), [(2, 2.772), (3, 3.314), (8, 4.286)])
+def test_the_correction_agrees_with_the_printed_table_of_tukeys_range(count, critical):
+    assert significance._range_tail(critical / 2**0.5, count) == pytest.approx(0.05, abs=1e-4)
 
 
 def test_seen_and_unseen_spans_go_by_their_own_strings():
     lake, palace, both = (Span(start=a, end=b, label="X") for a, b in [(0, 2), (2, 4), (0, 4)])
     examples = [Example(id="", text="西湖故宫", spans=[lake, palace])] * 2
     answers = [Answer(spans=[lake, palace]), Answer(spans=[both])]
-    found = measures("spans", examples, answers, seen={"西湖"})
+    measures = kinds.get("spans").measures
+    found = measures(examples, answers, [Example(id="", text="西湖", spans=[lake])])
     assert (found["seen_f1"].value, found["unseen_f1"].value) == (pytest.approx(200 / 3), 50)
-    assert "unseen_f1" not in measures("spans", examples, answers, seen={"西湖", "故宫"})
+    assert "unseen_f1" not in measures(examples, answers, examples)
 
 
 @pytest.mark.parametrize("split", ["test", "dev"])

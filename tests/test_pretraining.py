@@ -79,9 +79,9 @@ def test_an_interrupted_run_equals_an_uninterrupted_one(project, declare, monkey
 
 def test_the_loss_at_chosen_positions_is_the_plain_masked_loss(project, declare):
     job = project.supply(declare())
-    tokenizer = packing.encoder_tokenizer(job.tokens)
-    model = initialisation.initial_model(job, tokenizer).eval()
-    batch = Blocks(packing.tokens(job.tokens), tokenizer, job.settings).masked(range(4), epoch=0)
+    tokenizer = packing.encoder_tokenizer(job.tokens.tokenizer)
+    model = initialisation.initial_model(job.name, job.settings, tokenizer).eval()
+    batch = Blocks(job.tokens.token_ids(), tokenizer, job.settings).masked(range(4), epoch=0)
     inputs, originals, chosen = map(torch.from_numpy, batch)
     plain = model(input_ids=inputs, labels=originals.masked_fill(~chosen, -100)).loss
     ours = (
@@ -93,12 +93,12 @@ def test_the_loss_at_chosen_positions_is_the_plain_masked_loss(project, declare)
 
 def test_blocks_are_shuffled_and_masked_afresh_and_held_out_ones_never_train(project, declare):
     job = project.supply(declare(batch_size=1))
-    tokenizer = packing.encoder_tokenizer(job.tokens)
-    blocks = Blocks(packing.tokens(job.tokens), tokenizer, job.settings)
+    tokenizer = packing.encoder_tokenizer(job.tokens.tokenizer)
+    blocks = Blocks(job.tokens.token_ids(), tokenizer, job.settings)
     steps = blocks.steps_per_epoch
     first, second = ([blocks.batch(e * steps + s)[0] for s in range(steps)] for e in (0, 1))
     assert first != second
-    assert sorted(first + blocks.held_out()) == list(range(len(packing.tokens(job.tokens)) // 30))
+    assert sorted(first + blocks.held_out()) == list(range(len(job.tokens.token_ids()) // 30))
     assert sorted(first) == sorted(second)
     draws = [blocks.masked(first, epoch) for epoch in range(20)]
     assert not np.array_equal(draws[0].chosen, draws[1].chosen)
@@ -118,22 +118,22 @@ def test_the_shuffle_is_a_permutation_at_any_size():
 
 def test_packing_resumes_by_shard(project, declare, monkeypatch, capsys):
     job = project.supply(declare()).tokens
-    whole = (job.folder / packing.ARRAY).read_bytes()
+    whole = (job.folder / packing.PACKED_TOKENS).read_bytes()
     shutil.rmtree(job.folder)
     monkeypatch.setattr(packing, "CHARACTERS_PER_SHARD", 1000)
-    real = packing.corpora.passages
+    real = type(job.text).passages
 
     def interrupted(text):
         yield from list(real(text))[:100]
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(packing.corpora, "passages", interrupted)
+        patch.setattr(type(job.text), "passages", interrupted)
         with pytest.raises(KeyboardInterrupt):
             project.build(job)
     project.build(job)
     assert "resuming after" in capsys.readouterr().err
-    assert (job.folder / packing.ARRAY).read_bytes() == whole
+    assert (job.folder / packing.PACKED_TOKENS).read_bytes() == whole
 
 
 def test_a_data_set_streams_up_to_its_limit(project, declare):
@@ -164,7 +164,7 @@ def test_a_data_set_is_fetched_once_and_resumes_by_shard(project, declare, monke
     project.build(job)
     shutil.rmtree("set")
     assert (job.folder / "00000.parquet").stat().st_ino == first
-    assert list(packing.corpora.passages(text)) == texts
+    assert list(text.passages()) == texts
 
 
 def test_a_roberta_for_2048_tokens_has_2050_positions(project, declare):

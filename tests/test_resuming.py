@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 import torch
 
-from encoderlab.methods import neural
+from encoderlab.kinds.base import Kind
 from encoderlab.nn.network import Network
 from encoderlab.nn.training import resuming
 from encoderlab.pipeline import job_store
@@ -36,9 +36,9 @@ def rebuilt(project, job, name):
 @pytest.mark.parametrize(
     ("owner", "name", "call", "resumed"),
     [
-        (Network, "loss", 9, "epoch 1 and 2 steps"),
+        (Network, "forward_loss", 9, "epoch 1 and 2 steps"),
         (torch.optim.AdamW, "step", 9, "epoch 1 and 3 steps"),
-        (neural, "score", 2, "epoch 1 and 6 steps"),
+        (Kind, "score", 2, "epoch 1 and 6 steps"),
     ],
     ids=["in a pass", "in an update", "on dev"],
 )
@@ -63,14 +63,14 @@ def test_a_trial_that_is_stopped_while_saving_finishes_first(project, tiny_bert)
 
 
 def test_checkpoints_go_by_the_clock_and_not_by_epochs(project, characters, monkeypatch):
-    written, now, real = [], [0.0], neural.score
+    written, now, real = [], [0.0], Kind.score
 
     def slow_dev(*arguments):
         now[0] += 250
         return real(*arguments)
 
     monkeypatch.setattr(resuming, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr(neural, "score", slow_dev)
+    monkeypatch.setattr(Kind, "score", slow_dev)
     monkeypatch.setattr(torch, "save", lambda *_: written.append(now[0]))
     project.build(project.study(characters, {"epochs": 7}).trials()[0])
     assert written == [750, 1500]
@@ -82,7 +82,7 @@ def test_a_killed_trial_goes_on_from_its_periodic_checkpoint(
     [job] = project.study(characters).trials()
     expected = rebuilt(project, job, "model/weights.safetensors")
     monkeypatch.setenv(resuming.INTERVAL, "0")
-    with interrupted(Network, "loss", 4, MemoryError):
+    with interrupted(Network, "forward_loss", 4, MemoryError):
         project.build(job)
     assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
     assert "resuming after epoch 0 and 3 steps" in capsys.readouterr().err
@@ -109,7 +109,7 @@ def test_stopped_pretraining_goes_on_from_its_step(
 def test_a_checkpoint_of_other_settings_is_never_resumed(project, characters, capsys):
     job, other = project.study(characters, {"learning_rates": [0.01, 0.02]}).trials()
     expected = rebuilt(project, job, "model/weights.safetensors")
-    with interrupted(Network, "loss", 9):
+    with interrupted(Network, "forward_loss", 9):
         project.build(other)
     shutil.copytree(other.folder, job.folder)
     assert (project.build(job).folder / "model/weights.safetensors").read_bytes() == expected
@@ -118,7 +118,7 @@ def test_a_checkpoint_of_other_settings_is_never_resumed(project, characters, ca
 
 def test_state_from_other_data_is_never_resumed(project, frozen, capsys):
     [job] = project.study(frozen).trials()
-    with interrupted(Network, "loss", 9):
+    with interrupted(Network, "forward_loss", 9):
         project.build(job)
     lines = job.train.read_bytes().splitlines(keepends=True)
     job.train.write_bytes(b"".join(reversed(lines)))

@@ -6,7 +6,7 @@ from seqeval.scheme import IOB2
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from encoderlab.scoring.metrics import score
+from encoderlab import kinds
 from encoderlab.text import units
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.spans import TARGET, Span
@@ -25,7 +25,7 @@ def test_scores_agree_with_strict_seqeval_even_on_invalid_tags(seed):
 
     examples = [Example(id="", text="字" * len(row), spans=spans(row)) for row in gold]
     named = [[[tags.names[tag] for tag in row] for row in rows] for rows in (gold, found)]
-    assert score("spans", examples, [Answer(spans=spans(row)) for row in found]) == {
+    assert kinds.get("spans").score(examples, [Answer(spans=spans(row)) for row in found]) == {
         name: pytest.approx(
             100 * getattr(metrics, f"{name}_score")(*named, mode="strict", scheme=IOB2)
         )
@@ -38,7 +38,9 @@ def test_classification_agrees_with_scikit_learn(seed):
     rng = random.Random(seed)
     gold, found = rng.choices("abc", k=30), rng.choices("bcd", k=30)
     examples = [Example(id="", text="", label=label) for label in gold]
-    assert score("classification", examples, [Answer(label=x) for x in found]) == pytest.approx(
+    assert kinds.get("classification").score(
+        examples, [Answer(label=x) for x in found]
+    ) == pytest.approx(
         {
             "f1": 100 * f1_score(gold, found, average="macro"),
             "accuracy": 100 * accuracy_score(gold, found),
@@ -62,7 +64,9 @@ def test_aspects_agree_with_scikit_learn(seed):
         return 100 * f1_score(marks[:30], marks[30:], average="micro")
 
     examples = [Example(id="", text="", aspects=row) for row in rows[:30]]
-    assert score("aspects", examples, [Answer(aspects=r) for r in rows[30:]]) == pytest.approx(
+    assert kinds.get("aspects").score(
+        examples, [Answer(aspects=r) for r in rows[30:]]
+    ) == pytest.approx(
         {
             "classification_f1": micro([{a + p for a, p in row.items() if p} for row in rows]),
             "detection_f1": micro([set(row) for row in rows]),
@@ -73,10 +77,10 @@ def test_aspects_agree_with_scikit_learn(seed):
 def test_string_f1_compares_each_reviews_set_of_targets():
     first, second = (Span(start=at, end=at + 2, label=TARGET) for at in (0, 2))
     examples = [Example(id="", text="西湖西湖", spans=[first, second])]
-    assert score("spans", examples, [Answer(spans=[second])]) == pytest.approx(
+    assert kinds.get("spans").score(examples, [Answer(spans=[second])]) == pytest.approx(
         {"f1": 200 / 3, "precision": 100, "recall": 50, "string_f1": 100}
     )
-    assert set(score("spans", examples, [Answer(spans=[])]).values()) == {0}
+    assert set(kinds.get("spans").score(examples, [Answer(spans=[])]).values()) == {0}
 
 
 def test_a_label_that_train_lacks_is_missed_and_audited(project, characters):

@@ -39,7 +39,7 @@ def test_a_model_of_words_reads_them_as_they_came(tiny_bert, monkeypatch):
     monkeypatch.setattr(tokenizer, "encode", lambda word, **_: read.append(word.strip()) or [7])
     monkeypatch.setattr(segmenters.WordSegmenter, "words", None)
     reading = InputSettings(language="vi", segmenter="rdrsegmenter", segmented=True, seq_len=8)
-    cut = tokenization.cutter_for(tokenizer, reading, Conventions())(
+    cut = tokenization.windower_for(tokenizer, reading, Conventions(), token_level=True)(
         Example(id="", text="ở Hà_Nội đẹp").unjoined()
     )
     assert read == ["ở", "Hà_Nội", "đẹp"]

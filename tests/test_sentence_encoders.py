@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from encoderlab.methods.saved import open_model
 from huggingface_hub import snapshot_download
 from sentence_transformers import SentenceTransformer
 
@@ -15,6 +14,7 @@ import encoderlab
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
+from encoderlab.methods import load_model
 from encoderlab.methods.validation import check_table
 from encoderlab.pipeline.stages.downloading import FetchEncoder
 from encoderlab.text.examples import Input
@@ -27,7 +27,7 @@ PROMPTED = {"prompts": {"query": "推荐 ", "document": "今天 "}, "default_pro
 
 def vectors(folder, texts):
     ours = transformer(folder, per_text=True, language="zh", kind="classification", seq_len=64)
-    return ours.predict([ours.cutter(Input(text=text)).windows[0] for text in texts])[:, 0]
+    return ours.predict([ours.windower(Input(text=text)).windows[0] for text in texts])[:, 0]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_classifier_reads_that_vector_and_its_export_gives_it_too(project, tin
     assert repeats_the_test(answers := encoderlab.load("out").predict(texts), cell["run"])
     theirs = SentenceTransformer("out", device="cpu").encode(texts, convert_to_tensor=True)
     with torch.no_grad():
-        shares = open_model(Path("out")).output(12**0.5 * theirs.clone()).softmax(1).amax(1)
+        shares = load_model(Path("out")).output(12**0.5 * theirs.clone()).softmax(1).amax(1)
     assert [answer["confidence"] for answer in answers] == pytest.approx(shares.tolist(), abs=5e-3)
 
 
@@ -129,8 +129,8 @@ def test_a_models_prompt_takes_the_place_of_the_cards(project, tiny_bert, prompt
     folder = sentence_encoder(tiny_bert)
     (folder / "README.md").write_text('Each input text should start with "推荐: ".', "utf-8")
     project.study({"encoder": str(folder), "prompt": prompt}, {"epochs": 1}, seq_lens=64)
-    model = open_model(project.build(labelled(project).trials()[0]).folder / "model")
-    [window] = model.cut([Input(text="西湖")])[0].windows
+    model = load_model(project.build(labelled(project).trials()[0]).folder / "model")
+    [window] = model.tokenize([Input(text="西湖")])[0].windows
     tokens = model.input.transformer.tokenizer.convert_ids_to_tokens(window.ids)
     assert "".join(tokens).replace("[UNK]", "") == read
 

@@ -91,13 +91,13 @@ def untrained(examples, lookup=False, seq_len=None):
     )
     for weights in picker.parameters():
         weights.data.normal_()
-    texts = picker.cut(examples)
-    return picker, texts, picker.lessons(examples, texts)
+    texts = picker.tokenize(examples)
+    return picker, texts, picker.targets(examples, texts)
 
 
 def slow_weights(picker, text):
     """Of each of the text's strings."""
-    [cut] = picker.cut([Input(text=text)])
+    [cut] = picker.tokenize([Input(text=text)])
     opening, inside, closing = picker(cut.windows)[0][0, :, :, 0].T.tolist()
     mentions, targets = {}, picker.description.targets
     for first, stop in combinations(range(len(text) + 1), 2):
@@ -128,7 +128,7 @@ ANY_NUMBER = [*ONE_EACH, example("西园"), example("园西湖", "园", "西湖"
 def test_the_loss_and_the_confidences_are_those_of_enumeration(examples):
     picker, texts, targets = untrained(examples)
     expected = 0
-    for one, guess in zip(examples, picker.answers(examples), strict=True):
+    for one, guess in zip(examples, picker.predict(examples), strict=True):
         weights, gold = slow_weights(picker, one.text), {s.of(one.text) for s in one.spans}
         expected -= math.log(slow_probabilities(picker, weights, 0)[frozenset(gold)])
         expected += 0.3 * math.log1p(sum(weights[string] for string in weights.keys() - gold))
@@ -141,20 +141,22 @@ def test_the_loss_and_the_confidences_are_those_of_enumeration(examples):
         if examples is ONE_EACH:
             assert frozenset(chosen) == max(sets, key=sets.get)
             assert len(chosen) == sum(map(one.text.count, set(chosen)))
-    assert picker.loss(windows_of(texts), targets).item() == pytest.approx(expected, rel=1e-4)
+    assert picker.forward_loss(windows_of(texts), targets).item() == pytest.approx(
+        expected, rel=1e-4
+    )
 
 
 def test_a_training_text_is_looked_up_as_if_it_had_been_left_out():
     others = [example("西湖园", "西湖"), example("园西湖", "园"), example("湖园园", "园")]
     for own in [example("园西湖西", "西湖"), example("西湖园", "湖园")]:
         picker, texts, targets = untrained([own, *others], lookup=True)
-        loss = picker.loss(texts[0].windows, targets[:1]).item()
+        loss = picker.forward_loss(texts[0].windows, targets[:1]).item()
         without, *_ = untrained(others, lookup=True)
         real = without.lookup.forward
         without.lookup.forward = lambda scores, found, gold, real=real: real(scores, found, None)
-        assert without.loss(texts[0].windows, targets[:1]).item() == pytest.approx(loss)
+        assert without.forward_loss(texts[0].windows, targets[:1]).item() == pytest.approx(loss)
         without.lookup = None
-        assert without.loss(texts[0].windows, targets[:1]).item() != pytest.approx(loss)
+        assert without.forward_loss(texts[0].windows, targets[:1]).item() != pytest.approx(loss)
     names = {"".join(n.units): (n.texts, n.hits["A"]) for n in picker.description.targets.names}
     assert names == {"西湖": (3, 1), "园": (4, 2), "湖园": (3, 1)}
 
@@ -170,9 +172,9 @@ def test_any_windows_give_a_finite_loss_and_spans_that_do_not_overlap(seed):
         ]
         examples.append(Example(id="", text=text, spans=spans))
     picker, texts, targets = untrained(examples, lookup=True, seq_len=4 + 3 * seed)
-    picker.loss(windows_of(texts), targets).backward()
+    picker.forward_loss(windows_of(texts), targets).backward()
     assert all(weights.grad.isfinite().all() for weights in picker.parameters())
-    for guess in picker.answers([*examples, Input(text=" ")]):
+    for guess in picker.predict([*examples, Input(text=" ")]):
         edges = [edge for span in guess.spans for edge in (span.start, span.end)]
         assert edges == sorted(edges)
         assert all(0 <= p <= 1 for p in [guess.confidence, *guess.parts])
@@ -181,7 +183,7 @@ def test_any_windows_give_a_finite_loss_and_spans_that_do_not_overlap(seed):
 def test_a_huge_text_has_a_choice_for_each_section(monkeypatch):
     picker, *_ = untrained(ONE_EACH)
     monkeypatch.setattr(gazetteer, "SECTION", 3000)
-    [guess] = picker.answers([Input(text=(text := "西" * 3000 + "湖" * 3000 + "园"))])
+    [guess] = picker.predict([Input(text=(text := "西" * 3000 + "湖" * 3000 + "园"))])
     assert [span.of(text)[0] for span in guess.spans if span.start % 3000 == 0] == list("西湖园")
     assert len(guess.parts) == len(guess.spans)
 

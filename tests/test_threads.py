@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from encoderlab.methods.saved import open_model
+from encoderlab.methods import load_model
 from encoderlab.nn.fast_cpu import threads
 from encoderlab.nn.windowing import windows_of
 from encoderlab.text.examples import Input
@@ -58,9 +58,9 @@ def test_scores_are_those_of_one_thread(project, frozen, cores, is_frozen, preci
     folder = project.build(project.trials()[0]).folder / "model"
 
     def scores(count):
-        model = open_model(folder)
+        model = load_model(folder)
         cores(count)
-        texts = model.cut([Input(text=row["text"]) for row in reviews(80, seed=1)])
+        texts = model.tokenize([Input(text=row["text"]) for row in reviews(80, seed=1)])
         found = model.scores(texts)
         return np.concatenate([found[window] for window in windows_of(texts)])
 

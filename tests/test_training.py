@@ -11,7 +11,7 @@ import torch
 
 from encoderlab import progress
 from encoderlab.errors import InputError
-from encoderlab.methods import neural
+from encoderlab.kinds.base import Kind
 from encoderlab.nn.fast_cpu import embedding_rows
 from encoderlab.nn.training import loop, resuming
 from encoderlab.nn.training.optimiser import rate_factor
@@ -38,7 +38,7 @@ def script_dev(monkeypatch, scores):
             raise KeyboardInterrupt
         return {"f1": f1}
 
-    monkeypatch.setattr(neural, "score", scripted)
+    monkeypatch.setattr(Kind, "score", scripted)
 
 
 @pytest.mark.parametrize("tuned", [False, True])
@@ -49,7 +49,7 @@ def test_an_interrupted_trial_equals_an_uninterrupted_one(
     project.build(job)
     expected = weights(job), outcome(job)
     shutil.rmtree(job.folder)
-    real, calls = neural.score, []
+    real, calls = Kind.score, []
 
     def interrupting(*arguments):
         calls.append(None)
@@ -57,7 +57,7 @@ def test_an_interrupted_trial_equals_an_uninterrupted_one(
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(neural, "score", interrupting)
+    monkeypatch.setattr(Kind, "score", interrupting)
     monkeypatch.setenv(resuming.INTERVAL, "0")
     with pytest.raises(KeyboardInterrupt):
         project.build(job)

@@ -14,6 +14,7 @@ from sklearn.metrics import f1_score
 import encoderlab
 from encoderlab.cli.predict import answer_file
 from encoderlab.errors import InputError
+from encoderlab.inference.model_location import locate
 from encoderlab.io import survey
 from encoderlab.text import examples
 from support import HOME, cli, command, jsonl, repeats_the_test, reviews, strings, workbook
@@ -153,7 +154,7 @@ def test_a_table_stands_for_its_best_model_on_dev(project, frozen, tiny_bert, mo
     cells = project.study(
         weak, {"epochs": 1, "learning_rates": 1e-6}, models=["m", "baseline"]
     ).table()
-    assert encoderlab.load("x").found.run == Path(cells[-1]["run"]).resolve()
+    assert locate(Path("x")).run == Path(cells[-1]["run"]).resolve()
     monkeypatch.chdir(project.folder.parent)
     table = project.folder / "results/tables/x.tex"
     assert len(encoderlab.load(table, model="m").predict(["西湖"])) == 1

@@ -11,11 +11,11 @@ from encoderlab.errors import excerpt
 from encoderlab.io.decoding import MAX_TEXT_CHARACTERS
 from encoderlab.text.examples import Aspects
 from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.tags import TAG
 from encoderlab.text.units import characters
 
 USUAL_SEPARATORS = "、，,;；|/"  # between the targets of one cell
 _UNLABELLED_SPAN_KEYS = {"start", "end", "text", "id", "confidence", "score"}
-TAG = re.compile(r"O|[BIES](-.+)?|[MLU]-.+")
 _PREFIXES = str.maketrans("MLU", "IES")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(r"""\[\s*["'].*\]$|\[\]$""", re.S)

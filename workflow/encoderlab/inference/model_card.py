@@ -9,7 +9,6 @@ from encoderlab.checkpoints import traits
 from encoderlab.inference.model_location import ModelLocation
 from encoderlab.models.base import ModelConfig
 from encoderlab.models.network_config import NetworkConfig
-from encoderlab.report.markdown import escape
 from encoderlab.runs.results import (
     PROVENANCE,
     SCORES,
@@ -19,6 +18,7 @@ from encoderlab.runs.results import (
     Selection,
 )
 from encoderlab.text.preparation import PREPARATION
+from encoderlab.text.wording import escape_markdown as escape
 
 _PLAIN_USE = {
     "AutoModelForSequenceClassification": '"text-classification", FOLDER, truncation=True',

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby, islice, zip_longest
 
-from encoderlab.data.parsing import TAG
 from encoderlab.errors import InputError
 from encoderlab.io.cells import Cells, Malformed, Parsed
 from encoderlab.io.decoding import MAX_TEXT_CHARACTERS, DataFile
 from encoderlab.io.roles import Roles
+from encoderlab.text.tags import TAG
 
 BLOCK_NUMBER = re.compile(r"#\d+")
 _COLUMN = re.compile(r"[^ \t\r\n]+")

@@ -15,6 +15,7 @@ from encoderlab.errors import InputError, nearest
 from encoderlab.io.headers import NAMES
 from encoderlab.io.roles import listed, plain
 from encoderlab.io.survey import Survey
+from encoderlab.text.tags import TAG
 
 KINDS: dict[str, str] = {
     "spans": "spans",
@@ -128,7 +129,7 @@ def holds(role: str, values: list[Any], texts: list[str]) -> bool:
     readers: dict[str, Callable[[Any, str], Any]] = {
         "spans": lambda value, text: parsing.spans(value, text, may_overlap=True),
         "aspects": lambda value, _: parsing.aspects(value),
-        "tags": lambda value, _: all(map(parsing.TAG.fullmatch, parsing.words(value, "tags"))),
+        "tags": lambda value, _: all(map(TAG.fullmatch, parsing.words(value, "tags"))),
     }
     filled = [pair for pair in zip(values, texts, strict=True) if pair[0] and pair[0] != "[]"]
     good = 0

@@ -1,36 +1,32 @@
 """Render result grids as Markdown tables, with columns that also line up in a terminal."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import regex
 from tabulate import tabulate
 
 from encoderlab.report.layout import Cell, Grid
+from encoderlab.text.wording import escape_markdown
 
 _RANK_STYLES = {"best": "**%s**", "second": "<ins>%s</ins>", None: "%s"}
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_ACTIVE = re.compile(r"[\\`*_\[\]|~$]|^[#+=-]|(?<=^\d)[.)]")
 _WIDE = regex.compile(r"[\p{East_Asian_Width=W}\p{East_Asian_Width=F}]")
-
-
-def escape(text: str) -> str:
-    return _ACTIVE.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
 
 
 def render(grids: Iterable[Grid]) -> Iterator[str]:
     for at, grid in enumerate(grids):
         first = grid.columns[0][0]
         headings = [name if group == first else f"{group} {name}" for group, name in grid.columns]
-        rows = [[escape(heading) for heading in [*grid.stubs, *headings]]]
-        rows += [[*map(escape, names), *map(_cell, figures)] for names, figures in grid.rows]
+        rows = [[escape_markdown(heading) for heading in [*grid.stubs, *headings]]]
+        rows += [
+            [*map(escape_markdown, names), *map(_cell, figures)] for names, figures in grid.rows
+        ]
         # tabulate counts a wide character as one column, so a NUL stands in for the second.
         header, *body = ([_WIDE.sub("\\g<0>\0", cell) for cell in row] for row in rows)
         alignment = ["left"] * len(grid.stubs) + ["right"] * len(grid.columns)
         table = tabulate(body, header, "pipe", colalign=alignment, disable_numparse=True)
         if at:
             yield ""
-        yield from [escape(grid.full_caption()), "", *table.replace("\0", "").splitlines()]
+        yield from [escape_markdown(grid.full_caption()), "", *table.replace("\0", "").splitlines()]
 
 
 def _cell(cell: Cell) -> str:

@@ -1,11 +1,14 @@
 """Convert spans to IOB2 tags and back."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from seqeval.scheme import IOB2, Tokens
 
 from encoderlab.text.spans import Span
 from encoderlab.text.units import Unit
+
+TAG = re.compile(r"O|[BIES](-.+)?|[MLU]-.+")  # in any of the usual schemes
 
 
 class TagSet:

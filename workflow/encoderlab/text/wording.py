@@ -1,4 +1,9 @@
-"""Words that agree with a number, for captions and messages."""
+"""Wording for captions, messages and model cards."""
+
+import re
+
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_ACTIVE = re.compile(r"[\\`*_\[\]|~$]|^[#+=-]|(?<=^\d)[.)]")
 
 
 def agreeing(count: int, singular: str, plural: str) -> str:
@@ -8,3 +13,7 @@ def agreeing(count: int, singular: str, plural: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {agreeing(count, noun, noun + 's')}"
+
+
+def escape_markdown(text: str) -> str:
+    return _ACTIVE.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
