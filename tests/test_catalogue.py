@@ -20,7 +20,7 @@ TASK = "{kind: spans, language: zh, files: a.csv"
         ("recipes: {r: {epochs: 0}}", "recipes.r.epochs: 0 is not valid here"),
         ("recipes: {r: {learning_rates: [fast]}}", "recipes.r.learning_rates: 'fast' is not"),
         ("recipes: {r: 3}", "recipes.r: 3 is not valid here. Write it as 'key: value'"),
-        (f"tasks: {{t: {TASK}, columns: {{txt: a}}}}}}", "tasks.t.columns.txt: unknown key. Did"),
+        (f"tasks: {{t: {TASK}, columns: {{txt: a}}}}}}", "'txt' is no column of spans. Did"),
         (f"tasks: {{t: {TASK}, train: b.csv}}}}", "tasks.t: 'train' cannot stand beside 'files'"),
         (f"tasks: {{t: {TASK}, split: [0.5, 0.1, 0.1]}}}}", "three shares that add up to 1"),
         (f"tasks: {{a/b: {TASK}}}}}", "tasks.a/b: this name becomes a file name"),

@@ -103,3 +103,26 @@ def test_a_tables_score_follows_from_the_written_predictions(project, characters
     assert 0 < float(cell["value"]) < 100
     expected = 200 * len(gold & found) / (len(gold) + len(found))
     assert float(cell["value"]) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_seqeval_finds_our_f1_in_the_bio_file_even_for_spans_inside_words(tmp_path, seed):
+    rng, text = random.Random(seed), "Hanoi-based firms love Hue's cafés"
+
+    def spans():
+        letters = [at for at, letter in enumerate(text) if letter != " "]
+        borders = sorted(rng.sample(letters[::3], 4))
+        pairs = zip(borders[::2], borders[1::2], strict=True)
+        return [Span(start=a, end=b + 1, label=rng.choice(["LOC", "ORG"])) for a, b in pairs]
+
+    examples = [Example(id="", text=text, spans=spans()) for _ in range(30)]
+    answers = [Answer(spans=rng.choice([spans(), example.spans])) for example in examples]
+    kinds.get("spans").write_predictions(tmp_path, examples, answers, "en")
+    ours = kinds.get("spans").score(examples, answers)["f1"] / 100
+    blocks = (tmp_path / "predictions.bio").read_text(encoding="utf-8").strip().split("\n\n")
+    rows = [[line.split("\t") for line in block.splitlines()] for block in blocks]
+    gold, found = ([[row[at] for row in own] for own in rows] for at in (1, 2))
+    assert {"".join(row[0] for row in own) for own in rows} == {text.replace(" ", "")}
+    assert metrics.f1_score(gold, found) == pytest.approx(ours)
+    report = (tmp_path / "seqeval.txt").read_text().splitlines()
+    assert next(line for line in report if "micro avg" in line).split()[4] == f"{ours:.4f}"

@@ -76,7 +76,7 @@ def test_only_what_was_wrong_trains_again_and_only_once(
     assert project.trials()[0].is_finished() != was_wrong
     new = project.table()[0]["run"]
     assert (new != old) == was_wrong
-    assert encoderlab.load(old).description
+    assert encoderlab.load(old).model.description
     shutil.rmtree("results/work")
     shutil.rmtree(".snakemake")
     assert str(project.planner().table("x").runs[0].selection.parent) == new

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from encoderlab import kinds
 from encoderlab.cli.init import Look
 from encoderlab.config.schema import Catalogue
 from encoderlab.io.archives import split_member
@@ -34,6 +35,7 @@ def draft(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
     """Yield the lines of a config with one task, and a table that compares models on it."""
     guess, key, language = found.guess, _yaml(name), found.language
     kind = KINDS[guess.answer]
+    token_level = kinds.get(kind).token_level
     yield "# A first comparison. docs/configuration.md describes every key."
     yield f"default: [{key}]"
     yield from ["", "tasks:", f"  {key}:", f"    kind: {kind}"]
@@ -52,7 +54,7 @@ def draft(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
     head = {"epochs": 12 if few else 8, "batch_size": 8 if few else 32 if some else 64}
     family = "bert" if language == "zh" else "xlmr"
     recipes: dict[str, Any]
-    if kind == "spans":
+    if token_level:
         models, recipes = ["baseline", "bilstm-crf", f"{family}-bilstm-crf"], {name: head}
         if language == "zh":
             models.append("best-zh-spans")
@@ -71,11 +73,11 @@ def draft(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
     yield _line("models", models, _VIETNAMESE_MODELS if language == "vi" else "")
     tokens = found.longest * (1 if language in UNSPACED_LANGUAGES else 1.5)
     yield _line("seq_lens", [128 if tokens <= 128 else 256], "tokens that a model sees at once")
-    if kind == "spans" and some:
+    if token_level and some:
         yield _line("seeds", [0, 1, 2])
     else:
         yield _line("seeds", [0], "[0, 1, 2] shows the spread over seeds")
-    if kind == "spans":
+    if token_level:
         yield _line("recipe", name)
 
 

@@ -57,8 +57,10 @@ def _check_task(task: Any, _catalogue: Catalogue) -> None:
     for name in kinds.KINDS:
         task.forbid(set(kinds.get(name).task_keys - kind.task_keys), f"needs 'kind: {name}'")
     roles = {role for shape in kind.shapes for role in shape}
-    for role in sorted(task.columns.keys() - roles):
-        raise ValueError(f"'{role}' is no column of {task.kind}. {nearest(role, roles)}")
+    if unknown := sorted(task.columns.keys() - roles):
+        raise ValueError(
+            f"'{unknown[0]}' is no column of {task.kind}. {nearest(unknown[0], roles)}"
+        )
     if not any(task.columns.keys() <= set(shape) for shape in kind.shapes):
         shapes = "; ".join(" and ".join(shape) for shape in kind.shapes)
         raise ValueError(f"'columns' mixes two forms of answer. Map one of these: {shapes}")

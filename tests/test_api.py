@@ -1,0 +1,62 @@
+"""Reading, training and scoring in Python, without Snakemake."""
+
+import re
+import subprocess
+import sys
+from ast import literal_eval
+from pathlib import Path
+
+import pytest
+
+import encoderlab
+from encoderlab.errors import InputError
+from support import HOME, jsonl, reviews
+
+TASK = {"kind": "spans", "language": "zh"}
+
+
+def test_the_manuals_tagger_learns_without_the_pipeline(project):
+    Path("data").symlink_to(HOME / "data")
+    page = (HOME / "docs/python.md").read_text(encoding="utf-8")
+    [code] = re.findall(r"```python\n(.*?)```", page, re.S)
+    guard = "import sys; sys.modules['snakemake'] = sys.modules['encoderlab.pipeline'] = None\n"
+    done = subprocess.run([sys.executable, "-c", guard + code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    scores, answers = map(literal_eval, done.stdout.splitlines())
+    assert scores["f1"] > 40
+    assert encoderlab.load("my-tagger").predict(["Tôi sống ở Hà Nội."]) == answers
+    assert sorted(path.name for path in Path().iterdir()) == ["data", "my-tagger"]
+
+
+@pytest.mark.parametrize("name", ["characters", "frozen", "baseline"])
+def test_a_script_gets_the_model_that_the_pipeline_gets(project, request, name):
+    keys = {"baseline": True} if name == "baseline" else request.getfixturevalue(name)
+    cell = project.study(keys, {"learning_rates": [1e-5, 0.02]}).table()[0]
+    project.prepare()
+    train, dev, test = (
+        encoderlab.read(f"results/data/t/{split}.jsonl", **TASK)
+        for split in ("train", "dev", "test")
+    )
+    model = encoderlab.train(train, dev, **TASK, **keys, **project.config["recipes"]["r"])
+    assert encoderlab.score(model, test, "spans")["f1"] == pytest.approx(
+        float(cell["value"]), abs=1e-4
+    )
+    model.save("saved")
+    found = encoderlab.load("saved").predict([example.text for example in test])
+    written = jsonl(f"{cell['run']}/seed0/predictions.jsonl")
+    assert [row["confidence"] for row in found] == [row["confidence"] for row in written]
+
+
+def test_mistakes_are_named(project, capsys):
+    project.write("a.jsonl", [*reviews(12), {"text": "风景很好", "target": "长城"}])
+    examples = encoderlab.read("a.jsonl", **TASK)
+    assert "1 rows are left out, first line 13 (target_not_in_text)" in capsys.readouterr().err
+    for keys, message in [
+        ({"encoder": "characters", "epoch": 1}, "epoch: unknown key"),
+        ({"encoder": "characters", "output": "crf", "kind": "aspects"}, "a CRF, which needs spans"),
+        ({"method": "basline"}, "Did you mean 'baseline'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            encoderlab.train(examples, examples, **TASK | keys)
+    with pytest.raises(InputError, match="`dev` has no examples"):
+        encoderlab.train(examples, [], **TASK, baseline=True)

@@ -1,0 +1,77 @@
+"""A toy kind of task: a number for each text, scored by its mean absolute error."""
+
+from statistics import fmean
+
+import numpy as np
+
+from encoderlab.data.reading import read_input
+from encoderlab.kinds.base import Kind
+from encoderlab.models.base import DESCRIPTION, SimpleConfig
+from encoderlab.scoring.metrics import SumMeasure
+from encoderlab.text.examples import Prediction
+
+
+class MeanConfig(SimpleConfig):
+    input: str = "mean"
+    mean: float
+
+
+class MeanBaseline:
+    def __init__(self, description):
+        self.description = description
+
+    @classmethod
+    def fit(cls, train, dev, reading, seed):
+        return cls(MeanConfig(language=reading.language, mean=fmean(e.rating for e in train)))
+
+    @classmethod
+    def load(cls, stored, folder):
+        return cls(MeanConfig(**stored))
+
+    def save(self, folder):
+        self.description.write(folder / DESCRIPTION)
+
+    def predict(self, inputs):
+        return [Prediction(rating=self.description.mean, confidence=1) for _ in inputs]
+
+
+class Rating(Kind):
+    noun, shapes = "rating", [("text", "rating")]
+    metrics, lower_is_better = {"mae": "MAE"}, frozenset({"mae"})
+    score_name, score_unit = "MAE", ""
+    baseline_input, baseline_title = "mean", "the mean rating"
+
+    def read(self, values, language, separator=None):
+        return read_input(values, language) | {"rating": float(values["rating"])}
+
+    def measures(self, examples, answers, train=()):
+        errors = [(abs(e.rating - a.rating), 1) for e, a in zip(examples, answers, strict=True)]
+        return {"mae": SumMeasure(lambda error, count: error / count, errors, (0, np.inf))}
+
+    def baseline(self):
+        return MeanBaseline
+
+    def network(self, layers):
+        from torch import nn
+
+        from encoderlab.nn.network import Network
+
+        class Regressor(Network):
+            def __init__(self, description, device, dropout=0.0):
+                super().__init__(description, device, dropout)
+                self.output = nn.Linear(self.context.width, 1)
+
+            def head(self, states, mask):
+                return self.output((states * mask[..., None]).sum(1))[:, 0]
+
+            def targets_of(self, answer, text):
+                return [np.float32([answer.rating])] * len(text.windows)
+
+            def loss(self, scores, targets, mask):
+                return (scores - self.device.send(np.concatenate(targets))).square().sum()
+
+            def decode(self, texts):
+                scores = self.scores(texts)
+                return [Prediction(rating=float(scores[t.windows[0]]), confidence=1) for t in texts]
+
+        return Regressor
