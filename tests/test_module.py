@@ -94,3 +94,10 @@ def test_a_file_that_no_rule_makes_leaves_the_dry_run_complete(project):
     planned = set(rules(host(project, "-n", "-p", snakefile=plain)))
     assert {"lab_clean", "lab_memorise", "lab_table", "paper"} <= planned
     assert "lab_generated_file" not in planned
+
+
+def test_a_mistake_found_after_the_checkpoint_ends_the_run_in_order(built):
+    write_rows(built, ROWS)
+    mistaken = EXAMPLE.replace('"files": "reviews.csv"', '"files": ["reviews.csv", "gone.csv"]')
+    assert "no file matches gone.csv" in host(built, snakefile=mistaken, fails=True)
+    assert not list(built.folder.glob(".snakemake/locks/*"))

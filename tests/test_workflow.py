@@ -90,6 +90,14 @@ def test_remaking_deleted_work_trains_no_finished_trial_again(built, deleted):
     assert (jobs["train"], jobs["memorise"], jobs["test"]) == (1, 0, 1)
 
 
+def test_deleted_side_files_are_made_again_only_for_an_unfinished_job(built):
+    for path in list(built.folder.rglob("*.f16")):
+        path.unlink()
+    assert not built.pending()
+    built.set(recipes={"r": {"learning_rates": [0.02, 0.01]}})
+    assert built.pending() == {"encode": 3, "train": 1, **ONE_CELL}
+
+
 def test_a_deleted_run_is_made_again_from_its_trials(built):
     shutil.rmtree(built.folder / built.cells()[-1]["run"])
     assert built.pending() == ONE_CELL
