@@ -4,8 +4,8 @@ import pytest
 
 import encoderlab
 from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.nn.encoders import tokenization
-from encoderlab.pipeline.stages.model_jobs import InputSettings
 from encoderlab.text import segmenters
 from encoderlab.text.examples import Example
 from support import cli, sentences, strings
@@ -39,7 +39,7 @@ def test_a_model_of_words_reads_them_as_they_came(tiny_bert, monkeypatch):
     monkeypatch.setattr(tokenizer, "encode", lambda word, **_: read.append(word.strip()) or [7])
     monkeypatch.setattr(segmenters.WordSegmenter, "words", None)
     reading = InputSettings(language="vi", segmenter="rdrsegmenter", segmented=True, seq_len=8)
-    cut = tokenization.cutter_for(tokenizer, reading, Conventions())(
+    cut = tokenization.windower_for(tokenizer, reading, Conventions(), token_level=True)(
         Example(id="", text="ở Hà_Nội đẹp").unjoined()
     )
     assert read == ["ở", "Hà_Nội", "đẹp"]

@@ -16,7 +16,7 @@ from encoderlab.pipeline.session import failure_messages, locks
 from encoderlab.pipeline.session.backlog import Backlog
 from encoderlab.pipeline.session.last_config import TableConfig
 from encoderlab.pipeline.stages.selecting import Select
-from encoderlab.pipeline.stages.tabulating import RunEntry
+from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
 from encoderlab.scoring.counts import selecting
 from encoderlab.scoring.outcomes import mean_dev

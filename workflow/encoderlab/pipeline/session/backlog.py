@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from encoderlab.data import gold_checks
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.planning.planner import Planner
@@ -54,7 +53,7 @@ class Backlog:
         for job in jobs.values():
             # The check of a task knows more about a failed split than that split's own job does.
             if isinstance(job, Check) and failed in self.jobs(*job.needs()):
-                message = gold_checks.without_examples(job) or message
+                message = job.empty_split_message() or message
         prefix = f"{jobs[failed].name}: " if failed in jobs else ""
         return Failure(message, log, failure_messages.shortened(message.removeprefix(prefix)))
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from encoderlab import files
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.planning.wording import counted
 from encoderlab.pipeline.session.backlog import Backlog
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Trial
 from encoderlab.runs.provenance import Code
+from encoderlab.text.wording import counted
 
 REPLACED = Path("results/replaced")
 _TRAININGS = (Trial, Pretrain, TrainTokenizer, TrainVectors)
