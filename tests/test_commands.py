@@ -82,7 +82,7 @@ def test_after_prune_nothing_is_stale_and_one_more_rate_trains_one_trial(project
 def test_a_pruned_trial_that_now_wins_is_trained_again_before_selecting(project, characters):
     project.study(characters, {"learning_rates": RATES}, split="dev").table()
     loser = project.trials()[0]
-    expected = loser.model_files()[0].read_bytes()
+    expected = (loser.folder / "model/weights.safetensors").read_bytes()
     list(prune.prune(dry_run=False))
     output = project.set(recipes={"r": {"learning_rates": RATES[:1]}}).snakemake(TABLE)
     assert re.findall(r"rule (\w+):", output) == [Retrain.RULE, "select", "table"]

@@ -152,7 +152,8 @@ def surroundings(job, whole=0, shares=0, submitted=False):
 def run_trials(project, together, *arguments, patches=None):
     """Run the trials through Snakemake as if on eight cores, and return what each noted."""
     package = project.own_code()
-    (package / "training/trial.py").write_text(NOTING_TRIAL)
+    with (package / "pipeline/stages/training.py").open("a") as module:
+        module.write(NOTING_TRIAL + "Train.run = train\n")
     patches = {
         "gpus": "def verify(index): pass",
         "site": "cpu_count = lambda: 8",

@@ -68,8 +68,8 @@ def built(project):
     for job in [*unfinished(planned[0], {}).values(), *planned]:
         for pattern in job.patterns():
             project.write(pattern.format(key=job.wildcard), "")
-        for path in job.model_files() if isinstance(job, Train | Fit) else []:
-            project.write(path, "")
+        if isinstance(job, Train | Fit):
+            project.write(job.folder / "model/model.json", "")
     for view in planned:
         project.write(view.stamp, view.key + "\n")
     return project

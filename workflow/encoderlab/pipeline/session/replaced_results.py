@@ -13,6 +13,7 @@ from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, Tra
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Trial
 from encoderlab.runs.provenance import Code
+from encoderlab.runs.table_index import index_of
 from encoderlab.text.wording import counted
 
 REPLACED = Path("results/replaced")
@@ -79,6 +80,8 @@ def _files(job: NamedJob) -> dict[str, Path]:
     found = {path.name: path for path in outputs if path.is_file()}
     if found and isinstance(job, Tabulate):
         found |= {f"plots/{plot.name}": plot for plot in job.plots.glob("*.pdf")}
+        if (index := index_of(job.path("csv"))).is_file():
+            found[index.name] = index
     elif found and isinstance(job, Audit):
         found |= {path.name: path for path in job.folder.glob("[!.]*") if path.is_file()}
     return found
