@@ -147,7 +147,13 @@ class Grid(Table):
     recipe = {"epochs": 20, "batch_size": 64, "learning_rates": [1e-3, 3e-3, 1e-2]}
 
     def theirs(self, settings: str) -> list[str]:
-        return peer("flair", "tagging.py", "grid", settings, self.shelf.encoder("bert-bilstm-crf"))
+        return peer(
+            "flair",
+            "tagging.py",
+            "grid",
+            settings,
+            self.shelf.encoder("bert-bilstm-crf"),
+        )
 
 
 class TuneEntities(Table):

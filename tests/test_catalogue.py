@@ -222,14 +222,16 @@ def test_a_misnamed_row_stops_its_own_table_only_and_a_run_names_what_it_inherit
     ],
 )
 def test_each_changed_built_in_is_named(config, line):
-    assert line in overrides.notice(yaml.safe_load(config), HOME / "config.yaml")
+    assert line in overrides.override_notice(yaml.safe_load(config), HOME / "config.yaml")
 
 
 def test_a_config_that_changes_no_built_in_gets_no_notice(project, characters):
     built_in = HOME / "config.yaml"
-    assert not overrides.notice(project.study(characters).set(default="x").config, built_in)
-    assert not overrides.notice(yaml.safe_load(built_in.read_bytes()), built_in)
-    assert not overrides.notice({"tables": {"baidu": {"seeds": 1}}}, None)
+    assert not overrides.override_notice(
+        project.study(characters).set(default="x").config, built_in
+    )
+    assert not overrides.override_notice(yaml.safe_load(built_in.read_bytes()), built_in)
+    assert not overrides.override_notice({"tables": {"baidu": {"seeds": 1}}}, None)
 
 
 @pytest.fixture
@@ -244,10 +246,12 @@ def shipped(project, monkeypatch):
 def test_a_suite_is_loaded_only_when_named_and_a_config_changes_it(project, shipped):
     project.set(tables={"extra": {"tasks": "sample-targets", "models": "bilstm-crf", "seeds": 7}})
     assert project.trials("extra")[0].schedule.epochs == 80
-    assert not overrides.notice(project.config, HOME / "config.yaml")
+    assert not overrides.override_notice(project.config, HOME / "config.yaml")
     [trial] = project.set(suites="more").trials("extra")
     assert (trial.schedule.epochs, trial.seed) == (2, 7)
-    assert "inherits recipe: brief." in overrides.notice(project.config, HOME / "config.yaml")
+    assert "inherits recipe: brief." in overrides.override_notice(
+        project.config, HOME / "config.yaml"
+    )
     assert "extra" not in project.set(tables={"extra": None}).planner().catalogue.tables
 
 

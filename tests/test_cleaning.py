@@ -1,6 +1,6 @@
 import pytest
 
-from encoderlab.text.markup import scrub
+from encoderlab.text.markup import clean_markup
 from support import strings
 
 
@@ -21,7 +21,7 @@ from support import strings
     ],
 )
 def test_dirt_is_removed(dirty, clean):
-    assert scrub(dirty) == clean
+    assert clean_markup(dirty) == clean
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_dirt_is_removed(dirty, clean):
     ],
 )
 def test_text_survives(text):
-    assert scrub(text) == text
+    assert clean_markup(text) == text
 
 
 def test_a_crawl_loses_empty_and_duplicate_reviews_with_their_lines(project):

@@ -13,7 +13,7 @@ from transformers.integrations import hub_kernels
 import encoderlab
 from encoderlab.errors import InputError, is_out_of_memory
 from encoderlab.nn import devices
-from encoderlab.nn.micro_batches import MOST_IN_TRAINING, MicroBatcher
+from encoderlab.nn.micro_batches import MAX_TRAINING_TOKENS, MicroBatcher
 from encoderlab.runs.results import TrialResult
 from support import HOME
 
@@ -95,7 +95,7 @@ def test_passes_follow_the_free_memory(cuda):
         return MicroBatcher.for_training(devices.find(), 2048, 110 * 10**6, 12 * 768).positions
 
     assert 1 == positions(1) < 2000 < positions(4) < positions(16) < positions(80)
-    assert positions(80) == MOST_IN_TRAINING
+    assert positions(80) == MAX_TRAINING_TOKENS
 
 
 def test_apples_gpu_is_taken_unless_gpus_are_turned_off(monkeypatch):

@@ -16,7 +16,7 @@ from encoderlab.errors import InputError
 from encoderlab.pipeline.resources import demands, gpus, leases
 from encoderlab.pipeline.resources.gpus import DEVICE
 from encoderlab.pipeline.resources.nvidia import VISIBLE, Usage
-from encoderlab.pipeline.resources.placement import Bound, Claim, place
+from encoderlab.pipeline.resources.placement import Claim, GpuLimit, place
 from encoderlab.pipeline.resources.site import Site
 from support import held, wait_for
 
@@ -388,7 +388,7 @@ def test_a_waiting_job_keeps_only_the_gpus_that_it_needs():
 
 
 def test_a_bound_holds_for_each_run_when_its_trials_are_scattered():
-    ours, theirs = ({"bound": Bound(run=run, gpus=2), "candidates": [A, B, C]} for run in "xy")
+    ours, theirs = ({"bound": GpuLimit(run=run, gpus=2), "candidates": [A, B, C]} for run in "xy")
     running = [claim(A, **ours), claim(B, **ours)]
     assert granted(claim(shared=False, **ours), running) is None
     assert granted(claim(**ours), running) == [A]

@@ -7,7 +7,7 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.lookup import LookupTagger
 from encoderlab.models.tfidf import TfidfClassifier
 from encoderlab.text.examples import Example
-from encoderlab.text.mentions import of_targets
+from encoderlab.text.mentions import find_targets
 from encoderlab.text.spans import Span
 
 
@@ -26,6 +26,6 @@ def test_a_text_with_many_spans_compares_each_a_few_times(monkeypatch):
     compared, real = [], Span.__eq__
     monkeypatch.setattr(Span, "__eq__", lambda *both: compared.append(None) or real(*both))
     text = "Hanoi and hue . " * 200
-    spans = of_targets(["Hanoi", "Hue"], text, "en")
+    spans = find_targets(["Hanoi", "Hue"], text, "en")
     LookupTagger.fit([Example(id="", text=text, spans=spans)], [], InputSettings(language="en"), 0)
     assert len(spans) == 400 >= len(compared) / 2

@@ -158,9 +158,9 @@ def test_each_context_layer_learns_what_a_unit_alone_cannot_tell(project, name):
 
 def test_batches_hold_every_window_once_with_little_padding():
     lengths = torch.randint(5, 100, (2000,), generator=torch.manual_seed(0)).tolist()
-    batches = batching.shuffled(lengths, 32, seed=0, epoch=0)
+    batches = batching.epoch_batches(lengths, 32, seed=0, epoch=0)
     assert sorted(index for batch in batches for index in batch) == list(range(2000))
     padded = sum(len(batch) * max(lengths[index] for index in batch) for batch in batches)
     assert padded < 1.1 * sum(lengths)
-    assert batches == batching.shuffled(lengths, 32, seed=0, epoch=0)
-    assert batches != batching.shuffled(lengths, 32, seed=0, epoch=1)
+    assert batches == batching.epoch_batches(lengths, 32, seed=0, epoch=0)
+    assert batches != batching.epoch_batches(lengths, 32, seed=0, epoch=1)

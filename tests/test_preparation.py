@@ -11,7 +11,7 @@ import encoderlab
 from encoderlab.errors import InputError
 from encoderlab.inference.preprocessing import prepare
 from encoderlab.text.examples import Input
-from encoderlab.text.markup import scrub
+from encoderlab.text.markup import clean_markup
 from encoderlab.text.preparation import PREPARATION, Preparation
 from families import byte_level_tokenizer, checkpoint
 from support import HOME, bare, cli, reviews, sentences, strings
@@ -37,7 +37,7 @@ def test_a_prepared_text_is_the_tasks_and_each_character_leads_back_to_its_own()
         raw = "".join(mark + "".join(rng.choices(NOISE, k=rng.randint(0, 3))) for mark in marks)
         raw = rng.choice(NOISE) + raw + rng.choice(["", "查看全部", " xem thêm"])
         question, edited = prepare(Input(text=raw), CRAWL, segmented=False)
-        assert question.text == scrub(raw, CRAWL.boilerplate)
+        assert question.text == clean_markup(raw, CRAWL.boilerplate)
         first, last = sorted(rng.choices(marks, k=2))
         found = edited.origin(question.text.index(first), question.text.index(last) + 1)
         assert found == (raw.index(first), raw.index(last) + 1)

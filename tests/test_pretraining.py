@@ -8,7 +8,7 @@ import transformers
 
 from encoderlab.downloads import hub_corpora
 from encoderlab.errors import InputError
-from encoderlab.nn.encoders.loading import positions
+from encoderlab.nn.encoders.loading import max_length
 from encoderlab.nn.training import resuming
 from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from encoderlab.pretrain import initialisation, masked_lm, packing
@@ -170,7 +170,7 @@ def test_a_data_set_is_fetched_once_and_resumes_by_shard(project, declare, monke
 def test_a_roberta_for_2048_tokens_has_2050_positions(project, declare):
     job = project.build(declare(block=2048, epochs=0))
     model = transformers.AutoModelForMaskedLM.from_pretrained(job.folder)
-    assert (model.config.max_position_embeddings, positions(model)) == (2050, 2048)
+    assert (model.config.max_position_embeddings, max_length(model)) == (2050, 2048)
     assert model(torch.full((1, 2048), 9)).logits.shape[1] == 2048
 
 

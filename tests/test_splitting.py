@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from encoderlab.data.split_repair import repaired
+from encoderlab.data.split_repair import repair_splits
 from encoderlab.data.splitting import split
 from encoderlab.errors import InputError
 from encoderlab.pipeline.planning import corrections
@@ -112,7 +112,7 @@ def test_texts_that_fill_in_a_template_reach_every_split_but_their_twins_do_not(
         label, code = rng.choice(["pay", "buy"]), "".join(rng.choices("bcdfghjklm", k=10))
         text = f"{template}Subject: {label} {code}"
         examples += [Example(id=str(n), text=twin, label=label) for twin in (text, text + "!")]
-    after = repaired(split(examples, {"train": 0.7, "dev": 0.1, "test": 0.2}))
+    after = repair_splits(split(examples, {"train": 0.7, "dev": 0.1, "test": 0.2}))
     assert [len(own) for own in after.values()] == [210, 30, 60]
     assert sum(len({example.id for example in own}) for own in after.values()) == 150
 
@@ -121,7 +121,7 @@ def test_one_wrong_label_does_not_make_many_twins_a_template():
     spam = "Win a prize today by calling our friendly team, who are waiting to hear from you now: "
     rows = [{"text": f"{spam}{n}", "label": "b" if n else "a"} for n in range(60)] + twinned(80)
     examples = [Example(id=str(at), **row) for at, row in enumerate(rows)]
-    after = repaired(split(examples, {"train": 0.7, "dev": 0.1, "test": 0.2}))
+    after = repair_splits(split(examples, {"train": 0.7, "dev": 0.1, "test": 0.2}))
     assert sum(any(spam in example.text for example in own) for own in after.values()) == 1
 
 
@@ -135,13 +135,13 @@ def test_a_repair_loses_no_row_and_gives_each_split_each_class_that_it_can():
             for n in range(size)
         ]
         before = split(examples, {"train": 0.7, "dev": 0.15, "test": 0.15})
-        after = repaired(before)
+        after = repair_splits(before)
         assert sorted(e.id for own in after.values() for e in own) == sorted(e.id for e in examples)
         assert list(map(len, after.values())) == list(map(len, before.values()))
         for least, name in enumerate(["train", "test", "dev"], 1):
             wanted = {str(label) for label, size in enumerate(sizes) if size >= least}
             assert {example.label for example in after[name]} >= wanted
-        assert repaired(after) == after
+        assert repair_splits(after) == after
 
 
 def test_texts_that_are_all_twins_cannot_be_split(project):

@@ -39,9 +39,10 @@ def test_sums_marginals_and_gradients_are_those_of_enumeration(allowed, spread):
     each = [priors[:, min(len(s), 2)] + real[:, s].sum(1) for s in every_subset(range(5))]
     expected = torch.stack(each).logsumexp(0)
     [shares] = torch.autograd.grad(expected.sum(), real)
-    padded = torch.nn.functional.pad(real, (2, 1), value=subsets.ABSENT)
+    padded = torch.nn.functional.pad(real, (2, 1), value=subsets.PADDING_SCORE)
     torch.testing.assert_close(
-        found := subsets.log_sums(padded, priors, several=bool(priors[0, 2].isfinite())), expected
+        found := subsets.log_partitions(padded, priors, several=bool(priors[0, 2].isfinite())),
+        expected,
     )
     torch.testing.assert_close(torch.autograd.grad(found.sum(), real)[0], shares)
     torch.testing.assert_close(subsets.marginals(padded, priors)[1][:, 2:-1], shares)
@@ -51,7 +52,7 @@ def test_sums_marginals_and_gradients_are_those_of_enumeration(allowed, spread):
 def test_runs_are_one_string_exactly_if_they_spell_the_same_in_one_row(seed):
     rng = random.Random(seed)
     texts = ["".join(rng.choices("西湖园", k=rng.randint(1, 9))) for _ in range(4)]
-    codes = batching.stacked([candidates.codes(units.characters(text)) for text in texts])
+    codes = batching.pad_batch([candidates.unit_hashes(units.characters(text)) for text in texts])
     found = candidates.Candidates(codes, np.array(list(map(len, texts))), longest := 1 + seed)
 
     def spelled(places):
@@ -67,7 +68,7 @@ def test_runs_are_one_string_exactly_if_they_spell_the_same_in_one_row(seed):
         }
     )
     assert [strings[at] for at in found.string_of] == spelled(found.mentions)
-    assert found.keys.tolist() == [candidates.key_of(string) for _, string in strings]
+    assert found.keys.tolist() == [candidates.string_hash(string) for _, string in strings]
 
 
 def example(text, *targets):
@@ -182,7 +183,7 @@ def test_any_windows_give_a_finite_loss_and_spans_that_do_not_overlap(seed):
 
 def test_a_huge_text_has_a_choice_for_each_section(monkeypatch):
     picker, *_ = untrained(ONE_EACH)
-    monkeypatch.setattr(gazetteer, "SECTION", 3000)
+    monkeypatch.setattr(gazetteer, "MAX_SECTION_UNITS", 3000)
     [guess] = picker.predict([Input(text=(text := "西" * 3000 + "湖" * 3000 + "园"))])
     assert [span.of(text)[0] for span in guess.spans if span.start % 3000 == 0] == list("西湖园")
     assert len(guess.parts) == len(guess.spans)

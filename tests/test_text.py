@@ -4,10 +4,10 @@ import unicodedata
 import pytest
 
 from encoderlab.text import units
-from encoderlab.text.mentions import Mentions, without_overlaps
+from encoderlab.text.mentions import MentionFinder, without_overlaps
 from encoderlab.text.spans import Span
 from encoderlab.text.tags import TagSet
-from encoderlab.text.windows import frames
+from encoderlab.text.windows import window_ranges
 
 AWKWARD = [*"西湖很美，aB1 \n\u3000\u200b\ufeff\u2028", "👨‍👩‍👧", "e\u0302\u0301", "公园"]
 
@@ -32,13 +32,13 @@ def test_decomposed_text_has_the_same_units_and_its_own_offsets():
 
 
 def test_chinese_words_come_from_jieba():
-    assert [unit.text for unit in units.words_of("zh")("我爱 西湖")] == ["我", "爱", "西湖"]
+    assert [unit.text for unit in units.word_splitter("zh")("我爱 西湖")] == ["我", "爱", "西湖"]
 
 
 def test_windows_are_full_overlap_and_own_each_position_once():
     for size in (4, 5, 16, 50):
         for length in range(200):
-            found = frames(length, size)
+            found = window_ranges(length, size)
             assert [at for frame in found for at in frame.owned] == list(range(length))
             assert all(len(frame.seen) == min(size, length) for frame in found)
             for seen, owned in found:
@@ -47,7 +47,7 @@ def test_windows_are_full_overlap_and_own_each_position_once():
 
 
 def test_truncation_keeps_the_first_window():
-    assert frames(30, 8, truncate=True) == [(range(8), range(8))]
+    assert window_ranges(30, 8, truncate=True) == [(range(8), range(8))]
 
 
 def test_tags_and_spans_round_trip():
@@ -80,10 +80,10 @@ def test_mentions_agree_with_a_plain_search():
                 if text[at : at + length] in names and all(free[at : at + length]):
                     free[at : at + length] = [False] * length
                     expected.append((at, at + length))
-        found = without_overlaps(Mentions(dict.fromkeys(names, "T"), "zh").find(text))
+        found = without_overlaps(MentionFinder(dict.fromkeys(names, "T"), "zh").find(text))
         assert [(span.start, span.end) for span in found] == sorted(expected)
 
 
 def test_a_mention_in_a_spaced_language_is_whole_words():
-    found = Mentions({"art": "T"}, "en").find("start the art tour")
+    found = MentionFinder({"art": "T"}, "en").find("start the art tour")
     assert [(span.start, span.end) for span in found] == [(10, 13)]

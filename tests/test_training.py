@@ -14,7 +14,7 @@ from encoderlab.errors import InputError
 from encoderlab.kinds.base import Kind
 from encoderlab.nn.fast_cpu import embedding_rows
 from encoderlab.nn.training import loop, resuming
-from encoderlab.nn.training.optimiser import rate_factor
+from encoderlab.nn.training.optimiser import learning_rate_factor
 from encoderlab.runs.results import RunProvenance, Selection, TrialResult
 from encoderlab.runs.selection import choose
 from encoderlab.scoring.outcomes import Outcome
@@ -160,7 +160,7 @@ def git_commit():
 
 
 def test_the_rate_rises_and_then_falls():
-    factors = [rate_factor(step, 8, warmup=0.25) for step in range(8)]
+    factors = [learning_rate_factor(step, 8, warmup=0.25) for step in range(8)]
     assert factors == pytest.approx([1 / 2, 1, 1, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6])
 
 

@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("--submitted", action="store_true", help="work offline, on SLURM's GPUs")
     options = parser.parse_args()
     try:
-        stopping.listen()
+        stopping.install_signal_handlers()
         memory.tune()
         job = job_store.read(options.job)
         if isinstance(job, Train) and job.tunes_transformer:

@@ -19,7 +19,7 @@ class _Request:
 _request = _Request()
 
 
-def listen() -> None:
+def install_signal_handlers() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: request())
 
@@ -31,7 +31,7 @@ def request() -> None:
         _raise_if_requested()
 
 
-def withdraw() -> None:
+def clear_request() -> None:
     """Clear a handled request to stop, so that the process can go on to other work."""
     _request.made = False
 

@@ -34,7 +34,7 @@ class Conventions(Record):
 
 
 def require_standard_code(folder: Path, name: object) -> None:
-    if own := traits.own_class(folder):
+    if own := traits.remote_code_class(folder):
         raise InputError(
             f"The encoder {name} needs its own code ({own}), and encoderlab runs none. The class "
             "that transformers has for its model_type would compute something else. Name a "

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from encoderlab.checkpoints.traits import settings
+from encoderlab.checkpoints.traits import read_json
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 
@@ -24,7 +24,7 @@ _POOLING_FLAGS: dict[str, Pooling] = {  # older versions' keys, in order of conc
 _PROMPT_IN_CARD = re.compile(r'text should start with "(\w+: )"')  # E5 states it nowhere else
 
 
-class Dense(Record):
+class DenseLayer(Record):
     folder: str
     width: int
     tanh: bool
@@ -33,7 +33,7 @@ class Dense(Record):
 class SentenceEncoder(Record):
     pooling: list[Pooling]  # the vectors of several modes are concatenated
     pools_prompt: bool = True
-    dense: list[Dense] = []
+    dense: list[DenseLayer] = []
     normalised: bool = False
     lower_case: bool = False
     dimensions: int | None = None  # the vector is truncated to this size
@@ -58,7 +58,7 @@ def read(folder: Path, name: object) -> SentenceEncoder:
     kinds = [kind for kind, _ in modules]
     if not re.fullmatch("Transformer Pooling( Dense)*( Normalize)?", " ".join(kinds)):
         raise _unsupported(name, f"its modules are {', '.join(kinds)}")
-    if not (pooling := settings(folder / modules[1][1] / "config.json")):
+    if not (pooling := read_json(folder / modules[1][1] / "config.json")):
         raise _unsupported(name, f"it lacks {modules[1][1]}/config.json")
     flagged = [mode for flag, mode in _POOLING_FLAGS.items() if pooling.get(flag)]
     modes: Any = pooling.get("pooling_mode") or flagged or "mean"
@@ -70,8 +70,8 @@ def read(folder: Path, name: object) -> SentenceEncoder:
         pools_prompt=pooling.get("include_prompt", True),
         dense=[_dense(folder, path, name) for kind, path in modules if kind == "Dense"],
         normalised="Normalize" in kinds,
-        lower_case=settings(folder / SETTINGS).get("do_lower_case", False),
-        dimensions=settings(folder / PROMPTS).get("truncate_dim"),
+        lower_case=read_json(folder / SETTINGS).get("do_lower_case", False),
+        dimensions=read_json(folder / PROMPTS).get("truncate_dim"),
     )
 
 
@@ -81,7 +81,7 @@ def prompt(folder: Path) -> str:
     A query prompt is used only if documents have a prompt too. Otherwise it is an instruction for
     retrieval, and the encoder was trained to read other texts without a prefix.
     """
-    config = settings(folder / PROMPTS)
+    config = read_json(folder / PROMPTS)
     prompts = {name.lower(): text for name, text in (config.get("prompts") or {}).items() if text}
     names = [(config.get("default_prompt_name") or "").lower(), "classification"]
     if prompts.keys() & {"document", "passage"}:
@@ -96,7 +96,7 @@ def prompt(folder: Path) -> str:
 def _modules(folder: Path) -> list[tuple[str, str]]:
     """Return each module's class and subfolder. A class of another package keeps its full name."""
     modules = []
-    for module in settings(folder / MODULES):
+    for module in read_json(folder / MODULES):
         kind, path = module["type"], module["path"]
         if not re.fullmatch(r"[\w-]*", path):
             raise InputError(f"{folder / MODULES} names '{path}'. Name a folder beside that file.")
@@ -105,14 +105,14 @@ def _modules(folder: Path) -> list[tuple[str, str]]:
     return modules
 
 
-def _dense(folder: Path, path: str, name: object) -> Dense:
-    config = settings(folder / path / "config.json")
+def _dense(folder: Path, path: str, name: object) -> DenseLayer:
+    config = read_json(folder / path / "config.json")
     if not (config and any((folder / path / weights).is_file() for weights in WEIGHTS)):
         raise _unsupported(name, f"{path} lacks its config.json or its weights")
     activation = config.get("activation_function", "Tanh").rpartition(".")[2]
     if activation not in ("Tanh", "Identity") or config.get("use_residual"):
         raise _unsupported(name, f"{path} is more than a linear layer with an optional tanh")
-    return Dense(folder=path, width=config["out_features"], tanh=activation == "Tanh")
+    return DenseLayer(folder=path, width=config["out_features"], tanh=activation == "Tanh")
 
 
 def _unsupported(name: object, reason: str) -> InputError:

@@ -20,7 +20,7 @@ _CLASSIFIERS = ("ForSequenceClassification", "ForTokenClassification", "ForMulti
 _ORIGINALS = ("bert", "roberta", "xlmroberta")  # families that never needed code of their own
 
 
-def settings(path: Path) -> Any:
+def read_json(path: Path) -> Any:
     """Return the content of one of a checkpoint's JSON files, or {} if it has no such file."""
     try:
         return json.loads(path.read_bytes()) if path.is_file() else {}
@@ -28,13 +28,13 @@ def settings(path: Path) -> Any:
         raise InputError(f"{path} is no valid JSON ({error}). Get that file again.") from None
 
 
-def own_class(folder: Path) -> str | None:
+def remote_code_class(folder: Path) -> str | None:
     """Return the name of the remote-code class that the checkpoint needs, or None.
 
     Some architectures were added to transformers later, and their checkpoints still name the
     original code. These are recognised by an AutoConfig and classes named after `model_type`.
     """
-    config = settings(folder / "config.json")
+    config = read_json(folder / "config.json")
     named = {k: v for k, v in config.get("auto_map", {}).items() if k.startswith("AutoModel")}
     family = "".join(filter(str.isalnum, config.get("model_type", "")))
     for name in named.values():
@@ -46,7 +46,7 @@ def own_class(folder: Path) -> str | None:
 
 def is_decoder(folder: Path) -> bool:
     """Return whether attention is causal, so that each token sees only those to its left."""
-    config = settings(folder / "config.json")
+    config = read_json(folder / "config.json")
     if config.get("use_bidirectional_attention") or config.get("is_causal") is False:
         return False
     if config.get("is_decoder") or config.get("causal"):
@@ -66,7 +66,7 @@ def is_decoder(folder: Path) -> bool:
 
 def has_classifier(folder: Path) -> bool:
     """Return whether the checkpoint was saved with a fine-tuned classification head."""
-    return _is_saved_as(settings(folder / "config.json"), *_CLASSIFIERS)
+    return _is_saved_as(read_json(folder / "config.json"), *_CLASSIFIERS)
 
 
 def sentencepiece_file(folder: Path) -> Path | None:
@@ -78,9 +78,9 @@ def sentencepiece_file(folder: Path) -> Path | None:
 
 def lacks_prefix_space(folder: Path) -> bool:
     """Return whether tokenizer_config.json sets `add_prefix_space` but tokenizer.json does not."""
-    if not settings(folder / "tokenizer_config.json").get("add_prefix_space"):
+    if not read_json(folder / "tokenizer_config.json").get("add_prefix_space"):
         return False
-    pre_tokenizer = settings(folder / "tokenizer.json").get("pre_tokenizer") or {}
+    pre_tokenizer = read_json(folder / "tokenizer.json").get("pre_tokenizer") or {}
     # If ByteLevel is not the first step (as in Qwen), it would add a space before every piece.
     first = (pre_tokenizer.get("pretokenizers") or [pre_tokenizer])[0]
     return first.get("type") == "ByteLevel" and not first["add_prefix_space"]

@@ -16,9 +16,9 @@ from encoderlab.io.roles import listed
 from encoderlab.io.survey import Survey, named_file, survey
 from encoderlab.kinds import detection
 from encoderlab.kinds.detection import DetectedColumns
-from encoderlab.text.markup import scrub
+from encoderlab.text.markup import clean_markup
 from encoderlab.text.segmented import looks_segmented
-from encoderlab.text.units import smallest_units_of
+from encoderlab.text.units import unit_splitter
 
 FEWEST_ROWS = 10
 _SIBLINGS = {"dev": ["dev", "valid", "validation", "val"], "test": ["test"]}
@@ -64,7 +64,7 @@ def look(paths: list[str], given: Mapping[str, str], language: str | None) -> Lo
             _check(found, guess, language, bool(patterns))
     else:
         _check(first, guess, language, False)
-    lengths = [len(smallest_units_of(language)(text[:2000])) for text in every]
+    lengths = [len(unit_splitter(language)(text[:2000])) for text in every]
     habits = dict(_habits(first, guess, every, language))
     if "files" in splits and _has_row_per_target(first, guess):
         habits["merge"] = True, "a text has a row for each target; remove this if annotators differ"
@@ -187,6 +187,6 @@ def _habits(
         yield "keep_empty", (True, reason)
     if language == "vi" and looks_segmented(texts):
         yield "segmented", (True, "words come joined, as in Hà_Nội")
-    marked = sum(scrub(text) != " ".join(text.split()) for text in texts)
+    marked = sum(clean_markup(text) != " ".join(text.split()) for text in texts)
     if marked > len(texts) / 100 and guess.answer not in ("spans", "tags"):
         yield "clean", (True, "it looks like a crawl: drop markup, links and duplicates")

@@ -21,7 +21,7 @@ _UNKNOWN_LANGUAGE = "not recognised; any code of a language with spaces will do"
 _VIETNAMESE_MODELS = "bamibert and phobert are built in too"
 
 
-def name_for(paths: list[str], catalogue: Catalogue) -> str:
+def task_name(paths: list[str], catalogue: Catalogue) -> str:
     """Name the task after its file, or the folder of several files, avoiding built-in names."""
     files = {split_member(path)[0] for path in paths}
     first = Path(min(files)).absolute()
@@ -31,7 +31,7 @@ def name_for(paths: list[str], catalogue: Catalogue) -> str:
     return f"my-{name}" if is_taken else name
 
 
-def draft(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
+def config_lines(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
     """Yield the lines of a config with one task, and a table that compares models on it."""
     guess, key, language = found.guess, _yaml(name), found.language
     kind = KINDS[guess.answer]

@@ -65,8 +65,11 @@ def init(
     given = _columns(text, pair, target=target, label=label, spans=spans, aspects=aspects)
     found = init.look(files, given, _language(language))
     catalogue = validate(yaml.safe_load((HOME / "config.yaml").read_bytes()))
-    name = init_config.name_for(files, catalogue)
-    lines, path = list(init_config.draft(found, name, catalogue)), output or Path(f"{name}.yaml")
+    name = init_config.task_name(files, catalogue)
+    lines, path = (
+        list(init_config.config_lines(found, name, catalogue)),
+        output or Path(f"{name}.yaml"),
+    )
     if str(path) != "-" and path.exists():
         raise InputError(f"{path} exists. Delete it, or name another file with -o.")
     print("\n".join(lines))

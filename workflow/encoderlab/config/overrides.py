@@ -11,7 +11,7 @@ from encoderlab.config import suites
 _LONGEST_VALUE = 100  # characters
 
 
-def notice(given: Mapping[str, Any], catalogue: Path | None) -> str:
+def override_notice(given: Mapping[str, Any], catalogue: Path | None) -> str:
     """Return a message that lists each overridden built-in entry and the keys that it inherits.
 
     `catalogue` is the file that the settings are merged into, if there is one.

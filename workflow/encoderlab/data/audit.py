@@ -12,7 +12,7 @@ from encoderlab.data.parsing import USUAL_SEPARATORS
 from encoderlab.data.rows import Dropped, FileRead, Ledger, Row
 from encoderlab.files import Record
 from encoderlab.text.examples import Example
-from encoderlab.text.mentions import of_targets
+from encoderlab.text.mentions import find_targets
 from encoderlab.text.segmented import looks_segmented
 
 SHOWN = 10  # cases of each kind
@@ -95,7 +95,7 @@ def _leaks(
     """The exact ones and the near ones, for each pair of splits."""
     texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
     exact, near = {}, {}
-    for shared in near_duplicates.between(texts):
+    for shared in near_duplicates.between_splits(texts):
         pair = f"{shared.earlier}-{shared.later}"
         exact[pair] = [Leak(splits=pair, text=t, earlier=t, similarity=1) for t in shared.equal]
         near[pair] = [Leak(splits=pair, **twin._asdict()) for twin in shared.near]
@@ -105,7 +105,7 @@ def _leaks(
 def _absent_targets(ledgers: Sequence[Ledger], dropped: list[Dropped], language: str) -> int:
     lost = {(row.file, row.line) for row in dropped if row.reason != "merged"}
     return sum(
-        not of_targets([target], row.text, language)
+        not find_targets([target], row.text, language)
         for ledger in ledgers
         for row in Row.read_all(ledger.rows)
         if len(row.targets) > 1 and (row.file, row.line) not in lost

@@ -26,7 +26,7 @@ def cautions(
 
 def _shared(splits: Splits) -> Iterator[str]:
     texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
-    for shared in near_duplicates.between(texts):
+    for shared in near_duplicates.between_splits(texts):
         earlier, later = shared.earlier, shared.later
         counts, total = Counter(texts[later]), len(texts[later])
         equal = sum(counts[text] for text in shared.equal)

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 
 from encoderlab.data.rows import Dropped, Row
 from encoderlab.files import Record
-from encoderlab.text.markup import scrub
-from encoderlab.text.segmented import spaced
+from encoderlab.text.markup import clean_markup
+from encoderlab.text.segmented import unjoin_syllables
 from encoderlab.text.spans import Span
 from encoderlab.text.units import has_units
 
@@ -31,7 +31,9 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
         row = _composed(raw) if settings.composed else raw
         row = _scrubbed(row, settings.boilerplate, spellings) if settings.crawl else row
         if settings.segmented:
-            row = row.unjoined().model_copy(update={"targets": list(map(spaced, row.targets))})
+            row = row.unjoined().model_copy(
+                update={"targets": list(map(unjoin_syllables, row.targets))}
+            )
         content = (row.text, row.text_pair, frozenset([*row.targets, *row.labels]))
         if not has_units(row.text):
             dropped.append(raw.dropped("empty_text"))
@@ -58,8 +60,8 @@ def _composed(row: Row) -> Row:
 
 def _scrubbed(row: Row, boilerplate: list[str], spellings: dict[str, str]) -> Row:
     """Sites serve one review with and without its line breaks; its first spacing is kept."""
-    text = scrub(row.text, boilerplate)
+    text = clean_markup(row.text, boilerplate)
     text = spellings.setdefault(text.replace(" ", ""), text)
-    targets = [target for target in map(scrub, row.targets) if target]
-    pair = row.text_pair and scrub(row.text_pair, boilerplate)
+    targets = [target for target in map(clean_markup, row.targets) if target]
+    pair = row.text_pair and clean_markup(row.text_pair, boilerplate)
     return row.model_copy(update={"text": text, "text_pair": pair, "targets": targets})

@@ -7,7 +7,7 @@ from itertools import combinations
 from encoderlab.config.schema import SplitName
 from encoderlab.data.rows import Ledger, Row
 from encoderlab.text.examples import Answer, Example, Input
-from encoderlab.text.mentions import of_targets, without_overlaps
+from encoderlab.text.mentions import find_targets, without_overlaps
 
 Answers = dict[str, Example]  # the different answers to one text, each by where it stands
 Text = tuple[str, str | None]
@@ -53,7 +53,7 @@ def text_of(question: Input) -> Text:
 
 def _as_examples(rows: list[Row], language: str) -> Iterator[tuple[str, Example]]:
     for row in rows:
-        spans = of_targets(row.targets, row.text, language) if row.spans is None else row.spans
+        spans = find_targets(row.targets, row.text, language) if row.spans is None else row.spans
         place = f"{row.file} {row.line}"
         yield place, Example(id=place, text=row.text, spans=without_overlaps(spans))
 

@@ -31,7 +31,7 @@ class NearDuplicate(NamedTuple):
     similarity: float
 
 
-class Shared(NamedTuple):
+class SplitOverlap(NamedTuple):
     """These texts of a later split have an exact or a near duplicate in an earlier split."""
 
     earlier: SplitName
@@ -40,22 +40,22 @@ class Shared(NamedTuple):
     near: list[NearDuplicate]
 
 
-def between(texts: Mapping[SplitName, Sequence[str]]) -> Iterator[Shared]:
+def between_splits(texts: Mapping[SplitName, Sequence[str]]) -> Iterator[SplitOverlap]:
     """Yield the duplicates between each pair of splits. `texts` must list the splits in order."""
-    indices = {name: Index(texts[name]) for name in list(texts)[:-1]}
+    indices = {name: MinHashIndex(texts[name]) for name in list(texts)[:-1]}
     for earlier, later in combinations(texts, 2):
         equal = sorted(set(texts[earlier]) & set(texts[later]))
-        yield Shared(earlier, later, equal, list(indices[earlier].twins(texts[later])))
+        yield SplitOverlap(earlier, later, equal, list(indices[earlier].twins(texts[later])))
 
 
-class Index:
+class MinHashIndex:
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts: list[str] = []
         self._buckets: defaultdict[int, list[int]] = defaultdict(list)
-        self._trigrams = lru_cache(_CACHED_TEXTS)(runs)
+        self._trigrams = lru_cache(_CACHED_TEXTS)(trigram_codes)
         self._exact = set(texts)
         for text in dict.fromkeys(texts):
-            self._insert(text, _bands(runs(text)))
+            self._insert(text, _bands(trigram_codes(text)))
 
     def twins(self, texts: Sequence[str]) -> Iterator[NearDuplicate]:
         """Yield one near duplicate for each of `texts` that has any but is not itself indexed."""
@@ -83,7 +83,7 @@ class Index:
                 yield NearDuplicate(text, other, similarity)
 
 
-def runs(text: str) -> Trigrams:
+def trigram_codes(text: str) -> Trigrams:
     """Encode a text's character trigrams, ignoring case, width, spacing and punctuation."""
     letters = _NOT_LETTERS.sub("", unicodedata.normalize("NFKC", text).casefold()) or text
     codes = np.frombuffer(letters.ljust(3).encode("utf-32-le"), np.uint32).astype(np.uint64)

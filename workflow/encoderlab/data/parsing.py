@@ -44,7 +44,7 @@ def string(value: Any, role: str) -> str:
     return value
 
 
-def nested(cell: str) -> Any:
+def parse_literal(cell: str) -> Any:
     """Parse a list or dict written as JSON or by pandas or numpy. Return None if that fails."""
     if cell.startswith("[") and not _QUOTED.sub("", cell).strip("[] \r\n"):
         cell = f"[{', '.join(_QUOTED.findall(cell))}]"  # Python would concatenate them
@@ -56,7 +56,7 @@ def nested(cell: str) -> Any:
 
 def _list(value: Any, role: str) -> list[Any]:
     if isinstance(value, str):
-        value = nested(value or "[]")
+        value = parse_literal(value or "[]")
     if not isinstance(value, list):
         raise ValueError(f"the {role} are not a list. Write them as a JSON list")
     return value
@@ -113,7 +113,7 @@ def _letters(text: str) -> str:
     return "".join(unit.text for unit in characters(text)).casefold().replace("_", "")
 
 
-def tagged(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
+def spans_from_tags(tokens: list[str], tags: list[str], glue: str) -> list[Span]:
     """Convert IOB1, IOB2, BIOES, BMES or BILOU tags to spans of the tokens joined by `glue`."""
     from seqeval.metrics.sequence_labeling import get_entities  # slow: it imports scikit-learn
 
@@ -149,7 +149,7 @@ def label(value: Any) -> str:
 
 def aspects(value: Any) -> Aspects:
     if isinstance(value, str) and _MAPPING.match(value):
-        if not isinstance(parsed := nested(value), dict):
+        if not isinstance(parsed := parse_literal(value), dict):
             raise ValueError(f"{excerpt(value)} is not a JSON object. Correct it")
         value = parsed
     if isinstance(value, dict):

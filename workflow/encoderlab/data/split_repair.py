@@ -15,7 +15,7 @@ from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.data import near_duplicates
 from encoderlab.text.examples import Example
 
-Cut = dict[SplitName, list[Example]]
+Splits = dict[SplitName, list[Example]]
 
 # A class that is too rare to be in every split goes to the splits in this order.
 BY_NEED: tuple[SplitName, ...] = ("train", "test", "dev")
@@ -28,7 +28,7 @@ class Group(NamedTuple):
     classes: frozenset[str]
 
 
-def repaired(cut: Mapping[SplitName, list[Example]]) -> Cut:
+def repair_splits(cut: Mapping[SplitName, list[Example]]) -> Splits:
     """Return the repaired splits, which are unchanged if they need no repair or allow none."""
     names = [name for name in SPLITS if name in cut]
     examples = [example for name in names for example in cut[name]]
@@ -105,7 +105,7 @@ def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int,
     places: dict[SplitName, dict[str, int]] = {name: {} for name in SPLITS if name in assignment}
     for at, (text, split) in enumerate(zip(texts, assignment, strict=True)):
         places[split].setdefault(text, at)
-    for shared in near_duplicates.between({name: list(own) for name, own in places.items()}):
+    for shared in near_duplicates.between_splits({name: list(own) for name, own in places.items()}):
         earlier, later = places[shared.earlier], places[shared.later]
         yield from ((earlier[text], later[text]) for text in shared.equal)
         yield from (
@@ -115,7 +115,7 @@ def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int,
 
 def _duplicate_sets(examples: list[Example], texts: list[str]) -> DisjointSet:
     """Group exact and near duplicates, and text pairs that have the same first text."""
-    duplicates, index = DisjointSet(range(len(examples))), near_duplicates.Index([])
+    duplicates, index = DisjointSet(range(len(examples))), near_duplicates.MinHashIndex([])
     by_first: dict[str, int] = {}
     by_whole: dict[str, int] = {}
     for at, (example, text) in enumerate(zip(examples, texts, strict=True)):

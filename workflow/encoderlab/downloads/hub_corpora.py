@@ -9,7 +9,7 @@ import pandas as pd
 
 from encoderlab import files
 from encoderlab.downloads import hub_datasets
-from encoderlab.downloads.retry import resumed
+from encoderlab.downloads.retry import stream_with_retries
 from encoderlab.files import Record
 from encoderlab.progress import say
 
@@ -77,7 +77,7 @@ def _chained(digest: str, shard: list[str]) -> str:
 def _shards(corpus: HubCorpus) -> Iterator[Shard]:
     """Yield the shards that are still to come. After a failure, go on from the last one saved."""
     try:
-        yield from resumed(corpus.dataset, lambda: _stream(corpus, _progress(corpus)))
+        yield from stream_with_retries(corpus.dataset, lambda: _stream(corpus, _progress(corpus)))
     except Exception as error:  # datasets passes on the errors of every library under it
         keys = "its name, 'subset' and 'column'"
         raise hub_datasets.unreadable(corpus.dataset, error, keys) from error

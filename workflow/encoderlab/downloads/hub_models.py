@@ -119,10 +119,10 @@ def snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
 
 
 def _downloaded(checkpoint: Checkpoint, download: Callable[[], object]) -> Path:
-    from encoderlab.downloads.retry import retried  # a folder needs no HTTP client
+    from encoderlab.downloads.retry import with_retries  # a folder needs no HTTP client
 
     try:
-        return Path(str(retried(checkpoint, download)))
+        return Path(str(with_retries(checkpoint, download)))
     except Exception as error:  # the Hub's client raises its HTTP library's errors too
         raise _unavailable(checkpoint, first_line(error)) from error
 

@@ -7,14 +7,14 @@ from huggingface_hub import HfFileSystem
 
 from encoderlab import files
 from encoderlab.downloads import hub_datasets
-from encoderlab.downloads.retry import retried
+from encoderlab.downloads.retry import with_retries
 from encoderlab.errors import InputError, nearest
 from encoderlab.io.decoding import MAX_FILE_BYTES
 
 
 def fetch_split(dataset: str, subset: str | None, split: str, path: Path) -> None:
     try:
-        retried(dataset, lambda: _save(dataset, subset, split, path))
+        with_retries(dataset, lambda: _save(dataset, subset, split, path))
     except InputError:
         raise
     except Exception as error:  # datasets passes on the errors of every library under it

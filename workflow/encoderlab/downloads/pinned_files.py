@@ -6,7 +6,7 @@ import pooch
 
 from encoderlab import files
 from encoderlab.config.schema import RAW, Source
-from encoderlab.downloads.retry import retried
+from encoderlab.downloads.retry import with_retries
 from encoderlab.errors import InputError
 
 
@@ -22,7 +22,7 @@ def obtain(name: Path, source: Source, mirror: Path | None) -> Path:
         download = pooch.HTTPDownloader(timeout=60)
         with files.replacing(path) as scratch:
             try:
-                retried(name, lambda: download(source.url, scratch, None))
+                with_retries(name, lambda: download(source.url, scratch, None))
             except OSError as error:
                 looked = f"{path} or {mirrored}" if mirrored else path
                 raise InputError(

@@ -32,12 +32,12 @@ _UNREACHED = (httpx.ConnectError, httpx.ConnectTimeout, requests.ConnectionError
 Result = TypeVar("Result")
 
 
-def retried(subject: object, download: Callable[[], Result]) -> Result:
+def with_retries(subject: object, download: Callable[[], Result]) -> Result:
     """Return what `download` returns, or raise its last error. Messages name `subject`."""
     return _policy(subject)(download)
 
 
-def resumed(subject: object, start: Callable[[], Iterator[Result]]) -> Iterator[Result]:
+def stream_with_retries(subject: object, start: Callable[[], Iterator[Result]]) -> Iterator[Result]:
     """Yield a stream's items, and retry each item up to the full number of attempts.
 
     After a failure, `start` must return a stream that continues after the last item yielded.

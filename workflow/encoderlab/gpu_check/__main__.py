@@ -33,7 +33,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, part: Part, known: Figures, seconds: float) -> Result:
-        if part.is_peer:
+        if part.uses_trainer:
             self.stop()
         process = self._process = self._process or subprocess.Popen(
             self._command,
@@ -50,7 +50,7 @@ class Worker:
         with suppress(BrokenPipeError):
             process.stdin.write(json.dumps([part, known]).encode() + b"\n")
         if not select.select([process.stdout], [], [], seconds)[0]:
-            was_cut_short = seconds < part.seconds or part.is_peer
+            was_cut_short = seconds < part.seconds or part.uses_trainer
             self.stop()
             text = f"It had not finished after {seconds:.0f} s."
             return Result("skipped" if was_cut_short else "failed", text)

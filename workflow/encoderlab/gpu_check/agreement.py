@@ -132,7 +132,7 @@ def _resumed(run: Callable[[], list[float]]) -> Result:
     expected = run()
     with suppress(stopping.Stopped), _at_step(STOPPING_STEP, stopping.request):
         run()
-    stopping.withdraw()
+    stopping.clear_request()
     said = StringIO()
     with redirect_stderr(said):
         found = run()

@@ -37,12 +37,12 @@ SIZES = {
 class Bench:
     device: Device
     size: ModelSize
-    shelf: Path  # the folder of random-weight checkpoints that the parts share
+    checkpoint_folder: Path  # the folder of random-weight checkpoints that the parts share
     known: Figures  # the machine's measurements, from the first part
 
     @classmethod
     def on_this_machine(
-        cls, shelf: Path, size: str | None, known: Figures, may_simulate: bool
+        cls, checkpoint_folder: Path, size: str | None, known: Figures, may_simulate: bool
     ) -> "Bench":
         """Set up on the GPU. Without one, use the simulated device if allowed, or else the CPU."""
         wanted = os.environ.get(devices.VARIABLE, "").lower()
@@ -51,7 +51,7 @@ class Bench:
         if may_simulate and not device.is_gpu:
             device = devices.find("simulated")
         device.release_memory()
-        return cls(device, SIZES[size or usual], shelf, known)
+        return cls(device, SIZES[size or usual], checkpoint_folder, known)
 
     @property
     def is_simulated(self) -> bool:

@@ -14,7 +14,7 @@ class Part(NamedTuple):
     is_timing: bool = False
 
     @property
-    def is_peer(self) -> bool:
+    def uses_trainer(self) -> bool:
         """Return whether it runs `Trainer`, which needs a fresh process and a real device."""
         return self.function.startswith("trainer:")
 

@@ -72,7 +72,7 @@ def config(family: str, size: ModelSize, dropout: float) -> Any:
 
 
 def checkpoint(bench: Bench, encoder: str, dropout: float) -> Checkpoint:
-    folder = bench.shelf / f"{encoder}-{dropout}"
+    folder = bench.checkpoint_folder / f"{encoder}-{dropout}"
     if not (folder / "tokenizer_config.json").is_file():
         from encoderlab.nn.encoders.loading import auto_class
 

@@ -125,7 +125,7 @@ def tuning(bench: Bench) -> Result:
     work, texts = tuning_work(bench.size)
     path = standins.TrainingPath("bert", "classification", {})
     job = standins.trial(bench, path, texts, Schedule(epochs=1, batch_size=TUNING_BATCH))
-    batches = batching.shuffled(list(map(len, texts)), TUNING_BATCH, job.seed, epoch=0)
+    batches = batching.epoch_batches(list(map(len, texts)), TUNING_BATCH, job.seed, epoch=0)
     tokens = [sum(len(texts[index]) + 2 for index in batch) for batch in batches]
     with jobs_on(bench.device):
         return timed(bench, work, job.run, tokens)

@@ -19,7 +19,7 @@ def run(part: Part, known: Figures, size: str | None) -> Result:
     try:
         from encoderlab.gpu_check.bench import Bench
 
-        bench = Bench.on_this_machine(Path.cwd(), size, known, may_simulate=not part.is_peer)
+        bench = Bench.on_this_machine(Path.cwd(), size, known, may_simulate=not part.uses_trainer)
         function = resolve_name(f"encoderlab.gpu_check.{part.function}")
         with TemporaryDirectory(dir=".") as folder, chdir(folder):
             result: Result = function(bench, part.argument) if part.argument else function(bench)

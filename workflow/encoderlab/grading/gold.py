@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 from encoderlab import kinds
 from encoderlab.data import labelling, reading
 from encoderlab.data.rows import Row
-from encoderlab.data.spelling import folded
+from encoderlab.data.spelling import normalise_label
 from encoderlab.errors import InputError
 from encoderlab.io import formats
 from encoderlab.io.cells import Malformed
 from encoderlab.io.decoding import DataFile
 from encoderlab.io.headers import PREDICTED, AnyColumns
 from encoderlab.io.roles import listed, plain
-from encoderlab.io.survey import Survey, by_name, surveyed
+from encoderlab.io.survey import Survey, by_name, survey_rows
 from encoderlab.kinds import detection
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
@@ -72,15 +72,17 @@ def read_whole(file: DataFile, roles: AnyColumns) -> tuple[Survey, list[Line]]:
         raise reading.refusal(problems)
     good = (row for row in rows if not isinstance(row, Malformed))
     lines = [Line(row.line, {plain(k): v for k, v in by_name(row).items()}) for row in good]
-    return surveyed(file, rows), lines
+    return survey_rows(file, rows), lines
 
 
 def in_one_spelling(answer: A) -> A:
     """Labels and aspects that differ only in case or form are one, as in a task."""
     if answer.aspects is not None:
-        aspects = {folded(name): p and folded(p) for name, p in answer.aspects.items()}
+        aspects = {
+            normalise_label(name): p and normalise_label(p) for name, p in answer.aspects.items()
+        }
         return answer.model_copy(update={"aspects": aspects})
-    return answer.model_copy(update={"label": answer.label and folded(answer.label)})
+    return answer.model_copy(update={"label": answer.label and normalise_label(answer.label)})
 
 
 def _guess(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from encoderlab.data import parsing
-from encoderlab.text.mentions import of_targets, without_overlaps
+from encoderlab.text.mentions import find_targets, without_overlaps
 from encoderlab.text.spans import Span
 
 _TEXT_KEYS = ("text", "span", "mention", "word", "name", "value", "entity")
@@ -17,12 +17,12 @@ _REASONING = re.compile(r".*</think(?:ing)?>", re.S | re.I)
 _BRACKET_OR_STRING = re.compile(r"""[\[\]{}]|(?<=[\s\[{:,])"(?:[^"\\\n]|\\.)*+"(?=\s*[,:\]}])""")
 
 
-class Named(NamedTuple):
+class NamedSpan(NamedTuple):
     text: str
     label: str | None
 
 
-def items(value: Any) -> list[Any] | None:
+def span_items(value: Any) -> list[Any] | None:
     """Return the list of spans in an answer, or None if it has no readable list.
 
     The list may be in a code fence, in prose or under a key, or be grouped by label.
@@ -47,8 +47,8 @@ def _items_in_prose(answer: str) -> list[Any] | None:
         answer = fenced[1]
     listings = [answer.strip(), *sorted(_bracketed(answer), key=len, reverse=True)]
     for listing in listings:
-        if listing.startswith(("[", "{")) and (value := parsing.nested(listing)) is not None:
-            found = items(value)
+        if listing.startswith(("[", "{")) and (value := parsing.parse_literal(listing)) is not None:
+            found = span_items(value)
             if found is not None and not _has_numbers(found):
                 return found
     return None
@@ -69,7 +69,7 @@ def _bracketed(answer: str) -> Iterator[str]:
 def _items_in_mapping(value: dict[Any, Any]) -> list[Any] | None:
     """Return the spans in a JSON object, ignoring other keys such as the model's reasoning."""
     if keys := [key for key in value if str(key).lower() in _LIST_KEYS]:
-        found = [(items(value[key]), value[key]) for key in keys]
+        found = [(span_items(value[key]), value[key]) for key in keys]
         return [item for own, single in found for item in ([single] if own is None else own)]
     groups = {key: x for key, x in value.items() if isinstance(x, list) and not _has_numbers(x)}
     if has_offsets(value) or (any(value.values()) and not groups):
@@ -91,37 +91,39 @@ def has_offsets(item: Any) -> bool:
     )
 
 
-def named(item: Any) -> Named | None:
+def parse_named_span(item: Any) -> NamedSpan | None:
     """Return an item's text and label, or None if it has offsets or is not a span."""
     match item:
         case str():
-            return Named(item.strip(), None)
+            return NamedSpan(item.strip(), None)
         case [str(text), str(label)] if not has_offsets(item):
-            return Named(text.strip(), label.strip())
+            return NamedSpan(text.strip(), label.strip())
         case dict() if not has_offsets(item):
             fields = {str(k).lower(): v for k, v in item.items() if isinstance(v, str | int)}
             if (key := next((key for key in _TEXT_KEYS if key in fields), None)) is None:
                 return None
             labels = [str(fields[x]).strip() for x in _LABEL_KEYS if x in fields and x != key]
-            return Named(str(fields[key]).strip(), labels[0] if labels else None)
+            return NamedSpan(str(fields[key]).strip(), labels[0] if labels else None)
     return None
 
 
-def placed(names: list[Named], text: str, language: str, label: str) -> tuple[str, list[Span]]:
+def locate_spans(
+    names: list[NamedSpan], text: str, language: str, label: str
+) -> tuple[str, list[Span]]:
     """Locate the names in the text, and return the text and their spans.
 
     `label` is the default label. Every mention of a name is a span, and longer names win overlaps.
     A name listed with several labels gives them to its mentions in order. A name that is not in the
     text must count as wrong, so it is appended to the returned text.
     """
-    listings: defaultdict[str, list[Named]] = defaultdict(list)
+    listings: defaultdict[str, list[NamedSpan]] = defaultdict(list)
     for name in names:
         if name.text:
             listings[name.text].append(name)
-    kept = set(without_overlaps(of_targets(listings, text, language)))
+    kept = set(without_overlaps(find_targets(listings, text, language)))
     spans, extended = [], text
     for string, listing in listings.items():
-        mentions = of_targets([string], text, language)
+        mentions = find_targets([string], text, language)
         places = [span for span in mentions if span in kept]
         if not places and listing[0].label:  # It was given as a span inside another.
             places = mentions[:1]

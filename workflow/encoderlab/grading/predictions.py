@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from encoderlab.data import parsing, reading
-from encoderlab.data.spelling import folded
+from encoderlab.data.spelling import normalise_label
 from encoderlab.errors import InputError, excerpt
 from encoderlab.grading import named_spans
 from encoderlab.grading.gold import Gold, Line, in_one_spelling, read_whole
-from encoderlab.grading.named_spans import Named
-from encoderlab.grading.row_matching import Match, Matcher, names_ids
+from encoderlab.grading.named_spans import NamedSpan
+from encoderlab.grading.row_matching import Match, Matcher, is_id_column
 from encoderlab.io.cells import Malformed
 from encoderlab.io.decoding import DataFile
 from encoderlab.io.headers import PREDICTED, AnyColumns
@@ -20,7 +20,7 @@ from encoderlab.io.survey import Survey
 from encoderlab.kinds import detection
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
-from encoderlab.text.segmented import spaced
+from encoderlab.text.segmented import unjoin_syllables
 from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.wording import counted
 
@@ -63,7 +63,7 @@ class PredictionFile:
         say(f"{file}: predictions from {name}; rows matched by {self._match.by}")
         self._labels = sorted(_labels(gold.examples.values()))
         self._known = {*self._labels, *_labels(train.examples.values() if train else [])}
-        self._spellings = {folded(label): label for label in sorted(self._known)}
+        self._spellings = {normalise_label(label): label for label in sorted(self._known)}
         self._unreadable: list[Line] = []
         self._absent: Counter[str] = Counter()
 
@@ -148,7 +148,7 @@ class PredictionFile:
         """A copy of the gold with one more column has its predictions in that column."""
         gold, known = self._gold.column(self._gold.guess.answer), self._gold.lines[0].cells
         others = [name for name in found.columns if plain(name) not in known]
-        others = [x for x in others if not (_CONFIDENCE.search(plain(x)) or names_ids(plain(x)))]
+        others = [x for x in others if not (_CONFIDENCE.search(plain(x)) or is_id_column(plain(x)))]
         rows = zip(self._gold.lines, self._match.lines, strict=True)
         is_copy = all(ours.cells.get(gold) == theirs.cells.get(self._name) for ours, theirs in rows)
         if others and is_copy and self._match.text in known:
@@ -164,7 +164,7 @@ class PredictionFile:
         named = plain(name) if plain(name) in self._roles() else None
         if named == "tags" or (not named and detection.holds("tags", values, cells)):
             return "tags"
-        items = (item for value in values for item in named_spans.items(value) or [])
+        items = (item for value in values for item in named_spans.span_items(value) or [])
         if named == "spans" or not all(isinstance(item, str) for item in items):
             return "spans"
         return "target"
@@ -180,7 +180,7 @@ class PredictionFile:
             )
             self._compare(read["text"], text, gold, exactly=True)
             return example, Answer(spans=read["spans"])
-        items = named_spans.items(value) if self._gold.kind.token_level else []
+        items = named_spans.span_items(value) if self._gold.kind.token_level else []
         located = list(filter(named_spans.has_offsets, items or []))
         if self._match.text in line.cells.keys() - {"tokens"}:
             said = parsing.string(line.cells[self._match.text], "text")
@@ -196,24 +196,24 @@ class PredictionFile:
             case "target":
                 marks = self._gold.guess.separators or detection.separators([value], [text])
                 targets = parsing.targets(value if items is None else items, marks)
-                return self._placed(example, [Named(x, None) for x in targets], [])
-        names = list(filter(None, map(named_spans.named, items or [])))
+                return self._placed(example, [NamedSpan(x, None) for x in targets], [])
+        names = list(filter(None, map(named_spans.parse_named_span, items or [])))
         if items is None or len(names) + len(located) < len(items):
             self._unreadable.append(line)
         return self._placed(example, names, parsing.spans(located, text, may_overlap=True))
 
     def _compare(self, said: str, text: str, gold: Line, exactly: bool) -> None:
         """Check that a row has its gold's text. Offsets need the very text."""
-        form = spaced if exactly else lambda text: folded(spaced(text))
+        form = unjoin_syllables if exactly else lambda text: normalise_label(unjoin_syllables(text))
         if form(said) != form(text):
             raise ValueError(
                 f"its text is {excerpt(said)}, and that of line {gold.number} of the gold is "
                 f"{excerpt(text)}. Give both files the same texts"
             )
 
-    def _placed(self, example: Example, names: list[Named], located: list[Span]) -> Pair:
+    def _placed(self, example: Example, names: list[NamedSpan], located: list[Span]) -> Pair:
         label = self._labels[0] if len(self._labels) == 1 else TARGET
-        text, spans = named_spans.placed(names, example.text, self._gold.language, label)
+        text, spans = named_spans.locate_spans(names, example.text, self._gold.language, label)
         self._absent.update(span.of(text) for span in spans if span.start >= len(example.text))
         return example.model_copy(update={"text": text}), Answer(spans=[*located, *spans])
 
@@ -226,7 +226,7 @@ class PredictionFile:
                 span
                 if span.label in self._known
                 else span.model_copy(
-                    update={"label": self._spellings.get(folded(span.label), span.label)}
+                    update={"label": self._spellings.get(normalise_label(span.label), span.label)}
                 )
                 for span in answer.spans
             ]

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
-from encoderlab.data.spelling import folded
+from encoderlab.data.spelling import normalise_label
 from encoderlab.errors import InputError, nearest
 from encoderlab.grading.gold import Gold, Line
 from encoderlab.io.decoding import DataFile
@@ -168,7 +168,7 @@ class Matcher:
                         f"order, in {_quoted(theirs)}. Give both files an id column of one name, "
                         "and name it with --id. If the rows are in order, delete this column."
                     )
-            if (names_ids(theirs) or len(given) > 10) and self._is_shuffled(given):
+            if (is_id_column(theirs) or len(given) > 10) and self._is_shuffled(given):
                 raise InputError(
                     f"The numbers in {_quoted(theirs)} show that {self._file} is in another order "
                     f"than {self._gold.file}. Give both files an id column with the same values. "
@@ -195,7 +195,7 @@ class Matcher:
             )
 
 
-def names_ids(name: str) -> bool:
+def is_id_column(name: str) -> bool:
     """Return whether a normalised column name suggests an id or a row number."""
     return bool(_ID.search(name) or _INDEX.fullmatch(name))
 
@@ -218,7 +218,7 @@ def _columns(lines: list[Line]) -> Columns:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\s_]", "", folded(text))
+    return re.sub(r"[\s_]", "", normalise_label(text))
 
 
 def _are_ids(values: list[str]) -> bool:

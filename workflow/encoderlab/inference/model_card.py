@@ -44,7 +44,7 @@ def lines(
     yield ""
     yield escape(described.summary())
     yield from _use(described, auto_class)
-    if auto_class and traits.settings(found.model / PREPARATION).get("clean"):
+    if auto_class and traits.read_json(found.model / PREPARATION).get("clean"):
         yield "\nencoderlab removes markup, links and boilerplate first. transformers does not."
     scores = seed / SCORES
     test = Evaluation.read(scores) if scores.is_file() else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from encoderlab.text import markup
-from encoderlab.text.editing import Edited
+from encoderlab.text.editing import EditedText
 from encoderlab.text.examples import Input
 from encoderlab.text.preparation import Preparation
 
@@ -15,7 +15,7 @@ _GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
 
 class Prepared(NamedTuple):
     question: Input  # as the model reads it
-    first: Edited  # its first text, which spans refer to
+    first: EditedText  # its first text, which spans refer to
 
 
 def prepare(raw: Input, preparation: Preparation, segmented: bool) -> Prepared:
@@ -25,13 +25,13 @@ def prepare(raw: Input, preparation: Preparation, segmented: bool) -> Prepared:
     return Prepared(question.unjoined() if segmented else question, first)
 
 
-def _prepared(raw: str, preparation: Preparation) -> Edited:
+def _prepared(raw: str, preparation: Preparation) -> EditedText:
     """Every model reads its units in NFC by itself. Cleaning needs the whole text in that form."""
-    text = Edited(raw)
+    text = EditedText(raw)
     if preparation.clean:
         if not unicodedata.is_normalized("NFC", raw):
             text.replace(_GRAPHEME, lambda found: unicodedata.normalize("NFC", found[0]))
-        markup.scrub_in_place(text, preparation.boilerplate)
+        markup.clean_markup_in_place(text, preparation.boilerplate)
     elif preparation.trim:
         text.replace(_LEADING_SPACE, "")
     return text

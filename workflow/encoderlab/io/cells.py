@@ -20,15 +20,15 @@ class Malformed(NamedTuple):
 Parsed = Iterator[Cells | Malformed]
 
 
-def as_typed(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """Convert a Parquet or Excel value to the string that a CSV would hold, such as 7.0 to "7"."""
     match value:
         case None | str() | bool():
             return value
         case list():
-            return [as_typed(item) for item in value]
+            return [as_text(item) for item in value]
         case dict():
-            return {key: as_typed(item) for key, item in value.items()}
+            return {key: as_text(item) for key, item in value.items()}
         case float():
             return None if value != value else f"{value:.15g}"
         case bytes():

@@ -119,7 +119,7 @@ def _is_misread(match: CharsetMatch) -> bool:
     return foreign or len(_PRIVATE.findall(text)) > len(text) / 100
 
 
-def lines_of(file: DataFile, text: IO[str]) -> Iterator[str]:
+def checked_lines(file: DataFile, text: IO[str]) -> Iterator[str]:
     """Yield lines with their line endings. Only CR and LF end a line; U+2028 does not."""
     for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
         if len(line) > MAX_ROW_CHARACTERS:
@@ -129,4 +129,4 @@ def lines_of(file: DataFile, text: IO[str]) -> Iterator[str]:
 
 def read_lines(file: DataFile) -> Iterator[str]:
     with opened(file) as stream:
-        yield from lines_of(file, decoded(file, stream))
+        yield from checked_lines(file, decoded(file, stream))

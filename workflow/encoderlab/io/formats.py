@@ -35,11 +35,11 @@ def _text(file: DataFile, text: IO[str], roles: Roles) -> Parsed:
     is_whole, sample = len(sample) < _HEAD_CHARACTERS, sample.removeprefix("\ufeff")
     head = sample.strip().splitlines() or [""]
     text.seek(0)
-    start, lines = head[0], decoding.lines_of(file, text)
+    start, lines = head[0], decoding.checked_lines(file, text)
     layout = _layout(file, head)
     is_table = file.suffix in _TABLE_SUFFIXES
     if isinstance(roles, AnyColumns) and roles.bare:
-        if roles.of_answers and not is_table and sniffing.has_a_list_a_line(sample):
+        if roles.of_answers and not is_table and sniffing.starts_with_json_list_line(sample):
             layout = "lines"
         elif file.suffix not in (*_CONLL_SUFFIXES, *_JSON_SUFFIXES, *_TABLE_SUFFIXES):
             layout, is_table = sniffing.layout(file, sample, is_whole, roles), True
@@ -53,13 +53,13 @@ def _text(file: DataFile, text: IO[str], roles: Roles) -> Parsed:
             unclosed = file.suffix == ".json" and start.startswith("{") and not start.endswith("}")
             if start.startswith("[") or start == "{" or unclosed:
                 return json_rows.document(file, text, on_one_line=len(head) == 1)
-            return json_rows.one_a_line(file, lines)
+            return json_rows.json_lines(file, lines)
         case "blocks":
             return line_formats.blocks(lines, roles)
         case "lines":
-            return line_formats.bare(lines, roles)
+            return line_formats.text_lines(lines, roles)
         case "headed lines":
-            return line_formats.headed(lines)
+            return line_formats.lines_under_header(lines)
         case "table":
             return sheets.delimited(file, lines, roles, is_table)
 

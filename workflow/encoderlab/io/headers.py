@@ -34,7 +34,7 @@ Rows = list[list[str]]
 class AnyColumns(Roles):
     """These roles accept every column. Only lines narrower than the table count as a title."""
 
-    least_sheet = 0.2
+    min_sheet_share = 0.2
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class AnyColumns(Roles):
         self.named, self._exact, self.bare = set(map(plain, named)), exact, bare
         self.of_answers = of_answers
 
-    def names_its_column(self, line: str) -> bool:
+    def is_single_column_header(self, line: str) -> bool:
         """Return whether a first line is the header of a file's only column."""
         name = plain(line)
         if self.named:
@@ -85,7 +85,7 @@ class AnyColumns(Roles):
         if not max(scores):
             return self._of_one_column(cuts[0])
         header, *body = cuts[cut][starts[cut] :]
-        if usual_names(header) < 2 and not names_columns(header, body):
+        if count_known_names(header) < 2 and not looks_like_header(header, body):
             return Header(
                 cut, starts[cut], "there is no header. Add a first row that names the columns"
             )
@@ -93,7 +93,7 @@ class AnyColumns(Roles):
 
     def _of_one_column(self, rows: Rows) -> Header:
         lines = [plain("".join(row)) for row in rows]
-        if self.of_answers and self.names_its_column(lines[0]):
+        if self.of_answers and self.is_single_column_header(lines[0]):
             return Header(0, 0)
         for at, line in enumerate(lines[:2]):
             if line in (self.named or _KNOWN) and lines.count(line) == 1:
@@ -101,7 +101,7 @@ class AnyColumns(Roles):
         return Header(0, None if self.bare and not self.named else 0, self.complaint(rows[0]))
 
 
-def usual_names(row: list[str]) -> int:
+def count_known_names(row: list[str]) -> int:
     return len(_KNOWN & set(map(plain, row)))
 
 
@@ -115,7 +115,7 @@ def _header_row(rows: Rows) -> int:
     """Return the first row with two usual column names, or else about the table's width."""
     usual = median_high(map(_filled, rows))
     first = next(at for at, row in enumerate(rows) if _filled(row) >= min(usual, max(2, usual / 2)))
-    return next((at for at, row in enumerate(rows) if usual_names(row) > 1), first)
+    return next((at for at, row in enumerate(rows) if count_known_names(row) > 1), first)
 
 
 def _table_score(header: list[str], body: Rows, sure: bool) -> float:
@@ -124,16 +124,20 @@ def _table_score(header: list[str], body: Rows, sure: bool) -> float:
         return 0
     regular = fmean(len(row) == len(header) for row in body) if body else 0
     if sure:
-        return regular + usual_names(header) if regular >= 0.3 or usual_names(header) else 0
-    prose = any(cell.startswith(" ") for cell in header) or not names_columns(header, body)
+        return (
+            regular + count_known_names(header)
+            if regular >= 0.3 or count_known_names(header)
+            else 0
+        )
+    prose = any(cell.startswith(" ") for cell in header) or not looks_like_header(header, body)
     return (
-        regular + usual_names(header)
-        if usual_names(header) > 1 or (regular >= 0.8 and not prose)
+        regular + count_known_names(header)
+        if count_known_names(header) > 1 or (regular >= 0.8 and not prose)
         else 0
     )
 
 
-def names_columns(header: list[str], body: Rows) -> bool:
+def looks_like_header(header: list[str], body: Rows) -> bool:
     """Return whether a row looks like a header: short cells that do not recur in their columns."""
     repeats = (
         name.strip() and name == cell

@@ -20,7 +20,7 @@ _DECODER = json.JSONDecoder(
 _Values = Iterator[tuple[int, Any] | Malformed]
 
 
-def one_a_line(file: DataFile, lines: Iterable[str]) -> Parsed:
+def json_lines(file: DataFile, lines: Iterable[str]) -> Parsed:
     return _rows(file, (_line(n, line) for n, line in enumerate(lines, 1) if line.strip()))
 
 

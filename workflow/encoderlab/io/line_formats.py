@@ -15,13 +15,13 @@ _COLUMN = re.compile(r"[^ \t\r\n]+")
 _COMMENT = re.compile(r"# \S+ = |# id [\w-]{8}|-DOCSTART-\s")
 
 
-def bare(lines: Iterable[str], roles: Roles) -> Parsed:
+def text_lines(lines: Iterable[str], roles: Roles) -> Parsed:
     """Yield each line as a text, even an empty one, so that predictions line up with the input."""
     for number, line in enumerate(lines, 1):
         yield Cells(number, [(roles.column("text"), line.rstrip("\r\n"))])
 
 
-def headed(lines: Iterable[str]) -> Parsed:
+def lines_under_header(lines: Iterable[str]) -> Parsed:
     """Yield each line as one cell, under the column name on the first non-empty line."""
     numbered = enumerate(lines, 1)
     name = next((line.strip() for _, line in numbered if line.strip()), "")

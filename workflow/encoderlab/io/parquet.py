@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from encoderlab.errors import InputError
-from encoderlab.io.cells import Cells, Malformed, Parsed, as_typed
+from encoderlab.io.cells import Cells, Malformed, Parsed, as_text
 from encoderlab.io.decoding import DataFile
 from encoderlab.io.roles import Roles, plain
 
@@ -44,7 +44,7 @@ def _rows(file: DataFile, table: pq.ParquetFile, roles: Roles) -> Parsed:
                 (name, _value(row[name], schema.field(name).type, features.get(name)))
                 for name in names
             ]
-            yield Cells(next(numbers), [(name, as_typed(value)) for name, value in cells])
+            yield Cells(next(numbers), [(name, as_text(value)) for name, value in cells])
 
 
 def _features(schema: pa.Schema) -> dict[str, Any]:

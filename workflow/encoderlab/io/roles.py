@@ -21,7 +21,7 @@ class Header(NamedTuple):
 
 
 class Roles:
-    least_sheet = 0.0  # a sheet shorter than this share of the longest one is taken for notes
+    min_sheet_share = 0.0  # a sheet shorter than this share of the longest one is taken for notes
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from encoderlab.io.cells import Cells, Malformed, Parsed
 from encoderlab.io.decoding import MAX_ROW_CHARACTERS, DataFile
 from encoderlab.io.roles import Roles
 
-SEPARATORS = ",\t;|"
+DELIMITERS = ",\t;|"
 HEADER_WITHIN = 20  # non-empty lines
 _LONGEST_HEADER, _MOST_LINES_HELD = 100_000, 10_000
 
@@ -22,18 +22,18 @@ def delimited(file: DataFile, lines: Iterator[str], roles: Roles, sure: bool) ->
     head: dict[int, str] = {}
     filled: list[int] = []
     for number, line in enumerate(lines, 1):
-        if line.strip(SEPARATORS + " \r\n"):
+        if line.strip(DELIMITERS + " \r\n"):
             filled.append(number)
         head[number] = line
         if len(filled) == HEADER_WITHIN or (filled and len(head) >= _MOST_LINES_HELD):
             break
         if len(head) > _MOST_LINES_HELD:
             del head[number]
-    cuts = cuts_of([head[number] for number in filled])
+    cuts = split_by_each_delimiter([head[number] for number in filled])
     if not filled:
         return
     cut, row, complaint = roles.header(cuts, sure)
-    start, separator = 0 if row is None else filled[row], SEPARATORS[cut]
+    start, separator = 0 if row is None else filled[row], DELIMITERS[cut]
     rest = chain((line for number, line in head.items() if number > start), lines)
     if complaint:
         yield Malformed(start or 1, complaint)
@@ -43,11 +43,13 @@ def delimited(file: DataFile, lines: Iterator[str], roles: Roles, sure: bool) ->
         spaced = trim or any(name.startswith(" ") for name in header)
         for found in _records(file, rest, start, separator, len(header), spaced):
             yield from (
-                [found] if isinstance(found, Malformed) else under(header, *found, trim, separator)
+                [found]
+                if isinstance(found, Malformed)
+                else row_cells(header, *found, trim, separator)
             )
 
 
-def under(
+def row_cells(
     header: list[str], line: int, cells: list[str], trim: bool, separator: str = ""
 ) -> Parsed:
     """Pair a row's cells with the header, and strip them if `trim` is set. Skip empty rows."""
@@ -65,9 +67,9 @@ def under(
         yield Cells(line, list(zip(header, whole, strict=False)))
 
 
-def cuts_of(lines: list[str]) -> list[list[list[str]]]:
+def split_by_each_delimiter(lines: list[str]) -> list[list[list[str]]]:
     """Return the lines split into cells, once for each candidate delimiter."""
-    return [[_cut(line, separator) for line in lines] for separator in SEPARATORS]
+    return [[_cut(line, separator) for line in lines] for separator in DELIMITERS]
 
 
 def _cut(line: str, separator: str) -> list[str]:

@@ -14,7 +14,7 @@ from typing import Literal
 from encoderlab.errors import InputError
 from encoderlab.io import json_rows, line_formats, sheets
 from encoderlab.io.decoding import DataFile
-from encoderlab.io.headers import AnyColumns, names_columns, usual_names
+from encoderlab.io.headers import AnyColumns, count_known_names, looks_like_header
 from encoderlab.io.roles import listed
 
 Layout = Literal["lines", "headed lines", "table", "json", "conll", "blocks"]
@@ -34,7 +34,7 @@ def layout(file: DataFile, head: str, is_whole: bool, roles: AnyColumns) -> Layo
     lines = (lines if is_whole else lines[:-1] or lines)[:_LINES_SEEN]
     if not (filled := [line for line in lines if line.strip()]):
         return "lines"
-    if roles.names_its_column(filled[0]):
+    if roles.is_single_column_header(filled[0]):
         return "table" if _is_quoted_column(lines) else "headed lines"
     if _is_json(head.strip(), filled, is_whole):
         return "json"
@@ -45,7 +45,7 @@ def layout(file: DataFile, head: str, is_whole: bool, roles: AnyColumns) -> Layo
     return "table" if _is_table(file, filled, roles) else "lines"
 
 
-def has_a_list_a_line(head: str) -> bool:
+def starts_with_json_list_line(head: str) -> bool:
     """Return whether the first line is a complete JSON list and more lines follow."""
     first, _, rest = head.strip().partition("\n")
     return bool(rest) and isinstance(_decoded(first), list)
@@ -123,11 +123,11 @@ def _is_conll(file: DataFile, lines: list[str]) -> bool:
 def _is_table(file: DataFile, filled: list[str], roles: AnyColumns) -> bool:
     if roles.named:
         return True
-    cuts = sheets.cuts_of(filled[: sheets.HEADER_WITHIN])
+    cuts = sheets.split_by_each_delimiter(filled[: sheets.HEADER_WITHIN])
     cut, at, complaint = roles.header(cuts)
     if at is None or complaint or len(header := cuts[cut][at]) < 2:
         return False
-    separator, usual = sheets.SEPARATORS[cut], usual_names(header)
+    separator, usual = sheets.DELIMITERS[cut], count_known_names(header)
     below = [line + "\n" for line in filled[at + 1 :]]
     rows = list(csv.reader(below, delimiter=separator, skipinitialspace=True))
     body = [row for row in rows if len(row) == len(header)]
@@ -135,7 +135,7 @@ def _is_table(file: DataFile, filled: list[str], roles: AnyColumns) -> bool:
     is_spaced = any(name.startswith(" ") for name in header)
     if usual > 1:
         return regular >= 0.5 or (not at and (usual == len(header) or not is_spaced))
-    if regular < (0.5 if usual else 0.8) or not names_columns(header, body):
+    if regular < (0.5 if usual else 0.8) or not looks_like_header(header, body):
         return False
     columns = list(zip(header, zip(*body, strict=True), strict=True))
     heads_prose = any(2 * len(name) <= fmean(map(len, cells)) for name, cells in columns)

@@ -38,10 +38,10 @@ def named_file(path: str, language: str | None) -> DataFile:
 
 
 def survey(file: DataFile, roles: AnyColumns) -> Survey:
-    return surveyed(file, formats.parse(file, roles))
+    return survey_rows(file, formats.parse(file, roles))
 
 
-def surveyed(file: DataFile, parsed_rows: Iterable[Cells | Malformed]) -> Survey:
+def survey_rows(file: DataFile, parsed_rows: Iterable[Cells | Malformed]) -> Survey:
     sample: list[dict[str, Any]] = []
     problems: list[str] = []
     rows = size = 0

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from encoderlab.io.cells import as_typed
+from encoderlab.io.cells import as_text
 
 MAX_MEMORY = 2_000_000_000
 
@@ -31,7 +31,7 @@ def dump(content: bytes, wanted: str) -> None:
                     row[left] = rows[top][left]
         for number, row in enumerate(rows, 1):
             if any(cell != "" for cell in row):
-                cells = [str(c).upper() if isinstance(c, bool) else as_typed(c) or "" for c in row]
+                cells = [str(c).upper() if isinstance(c, bool) else as_text(c) or "" for c in row]
                 line = json.dumps([about.name, number, cells], ensure_ascii=False)
                 sys.stdout.buffer.write(line.encode() + b"\n")
 

@@ -34,7 +34,7 @@ def rows(file: DataFile, stream: IO[bytes], roles: Roles) -> Parsed:
     fitting = [
         name
         for name, sheet in book.items()
-        if not headers[name].complaint and len(sheet) >= roles.least_sheet * len(book[longest])
+        if not headers[name].complaint and len(sheet) >= roles.min_sheet_share * len(book[longest])
     ]
     if len(fitting) > 1:
         raise InputError(
@@ -52,7 +52,7 @@ def rows(file: DataFile, stream: IO[bytes], roles: Roles) -> Parsed:
         header = [roles.column("text") if cell.strip() else "" for cell in header]
     trim = not roles.counts_offsets(header)
     for number, cells in body:
-        yield from sheets.under(header, number, cells, trim)
+        yield from sheets.row_cells(header, number, cells, trim)
 
 
 def _read(file: DataFile, stream: IO[bytes], wanted: str | None) -> dict[str, Sheet]:

@@ -8,7 +8,7 @@ from encoderlab.data import parsing
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import read_input
 from encoderlab.data.rows import Reason, Row
-from encoderlab.data.spelling import folded
+from encoderlab.data.spelling import normalise_label
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.counts import Counts
@@ -64,12 +64,12 @@ class Classification(SoftmaxKind):
         """Map each label through the task's `labels`, in whatever case it was typed."""
         mapping = settings.labels or {}
         pairs = [*((name, name) for name in mapping.values()), *mapping.items()]
-        by_folded = {folded(given): name for given, name in pairs}
+        by_folded = {normalise_label(given): name for given, name in pairs}
 
         def label(row: Row) -> Row | Reason:
             if not (row.label and mapping):
                 return row if row.label else "no_label"
-            name = mapping.get(row.label) or by_folded.get(folded(row.label))
+            name = mapping.get(row.label) or by_folded.get(normalise_label(row.label))
             return row.model_copy(update={"label": name}) if name else "unknown_label"
 
         return label

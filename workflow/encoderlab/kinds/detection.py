@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import regex
 
 from encoderlab.data import parsing
-from encoderlab.data.spelling import folded
+from encoderlab.data.spelling import normalise_label
 from encoderlab.errors import InputError, nearest
 from encoderlab.io.headers import NAMES
 from encoderlab.io.roles import listed, plain
@@ -105,7 +105,7 @@ def strings(values: list[Any]) -> list[str]:
 
 def language(texts: list[str]) -> str:
     """`und` where it cannot tell. Only how words are cut depends on it."""
-    sample = folded(" ".join(text[:200] for text in texts))
+    sample = normalise_label(" ".join(text[:200] for text in texts))
     letters = len(regex.findall(r"\p{L}", sample))
     for code, script, share in _SCRIPTS:
         if len(regex.findall(script, sample)) > share * letters:
@@ -117,7 +117,7 @@ def language(texts: list[str]) -> str:
 def separators(targets: list[Any], texts: list[str]) -> list[str]:
     """Those at which a cell that is not in its text falls into names that are."""
     marks: set[str] = set()
-    for cell, text in zip(targets, map(folded, texts), strict=True):
+    for cell, text in zip(targets, map(normalise_label, texts), strict=True):
         if isinstance(cell, str) and not _mentioned(cell, text, []):
             own = [mark for mark in _SEPARATORS if mark in cell]
             marks.update(own if _mentioned(cell, text, own) else [])
@@ -145,7 +145,7 @@ def _prose(values: list[Any]) -> float:
 
 def _mentioned(cell: Any, text: str, marks: list[str]) -> bool:
     with suppress(ValueError):
-        names = map(folded, parsing.targets(cell, marks))
+        names = map(normalise_label, parsing.targets(cell, marks))
         return any(name != text and not name.isdigit() and _within(text, name) for name in names)
     return False
 
@@ -163,9 +163,11 @@ def _role(name: str, values: list[Any], texts: list[str]) -> str | None:
     filled = [
         (value, text) for value, text in zip(values, texts, strict=True) if value not in (None, "")
     ]
-    distinct = {folded(str(value)) for value, _ in filled}
+    distinct = {normalise_label(str(value)) for value, _ in filled}
     few = 2 <= len(distinct) <= min(MOST_LABELS, max(2, len(filled) / 3))
-    mentions = sum(_mentioned(value, folded(text), list(_SEPARATORS)) for value, text in filled)
+    mentions = sum(
+        _mentioned(value, normalise_label(text), list(_SEPARATORS)) for value, text in filled
+    )
     named = plain(name) in NAMES["label"] and plain(name) not in NAMES["target"]
     if named and len(distinct) > 1 and (len(distinct) < 20 or mentions < 0.8 * len(filled)):
         return "label"

@@ -18,8 +18,8 @@ from encoderlab.scoring.counts import Counts
 from encoderlab.scoring.metrics import Items, Measure, SetMeasure, counts_by, item_sets
 from encoderlab.text import bio
 from encoderlab.text.examples import Answer, Example
-from encoderlab.text.mentions import Mentions, of_targets
-from encoderlab.text.segmented import spaced
+from encoderlab.text.mentions import MentionFinder, find_targets
+from encoderlab.text.segmented import unjoin_syllables
 from encoderlab.text.spans import TARGET, Span
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Spans(Kind):
         row = read_input(values, language)
         if "tags" in values:
             tokens, tags = (parsing.words(values[role], role) for role in ("tokens", "tags"))
-            return row | {"spans": parsing.tagged(tokens, tags, token_separator(language))}
+            return row | {"spans": parsing.spans_from_tags(tokens, tags, token_separator(language))}
         if "spans" in values:
             return row | {"spans": parsing.spans(values["spans"], row["text"])}
         return row | {"targets": parsing.targets(values.get("target"), separator)}
@@ -51,14 +51,14 @@ class Spans(Kind):
         self, settings: LabellingSettings, names: Sequence[str] = ()
     ) -> Callable[[Row], Row | Reason]:
         """Where a row has no offsets, mark every mention of its targets or of the listed names."""
-        listed = map(spaced, names) if settings.segmented else names
-        mentions = Mentions(dict.fromkeys(listed, TARGET), settings.language)
+        listed = map(unjoin_syllables, names) if settings.segmented else names
+        mentions = MentionFinder(dict.fromkeys(listed, TARGET), settings.language)
 
         def label(row: Row) -> Row | Reason:
             if row.spans is not None:
                 return row
             text, language = row.text, settings.language
-            spans = mentions.find(text) if names else of_targets(row.targets, text, language)
+            spans = mentions.find(text) if names else find_targets(row.targets, text, language)
             if not spans and (row.targets or not settings.keep_empty):
                 return "target_not_in_text" if row.targets else "no_target"
             return row.model_copy(update={"spans": spans})

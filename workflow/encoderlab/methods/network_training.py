@@ -113,7 +113,7 @@ def tokenize(
     """Cut examples into windows, or read those from the feature cache in the folder `cached`."""
     if not cached:
         return model.tokenize(examples)
-    segment = units.smallest_units_of(model.description.reading.language)
+    segment = units.unit_splitter(model.description.reading.language)
     return feature_cache.load(cached, examples, segment if model.TOKEN_LEVEL else None)
 
 
@@ -213,7 +213,7 @@ def _words(
     from gensim.models import KeyedVectors  # slow to import
 
     stored = KeyedVectors.load_word2vec_format(str(path), binary=True)
-    segment = units.words_of(settings.reading.language)
+    segment = units.word_splitter(settings.reading.language)
     used = set() if settings.layers.frozen else set(frequent(examples, segment, 1))
     learns = np.array([word in used for word in stored.index_to_key])
     order = np.argsort(~learns, kind="stable")

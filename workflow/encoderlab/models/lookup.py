@@ -10,7 +10,7 @@ from typing import Any, Self
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.base import DESCRIPTION, SimpleConfig
 from encoderlab.text.examples import Example, Input, Prediction
-from encoderlab.text.mentions import Mentions, without_overlaps
+from encoderlab.text.mentions import MentionFinder, without_overlaps
 from encoderlab.text.spans import Span
 
 
@@ -33,7 +33,7 @@ class LookupConfig(SimpleConfig):
 class LookupTagger:
     def __init__(self, description: LookupConfig) -> None:
         self.description = description
-        self._mentions = Mentions(description.names, description.language)
+        self._mentions = MentionFinder(description.names, description.language)
 
     @classmethod
     def fit(

@@ -20,7 +20,7 @@ from encoderlab.errors import InputError
 from encoderlab.models.base import DESCRIPTION, WEIGHTS, SimpleConfig
 from encoderlab.models.label_set import LabelSet
 from encoderlab.text.examples import Example, Input, Prediction
-from encoderlab.text.units import smallest_units_of
+from encoderlab.text.units import unit_splitter
 
 SHARPNESSES = np.geomspace(0.25, 8, 21)  # inverse temperatures
 MOST_WEIGHTS = 100_000_000  # with very many labels, only the commonest terms are kept
@@ -58,7 +58,7 @@ class TfidfConfig(SimpleConfig):
 def _terms(language: str, question: Input) -> list[str]:
     terms = []
     for mark, text in [("", question.text), ("\t", question.text_pair or "")]:
-        units = [unit.text.casefold() for unit in smallest_units_of(language)(text)]
+        units = [unit.text.casefold() for unit in unit_splitter(language)(text)]
         terms += [mark + term for term in [*units, *map(" ".join, pairwise(units))]]
     return terms
 

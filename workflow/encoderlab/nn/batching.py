@@ -14,7 +14,7 @@ TOKENS_PER_SHARD = 8192
 LENGTH_JITTER = 0.1  # lets neighbouring lengths mix, so batches differ from epoch to epoch
 
 
-def shuffled(lengths: Sequence[int], size: int, seed: int, epoch: int) -> list[list[int]]:
+def epoch_batches(lengths: Sequence[int], size: int, seed: int, epoch: int) -> list[list[int]]:
     """Return one epoch's batches of indices, which depend only on the seed and the epoch."""
     random = np.random.default_rng([seed, epoch])
     keys = np.array(lengths) * random.uniform(1, 1 + LENGTH_JITTER, len(lengths))
@@ -23,7 +23,9 @@ def shuffled(lengths: Sequence[int], size: int, seed: int, epoch: int) -> list[l
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def bounded(indices: Iterable[int], lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+def token_budget_batches(
+    indices: Iterable[int], lengths: Sequence[int], budget: int
+) -> Iterator[list[int]]:
     """Yield groups of indices, shortest first, with at most `budget` tokens after padding."""
     group: list[int] = []
     for index in sorted(indices, key=lengths.__getitem__):
@@ -48,15 +50,15 @@ def shards(texts: Sequence[WindowedText]) -> list[list[Window]]:
     return [
         shard
         for (length, _), group in sorted(groups.items())
-        for shard in evenly(group, TOKENS_PER_SHARD // length)
+        for shard in split_evenly(group, TOKENS_PER_SHARD // length)
     ]
 
 
-def joined(shards: list[list[Window]]) -> list[Window]:
+def flatten_shards(shards: list[list[Window]]) -> list[Window]:
     return [window for shard in shards for window in shard]
 
 
-def neighbours(shards: list[list[Window]], budget: int) -> list[list[list[Window]]]:
+def group_shards(shards: list[list[Window]], budget: int) -> list[list[list[Window]]]:
     """Group consecutive shards, sorted by length, up to `budget` tokens after padding."""
     groups: list[list[list[Window]]] = []
     rows = 0
@@ -69,13 +71,13 @@ def neighbours(shards: list[list[Window]], budget: int) -> list[list[list[Window
     return groups
 
 
-def evenly(windows: list[Window], most: int) -> list[list[Window]]:
+def split_evenly(windows: list[Window], most: int) -> list[list[Window]]:
     parts = -(-len(windows) // max(1, most))
     borders = [len(windows) * part // parts for part in range(parts + 1)]
     return [windows[start:stop] for start, stop in pairwise(borders)]
 
 
-def stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+def pad_batch(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """Stack arrays into one batch, padded with zeros to the longest."""
     batch = np.zeros((len(rows), max(map(len, rows)), *rows[0].shape[1:]), rows[0].dtype)
     for target, row in zip(batch, rows, strict=True):
@@ -83,11 +85,13 @@ def stacked(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return batch
 
 
-def stacks(
+def padded_batches(
     rows: Sequence[NDArray[Any]], budget: int
 ) -> Iterator[tuple[list[int], NDArray[Any], Integers]]:
     """Yield (indices, padded batch, lengths) for groups of non-empty rows within `budget`."""
     lengths = [len(row) for row in rows]
-    for group in bounded((at for at, length in enumerate(lengths) if length), lengths, budget):
+    for group in token_budget_batches(
+        (at for at, length in enumerate(lengths) if length), lengths, budget
+    ):
         own = [rows[index] for index in group]
-        yield group, stacked(own), np.array(list(map(len, own)))
+        yield group, pad_batch(own), np.array(list(map(len, own)))

@@ -75,7 +75,7 @@ class Classifier(Network):
 
         Each piece gives the whole text's loss, with a gradient for its own windows alone.
         """
-        pieces = batching.evenly(list(windows), positions // max(sizes(windows)))
+        pieces = batching.split_evenly(list(windows), positions // max(sizes(windows)))
         if len(pieces) == 1 or len(self.examples(windows)) > 1:
             yield from super().losses(windows, targets, precision, positions)
             return

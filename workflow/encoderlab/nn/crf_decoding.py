@@ -10,7 +10,7 @@ import numpy as np
 
 from encoderlab.nn.windowing import Floats, Integers
 
-WIDEST_GAP = 200  # transition scores further apart than this would underflow float64
+MAX_TRANSITION_RANGE = 200  # transition scores further apart than this would underflow float64
 
 
 class Transitions(NamedTuple):
@@ -60,13 +60,13 @@ class ForwardBackward:
                 now, now.sum(1)[:, None], out=self._beta[:, at - 1], where=self.real[:, at, None]
             )
         self._from_here = emissions * self._beta
-        self.log_sums = (np.log(scales) + peaks).sum(1, where=self.real) + top * (lengths - 1)
+        self.log_partitions = (np.log(scales) + peaks).sum(1, where=self.real) + top * (lengths - 1)
 
     def marginals(self) -> Floats:
         """Return each tag's marginal probability at each position, and zero on padding."""
         return _normalised(self._alpha * self._beta) * self.real[..., None]
 
-    def expected_steps(self) -> Floats:
+    def expected_transitions(self) -> Floats:
         """Return the expected count of each (from, to) transition, summed over the batch."""
         real = self.real[:, 1:]
         before, after = self._alpha[:, :-1][real], self._from_here[:, 1:][real]

@@ -36,7 +36,7 @@ class Device:
     free_memory: Callable[[], int] | None = None  # in bytes; None on a CPU
     copy: Callable[[Tensor, torch.device], Tensor] = Tensor.to  # from the host
     widest_float: torch.dtype = torch.float64
-    collectives: str = "gloo"  # the backend of torch.distributed
+    distributed_backend: str = "gloo"  # the backend of torch.distributed
     settings: Callable[[], AbstractContextManager[None]] = nullcontext  # wraps all work on it
 
     @property
@@ -135,7 +135,7 @@ def _cuda(index: int | None) -> Device:
         peak_memory=lambda: torch.cuda.max_memory_allocated(place),
         free_memory=free_memory,
         copy=lambda tensor, place: tensor.pin_memory().to(place, non_blocking=True),
-        collectives="nccl",
+        distributed_backend="nccl",
         settings=lambda: _cuda_settings(place),
     )
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.fast_cpu import embedding_rows
-from encoderlab.nn.micro_batches import MOST_IN_PREDICTING
+from encoderlab.nn.micro_batches import MAX_PREDICTION_TOKENS
 from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText, sizes, windows_of
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ CPU_POSITIONS_PER_PASS = 4096  # when predicting
 
 
 def padded(rows: Sequence[Integers] | Sequence[Floats], device: Device) -> Tensor:
-    return device.send(batching.stacked(rows))
+    return device.send(batching.pad_batch(rows))
 
 
 def mask(lengths: Sequence[int], device: Device) -> Tensor:
@@ -31,7 +31,7 @@ def mask(lengths: Sequence[int], device: Device) -> Tensor:
 
 def shard_groups(shards: list[list[Window]], device: Device) -> list[list[list[Window]]]:
     """Group the shards that a transformer reads together. A GPU gains from few, padded passes."""
-    return batching.neighbours(shards, MOST_IN_PREDICTING if device.is_gpu else 0)
+    return batching.group_shards(shards, MAX_PREDICTION_TOKENS if device.is_gpu else 0)
 
 
 class InputLayer(nn.Module):
@@ -44,8 +44,8 @@ class InputLayer(nn.Module):
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
         """The batches in which these texts are predicted, those of the shortest first."""
         windows = windows_of(texts)
-        positions = MOST_IN_PREDICTING if self.device.is_gpu else CPU_POSITIONS_PER_PASS
-        for group in batching.bounded(range(len(windows)), sizes(windows), positions):
+        positions = MAX_PREDICTION_TOKENS if self.device.is_gpu else CPU_POSITIONS_PER_PASS
+        for group in batching.token_budget_batches(range(len(windows)), sizes(windows), positions):
             yield [windows[index] for index in group]
 
     def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
@@ -86,7 +86,7 @@ class _PositionInToken(nn.Module):
         places = [
             np.arange(len(w.anchors)) - np.searchsorted(w.anchors, w.anchors) for w in windows
         ]
-        grid = batching.stacked(places).clip(max=PLACES_IN_TOKEN - 1)
+        grid = batching.pad_batch(places).clip(max=PLACES_IN_TOKEN - 1)
         if self._device.is_gpu:  # MPS gives garbage for an empty index, and compiles each shape
             sent = self._device.send(grid)
             marks = nn.functional.embedding(sent, self.weight) * (sent > 0)[..., None]
@@ -116,7 +116,7 @@ class FrozenEncoder(InputLayer):
         """Outside training, use the encoder's own batches, so the test agrees with `predict`."""
         if self._is_learning:
             return super().passes(texts)
-        return map(batching.joined, shard_groups(batching.shards(texts), self.device))
+        return map(batching.flatten_shards, shard_groups(batching.shards(texts), self.device))
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """Windows without features must be from one of `passes`."""
@@ -145,7 +145,7 @@ class EncoderWithHead(InputLayer):
 
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
         for group in shard_groups(batching.shards(texts), self.device):
-            yield from self.transformer.batches(batching.joined(group))
+            yield from self.transformer.batches(batching.flatten_shards(group))
 
     def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
         used = {token for window in windows for token in window.ids.tolist()}

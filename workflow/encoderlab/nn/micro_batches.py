@@ -10,8 +10,8 @@ from encoderlab.nn.devices import Device
 from encoderlab.nn.windowing import Window, sizes
 from encoderlab.progress import say
 
-MOST_IN_TRAINING = 65_536  # positions; a larger pass is no faster on any GPU
-MOST_IN_PREDICTING = 16_384
+MAX_TRAINING_TOKENS = 65_536  # positions; a larger pass is no faster on any GPU
+MAX_PREDICTION_TOKENS = 16_384
 USABLE_MEMORY = 0.8  # of what is free. The rest is for fragments and the libraries' work space.
 # These are rough sizes in fp32. If they allow too large a micro-batch, it is halved.
 BYTES_PER_WEIGHT = 12  # added by training: the gradient and AdamW's two moments
@@ -30,7 +30,7 @@ class MicroBatcher:
         if not device.free_memory:
             return cls(device, on_cpu)
         room = USABLE_MEMORY * (device.free_memory() - BYTES_PER_WEIGHT * weights)
-        return cls(device, max(1, min(MOST_IN_TRAINING, int(room / (BYTES_PER_VALUE * values)))))
+        return cls(device, max(1, min(MAX_TRAINING_TOKENS, int(room / (BYTES_PER_VALUE * values)))))
 
     @classmethod
     def for_predicting(cls, device: Device) -> "MicroBatcher":
@@ -62,7 +62,7 @@ class MicroBatcher:
         lengths = sizes(windows)
 
         def work(positions: int) -> dict[Window, Result]:
-            pieces = batching.evenly(windows, positions // max(lengths))
+            pieces = batching.split_evenly(windows, positions // max(lengths))
             return {w: r for piece in pieces for w, r in zip(piece, function(piece), strict=True)}
 
         return self.attempt(work, lengths)

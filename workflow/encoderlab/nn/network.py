@@ -143,7 +143,7 @@ class Network(nn.Module, ABC):
             np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
             for text in texts
         ]
-        return batching.stacks(scores, budget)
+        return batching.padded_batches(scores, budget)
 
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().contiguous() for name, value in self._stored().items()}
@@ -175,7 +175,7 @@ def _input(
     reading = config.reading
     if table := config.table:
         by_word = config.input == "vectors"
-        segment = units.words_of(reading.language) if by_word else units.characters
+        segment = units.word_splitter(reading.language) if by_word else units.characters
         fixed = len(table.entries) + 1 - table.learned
         windower = Windower(Vocabulary(segment, table.entries), reading, token_level)
         return windower, input_layers.EmbeddingInput(table.learned, fixed, table.width, device)

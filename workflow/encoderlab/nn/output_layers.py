@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from encoderlab.nn.crf_decoding import WIDEST_GAP, ForwardBackward, Transitions
+from encoderlab.nn.crf_decoding import MAX_TRANSITION_RANGE, ForwardBackward, Transitions
 from encoderlab.text.tags import TagSet
 
 IGNORED = -100  # the tag of padding
@@ -61,7 +61,7 @@ class CRFOutput(LinearOutput):
 
     def loss(self, scores: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         """pytorch-crf runs on a GPU, and for transitions too extreme for the CPU's fast path."""
-        if scores.is_cpu and self.crf.transitions.abs().max() < WIDEST_GAP / 2:
+        if scores.is_cpu and self.crf.transitions.abs().max() < MAX_TRANSITION_RANGE / 2:
             loss: Tensor = _ChainLoss.apply(tags, mask, scores, *self._learned())  # type: ignore[no-untyped-call]
         else:
             loss = -self.crf(scores, tags, mask, reduction="sum")
@@ -90,13 +90,18 @@ class _ChainLoss(torch.autograd.Function):
         with np.errstate(all="ignore"):  # the loop notices a loss that is not finite
             posterior = ForwardBackward(scores, lengths, Transitions(*learned))
             each = posterior.marginals()
-            expected = [each, each[:, 0].sum(0), posterior.expected_steps(), each[last].sum(0)]
+            expected = [
+                each,
+                each[:, 0].sum(0),
+                posterior.expected_transitions(),
+                each[last].sum(0),
+            ]
             total = sum(
                 (n * values).sum() for n, values in zip(used, [scores, *learned], strict=True)
             )
         like = tensors[2]
         context.gradients = [like.new_tensor(e - n) for e, n in zip(expected, used, strict=True)]
-        return like.new_tensor(posterior.log_sums.sum() - total)
+        return like.new_tensor(posterior.log_partitions.sum() - total)
 
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:

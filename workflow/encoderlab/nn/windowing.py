@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.text.examples import Input
 from encoderlab.text.units import Segmenter, Unit
-from encoderlab.text.windows import frames
+from encoderlab.text.windows import window_ranges
 
 UNKNOWN = 0
 WORDS_REMEMBERED = 50_000
@@ -101,7 +101,7 @@ class Windower(NamedTuple):
 
 
 def _parts(ids: list[int], size: int, truncate: bool) -> list[list[int]]:
-    seen = [frame.seen for frame in frames(len(ids), size, truncate=truncate)]
+    seen = [frame.seen for frame in window_ranges(len(ids), size, truncate=truncate)]
     return [ids[part.start : part.stop] for part in seen] or [[]]
 
 
@@ -109,7 +109,7 @@ def cut(text: str, tokenizer: Tokenize, reading: InputSettings) -> WindowedText:
     units, id_list, anchor_list = tokenizer(text)
     ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
     windows, truncate = [], reading.overflow == "truncate"
-    for seen, owned in frames(len(ids), reading.window, truncate=truncate):
+    for seen, owned in window_ranges(len(ids), reading.window, truncate=truncate):
         borders = [seen.start, owned.start, owned.stop, seen.stop]
         first, start, stop, last = np.searchsorted(anchors, borders).tolist()
         if first < last:

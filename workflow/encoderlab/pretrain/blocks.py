@@ -28,7 +28,7 @@ def permuted(index: int, size: int, key: object) -> int:
             return index
 
 
-class Masked(NamedTuple):
+class MaskedBatch(NamedTuple):
     """A batch for masked language modelling has three arrays of shape (blocks, tokens)."""
 
     inputs: Integers
@@ -57,9 +57,9 @@ class Blocks:
         ranks = (permuted(within * size + k, self._total - self._held, key) for k in range(size))
         return [permuted(self._held + rank, self._total, "held out") for rank in ranks]
 
-    def masked(self, blocks: Sequence[int], epoch: int) -> Masked:
+    def masked(self, blocks: Sequence[int], epoch: int) -> MaskedBatch:
         """Mask blocks as BERT does: 80% of chosen tokens become the mask, 10% random, 10% stay."""
-        return Masked(
+        return MaskedBatch(
             *map(np.stack, zip(*(self._mask_block(b, epoch) for b in blocks), strict=True))
         )
 

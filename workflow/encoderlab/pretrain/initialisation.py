@@ -12,7 +12,7 @@ from encoderlab.checkpoints.traits import BERT_DROPOUTS, OTHER_DROPOUTS
 from encoderlab.config.schema import Pretraining
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
-from encoderlab.nn.encoders.loading import load_whole, positions
+from encoderlab.nn.encoders.loading import load_strict, max_length
 from encoderlab.nn.encoders.tokenization import load, load_tokenizer
 
 # RoBERTa's classes keep an unused position for every id up to that of padding.
@@ -29,7 +29,7 @@ def initial_model(
     if base is None:
         return _random(settings, tokenizer)
     model = _continued(base, settings, tokenizer)
-    if settings.block > (limit := positions(model)):
+    if settings.block > (limit := max_length(model)):
         raise InputError(
             f"encoders.{name}: {base} sees {limit} tokens. Set 'block' to at most that."
         )
@@ -101,7 +101,7 @@ def _continued(base: Checkpoint, settings: Pretraining, tokenizer: Any) -> Any:
     config = load(transformers.AutoConfig, folder, base)
     dropouts = [name for name in (*BERT_DROPOUTS, *OTHER_DROPOUTS) if hasattr(config, name)]
     config.update(dict.fromkeys(dropouts, settings.dropout))
-    model = load_whole(transformers.AutoModelForMaskedLM, folder, base, config=config)
+    model = load_strict(transformers.AutoModelForMaskedLM, folder, base, config=config)
     if len(entries) > len(known):
         model.resize_token_embeddings(len(entries), mean_resizing=False)
         for entry in entries.keys() - known.keys():

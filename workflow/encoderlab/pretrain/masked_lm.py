@@ -18,10 +18,10 @@ from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.micro_batches import MicroBatcher
-from encoderlab.nn.training.optimiser import Optimiser, mean_loss, rate_factor, seed_torch
+from encoderlab.nn.training.optimiser import Optimiser, learning_rate_factor, mean_loss, seed_torch
 from encoderlab.nn.training.resuming import ResumeFile, Resumer
 from encoderlab.pretrain import CPU_TOKENS_PER_PASS
-from encoderlab.pretrain.blocks import Blocks, Masked
+from encoderlab.pretrain.blocks import Blocks, MaskedBatch
 from encoderlab.pretrain.processes import Processes
 from encoderlab.progress import Progress, say
 
@@ -75,7 +75,7 @@ class PretrainingLoop:
             )
         self._steps = self._blocks.steps_per_epoch * settings.epochs
         self._model = MaskedLoss(model).to(self._device.place)
-        processes.share_weights(self._model)
+        processes.broadcast_weights(self._model)
         self.optimiser = Optimiser(model, settings.weight_decay, self._device, settings.precision)
         config = model.config
         logits = round(settings.masking * config.vocab_size / 5)  # each takes a fifth as much
@@ -87,7 +87,7 @@ class PretrainingLoop:
         )
         self.curve: list[Point] = []
         self._busy = 0.0  # seconds spent in steps
-        self._upcoming: Masked | None = None
+        self._upcoming: MaskedBatch | None = None
         self._parent = os.getppid()
         self.resumer = Resumer(name, resume, self._capture, writes=processes.is_first)
 
@@ -131,7 +131,7 @@ class PretrainingLoop:
 
         total = self._passes.attempt(accumulate_gradients, [settings.block] * len(batch.inputs))
         processes.sum_gradients(self._model)
-        rate = settings.learning_rate * rate_factor(step, self._steps, settings.warmup)
+        rate = settings.learning_rate * learning_rate_factor(step, self._steps, settings.warmup)
         with stopping.deferred():
             optimiser.step(processes.sum(total) / count, rate)
             self._upcoming = self._batch(step + 1)  # while the device works
@@ -174,12 +174,12 @@ class PretrainingLoop:
             )
         return float(self._total(loss)) / max(1.0, float(self._total(count)))
 
-    def _batch(self, step: int) -> Masked:
+    def _batch(self, step: int) -> MaskedBatch:
         """Return this process's share of a step's blocks."""
         own = self._processes.share(self._blocks.batch(step))
         return self._blocks.masked(own, step // self._blocks.steps_per_epoch)
 
-    def _losses(self, batch: Masked, positions: int) -> Iterator[Tensor]:
+    def _losses(self, batch: MaskedBatch, positions: int) -> Iterator[Tensor]:
         """Yield the summed loss of each pass."""
         device, rows = self._device, max(1, positions // self._settings.block)
         for start in range(0, len(batch.inputs), rows):

@@ -43,7 +43,7 @@ class Processes:
             for gradient, part in zip(gradients, parts, strict=True):
                 gradient.copy_(part.view_as(gradient))
 
-    def share_weights(self, model: nn.Module) -> None:
+    def broadcast_weights(self, model: nn.Module) -> None:
         """Broadcast the first process's weights, since a seed's draws vary between CPUs."""
         if self.count > 1:
             for parameter in model.parameters():
@@ -51,13 +51,13 @@ class Processes:
 
 
 @contextmanager
-def joined() -> Iterator[Processes]:
+def process_group() -> Iterator[Processes]:
     device = devices.find()
     if "LOCAL_RANK" not in os.environ:
         yield Processes(device)
         return
     device = devices.find(f"{device.place.type}:{os.environ['LOCAL_RANK']}")
     with device.settings():
-        distributed.init_process_group(device.collectives)
+        distributed.init_process_group(device.distributed_backend)
         yield Processes(device, distributed.get_rank(), distributed.get_world_size())
         distributed.destroy_process_group()

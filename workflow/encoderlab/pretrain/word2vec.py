@@ -12,7 +12,7 @@ from encoderlab import files
 from encoderlab.config.schema import Vectors
 from encoderlab.errors import InputError
 from encoderlab.progress import Progress, say
-from encoderlab.text.units import words_of
+from encoderlab.text.units import word_splitter
 
 PASSAGES_BETWEEN_LINES = 200_000
 
@@ -29,7 +29,7 @@ def train_vectors(
     name: str, passages: Iterable[str], language: str, settings: Vectors, path: Path
 ) -> None:
     """Train word2vec on these passages, and save the vectors at `path` in its binary format."""
-    segment = words_of(language)
+    segment = word_splitter(language)
     # More workers would share the weights in an order that differs from run to run.
     model = Word2Vec(
         vector_size=settings.dimensions,

@@ -60,7 +60,7 @@ class ScoredRun:
 
     @property
     def conventions(self) -> Conventions:
-        saved = traits.settings(model_folder(self.folder, self.selection.best_seed) / DESCRIPTION)
+        saved = traits.read_json(model_folder(self.folder, self.selection.best_seed) / DESCRIPTION)
         return Conventions(**saved.get("conventions", {}))
 
     @cached_property

@@ -100,7 +100,7 @@ def _cutter(reader: ModelInput, folder_of: Callable[[Checkpoint], Path]) -> tupl
         return tokenization.windower_for(
             tokenizer, reader.reading, conventions, token_level
         ), unknown
-    segment = units.words_of(reader.reading.language) if reader.by_word else units.characters
+    segment = units.word_splitter(reader.reading.language) if reader.by_word else units.characters
     if reader.vectors:
         from gensim.models import KeyedVectors
 

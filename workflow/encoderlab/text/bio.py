@@ -5,14 +5,14 @@ from itertools import pairwise
 
 from encoderlab.text.spans import Span
 from encoderlab.text.tags import TagSet
-from encoderlab.text.units import Unit, smallest_units_of
+from encoderlab.text.units import Unit, unit_splitter
 
 Columns = list[list[str]]  # the tokens, and then a column of tags for each list of spans
 
 
 def tagged(text: str, language: str, *layers: Sequence[Span], exact: bool = False) -> Columns:
     """Tag a text's tokens. With `exact`, a token is cut where a span starts or ends inside it."""
-    units = smallest_units_of(language)(text)
+    units = unit_splitter(language)(text)
     if exact:
         borders = {at for spans in layers for span in spans for at in (span.start, span.end)}
         units = [piece for unit in units for piece in _pieces(text, unit, borders)]

@@ -12,7 +12,7 @@ class _Edit(NamedTuple):
     old_end: int
 
 
-class Edited:
+class EditedText:
     def __init__(self, text: str) -> None:
         self.text = text
         self._rounds: list[list[_Edit]] = []

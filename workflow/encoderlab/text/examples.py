@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, ConfigDict, Field
 
 from encoderlab.files import Record
-from encoderlab.text.segmented import spaced
+from encoderlab.text.segmented import unjoin_syllables
 from encoderlab.text.spans import Span
 
 Aspects = dict[str, str | None]  # the polarity of each aspect that a text speaks of
@@ -70,9 +70,11 @@ class Input(Record):
 
     def unjoined(self) -> Self:
         """Return a word-segmented input with plain texts, and the joined ones beside them."""
-        pair = self.text_pair and spaced(self.text_pair)
+        pair = self.text_pair and unjoin_syllables(self.text_pair)
         joined = {"segmented": self.text, "segmented_pair": self.text_pair}
-        return self.model_copy(update={"text": spaced(self.text), "text_pair": pair, **joined})
+        return self.model_copy(
+            update={"text": unjoin_syllables(self.text), "text_pair": pair, **joined}
+        )
 
 
 class _Identified(Record):

@@ -4,7 +4,7 @@ import html.entities
 import re
 from collections.abc import Iterable
 
-from encoderlab.text.editing import Edited
+from encoderlab.text.editing import EditedText
 
 BOILERPLATE = (
     "查看全部",
@@ -46,12 +46,12 @@ _INVISIBLE = re.compile(
 _SPACES, _EDGES = re.compile(r"\s+"), re.compile(r"\A | \Z")
 
 
-def scrub(text: str, boilerplate: Iterable[str] = ()) -> str:
-    scrub_in_place(edited := Edited(text), boilerplate)
+def clean_markup(text: str, boilerplate: Iterable[str] = ()) -> str:
+    clean_markup_in_place(edited := EditedText(text), boilerplate)
     return edited.text
 
 
-def scrub_in_place(edited: Edited, boilerplate: Iterable[str]) -> None:
+def clean_markup_in_place(edited: EditedText, boilerplate: Iterable[str]) -> None:
     for _ in range(MAX_ESCAPE_DEPTH):
         edited.replace(_SURROGATES, _join_surrogates)
         edited.replace(_ENTITY, _unescape)

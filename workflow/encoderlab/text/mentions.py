@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from encoderlab.text.spans import TARGET, Span
-from encoderlab.text.units import nfc, smallest_units_of
+from encoderlab.text.units import nfc, unit_splitter
 
 
 def without_overlaps(spans: Iterable[Span]) -> list[Span]:
@@ -18,12 +18,12 @@ def without_overlaps(spans: Iterable[Span]) -> list[Span]:
     return sorted(kept, key=lambda span: span.start)
 
 
-class Mentions:
+class MentionFinder:
     """This matches names literally, starting and ending on word or character boundaries."""
 
     def __init__(self, labels: Mapping[str, str], language: str) -> None:
         """Index the names in `labels`, which maps each name to the label of its mentions."""
-        self._segment = smallest_units_of(language)
+        self._segment = unit_splitter(language)
         self._labels: dict[str, str] = {}
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)
         for name, label in labels.items():
@@ -44,13 +44,15 @@ class Mentions:
         ]
 
 
-def of_targets(targets: Iterable[str], text: str, language: str) -> list[Span]:
+def find_targets(targets: Iterable[str], text: str, language: str) -> list[Span]:
     """Return all mentions of the targets, ignoring case for a target that has no exact match."""
     names = dict.fromkeys(targets, TARGET)
-    spans = Mentions(names, language).find(text)
+    spans = MentionFinder(names, language).find(text)
     found = {nfc(span.of(text)) for span in spans}
     others = {name.lower(): TARGET for name in names if nfc(name) not in found}
     if others and len(lowered := text.lower()) == len(text):
         known = set(spans)
-        spans += [span for span in Mentions(others, language).find(lowered) if span not in known]
+        spans += [
+            span for span in MentionFinder(others, language).find(lowered) if span not in known
+        ]
     return spans

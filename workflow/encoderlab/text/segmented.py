@@ -7,7 +7,7 @@ from encoderlab.text.units import Unit, nfc
 _JOINT = re.compile(r"(?<=[^\s_])_(?=[^\s_])")
 
 
-def spaced(text: str) -> str:
+def unjoin_syllables(text: str) -> str:
     """Replace each `_` between syllables by a space, which leaves all offsets unchanged."""
     return _JOINT.sub(" ", text)
 

@@ -59,12 +59,12 @@ def chinese_words(text: str) -> list[Unit]:
     ]
 
 
-def words_of(language: str) -> Segmenter:
+def word_splitter(language: str) -> Segmenter:
     """Return the function that splits this language into words, for word vectors."""
-    return chinese_words if language == "zh" else smallest_units_of(language)
+    return chinese_words if language == "zh" else unit_splitter(language)
 
 
-def smallest_units_of(language: str) -> Segmenter:
+def unit_splitter(language: str) -> Segmenter:
     """Return the function that splits this language wherever a span may start or end."""
     return characters if language in UNSPACED_LANGUAGES else spaced_words
 

@@ -87,7 +87,9 @@ class FeatureWriter:
     def _write(self, group: list[Shard]) -> int:
         paths = {path: shard for shard in group if not (path := self._path(shard)).is_file()}
         if paths:
-            features = self._micro_batcher.map(self._transformer.features, batching.joined(group))
+            features = self._micro_batcher.map(
+                self._transformer.features, batching.flatten_shards(group)
+            )
         for path, shard in paths.items():
             vectors = self._transformer.vectors_of(shard[0])
             with files.replacing(path) as scratch:

@@ -35,7 +35,7 @@ def auto_class(config: Any) -> Any:
     return transformers.AutoModel
 
 
-def load_whole(
+def load_strict(
     kind: Any, folder: Path, name: object, new_head: bool = False, **options: Any
 ) -> Any:
     """Load a network, and raise if any weight outside a new head or the pooler is missing.
@@ -74,7 +74,7 @@ def _forget_old_head(network: Any, missing: set[str]) -> None:
             layer.reset_parameters()
 
 
-def positions(network: Any) -> int:
+def max_length(network: Any) -> int:
     """Return the network's maximum sequence length, including special tokens."""
     table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)  # RoBERTa counts positions from after it
@@ -84,7 +84,7 @@ def positions(network: Any) -> int:
     return total if padding is None else total - int(padding) - 1
 
 
-def attend_without_waits(network: Any) -> None:
+def use_sync_free_attention(network: Any) -> None:
     """Make SDPA always use the attention mask, since testing whether to skip it syncs the GPU."""
     if network.config._attn_implementation == "sdpa":
         transformers.AttentionInterface.register(_QUEUED_ATTENTION, sdpa_attention_forward)

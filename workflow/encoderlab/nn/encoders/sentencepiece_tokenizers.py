@@ -23,7 +23,7 @@ _BREAK = "\ufff0"  # never occurs in text, and always ends a grapheme
 _WITHIN_GRAPHEME = r"(?<=\S|\s)(?=[\p{M}\x{200c}\x{200d}\x{ff9e}\x{ff9f}\x{e33}\x{eb3}])"
 
 
-def rebuilt(path: Path, converted: Any) -> Any:
+def rebuild_tokenizer(path: Path, converted: Any) -> Any:
     """Return a tokenizer with the ids of `converted`, which transformers made from that file."""
     stored = protobuf.ModelProto.FromString(path.read_bytes())
     trainer, old = stored.trainer_spec, converted.backend_tokenizer

@@ -18,7 +18,7 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError, excerpt
 from encoderlab.nn.windowing import Subwords, Tokenize, Windower, WordByWord
 from encoderlab.text import segmented, segmenters
-from encoderlab.text.units import smallest_units_of
+from encoderlab.text.units import unit_splitter
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -48,11 +48,11 @@ def load_tokenizer(folder: Path, name: object, exact: bool = True) -> Any:
         raise unusable(name, "it has no tokenizer")
     if exact and tokenizer.is_fast and (pieces := traits.sentencepiece_file(folder)):
         from encoderlab.nn.encoders.sentencepiece_tokenizers import (
-            rebuilt,  # few checkpoints need it
+            rebuild_tokenizer,  # few checkpoints need it
         )
 
         try:
-            return rebuilt(pieces, tokenizer)
+            return rebuild_tokenizer(pieces, tokenizer)
         except ValueError as error:
             raise unusable(name, str(error)) from error
     if exact and traits.lacks_prefix_space(folder):
@@ -67,16 +67,16 @@ def _as_saved(folder: Path, name: object) -> Any:
 
     BamiBERT's byte-level BPE and ViSoBERT's are both under XLM-R's class, which is a Unigram.
     """
-    stored = traits.settings(folder / "tokenizer.json")
+    stored = traits.read_json(folder / "tokenizer.json")
     if (stored.get("decoder") or {}).get("type") == "ByteLevel":
         tokenizer = load(transformers.PreTrainedTokenizerFast, folder, name)
         # Older checkpoints leave their special tokens to the class.
         return tokenizer if tokenizer.all_special_ids else None
     if stored.get("model", {}).get("type") != "BPE":
         return None
-    named = traits.settings(folder / "tokenizer_config.json").get("tokenizer_class")
+    named = traits.read_json(folder / "tokenizer_config.json").get("tokenizer_class")
     named = named or TOKENIZER_MAPPING_NAMES.get(
-        traits.settings(folder / "config.json").get("model_type")
+        traits.read_json(folder / "config.json").get("model_type")
     )
     kind = tokenizer_class_from_name(named) if named else None
     if getattr(kind, "model", None) is not models.Unigram:
@@ -111,11 +111,14 @@ class Template(NamedTuple):
 def windower_for(
     tokenizer: Any, reading: InputSettings, conventions: Conventions, token_level: bool
 ) -> Windower:
-    segment, at_last = smallest_units_of(reading.language), conventions.decoder
+    segment, at_last = unit_splitter(reading.language), conventions.decoder
     tokens: Tokenize
     if reading.keeps_words:
         tokens = WordByWord(
-            lambda text: segment(segmented.spaced(text)), segmented.words, tokenizer, at_last
+            lambda text: segment(segmented.unjoin_syllables(text)),
+            segmented.words,
+            tokenizer,
+            at_last,
         )
     elif reading.segmenter:
         tokens = WordByWord(

@@ -84,7 +84,7 @@ class Transformer:
         if self._classes:
             kind = transformers.AutoModelForSequenceClassification
             config.num_labels, config.problem_type = self._classes, None
-        network = loading.load_whole(
+        network = loading.load_strict(
             kind, self.folder, self._checkpoint, new_head=self._has_new_head, config=config
         )
         try:
@@ -95,7 +95,7 @@ class Transformer:
             raise unusable(self._checkpoint, "its tokenizer has more entries than embeddings")
         special = len(self._template.before + self._template.after)
         special += 0 if self.windower.token_level else len(self.windower.between)
-        if self._reading.window > (limit := loading.positions(network) - special):
+        if self._reading.window > (limit := loading.max_length(network) - special):
             raise InputError(
                 f"seq_len {self._reading.window} is more than {self._checkpoint} can see. "
                 f"Set the table's 'seq_lens' to at most {limit}."
@@ -103,7 +103,7 @@ class Transformer:
         if hasattr(network, "pooler") and not self._classes:
             network.pooler = None
         if self.device.is_gpu:
-            loading.attend_without_waits(network)
+            loading.use_sync_free_attention(network)
         return network.to(self.device.place)
 
     def check(self) -> None:
@@ -137,7 +137,7 @@ class Transformer:
         """
         before, _, after, typed = self._template
         rows = [np.concatenate([before, w.ids, after]).astype(np.int64) for w in windows]
-        ids = batching.stacked(rows)
+        ids = batching.pad_batch(rows)
         steps = np.arange(ids.shape[1])
         real = steps < np.array([[len(row)] for row in rows])
         ids[~real] = self.tokenizer.pad_token_id or 0
@@ -188,7 +188,7 @@ class Transformer:
     def batches(self, group: list[Window]) -> list[list[Window]]:
         if self.device.is_gpu:
             return [group]
-        return batching.evenly(group, CPU_TOKENS_PER_BATCH // len(group[0].ids))
+        return batching.split_evenly(group, CPU_TOKENS_PER_BATCH // len(group[0].ids))
 
     def features(self, group: list[Window]) -> Floats:
         """Return a frozen encoder's padded output for one group of shards, in 16-bit floats."""

@@ -16,7 +16,7 @@ from encoderlab.text.units import Unit
 _NEXT_UNIT, _NEXT_ROW = 0x5851F42D4C957F2D, 0x2545F4914F6CDD1D  # odd; products wrap around
 
 
-def codes(units: Iterable[Unit]) -> Integers:
+def unit_hashes(units: Iterable[Unit]) -> Integers:
     return np.array([_code(unit.text) for unit in units], np.int64)
 
 
@@ -26,7 +26,7 @@ def _code(unit: str) -> int:
     return int.from_bytes(digest[:8], signed=True)
 
 
-def key_of(units: Iterable[str]) -> int:
+def string_hash(units: Iterable[str]) -> int:
     """Return the rolling hash of a sequence of units, as `Candidates` computes it."""
     key = 0
     for code in map(_code, units):

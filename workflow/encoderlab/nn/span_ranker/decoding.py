@@ -24,7 +24,7 @@ class ScoredString(NamedTuple):
     mentions: list[range]  # ranges of unit indices
 
 
-def likeliest_of(
+def top_strings(
     scores: Tensor, shares: Tensor, found: Candidates, labels: list[str]
 ) -> Iterator[list[ScoredString]]:
     """Yield each text's top strings, best first. Both tensors are (rows, places * labels)."""

@@ -14,8 +14,8 @@ from encoderlab.nn.span_ranker import candidates, subsets
 from encoderlab.nn.span_ranker.candidates import Candidates
 from encoderlab.nn.windowing import Integers, WindowedText
 
-SECTION = 16_384  # the most units whose strings are held at once
-PACE = 3  # scales the few weights that must move by several nats in a short training
+MAX_SECTION_UNITS = 16_384  # the most units whose strings are held at once
+SCORE_SCALE = 3  # scales the few weights that must move by several nats in a short training
 
 
 class Mention(NamedTuple):
@@ -24,7 +24,7 @@ class Mention(NamedTuple):
     label: str
 
 
-def targets_of(
+def target_statistics(
     texts: Sequence[WindowedText], gold: Sequence[list[Mention]], named: bool
 ) -> TargetStatistics:
     """Count the targets per text and, if `named`, how often each string is a target."""
@@ -34,11 +34,11 @@ def targets_of(
     for units, label in sorted(target for own in chosen for target in own):
         hits[units][label] += 1
     longest = max(map(len, hits), default=1)
-    names = sorted(hits, key=candidates.key_of) if named else []
-    keys = np.array(list(map(candidates.key_of, names)), np.int64)
+    names = sorted(hits, key=candidates.string_hash) if named else []
+    keys = np.array(list(map(candidates.string_hash, names)), np.int64)
     counts = np.zeros_like(keys)  # the number of texts that mention each name
-    rows = [candidates.codes(text.units[:SECTION]) for text in texts if names]
-    for _, codes, lengths in batching.stacks(rows, SECTION):
+    rows = [candidates.unit_hashes(text.units[:MAX_SECTION_UNITS]) for text in texts if names]
+    for _, codes, lengths in batching.padded_batches(rows, MAX_SECTION_UNITS):
         _, mentioned = Candidates(codes, lengths, longest).among(keys)
         counts += np.bincount(mentioned, minlength=len(keys))
     entries = [
@@ -58,7 +58,7 @@ class Gazetteer(nn.Module):
         self.weigh = nn.Sequential(nn.Linear(6, 32), nn.GELU(), nn.Linear(32, 1))
 
     def know(self, names: list[GazetteerEntry], labels: list[str]) -> None:
-        self._keys = np.array([candidates.key_of(name.units) for name in names], np.int64)
+        self._keys = np.array([candidates.string_hash(name.units) for name in names], np.int64)
         self._texts = np.array([name.texts for name in names])
         self._lengths = np.array([len(name.units) for name in names])
         self._hits = np.array([[name.hits.get(label, 0) for label in labels] for name in names])
@@ -80,4 +80,4 @@ class Gazetteer(nn.Module):
         features = np.stack([np.ones(len(hits)), *signs], axis=1).astype(np.float32)
         weights = self.weigh(self._device.send(features))
         places = self._device.send(strings[rows] * scores.shape[1] + labels)
-        return scores.flatten().index_add(0, places, PACE * weights[:, 0]).view(scores.shape)
+        return scores.flatten().index_add(0, places, SCORE_SCALE * weights[:, 0]).view(scores.shape)

@@ -19,7 +19,7 @@ from encoderlab.nn.network import Network
 from encoderlab.nn.output_layers import Projection
 from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
 from encoderlab.nn.span_ranker.candidates import Candidates
-from encoderlab.nn.span_ranker.decoding import best_prediction, likeliest_of
+from encoderlab.nn.span_ranker.decoding import best_prediction, top_strings
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 from encoderlab.text.tags import TagSet
@@ -68,7 +68,7 @@ class SpanRanker(Network):
 
     def targets(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
         gold = [self._gold(answer, text) for answer, text in zip(answers, texts, strict=True)]
-        self._know(gazetteer.targets_of(texts, gold, self.lookup is not None))
+        self._know(gazetteer.target_statistics(texts, gold, self.lookup is not None))
         rows = super().targets(answers, texts)
         return rows if any(row[:, GOLD_LENGTH].any() for row in rows) else []
 
@@ -82,7 +82,7 @@ class SpanRanker(Network):
 
     def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
         whole = np.zeros((len(text.units), 4), np.int64)
-        whole[:, CODE] = candidates.codes(text.units)
+        whole[:, CODE] = candidates.unit_hashes(text.units)
         for first, units, label in self._gold(answer, text):
             whole[first, [GOLD_LENGTH, GOLD_LABEL]] = len(units), self.labels.index(label)
         rows = [whole[w.first : w.first + len(w.anchors)].copy() for w in text.windows]
@@ -92,7 +92,7 @@ class SpanRanker(Network):
         return rows
 
     def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
-        noted, send = batching.stacked(targets), self.device.send
+        noted, send = batching.pad_batch(targets), self.device.send
         found = Candidates(noted[..., CODE], np.array(list(map(len, targets))), self._longest)
         starts = noted[..., GOLD_LENGTH].nonzero()
         places = np.ravel_multi_index((*starts, noted[..., GOLD_LENGTH][starts] - 1), found.shape)
@@ -102,10 +102,10 @@ class SpanRanker(Network):
         priors = self._priors().index_select(0, send(noted[:, 0, PARTIAL].copy()))
         chosen, by_row = send(gold.astype(np.float32)), partial(_by_row, found, send(found.places))
         sizes = by_row(chosen, 0).sum(1, keepdim=True).long().clamp(max=subsets.SEVERAL)
-        every = subsets.log_sums(
-            by_row(strings, subsets.ABSENT), priors, self._several, self.device.widest_float
+        every = subsets.log_partitions(
+            by_row(strings, subsets.PADDING_SCORE), priors, self._several, self.device.widest_float
         )
-        others = by_row(strings + chosen * subsets.ABSENT, subsets.ABSENT)
+        others = by_row(strings + chosen * subsets.PADDING_SCORE, subsets.PADDING_SCORE)
         likelihood = (strings * chosen).sum() + priors.gather(1, sizes).sum() - every.sum()
         return ANCHORING * _unanchored(strings, chosen, others) - likelihood
 
@@ -131,7 +131,7 @@ class SpanRanker(Network):
         peaks = zeros.scatter_reduce(0, owners, mentions.detach(), "amax", include_self=False)
         sums = zeros.scatter_add(0, owners, (mentions - peaks.gather(0, owners)).exp())
         often = taken(self.by_mentions, found.counts.clip(max=MOST_MENTIONS) - 1)
-        strings = peaks + sums.log() + gazetteer.PACE * often[:, None]
+        strings = peaks + sums.log() + gazetteer.SCORE_SCALE * often[:, None]
         return self.lookup(strings, found, gold) if self.lookup else strings
 
     @torch.no_grad()
@@ -139,12 +139,16 @@ class SpanRanker(Network):
         """One choice over each text, whatever its windows. A huge one has a choice a section."""
         parts: list[list[Prediction]] = [[] for _ in texts]
         for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
-            for start in range(0, batch.shape[1], gazetteer.SECTION):  # several only of a lone text
+            for start in range(
+                0, batch.shape[1], gazetteer.MAX_SECTION_UNITS
+            ):  # several only of a lone text
                 units = [
-                    texts[index].units[start : min(start + gazetteer.SECTION, length)]
+                    texts[index].units[start : min(start + gazetteer.MAX_SECTION_UNITS, length)]
                     for index, length in zip(group, lengths, strict=True)
                 ]
-                guesses = self._guesses(batch[:, start : start + gazetteer.SECTION], units)
+                guesses = self._guesses(
+                    batch[:, start : start + gazetteer.MAX_SECTION_UNITS], units
+                )
                 for index, guess in zip(group, guesses, strict=True):
                     parts[index].append(guess)
         return [
@@ -157,15 +161,17 @@ class SpanRanker(Network):
         ]
 
     def _guesses(self, batch: Floats, units: list[list[Unit]]) -> Iterator[Prediction]:
-        codes, lengths = list(map(candidates.codes, units)), np.array(list(map(len, units)))
-        found = Candidates(batching.stacked(codes), lengths, self._longest)
+        codes, lengths = list(map(candidates.unit_hashes, units)), np.array(list(map(len, units)))
+        found = Candidates(batching.pad_batch(codes), lengths, self._longest)
         strings = self._strings(self.device.send(batch.copy()), found).cpu()
-        scores = _by_row(found, torch.from_numpy(found.places), strings, subsets.ABSENT).double()
+        scores = _by_row(
+            found, torch.from_numpy(found.places), strings, subsets.PADDING_SCORE
+        ).double()
         shares = self._priors()[0].cpu().double().softmax(0)
         shares[: subsets.SEVERAL].clamp_(min=LEAST_SHARE)
         priors = shares.log().expand(len(units), -1)
         totals, each = subsets.marginals(scores, priors)
-        likeliest = likeliest_of(scores, each, found, self.labels)
+        likeliest = top_strings(scores, each, found, self.labels)
         for own, choices, total in zip(units, likeliest, totals.tolist(), strict=True):
             yield best_prediction(own, choices, priors[0].tolist(), total)
 

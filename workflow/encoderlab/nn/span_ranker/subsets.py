@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 SEVERAL = 2
-ABSENT = -1e4  # the score of padding
+PADDING_SCORE = -1e4  # the score of padding
 
 
-def log_sums(
+def log_partitions(
     scores: Tensor, priors: Tensor, several: bool, dtype: torch.dtype = torch.float64
 ) -> Tensor:
     """Return each row's log partition function. `several` says whether sizes above one count."""
@@ -33,7 +33,7 @@ def _without_empty(log_sum: Tensor) -> Tensor:
 
 def marginals(scores: Tensor, priors: Tensor) -> tuple[Tensor, Tensor]:
     """Return the log partition functions, and each item's probability of being chosen."""
-    totals = log_sums(scores, priors, several=bool(priors[:, SEVERAL].isfinite().any()))
+    totals = log_partitions(scores, priors, several=bool(priors[:, SEVERAL].isfinite().any()))
     each = nn.functional.softplus(scores.double())
     others = _without_empty(each.sum(1, keepdim=True) - each)
     beside = torch.logaddexp(priors[:, 1, None], priors[:, SEVERAL, None] + others)

@@ -12,7 +12,7 @@ from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import batching
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.network import Network
-from encoderlab.nn.training.optimiser import Optimiser, mean_loss, rate_factor, seed_torch
+from encoderlab.nn.training.optimiser import Optimiser, learning_rate_factor, mean_loss, seed_torch
 from encoderlab.nn.training.resuming import ResumeFile, Resumer
 from encoderlab.nn.windowing import Integers, Window, sizes
 from encoderlab.progress import Progress, say
@@ -117,7 +117,7 @@ class TrainingLoop:
         if optimiser.steps:
             self._device.set_random_state(self._random)
         self._model.train()
-        batches = batching.shuffled(
+        batches = batching.epoch_batches(
             self._lengths, settings.schedule.batch_size, settings.seed, epoch
         )
         ahead = STEPS_AHEAD if self._device.is_gpu else 1
@@ -136,7 +136,7 @@ class TrainingLoop:
         def accumulate_gradients(positions: int) -> Tensor:
             optimiser.zero_grad()
             losses = []
-            for piece in batching.bounded(batch, self._lengths, positions):
+            for piece in batching.token_budget_batches(batch, self._lengths, positions):
                 own = [at for index in piece for at in self._examples[index]]
                 windows = [self._windows[at] for at in own]
                 targets = [self._targets[at] for at in own]
@@ -150,7 +150,7 @@ class TrainingLoop:
         rows = [self._sizes[at] for index in batch for at in self._examples[index]]
         loss = self._passes.attempt(accumulate_gradients, rows)
         steps, decays = self._steps_per_epoch * schedule.epochs, schedule.decay == "linear"
-        factor = rate_factor(self._step, steps, schedule.warmup, decays)
+        factor = learning_rate_factor(self._step, steps, schedule.warmup, decays)
         with stopping.deferred():
             optimiser.step(loss, self._settings.learning_rate * factor)
             self._random = self._device.random_state()

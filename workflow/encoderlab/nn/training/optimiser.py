@@ -102,7 +102,7 @@ def mean_loss(losses: list[float]) -> float | None:
     return sum(finite) / len(finite) if finite else None
 
 
-def rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> float:
+def learning_rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> float:
     """Return the learning-rate multiplier at `step` (from 0): linear warm-up, then decay."""
     rising = int(warmup * steps)
     if step < rising:

@@ -34,10 +34,10 @@ def misread_checkpoint(job: Job) -> bool | None:
         return True
     if isinstance(job, TrainTokenizer | Pack):
         return False
-    if traits.own_class(folder):
+    if traits.remote_code_class(folder):
         return True
     if isinstance(job, Pretrain):
-        config = traits.settings(folder / "config.json")
+        config = traits.read_json(folder / "config.json")
         dropouts = [config[key] for key in traits.OTHER_DROPOUTS if key in config]
         return any(dropout != job.settings.dropout for dropout in dropouts)
     trial = job.trials[0] if isinstance(job, Select) else job
@@ -57,7 +57,7 @@ def needs_repair(job: Split) -> bool | None:
 
     stored = {name: Example.read_all(job.folder / f"{name}.jsonl") for name in job.sizes}
     try:
-        return split_repair.repaired(stored) != stored
+        return split_repair.repair_splits(stored) != stored
     except ValueError:
         return True
 
@@ -69,12 +69,12 @@ def cut_a_text(run: Select, test: Path | None) -> bool | None:
     paths = [trial.train, trial.dev, *filter(None, [test])]
     folder = _folder(trial.checkpoint) if trial.checkpoint else None
     if not all(map(Path.is_file, paths)) or (trial.checkpoint and not folder):
-        tests = [traits.settings(path) for path in run.folder.glob(f"*/{Evaluate.OUTPUTS[0]}")]
+        tests = [traits.read_json(path) for path in run.folder.glob(f"*/{Evaluate.OUTPUTS[0]}")]
         return any(scores.get("truncated") for scores in tests) if tests else None
     from encoderlab.nn.windowing import Vocabulary, Windower
 
     by_word = trial.input == "vectors"
-    segment = units.words_of(trial.reading.language) if by_word else units.characters
+    segment = units.word_splitter(trial.reading.language) if by_word else units.characters
     cutter = Windower(Vocabulary(segment, []), trial.reading, token_level=False)
     if folder:
         from encoderlab.nn.encoders import tokenization
@@ -138,5 +138,5 @@ def _reads_pairs(job: Job, trial: Train) -> bool:
     """Whether any training text has a second one or, if those are gone, the saved model says so."""
     if trial.train.is_file():
         return b'"text_pair":' in trial.train.read_bytes()
-    models = [traits.settings(path) for path in job.folder.rglob(DESCRIPTION)]
+    models = [traits.read_json(path) for path in job.folder.rglob(DESCRIPTION)]
     return any((model.get("choices") or {}).get("pairs") for model in models)

@@ -15,7 +15,7 @@ from pathlib import Path
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job_store import STATE
 from encoderlab.pipeline.resources import gpus, nvidia
-from encoderlab.pipeline.resources.placement import Bound, Claim, Gpu, place
+from encoderlab.pipeline.resources.placement import Claim, Gpu, GpuLimit, place
 from encoderlab.progress import say
 
 BOUND = "ENCODERLAB_GPU_BOUND"  # hands `--resources gpu=N` on to the jobs
@@ -27,7 +27,7 @@ _FOLDER = STATE / "leases"
 
 def bound(count: int) -> None:
     """Limit the jobs that this process starts to `count` GPUs at a time."""
-    os.environ[BOUND] = Bound(run=uuid.uuid4().hex, gpus=count).model_dump_json()
+    os.environ[BOUND] = GpuLimit(run=uuid.uuid4().hex, gpus=count).model_dump_json()
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def leased(count: int, shared: bool = False) -> Iterator[list[str]]:
 
 def _claim(count: int, shared: bool) -> Claim:
     names = gpus.visible()
-    limit = Bound.model_validate_json(os.environ[BOUND]) if BOUND in os.environ else None
+    limit = GpuLimit.model_validate_json(os.environ[BOUND]) if BOUND in os.environ else None
     most = min(len(names), limit.gpus) if limit else len(names)
     if most < count:
         raise InputError(

@@ -15,7 +15,7 @@ SHARE_MIB = 2000  # allowed for a small trial, with its CUDA context
 AMPLE_MIB = 10_000  # a GPU with this much free memory counts as available, however large it is
 
 
-class Bound(Record):
+class GpuLimit(Record):
     """This limits how many GPUs the jobs of one Snakemake run may use at a time."""
 
     run: str
@@ -29,7 +29,7 @@ class Claim(Record):
     candidates: list[str]
     count: int = 1
     shared: bool = False
-    bound: Bound | None = None
+    bound: GpuLimit | None = None
     held: dict[str, int] = {}  # for each GPU, the MiB that others used when it was granted
 
 

@@ -42,5 +42,5 @@ class Site(Record):
         found = os.environ.get(VARIABLE)
         return cls.model_validate_json(found) if found else None
 
-    def hand_on(self) -> None:
+    def export_to_environment(self) -> None:
         os.environ[VARIABLE] = self.model_dump_json()

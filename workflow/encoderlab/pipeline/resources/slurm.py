@@ -20,7 +20,7 @@ USABLE_MEMORY = 0.95  # a node keeps some for itself
 _UNSEEN_NODE = Node(cpus=16, memory_mb=64_000)  # for an executor other than SLURM
 
 
-class Offer(NamedTuple):
+class NodeGroup(NamedTuple):
     """One line of sinfo describes a group of identical nodes in a partition."""
 
     partition: str
@@ -91,9 +91,9 @@ def _ask(*command: str) -> list[str]:
     return done.stdout.splitlines()
 
 
-def _offer(line: str) -> Offer:
+def _offer(line: str) -> NodeGroup:
     partition, cpus, memory, limit, gres = line.split("|")
-    return Offer(
+    return NodeGroup(
         partition=partition.removesuffix("*"),
         default=partition.endswith("*"),
         cpus=int(cpus.removesuffix("+")),
@@ -120,7 +120,7 @@ def _minutes(limit: str) -> int | None:
     return (days * 24 + hours) * 60 + minutes
 
 
-def _within(offers: list[Offer], partitions: str | None, key: str) -> list[Offer]:
+def _within(offers: list[NodeGroup], partitions: str | None, key: str) -> list[NodeGroup]:
     known = {offer.partition for offer in offers}
     names = partitions.split(",") if partitions else [o.partition for o in offers if o.default]
     if not names:
@@ -131,7 +131,7 @@ def _within(offers: list[Offer], partitions: str | None, key: str) -> list[Offer
     return [offer for offer in offers if offer.partition in names]
 
 
-def _gpu_node(offers: list[Offer], cluster: Cluster) -> Node | None:
+def _gpu_node(offers: list[NodeGroup], cluster: Cluster) -> Node | None:
     """Return the largest GPU node. Raise rather than ignore GPUs, as CPU runs take months."""
     partition, kind = cluster.gpu_partition or cluster.partition, cluster.gpu_type
     fitting = [o for o in _within(offers, partition, "gpu_partition") if o.count(kind)]
@@ -157,7 +157,7 @@ def _gpu_node(offers: list[Offer], cluster: Cluster) -> Node | None:
     return None
 
 
-def _shard_node(offers: list[Offer], cluster: Cluster) -> Node | None:
+def _shard_node(offers: list[NodeGroup], cluster: Cluster) -> Node | None:
     """Return the node for jobs that share a GPU, or None if a shard could be of the wrong type.
 
     A shard's type cannot be requested: sinfo prints one even for shards that were configured
@@ -172,7 +172,7 @@ def _shard_node(offers: list[Offer], cluster: Cluster) -> Node | None:
     return _largest(sharded, cluster, partition).model_copy(update={"gres": gres})
 
 
-def _largest(offers: list[Offer], cluster: Cluster, partition: str | None) -> Node:
+def _largest(offers: list[NodeGroup], cluster: Cluster, partition: str | None) -> Node:
     offer = max(offers, key=lambda offer: offer.memory_mb)
     limits = [*(offer.minutes for offer in offers), round((cluster.max_hours or 0) * 60)]
     return Node(

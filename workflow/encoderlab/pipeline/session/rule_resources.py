@@ -68,7 +68,7 @@ class RuleResources:
                 leases.bound(site.with_gpus.gpus)
             if not call.is_module:
                 self._limit_to(site)
-        site.hand_on()
+        site.export_to_environment()
         return site
 
     def _cluster_site(self, max_gpus: int | None) -> Site:

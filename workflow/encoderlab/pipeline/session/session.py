@@ -53,7 +53,7 @@ class Session:
                 user_config = call.user_config
             if not call.on_node:
                 built_in = None if call.replaces_config else HOME / "config.yaml"
-                _announce(overrides.notice(user_config, built_in))
+                _announce(overrides.override_notice(user_config, built_in))
             gpus.requested()
             self.planner = Planner(config, HOME, self._wait_for_generated)
         self._backlog = Backlog(self.planner)

@@ -130,7 +130,7 @@ class Split(Job):
         examples = Example.read_all(self.examples)
         try:
             splits = splitting.split(examples, self.sizes)
-            splits = split_repair.repaired(splits) if self.repairs else splits
+            splits = split_repair.repair_splits(splits) if self.repairs else splits
         except ValueError as problem:
             ledger = self.examples.with_name("dropped.jsonl")
             reasons = Counter(row.reason for row in Dropped.read_all(ledger))

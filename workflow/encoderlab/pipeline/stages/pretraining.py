@@ -192,7 +192,7 @@ class Pretrain(ReadsCheckpoint):
         name, settings, base = self.name, self.settings, self.base and pinned(self.base)
         tokenizer = packing.encoder_tokenizer(pinned(self.tokens.tokenizer))
         model, loop = initialisation.initial_model(name, settings, tokenizer, base), None
-        with processes.joined() as group:
+        with processes.process_group() as group:
             if settings.epochs:
                 ids, resume = self.tokens.token_ids(), self.resume_file()
                 loop = masked_lm.PretrainingLoop(
