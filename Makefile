@@ -17,7 +17,7 @@ MAKE_VENV = $(PYTHON) -m venv $(if $(OTHER_PYTHON),--clear) $(@D)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test test-slurm check-gpu bench
+.PHONY: run test test-slurm check-gpu bench bench-fast-paths
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
@@ -49,6 +49,10 @@ check-gpu:
 # About 50 minutes on two cores. docs/performance.md explains it, and ARGS.
 bench: .venv/installed .venv-flair/installed .venv-trainer/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)
+
+# About six minutes on two cores, and no network.
+bench-fast-paths: .venv/installed
+	$(BIN)/python benchmarks/fast_paths.py $(ARGS)
 
 .venv-%/installed: benchmarks/peers/%.txt
 	$(MAKE_VENV)

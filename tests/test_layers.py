@@ -10,7 +10,8 @@ from encoderlab.config.schema import Layers
 from encoderlab.models.network_config import EmbeddingShape, NetworkConfig
 from encoderlab.nn import batching, crf_decoding
 from encoderlab.nn.context_layers import CONTEXTS, BiLSTM
-from encoderlab.nn.output_layers import CRFOutput, LinearOutput
+from encoderlab.nn.crf import CRFOutput
+from encoderlab.nn.output_layers import LinearOutput
 from encoderlab.nn.tagger import Tagger
 from encoderlab.nn.windowing import windows_of
 from encoderlab.text.examples import Input
@@ -117,7 +118,7 @@ def test_confidences_are_the_probabilities_that_brute_force_gives(output, monkey
 
 def test_the_crf_gets_fp32_under_bf16():
     with torch.autocast("cpu", torch.bfloat16):
-        assert CRFOutput(6, TAGS)(torch.randn(1, 2, 6).bfloat16()).dtype == torch.float32
+        assert CRFOutput(6, TAGS).project(torch.randn(1, 2, 6).bfloat16()).dtype == torch.float32
 
 
 def test_the_bilstm_adds_its_directions_and_never_reads_padding():

@@ -12,7 +12,7 @@ import torch
 from encoderlab import progress
 from encoderlab.errors import InputError
 from encoderlab.kinds.base import Kind
-from encoderlab.nn.fast_cpu import embedding_rows
+from encoderlab.nn.encoders import embedding_rows
 from encoderlab.nn.training import loop, resuming
 from encoderlab.nn.training.optimiser import learning_rate_factor
 from encoderlab.runs.results import RunProvenance, Selection, TrialResult

@@ -15,8 +15,8 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 import encoderlab
 from encoderlab.errors import explain
 from encoderlab.nn import devices, micro_batches
+from encoderlab.nn.crf import CRFOutput
 from encoderlab.nn.encoders.transformer import Transformer
-from encoderlab.nn.output_layers import CRFOutput
 from encoderlab.pretrain.blocks import Blocks
 from encoderlab.runs.results import TrialResult
 from encoderlab.text.tags import TagSet

@@ -16,7 +16,6 @@ from encoderlab.io import formats
 from encoderlab.io.roles import Roles
 from encoderlab.io.survey import named_file
 from encoderlab.methods.validation import load_catalogue, misfits
-from encoderlab.models.base import predict_in_chunks
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
 from encoderlab.progress import say
 from encoderlab.text.examples import Example
@@ -115,4 +114,4 @@ def train(
 
 def score(model: Predictor, examples: Sequence[Example], kind: str) -> dict[str, float]:
     """Predict labelled examples, and return each metric of their kind of task."""
-    return kinds.get(kind).score(examples, list(predict_in_chunks(model.model, examples)))
+    return kinds.get(kind).score(examples, list(methods.predict_in_chunks(model.model, examples)))

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from encoderlab import files, memory, stopping
+from encoderlab import files, stopping
 from encoderlab.errors import explain
+from encoderlab.nn.fast_cpu import memory
 from encoderlab.pipeline import attempts, job_store, kept_outputs
 from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.resources import gpus, leases
 from encoderlab.pipeline.session import replaced_results
 from encoderlab.pipeline.stages.pretraining import Pretrain
-from encoderlab.pipeline.stages.training import Train
 from encoderlab.progress import say
 
 
@@ -43,8 +43,6 @@ def main() -> None:
         stopping.install_signal_handlers()
         memory.tune()
         job = job_store.read(options.job)
-        if isinstance(job, Train) and job.tunes_transformer:
-            memory.use_huge_pages()
         if "LOCAL_RANK" in os.environ:  # the process that started torchrun holds the locks
             if gpus.requested() == "cuda":
                 gpus.verify(int(os.environ["LOCAL_RANK"]))

@@ -143,11 +143,11 @@ def predict(
     ] = None,
 ) -> None:
     """Answer each row of a file, as JSON Lines on standard output."""
-    from encoderlab import memory
     from encoderlab.cli.predict import answer_file
     from encoderlab.inference.model_location import locate
     from encoderlab.inference.predictor import Predictor
     from encoderlab.io.survey import named_file
+    from encoderlab.nn.fast_cpu import memory
 
     memory.tune()
     with ExitStack() as stack:

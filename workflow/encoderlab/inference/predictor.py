@@ -9,7 +9,7 @@ from typing import Any, Self
 from encoderlab import methods
 from encoderlab.inference.model_location import ModelLocation
 from encoderlab.inference.preprocessing import Prepared, prepare
-from encoderlab.models.base import FittedModel, predict_in_chunks
+from encoderlab.models.base import FittedModel
 from encoderlab.progress import say
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
@@ -48,7 +48,7 @@ class Predictor:
             raise TypeError("predict takes a list of texts. Write predict([text]).")
         passed, asked = tee(self._question(*item) for item in enumerate(texts))
         prepared, read = tee(prepare(q, self._preparation, self.segmented) for q in asked)
-        guesses = predict_in_chunks(self.model, (text.question for text in read))
+        guesses = methods.predict_in_chunks(self.model, (text.question for text in read))
         return map(_result, guesses, passed, prepared)
 
     def _question(self, index: int, item: object) -> Input:

@@ -1,5 +1,6 @@
 """The ways of fitting a model. To add one, write a subclass of `Method` and list it here."""
 
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -8,11 +9,14 @@ from encoderlab.config.schema import Model
 from encoderlab.errors import InputError, nearest
 from encoderlab.methods.base import Method
 from encoderlab.models.base import DESCRIPTION, FittedModel, read_description
+from encoderlab.nn.fast_cpu import memory
+from encoderlab.text.examples import Input, Prediction, chunks
 
 METHODS = {
     "neural": "encoderlab.methods.neural:Neural",
     "baseline": "encoderlab.methods.baseline:BaselineMethod",
 }
+FEW_CHARACTERS = 10_000  # as in a request that is soon followed by the next
 
 
 @cache
@@ -38,3 +42,11 @@ def load_model(folder: Path, project: Path = Path(), device: str | None = None) 
         f"{folder / DESCRIPTION} is a model of the type '{stored['input']}', which this "
         "encoderlab does not know. Upgrade encoderlab."
     )
+
+
+def predict_in_chunks(model: FittedModel, inputs: Iterable[Input]) -> Iterator[Prediction]:
+    """Predict any number of inputs. Test examples and a user's texts both go through here."""
+    for chunk in chunks(inputs):
+        yield from model.predict(chunk)
+        if sum(len(one.text) for one in chunk) > FEW_CHARACTERS:
+            memory.release()  # or the heap creeps up over a long file

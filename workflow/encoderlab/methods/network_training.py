@@ -27,6 +27,7 @@ from encoderlab.models.network_config import (
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import devices, input_layers
 from encoderlab.nn.encoders import feature_cache
+from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.network import Network
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.nn.training.resuming import ResumeFile
@@ -61,7 +62,7 @@ def train_network(
 
     A frozen encoder needs `features`: the folders in which train and dev were encoded.
     """
-    torch.set_flush_denormal(True)  # a saturated LSTM's tiny gradients slow a CPU severalfold
+    kernels.flush_denormals()
     kind = kinds.get(settings.reading.kind)
     model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
     texts = tokenize(model, train, features[0] if features else None)

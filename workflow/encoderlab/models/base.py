@@ -1,19 +1,17 @@
 """What every fitted model offers, and the file model.json that describes a saved one."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from encoderlab import memory
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError
 from encoderlab.files import Record
-from encoderlab.text.examples import Example, Input, Prediction, chunks
+from encoderlab.text.examples import Example, Input, Prediction
 
 FORMAT = 4
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # the files of a saved model
-FEW_CHARACTERS = 10_000  # as in a request that is soon followed by the next
 
 
 class ModelConfig(Record):
@@ -68,14 +66,6 @@ class Baseline(FittedModel, Protocol):
 
     @classmethod
     def load(cls, stored: dict[str, Any], folder: Path) -> Self: ...
-
-
-def predict_in_chunks(model: FittedModel, inputs: Iterable[Input]) -> Iterator[Prediction]:
-    """Predict any number of inputs. Test examples and a user's texts both go through here."""
-    for chunk in chunks(inputs):
-        yield from model.predict(chunk)
-        if sum(len(one.text) for one in chunk) > FEW_CHARACTERS:
-            memory.release()  # or the heap creeps up over a long file
 
 
 def read_description(folder: Path) -> dict[str, Any]:

@@ -1,32 +1,54 @@
-"""pytorch-crf's loss, in a form that a GPU can work through without the host waiting for it."""
+"""The CRF output layer learns pytorch-crf's transition scores between neighbouring tags."""
 
 import torch
 from torch import Tensor
-from torchcrf import CRF
 
+from encoderlab.nn import fast_cpu
+from encoderlab.nn.crf_decoding import Transitions
+from encoderlab.nn.fast_cpu.crf_loss import MAX_TRANSITION, CRFLoss
 from encoderlab.nn.fast_cpu.kernels import Replacing
+from encoderlab.nn.output_layers import LinearOutput
+from encoderlab.text.tags import TagSet
 
 
-class QueuedCRF(CRF):  # type: ignore[misc]
-    def forward(
-        self, emissions: Tensor, tags: Tensor, mask: Tensor, reduction: str = "sum"
-    ) -> Tensor:
-        """Return the log-likelihood. No row of the mask may be empty.
+class CRFOutput(LinearOutput):
+    """This linear-chain CRF trains unconstrained, since a window may start inside a span."""
 
-        pytorch-crf checks that three times, and each check would read from the device.
+    def __init__(self, width: int, tags: TagSet) -> None:
+        from torchcrf import CRF  # other models run without pytorch-crf
+
+        super().__init__(width, tags)
+        self.crf = CRF(len(tags), batch_first=True)
+
+    def loss(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """Return pytorch-crf's negative log-likelihood, by a faster route unless those are off."""
+        if not fast_cpu.enabled():
+            loss: Tensor = -self.crf(emissions, tags, mask, reduction="sum")
+        elif emissions.is_cpu and self.crf.transitions.abs().max() < MAX_TRANSITION:
+            loss = CRFLoss.apply(tags, mask, emissions, *self._learned())  # type: ignore[no-untyped-call]
+        else:
+            loss = self._loss_without_sync(emissions.transpose(0, 1), tags.T, mask.T)
+        return loss
+
+    def transitions(self) -> Transitions:
+        pairs = zip(super().transitions(), self._learned(), strict=True)
+        return Transitions(*(barriers + learned.numpy(force=True) for barriers, learned in pairs))
+
+    def _learned(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.crf.start_transitions, self.crf.transitions, self.crf.end_transitions
+
+    def _loss_without_sync(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """Return the loss of a (length, batch) input, without making the host wait for a GPU.
+
+        pytorch-crf sends an index for each time step, and reads the mask to rule out empty rows.
         """
-        with Replacing({Tensor.all: lambda _mask: True}):
-            likelihood: Tensor = super().forward(emissions, tags, mask, reduction)
-        return likelihood
-
-    def _compute_score(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
-        """Return each row's score of its tags. All three have units first, and then rows.
-
-        pytorch-crf's own loops over the units, and sends an index from the host for each.
-        """
-        pairs = tags[:-1] * self.num_tags + tags[1:]
-        steps = self.transitions.flatten().gather(0, pairs.flatten()).view(pairs.shape)
-        each = emissions.gather(2, tags[..., None])[..., 0]
+        start, transitions, end = self._learned()
+        pairs = tags[:-1] * len(transitions) + tags[1:]
+        steps = transitions.flatten().gather(0, pairs.flatten()).view(pairs.shape)
+        emitted = emissions.gather(2, tags[..., None])[..., 0]
         last = tags.gather(0, mask.sum(0, keepdim=True) - 1)[0]
-        ends = self.start_transitions.gather(0, tags[0]) + self.end_transitions.gather(0, last)
-        return torch.cat([ends[None], each * mask, steps * mask[1:]]).sum(0)
+        ends = start.gather(0, tags[0]) + end.gather(0, last)
+        gold = torch.cat([ends[None], emitted * mask, steps * mask[1:]]).sum(0)
+        with Replacing({Tensor.all: lambda _mask: True}):
+            log_partitions: Tensor = self.crf._compute_normalizer(emissions, mask)
+        return (log_partitions - gold).sum()

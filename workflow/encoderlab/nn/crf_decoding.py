@@ -10,8 +10,6 @@ import numpy as np
 
 from encoderlab.nn.windowing import Floats, Integers
 
-MAX_TRANSITION_RANGE = 200  # transition scores further apart than this would underflow float64
-
 
 class Transitions(NamedTuple):
     start: Floats

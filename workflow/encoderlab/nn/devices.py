@@ -14,6 +14,7 @@ from torch import Tensor
 
 from encoderlab.config.schema import Precision
 from encoderlab.errors import InputError, nearest
+from encoderlab.nn import fast_cpu
 
 VARIABLE = "ENCODERLAB_DEVICE"
 
@@ -42,6 +43,10 @@ class Device:
     @property
     def is_gpu(self) -> bool:
         return self.free_memory is not None
+
+    @property
+    def uses_fast_cpu(self) -> bool:
+        return not self.is_gpu and fast_cpu.enabled()
 
     def send(self, values: Tensor | NDArray[Any]) -> Tensor:
         """Copy values from the host to the device, asynchronously if the device allows it."""

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
-from encoderlab.nn.fast_cpu import embedding_rows
+from encoderlab.nn.encoders import embedding_rows
+from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.micro_batches import MAX_PREDICTION_TOKENS
 from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText, sizes, windows_of
 
@@ -86,15 +87,11 @@ class _PositionInToken(nn.Module):
         places = [
             np.arange(len(w.anchors)) - np.searchsorted(w.anchors, w.anchors) for w in windows
         ]
-        grid = batching.pad_batch(places).clip(max=PLACES_IN_TOKEN - 1)
-        if self._device.is_gpu:  # MPS gives garbage for an empty index, and compiles each shape
-            sent = self._device.send(grid)
-            marks = nn.functional.embedding(sent, self.weight) * (sent > 0)[..., None]
-            return vectors + marks.to(vectors.dtype)
-        flat = torch.from_numpy(grid).flatten()
-        later = flat.nonzero()[:, 0]
-        marks = nn.functional.embedding(flat[later], self.weight).to(vectors.dtype)
-        return vectors.flatten(0, 1).index_add(0, later, marks).view(vectors.shape)
+        ids = self._device.send(batching.pad_batch(places).clip(max=PLACES_IN_TOKEN - 1))
+        if self._device.uses_fast_cpu:  # on MPS, its empty index would give garbage
+            return kernels.add_embeddings(vectors, ids, self.weight)
+        embeddings = nn.functional.embedding(ids, self.weight) * (ids > 0)[..., None]
+        return vectors + embeddings.to(vectors.dtype)
 
 
 class FrozenEncoder(InputLayer):

@@ -7,14 +7,16 @@ from torch import Tensor
 
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import crf_decoding
+from encoderlab.nn.crf import CRFOutput
 from encoderlab.nn.devices import Device
 from encoderlab.nn.input_layers import padded
 from encoderlab.nn.network import Network
-from encoderlab.nn.output_layers import OUTPUTS
+from encoderlab.nn.output_layers import LinearOutput
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 from encoderlab.text.tags import TagSet
 
+OUTPUTS = {"linear": LinearOutput, "crf": CRFOutput}
 UNITS_PER_SEARCH = 16_384
 
 
@@ -27,7 +29,7 @@ class Tagger(Network):
         self.output = OUTPUTS[description.layers.output](self.context.width, self.tags)
 
     def head(self, states: Tensor, mask: Tensor) -> Tensor:
-        scores: Tensor = self.output(states)
+        scores: Tensor = self.output.project(states)
         return scores
 
     def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:

@@ -1,1 +1,15 @@
-"""Fast paths for CPUs."""
+"""These modules speed up training and prediction on a CPU. One variable turns them all off."""
+
+import os
+
+from encoderlab.errors import InputError
+
+SWITCH = "ENCODERLAB_FAST_CPU"
+
+
+def enabled() -> bool:
+    """Return whether the fast paths are on, as they are by default."""
+    value = os.environ.get(SWITCH) or "1"
+    if value not in ("0", "1"):
+        raise InputError(f"{SWITCH} is '{value}'. Set it to 0 to turn the fast paths off, or to 1.")
+    return value == "1"

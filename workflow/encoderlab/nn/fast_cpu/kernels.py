@@ -1,6 +1,6 @@
-"""Faster stand-ins for three of torch's functions on a CPU.
+"""Replace some of torch's functions with versions that are faster on a CPU.
 
-They take effect inside a `with` block, so they serve any architecture and change no module.
+Most take effect inside a `with` block, so they serve any architecture and change no module.
 """
 
 from collections.abc import Callable
@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from encoderlab.nn import fast_cpu
 from encoderlab.nn.devices import Device
 
 _LEVELS = 2**16
@@ -29,17 +31,13 @@ class Replacing(TorchFunctionMode):
 
 
 def training(device: Device) -> AbstractContextManager[Any]:
-    """Around a forward pass with dropout."""
-    if device.is_gpu:
-        return nullcontext()
-    functional = nn.functional
-    return Replacing(
-        {functional.dropout: dropout, functional.scaled_dot_product_attention: attention}
-    )
+    """Return a context for a training pass, in which dropout and attention are the fast ones."""
+    fast = {functional.dropout: dropout, functional.scaled_dot_product_attention: attention}
+    return Replacing(fast) if device.uses_fast_cpu else nullcontext()
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """torch draws a double for each element, in one thread. Sixteen bits are enough.
+    """Apply dropout with 16 random bits an element, where torch draws a double in one thread.
 
     The seed comes from torch's generator, so its state still decides every mask.
     """
@@ -62,9 +60,9 @@ def attention(
     scale: float | None = None,
     **more: Any,
 ) -> Tensor:
-    """With dropout, torch leaves its fused kernel for one in fp32."""
+    """Compute attention with dropout in the inputs' precision, where torch would go to fp32."""
     if not dropout_p or is_causal or any(more.values()):
-        return nn.functional.scaled_dot_product_attention(
+        return functional.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, is_causal, scale=scale, **more
         )
     scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.mT
@@ -76,23 +74,36 @@ def attention(
 
 
 def inference(device: Device) -> AbstractContextManager[Any]:
-    """For bf16 passes over weights that no longer change. Keep it, and enter it for each pass.
+    """Return a reusable context for bf16 passes over weights that no longer change.
 
     Each matrix is rounded and laid out for oneDNN once, instead of in every pass.
     """
     onednn = torch.ops.mkldnn
     usable = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled  # type: ignore[no-untyped-call]
-    if device.is_gpu or not (usable and onednn._is_mkldnn_bf16_supported()):
+    if not (device.uses_fast_cpu and usable and onednn._is_mkldnn_bf16_supported()):
         return nullcontext()
     packed: dict[Tensor, tuple[Tensor, Tensor | None]] = {}
 
     def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         if not isinstance(weight, nn.Parameter):
-            return nn.functional.linear(input, weight, bias)
+            return functional.linear(input, weight, bias)
         if weight not in packed:
             rounded = None if bias is None else bias.bfloat16()
             packed[weight] = onednn._reorder_linear_weight(weight.bfloat16(), 1024), rounded
         output: Tensor = onednn._linear_pointwise(input.bfloat16(), *packed[weight], "none", [], "")
         return output
 
-    return Replacing({nn.functional.linear: linear})
+    return Replacing({functional.linear: linear})
+
+
+def add_embeddings(vectors: Tensor, ids: Tensor, table: Tensor) -> Tensor:
+    """Add each id's embedding to its vector, skipping the many whose id is 0."""
+    chosen = ids.flatten().nonzero()[:, 0]
+    rows = functional.embedding(ids.flatten()[chosen], table).to(vectors.dtype)
+    return vectors.flatten(0, 1).index_add(0, chosen, rows).view(vectors.shape)
+
+
+def flush_denormals() -> None:
+    """Round denormal floats to zero. A saturated LSTM's tiny gradients slow some CPUs greatly."""
+    if fast_cpu.enabled():
+        torch.set_flush_denormal(True)

@@ -1,4 +1,4 @@
-"""Independent passes on a CPU, side by side.
+"""Run independent forward passes side by side, each in its own thread.
 
 Threads that share one small matrix product wait for each other. With a pass each, they do not.
 """
@@ -22,14 +22,14 @@ Result = TypeVar("Result")
 def side_by_side(
     device: Device, function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """As `map`. The function must enter torch's modes itself: each thread has its own.
+    """Map a function over items in threads. It must enter torch's modes itself, in each one.
 
     A pass gets the same threads however many there are, since those decide its rounding.
     """
     threads, main = torch.get_num_threads(), threading.main_thread()
     # A program with threads of its own shares torch's count among them, and may be exiting.
-    at_home = threading.current_thread() is main and main.is_alive()
-    if threads == 1 or device.is_gpu or not at_home:
+    is_main = threading.current_thread() is main and main.is_alive()
+    if threads == 1 or not device.uses_fast_cpu or not is_main:
         yield from map(function, items)
         return
     each = math.ceil(threads / MOST_PASSES)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from encoderlab import memory, stopping
+from encoderlab import stopping
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import batching
 from encoderlab.nn.micro_batches import MicroBatcher
@@ -156,8 +156,6 @@ class TrainingLoop:
             self._random = self._device.random_state()
 
     def _record(self, dev: Scores, answers: list[str]) -> Epoch:
-        if self._settings.tunes_transformer:
-            memory.release()  # room for a copy of the best weights
         total = (mean_loss(self.optimiser.losses) or 0) * self._steps_per_epoch
         with stopping.deferred():
             self._epochs.append(Epoch(loss=total / len(self._examples), dev=dev))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from encoderlab import files, kinds, methods
 from encoderlab.checkpoints.checkpoint import Checkpoint
-from encoderlab.models.base import predict_in_chunks
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs
@@ -56,7 +55,9 @@ class Evaluate(Job):
 
             predictions = predict_from_features(self.folder / MODEL, examples, self.features.folder)
         else:
-            predictions = list(predict_in_chunks(methods.load_model(self.folder / MODEL), examples))
+            predictions = list(
+                methods.predict_in_chunks(methods.load_model(self.folder / MODEL), examples)
+            )
         kind.write_predictions(self.folder, examples, predictions, self.language)
         SavedPrediction.write_all(
             self.folder / PREDICTIONS, map(SavedPrediction.of, examples, predictions)

@@ -1,0 +1,30 @@
+"""Tune glibc's allocator and Python's garbage collector. This runs before torch is imported."""
+
+import atexit
+import ctypes
+import gc
+import platform
+
+from encoderlab.nn import fast_cpu
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def tune() -> None:
+    """Tune the whole process, which must therefore be one of encoderlab's own commands."""
+    if not fast_cpu.enabled():
+        return
+    if _GLIBC:  # it would hand large blocks back to the kernel, which zeroes them for each step
+        for megabytes in (32, 128):  # older versions refuse the second
+            _GLIBC.mallopt(_MMAP_THRESHOLD, megabytes << 20)
+        _GLIBC.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+    # Importing torch and transformers, or reading a task, makes many objects and no garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def release() -> None:
+    """Hand freed memory back to the system, since blocks of ever new sizes fragment the heap."""
+    if _GLIBC and fast_cpu.enabled():
+        _GLIBC.malloc_trim(0)
