@@ -8,8 +8,9 @@ import pytest
 import transformers
 
 from encoderlab.config.input_settings import InputSettings
-from encoderlab.nn.windowing import Subwords, cut
+from encoderlab.nn.windowing import Subwords, Windower
 from encoderlab.text import units
+from encoderlab.text.examples import Input
 from encoderlab.text.spans import Span
 from encoderlab.text.tags import TagSet
 from support import require
@@ -48,7 +49,7 @@ def assert_each_character_reads_its_token(tokenizer, text, found):
 def through_windows(tokenizer, text, span, seq_len=8):
     """The spans that come back from gold tags that went through the windows."""
     reading = InputSettings(language="zh", seq_len=seq_len)
-    found = cut(text, Subwords(units.characters, tokenizer), reading)
+    found = Windower(Subwords(units.characters, tokenizer), reading, True)(Input(text=text))
     tags = np.array(TAGS.encode(found.units, [span]))
     assert all(len(window.ids) <= seq_len for window in found.windows)
     assert_each_character_reads_its_token(tokenizer, text, found)

@@ -46,9 +46,9 @@ def test_without_a_gpu_every_part_runs_on_the_simulated_device(tmp_path):
 
 def test_it_goes_on_after_a_wrong_result_a_crash_and_a_missing_package(tmp_path):
     code = shutil.copytree(HOME / "workflow/encoderlab", tmp_path / "code/encoderlab")
-    with (code / "models/crf.py").open("a") as module:  # right on the CPU, which does not use it
-        module.write("QueuedCRF._compute_score = lambda _, scores, *rest: scores.sum((0, 2))\n")
-    with (code / "models/sentence_pooling.py").open("a") as module:
+    with (code / "nn/crf.py").open("a") as module:  # right on the CPU, which does not use it
+        module.write("CRFOutput._loss_without_sync = lambda _, scores, *rest: scores.sum()\n")
+    with (code / "nn/encoders/sentence_pooling.py").open("a") as module:
         module.write("import os\n_pooled = lambda *_: os._exit(9)\n")
     (code.parent / "gensim.py").write_text("raise ModuleNotFoundError(name='gensim')")
     only = ["frozen-crf", "word-vectors", "sentence", "t5"]

@@ -1,12 +1,21 @@
 """Each fast path against the plain one."""
 
+import subprocess
+import sys
+import threading
+
 import pytest
 import torch
+import torchcrf
 import transformers
 from torch.nn import functional
 
-from encoderlab.nn.fast_cpu import kernels
+from encoderlab.errors import InputError
+from encoderlab.nn import fast_cpu
+from encoderlab.nn.crf import CRFOutput
+from encoderlab.nn.fast_cpu import kernels, threads
 from encoderlab.runs.results import TrialResult
+from encoderlab.text.tags import TagSet
 from support import CPU
 
 
@@ -79,3 +88,62 @@ def test_a_cpu_without_bf16_takes_fp32_by_itself(project, frozen, monkeypatch):
 
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
     assert weights("auto") == weights("fp32")
+
+
+@pytest.mark.parametrize("switch", ["0", "1"])
+def test_the_crfs_loss_is_pytorch_crfs_own_only_with_the_switch_off(switch, monkeypatch):
+    monkeypatch.setenv(fast_cpu.SWITCH, switch)
+    layer, theirs = CRFOutput(4, TagSet(["A"])), []
+    layer.crf.register_forward_hook(lambda _crf, _inputs, likelihood: theirs.append(-likelihood))
+    mask = torch.arange(5) < torch.tensor([[5], [2]])
+    loss = layer.loss(torch.randn(2, 5, 3), torch.randint(3, (2, 5)), mask)
+    assert type(layer.crf) is torchcrf.CRF
+    assert theirs == ([loss] if switch == "0" else [])
+
+
+def test_with_the_switch_off_torch_computes_everything_in_one_thread(monkeypatch, request):
+    def outputs():
+        torch.manual_seed(0)
+        x, linear = torch.randn(1, 2, 9, 8), torch.nn.Linear(8, 8)
+        attention = functional.scaled_dot_product_attention(x, x, x, dropout_p=0.3)
+        return [attention, functional.dropout(x, 0.3), linear(x)]
+
+    monkeypatch.setenv(fast_cpu.SWITCH, "0")
+    plain = outputs()
+    with kernels.training(CPU), kernels.inference(CPU):
+        assert all(map(torch.equal, outputs(), plain))
+    request.addfinalizer(lambda: torch.set_num_threads(1))
+    torch.set_num_threads(2)
+    used = threads.side_by_side(CPU, lambda _: threading.current_thread(), range(4))
+    assert set(used) == {threading.main_thread()}
+
+
+def test_a_tagger_trains_with_the_switch_off_and_uses_no_fast_path(project, frozen, monkeypatch):
+    monkeypatch.setenv(fast_cpu.SWITCH, "0")
+    for name in ("kernels.Replacing", "kernels.add_embeddings", "crf_loss.CRFLoss.apply"):
+        monkeypatch.setattr(f"encoderlab.nn.fast_cpu.{name}", None)
+    monkeypatch.setattr(torch, "set_flush_denormal", None)
+    [job] = project.study(frozen | {"output": "crf"}, {"epochs": 2, "precision": "auto"}).trials()
+    first, second = TrialResult.read(project.build(job).output).outcome.epochs
+    assert second.loss < first.loss
+
+
+@pytest.mark.parametrize(("switch", "expected"), [("0", "0 False"), ("1", "3 True")])
+def test_the_switch_decides_the_tuning_of_memory_without_torch(switch, expected, monkeypatch):
+    program = """
+import gc, sys
+from unittest.mock import Mock
+from encoderlab.nn.fast_cpu import memory
+memory._GLIBC, usual = Mock(), gc.get_threshold()
+memory.tune()
+assert "torch" not in sys.modules
+print(memory._GLIBC.mallopt.call_count, gc.get_threshold() != usual)
+"""
+    monkeypatch.setenv(fast_cpu.SWITCH, switch)
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == expected
+
+
+def test_the_switch_refuses_other_values(monkeypatch):
+    monkeypatch.setenv(fast_cpu.SWITCH, "off")
+    with pytest.raises(InputError, match=r"ENCODERLAB_FAST_CPU is 'off'\. Set it to 0"):
+        fast_cpu.enabled()

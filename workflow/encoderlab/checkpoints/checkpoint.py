@@ -1,4 +1,4 @@
-"""Where a pretrained transformer comes from."""
+"""Record where a pretrained transformer comes from."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ from encoderlab.files import UNKEYED, Record
 
 
 class Checkpoint(Record):
-    """A transformer that is on the Hub, is in a user's folder, or was pretrained here."""
+    """A checkpoint is a transformer on the Hub, in a user's folder, or pretrained here."""
 
     hub: str | None = None
     revision: str | None = None

@@ -1,4 +1,4 @@
-"""Building a network for a task, and training it. Only the training split shapes it."""
+"""Build a network for a task and train it. Only the training split decides its shape."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -15,15 +15,10 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Precision
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
-from encoderlab.kinds.base import Kind
+from encoderlab.models import network_config
 from encoderlab.models.base import read_description
 from encoderlab.models.feature_index import INDEX, FeatureIndex
-from encoderlab.models.network_config import (
-    LONGEST_TARGET,
-    MIN_CHARACTER_COUNT,
-    EmbeddingShape,
-    NetworkConfig,
-)
+from encoderlab.models.network_config import LONGEST_TARGET, EmbeddingShape, NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import devices, input_layers
 from encoderlab.nn.encoders import feature_cache
@@ -70,9 +65,8 @@ def train_network(
     if not (targets := model.targets(train, texts)):
         remedy = "Check the task's columns and language."
         if settings.layers.output == "targets":
-            remedy += (
-                f" Targets of more than {LONGEST_TARGET} characters or words need 'output: crf'."
-            )
+            limit = f"{LONGEST_TARGET} characters or words"
+            remedy += f" Targets of more than {limit} need 'output: crf'."
         raise InputError(
             f"{settings.name}: the training split has no two answers that this model can tell "
             f"apart. {remedy}"
@@ -85,7 +79,8 @@ def train_network(
 
     with model.input.learning_from(windows := windows_of(texts)):
         loop = TrainingLoop(settings, model, windows, targets, kind.selects_lowest, resume)
-        outcome, lines = loop.run(evaluate)
+        outcome = loop.run(evaluate)
+    lines = [] if outcome.diverged else loop.dev_predictions
     hardware = model.device.described(loop.optimiser.precision)
     return Trained(model, outcome, lines, loop.resumer.seconds, hardware)
 
@@ -94,13 +89,9 @@ def predict_from_features(
     saved: Path, examples: Sequence[Example], features: Path
 ) -> list[Prediction]:
     """Predict as the saved model would on raw text, but from its frozen encoder's cached output."""
-    config, index = (
-        NetworkConfig.of(read_description(saved), saved),
-        FeatureIndex.read(features / INDEX),
-    )
-    fits = (
-        config.conventions == index.conventions
-    )  # a model of an earlier format may read otherwise
+    config = NetworkConfig.of(read_description(saved), saved)
+    index = FeatureIndex.read(features / INDEX)
+    fits = config.conventions == index.conventions  # an earlier format's model may read otherwise
     model = untrained(config.model_copy(update={"feature_width": index.width if fits else None}))
     model.restore(saved)
     texts = iter(tokenize(model, examples, features if fits else None))
@@ -131,15 +122,19 @@ def build(
     """Build the untrained network for these examples, with its vocabulary or its encoder."""
     kind, table, vectors = kinds.get(settings.reading.kind), None, None
     checkpoint, conventions = settings.checkpoint, Conventions()
+    outputs, per_text = kind.output_config(train), kind.pools(settings.layers)
     if settings.vectors:
         table, vectors = _words(settings, settings.vectors, train)
     elif not checkpoint:
-        table = _characters(train)
+        entries = frequent(train, units.characters, network_config.MIN_CHARACTER_COUNT)
+        table = EmbeddingShape(entries=entries, learned=len(entries) + 1, width=CHARACTER_WIDTH)
     else:
-        per_text = kind.pools(settings.layers)
         checkpoint = hub_models.with_pooling_files(checkpoint) if per_text else checkpoint
         prompt = settings.reading.prompt
         conventions = cached.conventions if cached else _conventions(checkpoint, per_text, prompt)
+        may_have_head = settings.layers.pooling == "head" or (per_text and not conventions.sentence)
+        if outputs.get("choices") and settings.tunes_transformer and may_have_head:
+            outputs["own_head"] = _has_own_head(settings, checkpoint)
     config = NetworkConfig(
         input=settings.input,
         table=table,
@@ -149,14 +144,8 @@ def build(
         reading=settings.reading,
         layers=settings.layers,
         feature_width=cached.width if cached else None,
-        **kind.output_config(train),
+        **outputs,
     )
-    if (
-        config.choices
-        and settings.tunes_transformer
-        and _takes_own_head(settings.name, config, kind)
-    ):
-        config = config.model_copy(update={"own_head": True})
     torch.manual_seed(settings.seed)
     model = untrained(config, settings.schedule.dropout)
     if isinstance(model.input, input_layers.EncoderWithHead):
@@ -184,33 +173,23 @@ def _conventions(checkpoint: Checkpoint, per_text: bool, prompt: str | None) -> 
     return Conventions.of(hub_models.folder_of(checkpoint), checkpoint, per_text, prompt)
 
 
-def _takes_own_head(name: str, config: NetworkConfig, kind: Kind) -> bool:
-    """Tell whether to build a classifier as transformers does, so that it can be handed over."""
+def _has_own_head(settings: NetworkSettings, checkpoint: Checkpoint) -> bool:
+    """Tell whether the classifier can be transformers' own, which an export then loads as."""
     from encoderlab.nn.encoders.loading import has_own_head  # transformers is slow to import
 
-    checkpoint, is_asked = config.checkpoint, config.layers.pooling == "head"
-    if not checkpoint or not (
-        is_asked or (kind.pools(config.layers) and not config.conventions.sentence)
-    ):
-        return False
     has_one = has_own_head(hub_models.folder_of(checkpoint), checkpoint)
-    if is_asked and not has_one:
+    if settings.layers.pooling == "head" and not has_one:
         raise InputError(
-            f"{name}: 'pooling: head' needs a masked language model for which "
+            f"{settings.name}: 'pooling: head' needs a masked language model for which "
             f"transformers has a classifier, and {checkpoint} is none. Remove that key."
         )
     return has_one
 
 
-def _characters(examples: Sequence[Example]) -> EmbeddingShape:
-    entries = frequent(examples, units.characters, MIN_CHARACTER_COUNT)
-    return EmbeddingShape(entries=entries, learned=len(entries) + 1, width=CHARACTER_WIDTH)
-
-
 def _words(
     settings: NetworkSettings, path: Path, examples: Sequence[Example]
 ) -> tuple[EmbeddingShape, Floats]:
-    """Words of the training text come first: only they can learn, however large the corpus."""
+    """Load word vectors, with the training text's words first, since only those are trained."""
     from gensim.models import KeyedVectors  # slow to import
 
     stored = KeyedVectors.load_word2vec_format(str(path), binary=True)
@@ -218,9 +197,6 @@ def _words(
     used = set() if settings.layers.frozen else set(frequent(examples, segment, 1))
     learns = np.array([word in used for word in stored.index_to_key])
     order = np.argsort(~learns, kind="stable")
-    shape = EmbeddingShape(
-        entries=[stored.index_to_key[index] for index in order],
-        learned=int(learns.sum()) + 1,
-        width=stored.vector_size,
-    )
+    entries, learned = [stored.index_to_key[index] for index in order], int(learns.sum()) + 1
+    shape = EmbeddingShape(entries=entries, learned=learned, width=stored.vector_size)
     return shape, stored.vectors[order]

@@ -1,1 +1,1 @@
-"""What every fitted model shares, and the two baselines, none of which needs torch."""
+"""These modules describe fitted models and implement the two baselines. None needs torch."""

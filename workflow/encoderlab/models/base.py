@@ -1,4 +1,4 @@
-"""What every fitted model offers, and the file model.json that describes a saved one."""
+"""Define the interface of a fitted model, and the file model.json that describes a saved one."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # the files of a sav
 
 
 class ModelConfig(Record):
-    """The content of model.json: all that builds a model again, apart from its weights."""
+    """A model's model.json has all that is needed to rebuild it, apart from its weights."""
 
     format: int = FORMAT
     input: str  # tells which method loads it
@@ -38,7 +38,7 @@ class ModelConfig(Record):
 
 
 class SimpleConfig(ModelConfig):
-    """The description of a model that has no encoder and no windows."""
+    """This config describes a model that has no encoder and no windows, such as a baseline."""
 
     language: str
     segmented: bool = False
@@ -57,7 +57,7 @@ class FittedModel(Protocol):
 
 
 class Baseline(FittedModel, Protocol):
-    """The simple model that a kind of task is compared against."""
+    """A baseline is the simple model that others are compared against on a kind of task."""
 
     @classmethod
     def fit(

@@ -1,4 +1,4 @@
-"""The index of a split's cached features, which planning reads without torch."""
+"""An index lists the files of a split's cached features. Planning reads it without torch."""
 
 from pathlib import Path
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Labels and aspects as choices: one among the labels, or one for each aspect."""
+"""Map labels and aspects to class indices, and logits back to predictions."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from encoderlab.text.examples import Answer, Example, Prediction
 
 
 class LabelSet(Record):
-    """For an aspect, option 0 is that the text does not speak of it."""
+    """A classifier makes one choice among labels, or one per aspect, where option 0 is 'absent'."""
 
     labels: list[str] = []
     aspects: dict[str, list[str | None]] = {}  # the polarities that each had in training
@@ -33,12 +33,12 @@ class LabelSet(Record):
 
     @property
     def sizes(self) -> list[int]:
-        """The number of options of each choice."""
+        """Return the number of options of each choice."""
         return [len(self.labels)] if self.labels else [1 + len(p) for p in self.aspects.values()]
 
     @property
     def outputs(self) -> int:
-        """Of a layer that gives each choice as many as the largest needs."""
+        """Return the output layer's width, with each choice padded to the size of the largest."""
         return len(self.sizes) * max(self.sizes)
 
     def can_give(self, answer: Answer) -> bool:
@@ -56,7 +56,7 @@ class LabelSet(Record):
         ]
 
     def decode(self, scores: Iterable[NDArray[Any]]) -> Prediction:
-        """From the logits of each choice."""
+        """Return the prediction that takes the highest logit of each choice."""
         rows = list(scores)
         options = [int(row.argmax()) for row in rows]
         shares = [1 / float(np.exp(row - row.max()).sum()) for row in rows]

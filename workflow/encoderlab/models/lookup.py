@@ -1,4 +1,4 @@
-"""The baseline for spans, which marks every mention of a string that was a span in training."""
+"""The baseline for spans marks every mention of a string that was a span in training."""
 
 import math
 import unicodedata
@@ -22,9 +22,8 @@ class LookupConfig(SimpleConfig):
 
     def summary(self) -> str:
         labels = ", ".join(sorted(set(self.names.values())))
-        return (
-            f"Marks every mention of a string that was a span in training. Its answers: {labels}."
-        )
+        method = "Marks every mention of a string that was a span in training"
+        return f"{method}. Its answers: {labels}."
 
     def disclosures(self) -> Iterator[str]:
         yield f"It lists all {len(self.names):,} strings that were labelled in training."

@@ -1,4 +1,4 @@
-"""The model.json of a neural network."""
+"""Define what the model.json of a saved neural network holds."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,7 +31,7 @@ class GazetteerEntry(Record):
 
 
 class TargetStatistics(Record):
-    """What the span ranker keeps of the training split's targets."""
+    """The span ranker keeps these counts of the training split's targets."""
 
     longest: int  # in units
     sizes: list[int]  # texts with no target, with one, and with several

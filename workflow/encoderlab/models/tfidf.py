@@ -1,4 +1,4 @@
-"""The baseline for labels and aspects: TF-IDF of units and their pairs, and a linear SVM."""
+"""The baseline for labels and aspects is a linear SVM over TF-IDF of unigrams and bigrams."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ from encoderlab.text.units import unit_splitter
 
 SHARPNESSES = np.geomspace(0.25, 8, 21)  # inverse temperatures
 MOST_WEIGHTS = 100_000_000  # with very many labels, only the commonest terms are kept
-SHARED_TEXT = 20  # a text in this many different pairs is taken for a fixed question or topic
+SHARED_TEXT = 20  # a text in this many different pairs is taken for a fixed example or topic
 NO_TERM = ""  # the vocabulary of texts that share no word
 
 Floats = NDArray[np.floating[Any]]
@@ -55,11 +55,11 @@ class TfidfConfig(SimpleConfig):
         yield f"It lists {len(self.terms):,} words or characters and pairs of them, {origin}"
 
 
-def _terms(language: str, question: Input) -> list[str]:
+def _terms(language: str, example: Input) -> list[str]:
     terms = []
-    for mark, text in [("", question.text), ("\t", question.text_pair or "")]:
+    for prefix, text in [("", example.text), ("\t", example.text_pair or "")]:
         units = [unit.text.casefold() for unit in unit_splitter(language)(text)]
-        terms += [mark + term for term in [*units, *map(" ".join, pairwise(units))]]
+        terms += [prefix + term for term in [*units, *map(" ".join, pairwise(units))]]
     return terms
 
 
@@ -79,9 +79,8 @@ def _common_terms(examples: Sequence[Example], language: str, least: int, most: 
         elif hash(own) not in seen:
             counts.update(own)
         seen.add(hash(own))
-    common = sorted(
-        (t for t, count in counts.items() if count >= least), key=lambda t: (-counts[t], t)
-    )
+    common = [term for term, count in counts.items() if count >= least]
+    common.sort(key=lambda term: (-counts[term], term))
     return sorted(common[:most]) or [NO_TERM]
 
 
@@ -152,18 +151,18 @@ class TfidfClassifier:
 
     def _best_sharpness(self, examples: Sequence[Example]) -> float:
         """Return the inverse temperature with the lowest Brier score."""
-        choices, costs = self.description.choices, np.zeros(len(SHARPNESSES))
+        choices, losses = self.description.choices, np.zeros(len(SHARPNESSES))
         if known := [example for example in examples if choices.can_give(example)]:
             targets = np.array([choices.encode(example) for example in known])
             for margins, gold in zip(self._margins(known), targets.T, strict=True):
                 behind = margins - margins.max(1, keepdims=True)
                 sure = np.exp([-logsumexp(factor * behind, axis=1) for factor in SHARPNESSES])
-                costs += ((sure - (margins.argmax(1) == gold)) ** 2).sum(1)
-        return round(float(SHARPNESSES[costs.argmin()]), 3)
+                losses += ((sure - (margins.argmax(1) == gold)) ** 2).sum(1)
+        return round(float(SHARPNESSES[losses.argmin()]), 3)
 
-    def _margins(self, questions: Sequence[Input]) -> list[Floats]:
-        """(questions, options) for each choice."""
-        features = self._vectorizer.transform(questions)
+    def _margins(self, inputs: Sequence[Input]) -> list[Floats]:
+        """Return the SVM's margins for each choice, of shape (inputs, options)."""
+        features = self._vectorizer.transform(inputs)
         blocks = np.array_split(self._weights, -(-len(self._weights) // 64))  # each is copied
         scores = np.hstack([features @ rows[:, :-1].T + rows[:, -1] for rows in blocks])
         return np.split(scores, np.cumsum(self.description.choices.sizes)[:-1], axis=1)

@@ -1,4 +1,4 @@
-"""All that decides one training, apart from its examples."""
+"""A trial's settings are all that decides one training, apart from its examples."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +12,7 @@ from encoderlab.files import UNKEYED, Record
 
 
 class TrialSettings(Record):
-    """A method may add settings of its own."""
+    """Every trial has these settings, and a method may add its own."""
 
     model_config = ConfigDict(extra="allow")
 

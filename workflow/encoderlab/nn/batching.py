@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from encoderlab.nn.windowing import Integers, Window, WindowedText
 
 TOKENS_PER_SHARD = 8192
+GPU_TOKENS_PER_BATCH = 16_384  # when predicting
 LENGTH_JITTER = 0.1  # lets neighbouring lengths mix, so batches differ from epoch to epoch
 
 
@@ -54,17 +55,13 @@ def shards(texts: Sequence[WindowedText]) -> list[list[Window]]:
     ]
 
 
-def flatten_shards(shards: list[list[Window]]) -> list[Window]:
-    return [window for shard in shards for window in shard]
-
-
-def group_shards(shards: list[list[Window]], budget: int) -> list[list[list[Window]]]:
-    """Group consecutive shards, sorted by length, up to `budget` tokens after padding."""
+def group_shards(shards: list[list[Window]], on_gpu: bool) -> list[list[list[Window]]]:
+    """Group the sorted shards that a transformer reads together. Only a GPU gains from padding."""
     groups: list[list[list[Window]]] = []
     rows = 0
     for shard in shards:
         rows += len(shard)
-        if not groups or rows * len(shard[0].ids) > budget:
+        if not (groups and on_gpu) or rows * len(shard[0].ids) > GPU_TOKENS_PER_BATCH:
             groups.append([])
             rows = len(shard)
         groups[-1].append(shard)
@@ -72,6 +69,7 @@ def group_shards(shards: list[list[Window]], budget: int) -> list[list[list[Wind
 
 
 def split_evenly(windows: list[Window], most: int) -> list[list[Window]]:
+    """Split windows into the fewest parts of nearly equal size that have at most `most` each."""
     parts = -(-len(windows) // max(1, most))
     borders = [len(windows) * part // parts for part in range(parts + 1)]
     return [windows[start:stop] for start, stop in pairwise(borders)]
@@ -90,8 +88,7 @@ def padded_batches(
 ) -> Iterator[tuple[list[int], NDArray[Any], Integers]]:
     """Yield (indices, padded batch, lengths) for groups of non-empty rows within `budget`."""
     lengths = [len(row) for row in rows]
-    for group in token_budget_batches(
-        (at for at, length in enumerate(lengths) if length), lengths, budget
-    ):
+    non_empty = [at for at, length in enumerate(lengths) if length]
+    for group in token_budget_batches(non_empty, lengths, budget):
         own = [rows[index] for index in group]
         yield group, pad_batch(own), np.array(list(map(len, own)))

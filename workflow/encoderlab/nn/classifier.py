@@ -1,4 +1,4 @@
-"""Labels and aspects: a softmax for each choice.
+"""The classifier has one softmax over a task's labels, or one for each of its aspects.
 
 It reads the mean of a text's states or a sentence encoder's vector, unless the encoder brings a
 head of its own. A long text's score for an option is the log of the summed weights that its windows
@@ -40,7 +40,7 @@ class Classifier(Network):
         self.register_buffer("_impossible", impossible, persistent=False)
 
     def head(self, states: Tensor, mask: Tensor) -> Tensor:
-        """(windows, choices, options)"""
+        """Return logits of shape (windows, choices, options)."""
         if not self.description.own_head:
             mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
             states = self.output(self._gain * mean)
@@ -65,17 +65,13 @@ class Classifier(Network):
         return nn.functional.cross_entropy(scores.flatten(0, 1), gold, reduction="sum")
 
     def losses(
-        self,
-        windows: Sequence[Window],
-        targets: Sequence[Integers],
-        precision: Precision,
-        positions: int,
+        self, windows: list[Window], targets: list[Integers], precision: Precision, positions: int
     ) -> Iterator[tuple[Tensor, bool]]:
-        """A text that is too long for one pass is scored first, and then learns piece by piece.
+        """Yield the losses. A text too long for one pass is scored first, then learnt in pieces.
 
         Each piece gives the whole text's loss, with a gradient for its own windows alone.
         """
-        pieces = batching.split_evenly(list(windows), positions // max(sizes(windows)))
+        pieces = batching.split_evenly(windows, positions // max(sizes(windows)))
         if len(pieces) == 1 or len(self.examples(windows)) > 1:
             yield from super().losses(windows, targets, precision, positions)
             return

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from torch import Tensor
 
 from encoderlab.config.schema import Precision
 from encoderlab.errors import InputError, nearest
-from encoderlab.nn import fast_cpu
+from encoderlab.nn import batching, fast_cpu
 
 VARIABLE = "ENCODERLAB_DEVICE"
 
@@ -24,7 +24,7 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 @dataclass(frozen=True)
 class Device:
-    """This describes a CPU or GPU: its torch device, its fastest precision and its memory.
+    """A device is a CPU or a GPU, with its fastest precision and ways to query its memory.
 
     A GPU runs asynchronously, so the host should send it large batches and seldom synchronise. A
     CPU has its own fast paths instead.
@@ -51,6 +51,9 @@ class Device:
     def send(self, values: Tensor | NDArray[Any]) -> Tensor:
         """Copy values from the host to the device, asynchronously if the device allows it."""
         return self.copy(torch.as_tensor(values), self.place)
+
+    def send_padded(self, rows: Sequence[NDArray[Any]]) -> Tensor:
+        return self.send(batching.pad_batch(rows))
 
     def arithmetic(self, precision: Precision) -> Arithmetic:
         return self.fastest if precision == "auto" else "fp32"

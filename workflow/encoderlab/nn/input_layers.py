@@ -1,7 +1,8 @@
-"""Input layers: a batch of windows to one vector a unit, as (windows, units, width)."""
+"""Input layers turn a batch of windows into a vector for each unit: (windows, units, width)."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -12,27 +13,17 @@ from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.encoders import embedding_rows
 from encoderlab.nn.fast_cpu import kernels
-from encoderlab.nn.micro_batches import MAX_PREDICTION_TOKENS
-from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText, sizes, windows_of
+from encoderlab.nn.windowing import Window, WindowedText, sizes, windows_of
 
 if TYPE_CHECKING:
     from encoderlab.nn.encoders.transformer import Transformer
 
 PLACES_IN_TOKEN = 4
-CPU_POSITIONS_PER_PASS = 4096  # when predicting
+CPU_TOKENS_PER_BATCH = 4096  # when predicting
 
 
-def padded(rows: Sequence[Integers] | Sequence[Floats], device: Device) -> Tensor:
-    return device.send(batching.pad_batch(rows))
-
-
-def mask(lengths: Sequence[int], device: Device) -> Tensor:
-    return device.send(torch.arange(max(lengths)) < torch.tensor(lengths)[:, None])
-
-
-def shard_groups(shards: list[list[Window]], device: Device) -> list[list[list[Window]]]:
-    """Group the shards that a transformer reads together. A GPU gains from few, padded passes."""
-    return batching.group_shards(shards, MAX_PREDICTION_TOKENS if device.is_gpu else 0)
+def _encoder_batches(texts: Sequence[WindowedText], device: Device) -> Iterator[list[Window]]:
+    return (list(chain(*g)) for g in batching.group_shards(batching.shards(texts), device.is_gpu))
 
 
 class InputLayer(nn.Module):
@@ -43,19 +34,19 @@ class InputLayer(nn.Module):
         self.width, self.device = width, device
 
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
-        """The batches in which these texts are predicted, those of the shortest first."""
+        """Yield the batches in which these texts are predicted, with the shortest first."""
         windows = windows_of(texts)
-        positions = MAX_PREDICTION_TOKENS if self.device.is_gpu else CPU_POSITIONS_PER_PASS
-        for group in batching.token_budget_batches(range(len(windows)), sizes(windows), positions):
+        budget = batching.GPU_TOKENS_PER_BATCH if self.device.is_gpu else CPU_TOKENS_PER_BATCH
+        for group in batching.token_budget_batches(range(len(windows)), sizes(windows), budget):
             yield [windows[index] for index in group]
 
     def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
-        """Around a training on these windows."""
+        """Return the context in which the network is trained on these windows."""
         return nullcontext()
 
 
 class EmbeddingInput(InputLayer):
-    """A vector for each id. The first rows learn; the others stay as they are given."""
+    """This layer looks up an embedding for each id. Only the first rows are trained."""
 
     fixed: Tensor
 
@@ -65,13 +56,12 @@ class EmbeddingInput(InputLayer):
         self.register_buffer("fixed", torch.zeros(fixed, width))
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
-        ids, border = padded([window.ids for window in windows], self.device), len(self.learned)
+        ids, border = self.device.send_padded([w.ids for w in windows]), len(self.learned)
         vectors = nn.functional.embedding(ids.clamp(max=border - 1), self.learned)
         if not len(self.fixed):
             return vectors
-        return torch.where(
-            ids[..., None] < border, vectors, self.fixed[(ids - border).clamp(min=0)]
-        )
+        fixed = self.fixed[(ids - border).clamp(min=0)]
+        return torch.where(ids[..., None] < border, vectors, fixed)
 
 
 class _PositionInToken(nn.Module):
@@ -83,11 +73,9 @@ class _PositionInToken(nn.Module):
         self.weight = nn.Parameter(nn.Embedding(PLACES_IN_TOKEN, width, padding_idx=0).weight * 0.3)
 
     def forward(self, vectors: Tensor, windows: Sequence[Window]) -> Tensor:
-        """The first place has no mark."""
-        places = [
-            np.arange(len(w.anchors)) - np.searchsorted(w.anchors, w.anchors) for w in windows
-        ]
-        ids = self._device.send(batching.pad_batch(places).clip(max=PLACES_IN_TOKEN - 1))
+        """Add an embedding of its position to each unit but a token's first."""
+        places = [np.arange(len(w.anchors)) - w.anchors.searchsorted(w.anchors) for w in windows]
+        ids = self._device.send_padded([own.clip(max=PLACES_IN_TOKEN - 1) for own in places])
         if self._device.uses_fast_cpu:  # on MPS, its empty index would give garbage
             return kernels.add_embeddings(vectors, ids, self.weight)
         embeddings = nn.functional.embedding(ids, self.weight) * (ids > 0)[..., None]
@@ -95,7 +83,7 @@ class _PositionInToken(nn.Module):
 
 
 class FrozenEncoder(InputLayer):
-    """Reads each window's features. The encoder is no submodule, so it never trains."""
+    """This layer reads each window's features. The encoder is no submodule, so it never trains."""
 
     def __init__(self, transformer: "Transformer | None", width: int, device: Device) -> None:
         """Without a transformer, every window must bring its features from the cache."""
@@ -113,22 +101,22 @@ class FrozenEncoder(InputLayer):
         """Outside training, use the encoder's own batches, so the test agrees with `predict`."""
         if self._is_learning:
             return super().passes(texts)
-        return map(batching.flatten_shards, shard_groups(batching.shards(texts), self.device))
+        return _encoder_batches(texts, self.device)
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
-        """Windows without features must be from one of `passes`."""
+        """Return each unit's vector. Windows without features must be a batch from `passes`."""
         stored = [window.features for window in windows if window.features is not None]
         if self.transformer and not stored:
             stored = list(self.transformer.features(list(windows)))
         pairs = zip(stored, windows, strict=True)
-        rows = padded([features[window.anchors] for features, window in pairs], self.device)
+        rows = self.device.send_padded([features[window.anchors] for features, window in pairs])
         rounded = rows.is_cpu and torch.is_autocast_enabled("cpu")
         vectors: Tensor = self.places(rows.bfloat16() if rounded else rows.float(), windows)
         return vectors
 
 
 class EncoderWithHead(InputLayer):
-    """A tuned encoder with its own head. It gives each window's scores, not vectors."""
+    """This layer is a fine-tuned encoder with its own head, so it gives logits, not vectors."""
 
     def __init__(self, transformer: "Transformer") -> None:
         super().__init__(transformer.width, transformer.device)
@@ -141,8 +129,8 @@ class EncoderWithHead(InputLayer):
         return super().train(mode)
 
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
-        for group in shard_groups(batching.shards(texts), self.device):
-            yield from self.transformer.batches(batching.flatten_shards(group))
+        for group in _encoder_batches(texts, self.device):
+            yield from self.transformer.batches(group)
 
     def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
         used = {token for window in windows for token in window.ids.tolist()}
@@ -153,14 +141,14 @@ class EncoderWithHead(InputLayer):
 
 
 class TunedEncoder(EncoderWithHead):
-    """A tuned encoder without a head."""
+    """This layer is a fine-tuned encoder that gives each unit the vector of its anchor token."""
 
     def __init__(self, transformer: "Transformer") -> None:
         super().__init__(transformer)
         self.places = _PositionInToken(self.width, self.device)
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
-        anchors = padded([window.anchors for window in windows], self.device)
+        anchors = self.device.send_padded([window.anchors for window in windows])
         states = super().forward(windows).take_along_dim(anchors[..., None], dim=1)
         vectors: Tensor = self.places(states.float(), windows)
         return vectors

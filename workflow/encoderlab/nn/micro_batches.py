@@ -11,7 +11,6 @@ from encoderlab.nn.windowing import Window, sizes
 from encoderlab.progress import say
 
 MAX_TRAINING_TOKENS = 65_536  # positions; a larger pass is no faster on any GPU
-MAX_PREDICTION_TOKENS = 16_384
 USABLE_MEMORY = 0.8  # of what is free. The rest is for fragments and the libraries' work space.
 # These are rough sizes in fp32. If they allow too large a micro-batch, it is halved.
 BYTES_PER_WEIGHT = 12  # added by training: the gradient and AdamW's two moments
@@ -21,7 +20,8 @@ Result = TypeVar("Result")
 
 
 class MicroBatcher:
-    def __init__(self, device: Device, positions: int) -> None:
+    def __init__(self, device: Device, positions: int = sys.maxsize) -> None:
+        """Start without a limit by default, so that predictions do not depend on a GPU's load."""
         self._device, self.positions = device, positions
 
     @classmethod
@@ -31,11 +31,6 @@ class MicroBatcher:
             return cls(device, on_cpu)
         room = USABLE_MEMORY * (device.free_memory() - BYTES_PER_WEIGHT * weights)
         return cls(device, max(1, min(MAX_TRAINING_TOKENS, int(room / (BYTES_PER_VALUE * values)))))
-
-    @classmethod
-    def for_predicting(cls, device: Device) -> "MicroBatcher":
-        """Start without a limit, so that predictions do not depend on what else uses the GPU."""
-        return cls(device, sys.maxsize)
 
     def attempt(self, work: Callable[[int], Result], lengths: Sequence[int]) -> Result:
         """Call `work` with the micro-batch size in tokens, halving it after running out of memory.

@@ -1,4 +1,4 @@
-"""What all neural models share: an input layer, a context layer, and a saved form."""
+"""Every neural model has an input layer and a context layer, and is saved in the same way."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -34,47 +34,46 @@ class Network(nn.Module, ABC):
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__()
         self.description, self.device = description, device
-        self._passes = MicroBatcher.for_predicting(device)
+        self._passes = MicroBatcher(device)
         self._windower, self.input = _input(description, device, self.TOKEN_LEVEL)
         self.dropout = nn.Dropout(dropout)
-        layers = description.layers
-        self.context = context_layers.CONTEXTS[layers.context](
-            self.input.width, layers.hidden, dropout
-        )
+        context = context_layers.CONTEXTS[description.layers.context]
+        self.context = context(self.input.width, description.layers.hidden, dropout)
 
     @abstractmethod
     def head(self, states: Tensor, mask: Tensor) -> Tensor:
-        """Scores for each window, from (windows, units, width)."""
+        """Return each window's logits, from states of shape (windows, units, width)."""
 
     @abstractmethod
     def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
-        """What each window of the text should give."""
+        """Return the training target of each of the text's windows."""
 
     @abstractmethod
     def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
-        """The negative log-likelihood, summed over windows."""
+        """Return the negative log-likelihood, summed over windows."""
 
     @abstractmethod
-    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]: ...
+    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+        """Return a prediction for each text, from the logits that `scores` gives its windows."""
 
     @property
     def widest(self) -> int:
-        """The most values that a layer holds for one unit."""
+        """Return the most values that any layer holds for one unit."""
         return max(self.input.width, 2 * self.description.layers.hidden)
 
-    def tokenize(self, questions: Sequence[Input]) -> list[WindowedText]:
+    def tokenize(self, inputs: Sequence[Input]) -> list[WindowedText]:
         assert self._windower, "a network over cached features has no tokenizer"
-        return [self._windower(question) for question in questions]
+        return [self._windower(one) for one in inputs]
 
     def targets(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
-        """The targets of all of the training split's windows, or none if they teach nothing."""
+        """Return the targets of all training windows, or [] if there is nothing to learn."""
         pairs = zip(answers, texts, strict=True)
         rows = [row for answer, text in pairs for row in self.targets_of(answer, text)]
         return rows if any((row > 0).any() for row in rows) else []
 
     def forward(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
-        """Scores, and the mask of real units."""
-        mask = input_layers.mask([len(window.anchors) for window in windows], self.device)
+        """Return the logits, and the mask that is false on padding."""
+        mask = self.device.send_padded([np.ones_like(window.anchors, bool) for window in windows])
         vectors = self.dropout(self.input(windows))
         if self.device.is_gpu:  # under any autocast, cuDNN would run an LSTM in fp16
             with self.device.autocast("fp32"):
@@ -87,40 +86,35 @@ class Network(nn.Module, ABC):
         scores, mask = self.training_scores(windows, precision)
         return self.loss(scores, targets, mask)
 
-    def training_scores(
-        self, windows: Sequence[Window], precision: Precision
-    ) -> tuple[Tensor, Tensor]:
+    def training_scores(self, windows: Sequence[Window], precision: Precision) -> list[Tensor]:
+        """Return the logits and the mask, from a forward pass in the precision of training."""
         with self.device.autocast(precision), kernels.training(self.device):
-            found: tuple[Tensor, Tensor] = self(windows)
-        return found
+            return list(self(windows))
 
     def examples(self, windows: Sequence[Window]) -> list[range]:
         """Return the runs of windows that each have one loss. A batch is made of these."""
         return [range(at, at + 1) for at in range(len(windows))]
 
     def losses(
-        self,
-        windows: Sequence[Window],
-        targets: Sequence[Integers],
-        precision: Precision,
-        positions: int,
+        self, windows: list[Window], targets: list[Integers], precision: Precision, positions: int
     ) -> Iterator[tuple[Tensor, bool]]:
-        """Yield what to take the gradients of, and whether each adds to the loss that is reported.
+        """Yield each loss to backpropagate, and whether it adds to the loss that is reported.
 
         The windows fit into `positions`, unless they are those of a single example.
         """
         yield self.forward_loss(windows, targets, precision), True
 
-    def predict(self, questions: Sequence[Input]) -> list[Prediction]:
-        return self.predict_tokenized(self.tokenize(questions))
+    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
+        return self.predict_tokenized(self.tokenize(inputs))
 
     def predict_tokenized(self, texts: Sequence[WindowedText]) -> list[Prediction]:
         return [
-            guess.model_copy(update={"truncated": True}) if text.truncated else guess
-            for text, guess in zip(texts, self.decode(texts), strict=True)
+            prediction.model_copy(update={"truncated": True}) if text.truncated else prediction
+            for text, prediction in zip(texts, self.decode(texts), strict=True)
         ]
 
     def scores(self, texts: Sequence[WindowedText]) -> dict[Window, Floats]:
+        """Return the logits of each of the texts' windows, without dropout or gradients."""
         self.eval()
         batches = list(self.input.passes(texts))[::-1]  # so no thread is left with a long one
         score = partial(self._passes.map, self._scored)
@@ -137,7 +131,7 @@ class Network(nn.Module, ABC):
     def by_unit(
         self, texts: Sequence[WindowedText], budget: int
     ) -> Iterator[tuple[list[int], Floats, Integers]]:
-        """Batches of the texts that have units: their indices, padded scores and lengths."""
+        """Yield (indices, padded logits of each unit, lengths) for batches of non-empty texts."""
         by_window = self.scores(texts)
         scores = [
             np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
@@ -158,7 +152,7 @@ class Network(nn.Module, ABC):
         self.load_state_dict(others | safetensors.torch.load_file(folder / WEIGHTS))
 
     def _stored(self) -> dict[str, Tensor]:
-        """A weight with several names, as T5's embeddings have, is stored under the first."""
+        """Return the weights to save. A tied weight, as in T5, is saved under its first name."""
         every = dict(self.named_parameters(remove_duplicate=False))
         aliases = every.keys() - dict(self.named_parameters()).keys()
         return {
@@ -171,7 +165,7 @@ class Network(nn.Module, ABC):
 def _input(
     config: NetworkConfig, device: Device, token_level: bool
 ) -> tuple[Windower | None, input_layers.InputLayer]:
-    """Build the input layer, and what cuts texts into windows for it."""
+    """Build the input layer, and the windower that tokenizes texts for it."""
     reading = config.reading
     if table := config.table:
         by_word = config.input == "vectors"
@@ -187,10 +181,8 @@ def _input(
     assert config.checkpoint
     classes = config.choices.outputs if config.choices and config.own_head else 0
     settings = config.checkpoint, reading, config.conventions, device, config.precision
-    transformer = Transformer(*settings, token_level, classes, config.bundled)
+    encoder = Transformer(*settings, token_level, classes, config.bundled)
     if config.layers.frozen:
-        return transformer.windower, input_layers.FrozenEncoder(
-            transformer, transformer.width, device
-        )
+        return encoder.windower, input_layers.FrozenEncoder(encoder, encoder.width, device)
     layer = input_layers.EncoderWithHead if classes else input_layers.TunedEncoder
-    return transformer.windower, layer(transformer)
+    return encoder.windower, layer(encoder)

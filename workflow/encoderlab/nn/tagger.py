@@ -1,4 +1,4 @@
-"""Spans: a tag for each unit."""
+"""The tagger finds spans by giving each unit (a character or a word) an IOB2 tag."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,6 @@ from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import crf_decoding
 from encoderlab.nn.crf import CRFOutput
 from encoderlab.nn.devices import Device
-from encoderlab.nn.input_layers import padded
 from encoderlab.nn.network import Network
 from encoderlab.nn.output_layers import LinearOutput
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
@@ -37,26 +36,24 @@ class Tagger(Network):
         return [whole[window.first : window.first + len(window.anchors)] for window in text.windows]
 
     def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
-        return self.output.loss(scores, padded(targets, self.device), mask)
+        return self.output.loss(scores, self.device.send_padded(targets), mask)
 
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
-        """One search over each whole text, so a span is found whole across windows' edges."""
-        guesses, moves = (
-            [Prediction(spans=[], confidence=1) for _ in texts],
-            self.output.transitions(),
-        )
+        """Run Viterbi over each whole text, so that a span may cross the edge of a window."""
+        predictions = [Prediction(spans=[], confidence=1) for _ in texts]
+        transitions = self.output.transitions()
         for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
-            paths = crf_decoding.viterbi(batch, lengths, moves)
-            posterior = crf_decoding.ForwardBackward(batch, lengths, moves)
+            paths = crf_decoding.viterbi(batch, lengths, transitions)
+            posterior = crf_decoding.ForwardBackward(batch, lengths, transitions)
             rows = zip(paths, lengths, posterior.marginals(), posterior.onward(paths), strict=True)
             for index, (path, length, marginals, onward) in zip(group, rows, strict=True):
-                guesses[index] = self._guess(texts[index], path[:length], marginals, onward)
-        return guesses
+                predictions[index] = self._predicted(texts[index], path[:length], marginals, onward)
+        return predictions
 
-    def _guess(
+    def _predicted(
         self, text: WindowedText, path: Integers, marginals: Floats, onward: Floats
     ) -> Prediction:
-        """A span's probability is that it starts there, goes on, and then does not."""
+        """Return a path's spans, each with the probability that it starts and ends just there."""
         steps, tags = onward[np.arange(len(path)), path], path.tolist()
         parts = [
             marginals[first, tags[first]]

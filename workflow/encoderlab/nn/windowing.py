@@ -1,16 +1,16 @@
-"""From a text to the windows of ids that a model reads.
+"""Tokenize a text, and cut its token ids into the windows that a model reads.
 
-Tags belong to units, and a model's input to tokens. Each unit reads the token that it
-starts in, its anchor, so a tokenizer that merges or cuts characters moves no tag.
+Tags belong to units (characters or words), and a model's input to tokens. Each unit reads the token
+that it starts in, its anchor, so a tokenizer that merges or cuts characters moves no tag.
 A decoder's anchor is the token that the unit ends in, since only that has seen all of it.
 """
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,10 +33,6 @@ class Tokens(NamedTuple):
     anchors: list[int]  # one token a unit, never decreasing
 
 
-class Tokenize(Protocol):
-    def __call__(self, text: str) -> Tokens: ...
-
-
 @dataclass(eq=False, slots=True)
 class Window:
     ids: Integers
@@ -54,7 +50,9 @@ class WindowedText(NamedTuple):
 
 
 class Windower(NamedTuple):
-    tokenizer: Tokenize
+    """A windower turns an input into overlapping windows of token ids that fit the model."""
+
+    tokenizer: Callable[[str], Tokens]
     reading: InputSettings
     token_level: bool  # each unit gets an answer; otherwise the whole text gets one
     between: Sequence[int] = (UNKNOWN,)  # the ids that part the texts of a pair
@@ -62,23 +60,35 @@ class Windower(NamedTuple):
     lower_case: bool = False
     one_vector: bool = False  # the encoder pools a window, which then has a single unit
 
-    def __call__(self, question: Input) -> WindowedText:
-        if self.token_level:
-            return cut(self.texts(question)[0], self.tokenizer, self.reading)
-        return self._for_labels(*self.texts(question))
+    def __call__(self, example: Input) -> WindowedText:
+        texts = self.texts(example)
+        return self._for_tags(texts[0]) if self.token_level else self._for_labels(*texts)
 
-    def texts(self, question: Input) -> list[str]:
-        """The text and any second one, as this model reads them."""
-        first, second = question.text, question.text_pair
-        if self.reading.keeps_words and question.segmented:
-            first, second = question.segmented, question.segmented_pair
+    def texts(self, example: Input) -> list[str]:
+        """Return the text and any second one, as this model reads them."""
+        first, second = example.text, example.text_pair
+        if self.reading.keeps_words and example.segmented:
+            first, second = example.segmented, example.segmented_pair
         texts = [self.prompt + first, *([second] if second else [])]
         return [text.lower() for text in texts] if self.lower_case else texts
 
-    def _for_labels(self, text: str, text_pair: str = "") -> WindowedText:
-        """Each token is a unit. Of a pair, the longer text gives up room first.
+    def _for_tags(self, text: str) -> WindowedText:
+        units, id_list, anchor_list = self.tokenizer(text)
+        ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
+        windows, truncate = [], self.reading.overflow == "truncate"
+        for seen, owned in window_ranges(len(ids), self.reading.window, truncate=truncate):
+            borders = [seen.start, owned.start, owned.stop, seen.stop]
+            first, start, stop, last = np.searchsorted(anchors, borders).tolist()
+            if first < last:
+                inner = anchors[first:last] - seen.start
+                own = slice(start - first, stop - first)
+                windows.append(Window(ids[seen.start : seen.stop], inner, first, own))
+        return WindowedText(units, windows, truncate and len(ids) > self.reading.window)
 
-        Each window starts with the prompt, and has a part of each text.
+    def _for_labels(self, text: str, text_pair: str = "") -> WindowedText:
+        """Return a classifier's windows, each with the prompt and a part of each text.
+
+        Each token is a unit. Of a pair, the longer text gives up room first.
         """
         size, first = self.reading.window, self.tokenizer(text).ids
         second = self.tokenizer(text_pair).ids if text_pair else []
@@ -105,37 +115,24 @@ def _parts(ids: list[int], size: int, truncate: bool) -> list[list[int]]:
     return [ids[part.start : part.stop] for part in seen] or [[]]
 
 
-def cut(text: str, tokenizer: Tokenize, reading: InputSettings) -> WindowedText:
-    units, id_list, anchor_list = tokenizer(text)
-    ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
-    windows, truncate = [], reading.overflow == "truncate"
-    for seen, owned in window_ranges(len(ids), reading.window, truncate=truncate):
-        borders = [seen.start, owned.start, owned.stop, seen.stop]
-        first, start, stop, last = np.searchsorted(anchors, borders).tolist()
-        if first < last:
-            inner = anchors[first:last] - seen.start
-            own = slice(start - first, stop - first)
-            windows.append(Window(ids[seen.start : seen.stop], inner, first, own))
-    return WindowedText(units, windows, truncate and len(ids) > reading.window)
-
-
 def windows_of(texts: Sequence[WindowedText]) -> list[Window]:
     return [window for text in texts for window in text.windows]
 
 
 def sizes(windows: Sequence[Window]) -> list[int]:
-    """The positions that each window takes in a batch."""
+    """Return the number of positions that each window takes in a batch."""
     return [max(len(window.ids), len(window.anchors)) for window in windows]
 
 
-def frequent(questions: Sequence[Input], segment: Segmenter, least: int) -> list[str]:
-    texts = (text for question in questions for text in (question.text, question.text_pair) if text)
+def frequent(inputs: Sequence[Input], segment: Segmenter, least: int) -> list[str]:
+    """Return the units that occur at least `least` times."""
+    texts = (text for example in inputs for text in (example.text, example.text_pair) if text)
     counts = Counter(unit.text for text in texts for unit in segment(text))
     return sorted(entry for entry, count in counts.items() if count >= least)
 
 
 class Vocabulary:
-    """One token a unit. Entry `k` has the id `k + 1`."""
+    """This tokenizer makes one token of each unit. Entry `k` has the id `k + 1`."""
 
     def __init__(self, segment: Segmenter, entries: Sequence[str]) -> None:
         self._segment = segment
@@ -148,7 +145,7 @@ class Vocabulary:
 
 
 class Subwords:
-    """A transformer's own tokens, over the text in NFC."""
+    """This tokenizer gives a transformer's subwords for the text in NFC, aligned by offsets."""
 
     def __init__(self, segment: Segmenter, tokenizer: Any, at_last: bool = False) -> None:
         self._segment, self._tokenizer, self._at_last = segment, tokenizer, at_last
@@ -180,10 +177,9 @@ class Subwords:
 
 
 class WordByWord:
-    """For a tokenizer without offsets, or one that reads a segmenter's words.
+    """This tokenizer encodes each word alone, for segmented text or if offsets are missing.
 
-    Each word is encoded alone, and the units inside it read its anchor. So its spans
-    lie on the same units, and are scored on the same gold, as any other model's.
+    The units inside a word read its anchor, so spans lie on the same units as any other model's.
     """
 
     def __init__(
@@ -207,7 +203,7 @@ class WordByWord:
 
 
 def _composed(text: str, units: Sequence[Unit]) -> tuple[str, list[int]]:
-    """The text with its units in NFC, and where each then starts."""
+    """Return the text with its units in NFC, and the offset at which each then starts."""
     pieces, starts, length, end = [], [], 0, 0
     for unit in units:
         gap = text[end : unit.start]

@@ -1,4 +1,4 @@
-"""Tuning only the embeddings of tokens that the training text holds.
+"""Fine-tune only the embeddings of the tokens that occur in the training text.
 
 No other row gets a gradient, yet an optimiser would step through them all, and they are
 two thirds of XLM-R's weights.
@@ -28,7 +28,7 @@ class _Rows(nn.Module):
 
 @contextmanager
 def only(network: Any, used: set[int]) -> Iterator[None]:
-    """Inside the block, the other rows of the network's table are no parameters."""
+    """Make only the embeddings of the `used` token ids parameters, inside the block."""
     table = network.get_input_embeddings()
     if type(table) is not nn.Embedding:  # a subclass may do more than look up
         yield

@@ -1,4 +1,4 @@
-"""The feature cache: a frozen encoder reads each text once, for all epochs, rates and seeds.
+"""Cache a frozen encoder's output, so it reads a text once for all epochs, rates and seeds.
 
 A shard is a file of (windows, vectors, width) in fp16, named by a hash of its tokens. All lengths
 share a folder of shards, so a text that fits several is encoded once, and a restart skips what is
@@ -7,6 +7,7 @@ there. A split's windows are saved too, so a training needs neither the encoder 
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,6 @@ from encoderlab import files
 from encoderlab.models.feature_index import INDEX, WINDOWS, FeatureIndex, ShardEntry
 from encoderlab.nn import batching
 from encoderlab.nn.fast_cpu import threads
-from encoderlab.nn.input_layers import shard_groups
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.windowing import Window, WindowedText, windows_of
 from encoderlab.progress import Progress
@@ -33,16 +33,12 @@ Shard = list[Window]
 
 class FeatureWriter:
     def __init__(self, transformer: "Transformer", shards: Path, origin: str, name: str) -> None:
-        """`shards` is their folder, and `origin` identifies the encoder and its settings."""
-        self._transformer, self._folder, self._origin, self._name = (
-            transformer,
-            shards,
-            origin,
-            name,
-        )
+        """Write into the folder `shards`. `origin` identifies the encoder and its settings."""
+        self._transformer, self._folder = transformer, shards
+        self._origin, self._name = origin, name
         if sentence := transformer.conventions.sentence:
             self._origin += sentence.model_dump_json()
-        self._micro_batcher = MicroBatcher.for_predicting(transformer.device)
+        self._micro_batcher = MicroBatcher(transformer.device)
 
     def encode(self, examples: Sequence[Example], folder: Path, as_predicted: bool) -> FeatureIndex:
         """Write the shards that are missing, and save the windows and their index in `folder`.
@@ -70,7 +66,8 @@ class FeatureWriter:
         # Chunks may repeat each other, and two threads must not write one file.
         firsts = {path: shard for chunk in reversed(by_chunk) for path, shard in chunk}
         missing = [[s for p, s in x if firsts[p] is s and not p.is_file()] for x in by_chunk]
-        if not (groups := [group for own in missing for group in shard_groups(own, device)]):
+        groups = [group for own in missing for group in batching.group_shards(own, device.is_gpu)]
+        if not groups:
             return
         self._transformer.check()  # a checkpoint that does not work leaves no file
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -87,9 +84,7 @@ class FeatureWriter:
     def _write(self, group: list[Shard]) -> int:
         paths = {path: shard for shard in group if not (path := self._path(shard)).is_file()}
         if paths:
-            features = self._micro_batcher.map(
-                self._transformer.features, batching.flatten_shards(group)
-            )
+            features = self._micro_batcher.map(self._transformer.features, list(chain(*group)))
         for path, shard in paths.items():
             vectors = self._transformer.vectors_of(shard[0])
             with files.replacing(path) as scratch:
@@ -127,19 +122,11 @@ def load(
 
 def _save_windows(path: Path, texts: list[WindowedText], shards: list[tuple[Path, Shard]]) -> None:
     places = {w: (at, row) for at, (_, own) in enumerate(shards) for row, w in enumerate(own)}
-    table = [
-        (
-            at,
-            *places[w],
-            len(w.ids),
-            len(w.anchors),
-            w.first,
-            *w.owned.indices(len(w.anchors))[:2],
-            w.second or 0,
-        )
-        for at, text in enumerate(texts)
-        for w in text.windows
-    ]
+    table = []
+    for at, text in enumerate(texts):
+        for w in text.windows:
+            lengths, owned = (len(w.ids), len(w.anchors)), w.owned.indices(len(w.anchors))[:2]
+            table.append((at, *places[w], *lengths, w.first, *owned, w.second or 0))
     none, windows = np.empty(0, np.int64), windows_of(texts)
     with files.replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(

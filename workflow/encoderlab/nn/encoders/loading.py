@@ -47,9 +47,8 @@ def load_strict(
     random = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     body = f"{network.base_model_prefix}." if new_head else ""
     if missing := sorted(key for key in random if key.startswith(body) and "pooler" not in key):
-        raise unusable(
-            name, f"{len(missing)} of its weights, such as {missing[0]}, would be random"
-        )
+        reason = f"{len(missing)} of its weights, such as {missing[0]}, would be random"
+        raise unusable(name, reason)
     if new_head:
         _forget_old_head(network, set(report["missing_keys"]))
     return network

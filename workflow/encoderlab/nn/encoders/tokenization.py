@@ -1,4 +1,4 @@
-"""A checkpoint's tokenizer, and the special tokens that it puts around a text."""
+"""Load a checkpoint's tokenizer, and find the special tokens that it puts around a text."""
 
 import inspect
 from itertools import groupby
@@ -7,17 +7,15 @@ from typing import Any, NamedTuple
 
 import transformers
 from tokenizers import models, pre_tokenizers
-from transformers.models.auto.tokenization_auto import (
-    TOKENIZER_MAPPING_NAMES,
-    tokenizer_class_from_name,
-)
+from transformers.models.auto import tokenization_auto
 
 from encoderlab.checkpoints import traits
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError, excerpt
-from encoderlab.nn.windowing import Subwords, Tokenize, Windower, WordByWord
+from encoderlab.nn.windowing import Subwords, Windower, WordByWord
 from encoderlab.text import segmented, segmenters
+from encoderlab.text.segmented import unjoin_syllables
 from encoderlab.text.units import unit_splitter
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -47,17 +45,15 @@ def load_tokenizer(folder: Path, name: object, exact: bool = True) -> Any:
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise unusable(name, "it has no tokenizer")
     if exact and tokenizer.is_fast and (pieces := traits.sentencepiece_file(folder)):
-        from encoderlab.nn.encoders.sentencepiece_tokenizers import (
-            rebuild_tokenizer,  # few checkpoints need it
-        )
+        from encoderlab.nn.encoders import sentencepiece_tokenizers  # few checkpoints need it
 
         try:
-            return rebuild_tokenizer(pieces, tokenizer)
+            return sentencepiece_tokenizers.rebuild_tokenizer(pieces, tokenizer)
         except ValueError as error:
             raise unusable(name, str(error)) from error
     if exact and traits.lacks_prefix_space(folder):
-        cutter = tokenizer.backend_tokenizer.pre_tokenizer
-        first = cutter[0] if isinstance(cutter, pre_tokenizers.Sequence) else cutter
+        steps = tokenizer.backend_tokenizer.pre_tokenizer
+        first = steps[0] if isinstance(steps, pre_tokenizers.Sequence) else steps
         first.add_prefix_space = True
     return tokenizer
 
@@ -75,10 +71,9 @@ def _as_saved(folder: Path, name: object) -> Any:
     if stored.get("model", {}).get("type") != "BPE":
         return None
     named = traits.read_json(folder / "tokenizer_config.json").get("tokenizer_class")
-    named = named or TOKENIZER_MAPPING_NAMES.get(
-        traits.read_json(folder / "config.json").get("model_type")
-    )
-    kind = tokenizer_class_from_name(named) if named else None
+    family = traits.read_json(folder / "config.json").get("model_type")
+    named = named or tokenization_auto.TOKENIZER_MAPPING_NAMES.get(family)
+    kind = tokenization_auto.tokenizer_class_from_name(named) if named else None
     if getattr(kind, "model", None) is not models.Unigram:
         return None
     tokenizer = load(transformers.PreTrainedTokenizerFast, folder, name)
@@ -90,7 +85,7 @@ def _as_saved(folder: Path, name: object) -> Any:
 
 
 class Template(NamedTuple):
-    """The special tokens before, between and after the texts of a pair."""
+    """A template lists the special tokens before, between and after the texts of a pair."""
 
     before: list[int]
     between: list[int]
@@ -111,41 +106,29 @@ class Template(NamedTuple):
 def windower_for(
     tokenizer: Any, reading: InputSettings, conventions: Conventions, token_level: bool
 ) -> Windower:
+    """Return the windower that prepares texts for a transformer with this tokenizer."""
     segment, at_last = unit_splitter(reading.language), conventions.decoder
-    tokens: Tokenize
+    tokens: Subwords | WordByWord
     if reading.keeps_words:
         tokens = WordByWord(
-            lambda text: segment(segmented.unjoin_syllables(text)),
-            segmented.words,
-            tokenizer,
-            at_last,
+            lambda text: segment(unjoin_syllables(text)), segmented.words, tokenizer, at_last
         )
-    elif reading.segmenter:
-        tokens = WordByWord(
-            segment, segmenters.SEGMENTERS[reading.segmenter].words, tokenizer, at_last
-        )
-    elif not tokenizer.is_fast:
-        tokens = WordByWord(segment, segment, tokenizer, at_last)
+    elif reading.segmenter or not tokenizer.is_fast:
+        words = segmenters.SEGMENTERS[reading.segmenter].words if reading.segmenter else segment
+        tokens = WordByWord(segment, words, tokenizer, at_last)
     else:
         tokens = Subwords(segment, tokenizer, at_last)
     between = Template.of(tokenizer).between
-    if conventions.decoder and not between:
-        between = _separator(tokenizer)
+    if conventions.decoder and not between:  # its tokenizer joins a pair's texts as they are
+        special = [tokenizer.sep_token_id, tokenizer.eos_token_id, tokenizer.bos_token_id]
+        between = [token for token in special if token is not None][:1]
+        between = between or tokenizer.encode("\n", add_special_tokens=False)
     if conventions.prompt and 2 * (size := len(tokens(conventions.prompt).ids)) > reading.window:
         raise InputError(
             f"The prompt {excerpt(conventions.prompt)} has {size} tokens, which leave too few of a "
             f"window for the text. Raise the table's 'seq_lens' to at least {4 * size}, or give "
             "the model a shorter 'prompt'."
         )
-    sentence = conventions.sentence
+    sentence, prompt = conventions.sentence, conventions.prompt
     lower_case = bool(sentence and sentence.lower_case)
-    return Windower(
-        tokens, reading, token_level, between, conventions.prompt, lower_case, bool(sentence)
-    )
-
-
-def _separator(tokenizer: Any) -> list[int]:
-    """Return what parts a pair for a decoder, whose tokenizer joins the two texts as they are."""
-    marks = [tokenizer.sep_token_id, tokenizer.eos_token_id, tokenizer.bos_token_id]
-    special = [mark for mark in marks if mark is not None]
-    return special[:1] or tokenizer.encode("\n", add_special_tokens=False)
+    return Windower(tokens, reading, token_level, between, prompt, lower_case, bool(sentence))

@@ -1,4 +1,4 @@
-"""A pretrained transformer with its tokenizer."""
+"""Run a pretrained transformer on batches of windows."""
 
 import threading
 from collections.abc import Sequence
@@ -19,15 +19,9 @@ from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError, first_line, is_out_of_memory
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
-from encoderlab.nn.encoders import loading
+from encoderlab.nn.encoders import loading, tokenization
 from encoderlab.nn.encoders.sentence_pooling import SentencePooling
-from encoderlab.nn.encoders.tokenization import (
-    Template,
-    load,
-    load_tokenizer,
-    unusable,
-    windower_for,
-)
+from encoderlab.nn.encoders.tokenization import Template, load, load_tokenizer, unusable
 from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.windowing import Floats, Window
 
@@ -37,7 +31,7 @@ _LOADING = threading.Lock()  # transformers changes torch's defaults while it lo
 
 
 class Transformer:
-    """The weights load on first use, which a trial on cached features never reaches."""
+    """This wraps a checkpoint's tokenizer and its network, whose weights load on first use."""
 
     def __init__(
         self,
@@ -50,7 +44,7 @@ class Transformer:
         classes: int = 0,
         exported: bool = False,
     ) -> None:
-        """With `classes`, it has the head that transformers gives it for classifying.
+        """Read a checkpoint. With `classes`, it gets transformers' own classification head.
 
         That head is new, unless the checkpoint is the model's own export.
         """
@@ -70,7 +64,7 @@ class Transformer:
         self.tokenizer = load_tokenizer(self.folder, checkpoint, conventions.exact_tokenizer)
         self._template = Template.of(self.tokenizer)
         self.special_tokens = {*self._template.before, *self._template.after}
-        self.windower = windower_for(self.tokenizer, reading, conventions, token_level)
+        self.windower = tokenization.windower_for(self.tokenizer, reading, conventions, token_level)
         self.expect_changes()
 
     @property
@@ -159,16 +153,16 @@ class Transformer:
 
     @cached_property
     def _unpooled(self) -> int:
-        """The number of tokens at a text's start that a sentence encoder leaves out."""
+        """Return the number of tokens at a text's start that a sentence encoder leaves out."""
         sentence, prompt = self.conventions.sentence, self.conventions.prompt
         if not (sentence and prompt) or sentence.pools_prompt:
             return 0
         return len(self._template.before + self.tokenizer.encode(prompt, add_special_tokens=False))
 
     def expect_changes(self) -> None:
-        """Forgets what `predict` has prepared from the weights."""
-        rounded = self.device.arithmetic(self._precision) == "bf16"
-        self._kernels = kernels.inference(self.device) if rounded else nullcontext()
+        """Discard the packed weights that `predict` has cached, since training will change them."""
+        is_bf16 = self.arithmetic == "bf16"
+        self._kernels = kernels.inference(self.device) if is_bf16 else nullcontext()
 
     @torch.no_grad()
     def predict(self, windows: Sequence[Window]) -> Tensor:

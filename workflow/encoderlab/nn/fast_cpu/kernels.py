@@ -3,7 +3,6 @@
 Most take effect inside a `with` block, so they serve any architecture and change no module.
 """
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -22,7 +21,7 @@ _LEVELS = 2**16
 class Replacing(TorchFunctionMode):
     """Inside the block, each of torch's functions among the keys is replaced by its value."""
 
-    def __init__(self, functions: dict[Any, Callable[..., Any]]) -> None:
+    def __init__(self, functions: dict[Any, Any]) -> None:
         super().__init__()
         self._functions = functions
 

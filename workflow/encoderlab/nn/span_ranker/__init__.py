@@ -1,1 +1,1 @@
-"""The model behind `output: targets`, which ranks all short strings of a text."""
+"""The span ranker is the model behind `output: targets`. It ranks all short strings of a text."""

@@ -42,9 +42,8 @@ class Candidates:
         keys = np.zeros((rows, units, longest), np.int64)
         keys[..., 0] = unit_codes
         for extra in range(1, min(longest, units)):
-            keys[:, :-extra, extra] = (
-                keys[:, :-extra, extra - 1] * _NEXT_UNIT + unit_codes[:, extra:]
-            )
+            shorter = keys[:, :-extra, extra - 1]
+            keys[:, :-extra, extra] = shorter * _NEXT_UNIT + unit_codes[:, extra:]
         real = np.arange(units)[:, None] + np.arange(longest) < lengths[:, None, None]
         self.shape, self.mentions = keys.shape, np.flatnonzero(real)
         by_row = keys + np.arange(rows)[:, None, None] * _NEXT_ROW

@@ -1,4 +1,4 @@
-"""Spans, by picking the strings that a text is about. Every mention of those is a span.
+"""The span ranker picks the strings that a text is about, and marks every mention of them.
 
 A tagger decides on each mention alone. Here all strings of a text compete, and the model knows how
 many targets a text has.
@@ -20,6 +20,7 @@ from encoderlab.nn.output_layers import Projection
 from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
 from encoderlab.nn.span_ranker.candidates import Candidates
 from encoderlab.nn.span_ranker.decoding import best_prediction, top_strings
+from encoderlab.nn.span_ranker.subsets import PADDING_SCORE, SEVERAL
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 from encoderlab.text.tags import TagSet
@@ -51,7 +52,7 @@ class SpanRanker(Network):
     def _know(self, targets: TargetStatistics) -> None:
         self.description = self.description.model_copy(update={"targets": targets})
         self._longest, sizes = targets.longest, targets.sizes
-        self._several = sizes[subsets.SEVERAL] > 0
+        self._several = sizes[SEVERAL] > 0
         shares = [[count / sum(sizes) for count in sizes], [1, 1, self._several]]
         self._usual = self.device.send(torch.tensor(shares).log())
         if self.lookup:
@@ -62,7 +63,7 @@ class SpanRanker(Network):
         return max(super().widest, 4 * self._longest * len(self.labels))
 
     def head(self, states: Tensor, mask: Tensor) -> Tensor:
-        """(windows, units, 3, labels): a unit as the first, any and the last of a mention."""
+        """Score each unit as a mention's start, inside and end: (windows, units, 3, labels)."""
         scores: Tensor = self.output(states)
         return scores.view(*mask.shape, 3, -1)
 
@@ -101,11 +102,10 @@ class SpanRanker(Network):
         strings = self._strings(scores, found, gold)
         priors = self._priors().index_select(0, send(noted[:, 0, PARTIAL].copy()))
         chosen, by_row = send(gold.astype(np.float32)), partial(_by_row, found, send(found.places))
-        sizes = by_row(chosen, 0).sum(1, keepdim=True).long().clamp(max=subsets.SEVERAL)
-        every = subsets.log_partitions(
-            by_row(strings, subsets.PADDING_SCORE), priors, self._several, self.device.widest_float
-        )
-        others = by_row(strings + chosen * subsets.PADDING_SCORE, subsets.PADDING_SCORE)
+        sizes = by_row(chosen, 0).sum(1, keepdim=True).long().clamp(max=SEVERAL)
+        padded = by_row(strings, PADDING_SCORE)
+        every = subsets.log_partitions(padded, priors, self._several, self.device.widest_float)
+        others = by_row(strings + chosen * PADDING_SCORE, PADDING_SCORE)
         likelihood = (strings * chosen).sum() + priors.gather(1, sizes).sum() - every.sum()
         return ANCHORING * _unanchored(strings, chosen, others) - likelihood
 
@@ -113,7 +113,7 @@ class SpanRanker(Network):
         return self._usual + self.by_size.view(2, 3)
 
     def _strings(self, scores: Tensor, found: Candidates, gold: Integers | None = None) -> Tensor:
-        """(strings, labels): the log of the sum over each string's mentions, and its biases."""
+        """Return (strings, labels) scores: the log-sum-exp over mentions, plus biases."""
 
         def taken(values: Tensor, indices: Integers) -> Tensor:
             return values.index_select(0, self.device.send(indices))
@@ -136,39 +136,32 @@ class SpanRanker(Network):
 
     @torch.no_grad()
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
-        """One choice over each text, whatever its windows. A huge one has a choice a section."""
+        """Choose each text's targets across all of its windows, or a huge text's by section."""
         parts: list[list[Prediction]] = [[] for _ in texts]
         for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
-            for start in range(
-                0, batch.shape[1], gazetteer.MAX_SECTION_UNITS
-            ):  # several only of a lone text
-                units = [
-                    texts[index].units[start : min(start + gazetteer.MAX_SECTION_UNITS, length)]
-                    for index, length in zip(group, lengths, strict=True)
-                ]
-                guesses = self._guesses(
-                    batch[:, start : start + gazetteer.MAX_SECTION_UNITS], units
-                )
-                for index, guess in zip(group, guesses, strict=True):
-                    parts[index].append(guess)
+            size = gazetteer.MAX_SECTION_UNITS  # only a text that is alone in its batch exceeds it
+            scored = [texts[at].units[:length] for at, length in zip(group, lengths, strict=True)]
+            for start in range(0, batch.shape[1], size):
+                units = [own[start : start + size] for own in scored]
+                found = self._predictions(batch[:, start : start + size], units)
+                for at, prediction in zip(group, found, strict=True):
+                    parts[at].append(prediction)
         return [
             Prediction(
-                spans=[span for guess in own for span in guess.spans or []],
-                confidence=math.prod(guess.confidence for guess in own),
-                parts=[part for guess in own for part in guess.parts],
+                spans=[span for section in own for span in section.spans or []],
+                confidence=math.prod(section.confidence for section in own),
+                parts=[part for section in own for part in section.parts],
             )
             for own in parts
         ]
 
-    def _guesses(self, batch: Floats, units: list[list[Unit]]) -> Iterator[Prediction]:
+    def _predictions(self, batch: Floats, units: list[list[Unit]]) -> Iterator[Prediction]:
         codes, lengths = list(map(candidates.unit_hashes, units)), np.array(list(map(len, units)))
         found = Candidates(batching.pad_batch(codes), lengths, self._longest)
         strings = self._strings(self.device.send(batch.copy()), found).cpu()
-        scores = _by_row(
-            found, torch.from_numpy(found.places), strings, subsets.PADDING_SCORE
-        ).double()
+        scores = _by_row(found, torch.from_numpy(found.places), strings, PADDING_SCORE).double()
         shares = self._priors()[0].cpu().double().softmax(0)
-        shares[: subsets.SEVERAL].clamp_(min=LEAST_SHARE)
+        shares[:SEVERAL].clamp_(min=LEAST_SHARE)
         priors = shares.log().expand(len(units), -1)
         totals, each = subsets.marginals(scores, priors)
         likeliest = top_strings(scores, each, found, self.labels)
@@ -177,7 +170,7 @@ class SpanRanker(Network):
 
 
 def _unanchored(strings: Tensor, chosen: Tensor, others: Tensor) -> Tensor:
-    """Each target should score above zero, and the rest of its text together below.
+    """Return a loss that pushes each target above zero, and its text's other strings below.
 
     Where every text has one target, the likelihood only compares strings. It could not tell a
     text's best string from a good one.
@@ -187,6 +180,6 @@ def _unanchored(strings: Tensor, chosen: Tensor, others: Tensor) -> Tensor:
 
 
 def _by_row(found: Candidates, places: Tensor, strings: Tensor, padding: float) -> Tensor:
-    """From (strings, labels) to (rows, units * longest * labels)."""
+    """Scatter (strings, labels) values into a padded (rows, units * longest * labels) grid."""
     grid = strings.new_full((int(np.prod(found.shape)), strings.shape[1]), padding)
     return grid.index_copy(0, places, strings).view(found.shape[0], -1)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 SEVERAL = 2
-PADDING_SCORE = -1e4  # the score of padding
+PADDING_SCORE = -1e4
 
 
 def log_partitions(

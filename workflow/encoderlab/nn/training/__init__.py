@@ -1,1 +1,1 @@
-"""The training loop, its optimiser, and its checkpoints."""
+"""These modules hold the training loop, its optimiser and its checkpoints."""

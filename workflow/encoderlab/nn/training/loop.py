@@ -1,8 +1,8 @@
-"""The one training loop. Every epoch ends with a dev score, and checkpoints go by the clock."""
+"""Train a network, score it on dev after each epoch, and save checkpoints at timed intervals."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,12 +24,7 @@ CPU_VALUES_PER_PASS = 8192 * 768  # in the widest layer
 CPU_POSITIONS_PER_TUNING_PASS = 2048
 STEPS_AHEAD = 8  # that the host queues on a GPU before it waits for their losses
 
-Evaluate = Callable[[], tuple[Scores, list[str]]]  # the dev scores, and the answers as JSON Lines
-
-
-class Fitted(NamedTuple):
-    outcome: Outcome
-    answers: list[str]
+Evaluate = Callable[[], tuple[Scores, list[str]]]  # the dev scores, and predictions as JSON Lines
 
 
 class TrainingLoop:
@@ -42,11 +37,8 @@ class TrainingLoop:
         lower_is_better: bool = False,
         resume: ResumeFile | None = None,
     ) -> None:
-        self._outcome = Outcome(
-            learning_rate=settings.learning_rate,
-            seed=settings.seed,
-            lower_is_better=lower_is_better,
-        )
+        rate, seed = settings.learning_rate, settings.seed
+        self._outcome = Outcome(learning_rate=rate, seed=seed, lower_is_better=lower_is_better)
         self._settings, self._schedule = settings, settings.schedule
         self._model, self._device = model, model.device
         self._windows, self._targets, self._sizes = windows, targets, sizes(windows)
@@ -62,31 +54,28 @@ class TrainingLoop:
             values=model.widest + model.input.tuned_values,
         )
         # With the weights, what follows is all that a restart needs, as of the last whole step.
-        self.optimiser = Optimiser(
-            model, settings.schedule.weight_decay, model.device, settings.schedule.precision
-        )
+        schedule = settings.schedule
+        self.optimiser = Optimiser(model, schedule.weight_decay, model.device, schedule.precision)
         self._epochs: list[Epoch] = []
         self._best: dict[str, Tensor] = {}
-        self._answers: list[str] = []  # of the best epoch
+        self.dev_predictions: list[str] = []  # of the best epoch
         self._random: dict[str, Tensor] = {}
         self.resumer = Resumer(settings.name, resume, self._capture)
 
-    def run(self, evaluate: Evaluate) -> Fitted:
+    def run(self, evaluate: Evaluate) -> Outcome:
         """Train, and leave the model with the weights of its best epoch on dev."""
-        settings = self._settings
+        name = self._settings.name
         if stored := self.resumer.load():
             self._restore(stored)
-        progress = Progress(
-            settings.name, self._steps_per_epoch * settings.schedule.epochs, self._step
-        )
+        progress = Progress(name, self._steps_per_epoch * self._schedule.epochs, self._step)
         with self.resumer.saving_when_stopped(), self._device.settings():
             while not self._is_over():
                 self._train_epoch(progress)
                 if self.optimiser.diverged:
                     epoch = len(self._epochs) + 1
-                    say(f"{settings.name}: diverged in epoch {epoch}, so this learning rate loses")
+                    say(f"{name}: diverged in epoch {epoch}, so this learning rate loses")
                     lost = {"diverged": True, "epochs": self._epochs}
-                    return Fitted(self._outcome.model_copy(update=lost), [])
+                    return self._outcome.model_copy(update=lost)
                 last = self._record(*evaluate())
                 self.resumer.save_if_due()
                 scores = f"loss {last.loss:.3f}, dev score {selecting(last.dev):.2f}"
@@ -94,7 +83,7 @@ class TrainingLoop:
             self._adopt(self._best)
         dev = self._epochs[self._best_epoch - 1].dev
         best = {"best_epoch": self._best_epoch, "dev": dev, "epochs": self._epochs}
-        return Fitted(self._outcome.model_copy(update=best), self._answers)
+        return self._outcome.model_copy(update=best)
 
     @property
     def _step(self) -> int:
@@ -102,7 +91,7 @@ class TrainingLoop:
 
     @property
     def _best_epoch(self) -> int:
-        """Counted from 1; the earliest of equals."""
+        """Return the best epoch on dev, counted from 1. Of equal ones, the earliest wins."""
         scores = [self._outcome.merit(epoch.dev) for epoch in self._epochs]
         return scores.index(max(scores)) + 1
 
@@ -112,14 +101,12 @@ class TrainingLoop:
         return done >= schedule.epochs or stale >= (schedule.patience or math.inf)
 
     def _train_epoch(self, progress: Progress) -> None:
-        settings, optimiser, epoch = self._settings, self.optimiser, len(self._epochs)
-        seed_torch(settings.seed, epoch)
+        seed, optimiser, epoch = self._settings.seed, self.optimiser, len(self._epochs)
+        seed_torch(seed, epoch)
         if optimiser.steps:
             self._device.set_random_state(self._random)
         self._model.train()
-        batches = batching.epoch_batches(
-            self._lengths, settings.schedule.batch_size, settings.seed, epoch
-        )
+        batches = batching.epoch_batches(self._lengths, self._schedule.batch_size, seed, epoch)
         ahead = STEPS_AHEAD if self._device.is_gpu else 1
         while optimiser.steps < len(batches) and not optimiser.diverged:
             self._train_step(batches[optimiser.steps])
@@ -155,7 +142,7 @@ class TrainingLoop:
             optimiser.step(loss, self._settings.learning_rate * factor)
             self._random = self._device.random_state()
 
-    def _record(self, dev: Scores, answers: list[str]) -> Epoch:
+    def _record(self, dev: Scores, predictions: list[str]) -> Epoch:
         total = (mean_loss(self.optimiser.losses) or 0) * self._steps_per_epoch
         with stopping.deferred():
             self._epochs.append(Epoch(loss=total / len(self._examples), dev=dev))
@@ -163,7 +150,7 @@ class TrainingLoop:
             if self._best_epoch == len(self._epochs):
                 self._best.clear()  # or two copies would be held
                 self._best = {name: v.to("cpu", copy=True) for name, v in self._weights.items()}
-                self._answers = answers
+                self.dev_predictions = predictions
         return self._epochs[-1]
 
     def _adopt(self, weights: dict[str, Tensor]) -> None:
@@ -174,7 +161,7 @@ class TrainingLoop:
         return self.optimiser.capture() | {
             "weights": self._weights,
             "best": self._best,
-            "answers": self._answers,
+            "answers": self.dev_predictions,
             "epochs": [epoch.model_dump() for epoch in self._epochs],
             "random": self._random,
         }
@@ -182,7 +169,7 @@ class TrainingLoop:
     def _restore(self, stored: dict[str, Any]) -> None:
         self._adopt(stored.pop("weights"))
         self.optimiser.restore(stored)
-        self._best, self._answers = stored.pop("best"), stored["answers"]
+        self._best, self.dev_predictions = stored.pop("best"), stored["answers"]
         self._epochs, self._random = [Epoch(**e) for e in stored["epochs"]], stored["random"]
         place = f"epoch {len(self._epochs)} and {self.optimiser.steps} steps"
         say(f"{self._settings.name}: resuming after {place}")

@@ -15,7 +15,7 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class Optimiser:
-    """This wraps AdamW with gradient clipping and, in fp16, loss scaling.
+    """The optimiser is AdamW with gradient clipping and, in fp16, loss scaling.
 
     Only `read_losses` synchronises with the device. The host can therefore queue further steps
     while the device is busy, but notices a divergence a few steps late.

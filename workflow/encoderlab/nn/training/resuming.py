@@ -1,4 +1,4 @@
-"""The saved state of a training, from which the same job goes on after a stop or a kill."""
+"""Save a training's state in checkpoints, from which it resumes after a stop or a kill."""
 
 import os
 import time
@@ -30,7 +30,7 @@ class Resumer:
         capture: Callable[[], dict[str, Any]],
         writes: bool = True,
     ):
-        """`capture` gives the state after the last whole step. Of several processes, one writes."""
+        """Save what `capture` returns: the state after the last whole step. One process writes."""
         self._name, self._file, self._capture, self._writes = name, file, capture, writes
         self._started = self._saved = time.monotonic()
         try:
@@ -40,7 +40,7 @@ class Resumer:
 
     @property
     def seconds(self) -> float:
-        """Spent on this training, in earlier attempts too."""
+        """Return the time spent on this training, including earlier attempts."""
         return time.monotonic() - self._started
 
     def load(self) -> dict[str, Any] | None:
@@ -53,13 +53,10 @@ class Resumer:
         self._started -= stored["seconds"]
         return dict(stored["state"])
 
-    def save(self) -> None:
-        with stopping.deferred():
-            self._write()
-
     def save_if_due(self) -> None:
         if time.monotonic() - self._saved >= self._interval:
-            self.save()
+            with stopping.deferred():
+                self._write()
 
     @contextmanager
     def saving_when_stopped(self) -> Iterator[None]:
