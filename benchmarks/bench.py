@@ -1,4 +1,4 @@
-"""Times encoderlab and its peers by turns, and writes results/benchmarks.csv."""
+"""Time encoderlab and its peers by turns, and write results/benchmarks.csv."""
 
 import argparse
 import json
@@ -71,7 +71,7 @@ def against_peers(work: Work, scale: float) -> Iterator[dict[str, Any]]:
 
 
 def against_itself(work: Work) -> dict[str, Any]:
-    """Here the ratio is how many times as long it takes."""
+    """Return a row whose ratio is how many times as long ten times the data takes."""
     tenth, ours = (run(work, OURS, size) for size in work.sizes[:2])
     head = {"work": work.name, "peer": "a tenth of it", "ratio": ours.seconds / tenth.seconds}
     return head | {"derived": False, "unit": work.unit} | raw(work, ours, tenth)

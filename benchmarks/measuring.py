@@ -1,4 +1,4 @@
-"""The wall time and peak memory of a command, and the machine's rate of matrix products."""
+"""Measure a command's wall time and peak memory, and the machine's rate of matrix products."""
 
 import subprocess
 import time
@@ -32,7 +32,7 @@ def measure(command: list[str], folder: Path) -> Measured:
 
 
 def peak_gflops(size: int = 2048) -> float:
-    """The best of twenty products, in the precision that the pipeline would take."""
+    """Return the best rate of twenty matrix products, in the precision that training takes."""
     import torch
 
     from encoderlab.nn import devices

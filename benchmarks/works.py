@@ -1,4 +1,4 @@
-"""What is compared. A work writes a slice of real data into a folder, and names who runs on it."""
+"""Each workload writes a slice of real data into a folder, and gives the commands to time."""
 
 import csv
 import json
@@ -29,7 +29,7 @@ TOKENIZER = {"corpora": "viwiki", "entries": 20_481 - 261}
 
 
 class Sizes(NamedTuple):
-    """In a work's own unit. The time for the whole is drawn through the two that run."""
+    """The time for the whole size is extrapolated from the two smaller ones, which are run."""
 
     least: int
     part: int
@@ -37,7 +37,7 @@ class Sizes(NamedTuple):
 
 
 class Shelf(NamedTuple):
-    """The real data and encoders, prepared once and outside any timing."""
+    """The shelf prepares the real data and encoders once, outside any timing."""
 
     mirror: str | None
 
@@ -74,7 +74,7 @@ class Work(ABC):
 
     @abstractmethod
     def ours(self, folder: Path, size: int) -> list[str]:
-        """Writes the input, and returns our command."""
+        """Write the input, and return our command."""
 
     @abstractmethod
     def theirs(self, settings: str) -> list[str]: ...
@@ -84,7 +84,7 @@ class Work(ABC):
             return float(next(csv.DictReader(file))["value"])
 
     def flop(self) -> float | None:
-        """Of the whole's matrix products, where their share of the peak is reported."""
+        """Return the FLOP of all matrix products, if their share of the peak is reported."""
         return None
 
 
@@ -105,7 +105,7 @@ def spread(rows: list[bytes], count: int) -> bytes:
 
 
 class Table(Work):
-    """From text to scores, through Snakemake."""
+    """This workload builds a table, from text to scores, through Snakemake."""
 
     unit = "training examples"
     task: str
@@ -172,7 +172,7 @@ class TuneSentiment(TuneEntities):
 
 
 class Predict(Work):
-    """With the models that the grid left."""
+    """This workload predicts with the models that the grid has trained."""
 
     name, peer, unit, sizes = "predict", "flair", "reviews", Sizes(20, 2000, 2000)
 
@@ -211,7 +211,7 @@ def _age(path: Path) -> float:
 
 
 class PretrainSmall(Work):
-    """One epoch over Vietnamese Wikipedia, from its text."""
+    """This workload pretrains for one epoch on Vietnamese Wikipedia, starting from its text."""
 
     name, unit, metric, least, part = "pretrain-small", "steps", "held-out loss", 2, 50
     shape = {"layers": 4, "width": 256, "heads": 4, "block": 128, "batch_size": 32}
@@ -223,9 +223,9 @@ class PretrainSmall(Work):
 
     @cached_property
     def _lines(self) -> list[tuple[str, int]]:
-        """Each with its tokens."""
+        """Return each line of the corpus with its number of tokens."""
         tokenizer = transformers.AutoTokenizer.from_pretrained(self._tokenizer)
-        [path] = (FOLDER / job_store.path_of(TrainTokenizer, "any").parent).glob("bench-*.json")
+        [path] = (FOLDER / job_store.JOBS / TrainTokenizer.RULE).glob("bench-*.json")
         passages = TrainTokenizer.read(path).text.passages()
         lines = [line.strip() for text in passages for line in text.splitlines() if line.strip()]
         counts = (
@@ -237,7 +237,7 @@ class PretrainSmall(Work):
 
     @property
     def _step(self) -> float:
-        """The tokens of the corpus that a step takes, with its share of those held out."""
+        """Return the tokens of the corpus that a step takes, with its share of those held out."""
         return (self.shape["block"] - 2) * self.shape["batch_size"] / 0.98
 
     @cached_property
@@ -280,7 +280,7 @@ class PretrainBase(PretrainSmall):
 
 
 class MoreReviews(Grid):
-    """Against itself on a tenth, with every stage and a small encoder."""
+    """This workload runs every stage with a small encoder, against itself on a tenth of the data."""
 
     name, recipe = "ten-times-the-reviews", {"epochs": 1, "batch_size": 64}
     models = {"baseline": {}, "small": {"encoder": "sample-tiny", "frozen": True, "output": "crf"}}

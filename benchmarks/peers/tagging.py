@@ -1,4 +1,4 @@
-"""flair's SequenceTagger over a frozen encoder: `tagging.py grid|predict best|defaults ENCODER`.
+"""Run flair's tagger over a frozen encoder: `tagging.py grid|predict best|defaults ENCODER`.
 
 It works in a folder with prepared splits, and prints its figures as the last line.
 """
@@ -23,7 +23,7 @@ EPOCHS, BATCH, RATE, RATES = 20, 64, 3e-3, 3
 
 
 class ByLength(Sampler[int]):
-    """Shuffles whole batches of sorted sentences. flair's ChunkSampler fails with this torch."""
+    """This sampler shuffles whole sorted batches. flair's ChunkSampler fails with this torch."""
 
     def set_dataset(self, sentences: list[Sentence]) -> None:
         self.size = len(sentences)
@@ -38,7 +38,7 @@ class ByLength(Sampler[int]):
 
 
 def read(path: Path) -> list[Sentence]:
-    """One token a character."""
+    """Read a split as sentences with one token for each character."""
     sentences = []
     for row in map(json.loads, path.read_bytes().splitlines()):
         kept = [at for at, character in enumerate(row["text"]) if character.strip()]
@@ -51,7 +51,7 @@ def read(path: Path) -> list[Sentence]:
 
 
 def grid(best: bool, encoder: str) -> dict[str, float]:
-    """One rate is trained. The others would reuse its embeddings and take as long."""
+    """Train at one learning rate. The others would reuse its embeddings and take as long."""
     splits = [sorted(read(Path(f"{name}.jsonl")), key=len) for name in ("train", "dev", "test")]
     embeddings = TransformerWordEmbeddings(encoder, fine_tune=False, allow_long_sentences=True)
     with torch.autocast("cpu", enabled=best and has_bf16()):

@@ -1,4 +1,4 @@
-"""The Hugging Face Trainer: `training.py tune|pretrain best|defaults SETTINGS_AS_JSON`.
+"""Run the Hugging Face Trainer: `training.py tune|pretrain best|defaults SETTINGS_AS_JSON`.
 
 It works in a folder with prepared splits or a corpus, and prints its figures as the last line.
 """
@@ -24,7 +24,7 @@ trainer_pt_utils.get_length_grouped_indices = partial(
 
 
 def arguments(best: bool, grouped: bool, **more: Any) -> hf.TrainingArguments:
-    """The fused optimiser is its default already."""
+    """Return the Trainer's arguments. The fused optimiser is its default already."""
     return hf.TrainingArguments(
         "trainer",
         num_train_epochs=1,
@@ -40,7 +40,7 @@ def arguments(best: bool, grouped: bool, **more: Any) -> hf.TrainingArguments:
 
 
 def tagged(tokenizer: Any, row: Row, names: list[str]) -> Row:
-    """The first token of each word carries its tag."""
+    """Tokenize an example, and put each word's tag on its first token."""
     encoded = tokenizer(row["text"], truncation=True, max_length=130, return_offsets_mapping=True)
     labels, words = [], [None, *encoded.word_ids()]
     for at, (start, end) in enumerate(encoded.pop("offset_mapping")):

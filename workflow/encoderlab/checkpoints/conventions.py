@@ -9,7 +9,7 @@ from encoderlab.files import Record
 
 
 class Conventions(Record):
-    """The defaults describe every model that was saved in format 3 or earlier."""
+    """Conventions say how an encoder reads a text. The defaults fit models of formats 1 to 3."""
 
     exact_tokenizer: bool = False  # follow the SentencePiece file and `add_prefix_space`
     decoder: bool = False  # a word is read at its last token, and a pair has a separator

@@ -39,7 +39,7 @@ class TargetStatistics(Record):
 
 
 class NetworkConfig(ModelConfig):
-    """A kind of task adds what its output layer needs, such as `labels` or a field of its own."""
+    """This config describes a network. A kind of task may add fields for its output layer."""
 
     model_config = ConfigDict(extra="allow")
 

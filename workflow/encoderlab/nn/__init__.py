@@ -1,1 +1,1 @@
-"""Neural networks. Each is an input layer, a context layer and an output layer."""
+"""Each neural network here is made of an input layer, a context layer and an output layer."""

@@ -86,7 +86,7 @@ class FrozenEncoder(InputLayer):
     """This layer reads each window's features. The encoder is no submodule, so it never trains."""
 
     def __init__(self, transformer: "Transformer | None", width: int, device: Device) -> None:
-        """Without a transformer, every window must bring its features from the cache."""
+        """Wrap a transformer, or None if every window brings its features from the cache."""
         super().__init__(width, device)
         self.transformer, self.places = transformer, _PositionInToken(width, device)
         self._is_learning = False
@@ -98,7 +98,7 @@ class FrozenEncoder(InputLayer):
         self._is_learning = False
 
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
-        """Outside training, use the encoder's own batches, so the test agrees with `predict`."""
+        """Return the encoder's own batches outside training, so that tests agree with `predict`."""
         if self._is_learning:
             return super().passes(texts)
         return _encoder_batches(texts, self.device)

@@ -27,7 +27,7 @@ ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
 
 
 class Network(nn.Module, ABC):
-    """A kind of task adds its output layer, its targets, its loss and its decoding."""
+    """Each kind of task subclasses this network, adding its head, targets, loss and decoding."""
 
     TOKEN_LEVEL: ClassVar[bool] = False  # each unit gets an answer, and not the whole text
 

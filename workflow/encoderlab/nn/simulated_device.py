@@ -33,7 +33,7 @@ _AUTOCAST_TO_32_BITS = ["layer_norm", "softmax.int"]
 
 @dataclass
 class Machine:
-    """This holds the simulated GPU's capabilities and its current state."""
+    """The simulated GPU has these capabilities and this state, which tests may change."""
 
     fastest: Literal["fp32", "bf16", "fp16"] = "bf16"
     has_float64: bool = False
@@ -170,7 +170,7 @@ def _own_generator() -> Iterator[None]:
 
 
 class _Backend(backend_registration._DummyBackendModule):
-    """This becomes `torch.simulated`, with the parts of `torch.cuda`'s interface that we use."""
+    """This backend becomes `torch.simulated`, with the parts of `torch.cuda` that we use."""
 
     def manual_seed_all(self, seed: int) -> None:
         machine.generator.manual_seed(seed)

@@ -1,1 +1,1 @@
-"""Pretrained transformers: loading them, tokenizing for them, and caching their output."""
+"""These modules load pretrained transformers, tokenize for them, and cache their output."""

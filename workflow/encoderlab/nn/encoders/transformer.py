@@ -31,7 +31,7 @@ _LOADING = threading.Lock()  # transformers changes torch's defaults while it lo
 
 
 class Transformer:
-    """This wraps a checkpoint's tokenizer and its network, whose weights load on first use."""
+    """A transformer is a checkpoint's tokenizer and its network, which is loaded on first use."""
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ MAX_TRANSITION = 100  # transition scores further from zero could underflow floa
 
 
 class CRFLoss(torch.autograd.Function):
-    """The gradient of each score is how often the model expects its use, less the gold count."""
+    """The gradient of each emission and transition is its expected count minus its gold count."""
 
     @staticmethod
     def forward(context: Any, *tensors: Tensor) -> Tensor:
