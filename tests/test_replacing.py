@@ -69,7 +69,8 @@ def built(project):
         for pattern in job.patterns():
             project.write(pattern.format(key=job.wildcard), "")
         if isinstance(job, Train | Fit):
-            project.write(job.folder / "model/model.json", "")
+            for name in ("model.json", "weights.safetensors"):
+                project.write(job.folder / "model" / name, "")
     for view in planned:
         project.write(view.stamp, view.key + "\n")
     return project
