@@ -17,7 +17,7 @@ MAKE_VENV = $(PYTHON) -m venv $(if $(OTHER_PYTHON),--clear) $(@D)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test test-slurm check-gpu bench
+.PHONY: run test test-quick test-slurm check-gpu bench
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
@@ -31,6 +31,10 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-quick: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 # As root, on Debian or Ubuntu. `make test` includes these tests wherever they can run.
 test-slurm: .venv/installed-dev

@@ -27,7 +27,7 @@ def test_each_rule_declares_the_paths_of_its_stage(rules):
     for name, stage in STAGES.items():
         paths = [*rules[name].output, *rules[name].log]
         unconstrained = [re.sub(r"\{key,.*\}", "{key}", path) for path in paths]
-        assert unconstrained == [*stage.patterns(), stage.log_pattern()]
+        assert unconstrained == [*stage.patterns(), f"results/logs/{stage.RULE}/{{key}}.log"]
         assert len(rules[name].output.keys()) == len(stage.OUTPUTS)
 
 

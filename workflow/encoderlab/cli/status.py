@@ -19,7 +19,7 @@ from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
 from encoderlab.scoring.counts import selecting
-from encoderlab.scoring.outcomes import mean_dev
+from encoderlab.scoring.outcomes import best_rates, mean_dev
 
 _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]
 
@@ -58,7 +58,8 @@ def report(target: str, configfiles: list[Path]) -> Iterator[str]:
         outlook = f"Snakemake is {'running' if running else 'not running'} in this folder."
     yield f"{name}: {summary or 'no cells'}. {outlook}"
     if cells:
-        headers = [*CellStatus._fields[:-2], "dev F1", "test F1"]
+        metric = " or ".join(dict.fromkeys(table.kind_of(cell.task).score_name for cell in cells))
+        headers = [*CellStatus._fields[:-2], f"dev {metric}", f"test {metric}"]
         yield "\n" + tabulate(cells, headers, floatfmt=".2f", disable_numparse=[0, 1])
     for output, job in jobs.items():
         if (state := states[output]) == "failed":
@@ -76,6 +77,7 @@ def _cell(run: RunEntry, states: set[State]) -> CellStatus:
     select = job_store.writer_of(run.selection)
     assert isinstance(select, Select)
     outcomes = [trial.outcome() for trial in select.trials if trial.is_finished()]
+    rates = best_rates(outcomes)
     tests = [selecting(Evaluation.read(path).scores) for path in run.scores if path.is_file()]
     return CellStatus(
         task=run.task,
@@ -83,6 +85,6 @@ def _cell(run: RunEntry, states: set[State]) -> CellStatus:
         seq_len=run.seq_len,
         state=min(states, key=_BY_URGENCY.index, default="finished"),
         trials=f"{len(outcomes)}/{len(select.trials)}",
-        dev=max(mean_dev(outcomes).values(), default=None),
+        dev=mean_dev(outcomes)[rates[0]] if rates else None,
         test=fmean(tests) if tests else None,
     )

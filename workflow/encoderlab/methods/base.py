@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from encoderlab.config.schema import Catalogue, Layers, Model
+from encoderlab.config.schema import Catalogue, Layers, Model, Table
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import FittedModel
 from encoderlab.models.trial_settings import TrialSettings
@@ -30,6 +30,10 @@ class Method(ABC):
     @abstractmethod
     def source(self, model: Model, catalogue: Catalogue, kinds: Sequence[Kind]) -> str:
         """Describe the model for the caption of a table that has these kinds of task."""
+
+    def recipe(self, model: Model, catalogue: Catalogue, table: Table) -> str | None:
+        """Describe the model's training for the caption, if it has a recipe."""
+        return None
 
     @abstractmethod
     def fit(

@@ -5,14 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
-from encoderlab.config.schema import (
-    CHARACTERS,
-    TASK_CORPUS,
-    Catalogue,
-    InputType,
-    Model,
-    Pretrained,
-)
+from encoderlab.config import recipes, schema
+from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue, InputType, Model, Table
 from encoderlab.errors import InputError
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.base import Method
@@ -69,6 +63,18 @@ class Neural(Method):
             return f"the local checkpoint {folder.name}, {state}"
         return f"{name.partition('@')[0]}, {state}"
 
+    def recipe(self, model: Model, catalogue: Catalogue, table: Table) -> str:
+        schedule, rates = recipes.resolve(catalogue, table, model)
+        epochs, listed = counted(schedule.epochs, "epoch"), ", ".join(f"{rate:g}" for rate in rates)
+        parts = [
+            f"at most {epochs} (patience {schedule.patience})" if schedule.patience else epochs,
+            f"batch {schedule.batch_size}",
+            f"learning rate {listed}" if len(rates) == 1 else f"learning rate among {listed}",
+        ]
+        if schedule.overflow == "truncate":
+            parts.append("text past the length cut off and its spans counted as missed")
+        return ", ".join(parts)
+
     def fit(
         self, kind: Kind, train: Sequence[Example], dev: Sequence[Example], settings: TrialSettings
     ) -> FittedModel:
@@ -112,7 +118,7 @@ class Neural(Method):
         return model
 
 
-def _corpora(catalogue: Catalogue, entry: Pretrained) -> str:
+def _corpora(catalogue: Catalogue, entry: schema.Pretrained) -> str:
     return " and ".join(
         "the task's training text" if name == TASK_CORPUS else catalogue.corpora[name].title or name
         for name in entry.corpora

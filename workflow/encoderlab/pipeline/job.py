@@ -5,24 +5,21 @@ import json
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel
 
 from encoderlab.files import UNKEYED, Record, sha256
 from encoderlab.pipeline.resources.demands import Work
+from encoderlab.pipeline.resources.site import Site
 from encoderlab.runs.provenance import Provenance
-
-if TYPE_CHECKING:
-    from encoderlab.nn.training.resuming import ResumeFile
-    from encoderlab.pipeline.resources.site import Site
 
 Inputs = dict[str, list[Path]]
 RESUME_STATE = "checkpoint.pt"  # a side file of the jobs that train
 
 
 class Job(Record):
-    """One call of `python -m encoderlab.step`.
+    """A job is one call of `python -m encoderlab.step`, and its class is a stage of the pipeline.
 
     Raise a stage's VERSION whenever the same job would now give other results,
     a changed default included.
@@ -37,23 +34,19 @@ class Job(Record):
 
     @cached_property
     def key(self) -> str:
-        """Safe in a shell, since executors put it into the commands that they submit."""
+        """Return the job's name and hash, in characters that are safe in a shell."""
         identity = json.dumps([self.AREA, self.VERSION, _fields(self)], sort_keys=True)
         name = re.sub(r"[^\w./+-]+", "_", self.name)
         return f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
     @property
     def wildcard(self) -> str:
-        """What `{key}` stands for in the rule."""
+        """Return what `{key}` stands for in the job's rule."""
         return self.key
 
     @property
     def log(self) -> Path:
-        return Path(self.log_pattern().format(key=self.wildcard))
-
-    @classmethod
-    def log_pattern(cls) -> str:
-        return f"results/logs/{cls.RULE}/{{key}}.log"
+        return Path(f"results/logs/{self.RULE}/{self.wildcard}.log")
 
     @property
     def folder(self) -> Path:
@@ -65,8 +58,12 @@ class Job(Record):
 
     @classmethod
     def patterns(cls) -> list[str]:
-        """The outputs as a rule declares them."""
+        """Return the outputs as a rule declares them."""
         return [f"{cls.AREA}/{{key}}/{name}" for name in cls.OUTPUTS]
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [Path(pattern.format(key=self.wildcard)) for pattern in self.patterns()]
 
     def inputs(self) -> Inputs:
         """Return the outputs of other jobs that this one reads, under the names of its rule."""
@@ -75,7 +72,7 @@ class Job(Record):
     def needs(self) -> list[Path]:
         return [path for paths in self.inputs().values() for path in paths]
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         """Estimate the memory, threads, time and GPUs of a job that may go to a cluster."""
         raise NotImplementedError(f"{self.RULE} is a local rule, which states its own memory")
 
@@ -88,15 +85,15 @@ class Job(Record):
         return False
 
     def is_finished(self) -> bool:
-        return all(Path(path.format(key=self.wildcard)).is_file() for path in self.patterns())
+        return all(map(Path.is_file, self.outputs))
 
     def fingerprint(self) -> str:
-        """The job and the content of its inputs. Saved state is taken up only under the same."""
+        """Hash the job with the content of its inputs. Only a matching checkpoint is resumed."""
         inputs = [sha256(path) for path in self.needs() if path.is_file()]
         return hashlib.sha256(" ".join([self.key, *inputs]).encode()).hexdigest()
 
-    def resume_file(self) -> "ResumeFile":
-        from encoderlab.nn.training.resuming import ResumeFile
+    def resume_file(self) -> Any:
+        from encoderlab.nn.training.resuming import ResumeFile  # it imports torch
 
         return ResumeFile(self.folder / RESUME_STATE, self.fingerprint())
 
@@ -105,13 +102,13 @@ class Job(Record):
 
 
 class ReadsCheckpoint(Job):
-    """A job that may take the place of a wrong result. See `corrections`."""
+    """Such a job gets a new folder if an earlier release misread its checkpoint."""
 
     corrected: bool = False
 
 
 class NamedJob(Job):
-    """A job that writes to fixed paths, and leaves a stamp to say which job it was."""
+    """Such a job writes to fixed paths, and leaves a stamp with its hash."""
 
     @property
     def stamp(self) -> Path:
@@ -129,12 +126,12 @@ class NamedJob(Job):
 
 
 def slug(name: str) -> str:
-    """A name as part of a folder's name."""
+    """Make a name fit to be part of a folder's name."""
     return re.sub(r"[^\w.-]+", "_", name)[:48].lstrip(".") or "_"
 
 
 def _fields(record: BaseModel) -> dict[str, Any]:
-    """Keys at their defaults are left out, so that a new key renames no folder."""
+    """Return the fields to hash. Defaults are left out, so a new field renames no folder."""
     return {
         name: _identity(value)
         for name, field in type(record).model_fields.items()

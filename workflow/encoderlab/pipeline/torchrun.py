@@ -1,4 +1,4 @@
-"""Starting a pretraining's processes through torchrun, on one machine or on a SLURM job's nodes."""
+"""Start a pretraining's processes through torchrun, on one machine or on a SLURM job's nodes."""
 
 import os
 import socket

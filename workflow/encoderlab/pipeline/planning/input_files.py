@@ -1,4 +1,4 @@
-"""From the paths and patterns of an entry to files with checksums."""
+"""Find the files that an entry's paths and patterns name, with their checksums."""
 
 import glob
 import hashlib
@@ -20,7 +20,7 @@ _WILDCARD = re.compile(r"(\{\w+\}|\*)")
 
 
 def checksum(path: Path) -> str:
-    """SHA-256, remembered while the file is untouched so that planning reads no corpus twice."""
+    """Return a file's SHA-256, which is remembered until the file is touched."""
     status = path.stat()
     state = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     memo = job_store.STATE / "checksums" / hashlib.sha256(ascii(state).encode()).hexdigest()
@@ -30,7 +30,7 @@ def checksum(path: Path) -> str:
 
 
 class Missing(NamedTuple):
-    """A file that the user must obtain by hand. Planning goes on, so that all are named."""
+    """The user must obtain this file by hand. Planning goes on, so that all such are named."""
 
     entry: str
     instructions: str
@@ -49,14 +49,14 @@ class Locator:
         self.missing: dict[Path, Missing] = {}
 
     def locate(self, patterns: list[str], entry: str) -> list[InputFile]:
-        """The files in the order given, each once; a pattern's matches are sorted."""
+        """Return the files in the order given, each once. A pattern's matches are sorted."""
         found = {
             file.whole_path: file for pattern in patterns for file in self._expand(pattern, entry)
         }
         return list(found.values())
 
     def is_published(self, patterns: list[str]) -> bool:
-        """Whether they lie under a declared source. Such rows stay exactly as they are."""
+        """Tell whether all paths lie under declared sources, whose rows stay as they are."""
         sources = [*self._downloads, *self._by_hand]
         return all(any(Path(p).is_relative_to(at) for at in sources) for p in patterns)
 
@@ -118,7 +118,7 @@ class Locator:
 
 
 def _match(base: Path, pattern: str) -> dict[Path, dict[str, str]]:
-    """`*` and `{field}` match within one name; earlier ones take as little as they can."""
+    """Return the matching files with their fields. `*` and `{field}` match within one name."""
     pieces = _WILDCARD.split(pattern)
     wildcards = pieces[1::2]
     literal = pieces[::2]

@@ -1,4 +1,4 @@
-"""Judging the results of an earlier release, for `plan.corrections`.
+"""Judge whether the results of an earlier release were wrong.
 
 Each function returns None if the files that would tell are missing. No weights are downloaded.
 Imports are late, since most plans ask nothing here.
@@ -11,6 +11,7 @@ from encoderlab import kinds
 from encoderlab.checkpoints import sentence_encoders, traits
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.pipeline.job import Job
@@ -63,7 +64,7 @@ def needs_repair(job: Split) -> bool | None:
 
 
 def cut_a_text(run: Select, test: Path | None) -> bool | None:
-    """Where the splits are gone, the test's own count of cut texts stands for them all."""
+    """Tell whether a classifier truncated a text. Without the splits, go by the test's count."""
     trial = run.trials[0]
     assert isinstance(trial, Train)
     paths = [trial.train, trial.dev, *filter(None, [test])]
@@ -75,15 +76,13 @@ def cut_a_text(run: Select, test: Path | None) -> bool | None:
 
     by_word = trial.input == "vectors"
     segment = units.word_splitter(trial.reading.language) if by_word else units.characters
-    cutter = Windower(Vocabulary(segment, []), trial.reading, token_level=False)
+    windower = Windower(Vocabulary(segment, []), trial.reading, token_level=False)
     if folder:
         from encoderlab.nn.encoders import tokenization
 
         tokenizer = tokenization.load_tokenizer(folder, trial.checkpoint)
-        cutter = tokenization.windower_for(
-            tokenizer, trial.reading, Conventions(), token_level=False
-        )
-    return any(cutter(example).truncated for path in paths for example in Example.read_all(path))
+        windower = tokenization.windower_for(tokenizer, trial.reading, Conventions(), False)
+    return any(windower(example).truncated for path in paths for example in Example.read_all(path))
 
 
 def _checkpoint(job: Job) -> Checkpoint | None:
@@ -100,7 +99,7 @@ def _checkpoint(job: Job) -> Checkpoint | None:
 
 
 def _folder(checkpoint: Checkpoint) -> Path | None:
-    """Return where its files are on this machine."""
+    """Return the folder of a checkpoint's files on this machine."""
     if checkpoint.built:
         return checkpoint.built.parent if checkpoint.built.is_file() else None
     if not checkpoint.hub:
@@ -109,21 +108,14 @@ def _folder(checkpoint: Checkpoint) -> Path | None:
 
     if FetchEncoder.of(checkpoint)[0].is_finished():
         checkpoint = pinned(checkpoint)
-    config = try_to_load_from_cache(
-        str(checkpoint.hub), "config.json", revision=checkpoint.revision
-    )
-    return (
-        Path(config).parent
-        if isinstance(config, str)
-        else _fetched(str(checkpoint.hub), checkpoint.revision)
-    )
+    name, revision = str(checkpoint.hub), checkpoint.revision
+    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    return Path(config).parent if isinstance(config, str) else _fetched(name, revision)
 
 
 @cache
 def _fetched(name: str, revision: str | None) -> Path | None:
     """Fetch a Hub model's settings and tokenizer, as on a machine that results were copied to."""
-    from encoderlab.downloads import hub_models
-
     try:
         return hub_models.snapshot(Checkpoint(hub=name, revision=revision), hub_models.SETTINGS)
     except InputError:
@@ -135,7 +127,7 @@ def _fetched(name: str, revision: str | None) -> Path | None:
 
 
 def _reads_pairs(job: Job, trial: Train) -> bool:
-    """Whether any training text has a second one or, if those are gone, the saved model says so."""
+    """Tell whether a task has pairs, by its training split or else by the saved models."""
     if trial.train.is_file():
         return b'"text_pair":' in trial.train.read_bytes()
     models = [traits.read_json(path) for path in job.folder.rglob(DESCRIPTION)]

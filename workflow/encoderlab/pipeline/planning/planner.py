@@ -1,28 +1,28 @@
-"""What the Snakefile asks: which jobs lie behind a table, a task's data or a pretrained entry."""
+"""Find the jobs behind a table, a task's data or a pretrained entry."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from encoderlab.config.schema import SPLITS, SplitName
+from encoderlab import kinds, methods
+from encoderlab.config.schema import SPLITS, Table
 from encoderlab.errors import InputError, nearest
 from encoderlab.methods.validation import check_table, load_catalogue
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.planning import wording
 from encoderlab.pipeline.planning.input_files import Locator
-from encoderlab.pipeline.planning.model_inputs import ModelInputPlanner
+from encoderlab.pipeline.planning.model_inputs import model_inputs
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.published import Published
-from encoderlab.pipeline.planning.runs import Run, RunPlanner
+from encoderlab.pipeline.planning.runs import RunPlanner
 from encoderlab.pipeline.planning.tasks import TaskPlanner
-from encoderlab.pipeline.stages.auditing import Audit, AuditPage, MeasureTokens
+from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.pretraining import Publish
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Train
-from encoderlab.report.spec import ModelInput, RunEntry, TaskColumn
+from encoderlab.report.spec import RunEntry, TaskColumn
 from encoderlab.text.segmenters import SEGMENTERS
 
 
@@ -38,21 +38,21 @@ class Planner:
         self._tasks = TaskPlanner(self.catalogue, self._locator)
         self._pretrained = PretrainedPlanner(self.catalogue, self._locator, self._tasks)
         self._published = Published(self.catalogue, home)
-        self._segmenting: set[str] = set()  # models with work left that need a segmenter
+        self._segmenting: dict[str, set[str]] = {}  # the unfinished models of each segmenter
         self._gates: dict[Path, Path] = {}  # the check that a job waits for, by the job's folder
 
-    def view(self, kind: type[NamedJob], name: str, targets: Iterable[str] = ()) -> NamedJob:
-        """`targets` are all that Snakemake was asked for."""
-        if issubclass(kind, Publish):
-            return self.pretrained(kind, name)
-        if kind is AuditPage:
+    def named_job(self, stage: type[NamedJob], name: str, targets: Iterable[str] = ()) -> NamedJob:
+        """Plan a result with a fixed path. `targets` are all that Snakemake was asked for."""
+        if issubclass(stage, Publish):
+            return self.pretrained(stage, name)
+        if stage is AuditPage:
             tables = [path.stem for path in map(Path, targets) if path.parent.name == "tables"]
             return self.audit_page(name, tables)
-        return self.data(name) if kind is Audit else self.table(name)
+        return self.data(name) if stage is Audit else self.table(name)
 
     def audit_page(self, name: str, tables: Sequence[str] = ()) -> AuditPage:
         audit = self.data(name)
-        readers = self._readers(name, tables, audit.splits)
+        readers = [one for _, one in model_inputs(self._pretrained, name, tables, audit.splits)]
         return AuditPage(name=name, kind=audit.kind, audit=audit.key, readers=readers)
 
     def data(self, name: str) -> Audit:
@@ -63,10 +63,10 @@ class Planner:
         """Return what a job waits for without reading it: the check of its task's data."""
         return [self._gates[job.folder]] if job.folder in self._gates else []
 
-    def pretrained(self, kind: type[Publish], path: str) -> Publish:
-        """`path` is NAME, or NAME/TASK for what reads a task's text."""
+    def pretrained(self, stage: type[Publish], path: str) -> Publish:
+        """Plan a pretrained entry. `path` is NAME, or NAME/TASK if it reads a task's text."""
         name, _, task = path.partition("/")
-        section = kind.AREA.removeprefix("results/")
+        section = stage.AREA.removeprefix("results/")
         self._require(section, name)
         if task:
             self._require("tasks", task)
@@ -74,23 +74,22 @@ class Planner:
         plan = {"vectors": planner.vectors, "tokenizers": planner.tokenizer}.get(section)
         job = (plan or planner.encoder)(name, task or None)
         if job.name != path:
-            raise InputError(f"{section}.{name} reads no task's text. Ask for {kind.AREA}/{name}/.")
-        return kind(name=path, source=job.folder)
+            raise InputError(
+                f"{section}.{name} reads no task's text. Ask for {stage.AREA}/{name}/."
+            )
+        return stage(name=path, source=job.folder)
 
     def obstacles(self) -> str:
-        """What the user must see to before all that was planned can run."""
+        """Say which files and packages the user must get before the planned jobs can run."""
         notices = [self.missing_files()]
         for name, segmenter in SEGMENTERS.items():
-            models = sorted(
-                m for m in self._segmenting if self.catalogue.models[m].segmenter == name
-            )
-            if models and not find_spec(segmenter.package):
-                users = ", ".join(models)
+            if name in self._segmenting and not find_spec(segmenter.package):
+                users = ", ".join(sorted(self._segmenting[name]))
                 notices += [f"{segmenter.title} is missing, for {users}. {segmenter.remedy}"]
         return "\n".join(filter(None, notices))
 
     def missing_files(self) -> str | None:
-        """A notice of every file that must be obtained by hand."""
+        """List every file that must be obtained by hand."""
         if not (missing := self._locator.missing):
             return None
         lines = ["Some files cannot be downloaded for you."]
@@ -112,87 +111,69 @@ class Planner:
         if not (tasks := [task for task in table.tasks if task not in catalogue.without]):
             raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
         table, tested = table.model_copy(update={"tasks": tasks}), table.split == "test"
-        self._pretrained.views.clear()
-        columns = {task: self._column(task, tested, bool(table.models)) for task in tasks}
-        readers = {task: self._readers_by_model(name, columns[task]) for task in tasks}
-        runs = []
-        for task, seq_len, model in product(table.tasks, table.seq_lens, table.models):
-            entry = catalogue.models[model]
-            run = RunPlanner(
-                catalogue, self._tasks, self._pretrained, table, task, model, seq_len
-            ).plan()
-            self._hold_back(run, columns[task])
-            if entry.segmenter and not all(job.is_finished() for job in [run.select, *run.tests]):
-                self._segmenting.add(model)
-            runs.append(
-                RunEntry(
-                    task=task,
-                    model=model,
-                    title=entry.title or model,
-                    seq_len=seq_len,
-                    reader=readers[task].get(model),
-                    selection=run.select.output,
-                    preparation=run.select.preparation,
-                    scores=[test.output for test in run.tests],
-                    source=wording.source(catalogue, table, entry),
-                    recipe=wording.recipe(catalogue, table, entry),
-                    published=self._published.figures(task, model, seq_len) if tested else {},
-                )
-            )
+        self._pretrained.published.clear()
+        columns = [self._column(task, tested, bool(table.models)) for task in tasks]
+        runs = [run for column in columns for run in self._runs(name, table, column)]
         audits = [self.data(task).output for task in tasks if tested]
         pages = [path.with_name(AuditPage.OUTPUTS[0]) for path in audits]
         studies = [self._published.study(run.task) for run in runs if run.published]
         return Tabulate(
             name=name,
             table=table,
-            tasks=list(columns.values()),
+            tasks=columns,
             runs=runs,
             studies=list(dict.fromkeys(study.summary for study in studies if study)),
-            views=[*audits, *pages, *self._pretrained.views],
+            views=[*audits, *pages, *self._pretrained.published],
         )
 
     def _column(self, name: str, tested: bool, scored: bool) -> TaskColumn:
         task = self.catalogue.tasks[name]
-        splits = {s: self._tasks.examples(name, s) for s in SPLITS if tested or s != "test"}
+        check = job_store.post(self._tasks.check(name, SPLITS if tested else SPLITS[:2]))
         return TaskColumn(
             name=name,
             kind=task.kind,
             title=task.title or name,
             note=task.note,
-            splits=splits,
-            check=job_store.post(self._tasks.check(name, splits)).output if scored else None,
+            splits=check.splits,
+            check=check.output if scored else None,
         )
 
-    def _hold_back(self, run: Run, task: TaskColumn) -> None:
-        """Keep a run's trials and encodings from starting before its task is checked."""
-        trials = run.select.trials
-        features = [job for t in trials if isinstance(t, Train) for job in t.features.values()]
-        for job in [*trials, *features, *(test.features for test in run.tests)]:
-            if job and task.check:
-                self._gates.setdefault(job.folder, task.check)
-
-    def _readers(
-        self, task: str, tables: Sequence[str], splits: dict[SplitName, Path]
-    ) -> list[ModelInput]:
-        """Return the task's readers. Each that is waited for gets a job that measures it."""
-        planner = ModelInputPlanner(self.catalogue, self._tasks, self._pretrained)
-        return [
-            reader.model_copy(
-                update={
-                    "measurement": job_store.post(MeasureTokens.of(task, reader, splits)).output
-                }
+    def _runs(self, name: str, table: Table, task: TaskColumn) -> Iterator[RunEntry]:
+        """Plan each model of a table on one task, at each length."""
+        catalogue = self.catalogue
+        readers = (
+            dict(model_inputs(self._pretrained, task.name, [name], task.splits))
+            if table.models
+            else {}
+        )
+        used = {catalogue.tasks[other].kind for other in table.tasks}
+        table_kinds = [kinds.get(kind) for kind in kinds.KINDS if kind in used]
+        for seq_len, model in product(table.seq_lens, table.models):
+            entry = catalogue.models[model]
+            method = methods.get(methods.name_of(entry))
+            select, tests = RunPlanner(self._pretrained, table, task.name, model, seq_len).plan()
+            # Trials and encodings must not start before the task is checked.
+            features = [
+                f for t in select.trials if isinstance(t, Train) for f in t.features.values()
+            ]
+            for job in [*select.trials, *features, *(test.features for test in tests)]:
+                if job and task.check:
+                    self._gates.setdefault(job.folder, task.check)
+            if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
+                self._segmenting.setdefault(entry.segmenter, set()).add(model)
+            yield RunEntry(
+                task=task.name,
+                model=model,
+                title=entry.title or model,
+                seq_len=seq_len,
+                reader=readers.get(model),
+                selection=select.output,
+                preparation=select.preparation,
+                scores=[test.output for test in tests],
+                source=method.source(entry, catalogue, table_kinds),
+                recipe=method.recipe(entry, catalogue, table),
+                published=self._published.figures(task.name, model, seq_len) if tests else {},
             )
-            if reader.awaited and not reader.obstacle
-            else reader
-            for reader in planner.readers(task, tables)
-        ]
-
-    def _readers_by_model(self, table: str, task: TaskColumn) -> dict[str, ModelInput]:
-        entries = {
-            name: self.catalogue.models[name] for name in self.catalogue.tables[table].models
-        }
-        models = [name for name, entry in entries.items() if entry.encoder]
-        return dict(zip(models, self._readers(task.name, [table], task.splits), strict=True))
 
     def _require(self, section: str, name: str) -> None:
         if name not in (known := getattr(self.catalogue, section)):

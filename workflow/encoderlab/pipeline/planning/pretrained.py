@@ -1,4 +1,4 @@
-"""The jobs behind word vectors, tokenizers and encoders, built here or brought in."""
+"""Plan the jobs that build or download word vectors, tokenizers and encoders."""
 
 from difflib import get_close_matches
 from pathlib import Path
@@ -29,19 +29,21 @@ _CHECKPOINT_FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.safetensors", "
 
 
 class PretrainedPlanner:
-    """What reads a task's text, itself or through another entry, is built once for each task."""
+    """An entry that reads a task's text, itself or through another, is built once for each task."""
 
     def __init__(self, catalogue: Catalogue, locator: Locator, tasks: TaskPlanner) -> None:
-        self._catalogue, self._locator, self._tasks = catalogue, locator, tasks
+        self.catalogue, self._locator, self.tasks = catalogue, locator, tasks
         self._open: list[str] = []  # the entries being planned, to notice a circle
-        self.views: dict[Path, Publish] = {}  # of all that was planned since it was last cleared
+        self.published: dict[
+            Path, Publish
+        ] = {}  # of all that was planned since it was last cleared
 
     def vectors(self, name: str, task: str | None) -> TrainVectors:
-        entry = self._catalogue.vectors[name]
+        entry = self.catalogue.vectors[name]
         text = self._text(f"vectors.{name}", entry, task)
         job = TrainVectors(
             name=f"{name}/{task}" if text.task else name,
-            language=entry.language or self._catalogue.tasks[str(task)].language,
+            language=entry.language or self.catalogue.tasks[str(task)].language,
             settings=entry.model_copy(update={"corpora": [TASK_CORPUS], "language": None}),
             task_text=text.task,
             corpora=text.corpora,
@@ -50,7 +52,7 @@ class PretrainedPlanner:
         return post(job)
 
     def tokenizer(self, name: str, task: str | None) -> TrainTokenizer:
-        entry, place = self._catalogue.tokenizers[name], f"tokenizers.{name}"
+        entry, place = self.catalogue.tokenizers[name], f"tokenizers.{name}"
         base = self.checkpoint(entry.base, f"{place}.base", task, True) if entry.base else None
         text = self._text(place, entry, task) if entry.entries else TrainingText()
         job = TrainTokenizer(
@@ -65,7 +67,7 @@ class PretrainedPlanner:
         return post(job)
 
     def encoder(self, name: str, task: str | None) -> Pretrain:
-        entry, place = self._catalogue.encoders[name], f"encoders.{name}"
+        entry, place = self.catalogue.encoders[name], f"encoders.{name}"
         base = self.checkpoint(entry.base, f"{place}.base", task) if entry.base else None
         tokenizer = base
         if entry.tokenizer:
@@ -88,10 +90,10 @@ class PretrainedPlanner:
     def checkpoint(
         self, name: str, place: str, task: str | None, tokenizer_only: bool = False
     ) -> Checkpoint:
-        """An entry of the catalogue, else a folder, else a Hub model."""
-        tokenizers = self._catalogue.tokenizers if tokenizer_only else {}
-        if name not in (*tokenizers, *self._catalogue.encoders):
-            own = [*tokenizers, *self._catalogue.encoders, *self._catalogue.vectors, CHARACTERS]
+        """Resolve a name as an entry of the catalogue, or else a folder, or else a Hub model."""
+        tokenizers = self.catalogue.tokenizers if tokenizer_only else {}
+        if name not in (*tokenizers, *self.catalogue.encoders):
+            own = [*tokenizers, *self.catalogue.encoders, *self.catalogue.vectors, CHARACTERS]
             return _outside(name, place, own, tokenizer_only)
         if place in self._open:
             raise InputError(f"{place}: '{name}' leads back to this entry. Start from another.")
@@ -100,25 +102,27 @@ class PretrainedPlanner:
         self._open.pop()
         return Checkpoint(built=job.output)
 
-    def _publish(self, view: Publish) -> None:
-        self.views[view.output] = view
+    def _publish(self, job: Publish) -> None:
+        self.published[job.output] = job
 
     def _is_per_task(self, checkpoint: Checkpoint | None) -> bool:
         built = checkpoint.built if checkpoint else None
-        return any("/" in v.name for v in self.views.values() if built and v.source == built.parent)
+        return any(
+            "/" in v.name for v in self.published.values() if built and v.source == built.parent
+        )
 
     def _text(self, place: str, entry: Pretrained, task: str | None) -> TrainingText:
         own = None
         if TASK_CORPUS in entry.corpora:
             if task is None:
                 raise InputError(f"{place} reads a task's text. Ask for it in NAME/TASK/.")
-            own = self._tasks.examples(task, "train")
+            own = self.tasks.examples(task, "train")
         return TrainingText(
             task=own, corpora=[self._corpus(c) for c in entry.corpora if c != TASK_CORPUS]
         )
 
     def _corpus(self, name: str) -> CorpusText:
-        corpus = self._catalogue.corpora[name]
+        corpus = self.catalogue.corpora[name]
         files = [
             CorpusFile(file=file, format=corpus.format or _format(file), column=corpus.column)
             for file in self._locator.locate(corpus.files or [], f"corpora.{name}.files")

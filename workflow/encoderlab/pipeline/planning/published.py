@@ -1,4 +1,4 @@
-"""The studies' own figures, and when they may stand beside ours."""
+"""Find the studies' own figures for the cells whose data and model are the studies'."""
 
 import csv
 from pathlib import Path
@@ -14,7 +14,7 @@ _FREE = {"title", "note", "recipe", "hidden", "corpora"}
 
 
 class Study(Record):
-    """What a study ran, kept apart from the catalogue, which users edit."""
+    """A study's entries are kept apart from the catalogue, which users edit."""
 
     summary: str
     sources: dict[str, Source]
@@ -32,7 +32,7 @@ class Published:
             self._rows = list(csv.DictReader(file))
 
     def study(self, task: str) -> Study | None:
-        """The study whose very data this task is."""
+        """Return the study that used exactly this task's data, if one did."""
         entry, sources = self._catalogue.tasks[task], self._catalogue.sources
         for study in self._studies:
             if task in study.tasks and _same(entry, study.tasks[task]):
@@ -67,7 +67,7 @@ def _same(ours: Record, theirs: Record) -> bool:
 
 
 def _same_file(ours: Source | None, theirs: Source) -> bool:
-    """A checksum identifies a file; where none is known, its address does."""
+    """Compare two sources by their checksums, or by their addresses if none is known."""
     if ours is None:
         return False
     return ours.sha256 == theirs.sha256 if theirs.sha256 else ours.url == theirs.url

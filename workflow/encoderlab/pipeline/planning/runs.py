@@ -1,17 +1,16 @@
-"""The grid of trials behind one cell of a table, with its selection and its tests."""
+"""Plan the trials behind one cell of a table, with their selection and their tests."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
-from encoderlab.config.schema import Catalogue, SplitName, Table
+from encoderlab.config.schema import SplitName, Table
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job import slug
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
-from encoderlab.pipeline.planning.tasks import TaskPlanner
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.pipeline.stages.testing import Evaluate
@@ -19,25 +18,13 @@ from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.text.preparation import Preparation
 
 
-class Run(NamedTuple):
-    select: Select
-    tests: list[Evaluate]
-
-
 class RunPlanner:
     """Plans one model on one task at one length, as a table asks for it."""
 
     def __init__(
-        self,
-        catalogue: Catalogue,
-        tasks: TaskPlanner,
-        pretrained: PretrainedPlanner,
-        table: Table,
-        task: str,
-        model: str,
-        seq_len: int,
+        self, pretrained: PretrainedPlanner, table: Table, task: str, model: str, seq_len: int
     ) -> None:
-        self._tasks, self._table = tasks, table
+        catalogue, self._tasks, self._table = pretrained.catalogue, pretrained.tasks, table
         self._task, self._model = task, catalogue.models[model]
         self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
@@ -59,9 +46,9 @@ class RunPlanner:
             if self._kind.pools(self._model):
                 self._checkpoint = with_pooling_files(self._checkpoint)
 
-    def plan(self) -> Run:
-        tested = self._table.split == "test"
-        examples = self._tasks.examples(self._task, "test") if tested else None
+    def plan(self) -> tuple[Select, list[Evaluate]]:
+        """Return the job that selects on dev, and the test of each seed if the table has one."""
+        examples = self._tasks.examples(self._task, "test") if self._table.split == "test" else None
         if self._reading.whole_text:
             whole = self._reading
             self._reading = whole.model_copy(update={"whole_text": False})
@@ -69,7 +56,7 @@ class RunPlanner:
                 self._reading = whole
         select = self._posted(self._select(examples))
         if not examples:
-            return Run(select, [])
+            return select, []
         features = self._encode("test")
         tests = [
             Evaluate(
@@ -83,7 +70,7 @@ class RunPlanner:
             )
             for seed in sorted(self._table.seeds)
         ]
-        return Run(select, [post(test) for test in tests])
+        return select, [post(test) for test in tests]
 
     def _select(self, test: Path | None) -> Select:
         features = self._encode("test") if test else None

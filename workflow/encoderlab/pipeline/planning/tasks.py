@@ -1,9 +1,9 @@
-"""The jobs that prepare a task."""
+"""Plan the jobs that turn a task's files into its splits."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from encoderlab import kinds
 from encoderlab.config.schema import SPLITS, Catalogue, Size, SplitName, Task
@@ -21,70 +21,43 @@ COLUMN = "{column}"
 PartName = SplitName | Literal["files"]
 
 
-class PartJobs(NamedTuple):
-    """The way of one key's files. Parts are apart, so a new test file retrains nothing."""
-
-    clean: Clean
-    label: Label
-    split: Split
-
-    @property
-    def files(self) -> Path:
-        return self.clean.folder / "files.jsonl"
-
-    @property
-    def dropped(self) -> list[Path]:
-        return [job.folder / "dropped.jsonl" for job in (self.clean, self.label)]
-
-
 class TaskPlanner:
+    """Plans the jobs that prepare a task.
+
+    The files under `files`, `train`, `dev` and `test` each form a part with jobs of its own, so
+    that a new test file retrains nothing.
+    """
+
     def __init__(self, catalogue: Catalogue, locator: Locator) -> None:
         self._catalogue, self._locator = catalogue, locator
-        self._parts: dict[tuple[str, PartName], PartJobs] = {}
+        self._parts: dict[tuple[str, PartName], tuple[Ledger, Split]] = {}
 
     def examples(self, task: str, split: SplitName) -> Path:
-        return self._part(task, split).split.folder / f"{split}.jsonl"
+        return self._part(task, split)[1].folder / f"{split}.jsonl"
 
-    def audit(self, task: str) -> Audit:
-        entry, parts = self._catalogue.tasks[task], self._parts_of(task, SPLITS)
-        return Audit(
-            name=task,
-            kind=entry.kind,
-            language=entry.language,
-            files=[part.files for part in parts],
-            rows=[part.clean.output for part in parts],
-            dropped=[path for part in parts for path in part.dropped],
-            splits={split: self.examples(task, split) for split in SPLITS},
-            row_per_target=_has_row_per_target(entry),
-        )
-
-    def check(self, task: str, splits: dict[SplitName, Path]) -> Check:
-        entry = self._catalogue.tasks[task]
-        parts = [
-            Ledger(
-                splits=list(part.split.sizes),
-                files=part.files,
-                rows=part.clean.output,
-                examples=part.label.output,
-                dropped=part.dropped,
-            )
-            for part in self._parts_of(task, splits)
-        ]
+    def check(self, task: str, splits: Sequence[SplitName]) -> Check:
+        entry, parts = self._catalogue.tasks[task], (self._part(task, split) for split in splits)
+        # A crawl lists a review once under each thing that it is about.
+        by_target = entry.merge or entry.clean or any("{target}" in p for p in entry.files or [])
         return Check(
             name=task,
             kind=entry.kind,
             language=entry.language,
-            splits=splits,
-            parts=parts,
-            row_per_target=_has_row_per_target(entry),
+            splits={split: self.examples(task, split) for split in splits},
+            parts=list({job.key: ledger for ledger, job in parts}.values()),
+            row_per_target=by_target,
         )
 
-    def _parts_of(self, task: str, splits: Iterable[SplitName]) -> list[PartJobs]:
-        """Return the parts that these splits are cut from, each once."""
-        parts = (self._part(task, split) for split in splits)
-        return list({part.split.key: part for part in parts}.values())
+    def audit(self, task: str) -> Audit:
+        check = self.check(task, SPLITS)
+        return Audit(
+            files=[part.files for part in check.parts],
+            rows=[part.rows for part in check.parts],
+            dropped=[path for part in check.parts for path in part.dropped],
+            **check.model_dump(exclude={"parts"}),
+        )
 
-    def _part(self, name: str, split: SplitName) -> PartJobs:
+    def _part(self, name: str, split: SplitName) -> tuple[Ledger, Split]:
         task = self._catalogue.tasks[name]
         part, sizes = next(item for item in _sizes(task).items() if split in item[1])
         if (name, part) not in self._parts:
@@ -92,7 +65,7 @@ class TaskPlanner:
         return self._parts[name, part]
 
     def _files(self, name: str, task: Task, part: PartName) -> list[InputFile]:
-        """A path with {column} stands for parallel files, one for each column."""
+        """Find a part's files. A path with {column} stands for one file for each column."""
         patterns, entry = getattr(task, part), f"tasks.{name}.{part}"
         if task.dataset:
             return [self._locator.split(task.dataset, task.subset, split) for split in patterns]
@@ -100,15 +73,10 @@ class TaskPlanner:
             return self._locator.locate(patterns, entry)
         mapped = task.columns
         shapes = [shape for shape in kinds.get(task.kind).shapes if mapped.keys() <= set(shape)]
-        by_column = [
-            [
-                file.model_copy(update={"column": column})
-                for file in self._locator.locate(
-                    [p.replace(COLUMN, column) for p in patterns], entry
-                )
-            ]
-            for column in (mapped.get(role, role) for role in shapes[-1])
-        ]
+        by_column = []
+        for column in (mapped.get(role, role) for role in shapes[-1]):
+            found = self._locator.locate([p.replace(COLUMN, column) for p in patterns], entry)
+            by_column.append([file.model_copy(update={"column": column}) for file in found])
         if len(set(map(len, by_column))) > 1:
             raise InputError(f"{entry}: some columns have more files than others. Add the missing.")
         return [
@@ -117,7 +85,7 @@ class TaskPlanner:
         ]
 
     def _others(self, name: str, task: Task, part: PartName) -> list[InputFile]:
-        """Only a user's plain files, and only those that are there: a dev table needs no test."""
+        """Find the user's files of the other parts. A table on dev needs none of the test."""
         found = []
         for other in _sizes(task).keys() - {part}:
             if not (task.dataset or self._locator.is_published(getattr(task, other))):
@@ -127,7 +95,7 @@ class TaskPlanner:
 
     def _plan(
         self, name: str, task: Task, part: PartName, sizes: dict[SplitName, Size | None]
-    ) -> PartJobs:
+    ) -> tuple[Ledger, Split]:
         folder = f"{name}/{part}"
         clean = Clean(
             name=folder,
@@ -161,25 +129,27 @@ class TaskPlanner:
             language=task.language,
             names=names,
             labels=task.labels,
-            training_rows=self._part(name, "train").clean.output if follows else None,
+            training_rows=self._part(name, "train")[0].rows if follows else None,
             keep_empty=task.keep_empty,
             merge=merges if task.merge is None else task.merge,
             segmented=task.segmented,
         )
         split = Split(name=folder, task=name, examples=label.output, sizes=sizes)
         is_ours = len(sizes) > 1 and not self._locator.is_published(getattr(task, part))
-        if is_ours and not corrections.keeps_its_cut(split):
+        if is_ours and not corrections.needs_no_repair(split):
             split = Split(name=folder, task=name, examples=label.output, sizes=sizes, repairs=True)
-        return PartJobs(post(clean), post(label), post(split))
-
-
-def _has_row_per_target(task: Task) -> bool:
-    """A crawl lists a review once under each thing that it is about."""
-    return bool(task.merge) or task.clean or any("{target}" in p for p in task.files or [])
+        ledger = Ledger(
+            splits=list(sizes),
+            files=clean.folder / "files.jsonl",
+            rows=post(clean).output,
+            examples=post(label).output,
+            dropped=[job.folder / "dropped.jsonl" for job in (clean, label)],
+        )
+        return ledger, post(split)
 
 
 def _sizes(task: Task) -> dict[PartName, dict[SplitName, Size | None]]:
-    """The splits that each key's files are cut into."""
+    """Return the splits that each part is divided into, with their sizes."""
     if task.files:
         return {"files": dict(zip(SPLITS, task.split, strict=True))}
     if task.dev:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from encoderlab.config.schema import Cluster
+from encoderlab.pipeline.resources.site import Node, Site
 
 if TYPE_CHECKING:
     from encoderlab.pipeline.job import Job
-    from encoderlab.pipeline.resources.site import Node, Site
 
 MAX_WIDE_THREADS = 16  # large matrix products use every core well
 MAX_NARROW_THREADS = 4  # an LSTM's small steps do not, so such trials run side by side
@@ -58,7 +58,7 @@ class Demand(NamedTuple):
 
 
 def resource_names(cluster: Cluster, own_gres: bool) -> list[str]:
-    """A rule's resource hides that of --default-resources, so unset names are left out."""
+    """Return the resources that rules declare. Unset ones would hide --default-resources."""
     wanted = {
         "threads": False,
         "gres": not own_gres,
@@ -68,7 +68,7 @@ def resource_names(cluster: Cluster, own_gres: bool) -> list[str]:
     return [name for name in Demand._fields if wanted.get(name, True)]
 
 
-def demand(job: "Job", site: "Site", attempt: int = 1) -> Demand:
+def demand(job: "Job", site: Site, attempt: int = 1) -> Demand:
     """Return the resources to ask for. Each retry gets more memory and twice the time."""
     work = job.work(site)
     node = site.with_gpus if site.with_gpus and work.gpus else site.plain
@@ -80,10 +80,10 @@ def demand(job: "Job", site: "Site", attempt: int = 1) -> Demand:
         return Demand(work.threads, memory, work.gpus, work.shares)
     minutes = round((START_MINUTES + 2 * work.seconds / 60) * 2 ** (attempt - 1))
     minutes = min(minutes, node.minutes or minutes)
-    flags = [f"--signal=TERM@{SECONDS_TO_SAVE}"] * (minutes * 60 > 3 * SECONDS_TO_SAVE)
-    if spread := work.nodes > 1:
+    flags = [f"--signal=TERM@{SECONDS_TO_SAVE}"] if minutes * 60 > 3 * SECONDS_TO_SAVE else []
+    if work.nodes > 1 and work.gpus:
         kind = f"{site.gpu_type}:" if site.gpu_type else ""
-        flags += [f"--gpus-per-node={kind}{work.gpus}"] * bool(work.gpus)
+        flags.append(f"--gpus-per-node={kind}{work.gpus}")
     return Demand(
         threads=work.threads,
         mem_mb=memory,
@@ -97,30 +97,29 @@ def demand(job: "Job", site: "Site", attempt: int = 1) -> Demand:
         nodes=work.nodes,
         tasks=work.nodes,
         tasks_per_gpu=0,  # or the executor starts the job once for each GPU
-        mpi="srun" if spread else None,  # the job then calls srun itself
+        mpi="srun" if work.nodes > 1 else None,  # the job then calls srun itself
         slurm_extra=" ".join(flags) or None,
     )
 
 
-def transformer_work(site: "Site", memory_mb: int, core_seconds: float, gpus: int = 1) -> Work:
+def transformer_work(site: Site, memory_mb: int, core_seconds: float, gpus: int = 1) -> Work:
     """Return the work of a job that takes GPUs where there are any, and otherwise many cores."""
     if site.with_gpus:
-        return on_gpus(
-            Work(memory_mb, 0, core_seconds / CORES_PER_GPU / gpus), site.with_gpus, gpus
-        )
+        seconds = core_seconds / CORES_PER_GPU / gpus
+        return on_gpus(Work(memory_mb, 0, seconds), site.with_gpus, gpus)
     return Work(memory_mb, many_threads(site), core_seconds / many_threads(site))
 
 
-def on_gpus(work: Work, node: "Node", gpus: int) -> Work:
+def on_gpus(work: Work, node: Node, gpus: int) -> Work:
     each = max(1, min(THREADS_PER_GPU, node.cpus // node.gpus))
     return work._replace(threads=min(each * gpus, node.cpus), gpus=gpus)
 
 
-def many_threads(site: "Site") -> int:
+def many_threads(site: Site) -> int:
     return min(site.plain.cpus, MAX_WIDE_THREADS)
 
 
-def few_threads(site: "Site") -> int:
+def few_threads(site: Site) -> int:
     return max(1, min(site.plain.cpus // 2, MAX_NARROW_THREADS))
 
 

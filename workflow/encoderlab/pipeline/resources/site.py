@@ -2,9 +2,6 @@
 
 import os
 
-import psutil
-from joblib import cpu_count  # knows affinity masks and containers' quotas
-
 from encoderlab.files import Record
 from encoderlab.pipeline.resources import gpus
 
@@ -31,6 +28,9 @@ class Site(Record):
 
     @classmethod
     def local(cls, max_gpus: int | None = None) -> "Site":
+        import psutil  # both are slow to import, and no job needs them
+        from joblib import cpu_count  # knows affinity masks and containers' quotas
+
         node = Node(cpus=cpu_count(), memory_mb=psutil.virtual_memory().total // 10**6)
         if not (names := gpus.visible()[:max_gpus]):
             return cls(plain=node)

@@ -76,8 +76,7 @@ def _may_repeat_a_training(job: Job) -> bool:
 
 def _files(job: NamedJob) -> dict[str, Path]:
     """Return a result's files by their names when kept, or none if no output of it exists."""
-    outputs = [Path(path.format(key=job.wildcard)) for path in job.patterns()]
-    found = {path.name: path for path in outputs if path.is_file()}
+    found = {path.name: path for path in job.outputs if path.is_file()}
     if found and isinstance(job, Tabulate):
         found |= {f"plots/{plot.name}": plot for plot in job.plots.glob("*.pdf")}
         if (index := index_of(job.path("csv"))).is_file():

@@ -107,7 +107,7 @@ class Session:
             _ = self._registration, self.resources.site  # both must precede the first job
             if not issubclass(stage, NamedJob):
                 return job_store.find(stage, key)
-            job = job_store.post(self.planner.view(stage, key, self._call.targets))
+            job = job_store.post(self.planner.named_job(stage, key, self._call.targets))
             if stage is Tabulate and not self._call.is_dry_run:
                 self._config.save(key)
             if self._has_started:  # it has waited for a checkpoint
@@ -122,7 +122,7 @@ class Session:
         follows one that will run, so a stale job's links to its neighbours cannot be `ancient`.
         """
         job, call = self._plan(rule, key), self._call
-        outputs = [path.format(key=key) for path in job.patterns()]
+        outputs = list(map(str, job.outputs))
         self._jobs[outputs[0]] = job
         is_named, is_finished = isinstance(job, NamedJob), job.is_finished()
         must_rerun = job.is_stale() or (is_named and not is_finished)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.input_settings import InputSettings
@@ -11,11 +11,9 @@ from encoderlab.files import UNKEYED, Record
 from encoderlab.models.feature_index import INDEX, WINDOWS, FeatureIndex
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources import demands
+from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
 from encoderlab.text.examples import Example
-
-if TYPE_CHECKING:
-    from encoderlab.pipeline.resources.site import Site
 
 
 class FeatureSummary(Record):
@@ -59,7 +57,7 @@ class Encode(Job):
     def inputs(self) -> Inputs:
         return {"examples": [self.examples], "encoder": checkpoint_inputs(self.checkpoint)}
 
-    def work(self, site: "Site") -> demands.Work:
+    def work(self, site: Site) -> demands.Work:
         seconds = demands.ENCODING * demands.megabytes(self.examples)
         return demands.transformer_work(site, 3000, seconds)
 

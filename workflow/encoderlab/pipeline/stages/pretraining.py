@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from encoderlab import files, stopping
 from encoderlab.checkpoints.checkpoint import Checkpoint
@@ -14,13 +14,11 @@ from encoderlab.pipeline import kept_outputs
 from encoderlab.pipeline.job import Inputs, Job, NamedJob, ReadsCheckpoint
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.demands import TOKENISING, Work
+from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
 from encoderlab.pipeline.stages.training_text import CorpusText, TrainingText
 from encoderlab.pretrain import CPU_TOKENS_PER_PASS, PACKED_TOKENS
 from encoderlab.progress import say
-
-if TYPE_CHECKING:
-    from encoderlab.pipeline.resources.site import Site
 
 
 class TrainVectors(Job):
@@ -40,7 +38,7 @@ class TrainVectors(Job):
     def inputs(self) -> Inputs:
         return {"text": self.text.needs()}
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         return Work(
             2000, 1, demands.WORD2VEC_EPOCH * (self.settings.epochs + 1) * self.text.megabytes()
         )
@@ -64,7 +62,7 @@ class TrainTokenizer(ReadsCheckpoint):
     def inputs(self) -> Inputs:
         return {"text": self.text.needs(), "base": checkpoint_inputs(self.base)}
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         return Work(
             3000, demands.few_threads(site), 3 * TOKENISING * min(self.text.megabytes(), 300)
         )
@@ -101,7 +99,7 @@ class Pack(ReadsCheckpoint):
     def inputs(self) -> Inputs:
         return {"text": self.text.needs(), "tokenizer": checkpoint_inputs(self.tokenizer)}
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         threads = demands.many_threads(site)
         return Work(2000, threads, TOKENISING * self.text.megabytes() / threads**0.5)
 
@@ -156,7 +154,7 @@ class Pretrain(ReadsCheckpoint):
             "base": checkpoint_inputs(self.base),
         }
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         if self.processes > 1 and site.with_gpus and site.with_gpus.apple:
             site = type(site)(plain=site.plain)  # MPS takes only one process
         settings = self.settings

@@ -1,6 +1,6 @@
 """The jobs that choose a run's learning rate on dev, and bring back a winner that was pruned."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
@@ -11,15 +11,13 @@ from encoderlab.models.base import DESCRIPTION
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources.demands import Work
+from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.progress import say
 from encoderlab.runs import results
 from encoderlab.runs.selection import choose
 from encoderlab.scoring.outcomes import best_rates
 from encoderlab.text.preparation import Preparation
-
-if TYPE_CHECKING:
-    from encoderlab.pipeline.resources.site import Site
 
 
 class GridJob(Job):
@@ -55,7 +53,7 @@ class Retrain(GridJob):
             ],
         }
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         parts = [trial.work(site) for trial in self.missing_models()] or [Work(500, 1, 0)]
         return parts[0]._replace(seconds=sum(part.seconds for part in parts))
 

@@ -1,20 +1,17 @@
 """The job that scores a run's saved model for one seed, on examples that chose nothing."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from encoderlab import files, kinds, methods
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.models.base import predict_in_chunks
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources import demands
+from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.runs.results import MODEL, PREDICTIONS, RUNS, SCORES, Evaluation
 from encoderlab.text.examples import Example, SavedPrediction
-
-if TYPE_CHECKING:
-    from encoderlab.pipeline.resources.site import Site
 
 
 class Evaluate(Job):
@@ -43,7 +40,7 @@ class Evaluate(Job):
             "features": [self.features.output] if self.features else [],
         }
 
-    def work(self, site: "Site") -> demands.Work:
+    def work(self, site: Site) -> demands.Work:
         size = demands.megabytes(self.examples)
         if self.checkpoint and not self.features:
             return demands.transformer_work(site, 4000, demands.ENCODING * size)

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from encoderlab import files, kinds, methods, stopping
 from encoderlab.files import sha256
@@ -12,14 +12,12 @@ from encoderlab.pipeline import kept_outputs
 from encoderlab.pipeline.job import Inputs, Job, ReadsCheckpoint
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.demands import Work, megabytes
+from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, TrialResult
 from encoderlab.scoring.outcomes import Outcome
 from encoderlab.text.examples import Example, SavedPrediction
-
-if TYPE_CHECKING:
-    from encoderlab.pipeline.resources.site import Site
 
 
 class Trial(Job, TrialSettings):
@@ -57,7 +55,7 @@ class Fit(Trial):
 
     method: str = "baseline"
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         return Work(1000, 1, demands.HEAD_EPOCH * megabytes(self.train))
 
     def run(self) -> None:
@@ -92,7 +90,7 @@ class Train(Trial, ReadsCheckpoint, NetworkSettings):
     def has_model(self) -> bool:
         return super().has_model() and (self.folder / MODEL / WEIGHTS).is_file()
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         passes = self.schedule.epochs * megabytes(self.train)
         if self.tunes_transformer:
             return demands.transformer_work(site, 9500, demands.TUNING_EPOCH * passes)
