@@ -19,16 +19,16 @@ include: "workflow/rules/tables.smk"
 rule all:
     """Write the tables under `default` in the config."""
     input:
-        expand("results/tables/{name}.html", name=session.planner.catalogue.default),
+        expand("results/tables/{name}.html", name=invocation.planner.catalogue.default),
 
 
 onstart:
-    session.start()
+    invocation.start()
 
 
 onsuccess:
-    session.finish()
+    invocation.finish()
 
 
 onerror:
-    session.finish()
+    invocation.finish()

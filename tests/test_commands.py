@@ -14,7 +14,7 @@ from encoderlab.cli import prune, status
 from encoderlab.cli.main import snakemake_command
 from encoderlab.errors import InputError
 from encoderlab.pipeline import attempts
-from encoderlab.pipeline.session import locks
+from encoderlab.pipeline.invocation import locks
 from encoderlab.pipeline.stages.selecting import Retrain
 from encoderlab.stopping import Stopped
 from support import HOME, command, fake_slurm, held

@@ -7,8 +7,8 @@ import pytest
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.pipeline.session import closing, failure_messages
-from encoderlab.pipeline.session.backlog import Backlog
+from encoderlab.pipeline.invocation import closing, failure_messages
+from encoderlab.pipeline.invocation.backlog import Backlog
 from support import cli
 
 TABLE = "results/tables/x.csv"

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from encoderlab.pipeline.invocation import locks
 from encoderlab.pipeline.job_store import STATE
-from encoderlab.pipeline.session import locks
 from support import held, wait_for
 
 # It reads one of our tables, and waits until it is told to end.

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from encoderlab.pipeline import job_store
+from encoderlab.pipeline.invocation.backlog import Backlog
+from encoderlab.pipeline.invocation.replaced_results import REPLACED, ReplacedResults, record_code
 from encoderlab.pipeline.planning import corrections
-from encoderlab.pipeline.session.backlog import Backlog
-from encoderlab.pipeline.session.replaced_results import REPLACED, ReplacedResults, record_code
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.preparing import Split

@@ -12,9 +12,9 @@ from snakemake_executor_plugin_slurm.utils import set_gres_string
 
 from encoderlab.config.schema import Cluster
 from encoderlab.errors import InputError
+from encoderlab.pipeline.invocation import locks, step_command
 from encoderlab.pipeline.resources import demands, slurm
 from encoderlab.pipeline.resources.site import Node, Site
-from encoderlab.pipeline.session import locks, step_command
 from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from support import HOME, fake_slurm, held, reviews
 

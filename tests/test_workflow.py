@@ -186,7 +186,7 @@ def test_the_full_study_is_planned(project):
 
 def test_planning_and_tables_import_no_torch():
     code = (
-        "import sys, encoderlab.pipeline.session.session, encoderlab.report.writing;"
+        "import sys, encoderlab.pipeline.invocation.invocation, encoderlab.report.writing;"
         "print({'torch', 'transformers'} & set(sys.modules))"
     )
     env = os.environ | {"PYTHONPATH": str(HOME / "workflow")}

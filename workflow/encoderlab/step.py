@@ -11,10 +11,10 @@ from pathlib import Path
 from encoderlab import files, memory, stopping
 from encoderlab.errors import explain
 from encoderlab.pipeline import attempts, job_store, kept_outputs
+from encoderlab.pipeline.invocation import replaced_results
 from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.resources import gpus, leases
-from encoderlab.pipeline.session import replaced_results
 from encoderlab.pipeline.stages.pretraining import Pretrain
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.progress import say

@@ -4,7 +4,7 @@
 checkpoint generated_file:
     """Wait for a file that another rule makes, since its content names the jobs that read it."""
     input:
-        lambda wildcards: session.generated_files[wildcards.key],
+        lambda wildcards: invocation.generated_files[wildcards.key],
     output:
         touch("results/work/generated/{key}.done"),
 

@@ -5,13 +5,13 @@ import sys
 
 sys.path.insert(0, str(workflow.current_basedir.join("..").abspath()))
 
-from encoderlab.pipeline.session.session import Session
-from encoderlab.pipeline.session.step_command import TEE, conda_env
+from encoderlab.pipeline.invocation.invocation import Invocation
+from encoderlab.pipeline.invocation.step_command import TEE, conda_env
 
-session = Session(workflow, config, checkpoints)
+invocation = Invocation(workflow, config, checkpoints)
 
-input_of = session.named_input  # `after` is what a job only waits for
-job_file = session.job_file  # its settings, as .snakemake/encoderlab/jobs/RULE/KEY.json
-job_threads = session.resources.function("threads")
-job_resources = session.resources.functions()
-STEP = session.step_command  # python -m encoderlab.step
+input_of = invocation.named_input  # `after` is what a job only waits for
+job_file = invocation.job_file  # its settings, as .snakemake/encoderlab/jobs/RULE/KEY.json
+job_threads = invocation.resources.function("threads")
+job_resources = invocation.resources.functions()
+STEP = invocation.step_command  # python -m encoderlab.step

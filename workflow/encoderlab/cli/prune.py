@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from encoderlab import files
 from encoderlab.config.schema import RAW
-from encoderlab.pipeline.session import locks
+from encoderlab.pipeline.invocation import locks
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Retrain, Select
 from encoderlab.pipeline.stages.training import Train

@@ -11,10 +11,10 @@ from tabulate import tabulate
 from encoderlab.home import HOME
 from encoderlab.pipeline import attempts, job_store
 from encoderlab.pipeline.attempts import State
+from encoderlab.pipeline.invocation import failure_messages, locks
+from encoderlab.pipeline.invocation.backlog import Backlog
+from encoderlab.pipeline.invocation.last_config import TableConfig
 from encoderlab.pipeline.planning.planner import Planner
-from encoderlab.pipeline.session import failure_messages, locks
-from encoderlab.pipeline.session.backlog import Backlog
-from encoderlab.pipeline.session.last_config import TableConfig
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
@@ -25,8 +25,6 @@ _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished
 
 
 class CellStatus(NamedTuple):
-    """This is one row of the printed table."""
-
     task: str
     model: str
     seq_len: int

@@ -10,7 +10,7 @@ SECONDS_TO_ANSWER = 60  # nvidia-smi hangs when the driver does
 
 
 class Usage(NamedTuple):
-    """This is one GPU's memory use in MiB. A figure that nvidia-smi does not give is None."""
+    """A GPU's memory use is in MiB. A figure that nvidia-smi does not give is None."""
 
     total: int | None = None
     used: int | None = None

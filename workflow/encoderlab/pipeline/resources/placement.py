@@ -16,7 +16,7 @@ AMPLE_MIB = 10_000  # a GPU with this much free memory counts as available, howe
 
 
 class GpuLimit(Record):
-    """This limits how many GPUs the jobs of one Snakemake run may use at a time."""
+    """The jobs of one Snakemake run may use at most this many GPUs at a time."""
 
     run: str
     gpus: int

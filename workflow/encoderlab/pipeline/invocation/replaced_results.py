@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from encoderlab import files
+from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.session.backlog import Backlog
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
@@ -21,7 +21,7 @@ _TRAININGS = (Trial, Pretrain, TrainTokenizer, TrainVectors)
 
 
 class ReplacedResults:
-    """This finds which of these jobs will overwrite a result that other code has written."""
+    """Find the jobs that will overwrite a result which another version of the code wrote."""
 
     def __init__(self, jobs: Iterable[Job], backlog: Backlog) -> None:
         code, self._backlog = Code.running().sha256, backlog

@@ -27,7 +27,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 class SnakemakeCall:
-    """This wraps a Snakefile's `workflow`. Its properties are valid once the DAG is being built."""
+    """Wrap a Snakefile's `workflow`. The properties are valid once the DAG is being built."""
 
     def __init__(self, workflow: Any) -> None:
         if not snakemake.__version__.startswith("9."):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from encoderlab import step
 from encoderlab.errors import explain
+from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.session.backlog import Backlog
 from encoderlab.pipeline.stages.auditing import AuditPage
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say

@@ -1,4 +1,4 @@
-"""The Snakefile creates one Session, which gives the rules their inputs and runs the hooks."""
+"""The Snakefile creates one Invocation, which gives the rules their inputs and runs the hooks."""
 
 import atexit
 import hashlib
@@ -16,15 +16,15 @@ from encoderlab.config import overrides
 from encoderlab.errors import InputError
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store, kept_outputs
+from encoderlab.pipeline.invocation import closing, locks, step_command
+from encoderlab.pipeline.invocation.backlog import Backlog, prerequisites
+from encoderlab.pipeline.invocation.last_config import TableConfig
+from encoderlab.pipeline.invocation.replaced_results import ReplacedResults
+from encoderlab.pipeline.invocation.rule_resources import RuleResources, exit_on_mistake
+from encoderlab.pipeline.invocation.snakemake_internals import SnakemakeCall
 from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.resources import gpus, slurm
-from encoderlab.pipeline.session import closing, locks, step_command
-from encoderlab.pipeline.session.backlog import Backlog, prerequisites
-from encoderlab.pipeline.session.last_config import TableConfig
-from encoderlab.pipeline.session.replaced_results import ReplacedResults
-from encoderlab.pipeline.session.rule_resources import RuleResources, exit_on_mistake
-from encoderlab.pipeline.session.snakemake_internals import SnakemakeCall
 from encoderlab.pipeline.stages import STAGES
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say
@@ -33,8 +33,8 @@ from encoderlab.progress import say
 CLOCK = job_store.STATE / "clock"
 
 
-class Session:
-    """This connects the planner to Snakemake. Nothing is written until a rule asks for a job."""
+class Invocation:
+    """An invocation connects the planner to Snakemake, and writes nothing until a rule asks."""
 
     def __init__(self, workflow: Any, config: dict[str, Any], checkpoints: Any) -> None:
         self.generated_files: dict[str, str] = {}  # by the wildcard of their checkpoint

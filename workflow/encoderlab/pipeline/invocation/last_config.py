@@ -7,14 +7,14 @@ from snakemake.utils import update_config
 
 from encoderlab.files import Record
 from encoderlab.home import HOME
+from encoderlab.pipeline.invocation.snakemake_internals import read_config
 from encoderlab.pipeline.job_store import STATE
-from encoderlab.pipeline.session.snakemake_internals import read_config
 
 _FOLDER = STATE / "asked"
 
 
 class TableConfig(Record):
-    """These are the settings that a user lays over the built-in catalogue."""
+    """A table's config is what the user has laid over the built-in catalogue."""
 
     configfiles: list[Path] = []
     config: dict[str, Any] = {}  # from --config, or from a `module` statement

@@ -9,11 +9,11 @@ from typing import Any
 
 from encoderlab.config.schema import Cluster
 from encoderlab.errors import InputError, explain
+from encoderlab.pipeline.invocation.snakemake_internals import SnakemakeCall
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.resources import demands, leases, slurm
 from encoderlab.pipeline.resources.placement import SHARES_PER_GPU
 from encoderlab.pipeline.resources.site import Site
-from encoderlab.pipeline.session.snakemake_internals import SnakemakeCall
 from encoderlab.progress import say
 
 
@@ -30,7 +30,7 @@ def exit_on_mistake(unless: bool = False) -> Iterator[None]:
 
 
 class RuleResources:
-    """This makes the functions for the `threads` and `resources` of rules that can be submitted."""
+    """Rules that can go to a cluster get their `threads` and `resources` from this class."""
 
     def __init__(self, call: SnakemakeCall, cluster: Cluster, jobs: Mapping[str, Job]) -> None:
         self._call, self._cluster, self._jobs = call, cluster, jobs

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from encoderlab.pipeline import job_store
+from encoderlab.pipeline.invocation import failure_messages
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.planning.planner import Planner
-from encoderlab.pipeline.session import failure_messages
 from encoderlab.pipeline.stages.auditing import Check
 from encoderlab.pipeline.stages.downloading import refetches
 
@@ -18,15 +18,13 @@ def prerequisites(job: Job, planner: Planner) -> list[Path]:
 
 
 class Failure(NamedTuple):
-    """This holds a failed job's message and the path of its log."""
-
     message: str
     log: Path
     reason: str  # the message, shortened for a caption
 
 
 class Backlog:
-    """This finds the unfinished jobs behind outputs, and traces each file only once."""
+    """A backlog finds the unfinished jobs behind outputs, and traces each file only once."""
 
     def __init__(self, planner: Planner, failed_logs: Mapping[Path, Path] | None = None) -> None:
         self.planner = planner
