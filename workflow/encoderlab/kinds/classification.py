@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class SoftmaxKind(Kind):
-    """A kind whose answer is one choice among labels, or several such choices."""
+    """In such a kind, an answer is one choice among labels, or several such choices."""
 
     baseline_input, baseline_title = "tfidf", "TF-IDF with a linear SVM"
     baseline_settings = {"least_texts": 2}  # A word from a single text may be a name or a number.

@@ -104,7 +104,7 @@ class Spans(Kind):
         return LookupTagger
 
     def misfits(self, model: Model) -> Iterator[Misfit]:
-        """`pooling: mean` and an empty `prompt` fit: they turn off what a tagger never takes."""
+        """Yield the keys for classifiers. `pooling: mean` and an empty `prompt` do no harm."""
         if model.pooling == "head":
             yield "'pooling: head', which is for labels and aspects", "without it"
         if model.prompt:

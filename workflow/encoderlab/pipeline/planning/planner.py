@@ -27,7 +27,7 @@ from encoderlab.text.segmenters import SEGMENTERS
 
 
 class Planner:
-    """Plans only what is asked for, so an entry's files matter only to those who use it."""
+    """The planner plans only what is asked for, so unused entries may lack their files."""
 
     def __init__(
         self, config: Mapping[str, Any], home: Path, wait_for: Callable[[Path], None] | None = None

@@ -19,7 +19,7 @@ from encoderlab.text.preparation import Preparation
 
 
 class RunPlanner:
-    """Plans one model on one task at one length, as a table asks for it."""
+    """Plan one model on one task at one length, as a table asks for it."""
 
     def __init__(
         self, pretrained: PretrainedPlanner, table: Table, task: str, model: str, seq_len: int

@@ -22,7 +22,7 @@ PartName = SplitName | Literal["files"]
 
 
 class TaskPlanner:
-    """Plans the jobs that prepare a task.
+    """Plan the jobs that prepare a task.
 
     The files under `files`, `train`, `dev` and `test` each form a part with jobs of its own, so
     that a new test file retrains nothing.

@@ -19,7 +19,7 @@ from encoderlab.text.examples import Example
 
 
 class Audit(NamedJob):
-    """Puts a task's splits under results/data, and accounts for every row."""
+    """Put a task's splits under results/data, and account for every row."""
 
     RULE = "audit"
     AREA = "results/data"
@@ -65,7 +65,7 @@ class Audit(NamedJob):
 
 
 class Check(Job):
-    """Refuses unusable gold, and notes what weakens a task's numbers. Training waits for it."""
+    """Refuse unusable gold, and note what weakens a task's numbers. Training waits for it."""
 
     RULE = "check"
     AREA = "results/work/checks"
@@ -97,7 +97,7 @@ class Check(Job):
 
 
 class MeasureTokens(Job):
-    """Runs a model's tokenizer over the splits that a table reads."""
+    """Run a model's tokenizer over the splits that a table reads."""
 
     RULE = "measure"
     AREA = "results/work/readings"

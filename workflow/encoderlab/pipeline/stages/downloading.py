@@ -23,7 +23,7 @@ class Receipt(Record):
 
 
 class Fetch(Job):
-    """Puts one pinned file into data/raw."""
+    """Put one pinned file into data/raw."""
 
     RULE = "fetch"
     AREA = "results/work/sources"
@@ -47,7 +47,7 @@ class Fetch(Job):
 
 
 class FetchSplit(Job):
-    """Saves one split of a labelled Hub data set."""
+    """Save one split of a labelled Hub data set."""
 
     RULE = "fetch_split"
     AREA = "results/work/datasets"
@@ -65,7 +65,7 @@ class FetchSplit(Job):
 
 
 class FetchCorpus(Job):
-    """Copies the text of a Hub data set to disk."""
+    """Copy the text of a Hub data set to disk."""
 
     RULE = "fetch_corpus"
     AREA = "results/work/corpora"
@@ -93,7 +93,7 @@ class FetchCorpus(Job):
 
 
 class FetchEncoder(Job):
-    """Downloads a Hub model and records its commit, so that its name keeps its meaning."""
+    """Download a Hub model and record its commit, so that its name keeps its meaning."""
 
     RULE = "fetch_encoder"
     AREA = "results/work/encoders"
@@ -121,7 +121,7 @@ class FetchEncoder(Job):
 
 
 class Refetch(Job):
-    """Downloads again what was deleted, and leaves the record of what was pinned as it is."""
+    """Download again what was deleted, and leave the record of what was pinned as it is."""
 
     RULE = "refetch"
     AREA = "results/work/refetched"
@@ -164,7 +164,7 @@ def pinned(checkpoint: Checkpoint) -> Checkpoint:
 
 
 class InputFile(Record):
-    """A user's file with its checksum at planning, or a download."""
+    """An input file is a download, or a user's file with its checksum at planning."""
 
     name: str
     path: Annotated[Path, UNKEYED]

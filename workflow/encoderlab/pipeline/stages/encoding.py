@@ -24,7 +24,7 @@ class FeatureSummary(Record):
 
 
 class Encode(Job):
-    """Encodes a split. The features and their index are side files, which `prune` may delete."""
+    """Encode a split. The features and their index are side files, which `prune` may delete."""
 
     RULE = "encode"
     AREA = "results/work/features"

@@ -110,7 +110,7 @@ class Label(Job, labelling.LabellingSettings):
 
 
 class Split(Job):
-    """Divides examples among the splits of `sizes`. The other splits' files stay empty."""
+    """Divide examples among the splits of `sizes`. The other splits' files stay empty."""
 
     RULE = "split"
     AREA = "results/work/splits"

@@ -87,7 +87,7 @@ class TrainTokenizer(ReadsCheckpoint):
 
 
 class Pack(ReadsCheckpoint):
-    """Turns a corpus into token ids, which are a side file."""
+    """Turn a corpus into token ids, which are a side file."""
 
     RULE = "pack"
     AREA = "results/work/packed"
@@ -213,7 +213,7 @@ class Pretrain(ReadsCheckpoint):
 
 
 class Publish(NamedJob):
-    """Puts what was pretrained under its plain name, for use without this pipeline."""
+    """Put what was pretrained under its plain name, for use without this pipeline."""
 
     source: Path  # the folder of the job that made it
 

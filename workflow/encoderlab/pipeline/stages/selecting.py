@@ -21,7 +21,7 @@ from encoderlab.text.preparation import Preparation
 
 
 class GridJob(Job):
-    """A job over the trials of one model, for each learning rate and seed."""
+    """Such a job works on one model's trials, of all learning rates and seeds."""
 
     trials: list[Annotated[Train | Fit, Field(union_mode="left_to_right")]]
 
@@ -39,7 +39,7 @@ def _rate(trial: Train | Fit) -> float | None:
 
 
 class Retrain(GridJob):
-    """Trains a winner again that was pruned as a loser, so that selecting never trains."""
+    """Train a winner again that was pruned as a loser, so that selecting never trains."""
 
     RULE = "retrain"
     AREA = "results/work/retrained"
@@ -71,7 +71,7 @@ class Retrain(GridJob):
 
 
 class Select(GridJob):
-    """Puts the chosen trials' models into the run's folder, which a table's CSV names."""
+    """Put the chosen trials' models into the run's folder, which a table's CSV names."""
 
     RULE = "select"
     AREA = results.RUNS

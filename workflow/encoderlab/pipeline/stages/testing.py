@@ -15,7 +15,7 @@ from encoderlab.text.examples import Example, SavedPrediction
 
 
 class Evaluate(Job):
-    """Tests one seed of a run. Its VERSION is part of the run's key."""
+    """Test one seed of a run. Its VERSION is part of the run's key."""
 
     RULE = "test"
     AREA = RUNS

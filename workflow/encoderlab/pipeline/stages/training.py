@@ -21,7 +21,7 @@ from encoderlab.text.examples import Example, SavedPrediction
 
 
 class Trial(Job, TrialSettings):
-    """Saves its model as side files in `model/`, which `prune` deletes if the trial loses."""
+    """A trial saves its model as side files in `model/`, which `prune` deletes if the trial loses."""
 
     model_config = TrialSettings.model_config
 
@@ -48,7 +48,7 @@ class Trial(Job, TrialSettings):
 
 
 class Fit(Trial):
-    """Fits a method that has no recipe, such as the baseline."""
+    """Fit a method that has no recipe, such as the baseline."""
 
     RULE = "memorise"
     AREA = "results/work/baselines"
@@ -74,7 +74,7 @@ class Fit(Trial):
 
 
 class Train(Trial, ReadsCheckpoint, NetworkSettings):
-    """Trains a neural network, and resumes from its checkpoint after an interruption."""
+    """Train a neural network, and resume from its checkpoint after an interruption."""
 
     RULE = "train"
     AREA = "results/work/trials"
