@@ -280,7 +280,7 @@ class PretrainBase(PretrainSmall):
 
 
 class MoreReviews(Grid):
-    """This workload runs every stage with a small encoder, against itself on a tenth of the data."""
+    """This workload runs every stage with a small encoder, and is timed against a tenth of it."""
 
     name, recipe = "ten-times-the-reviews", {"epochs": 1, "batch_size": 64}
     models = {"baseline": {}, "small": {"encoder": "sample-tiny", "frozen": True, "output": "crf"}}

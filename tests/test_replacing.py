@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from encoderlab.pipeline import job_store
+from encoderlab.pipeline.invocation.backlog import Backlog
+from encoderlab.pipeline.invocation.replaced_results import REPLACED, ReplacedResults, record_code
 from encoderlab.pipeline.planning import corrections
-from encoderlab.pipeline.session.backlog import Backlog
-from encoderlab.pipeline.session.replaced_results import REPLACED, ReplacedResults, record_code
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.preparing import Split
@@ -69,7 +69,8 @@ def built(project):
         for pattern in job.patterns():
             project.write(pattern.format(key=job.wildcard), "")
         if isinstance(job, Train | Fit):
-            project.write(job.folder / "model/model.json", "")
+            for name in ("model.json", "weights.safetensors"):
+                project.write(job.folder / "model" / name, "")
     for view in planned:
         project.write(view.stamp, view.key + "\n")
     return project
