@@ -54,7 +54,7 @@ check-gpu:
 bench: .venv/installed .venv-flair/installed .venv-trainer/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)
 
-# About six minutes on two cores, and no network.
+# About five minutes on two cores, and no network.
 bench-fast-paths: .venv/installed
 	$(BIN)/python benchmarks/fast_paths.py $(ARGS)
 

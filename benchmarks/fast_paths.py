@@ -47,10 +47,6 @@ def nothing(*_: Any) -> Any:
     return nullcontext()
 
 
-def add_every_embedding(vectors: Any, ids: Any, table: Any) -> Any:
-    return vectors + (functional.embedding(ids, table) * (ids > 0)[..., None]).to(vectors.dtype)
-
-
 # For each path, a name under encoderlab.nn and the plain code that replaces it.
 PLAIN: dict[str, tuple[str, Any]] = {
     "dropout": ("fast_cpu.kernels.dropout", functional.dropout),
@@ -58,7 +54,6 @@ PLAIN: dict[str, tuple[str, Any]] = {
     "packed-weights": ("fast_cpu.kernels.inference", nothing),
     "threads": ("fast_cpu.threads.side_by_side", lambda _, work, items: map(work, items)),
     "crf-loss": ("crf.fast_cpu", argparse.Namespace(enabled=lambda: False)),
-    "sparse-positions": ("fast_cpu.kernels.add_embeddings", add_every_embedding),
     "allocator": ("fast_cpu.memory._GLIBC", None),
     "embedding-rows": ("encoders.embedding_rows.only", nothing),
 }
@@ -146,7 +141,7 @@ import encoderlab.methods.network_training, encoderlab.nn.encoders.transformer
 
 
 WORKS = {
-    "head": (head, ["dropout", "crf-loss", "sparse-positions", "allocator", "all"]),
+    "head": (head, ["dropout", "crf-loss", "allocator", "all"]),
     "pretrain": (pretrain, ["dropout", "attention", "all"]),
     "predict": (predict, ["packed-weights", "threads", "all"]),
     "tune": (tune, ["embedding-rows"]),

@@ -120,7 +120,7 @@ def test_with_the_switch_off_torch_computes_everything_in_one_thread(monkeypatch
 
 def test_a_tagger_trains_with_the_switch_off_and_uses_no_fast_path(project, frozen, monkeypatch):
     monkeypatch.setenv(fast_cpu.SWITCH, "0")
-    for name in ("kernels.Replacing", "kernels.add_embeddings", "crf_loss.CRFLoss.apply"):
+    for name in ("kernels.Replacing", "crf_loss.CRFLoss.apply"):
         monkeypatch.setattr(f"encoderlab.nn.fast_cpu.{name}", None)
     monkeypatch.setattr(torch, "set_flush_denormal", None)
     [job] = project.study(frozen | {"output": "crf"}, {"epochs": 2, "precision": "auto"}).trials()

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.encoders import embedding_rows
-from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.windowing import Window, WindowedText, sizes, windows_of
 
 if TYPE_CHECKING:
@@ -76,8 +75,6 @@ class _PositionInToken(nn.Module):
         """Add an embedding of its position to each unit but a token's first."""
         places = [np.arange(len(w.anchors)) - w.anchors.searchsorted(w.anchors) for w in windows]
         ids = self._device.send_padded([own.clip(max=PLACES_IN_TOKEN - 1) for own in places])
-        if self._device.uses_fast_cpu:  # on MPS, its empty index would give garbage
-            return kernels.add_embeddings(vectors, ids, self.weight)
         embeddings = nn.functional.embedding(ids, self.weight) * (ids > 0)[..., None]
         return vectors + embeddings.to(vectors.dtype)
 

@@ -95,13 +95,6 @@ def inference(device: Device) -> AbstractContextManager[Any]:
     return Replacing({functional.linear: linear})
 
 
-def add_embeddings(vectors: Tensor, ids: Tensor, table: Tensor) -> Tensor:
-    """Add each id's embedding to its vector, skipping the many whose id is 0."""
-    chosen = ids.flatten().nonzero()[:, 0]
-    rows = functional.embedding(ids.flatten()[chosen], table).to(vectors.dtype)
-    return vectors.flatten(0, 1).index_add(0, chosen, rows).view(vectors.shape)
-
-
 def flush_denormals() -> None:
     """Round denormal floats to zero. A saturated LSTM's tiny gradients slow some CPUs greatly."""
     if fast_cpu.enabled():
