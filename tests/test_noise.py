@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from encoderlab import kinds
-from encoderlab.scoring import significance
+from encoderlab.scoring import bootstrap, paired_test
 from encoderlab.scoring.metrics import SetMeasure
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.spans import Span
@@ -35,7 +35,7 @@ def true_f1(seed_noise):
 def test_intervals_cover_the_truth_about_95_times_in_100(seeds, seed_noise):
     random, covered = np.random.default_rng(0), 0
     for _ in range(TRIALS):
-        [estimate] = significance.estimates(list(systems(random, 1, seeds, seed_noise)), 400)
+        [estimate] = bootstrap.estimates(list(systems(random, 1, seeds, seed_noise)), 400)
         low, high = estimate.interval()
         covered += low <= true_f1(seed_noise) <= high
     assert 0.92 < covered / TRIALS < 0.98
@@ -45,10 +45,8 @@ def test_intervals_cover_the_truth_about_95_times_in_100(seeds, seed_noise):
 def test_equal_systems_are_told_apart_about_5_times_in_100(count, seeds, seed_noise):
     random, marked = np.random.default_rng(0), 0
     for _ in range(TRIALS):
-        rivals = significance.estimates(list(systems(random, count, seeds, seed_noise)), 400)
-        marked += any(
-            p is not None and p < significance.LEVEL for p in significance.p_values(rivals)
-        )
+        rivals = bootstrap.estimates(list(systems(random, count, seeds, seed_noise)), 400)
+        marked += any(p is not None and p < bootstrap.LEVEL for p in paired_test.p_values(rivals))
     assert 0.02 < marked / TRIALS < 0.08
 
 
@@ -70,7 +68,7 @@ def test_macro_f1s_interval_covers_the_truth_for_classes_of_any_size(shares, siz
     random, covered = np.random.default_rng(0), 0
     truth = 100 * (0.7 + 0.3 / len(shares))
     for _ in range(300):
-        [estimate] = significance.estimates([[labelled(random, shares, 0.7, size)]], 200)
+        [estimate] = bootstrap.estimates([[labelled(random, shares, 0.7, size)]], 200)
         low, high = estimate.interval()
         assert low <= estimate.value <= high
         covered += low <= truth <= high
@@ -83,13 +81,13 @@ def right_on(hits, size, formula="recall"):
 
 @pytest.mark.parametrize("hits", [0, 29, 30])
 def test_a_score_near_either_end_has_wilsons_interval(hits):
-    [estimate] = significance.estimates([[right_on(hits, 30)]])
+    [estimate] = bootstrap.estimates([[right_on(hits, 30)]])
     low, high = (100 * end for end in stats.binomtest(hits, 30).proportion_ci(method="wilson"))
     assert estimate.interval() == pytest.approx((low, high), abs=1)
 
 
 def test_a_perfect_macro_f1_is_not_certain():
-    low, high = significance.estimates([[right_on(30, 30, "macro")]])[0].interval()
+    low, high = bootstrap.estimates([[right_on(30, 30, "macro")]])[0].interval()
     assert (85 < low < 95, high) == (True, 100)
 
 
@@ -98,7 +96,7 @@ def test_a_perfect_macro_f1_is_not_certain():
 @pytest.mark.parametrize(("size", "lead"), [(1, 1), (4, 4), (5, 5), (6, 6), (200, 4)])
 def test_a_lead_of_a_few_examples_has_the_sign_tests_p_value(formula, seeds, size, lead):
     rivals = [[right_on(size, size, formula)] * seeds, [right_on(size - lead, size, formula)]]
-    assert significance.p_values(significance.estimates(rivals, 200))[1] == pytest.approx(
+    assert paired_test.p_values(bootstrap.estimates(rivals, 200))[1] == pytest.approx(
         2 / 2**lead, abs=1e-4
     )
 
@@ -107,13 +105,13 @@ def test_many_differing_examples_have_about_mcnemars_p_value():
     first, second = (
         SetMeasure("recall", [a] * 20 + [b] * 9) for a, b in [(HIT, MISS), (MISS, HIT)]
     )
-    p_value = significance.p_values(significance.estimates([[first], [second]]))[1]
+    p_value = paired_test.p_values(bootstrap.estimates([[first], [second]]))[1]
     assert p_value == pytest.approx(stats.binomtest(9, 29).pvalue, abs=0.015)
 
 
 def test_a_real_lead_is_found_and_a_copy_is_not_behind():
     best, worse = systems(np.random.default_rng(0), 2, 1, 0, size=2000, lead=0.3)
-    none, behind, same = significance.p_values(significance.estimates([best, worse, best]))
+    none, behind, same = paired_test.p_values(bootstrap.estimates([best, worse, best]))
     assert (none, behind < 0.001, same) == (None, True, pytest.approx(1))
 
 
@@ -130,13 +128,13 @@ def test_the_interval_agrees_with_scipys_bootstrap(formula):
         method="percentile",
         rng=0,
     )
-    [ours] = significance.estimates([[SetMeasure(formula, items)]])
+    [ours] = bootstrap.estimates([[SetMeasure(formula, items)]])
     assert ours.interval() == pytest.approx(tuple(theirs.confidence_interval), abs=1)
 
 
 @pytest.mark.parametrize(("count", "critical"), [(2, 2.772), (3, 3.314), (8, 4.286)])
 def test_the_correction_agrees_with_the_printed_table_of_tukeys_range(count, critical):
-    assert significance._range_tail(critical / 2**0.5, count) == pytest.approx(0.05, abs=1e-4)
+    assert paired_test._range_tail(critical / 2**0.5, count) == pytest.approx(0.05, abs=1e-4)
 
 
 def test_seen_and_unseen_spans_go_by_their_own_strings():

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from encoderlab.report import cells, markdown
 from encoderlab.report.layout import Cell, Grid, ranks
 from encoderlab.report.spec import PublishedFigure
-from encoderlab.scoring.significance import Estimate
+from encoderlab.scoring.bootstrap import Estimate
 from support import require
 
 HOSTILE = r"[a]_b 5% & #1 x^2 ~ \input{/etc} $<i>|*c*"
@@ -29,8 +29,8 @@ def scored(project, monkeypatch):
     def write(values, published=None, **table):
         names, rest = ["m", "n", HOSTILE], iter(values)
 
-        def scripted(graded):
-            seeds = next(rest) + np.array(graded.seeds, float)
+        def scripted(run):
+            seeds = next(rest) + np.array(run.seeds, float)
             estimate = Estimate(seeds, seeds[:, None] + np.linspace(-1, 1, 41))
             return dict.fromkeys(["f1", "precision", "recall"], estimate)
 

@@ -10,7 +10,7 @@ from tabulate import tabulate
 from encoderlab.grading.gold import Gold
 from encoderlab.grading.predictions import PredictionFile
 from encoderlab.io.decoding import DataFile
-from encoderlab.scoring import significance
+from encoderlab.scoring import bootstrap, paired_test
 
 
 def grade(
@@ -22,16 +22,16 @@ def grade(
 ) -> list[dict[str, Any]]:
     """A row for each file and metric. Several files are tested against the best of them."""
     training = list(train.examples.values()) if train else []
-    rivals: defaultdict[str, list[significance.Estimate]] = defaultdict(list)
+    rivals: defaultdict[str, list[bootstrap.Estimate]] = defaultdict(list)
     for file in predictions:
         examples, answers = zip(
             *PredictionFile(gold, file, column, key, train).pairs(), strict=True
         )
         measures = gold.kind.measures(examples, answers, training)
-        estimates = significance.estimates([[measure] for measure in measures.values()])
+        estimates = bootstrap.estimates([[measure] for measure in measures.values()])
         for metric, estimate in zip(measures, estimates, strict=True):
             rivals[metric].append(estimate)
-    p_values = {metric: significance.p_values(estimates) for metric, estimates in rivals.items()}
+    p_values = {metric: paired_test.p_values(estimates) for metric, estimates in rivals.items()}
     return [
         {"file": str(file), "metric": metric, "value": estimates[at].value}
         | dict(zip(["ci_low", "ci_high"], estimates[at].interval(), strict=True))

@@ -18,7 +18,7 @@ from encoderlab.pipeline.session.last_config import TableConfig
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
-from encoderlab.scoring.counts import selecting
+from encoderlab.scoring.metrics import selecting
 from encoderlab.scoring.outcomes import mean_dev
 
 _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]

@@ -11,8 +11,7 @@ from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.rows import Reason, Row
 from encoderlab.models.base import Baseline
-from encoderlab.scoring.counts import Counts, Scores
-from encoderlab.scoring.metrics import Measure
+from encoderlab.scoring.metrics import Counts, Measure, Scores
 from encoderlab.text.examples import Answer, Example
 
 if TYPE_CHECKING:

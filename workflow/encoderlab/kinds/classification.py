@@ -11,8 +11,7 @@ from encoderlab.data.rows import Reason, Row
 from encoderlab.data.spelling import normalise_label
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import Baseline
-from encoderlab.scoring.counts import Counts
-from encoderlab.scoring.metrics import Measure, SetMeasure, counts_by, item_sets
+from encoderlab.scoring.metrics import Counts, Measure, SetMeasure, counts_by, item_sets
 from encoderlab.text.examples import Answer, Example
 
 if TYPE_CHECKING:

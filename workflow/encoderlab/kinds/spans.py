@@ -14,8 +14,7 @@ from encoderlab.data.rows import Reason, Row
 from encoderlab.kinds.base import Kind, Misfit
 from encoderlab.models.base import Baseline
 from encoderlab.models.lookup import LookupTagger
-from encoderlab.scoring.counts import Counts
-from encoderlab.scoring.metrics import Items, Measure, SetMeasure, counts_by, item_sets
+from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, counts_by, item_sets
 from encoderlab.text import bio
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.mentions import MentionFinder, find_targets

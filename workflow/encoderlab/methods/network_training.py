@@ -31,7 +31,7 @@ from encoderlab.nn.network import Network
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.nn.training.resuming import ResumeFile
 from encoderlab.nn.windowing import Floats, WindowedText, frequent, windows_of
-from encoderlab.scoring.counts import Scores
+from encoderlab.scoring.metrics import Scores
 from encoderlab.scoring.outcomes import Outcome
 from encoderlab.text import units
 from encoderlab.text.examples import Example, Prediction, SavedPrediction, chunks

@@ -1,1 +1,1 @@
-"""Tables as CSV, LaTeX and Markdown, with their captions, plots and HTML pages."""
+"""These modules write tables as CSV, LaTeX and Markdown, with captions, plots and HTML pages."""

@@ -1,18 +1,16 @@
-"""A task's audit as a page."""
+"""Render a task's audit as an HTML page."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from encoderlab import files, kinds
-from encoderlab.data.audit import SHOWN, AuditReport
+from encoderlab.data.audit import AuditReport
 from encoderlab.data.findings import MANY, TokenStatistics, is_notable
 from encoderlab.data.rows import Dropped
 from encoderlab.progress import say
 from encoderlab.report import html, token_statistics
 from encoderlab.report.spec import ModelInput
-
-LABELS_SHOWN = 200
 
 
 def write_page(
@@ -21,21 +19,18 @@ def write_page(
     """Show the audit in `folder` as a page, with what each model's tokenizer makes of the texts."""
     audit = AuditReport.read(folder / "audit.json")
     warnings = [line for reader, measured in found for line in _findings(reader, measured)]
-    dropped = defaultdict(list)
-    for row in Dropped.read_all(folder / "dropped.jsonl"):
-        dropped[row.reason].append(row)
     totals = sum((Counter(split.labels) for split in audit.splits.values()), Counter[str]())
     page = html.render(
         "audit.html",
         name=name,
         token_level=kinds.get(kind).token_level,
         audit=audit,
-        findings=[*(line[0].upper() + line[1:] for line in audit.findings), *warnings],
-        labels=[label for label, _ in totals.most_common(LABELS_SHOWN)],
+        warnings=warnings,
+        labels=[label for label, _ in totals.most_common(html.LABELS_SHOWN)],
         readings=found,
         quantiles=token_statistics.quantiles,
         most=token_statistics.MOST_EXAMPLES,
-        dropped={reason: rows[:SHOWN] for reason, rows in sorted(dropped.items())},
+        dropped=Dropped.read_all(folder / "dropped.jsonl"),
     )
     files.write_lines(folder / "audit.html", [page])
     for line in warnings:

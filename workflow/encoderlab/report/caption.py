@@ -1,21 +1,24 @@
-"""A caption that says what was run. The user's own words come first and replace none of it."""
+"""A caption says what was run. The user's own words come first and replace none of it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from encoderlab.report.cells import split_sizes
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec, TaskColumn
 from encoderlab.text.wording import counted
 
+_MARKS = (
+    "Best in bold, second underlined; ↓ is below the best in a paired test (p < 0.05, with "
+    "Tukey's correction)"
+)
+
 
 def caption(
-    spec: TableSpec, tasks: list[str], seq_len: int, graded: list[ScoredRun], sliced: bool
+    spec: TableSpec, tasks: list[str], seq_len: int, runs: list[ScoredRun], sliced: bool
 ) -> str:
-    """Describe a grid of these tasks at one length. `graded` are its runs that did not fail."""
-    runs = [one.run for one in graded]
+    """Describe a grid of these tasks at one length. `runs` are its runs that did not fail."""
     columns = [task for task in spec.tasks if task.name in tasks]
-    models = list({run.model: run for run in runs}.values())
+    models = list({run.entry.model: run.entry for run in runs}.values())
     seeds = len(spec.table.seeds)
     kinds = [spec.kind_of(task) for task in tasks]
     scores = _shared((kind.scores_title for kind in kinds), "Scores")
@@ -30,15 +33,16 @@ def caption(
         *dict.fromkeys(task.note for task in columns),
         *dict.fromkeys(kind.caption_note for kind in kinds),
         _sources(models),
-        *_conventions(graded),
+        *_conventions(runs),
         *_recipes(models),
         counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
         f"CI: the 95% interval of {metric} over examples"
         + (", widened by the spread over seeds" if seeds > 1 else ", for this seed"),
-        "Seen and unseen: F1 on spans whose text is and is not a span in training" * sliced,
-        _cost(graded) if spec.table.cost and graded else None,
-        "Best in bold, second underlined; ↓ is below the best in a paired test (p < 0.05, with "
-        "Tukey's correction)" * (len(models) > 1),
+        "Seen and unseen: F1 on spans whose text is and is not a span in training"
+        if sliced
+        else "",
+        _cost(runs) if spec.table.cost and runs else None,
+        _MARKS if len(models) > 1 else None,
         *(spec.studies if published else []),
         "† marks those that the study quotes" if any(f.quoted for f in published) else None,
     ]
@@ -57,13 +61,14 @@ def _shared(words: Iterable[str], otherwise: str) -> str:
 
 
 def _paragraph(sentences: list[str | None]) -> str:
-    return " ".join(_sentence(text) for text in sentences if text and text.strip())
+    texts = (" ".join(text.split()) for text in sentences if text and text.strip())
+    return " ".join(text if text[-1] in ".!?。！？" else text + "." for text in texts)
 
 
 def _sized(task: TaskColumn) -> str:
     if not all(path.is_file() for path in task.splits.values()):
         return task.title
-    sizes = " / ".join(f"{size:,}" for size in split_sizes(task).values())
+    sizes = " / ".join(f"{size:,}" for size in task.sizes().values())
     return f"{task.title} ({sizes} {' / '.join(task.splits)})"
 
 
@@ -74,19 +79,18 @@ def _sources(models: list[RunEntry]) -> str:
     return "; ".join(f"{titles}: {source}" for source, titles in users.items())
 
 
-def _conventions(graded: list[ScoredRun]) -> Iterator[str]:
+def _conventions(runs: list[ScoredRun]) -> Iterator[str]:
     """Say how the encoders that are no plain BERTs read a text."""
     facts = []
-    for one in graded:
-        conventions = one.conventions
+    for run in runs:
+        conventions = run.conventions
         if conventions.decoder:
-            facts.append(("a decoder, which reads only leftwards", one.run))
+            facts.append(("a decoder, which reads only leftwards", run.entry))
         if sentence := conventions.sentence:
-            facts.append(
-                (f"its own sentence vector ({', '.join(sentence.pooling)} pooling)", one.run)
-            )
+            pooling = ", ".join(sentence.pooling)
+            facts.append((f"its own sentence vector ({pooling} pooling)", run.entry))
         if conventions.prompt:
-            facts.append((f'the prompt "{conventions.prompt}" before each text', one.run))
+            facts.append((f'the prompt "{conventions.prompt}" before each text', run.entry))
     return (f"{titles}: {fact}" for fact, titles in _titles_by(facts).items())
 
 
@@ -98,23 +102,18 @@ def _recipes(models: list[RunEntry]) -> Iterator[str]:
 
 
 def _titles_by(facts: Iterable[tuple[str | None, RunEntry]]) -> dict[str, str]:
-    """The models of which each fact holds. A title may have a comma of its own."""
+    """Return the titles of the models of which each fact holds. A title may have a comma."""
     titles: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
     for fact, run in facts:
         titles[fact][run.model] = run.title
     return {fact: " / ".join(own.values()) for fact, own in titles.items() if fact}
 
 
-def _cost(graded: list[ScoredRun]) -> str:
-    neural = [one for one in graded if one.run.recipe] or graded
-    users = _titles_by((own.hardware, one.run) for one in neural for own in one.trainings)
-    machines = [f"{titles}: " * (len(users) > 1) + hardware for hardware, titles in users.items()]
+def _cost(runs: list[ScoredRun]) -> str:
+    neural = [run for run in runs if run.entry.recipe] or runs
+    users = _titles_by((own.hardware, run.entry) for run in neural for own in run.trainings)
+    machines = [f"{titles}: {name}" if len(users) > 1 else name for name, titles in users.items()]
     return (
         "Minutes: training one seed at the chosen rate, without any pretraining or a frozen "
         f"encoder's one pass over the text ({'; '.join(machines)})"
     )
-
-
-def _sentence(text: str) -> str:
-    text = " ".join(text.split())
-    return text if text[-1] in ".!?。！？" else text + "."

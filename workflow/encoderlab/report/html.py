@@ -1,5 +1,6 @@
 """Render self-contained HTML pages. Every value is escaped, and no script may run."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from encoderlab.text.spans import Span
 
-CHARACTERS_SHOWN = 400
+CHARACTERS_SHOWN, LABELS_SHOWN = 400, 200
 
 
 class Piece(NamedTuple):
@@ -39,6 +40,7 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.globals["pieces"] = pieces
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.filters["count"] = "{:,}".format
     environment.filters["share"] = lambda part, whole: f"{part / whole:.1%}" if whole else "–"
     return environment.get_template(template).render(values)

@@ -1,22 +1,17 @@
-"""From cells to grids as the studies print them, in no markup yet."""
+"""Arrange a table's scores in grids, as the studies print them, without any markup."""
 
-from collections.abc import Iterator
-from itertools import groupby
-from typing import Any, Literal, NamedTuple
-
-import pandas as pd
+from collections.abc import Iterator, Sequence
+from itertools import groupby, product
+from typing import Literal, NamedTuple
 
 from encoderlab.data.findings import Finding
-from encoderlab.kinds.base import Kind
 from encoderlab.report.caption import caption, sizes_caption
 from encoderlab.report.cautions import titled
-from encoderlab.report.cells import printed
+from encoderlab.report.cells import Score
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec
-from encoderlab.scoring.significance import LEVEL
+from encoderlab.scoring.bootstrap import LEVEL
 
-SLICE_TITLES = {"seen_f1": "Seen", "unseen_f1": "Unseen"}
-INTERVAL = "95% CI"
 ABSENT, FAILED = "–", "failed"
 
 Rank = Literal["best", "second"] | None
@@ -35,7 +30,7 @@ class Grid(NamedTuple):
     stubs: list[str]  # headings of the columns of names
     columns: list[tuple[str, str]]  # the group and heading of each column of figures
     rows: list[tuple[list[str], list[Cell]]]
-    findings: tuple[Finding, ...] = ()
+    findings: Sequence[Finding] = ()
 
     def full_caption(self, ascii_quotes: bool = False) -> str:
         """Return the caption, followed by what weakens this grid's numbers."""
@@ -44,86 +39,72 @@ class Grid(NamedTuple):
 
     @property
     def groups(self) -> list[tuple[str, int]]:
-        """With the number of columns under each."""
+        """Return each group of columns with the number of columns in it."""
         return [(name, len(list(run))) for name, run in groupby(name for name, _ in self.columns)]
 
 
+_Body = tuple[list[str], list[tuple[str, str]], list[tuple[list[str], list[Cell]]]]  # as in Grid
+_Metrics = dict[str, list[Score]]  # each model's score by metric; the first metric selects
+_Series = list[tuple[str, list[Cell]]]  # headings, each with one cell for each model
+
+
 def grids(
-    spec: TableSpec, cells: pd.DataFrame, runs: list[ScoredRun], findings: list[Finding]
+    spec: TableSpec, scores: list[Score], runs: list[ScoredRun], findings: list[Finding]
 ) -> Iterator[Grid]:
-    """Models down: a grid for each task and length. Models across: one for each length."""
+    """Yield a grid for each length, and for each task too unless the models stand across."""
     across, table = spec.table.layout == "models-across", spec.table
-    for tasks in [table.tasks] if across else [[task] for task in table.tasks]:
-        for seq_len in table.seq_lens:
-            part = cells[cells["task"].isin(tasks) & (cells["seq_len"] == seq_len)]
-            label = [spec.name]
-            label += tasks if len(tasks) < len(table.tasks) else []
-            label += [f"len{seq_len}"] if len(table.seq_lens) > 1 else []
-            arrange = _across if across else _down
-            sliced = any(_slices(part[part["task"] == task]) for task in tasks)
-            own = [one for one in runs if one.run.task in tasks and one.run.seq_len == seq_len]
-            found = [f for f in findings if f.task in tasks and f.seq_len in (None, seq_len)]
-            yield Grid(
-                "-".join(label),
-                caption(spec, tasks, seq_len, own, sliced),
-                *arrange(spec, part),
-                tuple(titled(spec, found) if across else found),
-            )
-
-
-def sizes_grid(spec: TableSpec, sizes: pd.DataFrame) -> Grid:
-    counts = sizes.drop(columns="task")
-    rows = [
-        ([task.title], [Cell(f"{size:,}") for size in row])
-        for task, row in zip(spec.tasks, counts.to_numpy().tolist(), strict=True)
-    ]
-    columns = [("", split.capitalize()) for split in counts.columns]
-    return Grid(spec.name, sizes_caption(spec), ["Data set"], columns, rows)
+    if table.layout == "sizes":
+        rows = [([t.title], [Cell(f"{size:,}") for size in t.sizes().values()]) for t in spec.tasks]
+        columns = [("", split.capitalize()) for split in spec.tasks[0].splits]
+        yield Grid(spec.name, sizes_caption(spec), ["Data set"], columns, rows)
+        return
+    task_groups = [table.tasks] if across else [[task] for task in table.tasks]
+    for tasks, seq_len in product(task_groups, table.seq_lens):
+        part = [score for score in scores if score.task in tasks and score.seq_len == seq_len]
+        label = [spec.name]
+        label += tasks if len(tasks) < len(table.tasks) else []
+        label += [f"len{seq_len}"] if len(table.seq_lens) > 1 else []
+        sliced = any(_slices(_by_metric(part, task)) for task in tasks)
+        own = [run for run in runs if run.entry.task in tasks and run.entry.seq_len == seq_len]
+        found = [f for f in findings if f.task in tasks and f.seq_len in (None, seq_len)]
+        body = _across(spec, part) if across else _down(spec, part)
+        cautions = titled(spec, found) if across else found
+        yield Grid("-".join(label), caption(spec, tasks, seq_len, own, sliced), *body, cautions)
 
 
 def ranks(values: list[str], lower_is_better: bool = False) -> list[Rank]:
-    """Decided on the printed digits, so equal figures get equal marks."""
-    order = (
-        sorted({float(value) for value in values}, reverse=not lower_is_better)
-        if len(values) > 1
-        else []
-    )
+    """Mark the best and second values. The printed digits decide, so equal figures tie."""
+    order = sorted(set(map(float, values)), reverse=not lower_is_better)
     marks: dict[float, Rank] = dict(zip(order, ("best", "second"), strict=False))
-    return [marks.get(float(value)) for value in values]
+    return [marks.get(float(value)) if len(values) > 1 else None for value in values]
 
 
-_Body = tuple[list[str], list[tuple[str, str]], list[tuple[list[str], list[Cell]]]]
-
-
-def _down(spec: TableSpec, cells: pd.DataFrame) -> _Body:
-    kind = spec.kind_of(cells["task"].iloc[0])
-    titles = kind.metrics
-    ours = [(title, _ours(cells, metric, kind)) for metric, title in titles.items()]
-    ours.insert(list(titles).index(_selecting(cells)) + 1, (INTERVAL, _intervals(cells)))
-    ours += _slices(cells) + _cost(cells)
-    groups = {"": ours}
-    if cells["published"].notna().any():
-        theirs = [(title, _published(cells, metric)) for metric, title in titles.items()]
-        groups = {"This run": ours, "Published": theirs}
+def _down(spec: TableSpec, scores: list[Score]) -> _Body:
+    kind, metrics = spec.kind_of(scores[0].task), _by_metric(scores, scores[0].task)
+    ours = []
+    for metric, title in kind.metrics.items():
+        ours += _series(metrics, metric, title, metric in kind.lower_is_better)
+    groups = {"": ours + _slices(metrics) + _cost(spec, metrics)}
+    if any(score.published is not None for score in scores):
+        theirs = [(title, _published(metrics[metric])) for metric, title in kind.metrics.items()]
+        groups = {"This run": groups[""], "Published": theirs}
     columns = [(group, title) for group, members in groups.items() for title, _ in members]
     figures = zip(*(column for members in groups.values() for _, column in members), strict=True)
     rows = [([title], list(row)) for title, row in zip(_titles(spec), figures, strict=True)]
     return ["Model"], columns, rows
 
 
-def _across(spec: TableSpec, cells: pd.DataFrame) -> _Body:
+def _across(spec: TableSpec, scores: list[Score]) -> _Body:
     rows = []
     for task in spec.tasks:
-        part = cells[cells["task"] == task.name]
-        kind = spec.kind_of(task.name)
-        titles = {name: kind.metrics[name] for name in kind.headline_metrics or kind.metrics}
-        for at, (metric, title) in enumerate(titles.items()):
-            rows.append((["" if at else task.title, title], _ours(part, metric, kind)))
-            if metric == _selecting(part):
-                rows.append((["", INTERVAL], _intervals(part)))
-            if any(figure.text != ABSENT for figure in _published(part, metric)):
-                rows.append((["", f"{title}, published"], _published(part, metric)))
-        rows += [(["", title], figures) for title, figures in _slices(part) + _cost(part)]
+        kind, metrics = spec.kind_of(task.name), _by_metric(scores, task.name)
+        series = []
+        for metric in kind.headline_metrics or kind.metrics:
+            series += _series(metrics, metric, kind.metrics[metric], metric in kind.lower_is_better)
+            if any(score.published is not None for score in metrics[metric]):
+                series.append((f"{kind.metrics[metric]}, published", _published(metrics[metric])))
+        for at, (title, figures) in enumerate(series + _slices(metrics) + _cost(spec, metrics)):
+            rows.append((["" if at else task.title, title], figures))
     return ["Task", "Metric"], [("", title) for title in _titles(spec)], rows
 
 
@@ -131,53 +112,43 @@ def _titles(spec: TableSpec) -> list[str]:
     return list({run.model: run.title for run in spec.runs}.values())
 
 
-def _ours(cells: pd.DataFrame, metric: str, kind: Kind | None = None) -> list[Cell]:
-    rows = cells[cells["metric"] == metric]
-    scored = rows[rows["value"].notna()]
-    values = [printed(value) for value in scored["value"]]
-    marks = ranks(values, bool(kind and metric in kind.lower_is_better))
-    spreads = map(_optional, scored["std"])
-    figures = map(Cell, values, marks, spreads, scored["p_value"] < LEVEL)
-    return [Cell(FAILED) if pd.isna(value) else next(figures) for value in rows["value"]]
+def _by_metric(scores: list[Score], task: str) -> _Metrics:
+    own = [score for score in scores if score.task == task]
+    return {first.metric: [s for s in own if s.metric == first.metric] for first in own}
 
 
-def _selecting(cells: pd.DataFrame) -> str:
-    return str(cells["metric"].iloc[0])
+def _series(metrics: _Metrics, metric: str, title: str, lower_is_better: bool = False) -> _Series:
+    """Return each model's value of a metric, and then its interval if this metric selects."""
+    scores = metrics[metric]
+    marks = iter(ranks([f"{s.value:.2f}" for s in scores if not s.failure], lower_is_better))
+    series = [(title, [Cell(FAILED) if s.failure else _cell(s, next(marks)) for s in scores])]
+    if metric == next(iter(metrics)):
+        intervals = (ABSENT if s.failure else f"{s.ci_low:.1f}–{s.ci_high:.1f}" for s in scores)
+        series.append(("95% CI", list(map(Cell, intervals))))
+    return series
 
 
-def _intervals(cells: pd.DataFrame) -> list[Cell]:
-    rows = cells[cells["metric"] == _selecting(cells)]
-    ends = zip(rows["ci_low"], rows["ci_high"], strict=True)
-    return [Cell(ABSENT if pd.isna(low) else f"{low:.1f}–{high:.1f}") for low, high in ends]
+def _cell(score: Score, rank: Rank) -> Cell:
+    spread = None if score.std is None else f"{score.std:.2f}"
+    worse = score.p_value is not None and score.p_value < LEVEL
+    return Cell(f"{score.value:.2f}", rank, spread, worse)
 
 
-def _slices(cells: pd.DataFrame) -> list[tuple[str, list[Cell]]]:
-    """Only where there are both: one alone would repeat F1."""
-    if not set(SLICE_TITLES) <= set(cells["metric"]):
+def _slices(metrics: _Metrics) -> _Series:
+    """Return F1 on seen and unseen spans if there are both, since one alone would repeat F1."""
+    if not metrics.keys() >= {"seen_f1", "unseen_f1"}:
         return []
-    return [(title, _ours(cells, metric)) for metric, title in SLICE_TITLES.items()]
+    return _series(metrics, "seen_f1", "Seen") + _series(metrics, "unseen_f1", "Unseen")
 
 
-def _cost(cells: pd.DataFrame) -> list[tuple[str, list[Cell]]]:
-    if "minutes" not in cells:
-        return []
-    rows = cells[cells["metric"] == _selecting(cells)]
-    return [("Minutes", [Cell(_minutes(minutes)) for minutes in rows["minutes"]])]
+def _cost(spec: TableSpec, metrics: _Metrics) -> _Series:
+    minutes = [score.minutes for score in next(iter(metrics.values()))]
+    texts = (ABSENT if m is None else f"{m:.1f}" if m >= 0.1 else "<0.1" for m in minutes)
+    return [("Minutes", list(map(Cell, texts)))] if spec.table.cost else []
 
 
-def _minutes(minutes: float) -> str:
-    if pd.isna(minutes):
-        return ABSENT
-    return f"{minutes:.1f}" if minutes >= 0.1 else "<0.1"
-
-
-def _published(cells: pd.DataFrame, metric: str) -> list[Cell]:
-    rows = cells[cells["metric"] == metric]
+def _published(scores: list[Score]) -> list[Cell]:
     return [
-        Cell((_optional(value) or ABSENT) + "†" * bool(quoted))
-        for value, quoted in zip(rows["published"], rows["quoted"], strict=True)
+        Cell(ABSENT if s.published is None else f"{s.published:.2f}{'†' if s.quoted else ''}")
+        for s in scores
     ]
-
-
-def _optional(value: Any) -> str | None:
-    return None if pd.isna(value) else printed(value)

@@ -16,10 +16,8 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
     for at, grid in enumerate(grids):
         first = grid.columns[0][0]
         headings = [name if group == first else f"{group} {name}" for group, name in grid.columns]
-        rows = [[escape_markdown(heading) for heading in [*grid.stubs, *headings]]]
-        rows += [
-            [*map(escape_markdown, names), *map(_cell, figures)] for names, figures in grid.rows
-        ]
+        rows = [list(map(escape_markdown, [*grid.stubs, *headings]))]
+        rows += [[*map(escape_markdown, names), *map(_cell, cells)] for names, cells in grid.rows]
         # tabulate counts a wide character as one column, so a NUL stands in for the second.
         header, *body = ([_WIDE.sub("\\g<0>\0", cell) for cell in row] for row in rows)
         alignment = ["left"] * len(grid.stubs) + ["right"] * len(grid.columns)

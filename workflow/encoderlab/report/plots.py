@@ -1,21 +1,21 @@
-"""A table's figures, each as SVG for its report and as PDF for a paper."""
+"""Draw a table's plots, each as SVG for its report and as PDF for a paper."""
 
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
-import pandas as pd
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from encoderlab.report.cells import Score
 from encoderlab.report.scored_runs import ScoredRun
-from encoderlab.scoring.counts import selecting
+from encoderlab.scoring.metrics import selecting
 
 # Okabe and Ito's colours. With the markers, they stay apart in grey too.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -42,21 +42,15 @@ class Plot(NamedTuple):
     pdf: bytes
 
 
-def plots(runs: list[ScoredRun], cells: pd.DataFrame) -> list[Plot]:
-    """Of one task. A figure that would show a single value is left out."""
-    with _styled():
-        drawn = _Drawing(runs, cells).figures()
-        return [Plot(name, caption, *_saved(figure)) for name, caption, figure in drawn]
-
-
-@contextmanager
-def _styled() -> Iterator[None]:
+def plots(runs: list[ScoredRun], scores: list[Score]) -> list[Plot]:
+    """Draw the runs of one task. A plot that would show a single value is left out."""
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *[font for font in _CJK_FONTS if font in installed][:1], "sans-serif"]
     style: Any = _STYLE | {"font.family": fonts}
     with mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
+        drawn = _Drawing(runs, scores).figures()
+        return [Plot(name, caption, *_saved(figure)) for name, caption, figure in drawn]
 
 
 def _saved(figure: Figure) -> tuple[bytes, bytes]:
@@ -68,40 +62,32 @@ def _saved(figure: Figure) -> tuple[bytes, bytes]:
 
 
 class _Drawing:
-    def __init__(self, runs: list[ScoredRun], cells: pd.DataFrame) -> None:
-        self._runs, self._cells = runs, cells[cells["metric"] == cells["metric"].iloc[0]]
-        self._titles = {graded.run.model: _short(graded.run.title) for graded in runs}
-        gold = runs[0].gold
-        self._metric, unit = gold.kind.score_name, gold.kind.score_unit
-        self._score = f"{gold.shown.capitalize()} {self._metric}{unit}"
+    def __init__(self, runs: list[ScoredRun], scores: list[Score]) -> None:
+        own = [score for score in scores if score.task == runs[0].entry.task and not score.failure]
+        self._runs, self._rows = runs, [score for score in own if score.metric == own[0].metric]
+        self._titles = {run.entry.model: _short(run.entry.title) for run in runs}
+        self._metric, unit = runs[0].kind.score_name, runs[0].kind.score_unit
+        self._score = f"{runs[0].split.capitalize()} {self._metric}{unit}"
         self._dev_score = f"Dev {self._metric}{unit}"
 
     def figures(self) -> Iterator[tuple[str, str, Figure]]:
-        lengths = list(dict.fromkeys(graded.run.seq_len for graded in self._runs))
+        lengths = list(dict.fromkeys(run.entry.seq_len for run in self._runs))
         for length in lengths:
-            here = [graded for graded in self._runs if graded.run.seq_len == length]
+            here = [run for run in self._runs if run.entry.seq_len == length]
             name, at = f"len{length}", f"at length {length}"
             if len(here) > 1:
-                yield (
-                    f"scores-{name}",
-                    f"{self._metric} with its 95% interval, {at}.",
-                    self._scores(length),
-                )
-            if trained := [graded for graded in here if graded.selection.learning_rate]:
+                caption = f"{self._metric} with its 95% interval, {at}."
+                yield f"scores-{name}", caption, self._scores(length)
+            if trained := [run for run in here if run.selection.learning_rate]:
                 caption = f"Learning curves of each seed at the chosen rate, {at}."
                 yield f"curves-{name}", caption, self._curves(trained)
-            if any(len(graded.selection.rates) > 1 for graded in trained):
-                caption = (
-                    f"Dev {self._metric} against the learning rate, {at}. "
-                    "A rate that diverged is left out."
-                )
+            if any(len(run.selection.rates) > 1 for run in trained):
+                caption = f"Dev {self._metric} against the learning rate, {at}. "
+                caption += "A rate that diverged is left out."
                 yield f"rates-{name}", caption, self._rates(trained)
         if len(lengths) > 1:
-            yield (
-                "lengths",
-                f"{self._metric} against the length, with 95% intervals.",
-                self._lengths(),
-            )
+            caption = f"{self._metric} against the length, with 95% intervals."
+            yield "lengths", caption, self._lengths(lengths)
 
     def _look(self, model: str) -> dict[str, Any]:
         at = list(self._titles).index(model)
@@ -115,49 +101,55 @@ class _Drawing:
         return figure
 
     def _scores(self, length: int) -> Figure:
-        rows = self._cells[self._cells["seq_len"] == length]
+        rows = [row for row in self._rows if row.seq_len == length]
         figure, [axes] = _canvas(1, height=0.8 + 0.3 * len(rows))
-        for at, row in enumerate(rows.to_dict("records")):
-            reach = [[row["value"] - row["ci_low"]], [row["ci_high"] - row["value"]]]
-            axes.errorbar(row["value"], at, xerr=reach, capsize=3, **self._look(row["model"]))
-        axes.set_yticks(range(len(rows)), [self._titles[model] for model in rows["model"]])
+        for at, row in enumerate(rows):
+            values, reach = _error_bars([row])
+            axes.errorbar(values, at, xerr=reach, capsize=3, **self._look(row.model))
+        axes.set_yticks(range(len(rows)), [self._titles[row.model] for row in rows])
         axes.set(xlabel=self._score, ylim=(len(rows) - 0.5, -0.5))
         return figure
 
     def _curves(self, runs: list[ScoredRun]) -> Figure:
         figure, (dev, loss) = _canvas(2)
-        for graded in runs:
-            for trial in graded.selection.chosen:
+        for run in runs:
+            for trial in run.selection.chosen:
                 epochs = range(1, len(trial.epochs) + 1)
-                look = self._look(graded.run.model)
+                look = self._look(run.entry.model)
                 look["markevery"] = [(trial.best_epoch or 1) - 1]
                 dev.plot(epochs, [selecting(epoch.dev) for epoch in trial.epochs], lw=1, **look)
                 loss.plot(epochs, [epoch.loss for epoch in trial.epochs], lw=1, **look)
         for axes, title in [(dev, self._dev_score), (loss, "Training loss")]:
             axes.set(xlabel="Epoch (the marked one is kept)", ylabel=title)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-        return self._legend(figure, [graded.run.model for graded in runs])
+        return self._legend(figure, [run.entry.model for run in runs])
 
     def _rates(self, runs: list[ScoredRun]) -> Figure:
         figure, [axes] = _canvas(1)
-        for graded in runs:
-            rates = [rate for rate in graded.selection.rates if rate.dev_f1 is not None]
+        for run in runs:
+            rates = [rate for rate in run.selection.rates if rate.dev_f1 is not None]
             points: Any = [(rate.learning_rate, rate.dev_f1) for rate in rates]
-            axes.plot(*zip(*points, strict=True), **self._look(graded.run.model))
+            axes.plot(*zip(*points, strict=True), **self._look(run.entry.model))
         axes.set(xscale="log", xlabel="Learning rate", ylabel=self._dev_score)
         tried = sorted({rate.learning_rate or 0 for run in runs for rate in run.selection.rates})
         axes.set_xticks(tried, [f"{rate:g}" for rate in tried])
         axes.minorticks_off()
-        return self._legend(figure, [graded.run.model for graded in runs])
+        return self._legend(figure, [run.entry.model for run in runs])
 
-    def _lengths(self) -> Figure:
+    def _lengths(self, lengths: list[int]) -> Figure:
         figure, [axes] = _canvas(1)
         for model in self._titles:
-            rows = self._cells[self._cells["model"] == model].sort_values("seq_len")
-            reach = [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]]
-            axes.errorbar(rows["seq_len"], rows["value"], reach, capsize=3, **self._look(model))
-        axes.set(xlabel="Length", ylabel=self._score, xticks=self._cells["seq_len"].unique())
+            rows = sorted((r for r in self._rows if r.model == model), key=lambda r: r.seq_len)
+            x = [row.seq_len for row in rows]
+            axes.errorbar(x, *_error_bars(rows), capsize=3, **self._look(model))
+        axes.set(xlabel="Length", ylabel=self._score, xticks=lengths)
         return self._legend(figure, list(self._titles))
+
+
+def _error_bars(rows: list[Score]) -> tuple[Any, Any]:
+    """Return the values, and how far their intervals reach below and above them."""
+    low, values, high = np.array([(row.ci_low, row.value, row.ci_high) for row in rows]).T
+    return values, [values - low, high - values]
 
 
 def _canvas(panels: int, height: float = 2.9) -> tuple[Figure, list[Axes]]:

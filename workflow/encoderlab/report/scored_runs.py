@@ -1,40 +1,30 @@
-"""A run's answers beside the gold, on the split that its table shows."""
+"""A scored run pairs its predictions with the gold of the split that its table shows."""
 
 from functools import cached_property
-from pathlib import Path
 from statistics import fmean
 
-from encoderlab import kinds
 from encoderlab.checkpoints import traits
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.schema import SplitName
 from encoderlab.models.base import DESCRIPTION
-from encoderlab.report.spec import RunEntry, TableSpec, TaskColumn
+from encoderlab.report.spec import RunEntry, TableSpec
+from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
-from encoderlab.runs.results import (
-    DEV_PREDICTIONS,
-    PREDICTIONS,
-    PROVENANCE,
-    RunProvenance,
-    Selection,
-    model_folder,
-)
-from encoderlab.scoring import metrics
+from encoderlab.scoring.metrics import Measure
 from encoderlab.text.examples import Example, SavedPrediction
 
 
-class GoldSplits:
-    def __init__(self, task: TaskColumn, shown: SplitName) -> None:
-        self.task, self.kind, self.shown = task, kinds.get(task.kind), shown
-        names: set[SplitName] = {"train", "dev", shown}
-        self.examples = {name: Example.read_all(task.splits[name]) for name in names}
-
-
 class ScoredRun:
-    def __init__(self, run: RunEntry, gold: GoldSplits) -> None:
-        self.run, self.gold, self.selection = run, gold, Selection.read(run.selection)
-        self.folder: Path = run.selection.parent
+    """A run that did not fail, with its task's `gold` for train, dev and the table's `split`."""
+
+    def __init__(
+        self, spec: TableSpec, entry: RunEntry, gold: dict[SplitName, list[Example]]
+    ) -> None:
+        self.entry, self.gold, self.folder = entry, gold, entry.selection.parent
+        self.kind, self.split = spec.kind_of(entry.task), spec.table.split
+        self.selection = results.Selection.read(entry.selection)
         self.seeds = [trial.seed for trial in self.selection.chosen]
+        self.test = results.Evaluation.read(entry.scores[0]) if entry.scores else None
 
     @property
     def merit(self) -> float:
@@ -42,37 +32,41 @@ class ScoredRun:
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
 
     def predictions(self, split: SplitName, seed: int) -> list[SavedPrediction]:
-        name = DEV_PREDICTIONS if split == "dev" else PREDICTIONS
+        name = results.DEV_PREDICTIONS if split == "dev" else results.PREDICTIONS
         return SavedPrediction.read_all(self.folder / f"seed{seed}" / name)
 
-    def measures(self, split: SplitName) -> dict[str, list[metrics.Measure]]:
-        """Each metric, for each seed."""
-        gold, examples = self.gold, self.gold.examples
+    def measures(self, split: SplitName) -> dict[str, list[Measure]]:
+        """Return each metric's measures on a split, one for each seed."""
         predictions = (self.predictions(split, seed) for seed in self.seeds)
-        each = [gold.kind.measures(examples[split], own, examples["train"]) for own in predictions]
+        each = [self.kind.measures(self.gold[split], p, self.gold["train"]) for p in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 
     @cached_property
     def trainings(self) -> list[Provenance]:
-        """Of each seed, at the chosen rate."""
-        provenance = RunProvenance.read(self.folder / PROVENANCE)
+        """Return the provenance of each seed's trial at the chosen learning rate."""
+        provenance = results.RunProvenance.read(self.folder / results.PROVENANCE)
         return [own for _, own in provenance.chosen(self.selection)]
 
     @property
     def conventions(self) -> Conventions:
-        saved = traits.read_json(model_folder(self.folder, self.selection.best_seed) / DESCRIPTION)
-        return Conventions(**saved.get("conventions", {}))
+        folder = results.model_folder(self.folder, self.selection.best_seed)
+        return Conventions(**traits.read_json(folder / DESCRIPTION).get("conventions", {}))
 
-    @cached_property
-    def best(self) -> list[tuple[Example, SavedPrediction]]:
-        """The answers of the seed that `load` takes."""
-        found = self.predictions(self.gold.shown, self.selection.best_seed)
-        return list(zip(self.gold.examples[self.gold.shown], found, strict=True))
+    def errors(self) -> list[tuple[Example, SavedPrediction]]:
+        """Return the best seed's wrong predictions with their gold, the most confident first."""
+        predictions = self.predictions(self.split, self.selection.best_seed)
+        pairs = zip(self.gold[self.split], predictions, strict=True)
+        wrong = [(gold, predicted) for gold, predicted in pairs if gold.answer != predicted.answer]
+        return sorted(wrong, key=lambda pair: -pair[1].confidence)
 
 
 def scored_runs(spec: TableSpec) -> list[ScoredRun]:
-    """Return the runs that did not fail."""
-    runs = [run for run in spec.runs if not run.failure]
-    tasks = [task for task in spec.tasks if any(run.task == task.name for run in runs)]
-    gold = {task.name: GoldSplits(task, spec.table.split) for task in tasks}
-    return [ScoredRun(run, gold[run.task]) for run in runs]
+    """Return a table's runs that did not fail. Those of one task share its examples."""
+    entries = [entry for entry in spec.runs if not entry.failure]
+    splits: set[SplitName] = {"train", "dev", spec.table.split}
+    gold = {
+        task.name: {split: Example.read_all(task.splits[split]) for split in splits}
+        for task in spec.tasks
+        if any(entry.task == task.name for entry in entries)
+    }
+    return [ScoredRun(spec, entry, gold[entry.task]) for entry in entries]

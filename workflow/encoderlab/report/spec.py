@@ -1,4 +1,4 @@
-"""What a table is written from: its tasks, its runs, and how each model is given its texts."""
+"""A table is written from these records of its tasks, its runs and its models' inputs."""
 
 from pathlib import Path
 from typing import Annotated, Self
@@ -17,7 +17,7 @@ FORMATS = ("csv", "tex", "md", "html")
 
 
 class ModelInput(Record):
-    """A model, as far as it decides how a text is tokenized."""
+    """These settings of a model decide how a text is tokenized for it."""
 
     title: str
     reading: InputSettings
@@ -45,6 +45,10 @@ class TaskColumn(Record):
     splits: dict[SplitName, Path]
     check: Path | None = None  # its findings; a table of sizes has none
 
+    def sizes(self) -> dict[str, int]:
+        """Return the number of examples in each split."""
+        return {split: path.read_bytes().count(b"\n") for split, path in self.splits.items()}
+
 
 class PublishedFigure(Record):
     value: float
@@ -52,7 +56,7 @@ class PublishedFigure(Record):
 
 
 class RunEntry(Record):
-    """One model on one task at one length."""
+    """A run is one model on one task at one sequence length."""
 
     task: str
     model: str

@@ -1,7 +1,8 @@
-"""What a model's units make of a task's texts. Only its tokenizer or vocabulary is loaded."""
+"""Count a model's tokens in a task's texts. Only its tokenizer or vocabulary is loaded."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.schema import SplitName
 from encoderlab.data.findings import SplitStatistics, TokenStatistics
 from encoderlab.errors import InputError
-from encoderlab.nn.windowing import UNKNOWN, Vocabulary, Windower, frequent
+from encoderlab.nn.windowing import UNKNOWN, Tokens, Vocabulary, Windower, frequent
 from encoderlab.report.spec import ModelInput
 from encoderlab.text import units
 from encoderlab.text.examples import Example
@@ -30,76 +31,67 @@ def measure(
     """
     if reader.obstacle:
         return TokenStatistics(obstacle=reader.obstacle)
+    unknown_units, lost_spans, by_split = Counter[str](), Counter[str](), {}
     try:
-        cutter, unknown_id = _cutter(reader, folder_of)
-        tally = _Tally(cutter, unknown_id, reader.longest_span)
-        read = {name: tally.read(_sample(Example.read_all(p))) for name, p in splits.items()}
+        windower, unknown_id = _windower(reader, folder_of)
+        for name, path in splits.items():
+            examples = Example.read_all(path)
+            examples = examples[:: math.ceil(len(examples) / MOST_EXAMPLES)]
+            lengths, unknown, lost_before = Counter[int](), 0, lost_spans.total()
+            for example in examples:
+                texts = [windower.tokenizer(text) for text in windower.texts(example)]
+                lengths[sum(len(tokens.ids) for tokens in texts)] += 1
+                if count := sum(tokens.ids.count(unknown_id) for tokens in texts):
+                    unknown += count
+                    unknown_units.update(_unknown_units(texts[0], unknown_id))
+                lost_spans.update(_inexpressible(example, texts[0].units, reader.longest_span))
+            spans = sum(len(example.spans or []) for example in examples)
+            lost = lost_spans.total() - lost_before
+            by_split[str(name)] = SplitStatistics(
+                lengths=lengths, unknown=unknown, spans=spans, inexpressible=lost
+            )
     except InputError as error:
         return TokenStatistics(obstacle=str(error))
     return TokenStatistics(
-        splits={str(name): split for name, split in read.items()},
-        commonest=[text for text, _ in tally.strangers.most_common(CASES_SHOWN)],
-        cases=[text for text, _ in tally.lost.most_common(CASES_SHOWN)],
+        splits=by_split,
+        commonest=[text for text, _ in unknown_units.most_common(CASES_SHOWN)],
+        cases=[text for text, _ in lost_spans.most_common(CASES_SHOWN)],
     )
 
 
 def quantiles(read: SplitStatistics) -> list[int]:
-    """Return the median, the 95th percentile and the most of the tokens in a text."""
+    """Return the median, the 95th percentile and the maximum of the texts' lengths in tokens."""
     lengths = np.repeat(list(read.lengths), list(read.lengths.values()))
     return [round(length) for length in np.quantile(lengths, [0.5, 0.95, 1])]
 
 
-def _sample(examples: list[Example]) -> list[Example]:
-    return examples[:: -(-len(examples) // MOST_EXAMPLES)]
+def _unknown_units(tokens: Tokens, unknown_id: int) -> list[str]:
+    """Return the first unit in each unknown token."""
+    firsts = dict(zip(reversed(tokens.anchors), reversed(tokens.units), strict=True))
+    return [u.text[:20] for at, u in firsts.items() if tokens.ids[at : at + 1] == [unknown_id]]
 
 
-class _Tally:
-    def __init__(self, cutter: Windower, unknown_id: int, longest_span: int | None) -> None:
-        self._cutter, self._unknown_id, self._longest_span = cutter, unknown_id, longest_span
-        self.strangers = Counter[str]()  # units that start an unknown token
-        self.lost = Counter[str]()  # spans that cannot be expressed
-
-    def read(self, examples: list[Example]) -> SplitStatistics:
-        cutter, unknown_id, lost_before = self._cutter, self._unknown_id, self.lost.total()
-        lengths, unknown = Counter[int](), 0
-        for example in examples:
-            read = [cutter.tokenizer(text) for text in cutter.texts(example)]
-            lengths[sum(len(tokens.ids) for tokens in read)] += 1
-            own, ids, anchors = read[0]
-            if count := sum(tokens.ids.count(unknown_id) for tokens in read):
-                unknown += count
-                firsts = dict(zip(reversed(anchors), reversed(own), strict=True))
-                self.strangers.update(
-                    u.text[:20] for at, u in firsts.items() if ids[at : at + 1] == [unknown_id]
-                )
-            starts = {unit.start: index for index, unit in enumerate(own)}
-            ends = {unit.end: index for index, unit in enumerate(own)}
-            longest = self._longest_span or len(own)
-            for span in example.spans or []:
-                first, last = starts.get(span.start), ends.get(span.end)
-                if first is None or last is None or last - first >= longest:
-                    self.lost[span.of(example.text)[:40]] += 1
-        return SplitStatistics(
-            lengths=lengths,
-            unknown=unknown,
-            spans=sum(len(example.spans or []) for example in examples),
-            inexpressible=self.lost.total() - lost_before,
-        )
+def _inexpressible(example: Example, own: list[units.Unit], longest: int | None) -> Iterator[str]:
+    """Yield the text of each span that starts or ends inside a unit, or has too many units."""
+    starts = {unit.start: index for index, unit in enumerate(own)}
+    ends = {unit.end: index for index, unit in enumerate(own)}
+    for span in example.spans or []:
+        first, last = starts.get(span.start), ends.get(span.end)
+        if first is None or last is None or last - first >= (longest or len(own)):
+            yield span.of(example.text)[:40]
 
 
-def _cutter(reader: ModelInput, folder_of: Callable[[Checkpoint], Path]) -> tuple[Windower, int]:
-    """With the id of an unknown token. Imports are late, since they are slow."""
+def _windower(reader: ModelInput, folder_of: Callable[[Checkpoint], Path]) -> tuple[Windower, int]:
+    """Return a model's windower and the id of its unknown token. Slow imports are late."""
     token_level = kinds.get(reader.reading.kind).token_level
     if reader.checkpoint:
         from encoderlab.nn.encoders import tokenization
 
         folder = folder_of(reader.checkpoint)
         tokenizer = tokenization.load_tokenizer(folder, reader.checkpoint)
-        unknown = -1 if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         conventions = Conventions(prompt=reader.reading.prompt or "")
-        return tokenization.windower_for(
-            tokenizer, reader.reading, conventions, token_level
-        ), unknown
+        windower = tokenization.windower_for(tokenizer, reader.reading, conventions, token_level)
+        return windower, -1 if tokenizer.unk_token_id is None else tokenizer.unk_token_id
     segment = units.word_splitter(reader.reading.language) if reader.by_word else units.characters
     if reader.vectors:
         from gensim.models import KeyedVectors

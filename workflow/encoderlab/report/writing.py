@@ -1,4 +1,4 @@
-"""The last step: one table in each of its formats, and its figures."""
+"""Write one table in each of its formats, with its plots and its index of runs."""
 
 from collections.abc import Iterator
 
@@ -6,36 +6,31 @@ from encoderlab import files
 from encoderlab.files import write_lines
 from encoderlab.report import cells, latex, layout, markdown, table_page
 from encoderlab.report.cautions import findings, titled
-from encoderlab.report.last_whole import keep_last_whole
 from encoderlab.report.plots import Plot, plots
 from encoderlab.report.scored_runs import ScoredRun, scored_runs
-from encoderlab.report.spec import TableSpec
+from encoderlab.report.spec import FORMATS, TableSpec
 from encoderlab.runs.results import save_preparation
-from encoderlab.runs.table_index import IndexedRun, index_of
+from encoderlab.runs.table_index import IndexedRun, index_of, runs_of
 
 
 def write_table(spec: TableSpec) -> None:
-    _add_preparations(spec)
-    runs, figures = scored_runs(spec) if spec.runs else [], {}
-    found = findings(spec, runs)
-    if spec.table.layout == "sizes":
-        frame = cells.sizes(spec.tasks)
-        grids = [layout.sizes_grid(spec, frame)]
-    else:
-        scored = cells.cells(runs, spec.table.cost)
-        frame = cells.with_gaps(spec, scored)
-        grids = list(layout.grids(spec, frame, runs, found))
-        for task in dict.fromkeys(run.run.task for run in runs):
-            own = [run for run in runs if run.run.task == task]
-            figures[task] = plots(own, scored[scored["task"] == task])
-    if any(run.failure for run in spec.runs):
-        keep_last_whole(spec)
-    _save(spec, figures)
-    write_lines(spec.path("csv"), [cells.as_csv(frame)])
+    trains = {task.name: task.splits["train"] for task in spec.tasks}
+    for entry in spec.runs:
+        save_preparation(entry.selection.parent, entry.preparation, trains[entry.task])
+    runs = scored_runs(spec)
+    found, scores = findings(spec, runs), cells.table_scores(spec, runs)
+    grids, cautions = list(layout.grids(spec, scores, runs, found)), titled(spec, found)
+    figures = {
+        task: plots([run for run in runs if run.entry.task == task], scores)
+        for task in dict.fromkeys(run.entry.task for run in runs)
+    }
+    if any(entry.failure for entry in spec.runs):
+        _keep_last_whole(spec)
+    _save_plots(spec, figures)
+    write_lines(spec.path("csv"), [cells.as_csv(spec, scores)])
     IndexedRun.write_all(index_of(spec.path("csv")), _index(spec, runs))
     write_lines(spec.path("tex"), latex.render(grids))
     write_lines(spec.path("md"), markdown.render(grids))
-    cautions = titled(spec, found)
     write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, cautions)])
     write_lines(spec.findings, (" ".join(one.sentence().split()) for one in cautions))
 
@@ -48,13 +43,7 @@ def _index(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[IndexedRun]:
         yield IndexedRun(task=run.task, model=run.model, failure=run.failure, **outcome)
 
 
-def _add_preparations(spec: TableSpec) -> None:
-    trains = {task.name: task.splits["train"] for task in spec.tasks}
-    for run in spec.runs:
-        save_preparation(run.selection.parent, run.preparation, trains[run.task])
-
-
-def _save(spec: TableSpec, figures: dict[str, list[Plot]]) -> None:
+def _save_plots(spec: TableSpec, figures: dict[str, list[Plot]]) -> None:
     for stale in spec.plots.glob("*.pdf"):
         stale.unlink()
     spec.plots.mkdir(parents=True, exist_ok=True)
@@ -62,3 +51,22 @@ def _save(spec: TableSpec, figures: dict[str, list[Plot]]) -> None:
         for plot in own:
             with files.replacing(spec.plots / f"{task}-{plot.name}.pdf") as scratch:
                 scratch.write_bytes(plot.pdf)
+
+
+def _keep_last_whole(spec: TableSpec) -> None:
+    """Copy the table on disk, with its plots, unless it has a gap itself.
+
+    If its CSV is gone, assume that it has one if a copy is already kept.
+    """
+    kept, csv = spec.last_whole, spec.path("csv")
+    runs = runs_of(csv) if csv.is_file() else []
+    has_gap = any(run.failure for run in runs) if csv.is_file() else kept.path("csv").is_file()
+    if has_gap or not (suffixes := [suffix for suffix in FORMATS if spec.path(suffix).is_file()]):
+        return
+    for path in [kept.plots, *map(kept.path, FORMATS)]:
+        files.remove(path)
+    for suffix in suffixes:
+        files.copy(spec.path(suffix), kept.path(suffix))
+    IndexedRun.write_all(index_of(kept.path("csv")), runs)
+    for plot in spec.plots.glob("*.pdf"):
+        files.copy(plot, kept.plots / plot.name)

@@ -5,7 +5,7 @@ from typing import Any
 
 from encoderlab.files import Record
 from encoderlab.runs.provenance import Provenance
-from encoderlab.scoring.counts import Scores
+from encoderlab.scoring.metrics import Scores
 from encoderlab.scoring.outcomes import Outcome
 from encoderlab.text.examples import Example
 from encoderlab.text.preparation import PREPARATION, Preparation

@@ -1,1 +1,1 @@
-"""Counts and the metrics that follow from them."""
+"""These modules compute metrics, their confidence intervals and the paired test."""

@@ -1,4 +1,4 @@
-"""A metric of one system, kept by example so that it can be resampled."""
+"""Metrics such as F1 are kept by example, so that the examples can be resampled."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -7,28 +7,56 @@ from math import inf
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
-from encoderlab.scoring.counts import Counts
 from encoderlab.text.examples import Answer, Example
 
 Items = list[tuple[AbstractSet[Hashable], AbstractSet[Hashable]]]  # gold and predicted, by example
+Scores = dict[str, float]  # by metric; the first one selects the epoch and the learning rate
+
+
+def selecting(scores: Scores) -> float:
+    return next(iter(scores.values()))
+
+
+class Counts(NamedTuple):
+    correct: int
+    predicted: int
+    gold: int
+
+    @property
+    def f1(self) -> float:
+        return self.percent("f1")
+
+    def percent(self, formula: str) -> float:
+        """Return the precision, the recall or the F1, or 0 where it is undefined."""
+        whole = denominator(formula, self.predicted, self.gold)
+        return 100 * self.correct / whole if whole else 0.0
+
+
+def denominator(formula: str, predicted: Any, gold: Any) -> Any:
+    """Return what a formula divides the correct count by. The counts may be arrays."""
+    if formula == "precision":
+        return predicted
+    return gold if formula == "recall" else (predicted + gold) / 2
 
 
 class SetMeasure(NamedTuple):
-    """A percentage that compares each example's set of gold items with its predicted ones."""
+    """This metric compares each example's set of gold items with its predicted ones."""
 
     formula: Literal["f1", "precision", "recall", "macro"]
     items: Items
+    bounds: tuple[float, float] = (0.0, 100.0)
 
     @property
     def value(self) -> float:
         """Return the score. Macro F1 averages over the items that are ever gold or predicted."""
         if self.formula == "macro":
             return fmean(counts.f1 for counts in counts_by(self.items, str).values())
-        return float(getattr(Counts.of(self.items), self.formula))
+        each = [(len(gold & found), len(found), len(gold)) for gold, found in self.items]
+        return Counts(*map(sum, zip((0, 0, 0), *each, strict=True))).percent(self.formula)
 
 
 class SumMeasure(NamedTuple):
-    """Any metric that is a formula of sums over the examples, such as RMSE or Pearson's r.
+    """This metric is a formula of sums over the examples, such as RMSE or Pearson's r.
 
     `formula` takes one sum for each of an example's statistics, as numbers or as arrays.
     """

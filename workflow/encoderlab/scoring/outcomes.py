@@ -1,4 +1,4 @@
-"""How a trial did on dev, and how the learning rates of a grid compare."""
+"""Record how a trial did on dev, and rank the learning rates of a grid by it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from encoderlab.files import Record
-from encoderlab.scoring.counts import Scores, selecting
+from encoderlab.scoring.metrics import Scores, selecting
 
 
 class Epoch(Record):

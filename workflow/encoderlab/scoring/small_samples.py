@@ -1,4 +1,4 @@
-"""What the bootstrap cannot see where examples, errors or a class's examples are few.
+"""Correct the bootstrap's interval where examples, errors or a class's examples are few.
 
 A resample holds no error that the test set lacks, so Wilson's interval stands in where errors or
 hits are few. Macro F1 is also biased, since the F1 of a small class is too low on average.

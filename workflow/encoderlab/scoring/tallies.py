@@ -1,13 +1,13 @@
-"""A metric's counts for each example, from which it follows under any weights of the examples."""
+"""A tally has a metric's counts by example, and gives its value for any resample."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from encoderlab.scoring.metrics import Measure, SetMeasure
+from encoderlab.scoring.metrics import Measure, SumMeasure, denominator
 
 WEIGHTS_AT_ONCE = 2_000_000
 
@@ -16,14 +16,20 @@ Classes = dict[Hashable, int]
 
 
 class Tally(NamedTuple):
-    """The counts behind a SetMeasure, as a matrix that a resample's weights multiply."""
+    """The counts behind a measure form a matrix, which a resample's weights multiply.
 
-    formula: str
-    classes: Classes  # the number of each; empty for a micro-averaged metric
-    counts: sparse.csr_array  # correct, predicted and gold for each class; a column an example
+    A column is an example. The rows are a SumMeasure's statistics, or else the correct, predicted
+    and gold items of each class.
+    """
+
+    measure: Measure
+    classes: Classes  # the number of each; empty unless the metric is macro-averaged
+    counts: sparse.csr_array
 
     @classmethod
-    def of(cls, measure: SetMeasure) -> "Tally":
+    def of(cls, measure: Measure) -> "Tally":
+        if isinstance(measure, SumMeasure):
+            return cls(measure, {}, sparse.csr_array(np.array(measure.items, float).T))
         classes: Classes = {}
         is_macro = measure.formula == "macro"
         rows, columns = [], []
@@ -34,8 +40,7 @@ class Tally(NamedTuple):
                     rows.append(3 * own + row)
                     columns.append(column)
         shape = 3 * max(1, len(classes)), len(measure.items)
-        counts = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
-        return cls(measure.formula, classes, counts)
+        return cls(measure, classes, sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape))
 
     def counts_by(self, classes: Classes) -> sparse.csr_array:
         """Return the counts under another numbering, which has all of these classes."""
@@ -47,34 +52,13 @@ class Tally(NamedTuple):
 
     def fractions(self, totals: Floats) -> tuple[Floats, Floats]:
         """Return each class's numerator and denominator, for each column of summed counts."""
-        correct, predicted, gold = totals[0::3], totals[1::3], totals[2::3]
-        if self.formula == "precision":
-            return correct, predicted
-        return correct, gold if self.formula == "recall" else (predicted + gold) / 2
+        return totals[0::3], denominator(str(self.measure.formula), totals[1::3], totals[2::3])
 
     def scores(self, totals: Floats) -> Floats:
-        """Return the metric in percent, for each column of summed counts."""
+        """Return the metric's value for each column of summed counts."""
+        if isinstance(self.measure, SumMeasure):
+            return np.asarray(self.measure.formula(*totals))
         correct, whole = self.fractions(totals)
         shares = np.divide(correct, whole, out=np.zeros_like(whole), where=whole > 0)
         percent: Floats = 100 * shares.sum(0) / np.maximum(1, (whole > 0).sum(0))
         return percent
-
-
-class Sums(NamedTuple):
-    """The statistics behind a SumMeasure, with the methods of a Tally."""
-
-    formula: Callable[..., Floats]
-    counts: sparse.csr_array  # a row for each statistic, and a column for each example
-    classes: Classes = {}
-
-    def counts_by(self, _classes: Classes) -> sparse.csr_array:
-        return self.counts
-
-    def scores(self, totals: Floats) -> Floats:
-        return self.formula(*totals)
-
-
-def tally_of(measure: Measure) -> Tally | Sums:
-    if isinstance(measure, SetMeasure):
-        return Tally.of(measure)
-    return Sums(measure.formula, sparse.csr_array(np.array(measure.items, float).T))

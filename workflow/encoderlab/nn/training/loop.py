@@ -16,7 +16,7 @@ from encoderlab.nn.training.optimiser import Optimiser, learning_rate_factor, me
 from encoderlab.nn.training.resuming import ResumeFile, Resumer
 from encoderlab.nn.windowing import Integers, Window, sizes
 from encoderlab.progress import Progress, say
-from encoderlab.scoring.counts import Scores, selecting
+from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.scoring.outcomes import Epoch, Outcome
 
 # Passes of these sizes stay in a CPU's cache.

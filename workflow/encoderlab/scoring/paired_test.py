@@ -1,26 +1,68 @@
-"""The paired randomization test, which holds for any number of examples.
+"""Test each system against the best on the same examples, with Tukey's correction.
 
-If two systems are equally good, swapping their answers to an example changes nothing. The p-value
-is the share of all ways to swap under which they differ at least as much as they do.
+The variance of a difference comes from the paired bootstrap and from the seeds. A randomization
+test guards small samples: if two systems are equally good, swapping their predictions for an
+example changes nothing, so the p-value is the share of all swaps that part them at least as much.
 """
 
 from collections.abc import Sequence
 from itertools import cycle
-from math import inf, lcm
+from math import inf, isclose, lcm, sqrt
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special, stats
 
-from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Sums, Tally
+from encoderlab.scoring.bootstrap import Estimate, seed_variance
+from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
 
 ENUMERATED = 11  # Up to this many differing examples, every way to swap is tried.
 _SWAPS = 2**ENUMERATED
 _MANY = 200  # With more differing examples, the bootstrap of a micro-averaged metric is enough.
 _FEW_AS_LARGE = 10  # A tail with fewer random swaps in it is taken from the normal curve.
 _ROUNDING = 1e-9
+_FAR = 7.0  # standard errors
 
 
-def deviate(first: Sequence[Tally | Sums], second: Sequence[Tally | Sums]) -> float:
+def p_values(rivals: Sequence[Estimate], lower_is_better: bool = False) -> list[float | None]:
+    """Return each system's p-value against the best; None for the best.
+
+    The best is picked after the fact, so every pair could have been the one compared. Tukey's
+    range allows for that: among equal systems, any is marked in one table of twenty.
+    """
+    best = (min if lower_is_better else max)(rivals, key=lambda estimate: estimate.value)
+    return [
+        None if other is best else _range_tail(_z(best, other), len(rivals)) for other in rivals
+    ]
+
+
+def _z(first: Estimate, second: Estimate) -> float:
+    """Return the normal deviate that is as rare as the difference between two systems.
+
+    The examples add the bootstrap's variance, or more if the randomization test is less sure.
+    """
+    if isclose(first.value, second.value):
+        return 0.0
+    variance = float((first.draws.mean(0) - second.draws.mean(0)).var())
+    if first.tallies and second.tallies:
+        if (deviate := _randomization_test(first.tallies, second.tallies)) <= 0:
+            return 0.0
+        variance = max(variance, ((first.value - second.value) / deviate) ** 2)
+    added, freedom = seed_variance([first, second])
+
+    def excess(z: float) -> float:
+        """Return a positive number if an interval of `z` errors holds the difference."""
+        t = float(special.stdtrit(freedom, special.ndtr(-z)))
+        return z**2 * variance + t**2 * added - (first.value - second.value) ** 2
+
+    return float(optimize.brentq(excess, 0, _FAR)) if excess(_FAR) > 0 else _FAR
+
+
+def _range_tail(z: float, count: int) -> float:
+    """Return the chance that two of `count` normal scores lie `z` standard errors apart."""
+    return float(stats.studentized_range.sf(z * sqrt(2), count, inf))
+
+
+def _randomization_test(first: Sequence[Tally], second: Sequence[Tally]) -> float:
     """Return the normal deviate of the two-sided p-value, or infinity if no test is needed.
 
     Each system has one tally a seed. An example is swapped for all seeds at once.

@@ -1,8 +1,8 @@
-"""How far a score would move with other test examples and other seeds.
+"""Bootstrap a score's confidence interval, over test examples and over seeds.
 
 Examples are resampled, the same way for every system, so differences are paired. Seeds are too
 few to resample. Their variance is added instead, under Student's t, as Banerjee combines two.
-Resampling is too sure of a small sample, which `small_samples` and `randomization` allow for.
+Resampling is too sure of a small sample, which `small_samples` and `paired_test` allow for.
 """
 
 import math
@@ -10,22 +10,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import special
 
-from encoderlab.scoring import randomization, small_samples
-from encoderlab.scoring.metrics import Measure, SumMeasure
-from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Sums, Tally, tally_of
+from encoderlab.scoring import small_samples
+from encoderlab.scoring.metrics import Measure, SetMeasure
+from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
 
 RESAMPLES = 2000
 LEVEL = 0.05
 _Z = float(special.ndtri(1 - LEVEL / 2))
-_FAR = 7.0  # standard errors
 
 
 class Estimate(NamedTuple):
     values: Floats  # of each seed
     draws: Floats  # (seeds, resamples)
-    tallies: Sequence[Tally | Sums] = ()  # of each seed
+    tallies: Sequence[Tally] = ()  # of each seed
     bounds: tuple[float, float] = (0.0, 100.0)
 
     @property
@@ -34,7 +33,7 @@ class Estimate(NamedTuple):
 
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval, which always holds the value."""
-        added, freedom = _from_seeds([self])
+        added, freedom = seed_variance([self])
         reach, bias = self._from_examples()
         reach = np.sqrt(reach**2 + added * special.stdtrit(freedom, LEVEL / 2) ** 2)
         below, above = reach * small_samples.narrowing(bias, reach.mean() / _Z, LEVEL)
@@ -45,7 +44,7 @@ class Estimate(NamedTuple):
         """Return how far other examples move the score down and up, and by how much it is low."""
         draws = self.draws.mean(0)
         ends = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
-        tallies = [tally for tally in self.tallies if isinstance(tally, Tally)]
+        tallies = [tally for tally in self.tallies if isinstance(tally.measure, SetMeasure)]
         if tallies and all(tally.classes for tally in tallies):
             # Resamples repeat examples, so they score lower still. Only their spread is used.
             missed = np.mean([small_samples.macro_reach(tally, _Z) for tally in tallies], 0)
@@ -61,7 +60,7 @@ class Estimate(NamedTuple):
 
 def estimates(systems: Sequence[Sequence[Measure]], resamples: int = RESAMPLES) -> list[Estimate]:
     """Bootstrap each system. It has one measure a seed, and all are of the same examples."""
-    tallies = [[tally_of(measure) for measure in seeds] for seeds in systems]
+    tallies = [[Tally.of(measure) for measure in seeds] for seeds in systems]
     flat, size = [tally for seeds in tallies for tally in seeds], len(systems[0][0].items)
     random, draws = np.random.default_rng(0), np.empty((len(flat), resamples))
     step = max(1, WEIGHTS_AT_ONCE // size)
@@ -73,56 +72,13 @@ def estimates(systems: Sequence[Sequence[Measure]], resamples: int = RESAMPLES) 
             draws[row, start : start + count] = tally.scores(tally.counts @ weights)
     parts = np.split(draws, np.cumsum([len(seeds) for seeds in systems])[:-1])
     return [
-        Estimate(np.array([measure.value for measure in seeds]), part, own, _bounds(seeds[0]))
+        Estimate(np.array([measure.value for measure in seeds]), part, own, seeds[0].bounds)
         for seeds, part, own in zip(systems, parts, tallies, strict=True)
     ]
 
 
-def _bounds(measure: Measure) -> tuple[float, float]:
-    return measure.bounds if isinstance(measure, SumMeasure) else (0.0, 100.0)
-
-
-def p_values(rivals: Sequence[Estimate], lower_is_better: bool = False) -> list[float | None]:
-    """Return each system's p-value against the best; None for the best.
-
-    The best is picked after the fact, so every pair could have been the one compared. Tukey's
-    range allows for that: among equal systems, any is marked in one table of twenty.
-    """
-    best = (min if lower_is_better else max)(rivals, key=lambda estimate: estimate.value)
-    return [
-        None if other is best else _range_tail(_z(best, other), len(rivals)) for other in rivals
-    ]
-
-
-def _z(first: Estimate, second: Estimate) -> float:
-    """Return the normal deviate that is as rare as their difference.
-
-    The examples add the bootstrap's variance, or more if the randomization test is less sure.
-    """
-    if math.isclose(first.value, second.value):
-        return 0.0
-    variance = float((first.draws.mean(0) - second.draws.mean(0)).var())
-    if first.tallies and second.tallies:
-        if (deviate := randomization.deviate(first.tallies, second.tallies)) <= 0:
-            return 0.0
-        variance = max(variance, ((first.value - second.value) / deviate) ** 2)
-    added, freedom = _from_seeds([first, second])
-
-    def excess(z: float) -> float:
-        """Above zero if an interval that wide holds their difference."""
-        t = float(special.stdtrit(freedom, special.ndtr(-z)))
-        return z**2 * variance + t**2 * added - (first.value - second.value) ** 2
-
-    return float(optimize.brentq(excess, 0, _FAR)) if excess(_FAR) > 0 else _FAR
-
-
-def _range_tail(z: float, count: int) -> float:
-    """Return the chance that two of `count` normal scores lie `z` standard errors apart."""
-    return float(stats.studentized_range.sf(z * math.sqrt(2), count, math.inf))
-
-
-def _from_seeds(systems: list[Estimate]) -> tuple[float, float]:
-    """The variance that seeds add to that of the examples, and its degrees of freedom."""
+def seed_variance(systems: list[Estimate]) -> tuple[float, float]:
+    """Return the variance that seeds add to that of the examples, and its degrees of freedom."""
     added = whole = doubt = 0.0
     for values, draws, *_ in systems:
         if (seeds := len(values)) > 1:
