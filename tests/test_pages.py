@@ -134,7 +134,7 @@ def test_near_duplicates_are_those_that_comparing_all_pairs_finds():
         if any(len(own & s) >= 0.8 * len(own | s) for own in [runs(text[:-1])] for s in sets)
     ]
     assert 30 < len(expected) < 130
-    assert [twin.text for twin in near_duplicates.MinHashIndex(earlier).twins(later)] == expected
+    assert [near.text for near in near_duplicates.MinHashIndex(earlier).query(later)] == expected
 
 
 def test_a_long_text_is_shown_around_its_error():

@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from encoderlab.data.split_repair import repair_splits
-from encoderlab.data.splitting import split
+from encoderlab.data.splitting import repair_splits, split
 from encoderlab.errors import InputError
 from encoderlab.pipeline.planning import corrections
 from encoderlab.text.examples import Example

@@ -17,7 +17,7 @@ from encoderlab.io.survey import Survey, named_file, survey
 from encoderlab.kinds import detection
 from encoderlab.kinds.detection import DetectedColumns
 from encoderlab.text.markup import clean_markup
-from encoderlab.text.segmented import looks_segmented
+from encoderlab.text.segmenters import looks_segmented
 from encoderlab.text.units import unit_splitter
 
 FEWEST_ROWS = 10

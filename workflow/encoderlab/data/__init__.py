@@ -1,1 +1,1 @@
-"""From rows to labelled train, dev and test examples: cleaning, labelling, splitting, auditing."""
+"""These modules clean and label rows, split them into train, dev and test, and audit them."""

@@ -1,4 +1,4 @@
-"""A task's prepared data under results/data, with an account of every row."""
+"""The audit describes a task's prepared data, and accounts for every row."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,13 @@ import pandas as pd
 
 from encoderlab.config.schema import SplitName
 from encoderlab.data import conflicts, near_duplicates
+from encoderlab.data.near_duplicates import NearDuplicate
 from encoderlab.data.parsing import USUAL_SEPARATORS
-from encoderlab.data.rows import Dropped, FileRead, Ledger, Row
+from encoderlab.data.rows import Dropped, FileRead, Ledger, Row, Splits
 from encoderlab.files import Record
 from encoderlab.text.examples import Example
 from encoderlab.text.mentions import find_targets
-from encoderlab.text.segmented import looks_segmented
+from encoderlab.text.segmenters import looks_segmented
 
 SHOWN = 10  # cases of each kind
 _MERGE = "If a review has a row for each target, set 'merge: true'."
@@ -29,7 +30,7 @@ class SplitSummary(Record):
 
 
 class Leak(Record):
-    """A text of one split, and its equal or near duplicate in an earlier one."""
+    """A leak is a text of one split with its exact or near duplicate in an earlier split."""
 
     splits: str
     text: str
@@ -54,16 +55,16 @@ class AuditReport(Record):
 
 
 def audit(
-    splits: dict[SplitName, list[Example]],
-    ledgers: Sequence[Ledger],
-    language: str,
-    row_per_target: bool = False,
+    splits: Splits, ledgers: Sequence[Ledger], language: str, row_per_target: bool = False
 ) -> AuditReport:
     """Account for every row, and describe the splits with their leaks and conflicting answers."""
     read = [file for ledger in ledgers for file in FileRead.read_all(ledger.files)]
     dropped = [row for ledger in ledgers for row in ledger.dropped_rows()]
     summaries = {name: _summary(name, examples) for name, examples in splits.items()}
-    exact, near = _leaks(splits)
+    texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
+    shared = {f"{s.earlier}-{s.later}": s for s in near_duplicates.between_splits(texts)}
+    exact = [(pair, NearDuplicate(t, t, 1)) for pair, s in shared.items() for t in s.equal[:SHOWN]]
+    near = [(pair, duplicate) for pair, s in shared.items() for duplicate in s.near[:SHOWN]]
     merged = conflicts.among_merged_rows(ledgers, language, row_per_target)
     disputed = list((conflicts.among_examples(splits) | merged).values())
     labels = sorted({label for summary in summaries.values() for label in summary.labels})
@@ -73,9 +74,9 @@ def audit(
         dropped=dict(sorted(Counter(row.reason for row in dropped).items())),
         files=read,
         splits=summaries,
-        overlap={pair: len(leaks) for pair, leaks in exact.items()},
-        near_overlap={pair: len(leaks) for pair, leaks in near.items()},
-        leaks=[leak for leaks in [*exact.values(), *near.values()] for leak in leaks[:SHOWN]],
+        overlap={pair: len(overlap.equal) for pair, overlap in shared.items()},
+        near_overlap={pair: len(overlap.near) for pair, overlap in shared.items()},
+        leaks=[Leak(splits=pair, **duplicate._asdict()) for pair, duplicate in exact + near],
         conflicting_texts=len(disputed),
         conflicts=[dict(islice(answers.items(), SHOWN)) for answers in disputed[:SHOWN]],
         absent_targets=_absent_targets(ledgers, dropped, language),
@@ -87,19 +88,6 @@ def audit(
     findings = _findings(report, has_spans, len(merged))
     hints = _hints(language, splits["train"], dropped)
     return report.model_copy(update={"findings": [*findings, *hints]})
-
-
-def _leaks(
-    splits: dict[SplitName, list[Example]],
-) -> tuple[dict[str, list[Leak]], dict[str, list[Leak]]]:
-    """The exact ones and the near ones, for each pair of splits."""
-    texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
-    exact, near = {}, {}
-    for shared in near_duplicates.between_splits(texts):
-        pair = f"{shared.earlier}-{shared.later}"
-        exact[pair] = [Leak(splits=pair, text=t, earlier=t, similarity=1) for t in shared.equal]
-        near[pair] = [Leak(splits=pair, **twin._asdict()) for twin in shared.near]
-    return exact, near
 
 
 def _absent_targets(ledgers: Sequence[Ledger], dropped: list[Dropped], language: str) -> int:
@@ -158,10 +146,10 @@ def _findings(report: AuditReport, has_spans: bool, merged_conflicts: int) -> It
 
 
 def _hints(language: str, train: list[Example], dropped: list[Dropped]) -> Iterator[str]:
-    """Signs of a habit that the task does not declare."""
+    """Yield hints at conventions of the data that the task does not declare."""
     lost = ("".join(row.targets) for row in dropped if row.reason == "target_not_in_text")
-    marks = Counter(mark for cell in lost for mark in USUAL_SEPARATORS if mark in cell)
-    for mark, count in marks.most_common(1):
-        yield f"{count:,} dropped rows have '{mark}' in their target. Should it be the 'separator'?"
+    separators = Counter(sign for cell in lost for sign in USUAL_SEPARATORS if sign in cell)
+    for sign, count in separators.most_common(1):
+        yield f"{count:,} dropped rows have '{sign}' in their target. Should it be the 'separator'?"
     if language == "vi" and looks_segmented([example.text for example in train]):
         yield "many texts have words such as Hà_Nội. If they are segmented, set 'segmented: true'."

@@ -1,18 +1,14 @@
-"""Normalising a task's rows and, in a crawl, removing markup and duplicates."""
+"""Normalise a task's rows and, in a crawl, remove markup and duplicates."""
 
-import unicodedata
 from collections.abc import Iterable
-from functools import partial
 from itertools import accumulate, pairwise
 
 from encoderlab.data.rows import Dropped, Row
 from encoderlab.files import Record
 from encoderlab.text.markup import clean_markup
-from encoderlab.text.segmented import unjoin_syllables
+from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.spans import Span
-from encoderlab.text.units import has_units
-
-_nfc = partial(unicodedata.normalize, "NFC")
+from encoderlab.text.units import has_units, nfc
 
 
 class CleaningSettings(Record):
@@ -31,9 +27,8 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
         row = _composed(raw) if settings.composed else raw
         row = _scrubbed(row, settings.boilerplate, spellings) if settings.crawl else row
         if settings.segmented:
-            row = row.unjoined().model_copy(
-                update={"targets": list(map(unjoin_syllables, row.targets))}
-            )
+            targets = list(map(unjoin_syllables, row.targets))
+            row = row.unjoined().model_copy(update={"targets": targets})
         content = (row.text, row.text_pair, frozenset([*row.targets, *row.labels]))
         if not has_units(row.text):
             dropped.append(raw.dropped("empty_text"))
@@ -46,20 +41,20 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
 
 
 def _composed(row: Row) -> Row:
-    """In NFC, with its spans moved along."""
+    """Return a row in NFC, with its spans moved along."""
     borders = [0, *(at for span in row.spans or [] for at in (span.start, span.end)), len(row.text)]
-    pieces = [_nfc(row.text[start:end]) for start, end in pairwise(borders)]
+    pieces = [nfc(row.text[start:end]) for start, end in pairwise(borders)]
     moved = dict(zip(borders[1:], accumulate(map(len, pieces)), strict=True))
     spans = row.spans and [
-        Span(start=moved[span.start], end=moved[span.end], label=_nfc(span.label))
+        Span(start=moved[span.start], end=moved[span.end], label=nfc(span.label))
         for span in row.spans
     ]
-    texts = {"text": "".join(pieces), "text_pair": row.text_pair and _nfc(row.text_pair)}
-    return row.model_copy(update=texts | {"spans": spans, "targets": list(map(_nfc, row.targets))})
+    texts = {"text": "".join(pieces), "text_pair": row.text_pair and nfc(row.text_pair)}
+    return row.model_copy(update=texts | {"spans": spans, "targets": list(map(nfc, row.targets))})
 
 
 def _scrubbed(row: Row, boilerplate: list[str], spellings: dict[str, str]) -> Row:
-    """Sites serve one review with and without its line breaks; its first spacing is kept."""
+    """Remove markup. Sites serve one review in several spacings, of which the first is kept."""
     text = clean_markup(row.text, boilerplate)
     text = spellings.setdefault(text.replace(" ", ""), text)
     targets = [target for target in map(clean_markup, row.targets) if target]

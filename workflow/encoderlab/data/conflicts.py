@@ -1,20 +1,19 @@
-"""Texts that occur with more than one answer, also where their rows were merged."""
+"""Find texts that occur with more than one answer, also where their rows were merged."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from itertools import combinations
 
-from encoderlab.config.schema import SplitName
-from encoderlab.data.rows import Ledger, Row
-from encoderlab.text.examples import Answer, Example, Input
+from encoderlab.data.rows import Ledger, Row, Splits
+from encoderlab.text.examples import Example, Input
 from encoderlab.text.mentions import find_targets, without_overlaps
 
 Answers = dict[str, Example]  # the different answers to one text, each by where it stands
 Text = tuple[str, str | None]
 
 
-def among_examples(splits: Mapping[SplitName, list[Example]]) -> dict[Text, Answers]:
-    """Find them within and across splits. A place is a split and a line of it."""
+def among_examples(splits: Splits) -> dict[Text, Answers]:
+    """Find conflicts within and across splits. Each answer is listed by its split and line."""
     return _differing(
         (f"{name} {number}", example)
         for name, examples in splits.items()
@@ -29,44 +28,41 @@ def among_merged_rows(
 
     With `row_per_target`, different targets disagree only where their mentions overlap.
     """
-    found = (_in_merged_rows(ledger, language, row_per_target) for ledger in ledgers)
-    return {text: answers for own in found for text, answers in own.items()}
-
-
-def _in_merged_rows(ledger: Ledger, language: str, row_per_target: bool) -> dict[Text, Answers]:
-    dropped = ledger.dropped_rows()
-    if not (merged := {row.text for row in dropped if row.reason == "merged"}):
-        return {}
-    lost = {(r.file, r.line, r.text) for r in dropped if r.reason != "merged"}
-    own = [r for r in Row.read_all(ledger.rows) if r.text in merged]
-    own = [r for r in own if (r.file, r.line, r.text) not in lost]
-    found = _differing(_as_examples(own, language))
-    if row_per_target:
-        with_offsets = {row.text for row in own if row.spans is not None}
-        return {t: a for t, a in found.items() if t[0] in with_offsets or _overlap(a.values())}
+    found = {}
+    for ledger in ledgers:
+        rows = _merged_rows(ledger)
+        with_offsets = {row.text for row in rows if row.spans is not None}
+        for text, answers in _differing(_as_example(row, language) for row in rows).items():
+            if not row_per_target or text[0] in with_offsets or _overlap(answers.values()):
+                found[text] = answers
     return found
 
 
-def text_of(question: Input) -> Text:
-    return question.text, question.text_pair
+def _merged_rows(ledger: Ledger) -> list[Row]:
+    dropped = ledger.dropped_rows()
+    if not (merged := {row.text for row in dropped if row.reason == "merged"}):
+        return []
+    lost = {(r.file, r.line, r.text) for r in dropped if r.reason != "merged"}
+    rows = Row.read_all(ledger.rows)
+    return [r for r in rows if r.text in merged and (r.file, r.line, r.text) not in lost]
 
 
-def _as_examples(rows: list[Row], language: str) -> Iterator[tuple[str, Example]]:
-    for row in rows:
-        spans = find_targets(row.targets, row.text, language) if row.spans is None else row.spans
-        place = f"{row.file} {row.line}"
-        yield place, Example(id=place, text=row.text, spans=without_overlaps(spans))
+def text_of(example: Input) -> Text:
+    return example.text, example.text_pair
+
+
+def _as_example(row: Row, language: str) -> tuple[str, Example]:
+    spans = find_targets(row.targets, row.text, language) if row.spans is None else row.spans
+    place = f"{row.file} {row.line}"
+    return place, Example(id=place, text=row.text, spans=without_overlaps(spans))
 
 
 def _differing(placed: Iterable[tuple[str, Example]]) -> dict[Text, Answers]:
     answers: defaultdict[Text, dict[str, tuple[str, Example]]] = defaultdict(dict)
     for place, example in placed:
-        answers[text_of(example)].setdefault(_identity(example), (place, example))
+        answer = sorted(example.aspects.items()) if example.aspects else example.answer
+        answers[text_of(example)].setdefault(repr(answer), (place, example))
     return {text: dict(found.values()) for text, found in answers.items() if len(found) > 1}
-
-
-def _identity(answer: Answer) -> str:
-    return repr(sorted(answer.aspects.items()) if answer.aspects else answer.answer)
 
 
 def _overlap(answers: Iterable[Example]) -> bool:

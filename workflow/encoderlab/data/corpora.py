@@ -1,4 +1,4 @@
-"""Unlabelled text, streamed line by line from plain or compressed files."""
+"""Stream unlabelled text line by line, from plain or compressed files."""
 
 import glob
 import json

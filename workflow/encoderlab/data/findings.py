@@ -1,4 +1,4 @@
-"""What the jobs that inspect a task leave for its tables, and the limits that make it a finding."""
+"""Findings and token statistics tell a table what weakens its numbers."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ RISE = 0.5  # points of dev F1, gained in the last fifth of the epochs
 
 
 class Finding(Record):
-    """One thing that weakens a task's numbers."""
+    """A finding is one thing that weakens a task's numbers."""
 
     task: str
     text: str  # a sentence without its full stop
@@ -20,7 +20,7 @@ class Finding(Record):
     seq_len: int | None = None  # None if it holds at every length
 
     def sentence(self, ascii_quotes: bool = False) -> str:
-        """With `ascii_quotes`, leave out the quoted words that plain LaTeX may refuse."""
+        """Return the finding as a sentence. `ascii_quotes` omits words that LaTeX may refuse."""
         quoted = "".join(filter(str.isprintable, " ".join(self.quoted.split())))
         if ascii_quotes:
             quoted = re.sub(r"\w*[^ -~](?:\w|[^ -~])*", "...", quoted)
@@ -29,7 +29,7 @@ class Finding(Record):
 
 
 class SplitStatistics(Record):
-    """What one model's tokenizer makes of one split."""
+    """These are the counts of one model's tokens in one split."""
 
     lengths: dict[int, int]  # how many texts have each number of tokens
     unknown: int  # tokens
@@ -57,11 +57,9 @@ class TokenStatistics(Record):
     @property
     def whole(self) -> SplitStatistics:
         """Return the sum over the splits."""
-        splits, lengths = self.splits.values(), Counter[int]()
-        for split in splits:
-            lengths.update(split.lengths)
+        splits = self.splits.values()
         return SplitStatistics(
-            lengths=lengths,
+            lengths=sum((Counter(split.lengths) for split in splits), Counter[int]()),
             unknown=sum(split.unknown for split in splits),
             spans=sum(split.spans for split in splits),
             inexpressible=sum(split.inexpressible for split in splits),

@@ -1,11 +1,11 @@
-"""Turning cleaned rows into examples, each with its gold answer and an id."""
+"""Turn cleaned rows into examples, each with an id and its gold answer in one spelling."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from encoderlab.data.rows import Dropped, Reason, Row
-from encoderlab.data.spelling import Spellings
 from encoderlab.files import Record
 from encoderlab.text.examples import Example, Input
 from encoderlab.text.mentions import without_overlaps
@@ -29,9 +29,9 @@ def label(
     """Return the examples and the dropped rows. Labels are spelled as in `training_rows`."""
     kept, dropped = [], []
     spans_by_text: dict[str, list[Span]] = {}
-    spellings = Spellings(training_rows, rows)
+    spellings = _usual_spellings(training_rows, rows)
     for row in rows:
-        labelled = labeller(row if settings.labels else spellings.respell(row))
+        labelled = labeller(row if settings.labels else _respelled(row, spellings))
         if isinstance(labelled, str):
             dropped.append(row.dropped(labelled))
         elif settings.merge and row.text in spans_by_text:
@@ -53,3 +53,29 @@ def examples_of(rows: Iterable[Row]) -> Iterator[Example]:
         if row.spans:
             fields["spans"] = without_overlaps(row.spans)
         yield Example(id=f"{digest}-{seen[digest]}" if seen[digest] > 1 else digest, **fields)
+
+
+def normalise_label(name: str) -> str:
+    """Normalise case, width and spaces, and drop the ".0" that pandas may add to an integer."""
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return name.removesuffix(".0") if name.removesuffix(".0").lstrip("-").isdigit() else name
+
+
+def _usual_spellings(*groups: Iterable[Row]) -> dict[str, str]:
+    """Map each label to its commonest spelling in the first group of rows that has it."""
+    usual: dict[str, str] = {}
+    for rows in groups:
+        names = Counter(name for row in rows for name in row.aspects or [row.label] if name)
+        for name, _ in names.most_common():
+            usual.setdefault(normalise_label(name), unicodedata.normalize("NFC", name))
+    return usual
+
+
+def _respelled(row: Row, usual: dict[str, str]) -> Row:
+    """Spell a row's label or aspects as usual, so that `Positive` and `positive` are one class."""
+    if row.label:
+        return row.model_copy(update={"label": usual[normalise_label(row.label)]})
+    aspects: dict[str, str | None] = {}
+    for name, polarity in (row.aspects or {}).items():
+        aspects.setdefault(usual[normalise_label(name)], polarity and normalise_label(polarity))
+    return row.model_copy(update={"aspects": aspects}) if aspects else row

@@ -45,28 +45,29 @@ def between_splits(texts: Mapping[SplitName, Sequence[str]]) -> Iterator[SplitOv
     indices = {name: MinHashIndex(texts[name]) for name in list(texts)[:-1]}
     for earlier, later in combinations(texts, 2):
         equal = sorted(set(texts[earlier]) & set(texts[later]))
-        yield SplitOverlap(earlier, later, equal, list(indices[earlier].twins(texts[later])))
+        yield SplitOverlap(earlier, later, equal, list(indices[earlier].query(texts[later])))
 
 
 class MinHashIndex:
+    """This index finds the texts that are near duplicates of a given one."""
+
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts: list[str] = []
         self._buckets: defaultdict[int, list[int]] = defaultdict(list)
         self._trigrams = lru_cache(_CACHED_TEXTS)(trigram_codes)
-        self._exact = set(texts)
         for text in dict.fromkeys(texts):
             self._insert(text, _bands(trigram_codes(text)))
 
-    def twins(self, texts: Sequence[str]) -> Iterator[NearDuplicate]:
+    def query(self, texts: Sequence[str]) -> Iterator[NearDuplicate]:
         """Yield one near duplicate for each of `texts` that has any but is not itself indexed."""
-        for text in dict.fromkeys(text for text in texts if text not in self._exact):
+        indexed = set(self._texts)
+        for text in dict.fromkeys(text for text in texts if text not in indexed):
             if duplicate := next(self._near(text, _bands(self._trigrams(text))), None):
                 yield duplicate
 
     def add(self, text: str) -> list[NearDuplicate]:
         """Index a new text, and return its near duplicates among the texts indexed before it."""
         found = list(self._near(text, bands := _bands(self._trigrams(text))))
-        self._exact.add(text)
         self._insert(text, bands)
         return found
 

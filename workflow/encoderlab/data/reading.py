@@ -1,4 +1,4 @@
-"""From the cells of a file to rows, or to a list of all its bad rows."""
+"""Turn the cells of a file into rows, or into an error that lists all of its bad rows."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path

@@ -1,11 +1,11 @@
-"""Rows between reading and labelling, and the ledger that accounts for them."""
+"""A row is a file's line before labelling, and a ledger accounts for every row."""
 
 from pathlib import Path
 from typing import Literal
 
 from encoderlab.config.schema import SplitName
 from encoderlab.files import Record
-from encoderlab.text.examples import Answer, Input
+from encoderlab.text.examples import Answer, Example, Input
 
 Reason = Literal[
     "empty_text",
@@ -16,6 +16,7 @@ Reason = Literal[
     "no_label",
     "unknown_label",
 ]
+Splits = dict[SplitName, list[Example]]
 
 
 class _Placed(Record):
@@ -36,8 +37,14 @@ class Dropped(Row):
     reason: Reason
 
 
+class FileRead(Record):
+    name: str
+    sha256: str
+    rows: int
+
+
 class Ledger(Record):
-    """The files that account for the rows under one key of a task, such as `train` or `files`."""
+    """These files account for the rows under one key of a task, such as `train` or `files`."""
 
     splits: list[SplitName]  # that are cut from those rows
     files: Path
@@ -47,9 +54,3 @@ class Ledger(Record):
 
     def dropped_rows(self) -> list[Dropped]:
         return [row for path in self.dropped for row in Dropped.read_all(path)]
-
-
-class FileRead(Record):
-    name: str
-    sha256: str
-    rows: int

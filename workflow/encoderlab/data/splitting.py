@@ -1,17 +1,30 @@
-"""Cutting examples into train, dev and test by a hash of their text."""
+"""Split examples into train, dev and test by a hash of their text, and repair such a split.
+
+A repair keeps exact and near duplicates, as the audit finds them, in one split, and gives each
+split each class. The splits keep their sizes as far as the groups of duplicates allow. Texts that
+are generated from one template are compared without the template's wording.
+"""
 
 import hashlib
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from scipy.cluster.hierarchy import DisjointSet
 
 from encoderlab.config.schema import SPLITS, Size, SplitName
+from encoderlab.data import near_duplicates
+from encoderlab.data.rows import Splits
 from encoderlab.text.examples import Example
 
 SEED = 0
+# A class that is too rare to be in every split goes to the splits in this order.
+BY_NEED: tuple[SplitName, ...] = ("train", "test", "dev")
+FEWEST_IN_TEMPLATE = 20
+MISLABELLED = 0.05  # the share of true duplicates that may have another answer by mistake
 
 
-def split(
-    examples: list[Example], sizes: Mapping[SplitName, Size | None]
-) -> dict[SplitName, list[Example]]:
+def split(examples: list[Example], sizes: Mapping[SplitName, Size | None]) -> Splits:
     """Split examples by counts or shares. A size of None takes the rest.
 
     Counts are met exactly. With shares, equal texts stay on one side.
@@ -48,3 +61,161 @@ def split(
 
 def _rank(example: Example) -> bytes:
     return hashlib.sha256(f"{SEED}:{example.text}".encode()).digest()
+
+
+class Group(NamedTuple):
+    members: list[int]  # indices of examples, counted through the splits in order
+    classes: frozenset[str]
+
+
+def repair_splits(cut: Splits) -> Splits:
+    """Return the repaired splits, which are unchanged if they need no repair or allow none."""
+    names = [name for name in SPLITS if name in cut]
+    examples = [example for name in names for example in cut[name]]
+    assignment = [name for name in names for _ in cut[name]]
+    all_classes = frozenset().union(*map(_classes, examples))
+    is_complete = all(all_classes == frozenset().union(*map(_classes, cut[name])) for name in names)
+    texts, sizes = [example.whole_text for example in examples], Counter(assignment)
+    if not (leaks := list(_leaks(texts, assignment))) and is_complete:
+        return cut
+    duplicates = _duplicate_sets(examples, texts)
+    largest_group = max(FEWEST_IN_TEMPLATE, min(sizes.values()))
+    if own := _strip_templates(examples, duplicates, largest_group):
+        texts = [own.get(at, text) for at, text in enumerate(texts)]
+        if not (leaks := list(_leaks(texts, assignment))) and is_complete:
+            return cut
+        duplicates = _duplicate_sets(examples, texts)
+    while True:
+        for first, second in leaks:
+            duplicates.merge(first, second)
+        groups = _groups(examples, duplicates)
+        placed = [assignment[group.members[0]] for group in groups]
+        if any(len({assignment[at] for at in group.members}) > 1 for group in groups):
+            placed = _assign_groups(groups, sizes)
+        _spread_classes(groups, placed)
+        for group, split in zip(groups, placed, strict=True):
+            for at in group.members:
+                assignment[at] = split
+        # The search is approximate, so check again in the way that the audit does.
+        if not (leaks := list(_leaks(texts, assignment))):
+            pairs = list(zip(examples, assignment, strict=True))
+            return {name: [example for example, split in pairs if split == name] for name in names}
+
+
+def _classes(example: Example) -> frozenset[str]:
+    return frozenset(example.aspects or example.labels)
+
+
+def _strip_templates(examples: list[Example], duplicates: DisjointSet, most: int) -> dict[int, str]:
+    """Return each templated text without its template's wording, by example index.
+
+    A template shows as a group of more than `most` duplicates with different answers. If they were
+    kept together, all would be in train, and test would have no example of their kind.
+    """
+    own = {}
+    for members in duplicates.subsets():
+        if len(members) <= most:
+            continue
+        others = len(members) - max(Counter(_answer(examples[at]) for at in members).values())
+        if others > MISLABELLED * len(members):
+            trigrams = {at: _trigrams(examples[at].whole_text) for at in members}
+            counts = Counter(trigram for found in trigrams.values() for trigram in set(found))
+            for at, found in trigrams.items():
+                rare = (trigram for trigram in found if 2 * counts[trigram] <= len(members))
+                own[at] = "".join(trigram[1] for trigram in rare)
+    return own
+
+
+def _trigrams(text: str) -> list[str]:
+    """Return the trigram that is centred on each character."""
+    padded = f" {text} "
+    return [padded[at : at + 3] for at in range(len(text))]
+
+
+def _answer(example: Example) -> tuple[frozenset[str], frozenset[str]]:
+    strings = frozenset(span.of(example.text) for span in example.spans or [])
+    return frozenset(example.labels), strings
+
+
+def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int, int]]:
+    """Yield the indices of each pair of duplicates that lie in different splits."""
+    places: dict[SplitName, dict[str, int]] = {name: {} for name in SPLITS if name in assignment}
+    for at, (text, split) in enumerate(zip(texts, assignment, strict=True)):
+        places[split].setdefault(text, at)
+    for shared in near_duplicates.between_splits({name: list(own) for name, own in places.items()}):
+        earlier, later = places[shared.earlier], places[shared.later]
+        yield from ((earlier[text], later[text]) for text in shared.equal)
+        yield from ((earlier[near.earlier], later[near.text]) for near in shared.near)
+
+
+def _duplicate_sets(examples: list[Example], texts: list[str]) -> DisjointSet:
+    """Group exact and near duplicates, and text pairs that have the same first text."""
+    duplicates, index = DisjointSet(range(len(examples))), near_duplicates.MinHashIndex([])
+    by_first: dict[str, int] = {}
+    by_whole: dict[str, int] = {}
+    for at, (example, text) in enumerate(zip(examples, texts, strict=True)):
+        duplicates.merge(at, by_first.setdefault(example.text, at))
+        if text not in by_whole:
+            for duplicate in index.add(text):
+                duplicates.merge(at, by_whole[duplicate.earlier])
+        duplicates.merge(at, by_whole.setdefault(text, at))
+    return duplicates
+
+
+def _groups(examples: list[Example], duplicates: DisjointSet) -> list[Group]:
+    return [
+        Group(members, frozenset().union(*(_classes(examples[at]) for at in members)))
+        for members in sorted(map(sorted, duplicates.subsets()))
+    ]
+
+
+def _assign_groups(groups: list[Group], sizes: Counter[SplitName]) -> list[SplitName]:
+    """Fill the smaller splits with the last groups, and give the rest to the largest split."""
+    if len(groups) < len(sizes):
+        raise ValueError(
+            f"its {sizes.total():,} examples are copies or near duplicates of only {len(groups)} "
+            f"texts, too few for {len(sizes)} splits. Add other texts, or give each split's file"
+        )
+    [(largest, _)] = sizes.most_common(1)
+    room = {name: sizes[name] for name in reversed(SPLITS) if name in sizes and name != largest}
+    placed = [largest] * len(groups)
+    for at in reversed(range(len(groups))):
+        size = len(groups[at].members)
+        if name := next((name for name in room if size <= room[name]), None):
+            placed[at], room[name] = name, room[name] - size
+    for name in sizes:
+        if name not in placed:
+            spare = (at for at, split in enumerate(placed) if placed.count(split) > 1)
+            placed[min(spare, key=lambda at: len(groups[at].members))] = name
+    return placed
+
+
+def _spread_classes(groups: list[Group], placed: list[SplitName]) -> None:
+    """Swap groups until each split has each class, as far as sizes and rare classes allow."""
+    holders = defaultdict(list)
+    counts: dict[SplitName, Counter[str]] = {name: Counter() for name in BY_NEED if name in placed}
+    for at, group in enumerate(groups):
+        counts[placed[at]].update(group.classes)
+        for label in group.classes:
+            holders[label].append(at)
+
+    def move(at: int, split: SplitName) -> None:
+        counts[placed[at]].subtract(groups[at].classes)
+        counts[split].update(groups[at].classes)
+        placed[at] = split
+
+    def is_spare(at: int) -> bool:
+        return all(counts[placed[at]][label] > 1 for label in groups[at].classes)
+
+    for name in counts:
+        needier = BY_NEED[: BY_NEED.index(name)]
+        own = [at for at, split in enumerate(placed) if split == name]
+        for label in sorted(label for label in holders if not counts[name][label]):
+            donors = [at for at in holders[label] if placed[at] not in needier or is_spare(at)]
+            own = [at for at in own if placed[at] == name and is_spare(at)]
+            if counts[name][label] or not (donors and own):
+                continue
+            donor = min(donors, key=lambda at: (not is_spare(at), len(groups[at].members)))
+            size = len(groups[donor].members)
+            move(min(own, key=lambda at: abs(len(groups[at].members) - size)), placed[donor])
+            move(donor, name)

@@ -1,1 +1,1 @@
-"""Reading another system's predictions beside the gold, for `encoderlab score`."""
+"""These modules read another system's predictions beside the gold, for `encoderlab score`."""

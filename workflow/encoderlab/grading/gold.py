@@ -1,4 +1,4 @@
-"""The labelled file that another system's predictions are graded against."""
+"""Read the labelled file that another system's predictions are scored against."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from encoderlab import kinds
 from encoderlab.data import labelling, reading
+from encoderlab.data.labelling import normalise_label
 from encoderlab.data.rows import Row
-from encoderlab.data.spelling import normalise_label
 from encoderlab.errors import InputError
 from encoderlab.io import formats
 from encoderlab.io.cells import Malformed
@@ -16,6 +16,7 @@ from encoderlab.io.headers import PREDICTED, AnyColumns
 from encoderlab.io.roles import listed, plain
 from encoderlab.io.survey import Survey, by_name, survey_rows
 from encoderlab.kinds import detection
+from encoderlab.kinds.detection import DetectedColumns
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
 
@@ -31,14 +32,16 @@ class Gold:
     def __init__(
         self, file: DataFile, given: Mapping[str, str], language: str | None, column: str | None
     ) -> None:
-        """`column` is that of the predictions, which may be in this file too."""
+        """Read the gold. `column` is that of the predictions, which may be in this file too."""
         found, self.lines = read_whole(file, AnyColumns(given.values(), exact=True))
         if not self.lines:
             raise InputError(f"{file} has no rows. Give a file with texts and their answers.")
-        self.file, self.guess = file, _guess(found, given, column)
-        self.kind_name = detection.KINDS[self.guess.answer]
+        self.file, self.detected = file, _detect(found, given, column)
+        self.answer_column = self.column(self.detected.answer)
+        self.kind_name = detection.KINDS[self.detected.answer]
         self.kind = kinds.get(self.kind_name)
-        texts = found.columns[self.guess.columns.get("text") or self.guess.columns["tokens"]]
+        columns = self.detected.columns
+        texts = found.columns[columns.get("text") or columns["tokens"]]
         self.language = language or detection.language(detection.strings(texts))
         settings = labelling.LabellingSettings(language=self.language, keep_empty=True)
         self._labeller, problems = self.kind.labeller(settings), []
@@ -51,17 +54,17 @@ class Gold:
                 problems.append(Malformed(line.number, str(problem)).within(file))
         if problems or not self.examples:
             raise reading.refusal(problems or [f"{file} has no labelled row."])
-        say(f"{file}: {len(self.examples):,} examples, from {listed(self.guess.columns.values())}")
+        say(f"{file}: {len(self.examples):,} examples, from {listed(columns.values())}")
         if left := len(self.lines) - len(self.examples):
             say(f"{file}: {left:,} rows have no label or lack their target, and are left out")
 
     def column(self, role: str) -> str:
-        return plain(self.guess.columns.get(role, role))
+        return plain(self.detected.columns.get(role, role))
 
     def _example(self, line: Line) -> Example | None:
-        values = {role: line.cells.get(self.column(role)) for role in self.guess.columns}
-        row = Row(file="", line=0, **self.kind.read(values, self.language, self.guess.separators))
-        if isinstance(labelled := self._labeller(row), str):
+        values = {role: line.cells.get(self.column(role)) for role in self.detected.columns}
+        fields = self.kind.read(values, self.language, self.detected.separators)
+        if isinstance(labelled := self._labeller(Row(file="", line=0, **fields)), str):
             return None
         return in_one_spelling(next(labelling.examples_of([labelled])))
 
@@ -76,21 +79,18 @@ def read_whole(file: DataFile, roles: AnyColumns) -> tuple[Survey, list[Line]]:
 
 
 def in_one_spelling(answer: A) -> A:
-    """Labels and aspects that differ only in case or form are one, as in a task."""
+    """Normalise an answer's label or aspects, so that case and form do not count."""
     if answer.aspects is not None:
-        aspects = {
-            normalise_label(name): p and normalise_label(p) for name, p in answer.aspects.items()
-        }
+        pairs = answer.aspects.items()
+        aspects = {normalise_label(name): p and normalise_label(p) for name, p in pairs}
         return answer.model_copy(update={"aspects": aspects})
     return answer.model_copy(update={"label": answer.label and normalise_label(answer.label)})
 
 
-def _guess(
-    found: Survey, given: Mapping[str, str], column: str | None
-) -> detection.DetectedColumns:
-    """A column of predictions is not the gold. `column` may be, if nothing else can."""
+def _detect(found: Survey, given: Mapping[str, str], column: str | None) -> DetectedColumns:
+    """Detect the gold's columns. The predictions' `column` is taken only if no other can be."""
 
-    def without(name: str) -> detection.DetectedColumns | None:
+    def without(name: str) -> DetectedColumns | None:
         kept = {
             own: values
             for own, values in found.columns.items()
@@ -100,10 +100,10 @@ def _guess(
         return detection.guess(found._replace(columns=kept), given) if kept else None
 
     with suppress(InputError):
-        if column and (guess := without(plain(column))):
-            return guess
-    if guess := without(""):
-        return guess
+        if column and (detected := without(plain(column))):
+            return detected
+    if detected := without(""):
+        return detected
     raise InputError(
         f"No column of {found.file} looks like answers; it has {listed(found.columns)}. "
         "Name one with --target or --label."

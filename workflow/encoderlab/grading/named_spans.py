@@ -84,11 +84,8 @@ def _has_numbers(values: list[Any]) -> bool:
 def has_offsets(item: Any) -> bool:
     if isinstance(item, dict):
         return item.get("start") is not None
-    return (
-        isinstance(item, list | tuple)
-        and len(item) > 1
-        and all(str(number).isdigit() for number in item[:2])
-    )
+    numbers = item[:2] if isinstance(item, list | tuple) else []
+    return len(numbers) == 2 and all(str(number).isdigit() for number in numbers)
 
 
 def parse_named_span(item: Any) -> NamedSpan | None:
@@ -133,7 +130,6 @@ def locate_spans(
         for place, own in zip(places, labels, strict=False):
             spans.append(Span(start=place.start, end=place.end, label=own))
         for own in labels[len(places) :]:
-            spans.append(
-                Span(start=len(extended), end=len(extended := extended + string), label=own)
-            )
+            spans.append(Span(start=len(extended), end=len(extended + string), label=own))
+            extended += string
     return extended, spans

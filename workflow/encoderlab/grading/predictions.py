@@ -1,4 +1,4 @@
-"""Another system's predictions, read beside the gold from a file of any format."""
+"""Read another system's predictions beside the gold, from a file of any format."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from encoderlab.data import parsing, reading
-from encoderlab.data.spelling import normalise_label
+from encoderlab.data.labelling import normalise_label
 from encoderlab.errors import InputError, excerpt
 from encoderlab.grading import named_spans
 from encoderlab.grading.gold import Gold, Line, in_one_spelling, read_whole
@@ -20,7 +20,7 @@ from encoderlab.io.survey import Survey
 from encoderlab.kinds import detection
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
-from encoderlab.text.segmented import unjoin_syllables
+from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.wording import counted
 
@@ -40,8 +40,9 @@ class PredictionFile:
         key: str | None = None,
         train: Gold | None = None,
     ) -> None:
-        """`key` names the id column. The labels of `train` are labels too."""
+        """Read and match the rows. `key` names the id column; the labels of `train` count too."""
         self._gold, self._file = gold, file
+        self._roles = [role for role, kind in detection.KINDS.items() if kind == gold.kind_name]
         roles = AnyColumns(filter(None, [column]), exact=True, bare=True, of_answers=True)
         found, lines = read_whole(file, roles)
         if not lines:
@@ -49,7 +50,7 @@ class PredictionFile:
         name = detection.column(found, column) if column else self._usual_column(found)
         self._name, self._role = plain(name), self._role_of(name, found.columns[name])
         same = file.member == gold.file.member and file.path.samefile(gold.file.path)
-        if same and self._name == gold.column(gold.guess.answer):
+        if same and self._name == gold.answer_column:
             raise InputError(
                 f"{file}: '{name}' would be both the gold and the predictions. Name their column "
                 "with --column, or give them a file of their own."
@@ -73,8 +74,7 @@ class PredictionFile:
         for at, example in self._gold.examples.items():
             line = self._match.lines[at]
             try:
-                example, answer = self._pair(example, self._gold.lines[at], line)
-                pairs.append((example, self._respelled(answer)))
+                pairs.append(self._pair(example, self._gold.lines[at], line))
             except ValueError as problem:
                 problems.append(Malformed(line.number, str(problem)).within(self._file))
         if problems:
@@ -99,17 +99,14 @@ class PredictionFile:
 
     def _report(self, found: list[Answer]) -> None:
         if self._role == "label":
-            strays = Counter(a.label or "" for a in found if a.label not in self._known)
-            self._say(strays, "answer is no label and counts", "answers are no label and count")
+            unknown = Counter(a.label or "" for a in found if a.label not in self._known)
+            self._say(unknown, "answer is no label and counts", "answers are no label and count")
         else:
-            strays = Counter(x for a in found for x in a.labels if x not in self._known)
+            unknown = Counter(x for a in found for x in a.labels if x not in self._known)
             lacking = "a label that the gold lacks and"
-            self._say(strays, f"answer has {lacking} counts", f"answers have {lacking} count")
-        self._say(
-            self._absent,
-            "span is not in its text and counts",
-            "spans are not in their texts and count",
-        )
+            self._say(unknown, f"answer has {lacking} counts", f"answers have {lacking} count")
+        one, several = "span is not in its text", "spans are not in their texts"
+        self._say(self._absent, f"{one} and counts", f"{several} and count")
         if self._unreadable:
             say(
                 f"{self._file}: {counted(len(self._unreadable), 'answer')} cannot be read in full, "
@@ -123,9 +120,6 @@ class PredictionFile:
             what = of_one if count == 1 else of_several
             say(f"{self._file}: {count:,} {what} as wrong: {commonest}{more}.")
 
-    def _roles(self) -> list[str]:
-        return [role for role, kind in detection.KINDS.items() if kind == self._gold.kind_name]
-
     def _usual_column(self, found: Survey) -> str:
         names = [name for name in found.columns if PREDICTED.search(plain(name))]
         names = [name for name in names if not _CONFIDENCE.search(plain(name))] or names
@@ -134,7 +128,7 @@ class PredictionFile:
                 f"{found.file} has several columns of predictions: {listed(names)}. "
                 "Choose one with --column."
             )
-        names += [*self._roles(), self._gold.column(self._gold.guess.answer)]
+        names += [*self._roles, self._gold.answer_column]
         names += ["entities"] if self._gold.kind.token_level else []
         names += found.columns if len(found.columns) == 1 else []
         if name := next(filter(None, map(found.find, names)), None):
@@ -145,8 +139,8 @@ class PredictionFile:
         )
 
     def _refuse_a_copy_of_the_gold(self, found: Survey) -> None:
-        """A copy of the gold with one more column has its predictions in that column."""
-        gold, known = self._gold.column(self._gold.guess.answer), self._gold.lines[0].cells
+        """Refuse a copy of the gold with one more column, which must hold the predictions."""
+        gold, known = self._gold.answer_column, self._gold.lines[0].cells
         others = [name for name in found.columns if plain(name) not in known]
         others = [x for x in others if not (_CONFIDENCE.search(plain(x)) or is_id_column(plain(x)))]
         rows = zip(self._gold.lines, self._match.lines, strict=True)
@@ -159,9 +153,9 @@ class PredictionFile:
 
     def _role_of(self, name: str, values: list[Any]) -> str:
         if not self._gold.kind.token_level:
-            return self._roles()[0]
+            return self._roles[0]
         cells = detection.strings(values)
-        named = plain(name) if plain(name) in self._roles() else None
+        named = plain(name) if plain(name) in self._roles else None
         if named == "tags" or (not named and detection.holds("tags", values, cells)):
             return "tags"
         items = (item for value in values for item in named_spans.span_items(value) or [])
@@ -172,15 +166,13 @@ class PredictionFile:
     def _pair(self, example: Example, gold: Line, line: Line) -> Pair:
         if self._name not in line.cells:
             raise ValueError(f"there is no '{self._name}'. Give every row a prediction")
-        value, text = line.cells[self._name], example.text
+        value, text, kind = line.cells[self._name], example.text, self._gold.kind
         if self._role == "tags":
             tokens = line.cells.get("tokens") or gold.cells.get(self._gold.column("tokens"))
-            read = self._gold.kind.read(
-                {"tokens": tokens or [], "tags": value}, self._gold.language
-            )
+            read = kind.read({"tokens": tokens or [], "tags": value}, self._gold.language)
             self._compare(read["text"], text, gold, exactly=True)
-            return example, Answer(spans=read["spans"])
-        items = named_spans.span_items(value) if self._gold.kind.token_level else []
+            return example, self._respelled(read["spans"])
+        items = named_spans.span_items(value) if kind.token_level else []
         located = list(filter(named_spans.has_offsets, items or []))
         if self._match.text in line.cells.keys() - {"tokens"}:
             said = parsing.string(line.cells[self._match.text], "text")
@@ -194,8 +186,8 @@ class PredictionFile:
             case "aspects":
                 return example, in_one_spelling(Answer(aspects=parsing.aspects(value)))
             case "target":
-                marks = self._gold.guess.separators or detection.separators([value], [text])
-                targets = parsing.targets(value if items is None else items, marks)
+                signs = self._gold.detected.separators or detection.separators([value], [text])
+                targets = parsing.targets(value if items is None else items, signs)
                 return self._placed(example, [NamedSpan(x, None) for x in targets], [])
         names = list(filter(None, map(named_spans.parse_named_span, items or [])))
         if items is None or len(names) + len(located) < len(items):
@@ -215,22 +207,14 @@ class PredictionFile:
         label = self._labels[0] if len(self._labels) == 1 else TARGET
         text, spans = named_spans.locate_spans(names, example.text, self._gold.language, label)
         self._absent.update(span.of(text) for span in spans if span.start >= len(example.text))
-        return example.model_copy(update={"text": text}), Answer(spans=[*located, *spans])
+        return example.model_copy(update={"text": text}), self._respelled([*located, *spans])
 
-    def _respelled(self, answer: Answer) -> Answer:
-        """Give a span's label the gold's spelling, where it differs only in case."""
-        if not answer.spans:
-            return answer
-        return Answer(
-            spans=[
-                span
-                if span.label in self._known
-                else span.model_copy(
-                    update={"label": self._spellings.get(normalise_label(span.label), span.label)}
-                )
-                for span in answer.spans
-            ]
-        )
+    def _respelled(self, spans: list[Span]) -> Answer:
+        """Give each span's label the gold's spelling, where it differs only in case."""
+        unknown = {span.label for span in spans} - self._known
+        usual = {label: self._spellings.get(normalise_label(label), label) for label in unknown}
+        spans = [s.model_copy(update={"label": usual.get(s.label, s.label)}) for s in spans]
+        return Answer(spans=spans)
 
 
 def _labels(found: Iterable[Answer]) -> set[str]:

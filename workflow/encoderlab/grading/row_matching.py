@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
-from encoderlab.data.spelling import normalise_label
+from encoderlab.data.labelling import normalise_label
 from encoderlab.errors import InputError, nearest
 from encoderlab.grading.gold import Gold, Line
 from encoderlab.io.decoding import DataFile
@@ -15,6 +15,7 @@ _ID = re.compile(r"\b(id|uid|uuid|guid|key)\b|编号|\bmã\b")  # in a column's 
 _INDEX = re.compile(r"|unnamed: 0|index|idx|line|row|序号|stt")  # may be renumbered
 
 Columns = dict[str, list[str]]
+Texts = tuple[str, ...]  # the letters of a row's text, and of any second text
 
 
 class Match(NamedTuple):
@@ -33,7 +34,7 @@ class Matcher:
             while len(lines) > len(gold.lines) and not self._answers[len(lines) - 1]:
                 lines = lines[:-1]
         self._lines = lines
-        self._gold_text = gold.column("tokens" if "tokens" in gold.guess.columns else "text")
+        self._gold_text = gold.column("tokens" if "tokens" in gold.detected.columns else "text")
         self._text = self._text_column()
 
     def match(self, key: str | None) -> Match:
@@ -66,19 +67,17 @@ class Matcher:
         return orders[ours, theirs], _quoted(theirs) + other
 
     def _named_id(self, key: str) -> tuple[str, str]:
-        name = plain(key)
-        for file, columns in [(self._gold.file, self._wanted), (self._file, self._given)]:
+        name, gold = plain(key), self._gold.file
+        for file, columns in [(gold, self._wanted), (self._file, self._given)]:
             if name not in columns:
                 raise InputError(f"{file} has no column '{key}'. {nearest(key, columns)}")
         if not _are_ids(self._wanted[name]):
-            raise InputError(
-                f"{self._gold.file} repeats or lacks a '{key}'. Give each row its own."
-            )
+            raise InputError(f"{gold} repeats or lacks a '{key}'. Give each row its own.")
         return name, name
 
     def _id_pairs(self) -> list[tuple[str, str]]:
         """Return the (gold, predictions) column pairs that most likely hold the same ids."""
-        content = {self._gold.column(role) for role in self._gold.guess.columns}
+        content = {self._gold.column(role) for role in self._gold.detected.columns}
         ranks = {
             (ours, theirs): rank
             for ours, wanted in self._wanted.items()
@@ -133,24 +132,20 @@ class Matcher:
                 f"line {line.number}. Give each text one prediction, and leave the texts unchanged."
             )
         self._check_count()
-        places: defaultdict[tuple[str, ...], deque[int]] = defaultdict(deque)
+        places: defaultdict[Texts, deque[int]] = defaultdict(deque)
         for at, key in enumerate(given):
             places[key].append(at)
         self._check_repeats(wanted, places)
         return [places[key].popleft() for key in wanted], "their texts, in another order"
 
-    def _check_repeats(
-        self, wanted: list[tuple[str, ...]], places: dict[tuple[str, ...], deque[int]]
-    ) -> None:
+    def _check_repeats(self, wanted: list[Texts], places: dict[Texts, deque[int]]) -> None:
         """Refuse a repeated text if the score depends on which prediction goes with which row."""
-        answers = self._wanted[self._gold.column(self._gold.guess.answer)]
-        firsts: dict[tuple[str, ...], int] = {}
-        ambiguous = {
-            key for key, rows in places.items() if len({self._answers[x] for x in rows}) > 1
-        }
+        answers = self._wanted[self._gold.answer_column]
+        firsts: dict[Texts, int] = {}
+        predicted = {key: {self._answers[at] for at in rows} for key, rows in places.items()}
         for at, key in enumerate(wanted):
             first = firsts.setdefault(key, at)
-            if key in ambiguous and answers[first] != answers[at]:
+            if len(predicted[key]) > 1 and answers[first] != answers[at]:
                 raise InputError(
                     f"{self._file} is in another order than {self._gold.file}, whose lines "
                     f"{self._gold.lines[first].number} and {self._gold.lines[at].number} have one "

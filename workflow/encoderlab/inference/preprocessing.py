@@ -6,8 +6,8 @@ from typing import NamedTuple
 import regex
 
 from encoderlab.text import markup
-from encoderlab.text.editing import EditedText
 from encoderlab.text.examples import Input
+from encoderlab.text.markup import EditedText
 from encoderlab.text.preparation import Preparation
 
 _GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")

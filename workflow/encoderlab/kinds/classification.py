@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.schema import Layers
 from encoderlab.data import parsing
-from encoderlab.data.labelling import LabellingSettings
+from encoderlab.data.labelling import LabellingSettings, normalise_label
 from encoderlab.data.reading import read_input
 from encoderlab.data.rows import Reason, Row
-from encoderlab.data.spelling import normalise_label
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.metrics import Counts, Measure, SetMeasure, counts_by, item_sets

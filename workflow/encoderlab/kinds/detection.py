@@ -1,4 +1,4 @@
-"""What a surveyed file most likely is: its text, its answers, its kind and its language."""
+"""Detect a file's text column, its answer column, its kind of task and its language."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import regex
 
 from encoderlab.data import parsing
-from encoderlab.data.spelling import normalise_label
+from encoderlab.data.labelling import normalise_label
 from encoderlab.errors import InputError, nearest
 from encoderlab.io.headers import NAMES
 from encoderlab.io.roles import listed, plain
@@ -26,7 +26,7 @@ KINDS: dict[str, str] = {
 }
 MOST_LABELS = 100
 LEAST_MENTIONED = 0.3  # of a column's filled cells, for it to hold targets
-_SEPARATORS = parsing.USUAL_SEPARATORS + "\n"
+_SEPARATORS = [*parsing.USUAL_SEPARATORS, "\n"]
 _NO_PROSE = re.compile(r"""https?://|\[\s*[\[{"']|\{|[0-9a-fA-F-]{16,}$|[\d\s:/.-]+$""")
 # The first script with this share of the letters decides.
 _SCRIPTS = [
@@ -54,7 +54,7 @@ class DetectedColumns(NamedTuple):
 
 
 def text_columns(found: Survey, given: Mapping[str, str]) -> dict[str, str]:
-    """`given` are the columns that the user has named, by role."""
+    """Return the columns of the text by role, with those that the user has `given`."""
     columns = {role: column(found, name) for role, name in given.items()}
     if "text" not in columns and (tokens := found.named("tokens")) and found.named("tags"):
         return columns | {"tokens": tokens}
@@ -62,9 +62,8 @@ def text_columns(found: Survey, given: Mapping[str, str]) -> dict[str, str]:
         prose = {n: _prose(v) for n, v in found.columns.items() if n not in columns.values()}
         usual = [name for name in map(found.find, NAMES["text"]) if name in prose]
         # 评价 may hold the review, or a verdict of two characters.
-        fit = [
-            n for n in usual if n and (plain(n) == "text" or 2 * prose[n] >= max(prose.values()))
-        ]
+        longest = max(prose.values(), default=0)
+        fit = [n for n in usual if n and (plain(n) == "text" or 2 * prose[n] >= longest)]
         if not (fit or any(prose.values())):
             raise InputError(f"{found.file} has no column of text; it has {listed(found.columns)}.")
         columns["text"] = fit[0] if fit else max(prose, key=prose.__getitem__)
@@ -73,7 +72,7 @@ def text_columns(found: Survey, given: Mapping[str, str]) -> dict[str, str]:
 
 
 def guess(found: Survey, given: Mapping[str, str]) -> DetectedColumns | None:
-    """None if no column holds answers."""
+    """Return the columns of the text and of the answers, or None if none holds answers."""
     columns = text_columns(found, given)
     if "tokens" in columns and not KINDS.keys() & columns.keys():
         return DetectedColumns(columns | {"tags": str(found.named("tags"))}, [], {})
@@ -104,7 +103,7 @@ def strings(values: list[Any]) -> list[str]:
 
 
 def language(texts: list[str]) -> str:
-    """`und` where it cannot tell. Only how words are cut depends on it."""
+    """Return the texts' language code, or `und`. Only how words are split depends on it."""
     sample = normalise_label(" ".join(text[:200] for text in texts))
     letters = len(regex.findall(r"\p{L}", sample))
     for code, script, share in _SCRIPTS:
@@ -115,17 +114,17 @@ def language(texts: list[str]) -> str:
 
 
 def separators(targets: list[Any], texts: list[str]) -> list[str]:
-    """Those at which a cell that is not in its text falls into names that are."""
-    marks: set[str] = set()
+    """Return the separators that split a cell which is not in its text into names that are."""
+    signs: set[str] = set()
     for cell, text in zip(targets, map(normalise_label, texts), strict=True):
         if isinstance(cell, str) and not _mentioned(cell, text, []):
-            own = [mark for mark in _SEPARATORS if mark in cell]
-            marks.update(own if _mentioned(cell, text, own) else [])
-    return [mark for mark in _SEPARATORS if mark in marks]
+            own = [sign for sign in _SEPARATORS if sign in cell]
+            signs.update(own if _mentioned(cell, text, own) else [])
+    return [sign for sign in _SEPARATORS if sign in signs]
 
 
 def holds(role: str, values: list[Any], texts: list[str]) -> bool:
-    """Whether most filled cells read as spans, tags or aspects."""
+    """Tell whether most filled cells can be read as spans, tags or aspects."""
     readers: dict[str, Callable[[Any, str], Any]] = {
         "spans": lambda value, text: parsing.spans(value, text, may_overlap=True),
         "aspects": lambda value, _: parsing.aspects(value),
@@ -143,15 +142,15 @@ def _prose(values: list[Any]) -> float:
     return fmean(len(v) if isinstance(v, str) and not _NO_PROSE.match(v) else 0 for v in values)
 
 
-def _mentioned(cell: Any, text: str, marks: list[str]) -> bool:
+def _mentioned(cell: Any, text: str, signs: list[str]) -> bool:
     with suppress(ValueError):
-        names = map(normalise_label, parsing.targets(cell, marks))
+        names = map(normalise_label, parsing.targets(cell, signs))
         return any(name != text and not name.isdigit() and _within(text, name) for name in names)
     return False
 
 
 def _within(text: str, name: str) -> bool:
-    """Not as a part of a longer Latin word."""
+    """Tell whether a name is in a text, other than as a part of a longer Latin word."""
     parts = text.split(name)
     return any(not _LATIN.search(left[-1:] + right[:1]) for left, right in pairwise(parts))
 
@@ -160,14 +159,10 @@ def _role(name: str, values: list[Any], texts: list[str]) -> str | None:
     for role in ("spans", "aspects"):
         if holds(role, values, texts):
             return role
-    filled = [
-        (value, text) for value, text in zip(values, texts, strict=True) if value not in (None, "")
-    ]
+    filled = [(v, text) for v, text in zip(values, texts, strict=True) if v not in (None, "")]
     distinct = {normalise_label(str(value)) for value, _ in filled}
     few = 2 <= len(distinct) <= min(MOST_LABELS, max(2, len(filled) / 3))
-    mentions = sum(
-        _mentioned(value, normalise_label(text), list(_SEPARATORS)) for value, text in filled
-    )
+    mentions = sum(_mentioned(v, normalise_label(text), _SEPARATORS) for v, text in filled)
     named = plain(name) in NAMES["label"] and plain(name) not in NAMES["target"]
     if named and len(distinct) > 1 and (len(distinct) < 20 or mentions < 0.8 * len(filled)):
         return "label"
@@ -178,7 +173,7 @@ def _role(name: str, values: list[Any], texts: list[str]) -> str | None:
 
 
 def _likeliest(found: Survey, roles: dict[str, str]) -> str:
-    """A column that has its role's very name, then one with a usual name, then by KINDS."""
+    """Pick the answer column: by its role's own name, then by a usual name, then by KINDS."""
 
     def rank(name: str) -> tuple[bool, bool, int]:
         role = roles[name]

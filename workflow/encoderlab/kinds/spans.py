@@ -18,7 +18,7 @@ from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, count
 from encoderlab.text import bio
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.mentions import MentionFinder, find_targets
-from encoderlab.text.segmented import unjoin_syllables
+from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.spans import TARGET, Span
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""The files that a run leaves: dev and test scores, the chosen learning rate, provenance."""
+"""A run leaves these files: dev and test scores, the chosen learning rate, and provenance."""

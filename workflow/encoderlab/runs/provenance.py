@@ -1,4 +1,4 @@
-"""What a trained model came from: data, encoder, packages, code, hardware and time."""
+"""Record what a trained model came from: data, encoder, packages, code, hardware and time."""
 
 import hashlib
 import json
@@ -82,7 +82,7 @@ def _versions() -> dict[str, str]:
 
 
 def _commit() -> str | None:
-    """That of the checkout, or the one that pip installed from."""
+    """Return the commit of the checkout, or the one that pip installed from."""
     if (HOME / ".git").exists() and shutil.which("git"):
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         found = subprocess.run(describe, cwd=HOME, capture_output=True, text=True)

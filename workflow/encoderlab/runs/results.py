@@ -1,4 +1,4 @@
-"""The files that trials, selections and tests leave behind. Reading them needs no torch."""
+"""Trials, selections and tests leave these files behind. Reading them needs no torch."""
 
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ class RunProvenance(Record):
     trials: list[Provenance]  # in the order of the selection's
 
     def chosen(self, selection: Selection) -> list[tuple[Outcome, Provenance]]:
-        """Each seed's trial at the chosen rate."""
+        """Return each seed's trial at the chosen learning rate, with its provenance."""
         pairs = zip(selection.trials, self.trials, strict=True)
         return [pair for pair in pairs if pair[0] in selection.chosen]
 

@@ -1,4 +1,4 @@
-"""Choosing a run's learning rate by the mean dev score over seeds."""
+"""Choose a run's learning rate by the mean dev score over seeds."""
 
 from collections.abc import Sequence
 

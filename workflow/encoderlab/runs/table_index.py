@@ -1,4 +1,4 @@
-"""The runs behind a finished table, from which `predict` and `export` take the best on dev."""
+"""A table's index lists its runs, from which `predict` and `export` take the best on dev."""
 
 import csv
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Spans as BIO files: one token a line with its tags, and an empty line after each text."""
+"""Write spans as BIO files: one token a line with its tags, and an empty line after each text."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise

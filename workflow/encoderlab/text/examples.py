@@ -1,4 +1,4 @@
-"""Examples and answers, for every kind of task."""
+"""These records hold the examples, answers and predictions of every kind of task."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self, TypeVar
@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, ConfigDict, Field
 
 from encoderlab.files import Record
-from encoderlab.text.segmented import unjoin_syllables
+from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.spans import Span
 
 Aspects = dict[str, str | None]  # the polarity of each aspect that a text speaks of
@@ -18,7 +18,7 @@ _IF_PRESENT = Field(exclude_if=lambda value: value is None)
 
 
 class Answer(Record):
-    """Exactly one field is set: that of the task's kind. A kind may bring a field of its own."""
+    """An answer sets exactly one field, that of its task's kind. A kind may add its own field."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -49,7 +49,7 @@ class Answer(Record):
 
 
 class Prediction(Answer):
-    """A model's answer to one input."""
+    """A prediction is a model's answer to one input."""
 
     confidence: Probability  # that all of it is right
     parts: list[Probability] = []  # the probability of each span or aspect
@@ -57,7 +57,7 @@ class Prediction(Answer):
 
 
 class Input(Record):
-    """The text, or the pair of texts, that a model is given."""
+    """An input is the text, or the pair of texts, that a model is given."""
 
     text: str
     text_pair: Annotated[str | None, _IF_PRESENT] = None
@@ -82,13 +82,13 @@ class _Identified(Record):
 
 
 class Example(Answer, Input, _Identified):
-    """An input with its gold answer, as it stands in train.jsonl."""
+    """An example is an input with its gold answer, as it stands in train.jsonl."""
 
     model_config = Answer.model_config
 
 
 class SavedPrediction(Answer, _Identified):
-    """A line of predictions.jsonl."""
+    """A saved prediction is one line of predictions.jsonl."""
 
     model_config = Answer.model_config
 
@@ -99,16 +99,16 @@ class SavedPrediction(Answer, _Identified):
         return cls(id=example.id, confidence=prediction.confidence, **prediction.answer)
 
 
-Q = TypeVar("Q", bound=Input)
+T = TypeVar("T", bound=Input)
 
 
-def chunks(questions: Iterable[Q]) -> Iterator[list[Q]]:
+def chunks(inputs: Iterable[T]) -> Iterator[list[T]]:
     """Yield the inputs in groups of bounded size, so that any number fits into memory."""
-    chunk: list[Q] = []
+    chunk: list[T] = []
     size = 0
-    for question in questions:
-        chunk.append(question)
-        size += len(question.text) + len(question.text_pair or "")
+    for item in inputs:
+        chunk.append(item)
+        size += len(item.text) + len(item.text_pair or "")
         if len(chunk) == TEXTS_PER_CHUNK or size >= CHARACTERS_PER_CHUNK:
             yield chunk
             chunk, size = [], 0

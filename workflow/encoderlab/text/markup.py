@@ -2,9 +2,9 @@
 
 import html.entities
 import re
-from collections.abc import Iterable
-
-from encoderlab.text.editing import EditedText
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 BOILERPLATE = (
     "查看全部",
@@ -44,6 +44,47 @@ _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ufffc]"
 )
 _SPACES, _EDGES = re.compile(r"\s+"), re.compile(r"\A | \Z")
+
+
+class _Edit(NamedTuple):
+    start: int  # offsets of the replacement, in the text after the edit
+    end: int
+    old_start: int  # offsets of the match, in the text before the edit
+    old_end: int
+
+
+class EditedText:
+    """A text remembers its edits, so that offsets can be mapped back to the original."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._rounds: list[list[_Edit]] = []
+
+    def replace(self, pattern: Any, replacement: str | Callable[[Any], str]) -> None:
+        """Replace each match of a compiled pattern by a plain string, or by a function's result."""
+        edits: list[_Edit] = []
+
+        def noted(found: Any) -> str:
+            new = replacement if isinstance(replacement, str) else replacement(found)
+            if new != found[0]:
+                start = found.start() + (edits[-1].end - edits[-1].old_end if edits else 0)
+                edits.append(_Edit(start, start + len(new), *found.span()))
+            return new
+
+        self.text = pattern.sub(noted, self.text)
+        if edits:
+            self._rounds.append(edits)
+
+    def origin(self, start: int, end: int) -> tuple[int, int]:
+        """Return the smallest range of the original text that became this non-empty range."""
+        for edits in reversed(self._rounds):
+            if before := bisect_right(edits, start, key=lambda edit: edit.start):
+                edit = edits[before - 1]
+                start = edit.old_start if start < edit.end else start - edit.end + edit.old_end
+            if before := bisect_left(edits, end, key=lambda edit: edit.start):
+                edit = edits[before - 1]
+                end = edit.old_end + max(0, end - edit.end)
+        return start, end
 
 
 def clean_markup(text: str, boilerplate: Iterable[str] = ()) -> str:

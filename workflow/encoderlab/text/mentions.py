@@ -19,7 +19,7 @@ def without_overlaps(spans: Iterable[Span]) -> list[Span]:
 
 
 class MentionFinder:
-    """This matches names literally, starting and ending on word or character boundaries."""
+    """The finder matches names literally, starting and ending on word or character boundaries."""
 
     def __init__(self, labels: Mapping[str, str], language: str) -> None:
         """Index the names in `labels`, which maps each name to the label of its mentions."""

@@ -1,5 +1,6 @@
-"""Segment Vietnamese into words, for encoders that were pretrained on segmented text."""
+"""Segment Vietnamese into words, and undo that. `_` joins a word's syllables, as in Hà_Nội."""
 
+import re
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -10,10 +11,24 @@ import regex
 from encoderlab.errors import InputError
 from encoderlab.text.units import Unit, nfc, spaced_words
 
+_JOINT = re.compile(r"(?<=[^\s_])_(?=[^\s_])")
 _JOINING = frozenset(".,/:-")  # keep 12/3 and COVID-19 whole
 _SAFE_SYLLABLE = regex.compile(r"[\p{Latin}\p{N}.,/:;!?()-]+")
 
 Joiner = Callable[[list[str]], list[str]]  # from syllables to words, whose syllables `_` joins
+
+
+def unjoin_syllables(text: str) -> str:
+    """Replace each `_` between syllables by a space, which leaves all offsets unchanged."""
+    return _JOINT.sub(" ", text)
+
+
+def joined_words(text: str) -> list[Unit]:
+    return [Unit(*word.span(), nfc(word[0])) for word in re.finditer(r"\S+", text)]
+
+
+def looks_segmented(texts: list[str]) -> bool:
+    return sum(bool(_JOINT.search(text)) for text in texts) > len(texts) / 3
 
 
 class WordSegmenter(NamedTuple):

@@ -1,4 +1,4 @@
-"""Wording for captions, messages and model cards."""
+"""These functions word and escape captions, messages and model cards."""
 
 import re
 

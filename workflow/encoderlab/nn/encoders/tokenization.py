@@ -17,7 +17,7 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError, excerpt
 from encoderlab.nn.windowing import Subwords, Tokenize, Windower, WordByWord
-from encoderlab.text import segmented, segmenters
+from encoderlab.text import segmenters
 from encoderlab.text.units import unit_splitter
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -115,8 +115,8 @@ def windower_for(
     tokens: Tokenize
     if reading.keeps_words:
         tokens = WordByWord(
-            lambda text: segment(segmented.unjoin_syllables(text)),
-            segmented.words,
+            lambda text: segment(segmenters.unjoin_syllables(text)),
+            segmenters.joined_words,
             tokenizer,
             at_last,
         )

@@ -53,11 +53,11 @@ def misread_checkpoint(job: Job) -> bool | None:
 def needs_repair(job: Split) -> bool | None:
     if not job.is_finished():
         return None
-    from encoderlab.data import split_repair
+    from encoderlab.data import splitting
 
     stored = {name: Example.read_all(job.folder / f"{name}.jsonl") for name in job.sizes}
     try:
-        return split_repair.repair_splits(stored) != stored
+        return splitting.repair_splits(stored) != stored
     except ValueError:
         return True
 

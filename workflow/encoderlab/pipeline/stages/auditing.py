@@ -6,7 +6,6 @@ from pathlib import Path
 from encoderlab import files, kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import SPLITS, SplitName
-from encoderlab.data import gold_checks
 from encoderlab.data.findings import Finding, TokenStatistics
 from encoderlab.data.rows import Dropped, Ledger
 from encoderlab.downloads import hub_models
@@ -82,17 +81,19 @@ class Check(Job):
         return {"splits": [*self.splits.values()], "ledgers": ledgers}
 
     def run(self) -> None:
-        from encoderlab.data.cautions import cautions
+        from encoderlab.data import checks
 
         splits = _read(self.splits)
-        if problems := list(gold_checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
+        if problems := list(checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
             raise InputError("\n".join(f"tasks.{self.name}: {problem}" for problem in problems))
-        found = cautions(self.name, splits, self.parts, self.language, self.row_per_target)
+        found = checks.cautions(self.name, splits, self.parts, self.language, self.row_per_target)
         Finding.write_all(self.output, found)
 
     def empty_split_message(self) -> str | None:
         """Explain a failed split, if every row of a dev or test file was dropped."""
-        problem = gold_checks.without_examples(self.parts, kinds.get(self.kind).noun)
+        from encoderlab.data import checks
+
+        problem = checks.without_examples(self.parts, kinds.get(self.kind).noun)
         return problem and f"tasks.{self.name}: {problem}"
 
 

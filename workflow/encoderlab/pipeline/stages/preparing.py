@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from encoderlab import files, kinds
 from encoderlab.config.schema import SPLITS, Size, SplitName
-from encoderlab.data import cleaning, labelling, reading, splitting
+from encoderlab.data import cleaning, labelling, reading
 from encoderlab.data.rows import Dropped, FileRead, Row
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
@@ -125,12 +125,12 @@ class Split(Job):
         return {"examples": [self.examples]}
 
     def run(self) -> None:
-        from encoderlab.data import split_repair
+        from encoderlab.data import splitting
 
         examples = Example.read_all(self.examples)
         try:
             splits = splitting.split(examples, self.sizes)
-            splits = split_repair.repair_splits(splits) if self.repairs else splits
+            splits = splitting.repair_splits(splits) if self.repairs else splits
         except ValueError as problem:
             ledger = self.examples.with_name("dropped.jsonl")
             reasons = Counter(row.reason for row in Dropped.read_all(ledger))

@@ -1,0 +1,151 @@
+"""Check a task's splits before training: refuse unusable gold, and find what weakens scores."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from encoderlab.config.schema import SplitName
+from encoderlab.data import conflicts, near_duplicates
+from encoderlab.data.findings import FEWEST, MANY, Finding, is_notable
+from encoderlab.data.rows import FileRead, Ledger, Splits
+from encoderlab.text.examples import Example
+from encoderlab.text.wording import agreeing
+
+NAMES_SHOWN, NAME_LENGTH = 3, 40
+_HARMLESS = ("merged", "duplicate")  # another row carries what these said
+
+
+def cautions(
+    task: str, splits: Splits, ledgers: Sequence[Ledger], language: str, row_per_target: bool
+) -> Iterator[Finding]:
+    """Yield the findings on leaks, dropped rows, missing classes, conflicts and small splits."""
+    yield from (Finding(task=task, text=text) for text in [*_leaks(splits), *_dropped(ledgers)])
+    yield from _missing_classes(task, splits)
+    merged = conflicts.among_merged_rows(ledgers, language, row_per_target)
+    texts = [*_disagreeing(splits, {*merged, *conflicts.among_examples(splits)}), *_small(splits)]
+    yield from (Finding(task=task, text=text) for text in texts)
+
+
+def _leaks(splits: Splits) -> Iterator[str]:
+    texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
+    for shared in near_duplicates.between_splits(texts):
+        earlier, later = shared.earlier, shared.later
+        counts, total = Counter(texts[later]), len(texts[later])
+        equal = sum(counts[text] for text in shared.equal)
+        near = sum(counts[duplicate.text] for duplicate in shared.near)
+        if not is_notable(equal + near, total):
+            continue
+        have = f"{agreeing(near, 'has', 'have')} a near duplicate"
+        if equal:
+            verb, more = agreeing(equal, "is", "are"), f", and {near:,} more {have} there"
+            text = f"{equal:,} of {total:,} {later} texts {verb} also in {earlier}"
+            yield text + more if near else text
+        else:
+            yield f"{near:,} of {total:,} {later} texts {have} in {earlier}"
+
+
+def _dropped(ledgers: Sequence[Ledger]) -> Iterator[str]:
+    """Report each ledger by itself, or a large training file would hide a test file's losses."""
+    for part in ledgers:
+        total = sum(file.rows for file in FileRead.read_all(part.files))
+        reasons = Counter(row.reason for row in part.dropped_rows() if row.reason not in _HARMLESS)
+        if is_notable(lost := reasons.total(), total, MANY):
+            use = f" for {' and '.join(part.splits)}" if len(ledgers) > 1 else ""
+            why = ", ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
+            yield f"{lost:,} of {total:,} rows{use} {agreeing(lost, 'was', 'were')} dropped ({why})"
+
+
+def _missing_classes(task: str, splits: Splits) -> Iterator[Finding]:
+    own = {name: _classes(examples) for name, examples in splits.items()}
+    known = sum(own.values(), Counter[str]())
+    noun = "classes" if splits["train"][0].label else "labels"
+    for name in splits:
+        # A class that train lacks is named once, and not again for each other split.
+        expected = known if name == "train" else own["train"]
+        if missing := [label for label, _ in expected.most_common() if label not in own[name]]:
+            verb = agreeing(len(missing), "is", "are")
+            text = f"{len(missing):,} of {len(expected):,} {noun} {verb} missing from {name}"
+            yield Finding(task=task, text=text, quoted=_listed(missing))
+
+
+def _disagreeing(splits: Splits, found: set[conflicts.Text]) -> Iterator[str]:
+    """Report conflicts over all splits, or else in the last, which the table shows."""
+    texts = {name: set(map(conflicts.text_of, examples)) for name, examples in splits.items()}
+    shown, every = list(texts)[-1], set[conflicts.Text]().union(*texts.values())
+    for noun, among in {"texts": every, f"{shown} texts": texts[shown]}.items():
+        if is_notable(count := len(found & among), len(among)):
+            verb = agreeing(count, "has", "have")
+            yield f"{count:,} of {len(among):,} {noun} {verb} conflicting answers in different rows"
+            return
+
+
+def _small(splits: Splits) -> Iterator[str]:
+    for name, examples in splits.items():
+        count = len({example.whole_text for example in examples if example.labels})
+        if count < FEWEST.get(name, 0):
+            noun = agreeing(count, "text", "texts")
+            yield f"The {name} split has only {count} labelled {noun}, too few to decide"
+
+
+def _classes(examples: Iterable[Example]) -> Counter[str]:
+    """Count labels. Aspects and polarities count apart, since many of their pairs are rare."""
+    found = Counter[str]()
+    for example in examples:
+        aspects = example.aspects or {}
+        found.update([*aspects, *filter(None, aspects.values())] or example.labels)
+    return found
+
+
+def _listed(names: Sequence[str]) -> str:
+    """Quote the first few names, and count the rest."""
+    short = (name if len(name) <= NAME_LENGTH else name[:NAME_LENGTH] + "..." for name in names)
+    text = ", ".join([f"'{name}'" for name in short][:NAMES_SHOWN])
+    return f"{text} and {len(names) - NAMES_SHOWN:,} more" if names[NAMES_SHOWN:] else text
+
+
+def problems(splits: Splits, ledgers: Iterable[Ledger], answer: str) -> Iterator[str]:
+    """Yield a message for each split on which every model would score 0.
+
+    `answer` is what the task calls one answer, such as "span".
+    """
+    trained = _scored(splits["train"])
+    for part in ledgers:
+        for name in (name for name in part.splits if name != "train" and name in splits):
+            if not (own := _scored(splits[name])):
+                yield _message(part, name, f"has no {answer}")
+            elif trained and not own & trained:
+                fault = f"has no {answer} that train has, only {_listed(sorted(own))}"
+                yield _message(part, name, fault)
+
+
+def without_examples(ledgers: Iterable[Ledger], answer: str) -> str | None:
+    """Return the message for dev or test files whose every row was dropped, if there are such."""
+    for part in ledgers:
+        if "train" in part.splits or not part.examples.is_file() or part.examples.stat().st_size:
+            continue
+        reasons = Counter(row.reason for row in part.dropped_rows()).most_common()
+        why = ", ".join(f"{count:,} dropped as {reason}" for reason, count in reasons)
+        fault = f"has no row with a usable {answer} ({why or 'it is empty'})"
+        return _message(part, part.splits[-1], fault)
+    return None
+
+
+def _scored(examples: list[Example]) -> set[str]:
+    """Return the labels, or the aspects without their polarities."""
+    return {label for example in examples for label in example.aspects or example.labels}
+
+
+def _message(part: Ledger, split: SplitName, fault: str) -> str:
+    names = _listed([file.name for file in FileRead.read_all(part.files)])
+    if "train" in part.splits:
+        key = "split" if "test" in part.splits else "dev_size"
+        remedy = f"Check the task's 'columns', add labelled rows, or give it more with '{key}'"
+    else:
+        key = part.splits[-1]
+        instead = "leave 'dev' out, so that it is cut from train"
+        if key == "test":
+            instead = f"give 'test' a labelled file, such as the validation file, and {instead}"
+        remedy = (
+            f"If its answers are hidden, {instead}. "
+            "Otherwise check the task's 'columns' and the labels' names"
+        )
+    return f"the {split} split, from {names}, {fault}. {remedy}."
