@@ -1,6 +1,6 @@
 """The jobs that choose a run's learning rate on dev, and bring back a winner that was pruned."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from encoderlab.models.base import DESCRIPTION
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources.demands import Work
+from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.progress import say
 from encoderlab.runs import results
@@ -18,12 +19,9 @@ from encoderlab.runs.selection import choose
 from encoderlab.scoring.outcomes import best_rates
 from encoderlab.text.preparation import Preparation
 
-if TYPE_CHECKING:
-    from encoderlab.pipeline.resources.site import Site
-
 
 class GridJob(Job):
-    """A job over the trials of one model, for each learning rate and seed."""
+    """Such a job works on one model's trials, of all learning rates and seeds."""
 
     trials: list[Annotated[Train | Fit, Field(union_mode="left_to_right")]]
 
@@ -41,7 +39,7 @@ def _rate(trial: Train | Fit) -> float | None:
 
 
 class Retrain(GridJob):
-    """Trains a winner again that was pruned as a loser, so that selecting never trains."""
+    """Train a winner again that was pruned as a loser, so that selecting never trains."""
 
     RULE = "retrain"
     AREA = "results/work/retrained"
@@ -55,7 +53,7 @@ class Retrain(GridJob):
             ],
         }
 
-    def work(self, site: "Site") -> Work:
+    def work(self, site: Site) -> Work:
         parts = [trial.work(site) for trial in self.missing_models()] or [Work(500, 1, 0)]
         return parts[0]._replace(seconds=sum(part.seconds for part in parts))
 
@@ -73,7 +71,7 @@ class Retrain(GridJob):
 
 
 class Select(GridJob):
-    """Puts the chosen trials' models into the run's folder, which a table's CSV names."""
+    """Put the chosen trials' models into the run's folder, which a table's CSV names."""
 
     RULE = "select"
     AREA = results.RUNS

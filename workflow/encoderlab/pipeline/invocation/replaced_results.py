@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from encoderlab import files
+from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.session.backlog import Backlog
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
@@ -21,7 +21,7 @@ _TRAININGS = (Trial, Pretrain, TrainTokenizer, TrainVectors)
 
 
 class ReplacedResults:
-    """This finds which of these jobs will overwrite a result that other code has written."""
+    """Find the jobs that will overwrite a result which another version of the code wrote."""
 
     def __init__(self, jobs: Iterable[Job], backlog: Backlog) -> None:
         code, self._backlog = Code.running().sha256, backlog
@@ -76,8 +76,7 @@ def _may_repeat_a_training(job: Job) -> bool:
 
 def _files(job: NamedJob) -> dict[str, Path]:
     """Return a result's files by their names when kept, or none if no output of it exists."""
-    outputs = [Path(path.format(key=job.wildcard)) for path in job.patterns()]
-    found = {path.name: path for path in outputs if path.is_file()}
+    found = {path.name: path for path in job.outputs if path.is_file()}
     if found and isinstance(job, Tabulate):
         found |= {f"plots/{plot.name}": plot for plot in job.plots.glob("*.pdf")}
         if (index := index_of(job.path("csv"))).is_file():
