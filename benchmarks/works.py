@@ -18,8 +18,7 @@ from encoderlab.downloads import hub_models
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.stages.pretraining import TrainTokenizer
-from encoderlab.text.examples import Answer, Example
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Answer, Example, Span
 
 FOLDER = Path("results/benchmarks").absolute()
 ENCODERLAB = [sys.executable, "-c", "from encoderlab.cli.main import main; main()"]

@@ -10,7 +10,7 @@ import transformers
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.nn.windowing import Subwords, cut
 from encoderlab.text import units
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Span
 from encoderlab.text.tags import TagSet
 from support import require
 

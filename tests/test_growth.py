@@ -6,9 +6,8 @@ import tracemalloc
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.lookup import LookupTagger
 from encoderlab.models.tfidf import TfidfClassifier
-from encoderlab.text.examples import Example
+from encoderlab.text.examples import Example, Span
 from encoderlab.text.mentions import find_targets
-from encoderlab.text.spans import Span
 
 
 def test_many_labels_take_about_the_memory_of_their_weights(tmp_path):

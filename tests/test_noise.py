@@ -7,8 +7,7 @@ from scipy import special, stats
 from encoderlab import kinds
 from encoderlab.scoring import bootstrap, paired_test
 from encoderlab.scoring.metrics import SetMeasure
-from encoderlab.text.examples import Answer, Example
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Answer, Example, Span
 
 TRIALS = 600
 HIT, MISS, SWAP, EXTRA = ({0}, {0}), ({0}, set()), ({0}, {1}), ({0}, {0, 1})

@@ -12,7 +12,7 @@ from selenium import webdriver
 
 from encoderlab.data import near_duplicates
 from encoderlab.report import html
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Span
 from support import require, reviews
 
 SCRIPT = "<script>document.title='run'</script><img src=x onerror=alert(1)>"

@@ -8,8 +8,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from encoderlab import kinds
 from encoderlab.text import units
-from encoderlab.text.examples import Answer, Example
-from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.examples import TARGET, Answer, Example, Span
 from encoderlab.text.tags import TagSet
 from support import jsonl, reviews
 

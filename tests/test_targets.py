@@ -19,8 +19,7 @@ from encoderlab.nn.span_ranker.decoding import ScoredString, best_prediction
 from encoderlab.nn.span_ranker.ranker import SpanRanker
 from encoderlab.nn.windowing import windows_of
 from encoderlab.text import units
-from encoderlab.text.examples import Example, Input
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Example, Input, Span
 from support import CPU, FILLERS, PLACES, cli, jsonl, repeats_the_test, reviews
 
 PICKING = {"output": "targets", "lookup": True}

@@ -4,8 +4,8 @@ import unicodedata
 import pytest
 
 from encoderlab.text import units
+from encoderlab.text.examples import Span
 from encoderlab.text.mentions import MentionFinder, without_overlaps
-from encoderlab.text.spans import Span
 from encoderlab.text.tags import TagSet
 from encoderlab.text.windows import window_ranges
 

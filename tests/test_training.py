@@ -15,9 +15,8 @@ from encoderlab.kinds.base import Kind
 from encoderlab.nn.fast_cpu import embedding_rows
 from encoderlab.nn.training import loop, resuming
 from encoderlab.nn.training.optimiser import learning_rate_factor
-from encoderlab.runs.results import RunProvenance, Selection, TrialResult
+from encoderlab.runs.results import Outcome, RunProvenance, Selection, TrialResult
 from encoderlab.runs.selection import choose
-from encoderlab.scoring.outcomes import Outcome
 from support import HOME
 
 

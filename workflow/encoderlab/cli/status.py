@@ -18,8 +18,8 @@ from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
+from encoderlab.runs.selection import best_rates, mean_dev
 from encoderlab.scoring.metrics import selecting
-from encoderlab.scoring.outcomes import best_rates, mean_dev
 
 _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]
 

@@ -5,9 +5,9 @@ from itertools import accumulate, pairwise
 
 from encoderlab.data.rows import Dropped, Row
 from encoderlab.files import Record
+from encoderlab.text.examples import Span
 from encoderlab.text.markup import clean_markup
 from encoderlab.text.segmenters import unjoin_syllables
-from encoderlab.text.spans import Span
 from encoderlab.text.units import has_units, nfc
 
 

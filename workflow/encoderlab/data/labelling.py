@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from encoderlab.data.rows import Dropped, Reason, Row
 from encoderlab.files import Record
-from encoderlab.text.examples import Example, Input
+from encoderlab.text.examples import Example, Input, Span
 from encoderlab.text.mentions import without_overlaps
-from encoderlab.text.spans import Span
 
 
 class LabellingSettings(Record):

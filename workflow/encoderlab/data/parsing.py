@@ -9,8 +9,7 @@ from typing import Any
 
 from encoderlab.errors import excerpt
 from encoderlab.io.decoding import MAX_TEXT_CHARACTERS
-from encoderlab.text.examples import Aspects
-from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.examples import TARGET, Aspects, Span
 from encoderlab.text.tags import TAG
 from encoderlab.text.units import characters
 

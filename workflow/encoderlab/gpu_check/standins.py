@@ -17,8 +17,7 @@ from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.pretraining import Pack, Pretrain
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.pipeline.stages.training_text import TrainingText
-from encoderlab.text.examples import Example
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Example, Span
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 SEQ_LEN = 126

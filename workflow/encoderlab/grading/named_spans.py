@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from encoderlab.data import parsing
+from encoderlab.text.examples import Span
 from encoderlab.text.mentions import find_targets, without_overlaps
-from encoderlab.text.spans import Span
 
 _TEXT_KEYS = ("text", "span", "mention", "word", "name", "value", "entity")
 _LABEL_KEYS = ("label", "type", "entity_type", "entity_group", "category", "tag", "entity")

@@ -19,9 +19,8 @@ from encoderlab.io.roles import listed, plain
 from encoderlab.io.survey import Survey
 from encoderlab.kinds import detection
 from encoderlab.progress import say
-from encoderlab.text.examples import Answer, Example
+from encoderlab.text.examples import TARGET, Answer, Example, Span
 from encoderlab.text.segmenters import unjoin_syllables
-from encoderlab.text.spans import TARGET, Span
 from encoderlab.text.wording import counted
 
 _CONFIDENCE = re.compile(r"\b(prob|conf|score|logit)")  # in a column's name

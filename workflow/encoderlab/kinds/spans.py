@@ -15,11 +15,10 @@ from encoderlab.kinds.base import Kind, Misfit
 from encoderlab.models.base import Baseline
 from encoderlab.models.lookup import LookupTagger
 from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, counts_by, item_sets
-from encoderlab.text import bio
-from encoderlab.text.examples import Answer, Example
+from encoderlab.text.examples import TARGET, Answer, Example, Span
 from encoderlab.text.mentions import MentionFinder, find_targets
 from encoderlab.text.segmenters import unjoin_syllables
-from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.tags import bio_lines, bio_table
 
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
@@ -110,7 +109,7 @@ class Spans(Kind):
             yield "a 'prompt', which is for labels and aspects", "without one"
 
     def split_files(self, examples: Sequence[Example], language: str) -> dict[str, Iterator[str]]:
-        return {"bio": bio.lines(bio.tagged(e.text, language, e.spans or []) for e in examples)}
+        return {"bio": bio_lines(bio_table(e.text, language, e.spans or []) for e in examples)}
 
     def write_predictions(
         self, folder: Path, examples: Sequence[Example], answers: Sequence[Answer], language: str
@@ -120,10 +119,10 @@ class Spans(Kind):
         from seqeval.scheme import IOB2
 
         sentences = [
-            bio.tagged(gold.text, language, gold.spans or [], answer.spans or [], exact=True)
+            bio_table(gold.text, language, gold.spans or [], answer.spans or [], exact=True)
             for gold, answer in zip(examples, answers, strict=True)
         ]
-        files.write_lines(folder / "predictions.bio", bio.lines(sentences))
+        files.write_lines(folder / "predictions.bio", bio_lines(sentences))
         gold_tags, predicted_tags = ([columns[at] for columns in sentences] for at in (1, 2))
         report = classification_report(
             gold_tags, predicted_tags, digits=4, mode="strict", scheme=IOB2, zero_division=0

@@ -31,8 +31,8 @@ from encoderlab.nn.network import Network
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.nn.training.resuming import ResumeFile
 from encoderlab.nn.windowing import Floats, WindowedText, frequent, windows_of
+from encoderlab.runs.results import Outcome
 from encoderlab.scoring.metrics import Scores
-from encoderlab.scoring.outcomes import Outcome
 from encoderlab.text import units
 from encoderlab.text.examples import Example, Prediction, SavedPrediction, chunks
 

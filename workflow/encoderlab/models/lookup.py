@@ -9,9 +9,8 @@ from typing import Any, Self
 
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.base import DESCRIPTION, SimpleConfig
-from encoderlab.text.examples import Example, Input, Prediction
+from encoderlab.text.examples import Example, Input, Prediction, Span
 from encoderlab.text.mentions import MentionFinder, without_overlaps
-from encoderlab.text.spans import Span
 
 
 class LookupConfig(SimpleConfig):

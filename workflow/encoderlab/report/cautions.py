@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from encoderlab.data.findings import MANY, RISE, Finding, TokenStatistics, is_notable
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec
-from encoderlab.scoring.outcomes import Outcome
+from encoderlab.runs.results import Outcome
 
 
 def findings(spec: TableSpec, runs: list[ScoredRun]) -> list[Finding]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Span
 
 CHARACTERS_SHOWN, LABELS_SHOWN = 400, 200
 

@@ -49,16 +49,15 @@ def plots(runs: list[ScoredRun], scores: list[Score]) -> list[Plot]:
     style: Any = _STYLE | {"font.family": fonts}
     with mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        drawn = _Drawing(runs, scores).figures()
-        return [Plot(name, caption, *_saved(figure)) for name, caption, figure in drawn]
+        return [_saved(*drawn) for drawn in _Drawing(runs, scores).figures()]
 
 
-def _saved(figure: Figure) -> tuple[bytes, bytes]:
+def _saved(name: str, caption: str, figure: Figure) -> Plot:
     svg, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     figure.set_layout_engine("none")
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+    return Plot(name, caption, svg.getvalue(), pdf.getvalue())
 
 
 class _Drawing:

@@ -1,12 +1,14 @@
 """Trials, selections and tests leave these files behind. Reading them needs no torch."""
 
+from operator import not_
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from encoderlab.files import Record
 from encoderlab.runs.provenance import Provenance
-from encoderlab.scoring.metrics import Scores
-from encoderlab.scoring.outcomes import Outcome
+from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example
 from encoderlab.text.preparation import PREPARATION, Preparation
 
@@ -14,6 +16,27 @@ RUNS = "results/runs"
 SELECTION, PROVENANCE = "selection.json", "provenance.json"  # in a run's folder
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 SCORES, PREDICTIONS, DEV_PREDICTIONS = "scores.json", "predictions.jsonl", "dev-predictions.jsonl"
+
+
+class Epoch(Record):
+    loss: float
+    dev: Scores
+
+
+class Outcome(Record):
+    """An outcome says how one trial did on dev, epoch by epoch."""
+
+    learning_rate: float | None
+    seed: int
+    diverged: bool = False
+    best_epoch: int | None = None
+    dev: Scores = {}
+    epochs: list[Epoch] = []
+    lower_is_better: Annotated[bool, Field(exclude_if=not_)] = False
+
+    def merit(self, scores: Scores) -> float:
+        """Return the score that selects, with its sign turned if lower is better."""
+        return -selecting(scores) if self.lower_is_better else selecting(scores)
 
 
 class TrialResult(Record):

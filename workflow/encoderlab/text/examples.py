@@ -1,4 +1,4 @@
-"""These records hold the examples, answers and predictions of every kind of task."""
+"""These records hold spans, examples, answers and predictions, for every kind of task."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self, TypeVar
@@ -7,14 +7,28 @@ from pydantic import AfterValidator, ConfigDict, Field
 
 from encoderlab.files import Record
 from encoderlab.text.segmenters import unjoin_syllables
-from encoderlab.text.spans import Span
 
+TARGET = "TARGET"  # the label of a span in a task that has no labels
 Aspects = dict[str, str | None]  # the polarity of each aspect that a text speaks of
 
 Probability = Annotated[float, AfterValidator(lambda value: round(float(value), 4))]
 TEXTS_PER_CHUNK, CHARACTERS_PER_CHUNK = 2048, 200_000
 
 _IF_PRESENT = Field(exclude_if=lambda value: value is None)
+
+
+class Span(Record):
+    """A span is a labelled range of a text. Offsets count code points; the end is exclusive.
+
+    Every span model is trained from such spans and scored on them, whatever its tokens.
+    """
+
+    start: int = Field(ge=0)
+    end: int
+    label: str = Field(min_length=1)
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
 
 
 class Answer(Record):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.examples import TARGET, Span
 from encoderlab.text.units import nfc, unit_splitter
 
 

@@ -10,8 +10,7 @@ from torch import Tensor
 
 from encoderlab.nn.span_ranker.candidates import Candidates
 from encoderlab.nn.span_ranker.subsets import SEVERAL
-from encoderlab.text.examples import Prediction
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Prediction, Span
 from encoderlab.text.units import Unit
 
 RUNNERS_UP = 64  # strings with negative scores that are still considered as a second target

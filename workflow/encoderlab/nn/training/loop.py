@@ -16,8 +16,8 @@ from encoderlab.nn.training.optimiser import Optimiser, learning_rate_factor, me
 from encoderlab.nn.training.resuming import ResumeFile, Resumer
 from encoderlab.nn.windowing import Integers, Window, sizes
 from encoderlab.progress import Progress, say
+from encoderlab.runs.results import Epoch, Outcome
 from encoderlab.scoring.metrics import Scores, selecting
-from encoderlab.scoring.outcomes import Epoch, Outcome
 
 # Passes of these sizes stay in a CPU's cache.
 CPU_VALUES_PER_PASS = 8192 * 768  # in the widest layer

@@ -15,8 +15,7 @@ from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.progress import say
 from encoderlab.runs import results
-from encoderlab.runs.selection import choose
-from encoderlab.scoring.outcomes import best_rates
+from encoderlab.runs.selection import best_rates, choose
 from encoderlab.text.preparation import Preparation
 
 

@@ -15,8 +15,7 @@ from encoderlab.pipeline.resources.demands import Work, megabytes
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
 from encoderlab.pipeline.stages.encoding import Encode
-from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, TrialResult
-from encoderlab.scoring.outcomes import Outcome
+from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, Outcome, TrialResult
 from encoderlab.text.examples import Example, SavedPrediction
 
 
