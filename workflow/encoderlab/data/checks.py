@@ -44,7 +44,7 @@ def _leaks(splits: Splits) -> Iterator[str]:
 
 
 def _dropped(ledgers: Sequence[Ledger]) -> Iterator[str]:
-    """Report each ledger by itself, or a large training file would hide a test file's losses."""
+    """Report dropped rows by ledger, or a large train file would hide a test file's losses."""
     for part in ledgers:
         total = sum(file.rows for file in FileRead.read_all(part.files))
         reasons = Counter(row.reason for row in part.dropped_rows() if row.reason not in _HARMLESS)

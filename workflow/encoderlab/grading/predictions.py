@@ -194,7 +194,7 @@ class PredictionFile:
         return self._placed(example, names, parsing.spans(located, text, may_overlap=True))
 
     def _compare(self, said: str, text: str, gold: Line, exactly: bool) -> None:
-        """Check that a row has its gold's text. Offsets need the very text."""
+        """Check that a row has the same text as its gold. Offsets need an exact match."""
         form = unjoin_syllables if exactly else lambda text: normalise_label(unjoin_syllables(text))
         if form(said) != form(text):
             raise ValueError(

@@ -16,7 +16,7 @@ _MARKS = (
 def caption(
     spec: TableSpec, tasks: list[str], seq_len: int, runs: list[ScoredRun], sliced: bool
 ) -> str:
-    """Describe a grid of these tasks at one length. `runs` are its runs that did not fail."""
+    """Return the caption for these tasks at one length. `runs` are those that did not fail."""
     columns = [task for task in spec.tasks if task.name in tasks]
     models = list({run.entry.model: run.entry for run in runs}.values())
     seeds = len(spec.table.seeds)
@@ -80,7 +80,7 @@ def _sources(models: list[RunEntry]) -> str:
 
 
 def _conventions(runs: list[ScoredRun]) -> Iterator[str]:
-    """Say how the encoders that are no plain BERTs read a text."""
+    """Yield a sentence for each way in which encoders read a text unlike a plain BERT."""
     facts = []
     for run in runs:
         conventions = run.conventions

@@ -66,7 +66,7 @@ def _vocabulary(measured: TokenStatistics, split: str) -> Iterator[str]:
 
 
 def _cut(run: ScoredRun, measured: TokenStatistics, length: int, cuts_off: bool) -> str | None:
-    """Name the first of test, dev and train in which many texts were cut."""
+    """Say how many texts were truncated, in the first of test, dev and train with many."""
     counts = {"test": (run.test.truncated, run.test.examples)} if run.test else {}
     for split in ("dev", "train"):
         if cuts_off and (read := measured.splits.get(split)):

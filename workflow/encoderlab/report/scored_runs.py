@@ -15,7 +15,7 @@ from encoderlab.text.examples import Example, SavedPrediction
 
 
 class ScoredRun:
-    """A run that did not fail, with its task's `gold` for train, dev and the table's `split`."""
+    """A scored run did not fail. `gold` has the examples of train, dev and the table's split."""
 
     def __init__(
         self, spec: TableSpec, entry: RunEntry, gold: dict[SplitName, list[Example]]

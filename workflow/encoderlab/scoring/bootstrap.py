@@ -59,7 +59,10 @@ class Estimate(NamedTuple):
 
 
 def estimates(systems: Sequence[Sequence[Measure]], resamples: int = RESAMPLES) -> list[Estimate]:
-    """Bootstrap each system. It has one measure a seed, and all are of the same examples."""
+    """Bootstrap each system's score. A system has one measure for each seed.
+
+    All measures must be of the same examples.
+    """
     tallies = [[Tally.of(measure) for measure in seeds] for seeds in systems]
     flat, size = [tally for seeds in tallies for tally in seeds], len(systems[0][0].items)
     random, draws = np.random.default_rng(0), np.empty((len(flat), resamples))
