@@ -21,7 +21,7 @@ from encoderlab.text.examples import Example, SavedPrediction
 
 
 class Trial(Job, TrialSettings):
-    """A trial saves its model as side files in `model/`, which `prune` deletes if the trial loses."""
+    """A trial saves its model in side files, which `prune` deletes if it loses."""
 
     model_config = TrialSettings.model_config
 
