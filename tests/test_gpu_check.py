@@ -12,8 +12,7 @@ import torch
 from transformers import trainer_pt_utils
 
 from encoderlab.gpu_check import report
-from encoderlab.gpu_check.parts import MACHINE, PARTS, PATHS, Result
-from encoderlab.gpu_check.standins import PATHS as BUILT
+from encoderlab.gpu_check.parts import MACHINE, PARTS, Result
 from support import HOME
 
 
@@ -39,16 +38,16 @@ def test_without_a_gpu_every_part_runs_on_the_simulated_device(tmp_path):
         ["Tuning: Trainer, compiled", "Pretraining: Trainer, compiled"],
         "skipped: Compiling is tried only on CUDA.",
     )
-    assert (status, len(parts), list(BUILT)) == (0, len(PARTS) - 1, PATHS)
+    assert (status, len(parts)) == (0, len(PARTS) - 1)
     assert "No GPU was used" in text
     assert "times as fast" not in text
 
 
 def test_it_goes_on_after_a_wrong_result_a_crash_and_a_missing_package(tmp_path):
     code = shutil.copytree(HOME / "workflow/encoderlab", tmp_path / "code/encoderlab")
-    with (code / "models/crf.py").open("a") as module:  # right on the CPU, which does not use it
+    with (code / "nn/crf.py").open("a") as module:  # right on the CPU, which does not use it
         module.write("QueuedCRF._compute_score = lambda _, scores, *rest: scores.sum((0, 2))\n")
-    with (code / "models/sentence_pooling.py").open("a") as module:
+    with (code / "nn/encoders/sentence_pooling.py").open("a") as module:
         module.write("import os\n_pooled = lambda *_: os._exit(9)\n")
     (code.parent / "gensim.py").write_text("raise ModuleNotFoundError(name='gensim')")
     only = ["frozen-crf", "word-vectors", "sentence", "t5"]

@@ -1,1 +1,1 @@
-"""`make check-gpu`: whether training is right on this machine's GPU, and how fast it is."""
+"""`make check-gpu` checks that training is right on this machine's GPU, and times it."""

@@ -1,8 +1,9 @@
-"""The parts that compare a training on the device with the same training elsewhere."""
+"""These parts compare a training on the device with the same training elsewhere."""
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager, redirect_stderr, suppress
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr, suppress
+from functools import partial
 from io import StringIO
 from itertools import count, pairwise
 from pathlib import Path
@@ -11,32 +12,37 @@ from unittest.mock import patch
 
 import numpy as np
 
-from encoderlab import files, methods, stopping
+from encoderlab import methods, stopping
 from encoderlab.config.schema import Precision, Schedule
 from encoderlab.gpu_check import standins
-from encoderlab.gpu_check.bench import Bench, after_each_step, jobs_on
-from encoderlab.gpu_check.parts import Failed, Result
+from encoderlab.gpu_check.bench import Bench, after_each_step
+from encoderlab.gpu_check.parts import PATHS, Failed, Result
+from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import devices
 from encoderlab.nn.devices import Device
 from encoderlab.nn.network import Network
+from encoderlab.nn.training.resuming import ResumeFile
 from encoderlab.nn.windowing import windows_of
-from encoderlab.pipeline.job import RESUME_STATE
-from encoderlab.pipeline.stages.training import Train
-from encoderlab.pretrain import initialisation, masked_lm
-from encoderlab.pretrain.processes import Processes
-from encoderlab.runs.results import MODEL
+from encoderlab.pretrain import masked_lm
+from encoderlab.scoring.outcomes import Outcome
 from encoderlab.text.examples import Example
 
 # By how much two losses may differ, as a share of the first. A step changes a loss by more.
 TOLERANCE = {"fp32": 2e-3, "bf16": 5e-2}
 STEPS_PER_EPOCH, STOPPING_STEP = 3, 4
 
+Trial = tuple[NetworkSettings, list[Example]]
+
 
 def training(bench: Bench, path: str) -> Result:
-    with _folder("cpu"):
-        job = _trial(bench, path, "fp32")
-        expected = _trained(job, cpu := devices.find("cpu"))
-        predicted = _agree("scores of a saved model", _scores(job, cpu), _scores(job, bench.device))
+    """Compare a training's losses, and its saved model's scores, between the device and the CPU."""
+    cpu, saved = devices.find("cpu"), Path("model")
+    settings, examples = _trial(bench, path, "fp32")
+    trained = standins.train(settings, examples, cpu)
+    expected = _epoch_losses(trained.outcome, cpu)
+    trained.model.save(saved)
+    scores = (_scores(saved, examples, device) for device in (cpu, bench.device))
+    predicted = _agree("scores of a saved model", *scores)
 
     def run(precision: Precision) -> list[float]:
         return _trained(_trial(bench, path, precision), bench.device)
@@ -46,52 +52,48 @@ def training(bench: Bench, path: str) -> Result:
 
 def pretraining(bench: Bench) -> Result:
     expected = _pretrained(bench, devices.find("cpu"), "fp32")
-
-    def run(precision: Precision) -> list[float]:
-        return _pretrained(bench, bench.device, precision)
-
+    run = partial(_pretrained, bench, bench.device)
     return Result("passed", _on_the_device(bench, expected, run))
 
 
 def resumed_tuning(bench: Bench) -> Result:
-    job = _trial(bench, "tuned-spans", "fp32", dropout=0.1)
-    return _resumed(lambda: _trained(job, bench.device))
+    trial = _trial(bench, "tuned-spans", "fp32", dropout=0.1)
+    return _resumed(partial(_trained, trial, bench.device))
 
 
 def resumed_pretraining(bench: Bench) -> Result:
-    return _resumed(lambda: _pretrained(bench, bench.device, "fp32", dropout=0.1))
+    return _resumed(partial(_pretrained, bench, bench.device, "fp32", dropout=0.1))
 
 
 def out_of_memory(bench: Bench) -> Result:
-    """After the first step, the memory is cut to less than a whole batch needs."""
+    """Check that the losses stay the same when the memory is cut to less than a batch needs."""
     bench.limit_memory(None)
-    job = _trial(bench, "tuned-labels", "fp32", batch_size=48, median=90)
+    trial = _trial(bench, "tuned-labels", "fp32", batch_size=48, median=90)
     held: list[tuple[int, int]] = []  # after each step: the peak within it, and what is left
 
     with after_each_step(
         lambda: held.append((bench.device.peak_memory(), bench.reset_peak_memory()))
     ):
-        expected = _trained(job, bench.device)
+        expected = _trained(trial, bench.device)
     peak, resting = max(held[1:])
     limit, said = (peak + resting) // 2, StringIO()
     try:
         with _at_step(1, lambda: bench.limit_memory(limit)), redirect_stderr(said):
-            found = _trained(job, bench.device)
+            found = _trained(trial, bench.device)
     finally:
         bench.limit_memory(None)
     if not (halvings := said.getvalue().count("ran out of memory")):
         raise Failed(f"A limit of {limit / 1e6:,.0f} MB did not make the passes smaller.")
-    cut = (
-        f"With {limit / 1e6:,.0f} MB instead of {peak / 1e6:,.0f}, halvings of a pass: {halvings}."
-    )
-    return Result("passed", f"{cut} {_agree('losses', expected, found)}")
+    cut = f"With {limit / 1e6:,.0f} MB instead of {peak / 1e6:,.0f}, halvings of a pass: {halvings}"
+    return Result("passed", f"{cut}. {_agree('losses', expected, found)}")
 
 
 def fp16(bench: Bench) -> Result:
-    """The first steps may be skipped while the scale settles, so the last losses are compared."""
-    with bench.without_bf16() as older:
-        found = _trained(job := _trial(bench, "tuned-spans", "auto", epochs=6), older)
-    if "fp16" not in job.output.read_text(encoding="utf-8"):
+    """Check that the loss falls in fp16. Early steps may be skipped while the scale settles."""
+    with bench.without_bf16():
+        trained = standins.train(*_trial(bench, "tuned-spans", "auto", epochs=6), bench.device)
+    found = _epoch_losses(trained.outcome, bench.device)
+    if "fp16" not in trained.hardware:
         raise Failed("The training went on in fp32.")
     expected = _trained(_trial(bench, "tuned-spans", "fp32", epochs=6), bench.device)
     figures = (
@@ -103,9 +105,7 @@ def fp16(bench: Bench) -> Result:
 
 
 def _on_the_device(
-    bench: Bench,
-    expected: list[float],
-    run: Callable[[Precision], list[float]],
+    bench: Bench, expected: list[float], run: Callable[[Precision], list[float]]
 ) -> str:
     """Compare the losses in fp32 and any bf16, and count the waits in a step.
 
@@ -116,7 +116,7 @@ def _on_the_device(
     precisions: list[Precision] = ["fp32", "auto"] if bench.device.fastest == "bf16" else ["fp32"]
     for precision in precisions:
         arithmetic, counts = bench.device.arithmetic(precision), []
-        with _folder(arithmetic), _counting_waits(bench, counts):
+        with _counting_waits(bench, counts):
             found = run(precision)
         sentences.append(_agree(f"losses in {arithmetic}", expected, found, TOLERANCE[arithmetic]))
     if counts:
@@ -128,16 +128,15 @@ def _on_the_device(
     return " ".join(sentences)
 
 
-def _resumed(run: Callable[[], list[float]]) -> Result:
-    expected = run()
+def _resumed(run: Callable[..., list[float]]) -> Result:
+    expected, state = run(), ResumeFile(Path("resume.pt"), fingerprint="")
     with suppress(stopping.Stopped), _at_step(STOPPING_STEP, stopping.request):
-        run()
+        run(resume=state)
     stopping.clear_request()
-    said = StringIO()
-    with redirect_stderr(said):
-        found = run()
+    with redirect_stderr(StringIO()) as said:
+        found = run(resume=state)
     if "resuming after" not in said.getvalue():
-        raise Failed(f"It did not go on from its {RESUME_STATE}.")
+        raise Failed("It did not go on from its saved state.")
     return Result("passed", _agree("losses with dropout", expected, found))
 
 
@@ -151,32 +150,32 @@ def _agree(what: str, expected: Any, found: Any, tolerance: float = TOLERANCE["f
     return f"The {what} differ by {gap:.0e}."
 
 
-def _trial(bench: Bench, path: str, precision: Precision, median: int = 12, **keys: Any) -> Train:
+def _trial(bench: Bench, path: str, precision: Precision, median: int = 12, **keys: Any) -> Trial:
     usual = {"epochs": 2, "batch_size": 4, "dropout": 0, "warmup": 0, "precision": precision}
     schedule = Schedule.model_validate(usual | keys)
     texts = standins.word_numbers(STEPS_PER_EPOCH * schedule.batch_size, bench.size, median)
-    return standins.trial(bench, standins.PATHS[path], texts, schedule)
+    settings = standins.network_settings(bench, PATHS[path], schedule)
+    return settings, standins.examples(PATHS[path], texts)
 
 
-def _trained(job: Train, device: Device) -> list[float]:
-    """Return each epoch's loss."""
+def _trained(trial: Trial, device: Device, resume: ResumeFile | None = None) -> list[float]:
+    """Train a network, and return each epoch's loss."""
     gc.collect()  # an earlier training's state is held by a cycle
     device.release_memory()
-    with jobs_on(device):
-        for features in job.features.values():
-            features.run()
-        job.run()
-    if (outcome := job.outcome()).diverged:
+    return _epoch_losses(standins.train(*trial, device, resume).outcome, device)
+
+
+def _epoch_losses(outcome: Outcome, device: Device) -> list[float]:
+    if outcome.diverged:
         raise Failed(f"The training diverged on {device.title}.")
     return [epoch.loss for epoch in outcome.epochs]
 
 
-def _scores(job: Train, device: Device) -> Any:
+def _scores(saved: Path, examples: list[Example], device: Device) -> Any:
     """Return the saved model's scores of each real unit on dev, after decoding them once."""
-    with jobs_on(device):
-        model = methods.load_model(job.folder / MODEL)
+    model = methods.load_model(saved, device=device.place.type)
     assert isinstance(model, Network)
-    texts = model.tokenize(Example.read_all(job.dev))
+    texts = model.tokenize(examples[: standins.DEV_EXAMPLES])
     model.decode(texts)
     scores, per_unit = model.scores(texts), model.TOKEN_LEVEL
     rows = [scores[w][: len(w.anchors) if per_unit else None].ravel() for w in windows_of(texts)]
@@ -184,20 +183,20 @@ def _scores(job: Train, device: Device) -> Any:
 
 
 def _pretrained(
-    bench: Bench, device: Device, precision: Precision, dropout: float = 0
+    bench: Bench,
+    device: Device,
+    precision: Precision,
+    resume: ResumeFile | None = None,
+    dropout: float = 0,
 ) -> list[float]:
-    """Return each step's loss."""
-    settings = {"block": 32, "batch_size": 4, "warmup": 0, "dropout": dropout}
-    job = standins.pretraining(
-        bench.size, precision, learning_rate=0.1 / bench.size.width, **settings
+    """Pretrain a model, and return each step's loss and the held-out loss."""
+    size, keys = bench.size, {"block": 32, "batch_size": 4, "warmup": 0, "dropout": dropout}
+    settings = standins.pretraining_settings(
+        size, precision=precision, learning_rate=0.1 / size.width, **keys
     )
-    tokenizer, tokens = standins.tokenizer(bench.size), standins.corpus(bench.size, job, steps=6)
-    with jobs_on(device), patch.object(masked_lm, "POINTS_ON_CURVE", 1):
-        model = initialisation.initial_model(job.name, job.settings, tokenizer)
-        loop = masked_lm.PretrainingLoop(
-            job.name, job.settings, model, tokenizer, tokens, Processes(device), job.resume_file()
-        )
-        loop.run()
+    tokens = standins.corpus(size, settings, steps=6)
+    with patch.object(masked_lm, "POINTS_ON_CURVE", 1):
+        loop = standins.pretrain(size, settings, tokens, device, resume)
     return [*loop.optimiser.losses, loop.curve[-1].held_out_loss]
 
 
@@ -208,17 +207,6 @@ def _counting_waits(bench: Bench, counts: list[int]) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _at_step(number: int, function: Callable[[], object]) -> Iterator[None]:
+def _at_step(number: int, function: Callable[[], object]) -> AbstractContextManager[object]:
     steps = count(1)
-    with after_each_step(lambda: function() if next(steps) == number else None):
-        yield
-
-
-@contextmanager
-def _folder(name: str) -> Iterator[None]:
-    """Work in a folder of one's own, so that no cached feature comes from another device."""
-    Path(name).mkdir()
-    with chdir(name):
-        yield
-    files.remove(Path(name))
+    return after_each_step(lambda: function() if next(steps) == number else None)

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -38,11 +38,11 @@ class Bench:
     device: Device
     size: ModelSize
     checkpoint_folder: Path  # the folder of random-weight checkpoints that the parts share
-    known: Figures  # the machine's measurements, from the first part
+    machine: Figures  # the machine's measurements, from the first part
 
     @classmethod
     def on_this_machine(
-        cls, checkpoint_folder: Path, size: str | None, known: Figures, may_simulate: bool
+        cls, checkpoint_folder: Path, size: str | None, machine: Figures, may_simulate: bool
     ) -> "Bench":
         """Set up on the GPU. Without one, use the simulated device if allowed, or else the CPU."""
         wanted = os.environ.get(devices.VARIABLE, "").lower()
@@ -51,7 +51,7 @@ class Bench:
         if may_simulate and not device.is_gpu:
             device = devices.find("simulated")
         device.release_memory()
-        return cls(device, SIZES[size or usual], checkpoint_folder, known)
+        return cls(device, SIZES[size or usual], checkpoint_folder, machine)
 
     @property
     def is_simulated(self) -> bool:
@@ -83,8 +83,8 @@ class Bench:
     def limit_memory(self, limit: int | None) -> None:
         """Let allocations fail beyond `limit` bytes, as if others had taken the rest."""
         if self.is_simulated:
-            machine = _simulated_machine()
-            machine.capacity = limit or type(machine).capacity
+            simulated = _simulated_machine()
+            simulated.capacity = limit or type(simulated).capacity
         elif self.device.place.type == "cuda":
             self.device.release_memory()
             total = torch.cuda.mem_get_info()[1]
@@ -92,33 +92,19 @@ class Bench:
         else:
             raise Skipped("Apple's GPU shares the system's memory, so it is not filled.")
 
-    @contextmanager
-    def without_bf16(self) -> Iterator[Device]:
-        """Yield the device with fp16 in place of bf16, like a T4 or a V100."""
+    def without_bf16(self) -> AbstractContextManager[object]:
+        """Return a context in which the device has fp16 in place of bf16, like a T4 or a V100."""
         if self.device.fastest == "fp32":
             raise Skipped("This device computes in fp32.")
-        older = replace(self.device, fastest="fp16")
         if self.is_simulated:  # torch's loss scaling needs fp64, which those GPUs have
-            with patch.object(_simulated_machine(), "has_float64", True):
-                yield older
-        else:
-            yield older
+            return patch.multiple(_simulated_machine(), fastest="fp16", has_float64=True)
+        return patch.object(torch.cuda, "get_device_capability", return_value=(7, 5))
 
 
 def _simulated_machine() -> Any:
     from encoderlab.nn.simulated_device import machine  # importing it changes torch
 
     return machine
-
-
-@contextmanager
-def jobs_on(device: Device) -> Iterator[None]:
-    """Make jobs inside the block use this device and write no periodic checkpoints."""
-    with (
-        patch.object(devices, "find", lambda _name=None: device),
-        patch.dict(os.environ, ENCODERLAB_CHECKPOINT_SECONDS="inf"),
-    ):
-        yield
 
 
 def after_each_step(function: Callable[[], object]) -> AbstractContextManager[object]:

@@ -1,7 +1,7 @@
 """List the parts of the GPU check and define their results, using only the standard library."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Figures = dict[str, float]
 
@@ -35,19 +35,33 @@ class Failed(Exception):
     """The part ran, and its result is wrong. The message has the figures."""
 
 
+class TrainingPath(NamedTuple):
+    """Each of these models takes its own path through the training code."""
+
+    encoder: str  # a family of transformers, or one of the other inputs
+    kind: str
+    layers: dict[str, Any]
+    pairs: bool = False
+
+
+_FROZEN = {"frozen": True, "context": "bilstm"}
+PATHS = {
+    "tuned-labels": TrainingPath("bert", "classification", {}, pairs=True),
+    "tuned-spans": TrainingPath("bert", "spans", {"output": "crf"}),
+    "frozen-crf": TrainingPath("bert", "spans", _FROZEN | {"output": "crf"}),
+    "frozen-targets": TrainingPath(
+        "bert",
+        "spans",
+        _FROZEN | {"context": "self-attention", "output": "targets", "lookup": True},
+    ),
+    "characters": TrainingPath("characters", "aspects", {"context": "cnn-lstm"}),
+    "word-vectors": TrainingPath("vectors", "spans", {"context": "bigru"}),
+    "sentence-encoder": TrainingPath("sentence-bert", "classification", {}),
+    "modernbert": TrainingPath("modernbert", "aspects", {}),
+    "decoder": TrainingPath("llama", "spans", {}),
+    "t5": TrainingPath("t5", "classification", {}, pairs=True),
+}
 MACHINE = Part("Machine", "timing:machine", seconds=120)
-PATHS = [
-    "tuned-labels",
-    "tuned-spans",
-    "frozen-crf",
-    "frozen-targets",
-    "characters",
-    "word-vectors",
-    "sentence-encoder",
-    "modernbert",
-    "decoder",
-    "t5",
-]
 PARTS = [
     MACHINE,
     Part("Pretraining against the CPU", "agreement:pretraining"),

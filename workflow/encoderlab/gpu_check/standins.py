@@ -1,8 +1,11 @@
-"""Checkpoints with random weights at a real size, random texts, and the jobs that train on them."""
+"""Build what the GPU check trains: checkpoints with random weights, and random texts."""
 
 import json
+import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -11,45 +14,27 @@ import transformers
 from encoderlab import files
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.input_settings import InputSettings
-from encoderlab.config.schema import Layers, Precision, Pretraining, Schedule
+from encoderlab.config.schema import Layers, Pretraining, Schedule
 from encoderlab.gpu_check.bench import Bench, ModelSize
-from encoderlab.pipeline.stages.encoding import Encode
-from encoderlab.pipeline.stages.pretraining import Pack, Pretrain
-from encoderlab.pipeline.stages.training import Train
-from encoderlab.pipeline.stages.training_text import TrainingText
+from encoderlab.gpu_check.parts import TrainingPath
+from encoderlab.models.trial_settings import NetworkSettings
+from encoderlab.nn import devices
+from encoderlab.nn.devices import Device
+from encoderlab.nn.encoders.loading import auto_class
+from encoderlab.nn.training.resuming import ResumeFile
+from encoderlab.pretrain.initialisation import initial_model
+from encoderlab.pretrain.masked_lm import PretrainingLoop
+from encoderlab.pretrain.processes import Processes
 from encoderlab.text.examples import Example
 from encoderlab.text.spans import Span
 
+if TYPE_CHECKING:
+    from encoderlab.methods.network_training import Trained
+
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 SEQ_LEN = 126
-NAMES = 5  # the first few words are the spans
-
-_FROZEN = {"frozen": True, "context": "bilstm"}
-
-
-class TrainingPath(NamedTuple):
-    encoder: str  # a family of transformers, or one of the other inputs
-    kind: str
-    layers: dict[str, Any]
-    pairs: bool = False
-
-
-PATHS = {
-    "tuned-labels": TrainingPath("bert", "classification", {}, pairs=True),
-    "tuned-spans": TrainingPath("bert", "spans", {"output": "crf"}),
-    "frozen-crf": TrainingPath("bert", "spans", _FROZEN | {"output": "crf"}),
-    "frozen-targets": TrainingPath(
-        "bert",
-        "spans",
-        _FROZEN | {"context": "self-attention", "output": "targets", "lookup": True},
-    ),
-    "characters": TrainingPath("characters", "aspects", {"context": "cnn-lstm"}),
-    "word-vectors": TrainingPath("vectors", "spans", {"context": "bigru"}),
-    "sentence-encoder": TrainingPath("sentence-bert", "classification", {}),
-    "modernbert": TrainingPath("modernbert", "aspects", {}),
-    "decoder": TrainingPath("llama", "spans", {}),
-    "t5": TrainingPath("t5", "classification", {}, pairs=True),
-}
+SPAN_WORDS = 5  # the first few words of the vocabulary are the spans
+DEV_EXAMPLES = 6  # the first training examples serve as dev too
 
 
 def tokenizer(size: ModelSize) -> Any:
@@ -74,8 +59,6 @@ def config(family: str, size: ModelSize, dropout: float) -> Any:
 def checkpoint(bench: Bench, encoder: str, dropout: float) -> Checkpoint:
     folder = bench.checkpoint_folder / f"{encoder}-{dropout}"
     if not (folder / "tokenizer_config.json").is_file():
-        from encoderlab.nn.encoders.loading import auto_class
-
         torch.manual_seed(0)
         own = config(encoder.removeprefix("sentence-"), bench.size, dropout)
         auto_class(own).from_config(own).save_pretrained(folder)
@@ -92,9 +75,9 @@ def _add_pooling(folder: Path) -> None:
     files.write_lines(folder / "1_Pooling/config.json", ['{"pooling_mode_mean_tokens": true}'])
 
 
-def word_numbers(count: int, size: ModelSize, median: int, seed: int = 0) -> list[list[int]]:
+def word_numbers(count: int, size: ModelSize, median: int) -> list[list[int]]:
     """Return texts with lengths and word frequencies that are skewed as real ones are."""
-    random, words = np.random.default_rng(seed), size.entries - len(SPECIAL)
+    random, words = np.random.default_rng(0), size.entries - len(SPECIAL)
     lengths = random.lognormal(np.log(median), 0.5, count).clip(3, SEQ_LEN).astype(int)
     return [(words ** random.random(length) - 1).astype(int).tolist() for length in lengths]
 
@@ -111,7 +94,7 @@ def examples(path: TrainingPath, texts: list[list[int]]) -> list[Example]:
                 "spans": [
                     Span(start=starts[at], end=starts[at + 1] - 1, label="AB"[number % 2])
                     for at, number in enumerate(numbers)
-                    if number < NAMES
+                    if number < SPAN_WORDS
                 ]
             },
         }
@@ -122,37 +105,44 @@ def examples(path: TrainingPath, texts: list[list[int]]) -> list[Example]:
     return found
 
 
-def trial(bench: Bench, path: TrainingPath, texts: list[list[int]], schedule: Schedule) -> Train:
-    """Write the texts into the working directory, and return the job that trains on them."""
-    splits = {"train": Path("train.jsonl"), "dev": Path("dev.jsonl")}
-    Example.write_all(splits["train"], examples(path, texts))
-    Example.write_all(splits["dev"], examples(path, texts[:6]))
+def network_settings(bench: Bench, path: TrainingPath, schedule: Schedule) -> NetworkSettings:
     layers = Layers(**path.layers)
-    reading = InputSettings(language="en", kind=path.kind, seq_len=SEQ_LEN)
-    inputs: dict[str, Any] = {"input": path.encoder}
+    source: dict[str, Any] = {"input": path.encoder}
     if path.encoder == "vectors":
-        inputs["vectors"] = _word_vectors()
+        source["vectors"] = _word_vectors()
     elif path.encoder != "characters":
-        inputs = {"input": "transformer"}
-        inputs["checkpoint"] = encoder = checkpoint(bench, path.encoder, schedule.dropout)
-        if layers.frozen:
-            shared = {"checkpoint": encoder, "reading": reading, "precision": schedule.precision}
-            inputs["features"] = {
-                name: Encode.model_validate({"name": name, "examples": split, **shared})
-                for name, split in splits.items()
-            }
-    is_tuned = inputs["input"] == "transformer" and not layers.frozen
-    return Train(
+        encoder = checkpoint(bench, path.encoder, schedule.dropout)
+        source = {"input": "transformer", "checkpoint": encoder}
+    is_tuned = source["input"] == "transformer" and not layers.frozen
+    return NetworkSettings(
         name="check",
-        reading=reading,
+        reading=InputSettings(language="en", kind=path.kind, seq_len=SEQ_LEN),
         seed=0,
         layers=layers,
         schedule=schedule,
         learning_rate=1.5e-2 / bench.size.width if is_tuned else 3e-3,
-        train=splits["train"],
-        dev=splits["dev"],
-        **inputs,
+        **source,
     )
+
+
+def train(
+    settings: NetworkSettings, data: list[Example], device: Device, resume: ResumeFile | None = None
+) -> "Trained":
+    """Train a network on the device. A frozen encoder encodes the texts there first."""
+    # These are imported late, so that the other parts can run without their packages.
+    from encoderlab.methods.network_training import frozen_encoder, train_network
+    from encoderlab.nn.encoders.feature_cache import FeatureWriter
+
+    dev, features = data[:DEV_EXAMPLES], []
+    with patch.dict(os.environ, {devices.VARIABLE: device.place.type}):
+        if settings.checkpoint and settings.layers.frozen:
+            cache, precision = Path(mkdtemp(dir=".")), settings.schedule.precision
+            encoder = frozen_encoder(settings.checkpoint, settings.reading, precision, False)
+            writer = FeatureWriter(encoder, cache, "", settings.name)
+            features = [cache / "train", cache / "dev"]
+            for split, folder in zip([data, dev], features, strict=True):
+                writer.encode(split, folder, as_predicted=False)
+        return train_network(settings, data, dev, features, resume)
 
 
 def _word_vectors() -> Path:
@@ -165,18 +155,30 @@ def _word_vectors() -> Path:
     return path
 
 
-def pretraining(size: ModelSize, precision: Precision, **settings: Any) -> Pretrain:
-    shape = {"layers": size.layers, "width": size.width, "heads": size.heads}
-    return Pretrain(
-        name="check",
-        tokens=Pack(name="tokens", tokenizer=Checkpoint(folder=Path()), text=TrainingText()),
-        settings=Pretraining(attention="random", precision=precision, **shape, **settings),
+def pretraining_settings(size: ModelSize, **keys: Any) -> Pretraining:
+    return Pretraining(
+        attention="random", layers=size.layers, width=size.width, heads=size.heads, **keys
     )
 
 
-def corpus(size: ModelSize, job: Pretrain, steps: int) -> Any:
+def corpus(size: ModelSize, settings: Pretraining, steps: int) -> Any:
     """Return tokens for that many steps in an epoch, and for the blocks that are held out."""
-    blocks = int(steps * job.settings.batch_size * 1.03) + 1
+    blocks = int(steps * settings.batch_size * 1.03) + 1
     words, random = size.entries - len(SPECIAL), np.random.default_rng(0)
-    numbers = words ** random.random(blocks * (job.settings.block - 2)) - 1
+    numbers = words ** random.random(blocks * (settings.block - 2)) - 1
     return (numbers + len(SPECIAL)).astype(np.uint16)
+
+
+def pretrain(
+    size: ModelSize,
+    settings: Pretraining,
+    tokens: Any,
+    device: Device,
+    resume: ResumeFile | None = None,
+) -> PretrainingLoop:
+    """Pretrain a new model on the device, and return the finished loop."""
+    vocabulary = tokenizer(size)
+    model = initial_model("check", settings, vocabulary)
+    loop = PretrainingLoop("check", settings, model, vocabulary, tokens, Processes(device), resume)
+    loop.run()
+    return loop

@@ -1,22 +1,22 @@
-"""The device's peak, and our own speed at tuning and pretraining."""
+"""Measure the device's peak speed, and our own speed at tuning and pretraining."""
 
 import platform
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 import transformers
 
-from encoderlab.config.schema import Schedule
+from encoderlab.config.schema import Pretraining, Schedule
 from encoderlab.errors import InputError
 from encoderlab.gpu_check import standins
-from encoderlab.gpu_check.bench import Bench, ModelSize, after_each_step, jobs_on
-from encoderlab.gpu_check.parts import Failed, Result
+from encoderlab.gpu_check.bench import Bench, ModelSize, after_each_step
+from encoderlab.gpu_check.parts import Failed, Result, TrainingPath
 from encoderlab.nn import batching, devices
 from encoderlab.pipeline.resources import gpus
-from encoderlab.pipeline.stages.pretraining import Pretrain
 
 TUNING_BATCH, TUNING_STEPS, MEDIAN_LENGTH = 32, 400, 35
 MASKING = 0.15
@@ -24,7 +24,7 @@ _BYTES_PER_BLOCK = 6e8  # that the Trainer needs at base size, with all of a blo
 
 
 class Workload(NamedTuple):
-    """What both sides are timed on."""
+    """A workload describes the steps on which encoderlab and the `Trainer` are both timed."""
 
     warm_up: int  # steps that are not timed
     most_steps: int
@@ -32,7 +32,7 @@ class Workload(NamedTuple):
 
 
 class _Enough(BaseException):
-    """Ends a training that has been timed."""
+    """This exception ends a training once it has been timed."""
 
 
 def machine(bench: Bench) -> Result:
@@ -76,14 +76,16 @@ def tuning_work(size: ModelSize) -> tuple[Workload, list[list[int]]]:
     return Workload(size.warm_up * 4, TUNING_STEPS - 1, _flop_per_token(size, seen)), texts
 
 
-def pretraining_work(bench: Bench) -> tuple[Workload, Pretrain, Any]:
-    """The batch is the largest, up to 128 blocks, that the Trainer takes in one pass."""
-    size, fitting = bench.size, (bench.known.get("free", 0) - 3e9) / _BYTES_PER_BLOCK
+def pretraining_work(bench: Bench) -> tuple[Workload, Pretraining, Any]:
+    """Return the workload, settings and tokens for the largest batch that `Trainer` can hold."""
+    size, fitting = bench.size, (bench.machine.get("free", 0) - 3e9) / _BYTES_PER_BLOCK
     batch_size = max(blocks for blocks in (2, 4, 8, 16, 32, 64, 128) if blocks <= max(2, fitting))
-    job = standins.pretraining(size, "auto", block=size.block, batch_size=batch_size, epochs=1000)
+    settings = standins.pretraining_settings(
+        size, block=size.block, batch_size=batch_size, epochs=1000
+    )
     head = 6 * MASKING * size.width * (size.width + size.entries)
     work = Workload(size.warm_up, 99, _flop_per_token(size, size.block) + head)
-    return work, job, standins.corpus(size, job, steps=100)
+    return work, settings, standins.corpus(size, settings, steps=100)
 
 
 def _flop_per_token(size: ModelSize, tokens_seen: float) -> float:
@@ -114,36 +116,25 @@ def timed(
         raise Failed(f"The training ended after {steps} steps.")
     seconds, count = clock[1] - clock[0], steps - work.warm_up
     speed = float(sum(tokens[work.warm_up : steps])) / seconds
-    figures = {"tokens": speed, "flops": speed * work.flop_per_token}
+    memory = device.peak_memory() - before if device.is_gpu else 0
+    figures = {"tokens": speed, "flops": speed * work.flop_per_token, "memory": memory}
     text = f"{speed:,.0f} tokens a second, over {count} steps of {1000 * seconds / count:.1f} ms."
-    return Result(
-        "passed", text, figures | {"memory": device.peak_memory() - before if device.is_gpu else 0}
-    )
+    return Result("passed", text, figures)
 
 
 def tuning(bench: Bench) -> Result:
     work, texts = tuning_work(bench.size)
-    path = standins.TrainingPath("bert", "classification", {})
-    job = standins.trial(bench, path, texts, Schedule(epochs=1, batch_size=TUNING_BATCH))
-    batches = batching.epoch_batches(list(map(len, texts)), TUNING_BATCH, job.seed, epoch=0)
+    path = TrainingPath("bert", "classification", {})
+    settings = standins.network_settings(bench, path, Schedule(epochs=1, batch_size=TUNING_BATCH))
+    examples = standins.examples(path, texts)
+    batches = batching.epoch_batches(list(map(len, texts)), TUNING_BATCH, settings.seed, epoch=0)
     tokens = [sum(len(texts[index]) + 2 for index in batch) for batch in batches]
-    with jobs_on(bench.device):
-        return timed(bench, work, job.run, tokens)
+    return timed(bench, work, lambda: standins.train(settings, examples, bench.device), tokens)
 
 
 def pretraining(bench: Bench) -> Result:
-    from encoderlab.pretrain import initialisation, masked_lm
-    from encoderlab.pretrain.processes import Processes
-
-    (work, job, corpus), tokenizer = pretraining_work(bench), standins.tokenizer(bench.size)
-    model, settings = initialisation.initial_model(job.name, job.settings, tokenizer), job.settings
-
-    def train() -> None:
-        masked_lm.PretrainingLoop(
-            job.name, settings, model, tokenizer, corpus, Processes(bench.device)
-        ).run()
-
-    with jobs_on(bench.device):
-        result = timed(bench, work, train, [settings.batch_size * settings.block] * work.most_steps)
+    work, settings, corpus = pretraining_work(bench)
+    train = partial(standins.pretrain, bench.size, settings, corpus, bench.device)
+    result = timed(bench, work, train, [settings.batch_size * settings.block] * work.most_steps)
     result.text += f" A step has {settings.batch_size} blocks of {settings.block}."
     return result

@@ -1,4 +1,4 @@
-"""The Hugging Face `Trainer` on the same work, at the best settings for this device."""
+"""Time the Hugging Face `Trainer` on the same work, at the best settings for this device."""
 
 import shutil
 from typing import Any
@@ -10,6 +10,8 @@ import transformers
 from encoderlab.gpu_check import standins, timing
 from encoderlab.gpu_check.bench import Bench
 from encoderlab.gpu_check.parts import Result, Skipped
+from encoderlab.gpu_check.timing import Workload
+from encoderlab.pretrain.initialisation import initial_model
 
 _FIRST_WORD, _START, _END = len(standins.SPECIAL), 2, 3
 
@@ -31,23 +33,16 @@ def tuning(bench: Bench, mode: str) -> Result:
 
 
 def pretraining(bench: Bench, mode: str) -> Result:
-    from encoderlab.pretrain import initialisation
-
-    (work, job, corpus), tokenizer = timing.pretraining_work(bench), standins.tokenizer(bench.size)
-    options = _options(bench, mode, job.settings.batch_size)
-    blocks = corpus.reshape(-1, job.settings.block - 2).tolist()
+    work, settings, corpus = timing.pretraining_work(bench)
+    tokenizer = standins.tokenizer(bench.size)
+    options = _options(bench, mode, settings.batch_size)
+    blocks = corpus.reshape(-1, settings.block - 2).tolist()
     rows = [{"input_ids": [_START, *block, _END]} for block in blocks]
+    model = initial_model("check", settings, tokenizer)
     collator = transformers.DataCollatorForLanguageModeling(
         tokenizer, mlm_probability=timing.MASKING
     )
-    return _timed(
-        bench,
-        work,
-        initialisation.initial_model(job.name, job.settings, tokenizer),
-        options,
-        collator,
-        rows,
-    )
+    return _timed(bench, work, model, options, collator, rows)
 
 
 def _options(bench: Bench, mode: str, batch_size: int) -> dict[str, Any]:
@@ -71,12 +66,7 @@ def _options(bench: Bench, mode: str, batch_size: int) -> dict[str, Any]:
 
 
 def _timed(
-    bench: Bench,
-    work: timing.Workload,
-    model: Any,
-    options: dict[str, Any],
-    collator: Any,
-    rows: Any,
+    bench: Bench, work: Workload, model: Any, options: dict[str, Any], collator: Any, rows: Any
 ) -> Result:
     tokens: list[torch.Tensor] = []
 
@@ -89,8 +79,6 @@ def _timed(
     arguments = transformers.TrainingArguments(
         "trainer", weight_decay=0.01, disable_tqdm=True, **options | quiet
     )
-
-    def train() -> None:
-        Counting(model, arguments, collator, rows).train()
-
-    return timing.timed(bench, work, train, tokens)
+    return timing.timed(
+        bench, work, lambda: Counting(model, arguments, collator, rows).train(), tokens
+    )
