@@ -11,7 +11,7 @@ import pytest
 
 import encoderlab
 from encoderlab.cli import prune, status
-from encoderlab.cli.main import snakemake_command
+from encoderlab.cli.run import snakemake_command
 from encoderlab.errors import InputError
 from encoderlab.pipeline import attempts
 from encoderlab.pipeline.session import locks

@@ -17,7 +17,7 @@ from huggingface_hub import HfFileSystem, constants, hf_api
 
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import Source
-from encoderlab.downloads import hub_corpora, hub_datasets, hub_tasks, pinned_files, retry
+from encoderlab.downloads import hub_corpora, hub_datasets, pinned_files, retry
 from encoderlab.downloads import hub_models as encoders
 from encoderlab.errors import InputError
 from encoderlab.pipeline.stages.downloading import (
@@ -361,7 +361,7 @@ def test_a_stored_corpus_without_a_recorded_commit_is_not_fetched_again(hub):
 
 
 def test_a_task_that_is_too_large_is_refused_though_its_card_gives_no_size(hub, monkeypatch):
-    monkeypatch.setattr(hub_tasks, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(hub_datasets, "MAX_FILE_BYTES", 100)
     with pytest.raises(InputError, match="the limit is 100 a split"):
         task(hub)
 

@@ -36,17 +36,17 @@ def test_a_prepared_text_is_the_tasks_and_each_character_leads_back_to_its_own()
         marks = [chr(0x4E00 + at) for at in range(rng.randint(1, 8))]
         raw = "".join(mark + "".join(rng.choices(NOISE, k=rng.randint(0, 3))) for mark in marks)
         raw = rng.choice(NOISE) + raw + rng.choice(["", "查看全部", " xem thêm"])
-        question, edited = prepare(Input(text=raw), CRAWL, segmented=False)
-        assert question.text == clean_markup(raw, CRAWL.boilerplate)
+        prepared, edited = prepare(Input(text=raw), CRAWL, segmented=False)
+        assert prepared.text == clean_markup(raw, CRAWL.boilerplate)
         first, last = sorted(rng.choices(marks, k=2))
-        found = edited.origin(question.text.index(first), question.text.index(last) + 1)
+        found = edited.origin(prepared.text.index(first), prepared.text.index(last) + 1)
         assert found == (raw.index(first), raw.index(last) + 1)
 
 
 def test_entities_and_decomposed_letters_lead_back_whole():
     raw = unicodedata.normalize("NFD", "<b>Hà</b> N&#7897;i &amp;amp; Huế xem thêm")
-    question, edited = prepare(Input(text=raw), CRAWL, segmented=False)
-    assert question.text == "Hà Nội & Huế"
+    prepared, edited = prepare(Input(text=raw), CRAWL, segmented=False)
+    assert prepared.text == "Hà Nội & Huế"
     parts = [raw[slice(*edited.origin(*place))] for place in [(0, 2), (3, 6), (7, 8), (9, 12)]]
     assert parts == [
         unicodedata.normalize("NFD", p) for p in ["Hà", "N&#7897;i", "&amp;amp;", "Huế"]

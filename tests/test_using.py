@@ -12,7 +12,7 @@ import transformers
 from sklearn.metrics import f1_score
 
 import encoderlab
-from encoderlab.cli.predict import answer_file
+from encoderlab.cli.predict import predict_file
 from encoderlab.errors import InputError
 from encoderlab.inference.model_location import locate
 from encoderlab.io import survey
@@ -131,7 +131,7 @@ def test_ten_times_the_rows_need_no_more_memory(project, baseline, suffix, monke
             f"a.{suffix}", frame.to_csv() if suffix == "csv" else frame.to_json(orient="records")
         )
         tracemalloc.start()
-        answer_file(predictor, survey.named_file(str(path), "zh"), {})
+        predict_file(predictor, survey.named_file(str(path), "zh"), {})
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]

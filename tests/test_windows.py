@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from encoderlab.cli import main
+from encoderlab.cli import run
 from encoderlab.errors import InputError
 from support import HOME, cli
 
@@ -58,7 +58,7 @@ def test_the_copy_of_standard_input_is_closed_before_it_is_read(monkeypatch):
     """Windows does not open a temporary file a second time."""
     open_files = []
     monkeypatch.setattr(
-        "encoderlab.cli.predict.answer_file",
+        "encoderlab.cli.predict.predict_file",
         lambda _predictor, file, _columns: open_files.extend(
             held for held in psutil.Process().open_files() if file.path.resolve() == Path(held.path)
         ),
@@ -68,6 +68,6 @@ def test_the_copy_of_standard_input_is_closed_before_it_is_read(monkeypatch):
 
 
 def test_run_says_that_it_needs_wsl(monkeypatch):
-    monkeypatch.setattr(main, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(run, "sys", SimpleNamespace(platform="win32"))
     with pytest.raises(InputError, match="needs WSL"):
         cli("run")

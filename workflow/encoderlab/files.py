@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Write files so that they appear whole or not at all."""
 
 import hashlib
 import os
@@ -32,7 +32,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 
 @contextmanager
 def replacing_with_usual_mode(path: Path) -> Iterator[Path]:
-    """As `replacing`, for a writer that would make the file private, as safetensors does."""
+    """Yield a scratch path like `replacing`, and undo the private mode that safetensors sets."""
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode
@@ -46,7 +46,7 @@ def sync(path: Path) -> None:
 
 
 def scratch_in(folder: Path) -> list[Path]:
-    """What writers in or under `folder` have not finished. Killed ones leave theirs behind."""
+    """Return the unfinished files in or under `folder`, such as killed jobs leave behind."""
     return list(folder.rglob(".*.tmp"))
 
 
@@ -70,7 +70,7 @@ def copy(source: Path, path: Path) -> None:
 
 
 def link(source: Path, path: Path) -> None:
-    """A copy that takes no space, where the file system can. No file here changes in place."""
+    """Hard-link a file, or else copy it. A link is safe, since no file here changes in place."""
     with replacing(path) as scratch:
         try:
             scratch.hardlink_to(source)
@@ -84,7 +84,7 @@ def sha256(path: Path) -> str:
 
 
 class Record(BaseModel):
-    """An immutable value that is stored as JSON or as a line of JSON Lines."""
+    """A record is an immutable value that is stored as JSON or as a line of JSON Lines."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -13,7 +13,7 @@ def say(message: str) -> None:
 
 
 class Progress:
-    """This reports the percentage done, and the time left at the speed since it was created."""
+    """A progress meter prints the percentage done, and the time left at its average speed."""
 
     def __init__(self, title: str, total: int, done: int = 0) -> None:
         self.title, self.total = title, total

@@ -1,5 +1,6 @@
-"""Write the short, commented, ready-to-run config that `encoderlab init` produces."""
+"""`encoderlab init` inspects a user's files and writes a short, commented config for them."""
 
+import shlex
 import sys
 import unicodedata
 from collections.abc import Iterator
@@ -9,16 +10,40 @@ from typing import Any
 import yaml
 
 from encoderlab import kinds
-from encoderlab.cli.init import Look
+from encoderlab.cli.inspection import Inspection, inspect_files
 from encoderlab.config.schema import Catalogue
+from encoderlab.config.validation import validate
+from encoderlab.errors import InputError
+from encoderlab.files import write_lines
+from encoderlab.home import HOME
 from encoderlab.io.archives import split_member
 from encoderlab.kinds.detection import KINDS
 from encoderlab.pipeline.job import slug
+from encoderlab.progress import say
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
 _UNKNOWN_LANGUAGE = "not recognised; any code of a language with spaces will do"
 _VIETNAMESE_MODELS = "bamibert and phobert are built in too"
+
+
+def init(
+    paths: list[str], given: dict[str, str], language: str | None, output: Path | None
+) -> None:
+    """Print the config and save it. `given` names columns by role, instead of detecting them."""
+    found = inspect_files(paths, given, language)
+    catalogue = validate(yaml.safe_load((HOME / "config.yaml").read_bytes()))
+    name = task_name(paths, catalogue)
+    lines = list(config_lines(found, name, catalogue))
+    path = output or Path(f"{name}.yaml")
+    if str(path) != "-" and path.exists():
+        raise InputError(f"{path} exists. Delete it, or name another file with -o.")
+    print("\n".join(lines))
+    if str(path) != "-":
+        write_lines(path, lines)
+        say(f"\nWrote {path}. Check the columns above. Then:")
+        say(f"  encoderlab run --configfile {shlex.quote(str(path))}")
+        say(f"  encoderlab predict {shlex.quote(name)} FILE")
 
 
 def task_name(paths: list[str], catalogue: Catalogue) -> str:
@@ -31,10 +56,10 @@ def task_name(paths: list[str], catalogue: Catalogue) -> str:
     return f"my-{name}" if is_taken else name
 
 
-def config_lines(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
+def config_lines(found: Inspection, name: str, catalogue: Catalogue) -> Iterator[str]:
     """Yield the lines of a config with one task, and a table that compares models on it."""
-    guess, key, language = found.guess, _yaml(name), found.language
-    kind = KINDS[guess.answer]
+    detected, key, language = found.detected, _yaml(name), found.language
+    kind = KINDS[detected.answer]
     token_level = kinds.get(kind).token_level
     yield "# A first comparison. docs/configuration.md describes every key."
     yield f"default: [{key}]"
@@ -43,12 +68,12 @@ def config_lines(found: Look, name: str, catalogue: Catalogue) -> Iterator[str]:
     for part, path in found.paths.items():
         note = f"{found.rows:,} rows, split 70 / 10 / 20" if part == "files" else ""
         yield _line(part, path, note)
-    yield _line("columns", guess.columns)
-    if guess.others:
-        others = ", ".join(f"{column} (--{role})" for column, role in guess.others.items())
+    yield _line("columns", detected.columns)
+    if detected.others:
+        others = ", ".join(f"{column} (--{role})" for column, role in detected.others.items())
         printable = "".join(c if c.isprintable() else " " for c in others)
         yield f"    # Other columns that could be the answer: {printable}"
-    for setting, (value, reason) in found.habits.items():
+    for setting, (value, reason) in found.settings.items():
         yield _line(setting, value, reason)
     few, some = found.rows < FEW_ROWS, found.rows < SOME_ROWS
     head = {"epochs": 12 if few else 8, "batch_size": 8 if few else 32 if some else 64}

@@ -1,4 +1,4 @@
-"""`encoderlab init`: from a look at a file to the entries of a first comparison."""
+"""Inspect a user's files for `encoderlab init`: their columns, language, splits and settings."""
 
 import re
 import zipfile
@@ -25,18 +25,18 @@ _SIBLINGS = {"dev": ["dev", "valid", "validation", "val"], "test": ["test"]}
 _TRAIN = re.compile(r"(?<![a-z])train(?![a-z])", re.I)
 
 
-class Look(NamedTuple):
-    """What a config is written from."""
+class Inspection(NamedTuple):
+    """An inspection holds all that `init` found out about the files."""
 
     paths: dict[str, Any]  # under `files`, or under `train`, `dev` and `test`
-    guess: DetectedColumns
+    detected: DetectedColumns
     language: str
     rows: int
     longest: int  # in characters or words, of all but a twentieth of the texts
-    habits: dict[str, tuple[Any, str]]  # keys of the task, each with its reason
+    settings: dict[str, tuple[Any, str]]  # keys of the task, each with its reason
 
 
-def look(paths: list[str], given: Mapping[str, str], language: str | None) -> Look:
+def inspect_files(paths: list[str], given: Mapping[str, str], language: str | None) -> Inspection:
     surveys = [_survey(path, given, language) for path in paths]
     first = next((found for found in surveys if found.columns), None)
     if (rows := sum(found.rows for found in surveys)) < FEWEST_ROWS or not first:
@@ -48,27 +48,35 @@ def look(paths: list[str], given: Mapping[str, str], language: str | None) -> Lo
     if (language := language or detection.language(every)) != "zh":
         _survey(paths[0], given, language)  # only Chinese may be in GB18030
     patterns = _target_patterns(paths, texts) if not detection.KINDS.keys() & given.keys() else None
-    guess = _guess(first, given, bool(patterns))
+    detected = _detect_columns(first, given, bool(patterns))
     if (
         patterns
-        and "target" not in guess.columns
-        and guess.answer == "label"
+        and "target" not in detected.columns
+        and detected.answer == "label"
         and not first.named("label")
     ):
-        guess = DetectedColumns({}, [], guess.others | {guess.columns["label"]: "label"})
-    if not guess.columns:
-        guess, paths = guess._replace(columns={"text": name, "target": "target"}), patterns or paths
-    splits = _splits(paths, lambda path: _is_labelled(_survey(path, {}, language), guess))
+        detected = DetectedColumns({}, [], detected.others | {detected.columns["label"]: "label"})
+    if not detected.columns:
+        detected, paths = (
+            detected._replace(columns={"text": name, "target": "target"}),
+            patterns or paths,
+        )
+    splits = _splits(paths, lambda path: _is_labelled(_survey(path, {}, language), detected))
     if "files" in splits:
         for found in surveys:
-            _check(found, guess, language, bool(patterns))
+            _check(found, detected, language, bool(patterns))
     else:
-        _check(first, guess, language, False)
+        _check(first, detected, language, False)
     lengths = [len(unit_splitter(language)(text[:2000])) for text in every]
-    habits = dict(_habits(first, guess, every, language))
-    if "files" in splits and _has_row_per_target(first, guess):
-        habits["merge"] = True, "a text has a row for each target; remove this if annotators differ"
-    return Look(splits, guess, language, rows, round(quantiles(lengths, n=20)[-1]), habits)
+    settings = dict(_suggested_settings(first, detected, every, language))
+    if "files" in splits and _has_row_per_target(first, detected):
+        settings["merge"] = (
+            True,
+            "a text has a row for each target; remove this if annotators differ",
+        )
+    return Inspection(
+        splits, detected, language, rows, round(quantiles(lengths, n=20)[-1]), settings
+    )
 
 
 def _survey(path: str, given: Mapping[str, str], language: str | None) -> Survey:
@@ -78,50 +86,53 @@ def _survey(path: str, given: Mapping[str, str], language: str | None) -> Survey
     return found
 
 
-def _guess(found: Survey, given: Mapping[str, str], named_for_targets: bool) -> DetectedColumns:
-    """Without columns, if the files' names give the targets."""
+def _detect_columns(
+    found: Survey, given: Mapping[str, str], named_for_targets: bool
+) -> DetectedColumns:
+    """Detect the roles of the columns. None need be found if the files' names give the targets."""
     try:
-        guess = detection.guess(found, given)
+        detected = detection.guess(found, given)
     except InputError:
         if not named_for_targets:
             raise
-        guess = None
-    if guess is None and not named_for_targets:
+        detected = None
+    if detected is None and not named_for_targets:
         raise InputError(
             f"No column of {found.file} looks like targets or labels; it has "
             f"{listed(found.columns)}. Name one with --target or --label."
         )
-    return guess or DetectedColumns({}, [], {})
+    return detected or DetectedColumns({}, [], {})
 
 
 def _target_patterns(paths: list[str], texts: list[list[str]]) -> list[str] | None:
-    """For a crawl whose files are named for what their reviews are about."""
+    """Return the paths with `{target}` in them, if the files are named for their texts' targets."""
     parts = [re.split(r"([-_])", Path(path).stem) for path in paths]
     if len(paths) < 2 or len(set(map(len, parts))) > 1:
         return None
     for at in range(0, len(parts[0]), 2):
         hits = [name[at] in text for name, own in zip(parts, texts, strict=True) for text in own]
-        if len({name[at] for name in parts}) > 1 and sum(hits) > detection.LEAST_MENTIONED * len(
-            hits
-        ):
+        differs = len({name[at] for name in parts}) > 1
+        if differs and sum(hits) > detection.LEAST_MENTIONED * len(hits):
             stems = ["".join([*name[:at], "{target}", *name[at + 1 :]]) for name in parts]
             found = (str(Path(p).with_stem(stem)) for p, stem in zip(paths, stems, strict=True))
             return list(dict.fromkeys(found))
     return None
 
 
-def _is_labelled(found: Survey, guess: DetectedColumns) -> bool:
-    return all(any(found.columns.get(found.find(n) or "", [])) for n in guess.columns.values())
+def _is_labelled(found: Survey, detected: DetectedColumns) -> bool:
+    return all(any(found.columns.get(found.find(n) or "", [])) for n in detected.columns.values())
 
 
-def _check(found: Survey, guess: DetectedColumns, language: str, named_for_targets: bool) -> None:
-    """That the config will read the rows that were looked at."""
+def _check(
+    found: Survey, detected: DetectedColumns, language: str, named_for_targets: bool
+) -> None:
+    """Raise an error if the config could not read one of the inspected rows."""
     columns = {
         role: found.columns[detection.column(found, name)]
-        for role, name in guess.columns.items()
+        for role, name in detected.columns.items()
         if found.columns and not (named_for_targets and name == "target")
     }
-    kind = kinds.get(detection.KINDS[guess.answer])
+    kind = kinds.get(detection.KINDS[detected.answer])
     for number, values in enumerate(zip(*columns.values(), strict=True), 1):
         try:
             kind.read(dict(zip(columns, values, strict=True)), language)
@@ -130,12 +141,11 @@ def _check(found: Survey, guess: DetectedColumns, language: str, named_for_targe
 
 
 def _splits(paths: list[str], is_labelled: Callable[[str], bool]) -> dict[str, Any]:
-    """A file named for train brings its test and dev along."""
+    """Return the task's file keys. A file named for train brings its test and dev files along."""
     for path in map(Path, paths):
         if _TRAIN.search(path.name):
-            beside = {
-                other.name.lower(): str(other) for other in [*_beside(path), *map(Path, paths)]
-            }
+            others = [*_beside(path), *map(Path, paths)]
+            beside = {other.name.lower(): str(other) for other in others}
             found = {
                 split: beside[name]
                 for split, words in _SIBLINGS.items()
@@ -158,35 +168,32 @@ def _beside(path: Path) -> list[Path]:
     return []
 
 
-def _has_row_per_target(found: Survey, guess: DetectedColumns) -> bool:
+def _has_row_per_target(found: Survey, detected: DetectedColumns) -> bool:
     """Tell whether texts repeat to list further targets, and not for further annotators.
 
     Annotators mostly agree, so their rows would mostly repeat the target too.
     """
-    if not (targets := found.columns.get(guess.columns.get("target", ""))):
+    if not (targets := found.columns.get(detected.columns.get("target", ""))):
         return False
-    texts = detection.strings(found.columns[guess.columns["text"]])
+    texts = detection.strings(found.columns[detected.columns["text"]])
     rows = set(zip(texts, detection.strings(targets), strict=True))
     differing, agreeing = len(rows) - len(set(texts)), len(texts) - len(rows)
     return differing > max(agreeing, len(texts) / 10)
 
 
-def _habits(
-    found: Survey, guess: DetectedColumns, texts: list[str], language: str
+def _suggested_settings(
+    found: Survey, detected: DetectedColumns, texts: list[str], language: str
 ) -> Iterator[tuple[str, tuple[Any, str]]]:
-    if marks := guess.separators:
-        yield (
-            "separator",
-            (marks if len(marks) > 1 else marks[0], "between the targets of one cell"),
-        )
-    targets = found.columns.get(guess.columns.get("target", ""), [])
+    if separators := detected.separators:
+        value = separators if len(separators) > 1 else separators[0]
+        yield "separator", (value, "between the targets of one cell")
+    targets = found.columns.get(detected.columns.get("target", ""), [])
     if empty := sum(not cell or cell == "[]" for cell in targets):
-        reason = (
-            f"{empty / len(targets):.0%} name no target; remove this if they are just unlabelled"
-        )
+        share = empty / len(targets)
+        reason = f"{share:.0%} name no target; remove this if they are just unlabelled"
         yield "keep_empty", (True, reason)
     if language == "vi" and looks_segmented(texts):
         yield "segmented", (True, "words come joined, as in Hà_Nội")
-    marked = sum(clean_markup(text) != " ".join(text.split()) for text in texts)
-    if marked > len(texts) / 100 and guess.answer not in ("spans", "tags"):
+    with_markup = sum(clean_markup(text) != " ".join(text.split()) for text in texts)
+    if with_markup > len(texts) / 100 and detected.answer not in ("spans", "tags"):
         yield "clean", (True, "it looks like a crawl: drop markup, links and duplicates")

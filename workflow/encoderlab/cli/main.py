@@ -1,18 +1,13 @@
-"""The commands and their options. Imports are late, so that each starts quickly."""
+"""Declare the commands and their options. Imports are late, so that each starts quickly."""
 
 import os
-import shlex
-import shutil
 import sys
-from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
 from encoderlab.errors import InputError, explain
-from encoderlab.home import HOME
 
 app = typer.Typer(
     help="From raw text to a comparison table of text encoders.",
@@ -22,7 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_SETS_CORES = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 Directory = Annotated[
     Path, typer.Option("--directory", "-d", exists=True, file_okay=False, help="Holds results/.")
 ]
@@ -56,31 +50,10 @@ def init(
     aspects: AspectsColumn = None,
 ) -> None:
     """Look at a file and write a config that compares suitable models on it."""
-    import yaml
-
-    from encoderlab.cli import init, init_config
-    from encoderlab.config.validation import validate
-    from encoderlab.files import write_lines
+    from encoderlab.cli.init import init
 
     given = _columns(text, pair, target=target, label=label, spans=spans, aspects=aspects)
-    found = init.look(files, given, _language(language))
-    catalogue = validate(yaml.safe_load((HOME / "config.yaml").read_bytes()))
-    name = init_config.task_name(files, catalogue)
-    lines, path = (
-        list(init_config.config_lines(found, name, catalogue)),
-        output or Path(f"{name}.yaml"),
-    )
-    if str(path) != "-" and path.exists():
-        raise InputError(f"{path} exists. Delete it, or name another file with -o.")
-    print("\n".join(lines))
-    if str(path) != "-":
-        write_lines(path, lines)
-        print(
-            f"\nWrote {path}. Check the columns above. Then:\n"
-            f"  encoderlab run --configfile {shlex.quote(str(path))}\n"
-            f"  encoderlab predict {shlex.quote(name)} FILE",
-            file=sys.stderr,
-        )
+    init(files, given, _language(language), output)
 
 
 @app.command(
@@ -89,13 +62,9 @@ def init(
 )
 def run() -> None:
     """Run the workflow in this folder, on all cores by default. Arguments go to Snakemake."""
-    if sys.platform == "win32":
-        raise InputError(
-            "On Windows the pipeline needs WSL. Set it up with `wsl --install`, and install "
-            "encoderlab there. `encoderlab predict` works without it."
-        )
-    arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
-    os.execv(sys.executable, snakemake_command(arguments))
+    from encoderlab.cli.run import run
+
+    run()
 
 
 @app.command()
@@ -143,24 +112,9 @@ def predict(
     ] = None,
 ) -> None:
     """Answer each row of a file, as JSON Lines on standard output."""
-    from encoderlab import memory
-    from encoderlab.cli.predict import answer_file
-    from encoderlab.inference.model_location import locate
-    from encoderlab.inference.predictor import Predictor
-    from encoderlab.io.survey import named_file
+    from encoderlab.cli.predict import predict
 
-    memory.tune()
-    with ExitStack() as stack:
-        if file == "-":  # it is read twice
-            folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
-            file = os.path.join(folder, "stdin")
-            with open(file, "wb") as copy:
-                shutil.copyfileobj(sys.stdin.buffer, copy)
-        source, location = named_file(file, None), locate(run, task, model)
-        predictor = Predictor.load(location, device)
-        print(f"Model: {os.path.relpath(location.model)}", file=sys.stderr)
-        source = source._replace(language=predictor.language, streamed=True)
-        answer_file(predictor, source, _columns(text, pair))
+    predict(run, file, task, model, _columns(text, pair), device)
 
 
 @app.command()
@@ -203,21 +157,17 @@ def score(
 
     given = _columns(text, None, target=target, label=label, spans=spans, aspects=aspects)
     code = _language(language)
-    wanted, seen = (
-        Gold(named_file(path, code), given, code, column) if path else None
-        for path in (gold, train)
-    )
-    assert wanted
+    wanted = Gold(named_file(gold, code), given, code, column)
+    seen = Gold(named_file(train, code), given, code, column) if train else None
     files = [named_file(path, code) for path in predictions]
-    print(score.printed(score.grade(wanted, files, column, seen, key), as_json))
+    print(score.printed(score.score_files(wanted, files, column, seen, key), as_json))
 
 
 def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[str, str]:
     if len(named := [f"--{role}" for role, name in answers.items() if name]) > 1:
         raise InputError(f"A task has one kind of answer. Give one of {' and '.join(named)}.")
-    return {
-        role: name for role, name in {"text": text, "text_pair": pair, **answers}.items() if name
-    }
+    columns = {"text": text, "text_pair": pair, **answers}
+    return {role: name for role, name in columns.items() if name}
 
 
 def _language(code: str | None) -> str | None:
@@ -227,20 +177,6 @@ def _language(code: str | None) -> str | None:
         return code and language_code(code)
     except ValueError as problem:
         raise InputError(f"--language: {problem}.") from None
-
-
-def snakemake_command(arguments: list[str]) -> list[str]:
-    """`--profile slurm` means the packaged profile, unless there is such a folder here."""
-    command = [sys.executable, "-P", "-m", "snakemake", f"--snakefile={HOME / 'Snakefile'}"]
-    if not any(argument.startswith(_SETS_CORES) for argument in arguments):
-        command.append("--cores=all")
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        flag = "--profile=" if argument.startswith("--profile=") else ""
-        name = argument.removeprefix(flag)
-        packaged = HOME / "profiles" / name.removeprefix("profiles/")
-        is_own = (Path(name) / "config.yaml").is_file() if flag or before == "--profile" else True
-        command.append(argument if is_own or not packaged.is_dir() else f"{flag}{packaged}")
-    return command
 
 
 def main() -> None:

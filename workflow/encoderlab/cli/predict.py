@@ -1,28 +1,57 @@
-"""`encoderlab predict`: a file of any size in, one line of JSON for each of its rows out."""
+"""`encoderlab predict` prints one line of JSON for each row of a file of any size."""
 
 import json
+import os
+import shutil
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from encoderlab import memory
 from encoderlab.data import reading
 from encoderlab.errors import InputError
+from encoderlab.inference.model_location import locate
 from encoderlab.inference.predictor import Predictor
 from encoderlab.io import formats
 from encoderlab.io.cells import Cells, Malformed
 from encoderlab.io.decoding import DataFile
 from encoderlab.io.headers import AnyColumns
 from encoderlab.io.roles import Roles, listed, plain
-from encoderlab.io.survey import survey
+from encoderlab.io.survey import named_file, survey
 from encoderlab.kinds import detection
 from encoderlab.progress import Progress, say
 
 _LINE_ENDS = {ord(mark): f"\\u{ord(mark):04x}" for mark in "\x85\u2028\u2029"}
 
 
-def answer_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) -> None:
-    """A bad row gets an `error` in place of its answer, and fails the command at the end."""
+def predict(
+    run: Path,
+    file: str,
+    task: str | None,
+    model: str | None,
+    given: Mapping[str, str],
+    device: str | None,
+) -> None:
+    """Load the model that the user names, and predict a file, or standard input for `-`."""
+    memory.tune()
+    with ExitStack() as stack:
+        if file == "-":  # it is read twice
+            folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+            file = os.path.join(folder, "stdin")
+            with open(file, "wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+        source, location = named_file(file, None), locate(run, task, model)
+        predictor = Predictor.load(location, device)
+        say(f"Model: {os.path.relpath(location.model)}")
+        predict_file(predictor, source._replace(language=predictor.language, streamed=True), given)
+
+
+def predict_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) -> None:
+    """Print each row's prediction. A bad row gets an `error`, and fails the command at the end."""
     any_columns = AnyColumns(given.values(), exact=True, bare=True)
     if not (found := survey(file, any_columns)).rows:
         return
@@ -49,9 +78,9 @@ def answer_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) 
                 say(Malformed(parsed.line, row["error"]).within(file))
             yield row.get("text", ""), row.get("text_pair", "")
 
-    for answer in predictor.stream(texts()):
+    for prediction in predictor.stream(texts()):
         row = waiting.popleft()
-        line = json.dumps(row if "error" in row else row | answer, ensure_ascii=False)
+        line = json.dumps(row if "error" in row else row | prediction, ensure_ascii=False)
         sys.stdout.buffer.write(line.translate(_LINE_ENDS).encode(errors="replace") + b"\n")
         progress.advance(1)
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""`encoderlab score`: any system's predictions by our metrics, with their noise."""
+"""`encoderlab score` scores any system's predictions, with confidence intervals."""
 
 import json
 from collections import defaultdict
@@ -13,40 +13,34 @@ from encoderlab.io.decoding import DataFile
 from encoderlab.scoring import significance
 
 
-def grade(
-    gold: Gold,
-    predictions: list[DataFile],
-    column: str | None,
-    train: Gold | None,
-    key: str | None = None,
+def score_files(
+    gold: Gold, predictions: list[DataFile], column: str | None, train: Gold | None, key: str | None
 ) -> list[dict[str, Any]]:
-    """A row for each file and metric. Several files are tested against the best of them."""
+    """Return a row for each file and metric. Several files are tested against the best of them."""
     training = list(train.examples.values()) if train else []
-    rivals: defaultdict[str, list[significance.Estimate]] = defaultdict(list)
+    by_metric: defaultdict[str, list[significance.Estimate]] = defaultdict(list)
     for file in predictions:
-        examples, answers = zip(
-            *PredictionFile(gold, file, column, key, train).pairs(), strict=True
-        )
-        measures = gold.kind.measures(examples, answers, training)
+        pairs = PredictionFile(gold, file, column, key, train).pairs()
+        examples, predicted = zip(*pairs, strict=True)
+        measures = gold.kind.measures(examples, predicted, training)
         estimates = significance.estimates([[measure] for measure in measures.values()])
         for metric, estimate in zip(measures, estimates, strict=True):
-            rivals[metric].append(estimate)
-    p_values = {metric: significance.p_values(estimates) for metric, estimates in rivals.items()}
+            by_metric[metric].append(estimate)
+    p_values = {metric: significance.p_values(estimates) for metric, estimates in by_metric.items()}
     return [
         {"file": str(file), "metric": metric, "value": estimates[at].value}
         | dict(zip(["ci_low", "ci_high"], estimates[at].interval(), strict=True))
         | ({"p_value": p_values[metric][at]} if len(predictions) > 1 else {})
         for at, file in enumerate(predictions)
-        for metric, estimates in rivals.items()
+        for metric, estimates in by_metric.items()
     ]
 
 
 def printed(rows: list[dict[str, Any]], as_json: bool) -> str:
     if as_json:
         return "\n".join(json.dumps(_rounded(row), ensure_ascii=False) for row in rows)
-    return str(
-        tabulate(rows, "keys", floatfmt=["", "", ".2f", ".2f", ".2f", ".4f"], disable_numparse=[0])
-    )
+    formats = ["", "", ".2f", ".2f", ".2f", ".4f"]
+    return str(tabulate(rows, "keys", floatfmt=formats, disable_numparse=[0]))
 
 
 def _rounded(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""The schema of config.yaml, and its validation."""
+"""Define the schema of config.yaml, and validate a config against it."""

@@ -1,4 +1,4 @@
-"""How a model is given its texts. Saved models and the hashes of jobs hold these settings."""
+"""These settings say how a model is given its texts. Saved models and job hashes hold them."""
 
 from encoderlab.config.schema import Overflow, SegmenterName
 from encoderlab.files import Record

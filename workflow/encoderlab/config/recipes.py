@@ -1,4 +1,4 @@
-"""The recipe that one model has in one table."""
+"""Work out the training recipe that one model has in one table."""
 
 from typing import Any
 

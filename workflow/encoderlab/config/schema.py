@@ -1,4 +1,4 @@
-"""What each section of the catalogue may hold. docs/configuration.md describes every key."""
+"""Define what each section of a config may hold. docs/configuration.md describes every key."""
 
 import math
 from pathlib import Path
@@ -162,7 +162,7 @@ class Corpus(Entry):
 
 
 class Pretrained(Entry):
-    """Something that the pipeline learns from unlabelled text."""
+    """Word vectors, tokenizers and encoders are all learned from corpora of unlabelled text."""
 
     corpora: Texts = [TASK_CORPUS]
 
@@ -204,7 +204,7 @@ class Architecture(Entry):
 
 
 class Pretraining(Architecture):
-    """All that decides an encoder's weights, apart from its text and its start."""
+    """These settings decide an encoder's weights, together with its text and its base model."""
 
     block: Annotated[int, Field(ge=8, le=2048)] = 512
     epochs: Annotated[int, Field(ge=0)] = 1
@@ -238,7 +238,7 @@ class Encoder(Pretraining, Pretrained):
 
 
 class Layers(Entry):
-    """What a neural model is, apart from where its input comes from."""
+    """These settings describe a neural model's layers above its encoder or embeddings."""
 
     frozen: bool = False
     context: Literal["none", "bilstm", "bigru", "cnn-lstm", "self-attention"] = "none"
@@ -268,7 +268,7 @@ class Model(Layers):
 
 
 class Schedule(Entry):
-    """How one trial trains, apart from its learning rate and seed."""
+    """A schedule says how one trial trains, apart from its learning rate and seed."""
 
     epochs: PositiveInt = 30
     batch_size: PositiveInt = 32
@@ -310,7 +310,7 @@ SlurmName = Annotated[str, Field(pattern=r"^[\w.,+-]+$")]
 
 
 class Cluster(Entry):
-    """Where SLURM jobs go. What a node and a partition allow is read from sinfo."""
+    """These settings say where SLURM jobs go. Their limits are read from sinfo."""
 
     account: SlurmName | None = None
     partition: SlurmName | None = None

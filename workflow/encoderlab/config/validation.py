@@ -1,4 +1,4 @@
-"""From Snakemake's merged config to a catalogue, or to every mistake in it at once."""
+"""Turn a merged config into a catalogue, or report every mistake in it at once."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -44,7 +44,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _explain(error: ErrorDetails) -> tuple[str, str]:
-    """The entry and key that pydantic objects to, and the remedy."""
+    """Return the entry and key that pydantic objects to, and a message with the remedy."""
     path: list[str] = []
     owner: Any = Catalogue
     for step in error["loc"]:

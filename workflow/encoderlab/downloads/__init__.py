@@ -1,1 +1,1 @@
-"""Downloads of pinned files, and of models and data sets from the Hugging Face Hub."""
+"""Download pinned files, and models and data sets from the Hugging Face Hub."""

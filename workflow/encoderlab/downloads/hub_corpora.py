@@ -1,4 +1,4 @@
-"""A Hub data set's text, copied to disk shard by shard so that later jobs need no network."""
+"""Copy a Hub data set's text to disk shard by shard, so that later jobs need no network."""
 
 import hashlib
 from collections.abc import Iterator
@@ -40,12 +40,11 @@ def fetch_corpus(corpus: HubCorpus) -> Copied:
     for shard, position in _shards(corpus):
         with files.replacing(_path(corpus, done.shards)) as scratch:
             pd.DataFrame({"text": shard}).to_parquet(scratch, compression="zstd")
-        done = Copied(
-            shards=done.shards + 1,
-            size=done.size + sum(len(passage.encode()) for passage in shard),
-            sha256=_chained(done.sha256, shard),
-            position=position,
-        )
+        size, digest = done.size, done.sha256
+        for passage in shard:
+            size += len(passage.encode())
+            digest = hashlib.sha256((digest + passage).encode()).hexdigest()
+        done = Copied(shards=done.shards + 1, size=size, sha256=digest, position=position)
         if position:
             done.write(marker)
         say(f"{corpus.dataset}: {done.size / 1e6:,.0f} MB of text fetched")
@@ -61,26 +60,14 @@ def _progress(corpus: HubCorpus) -> Copied:
     """Return how far the copy has come. If one of its shards is gone, it starts again."""
     marker = corpus.folder / PROGRESS
     done = Copied.read(marker) if marker.is_file() else Copied()
-    return done if _is_whole(corpus, done) else Copied()
-
-
-def _is_whole(corpus: HubCorpus, copied: Copied) -> bool:
-    return all(_path(corpus, index).is_file() for index in range(copied.shards))
-
-
-def _chained(digest: str, shard: list[str]) -> str:
-    for passage in shard:
-        digest = hashlib.sha256((digest + passage).encode()).hexdigest()
-    return digest
+    is_whole = all(_path(corpus, index).is_file() for index in range(done.shards))
+    return done if is_whole else Copied()
 
 
 def _shards(corpus: HubCorpus) -> Iterator[Shard]:
     """Yield the shards that are still to come. After a failure, go on from the last one saved."""
-    try:
+    with hub_datasets.explaining_errors(corpus.dataset, "its name, 'subset' and 'column'"):
         yield from stream_with_retries(corpus.dataset, lambda: _stream(corpus, _progress(corpus)))
-    except Exception as error:  # datasets passes on the errors of every library under it
-        keys = "its name, 'subset' and 'column'"
-        raise hub_datasets.unreadable(corpus.dataset, error, keys) from error
 
 
 def _stream(corpus: HubCorpus, done: Copied) -> Iterator[Shard]:

@@ -1,4 +1,4 @@
-"""Opening a Hub data set at the one commit that these results hold it to."""
+"""Open a Hub data set at the commit that these results are pinned to, and save its splits."""
 
 import re
 from collections.abc import Iterator
@@ -9,15 +9,18 @@ from urllib.parse import quote
 
 import datasets
 from filelock import FileLock
-from huggingface_hub import dataset_info
+from huggingface_hub import HfFileSystem, dataset_info
 
-from encoderlab.errors import InputError, first_line
+from encoderlab import files
+from encoderlab.downloads.retry import with_retries
+from encoderlab.errors import InputError, first_line, nearest
 from encoderlab.files import Record
+from encoderlab.io.decoding import MAX_FILE_BYTES
 
 COMMITS = Path("results/work/commits")
 
 
-class Held(Record):
+class PinnedCommit(Record):
     dataset: str  # as the config names it
     commit: str
 
@@ -37,24 +40,59 @@ def opened(dataset: str, subset: str | None, folder: Path) -> Iterator[datasets.
         yield datasets.load_dataset_builder(name, subset, revision=commit, cache_dir=cache)
 
 
-def described(dataset: str) -> str:
-    """Return the data set's name, with the commit that it is held to if there is one."""
-    record = _record(dataset)
-    return f"{dataset} (held to commit {Held.read(record).commit})" if record.is_file() else dataset
+@contextmanager
+def explaining_errors(dataset: str, keys: str) -> Iterator[None]:
+    """Turn any failure into an error that tells the user to check `keys` of the config's entry."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # datasets passes on the errors of every library under it
+        name, reason = _described(dataset), first_line(error)
+        message = f"The data set {name} cannot be read ({reason}). Check {keys}."
+        if not Path(dataset).is_dir():
+            page = f"https://huggingface.co/datasets/{dataset.partition('@')[0]}"
+            message += (
+                " Check your connection too. If it is gated or private, accept its terms at "
+                f"{page} and set HF_TOKEN to a token that may read it."
+            )
+        raise InputError(message) from error
 
 
-def unreadable(dataset: str, error: Exception, keys: str) -> InputError:
-    """Return the error for a user, who is told to check `keys` of the data set's entry."""
-    message = (
-        f"The data set {described(dataset)} cannot be read ({first_line(error)}). Check {keys}."
-    )
-    if not Path(dataset).is_dir():
-        page = f"https://huggingface.co/datasets/{dataset.partition('@')[0]}"
-        message += (
-            f" Check your connection too. If it is gated or private, accept its terms at {page} "
-            "and set HF_TOKEN to a token that may read it."
-        )
-    return InputError(message)
+def fetch_split(dataset: str, subset: str | None, split: str, path: Path) -> None:
+    """Save one split as Parquet, so that later jobs need no network."""
+    with explaining_errors(dataset, "its name and 'subset'"):
+        with_retries(dataset, lambda: _save(dataset, subset, split, path))
+
+
+def _save(dataset: str, subset: str | None, split: str, path: Path) -> None:
+    with opened(dataset, subset, path.parent) as builder:
+        if split not in (splits := list(map(str, builder.config.data_files or [split]))):
+            raise InputError(
+                f"{_described(dataset)} has no split '{split}'. {nearest(split, splits)}"
+            )
+        if (size := _size(builder)) > len(splits) * MAX_FILE_BYTES:
+            raise InputError(
+                f"{dataset} holds {size:,} bytes; the limit is {MAX_FILE_BYTES:,} a split. "
+                "Save a part of it as files, and name those."
+            )
+        builder.download_and_prepare()
+        with files.replacing(path) as scratch:
+            builder.as_dataset(split).to_parquet(scratch)
+
+
+def _size(builder: datasets.DatasetBuilder) -> int:
+    """Return the bytes that the data set's card declares, or else those of its files on the Hub."""
+    paths = (path for split in (builder.config.data_files or {}).values() for path in split)
+    on_hub = (path for path in paths if path.startswith("hf://"))
+    return int(builder.info.dataset_size or sum(map(HfFileSystem().size, on_hub)))
+
+
+def _described(dataset: str) -> str:
+    """Return the data set's name, with the commit that it is pinned to if there is one."""
+    if (record := _record(dataset)).is_file():
+        return f"{dataset} (held to commit {PinnedCommit.read(record).commit})"
+    return dataset
 
 
 def _commit(dataset: str) -> str:
@@ -66,8 +104,8 @@ def _commit(dataset: str) -> str:
     with FileLock(COMMITS / ".lock"):  # a task's splits are fetched side by side
         if not record.is_file():
             info = dataset_info(name, revision=revision or None, timeout=60)
-            Held(dataset=dataset, commit=str(info.sha)).write(record)
-    return Held.read(record).commit
+            PinnedCommit(dataset=dataset, commit=str(info.sha)).write(record)
+    return PinnedCommit.read(record).commit
 
 
 def _record(dataset: str) -> Path:

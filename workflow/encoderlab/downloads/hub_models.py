@@ -1,4 +1,4 @@
-"""Getting a checkpoint's files, from the Hugging Face Hub or from a folder.
+"""Get a checkpoint's files, from the Hugging Face Hub or from a folder.
 
 The Hub's client is imported late, since planning and local folders do without it.
 """
@@ -22,15 +22,13 @@ _TOKENIZERS = ["tokenizer*.json", *traits.SENTENCEPIECE_FILES]
 
 def named(name: str, tokenizer_only: bool = False) -> Checkpoint:
     """Return the folder or the Hub model, as org/name@revision, that a user has named."""
-    folder, mark = (
-        Path(name).expanduser(),
-        "tokenizer_config.json" if tokenizer_only else "config.json",
-    )
-    if (folder / mark).is_file() or (tokenizer_only and traits.sentencepiece_file(folder)):
+    folder = Path(name).expanduser()
+    config = "tokenizer_config.json" if tokenizer_only else "config.json"
+    if (folder / config).is_file() or (tokenizer_only and traits.sentencepiece_file(folder)):
         return Checkpoint(folder=folder)
     if folder.exists() or not (match := _HUB_NAME.fullmatch(name)):
         raise InputError(
-            f"'{name}' is no folder with a {mark}. Name a folder that "
+            f"'{name}' is no folder with a {config}. Name a folder that "
             "save_pretrained wrote, or a Hub model as org/name@revision."
         )
     return Checkpoint(hub=match["hub"], revision=match["revision"], tokenizer_only=tokenizer_only)
@@ -52,9 +50,8 @@ def fetch(wanted: Checkpoint) -> Checkpoint:
             checksums = {path.name: files.sha256(path) for path in paths}
             fetched = Checkpoint(hub=wanted.hub, revision=folder.name, files=checksums)
             return with_pooling_files(fetched)
-    raise _unavailable(
-        wanted, "it has no tokenizer" if wanted.tokenizer_only else f"it has no {weights}"
-    )
+    missing = "tokenizer" if wanted.tokenizer_only else weights
+    raise _unavailable(wanted, f"it has no {missing}")
 
 
 def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
@@ -70,16 +67,14 @@ def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
 
 def is_cached(checkpoint: Checkpoint) -> bool:
     """Tell whether the Hub's cache on this machine holds all files of a pinned checkpoint."""
-    from huggingface_hub import try_to_load_from_cache as look
+    from huggingface_hub import try_to_load_from_cache
 
-    found = (
-        look(str(checkpoint.hub), name, revision=checkpoint.revision) for name in checkpoint.files
-    )
-    return all(isinstance(path, str) for path in found)
+    cached = partial(try_to_load_from_cache, str(checkpoint.hub), revision=checkpoint.revision)
+    return all(isinstance(cached(name), str) for name in checkpoint.files)
 
 
 def folder_of(checkpoint: Checkpoint) -> Path:
-    """The files of a pinned checkpoint. The network is asked only for those not in the cache."""
+    """Return the folder of a pinned checkpoint, and download any file that the cache lacks."""
     if checkpoint.built:
         if not checkpoint.built.is_file():
             raise InputError(

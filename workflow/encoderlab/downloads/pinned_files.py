@@ -1,4 +1,4 @@
-"""Pinned downloads, which are looked for in data/raw and in the mirror first."""
+"""Download a pinned file, unless data/raw or the mirror has it already."""
 
 from pathlib import Path
 

@@ -1,1 +1,1 @@
-"""Loading a trained model, predicting with it, and exporting it."""
+"""Load a trained model, predict with it, and export it."""

@@ -1,4 +1,4 @@
-"""A run's model as a folder that needs nothing else."""
+"""Export a run's model as a folder that needs nothing else."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,9 +13,9 @@ from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION
 
 
 def export(found: ModelLocation, target: Path) -> list[str]:
-    """Return what its user should know. The folder appears whole or not at all."""
+    """Write the folder, whole or not at all, and return the notes that its user should read."""
     model = methods.load_model(found.model, found.project, "cpu")
-    described, notes = model.description, list(model.description.disclosures())
+    config, notes = model.description, list(model.description.disclosures())
     if found.run is None:
         raise InputError(f"{found.model} is exported already. Copy that folder. {' '.join(notes)}")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
@@ -25,7 +25,7 @@ def export(found: ModelLocation, target: Path) -> list[str]:
     with TemporaryDirectory(".tmp", ".", target.parent) as scratch:
         (folder := Path(scratch, "model")).mkdir()
         auto_class = None
-        if isinstance(described, NetworkConfig) and described.checkpoint:
+        if isinstance(config, NetworkConfig) and config.checkpoint:
             from encoderlab.inference.transformers_export import bundle  # it imports transformers
 
             auto_class = bundle(model, folder)
@@ -35,9 +35,8 @@ def export(found: ModelLocation, target: Path) -> list[str]:
             files.copy(found.model / PREPARATION, folder / PREPARATION)
         else:
             notes.append(WITHOUT_PREPARATION)
-        files.write_lines(
-            folder / "README.md", model_card.lines(found, described, auto_class, notes)
-        )
+        card = model_card.render(found, config, auto_class, notes)
+        files.write_lines(folder / "README.md", [card.removesuffix("\n")])
         for path in filter(Path.is_file, folder.rglob("*")):
             path.chmod((folder / DESCRIPTION).stat().st_mode)  # safetensors makes its files private
         folder.replace(target)

@@ -1,4 +1,4 @@
-"""From what a user names, a run, a table or an exported folder, to a saved model."""
+"""Find the saved model that a user means by a run, a table or an exported folder."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ class ModelLocation(NamedTuple):
 
 
 def locate(path: Path, task: str | None = None, model: str | None = None) -> ModelLocation:
+    """Find the model at a path. For a table, `task` and `model` choose among its runs."""
     if (path / SELECTION).is_file():
         path = model_folder(path, Selection.read(path / SELECTION).best_seed)
     elif (path / MODEL / DESCRIPTION).is_file():
@@ -27,8 +28,7 @@ def locate(path: Path, task: str | None = None, model: str | None = None) -> Mod
         raise InputError(
             "A task and a model choose among a table's runs. Name a table, or neither."
         )
-    whole = path.resolve()
-    run = whole.parent.parent
+    run = path.resolve().parent.parent
     if not (run / SELECTION).is_file():
         return ModelLocation(path, None, Path())
     above = [p.parents[1] for p in path.absolute().parents if p.match(RUNS)]

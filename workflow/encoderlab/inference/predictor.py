@@ -1,4 +1,4 @@
-"""Predicting on raw texts with a trained model."""
+"""Predict on raw texts with a trained model."""
 
 from collections.abc import Iterable, Iterator
 from itertools import tee
@@ -8,9 +8,10 @@ from typing import Any, Self
 
 from encoderlab import methods
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.inference.preprocessing import Prepared, prepare
+from encoderlab.inference.preprocessing import prepare
 from encoderlab.models.base import FittedModel, predict_in_chunks
 from encoderlab.progress import say
+from encoderlab.text.editing import EditedText
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
 
@@ -18,7 +19,7 @@ Texts = Iterable[str | tuple[str, str]]
 
 
 class Predictor:
-    """A trained model, which first does to a text whatever its task did to the training texts."""
+    """A predictor preprocesses raw texts as in training, and passes them to a trained model."""
 
     def __init__(self, model: FittedModel, preparation: Preparation) -> None:
         self.model, self._preparation = model, preparation
@@ -39,38 +40,38 @@ class Predictor:
         self._preparation.write(Path(folder, PREPARATION))
 
     def predict(self, texts: Texts) -> list[dict[str, Any]]:
-        """The answer to each text or pair. Offsets refer to the text exactly as it was passed."""
+        """Return a prediction for each text or pair. Offsets refer to the text as it was passed."""
         return list(self.stream(texts))
 
     def stream(self, texts: Texts) -> Iterator[dict[str, Any]]:
-        """The same for any number of texts, of which few are held at a time."""
+        """Yield a prediction for each text or pair, and hold only a few in memory at a time."""
         if isinstance(texts, str):
             raise TypeError("predict takes a list of texts. Write predict([text]).")
-        passed, asked = tee(self._question(*item) for item in enumerate(texts))
-        prepared, read = tee(prepare(q, self._preparation, self.segmented) for q in asked)
-        guesses = predict_in_chunks(self.model, (text.question for text in read))
-        return map(_result, guesses, passed, prepared)
+        raw, to_prepare = tee(self._input(*item) for item in enumerate(texts))
+        edits, inputs = tee(prepare(one, self._preparation, self.segmented) for one in to_prepare)
+        predictions = predict_in_chunks(self.model, (prepared for prepared, _ in inputs))
+        return map(_result, predictions, raw, (edited for _, edited in edits))
 
-    def _question(self, index: int, item: object) -> Input:
+    def _input(self, index: int, item: object) -> Input:
         match item:
             case str() if not self.takes_pairs:
-                return Input(text=_whole(item))
+                return Input(text=_valid(item))
             case [str(text), str(pair)]:
-                return Input(text=_whole(text), text_pair=_whole(pair) or None)
+                return Input(text=_valid(text), text_pair=_valid(pair) or None)
         wanted = "a pair of strings, as this model needs" if self.takes_pairs else "a string"
         raise TypeError(f"Item {index} is of type {type(item).__name__}. Pass {wanted}.")
 
 
-def _whole(text: str) -> str:
-    """Half of an emoji, as a cut in UTF-16 leaves it, becomes a question mark."""
+def _valid(text: str) -> str:
+    """Replace each lone surrogate, such as half of an emoji, with a question mark."""
     return text.encode(errors="replace").decode()
 
 
-def _result(guess: Prediction, raw: Input, prepared: Prepared) -> dict[str, Any]:
-    result = guess.model_dump(exclude={"parts", "truncated"})
-    for span, confidence in zip(result.get("spans", []), guess.parts, strict=False):
-        start, end = prepared.first.origin(span["start"], span["end"])
+def _result(prediction: Prediction, raw: Input, edited: EditedText) -> dict[str, Any]:
+    result = prediction.model_dump(exclude={"parts", "truncated"})
+    for span, confidence in zip(result.get("spans", []), prediction.parts, strict=False):
+        start, end = edited.origin(span["start"], span["end"])
         span |= {"start": start, "end": end, "text": raw.text[start:end], "confidence": confidence}
-    if guess.aspects is not None:
-        result["aspect_confidence"] = dict(zip(guess.aspects, guess.parts, strict=True))
-    return result | ({"truncated": True} if guess.truncated else {})
+    if prediction.aspects is not None:
+        result["aspect_confidence"] = dict(zip(prediction.aspects, prediction.parts, strict=True))
+    return result | ({"truncated": True} if prediction.truncated else {})

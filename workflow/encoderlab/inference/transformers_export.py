@@ -1,4 +1,4 @@
-"""Saving a model together with its transformer, in the layout that `from_pretrained` reads."""
+"""Save a model together with its transformer, in the layout that `from_pretrained` reads."""
 
 import json
 from pathlib import Path
@@ -22,7 +22,7 @@ from encoderlab.nn.tagger import Tagger
 
 
 def bundle(model: FittedModel, folder: Path) -> str:
-    """Returns the class that loads it in transformers. Some give only the encoder."""
+    """Save the model, and return the transformers class that loads it, or at least its encoder."""
     assert isinstance(model, Network)
     assert isinstance(model.input, input_layers.FrozenEncoder | input_layers.EncoderWithHead)
     described, transformer = model.description, model.input.transformer
@@ -30,15 +30,14 @@ def bundle(model: FittedModel, folder: Path) -> str:
     network = transformer.network
     auto_class: str = loading.auto_class(network.config).__name__
     if isinstance(model, Classifier) and described.own_head:
-        _name(network.config, _outputs(model.choices))
+        _set_labels(network.config, _outputs(model.choices))
         auto_class = "AutoModelForSequenceClassification"
     elif isinstance(model, Tagger) and (tagger := _token_classifier(model, network)):
         network, auto_class = tagger, "AutoModelForTokenClassification"
     network.save_pretrained(folder)
     tokenizer, pairs = transformer.tokenizer, bool(described.choices and described.choices.pairs)
-    tokenizer.model_max_length = described.reading.window + tokenizer.num_special_tokens_to_add(
-        pairs
-    )
+    special_tokens = tokenizer.num_special_tokens_to_add(pairs)
+    tokenizer.model_max_length = described.reading.window + special_tokens
     tokenizer.save_pretrained(folder)
     if described.conventions.sentence:
         _copy_pooling(transformer.folder, folder, described.conventions, tokenizer.model_max_length)
@@ -49,7 +48,7 @@ def bundle(model: FittedModel, folder: Path) -> str:
 
 
 def _copy_pooling(source: Path, folder: Path, conventions: Conventions, length: int) -> None:
-    """With these files, sentence-transformers loads the folder as the sentence encoder."""
+    """Copy the files with which sentence-transformers loads the folder as a sentence encoder."""
     for name in [sentence_encoders.MODULES, *sentence_encoders.module_files(source)]:
         path = source / name
         if path.suffix == ".bin":  # an export holds no pickle
@@ -67,13 +66,13 @@ def _copy_pooling(source: Path, folder: Path, conventions: Conventions, length: 
     files.write_lines(folder / sentence_encoders.SETTINGS, [json.dumps(reading)])
 
 
-def _name(config: Any, outputs: list[str]) -> None:
+def _set_labels(config: Any, outputs: list[str]) -> None:
     config.id2label = dict(enumerate(outputs))
     config.label2id = {name: at for at, name in enumerate(outputs)}
 
 
 def _outputs(choices: LabelSet) -> list[str]:
-    """For aspects, each has as many as the largest needs."""
+    """Return the names of a classifier's outputs. All aspects are padded to the same number."""
     return choices.labels or [
         f"{aspect}#{option}"
         for aspect, polarities in choices.aspects.items()
@@ -86,17 +85,14 @@ def _outputs(choices: LabelSet) -> list[str]:
 
 
 def _token_classifier(model: Tagger, encoder: Any) -> Any:
-    """If the model is a tuned encoder under one linear layer, as transformers' own is."""
+    """Convert a tuned encoder under one linear layer to transformers' class, or return None."""
     layers, kind = model.description.layers, transformers.AutoModelForTokenClassification
     plain = not layers.frozen and (layers.context, layers.output) == ("none", "linear")
     whole = loading.auto_class(encoder.config) is transformers.AutoModel  # unlike T5's encoder
-    if not (
-        plain
-        and whole
-        and type(encoder.config) in transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
-    ):
+    is_supported = type(encoder.config) in transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
+    if not (plain and whole and is_supported):
         return None
-    _name(encoder.config, model.tags.names)
+    _set_labels(encoder.config, model.tags.names)
     network = kind.from_config(encoder.config)  # type: ignore[no-untyped-call]
     heads = [m for m in network.children() if m is not network.base_model and list(m.parameters())]
     if [type(head) for head in heads] != [nn.Linear]:

@@ -59,9 +59,8 @@ class Blocks:
 
     def masked(self, blocks: Sequence[int], epoch: int) -> MaskedBatch:
         """Mask blocks as BERT does: 80% of chosen tokens become the mask, 10% random, 10% stay."""
-        return MaskedBatch(
-            *map(np.stack, zip(*(self._mask_block(b, epoch) for b in blocks), strict=True))
-        )
+        rows = [self._mask_block(block, epoch) for block in blocks]
+        return MaskedBatch(*map(np.stack, zip(*rows, strict=True)))
 
     def _mask_block(self, block: int, epoch: int) -> tuple[NDArray[Any], ...]:
         own = self._tokens[block * self._length : (block + 1) * self._length]

@@ -1,4 +1,4 @@
-"""Saving a pretrained encoder, with its learning curve and a report."""
+"""Save a pretrained encoder, with its learning curve and a report."""
 
 from pathlib import Path
 from typing import Any

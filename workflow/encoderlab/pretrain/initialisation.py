@@ -1,4 +1,4 @@
-"""The masked language model that pretraining starts from: random, or a checkpoint."""
+"""Build the masked language model that pretraining starts from, at random or from a checkpoint."""
 
 from itertools import cycle
 from typing import Any
@@ -60,7 +60,7 @@ def _random(settings: Pretraining, tokenizer: Any) -> Any:
 
 @torch.no_grad()
 def _aim_at_neighbours(network: Any, settings: Pretraining) -> None:
-    """Each head starts out reading the token one or two places to the left or right.
+    """Initialise each attention head to read the token one or two places to the left or right.
 
     With random weights, a short run must first find out which positions are adjacent.
     Here the first dimensions of a position are waves, a key copies them, and
@@ -105,6 +105,7 @@ def _continued(base: Checkpoint, settings: Pretraining, tokenizer: Any) -> Any:
     if len(entries) > len(known):
         model.resize_token_embeddings(len(entries), mean_resizing=False)
         for entry in entries.keys() - known.keys():
+            # A special token, or one without pieces, starts as the mean of all old tokens.
             special = entry in tokenizer.all_special_tokens
             pieces = [] if special else [p.id for p in old.backend_tokenizer.model.tokenize(entry)]
             _start_from(model, entries[entry], pieces or slice(len(known)))
@@ -113,7 +114,7 @@ def _continued(base: Checkpoint, settings: Pretraining, tokenizer: Any) -> Any:
 
 @torch.no_grad()
 def _start_from(model: Any, row: int, pieces: list[int] | slice) -> None:
-    """A new entry starts as the mean of its old pieces; a special one, of all old entries."""
+    """Set a new token's embedding and output weights to the mean of the old tokens `pieces`."""
     output = model.get_output_embeddings()
     for table in (model.get_input_embeddings().weight, output.weight, output.bias):
         if table is not None:

@@ -1,4 +1,4 @@
-"""The loop of masked language modelling, in one process or in each of torchrun's."""
+"""Train a masked language model, in one process or in each of torchrun's."""
 
 import math
 import os
@@ -36,14 +36,14 @@ class Point(Record):
 
 
 class MaskedLoss(nn.Module):
-    """The summed loss, with the vocabulary projected only at the chosen positions."""
+    """This module sums the loss, and computes logits only at the masked positions."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
 
     def forward(self, inputs: Tensor, chosen: Tensor, originals: Tensor) -> Tensor:
-        """`chosen` indexes the flattened inputs, and `originals` are the right tokens there."""
+        """Return the loss of the tokens `originals` at the flattened positions `chosen`."""
 
         def keep_chosen(_module: nn.Module, _arguments: Any, output: Any) -> None:
             states = output.last_hidden_state.flatten(0, 1)

@@ -1,4 +1,4 @@
-"""A corpus as one array of token ids on disk, written shard by shard."""
+"""Tokenize a corpus into one array of token ids on disk, shard by shard."""
 
 import os
 from collections.abc import Iterator
@@ -44,9 +44,8 @@ def encoder_tokenizer(checkpoint: Checkpoint) -> Any:
     usual = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
     lacking = [token for role, token in usual.items() if not getattr(tokenizer, f"{role}_token")]
     backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-    tokenizer = with_special(
-        backend, [*lacking, tokenizer.mask_token], tokenizer.special_tokens_map
-    )
+    special = [*lacking, tokenizer.mask_token]
+    tokenizer = with_special(backend, special, tokenizer.special_tokens_map)
     if not (template.before and template.after):
         tokenizer.backend_tokenizer.post_processor = processors.RobertaProcessing(
             (tokenizer.eos_token, tokenizer.eos_token_id),
@@ -66,12 +65,9 @@ def pack(
     end = Template.of(tokenizer).after[-1]
     scratch, marker = folder / f"{PACKED_TOKENS}.partial", folder / "progress.json"
     done = Packed(dtype="uint16" if len(tokenizer) <= 2**16 else "uint32", fingerprint=fingerprint)
-    if (
-        marker.is_file()
-        and scratch.is_file()
-        and Packed.read(marker).fingerprint == done.fingerprint
-    ):
-        done = Packed.read(marker)
+    earlier = Packed.read(marker) if marker.is_file() and scratch.is_file() else None
+    if earlier and earlier.fingerprint == fingerprint:
+        done = earlier
         say(f"{name}: resuming after {done.passages:,} passages")
     folder.mkdir(parents=True, exist_ok=True)
     with scratch.open("ab") as file:
@@ -96,11 +92,9 @@ def pack(
 
 def tokens(folder: Path, packed: Packed) -> NDArray[np.integer[Any]]:
     """Map a packed corpus into memory."""
-    return (
-        np.memmap(folder / PACKED_TOKENS, packed.dtype, "r")
-        if packed.tokens
-        else np.empty(0, packed.dtype)
-    )
+    if not packed.tokens:  # an empty file cannot be mapped
+        return np.empty(0, packed.dtype)
+    return np.memmap(folder / PACKED_TOKENS, packed.dtype, "r")
 
 
 def _shards(passages: Iterator[str]) -> Iterator[list[str]]:

@@ -1,4 +1,4 @@
-"""Extending a tokenizer, or training a byte-level BPE from nothing."""
+"""Extend a tokenizer, or train a byte-level BPE from scratch."""
 
 import json
 import re
@@ -21,13 +21,12 @@ MEASURED_EVERY = 20  # passages; those are not learned from
 _BEFORE_SPACE = re.compile("(?<!▁)(?=▁)")
 ROLES = {"<s>": "bos", "<pad>": "pad", "</s>": "eos", "<unk>": "unk", "<mask>": "mask"}
 
-
 Passages = Callable[[], Iterator[str]]  # starts the corpus anew at each call
 
 
 class TokenizerStatistics(Record):
     entries: int
-    tokens_per_word: float | None  # on held-out passages; words are what whitespace parts
+    tokens_per_word: float | None  # on held-out passages; words are split at whitespace
 
 
 class TokenizerReport(Record):
@@ -40,7 +39,7 @@ def train_tokenizer(
 ) -> tuple[Any, TokenizerReport]:
     """Extend the tokenizer `base` by special tokens and learned entries, or train a new one."""
     if base is None:
-        tokenizer = _from_nothing(passages, special, entries)
+        tokenizer = _from_scratch(passages, special, entries)
     else:
         tokenizer = _extended(passages, base, special, entries)
     before, after = base and _measure(passages, base), _measure(passages, tokenizer)
@@ -48,7 +47,7 @@ def train_tokenizer(
 
 
 def save_into(folder: Path, *savable: Any) -> None:
-    """`save_pretrained`, such that each file appears whole."""
+    """Save models and tokenizers with `save_pretrained`, so that each file appears whole."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(".tmp", ".", folder) as scratch:
         for item in savable:
@@ -59,7 +58,7 @@ def save_into(folder: Path, *savable: Any) -> None:
 
 
 def with_special(backend: Tokenizer, special: list[str], roles: dict[str, Any]) -> Any:
-    """A tokenizer for transformers, in which a token such as `<mask>` takes its usual role."""
+    """Add special tokens and wrap the tokenizer for transformers, with each in its usual role."""
     backend.add_special_tokens([_added(token) for token in special])
     named = {token.lower().replace("[", "<").replace("]", ">"): token for token in special}
     new = {f"{ROLES[name]}_token": _added(token) for name, token in named.items() if name in ROLES}
@@ -67,7 +66,7 @@ def with_special(backend: Tokenizer, special: list[str], roles: dict[str, Any]) 
 
 
 def _added(token: str) -> AddedToken:
-    """A mask stands for a word together with the space before it."""
+    """Return a special token. The mask token also takes in the space before it, as a word does."""
     return AddedToken(token, special=True, lstrip=token == "<mask>", normalized=False)
 
 
@@ -81,14 +80,12 @@ def _passages(passages: Passages, measured: bool) -> Iterator[str]:
             yield passage
 
 
-def _from_nothing(passages: Passages, more: list[str], entries: int) -> Any:
+def _from_scratch(passages: Passages, more: list[str], entries: int) -> Any:
     backend = Tokenizer(models.BPE())
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     backend.decoder = decoders.ByteLevel()
-    special, alphabet = (
-        list(dict.fromkeys([*ROLES, *more])),
-        pre_tokenizers.ByteLevel.alphabet(),
-    )
+    special = list(dict.fromkeys([*ROLES, *more]))
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(
         vocab_size=len(special) + len(alphabet) + entries,
         min_frequency=vocabulary_extension.MIN_COUNT,
@@ -129,10 +126,10 @@ def _extended(passages: Passages, base: Any, special: list[str], entries: int) -
 
 def _words(passages: Passages, backend: Tokenizer) -> Counter[str]:
     words: Counter[str] = Counter()
-    cutter = backend.pre_tokenizer or pre_tokenizers.Metaspace(prepend_scheme="never")
+    pre_tokenizer = backend.pre_tokenizer or pre_tokenizers.Metaspace(prepend_scheme="never")
     for passage in _passages(passages, measured=False):
         text = backend.normalizer.normalize_str(passage) if backend.normalizer else passage
-        pieces = (piece for piece, _ in cutter.pre_tokenize_str(text))
+        pieces = (piece for piece, _ in pre_tokenizer.pre_tokenize_str(text))
         # A rebuilt SentencePiece model may leave the words of a passage together.
         words.update(word for piece in pieces for word in _BEFORE_SPACE.split(piece) if word)
     return words
@@ -143,6 +140,5 @@ def _measure(passages: Passages, tokenizer: Any) -> TokenizerStatistics:
     for passage in _passages(passages, measured=True):
         tokens += len(tokenizer.encode(passage, add_special_tokens=False))
         words += len(passage.split())
-    return TokenizerStatistics(
-        entries=len(tokenizer), tokens_per_word=round(tokens / words, 3) if words else None
-    )
+    rate = round(tokens / words, 3) if words else None
+    return TokenizerStatistics(entries=len(tokenizer), tokens_per_word=rate)

@@ -1,4 +1,4 @@
-"""Word vectors with gensim, from a corpus that never sits in memory."""
+"""Train word vectors with gensim, from a corpus that never sits in memory."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -59,9 +59,9 @@ class FetchSplit(Job):
     files: dict[str, str] = {}  # SHA-256 by name, if the data set is a folder
 
     def run(self) -> None:
-        from encoderlab.downloads import hub_tasks
+        from encoderlab.downloads import hub_datasets
 
-        hub_tasks.fetch_split(self.dataset, self.subset, self.split, self.output)
+        hub_datasets.fetch_split(self.dataset, self.subset, self.split, self.output)
 
 
 class FetchCorpus(Job):

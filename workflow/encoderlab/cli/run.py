@@ -1,0 +1,34 @@
+"""`encoderlab run` starts Snakemake with the packaged workflow."""
+
+import os
+import sys
+from pathlib import Path
+
+from encoderlab.errors import InputError
+from encoderlab.home import HOME
+
+_SETS_CORES = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
+
+
+def run() -> None:
+    if sys.platform == "win32":
+        raise InputError(
+            "On Windows the pipeline needs WSL. Set it up with `wsl --install`, and install "
+            "encoderlab there. `encoderlab predict` works without it."
+        )
+    arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
+    os.execv(sys.executable, snakemake_command(arguments))
+
+
+def snakemake_command(arguments: list[str]) -> list[str]:
+    """Return the command line. `--profile NAME` means the packaged one, unless NAME is a folder."""
+    command = [sys.executable, "-P", "-m", "snakemake", f"--snakefile={HOME / 'Snakefile'}"]
+    if not any(argument.startswith(_SETS_CORES) for argument in arguments):
+        command.append("--cores=all")
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        flag = "--profile=" if argument.startswith("--profile=") else ""
+        name = argument.removeprefix(flag)
+        packaged = HOME / "profiles" / name.removeprefix("profiles/")
+        is_own = (Path(name) / "config.yaml").is_file() if flag or before == "--profile" else True
+        command.append(argument if is_own or not packaged.is_dir() else f"{flag}{packaged}")
+    return command
