@@ -1,4 +1,4 @@
-"""The Snakefile creates one Session, which gives the rules their inputs and runs the hooks."""
+"""The Snakefile creates one Invocation, which gives the rules their inputs and runs the hooks."""
 
 import atexit
 import hashlib
@@ -16,15 +16,15 @@ from encoderlab.config import overrides
 from encoderlab.errors import InputError
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store, kept_outputs
+from encoderlab.pipeline.invocation import closing, locks, step_command
+from encoderlab.pipeline.invocation.backlog import Backlog, prerequisites
+from encoderlab.pipeline.invocation.last_config import TableConfig
+from encoderlab.pipeline.invocation.replaced_results import ReplacedResults
+from encoderlab.pipeline.invocation.rule_resources import RuleResources, exit_on_mistake
+from encoderlab.pipeline.invocation.snakemake_internals import SnakemakeCall
 from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.resources import gpus, slurm
-from encoderlab.pipeline.session import closing, locks, step_command
-from encoderlab.pipeline.session.backlog import Backlog, prerequisites
-from encoderlab.pipeline.session.last_config import TableConfig
-from encoderlab.pipeline.session.replaced_results import ReplacedResults
-from encoderlab.pipeline.session.rule_resources import RuleResources, exit_on_mistake
-from encoderlab.pipeline.session.snakemake_internals import SnakemakeCall
 from encoderlab.pipeline.stages import STAGES
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say
@@ -33,8 +33,8 @@ from encoderlab.progress import say
 CLOCK = job_store.STATE / "clock"
 
 
-class Session:
-    """This connects the planner to Snakemake. Nothing is written until a rule asks for a job."""
+class Invocation:
+    """An invocation connects the planner to Snakemake, and writes nothing until a rule asks."""
 
     def __init__(self, workflow: Any, config: dict[str, Any], checkpoints: Any) -> None:
         self.generated_files: dict[str, str] = {}  # by the wildcard of their checkpoint
@@ -107,7 +107,7 @@ class Session:
             _ = self._registration, self.resources.site  # both must precede the first job
             if not issubclass(stage, NamedJob):
                 return job_store.find(stage, key)
-            job = job_store.post(self.planner.view(stage, key, self._call.targets))
+            job = job_store.post(self.planner.named_job(stage, key, self._call.targets))
             if stage is Tabulate and not self._call.is_dry_run:
                 self._config.save(key)
             if self._has_started:  # it has waited for a checkpoint
@@ -122,7 +122,7 @@ class Session:
         follows one that will run, so a stale job's links to its neighbours cannot be `ancient`.
         """
         job, call = self._plan(rule, key), self._call
-        outputs = [path.format(key=key) for path in job.patterns()]
+        outputs = list(map(str, job.outputs))
         self._jobs[outputs[0]] = job
         is_named, is_finished = isinstance(job, NamedJob), job.is_finished()
         must_rerun = job.is_stale() or (is_named and not is_finished)
