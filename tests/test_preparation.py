@@ -9,7 +9,7 @@ import pytest
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.inference.preprocessing import prepare
+from encoderlab.inference.predictor import prepare
 from encoderlab.text.examples import Input
 from encoderlab.text.markup import clean_markup
 from encoderlab.text.preparation import PREPARATION, Preparation

@@ -1,1 +1,1 @@
-"""The `encoderlab` command."""
+"""The `encoderlab` command has its options in main.py, and a module for each subcommand."""

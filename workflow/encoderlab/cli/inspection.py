@@ -57,10 +57,8 @@ def inspect_files(paths: list[str], given: Mapping[str, str], language: str | No
     ):
         detected = DetectedColumns({}, [], detected.others | {detected.columns["label"]: "label"})
     if not detected.columns:
-        detected, paths = (
-            detected._replace(columns={"text": name, "target": "target"}),
-            patterns or paths,
-        )
+        detected = detected._replace(columns={"text": name, "target": "target"})
+        paths = patterns or paths
     splits = _splits(paths, lambda path: _is_labelled(_survey(path, {}, language), detected))
     if "files" in splits:
         for found in surveys:
@@ -70,13 +68,10 @@ def inspect_files(paths: list[str], given: Mapping[str, str], language: str | No
     lengths = [len(unit_splitter(language)(text[:2000])) for text in every]
     settings = dict(_suggested_settings(first, detected, every, language))
     if "files" in splits and _has_row_per_target(first, detected):
-        settings["merge"] = (
-            True,
-            "a text has a row for each target; remove this if annotators differ",
-        )
-    return Inspection(
-        splits, detected, language, rows, round(quantiles(lengths, n=20)[-1]), settings
-    )
+        reason = "a text has a row for each target; remove this if annotators differ"
+        settings["merge"] = True, reason
+    longest = round(quantiles(lengths, n=20)[-1])
+    return Inspection(splits, detected, language, rows, longest, settings)
 
 
 def _survey(path: str, given: Mapping[str, str], language: str | None) -> Survey:

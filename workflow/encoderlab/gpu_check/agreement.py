@@ -70,10 +70,8 @@ def out_of_memory(bench: Bench) -> Result:
     bench.limit_memory(None)
     trial = _trial(bench, "tuned-labels", "fp32", batch_size=48, median=90)
     held: list[tuple[int, int]] = []  # after each step: the peak within it, and what is left
-
-    with after_each_step(
-        lambda: held.append((bench.device.peak_memory(), bench.reset_peak_memory()))
-    ):
+    peak_memory = bench.device.peak_memory
+    with after_each_step(lambda: held.append((peak_memory(), bench.reset_peak_memory()))):
         expected = _trained(trial, bench.device)
     peak, resting = max(held[1:])
     limit, said = (peak + resting) // 2, StringIO()
@@ -183,17 +181,12 @@ def _scores(saved: Path, examples: list[Example], device: Device) -> Any:
 
 
 def _pretrained(
-    bench: Bench,
-    device: Device,
-    precision: Precision,
-    resume: ResumeFile | None = None,
-    dropout: float = 0,
+    bench: Bench, device: Device, precision: Precision, resume: ResumeFile | None = None, **own: Any
 ) -> list[float]:
     """Pretrain a model, and return each step's loss and the held-out loss."""
-    size, keys = bench.size, {"block": 32, "batch_size": 4, "warmup": 0, "dropout": dropout}
-    settings = standins.pretraining_settings(
-        size, precision=precision, learning_rate=0.1 / size.width, **keys
-    )
+    usual = {"block": 32, "batch_size": 4, "warmup": 0, "dropout": 0, "precision": precision}
+    size, rate = bench.size, 0.1 / bench.size.width
+    settings = standins.pretraining_settings(size, learning_rate=rate, **usual | own)
     tokens = standins.corpus(size, settings, steps=6)
     with patch.object(masked_lm, "POINTS_ON_CURVE", 1):
         loop = standins.pretrain(size, settings, tokens, device, resume)

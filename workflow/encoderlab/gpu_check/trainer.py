@@ -17,7 +17,7 @@ _FIRST_WORD, _START, _END = len(standins.SPECIAL), 2, 3
 
 
 def tuning(bench: Bench, mode: str) -> Result:
-    options = _options(bench, mode, timing.TUNING_BATCH)
+    arguments = _arguments(bench, mode, timing.TUNING_BATCH, sampling="group_by_length")
     work, texts = timing.tuning_work(bench.size)
     rows = [
         {"input_ids": [_START, *(_FIRST_WORD + word for word in text), _END], "labels": index % 3}
@@ -27,47 +27,50 @@ def tuning(bench: Bench, mode: str) -> Result:
     config.num_labels = 3
     model = transformers.AutoModelForSequenceClassification.from_config(config)  # type: ignore[no-untyped-call]
     collator = transformers.DataCollatorWithPadding(standins.tokenizer(bench.size))
-    options["train_sampling_strategy"] = "group_by_length"
     torch.backends.cuda.enable_cudnn_sdp(False)  # it would plan anew for each batch's length
-    return _timed(bench, work, model, options, collator, rows)
+    return _timed(bench, work, model, arguments, collator, rows)
 
 
 def pretraining(bench: Bench, mode: str) -> Result:
     work, settings, corpus = timing.pretraining_work(bench)
     tokenizer = standins.tokenizer(bench.size)
-    options = _options(bench, mode, settings.batch_size)
+    arguments = _arguments(bench, mode, settings.batch_size, sampling="random")
     blocks = corpus.reshape(-1, settings.block - 2).tolist()
     rows = [{"input_ids": [_START, *block, _END]} for block in blocks]
     model = initial_model("check", settings, tokenizer)
     collator = transformers.DataCollatorForLanguageModeling(
         tokenizer, mlm_probability=timing.MASKING
     )
-    return _timed(bench, work, model, options, collator, rows)
+    return _timed(bench, work, model, arguments, collator, rows)
 
 
-def _options(bench: Bench, mode: str, batch_size: int) -> dict[str, Any]:
+def _arguments(bench: Bench, mode: str, batch_size: int, sampling: str) -> Any:
     on_cuda = bench.device.place.type == "cuda"
     if mode == "compiled" and not on_cuda:
         raise Skipped("Compiling is tried only on CUDA.")
     if mode == "compiled" and not any(map(shutil.which, ["gcc", "clang"])):
         raise Skipped("Compiling needs a C compiler, gcc or clang.")
-    arithmetic = bench.device.fastest
-    return {
-        "per_device_train_batch_size": batch_size,
-        "bf16": arithmetic == "bf16",
-        "fp16": arithmetic == "fp16",
-        "optim": "adamw_torch_fused",
-        "torch_compile": mode == "compiled",
-        "dataloader_num_workers": min(4, torch.get_num_threads()) if on_cuda else 0,
-        "dataloader_pin_memory": on_cuda,
-        "logging_nan_inf_filter": False,  # it would read each step's loss
-        "use_cpu": not bench.device.is_gpu,
-    }
+    return transformers.TrainingArguments(
+        "trainer",
+        per_device_train_batch_size=batch_size,
+        train_sampling_strategy=sampling,
+        bf16=bench.device.fastest == "bf16",
+        fp16=bench.device.fastest == "fp16",
+        optim="adamw_torch_fused",
+        weight_decay=0.01,
+        torch_compile=mode == "compiled",
+        dataloader_num_workers=min(4, torch.get_num_threads()) if on_cuda else 0,
+        dataloader_pin_memory=on_cuda,
+        use_cpu=not bench.device.is_gpu,
+        logging_nan_inf_filter=False,  # it would read each step's loss
+        logging_strategy="no",
+        save_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+    )
 
 
-def _timed(
-    bench: Bench, work: Workload, model: Any, options: dict[str, Any], collator: Any, rows: Any
-) -> Result:
+def _timed(bench: Bench, work: Workload, *trainer_arguments: Any) -> Result:
     tokens: list[torch.Tensor] = []
 
     class Counting(transformers.Trainer):
@@ -75,10 +78,4 @@ def _timed(
             tokens.append(inputs["attention_mask"].sum())
             return super().training_step(model, inputs, *rest, **more)
 
-    quiet: dict[str, Any] = {"save_strategy": "no", "logging_strategy": "no", "report_to": "none"}
-    arguments = transformers.TrainingArguments(
-        "trainer", weight_decay=0.01, disable_tqdm=True, **options | quiet
-    )
-    return timing.timed(
-        bench, work, lambda: Counting(model, arguments, collator, rows).train(), tokens
-    )
+    return timing.timed(bench, work, lambda: Counting(*trainer_arguments).train(), tokens)

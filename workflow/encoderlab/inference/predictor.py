@@ -1,19 +1,24 @@
-"""Predict on raw texts with a trained model."""
+"""Predict on raw texts with a trained model, after the preprocessing that its task had."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import tee
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import regex
+
 from encoderlab import methods
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.inference.preprocessing import prepare
 from encoderlab.models.base import FittedModel, predict_in_chunks
 from encoderlab.progress import say
+from encoderlab.text import markup
 from encoderlab.text.editing import EditedText
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
+
+_GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
 
 Texts = Iterable[str | tuple[str, str]]
 
@@ -60,6 +65,26 @@ class Predictor:
                 return Input(text=_valid(text), text_pair=_valid(pair) or None)
         wanted = "a pair of strings, as this model needs" if self.takes_pairs else "a string"
         raise TypeError(f"Item {index} is of type {type(item).__name__}. Pass {wanted}.")
+
+
+def prepare(raw: Input, preparation: Preparation, segmented: bool) -> tuple[Input, EditedText]:
+    """Return the model's input, and the edits that map its spans back to the raw text."""
+    first = _prepared(raw.text, preparation)
+    pair = raw.text_pair and _prepared(raw.text_pair, preparation).text
+    prepared = Input(text=first.text, text_pair=pair)
+    return prepared.unjoined() if segmented else prepared, first
+
+
+def _prepared(raw: str, preparation: Preparation) -> EditedText:
+    text = EditedText(raw)
+    if preparation.clean:
+        # Every model reads its units in NFC by itself. Cleaning needs the whole text in that form.
+        if not unicodedata.is_normalized("NFC", raw):
+            text.replace(_GRAPHEME, lambda found: unicodedata.normalize("NFC", found[0]))
+        markup.clean_markup_in_place(text, preparation.boilerplate)
+    elif preparation.trim:
+        text.replace(_LEADING_SPACE, "")
+    return text
 
 
 def _valid(text: str) -> str:
