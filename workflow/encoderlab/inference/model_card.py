@@ -46,7 +46,7 @@ def render(
     settings |= provenance.settings.get("layers", {}) | provenance.settings.get("schedule", {})
     training: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
     training.update(data_sha256=trial.data, encoderlab=trial.code.version, hardware=trial.hardware)
-    return _TEMPLATES.get_template("model_card.md").render(
+    return _TEMPLATES.get_template("model_card.md.jinja").render(
         front_matter=yaml.safe_dump(front_matter),
         model=found.run.name.rpartition("-")[0],
         task=found.run.parent.name,
