@@ -177,3 +177,9 @@ def test_lists_of_strings_may_be_wrapped_too(score, form):
 def test_a_file_without_any_readable_span_is_refused(score):
     with pytest.raises(InputError, match=r"line 1: .* is no list of spans"):
         score(PEOPLE, [{"prediction": [{"from": 0, "to": 3}]}] * 3, name="found.jsonl")
+
+
+def test_of_two_spellings_of_an_aspect_the_first_polarity_holds_as_in_a_task(score):
+    gold = [{"text": "Good room", "aspects": {"ROOM": "good", "room": "bad"}}]
+    values, _ = score(gold, [{"prediction": {"room": "good"}}], name="found.jsonl")
+    assert values["classification_f1"] == 100

@@ -81,8 +81,9 @@ def read_whole(file: DataFile, roles: AnyColumns) -> tuple[Survey, list[Line]]:
 def in_one_spelling(answer: A) -> A:
     """Normalise an answer's label or aspects, so that case and form do not count."""
     if answer.aspects is not None:
-        pairs = answer.aspects.items()
-        aspects = {normalise_label(name): p and normalise_label(p) for name, p in pairs}
+        aspects: dict[str, str | None] = {}
+        for name, polarity in answer.aspects.items():  # the first holds, as in a task
+            aspects.setdefault(normalise_label(name), polarity and normalise_label(polarity))
         return answer.model_copy(update={"aspects": aspects})
     return answer.model_copy(update={"label": answer.label and normalise_label(answer.label)})
 
