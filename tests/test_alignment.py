@@ -10,8 +10,7 @@ import transformers
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.nn.windowing import Subwords, Windower
 from encoderlab.text import units
-from encoderlab.text.examples import Input
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Input, Span
 from encoderlab.text.tags import TagSet
 from support import require
 

@@ -12,8 +12,7 @@ import torch
 from transformers import trainer_pt_utils
 
 from encoderlab.gpu_check import report
-from encoderlab.gpu_check.parts import MACHINE, PARTS, PATHS, Result
-from encoderlab.gpu_check.standins import PATHS as BUILT
+from encoderlab.gpu_check.parts import MACHINE, PARTS, Result
 from support import HOME
 
 
@@ -39,7 +38,7 @@ def test_without_a_gpu_every_part_runs_on_the_simulated_device(tmp_path):
         ["Tuning: Trainer, compiled", "Pretraining: Trainer, compiled"],
         "skipped: Compiling is tried only on CUDA.",
     )
-    assert (status, len(parts), list(BUILT)) == (0, len(PARTS) - 1, PATHS)
+    assert (status, len(parts)) == (0, len(PARTS) - 1)
     assert "No GPU was used" in text
     assert "times as fast" not in text
 

@@ -12,7 +12,7 @@ from selenium import webdriver
 
 from encoderlab.data import near_duplicates
 from encoderlab.report import html
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Span
 from support import require, reviews
 
 SCRIPT = "<script>document.title='run'</script><img src=x onerror=alert(1)>"
@@ -134,7 +134,7 @@ def test_near_duplicates_are_those_that_comparing_all_pairs_finds():
         if any(len(own & s) >= 0.8 * len(own | s) for own in [runs(text[:-1])] for s in sets)
     ]
     assert 30 < len(expected) < 130
-    assert [twin.text for twin in near_duplicates.MinHashIndex(earlier).twins(later)] == expected
+    assert [near.text for near in near_duplicates.MinHashIndex(earlier).query(later)] == expected
 
 
 def test_a_long_text_is_shown_around_its_error():

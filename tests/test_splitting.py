@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from encoderlab.data.split_repair import repair_splits
-from encoderlab.data.splitting import split
+from encoderlab.data.splitting import repair_splits, split
 from encoderlab.errors import InputError
 from encoderlab.pipeline.planning import corrections
 from encoderlab.text.examples import Example
@@ -155,7 +154,7 @@ def test_an_earlier_split_keeps_its_folder_unless_it_leaks(project, monkeypatch,
     project.write("a.jsonl", twinned(40)[:: 1 if has_twins else 3])
     project.task(files="a.jsonl", kind="classification", language="en")
     with monkeypatch.context() as patch:
-        patch.setattr(corrections, "keeps_its_cut", lambda _: True)
+        patch.setattr(corrections, "needs_no_repair", lambda _: True)
         project.prepare()
         old = project.planner().data("t").splits
     assert (project.planner().data("t").splits != old) == has_twins

@@ -1,4 +1,4 @@
-"""Examples and answers, for every kind of task."""
+"""These records hold spans, examples, answers and predictions, for every kind of task."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self, TypeVar
@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, ConfigDict, Field
 
 from encoderlab.files import Record
-from encoderlab.text.segmented import unjoin_syllables
-from encoderlab.text.spans import Span
+from encoderlab.text.segmenters import unjoin_syllables
 
+TARGET = "TARGET"  # the label of a span in a task that has no labels
 Aspects = dict[str, str | None]  # the polarity of each aspect that a text speaks of
 
 Probability = Annotated[float, AfterValidator(lambda value: round(float(value), 4))]
@@ -17,8 +17,22 @@ TEXTS_PER_CHUNK, CHARACTERS_PER_CHUNK = 2048, 200_000
 _IF_PRESENT = Field(exclude_if=lambda value: value is None)
 
 
+class Span(Record):
+    """A span is a labelled range of a text. Offsets count code points; the end is exclusive.
+
+    Every span model is trained from such spans and scored on them, whatever its tokens.
+    """
+
+    start: int = Field(ge=0)
+    end: int
+    label: str = Field(min_length=1)
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+
 class Answer(Record):
-    """Exactly one field is set: that of the task's kind. A kind may bring a field of its own."""
+    """An answer sets exactly one field, that of its task's kind. A kind may add its own field."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -49,7 +63,7 @@ class Answer(Record):
 
 
 class Prediction(Answer):
-    """A model's answer to one input."""
+    """A prediction is a model's answer to one input."""
 
     confidence: Probability  # that all of it is right
     parts: list[Probability] = []  # the probability of each span or aspect
@@ -57,7 +71,7 @@ class Prediction(Answer):
 
 
 class Input(Record):
-    """The text, or the pair of texts, that a model is given."""
+    """An input is the text, or the pair of texts, that a model is given."""
 
     text: str
     text_pair: Annotated[str | None, _IF_PRESENT] = None
@@ -82,13 +96,13 @@ class _Identified(Record):
 
 
 class Example(Answer, Input, _Identified):
-    """An input with its gold answer, as it stands in train.jsonl."""
+    """An example is an input with its gold answer, as it stands in train.jsonl."""
 
     model_config = Answer.model_config
 
 
 class SavedPrediction(Answer, _Identified):
-    """A line of predictions.jsonl."""
+    """A saved prediction is one line of predictions.jsonl."""
 
     model_config = Answer.model_config
 
@@ -99,16 +113,16 @@ class SavedPrediction(Answer, _Identified):
         return cls(id=example.id, confidence=prediction.confidence, **prediction.answer)
 
 
-Q = TypeVar("Q", bound=Input)
+T = TypeVar("T", bound=Input)
 
 
-def chunks(questions: Iterable[Q]) -> Iterator[list[Q]]:
+def chunks(inputs: Iterable[T]) -> Iterator[list[T]]:
     """Yield the inputs in groups of bounded size, so that any number fits into memory."""
-    chunk: list[Q] = []
+    chunk: list[T] = []
     size = 0
-    for question in questions:
-        chunk.append(question)
-        size += len(question.text) + len(question.text_pair or "")
+    for item in inputs:
+        chunk.append(item)
+        size += len(item.text) + len(item.text_pair or "")
         if len(chunk) == TEXTS_PER_CHUNK or size >= CHARACTERS_PER_CHUNK:
             yield chunk
             chunk, size = [], 0

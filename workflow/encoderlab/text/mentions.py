@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from encoderlab.text.spans import TARGET, Span
+from encoderlab.text.examples import TARGET, Span
 from encoderlab.text.units import nfc, unit_splitter
 
 
@@ -19,7 +19,7 @@ def without_overlaps(spans: Iterable[Span]) -> list[Span]:
 
 
 class MentionFinder:
-    """This matches names literally, starting and ending on word or character boundaries."""
+    """The finder matches names literally, starting and ending on word or character boundaries."""
 
     def __init__(self, labels: Mapping[str, str], language: str) -> None:
         """Index the names in `labels`, which maps each name to the label of its mentions."""

@@ -14,8 +14,7 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError, excerpt
 from encoderlab.nn.windowing import Subwords, Windower, WordByWord
-from encoderlab.text import segmented, segmenters
-from encoderlab.text.segmented import unjoin_syllables
+from encoderlab.text import segmenters
 from encoderlab.text.units import unit_splitter
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -110,9 +109,8 @@ def windower_for(
     segment, at_last = unit_splitter(reading.language), conventions.decoder
     tokens: Subwords | WordByWord
     if reading.keeps_words:
-        tokens = WordByWord(
-            lambda text: segment(unjoin_syllables(text)), segmented.words, tokenizer, at_last
-        )
+        unjoin, joined = segmenters.unjoin_syllables, segmenters.joined_words
+        tokens = WordByWord(lambda text: segment(unjoin(text)), joined, tokenizer, at_last)
     elif reading.segmenter or not tokenizer.is_fast:
         words = segmenters.SEGMENTERS[reading.segmenter].words if reading.segmenter else segment
         tokens = WordByWord(segment, words, tokenizer, at_last)
