@@ -156,8 +156,8 @@ def test_pytorch_crf_gives_the_cpus_loss_and_gradients_without_a_wait(machine):
         return [loss, *torch.autograd.grad(loss, [tensors[0], *layer.crf.parameters()])]
 
     expected = [tensor.detach() for tensor in gradients(scores.clone(), tags, mask)]
-    calls = []
-    layer.to(DEVICE.place).crf.register_forward_hook(lambda *_: calls.append(None))
+    calls, real = [], layer.to(DEVICE.place).crf._compute_normalizer
+    layer.crf._compute_normalizer = lambda *both: calls.append(None) or real(*both)
     machine.waits.clear()
     found = gradients(*map(DEVICE.send, (scores, tags, mask)))
     assert (len(calls), machine.waits) == (1, [])
