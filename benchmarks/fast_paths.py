@@ -34,8 +34,7 @@ from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.nn.windowing import windows_of
 from encoderlab.pretrain import initialisation, masked_lm
 from encoderlab.pretrain.processes import Processes
-from encoderlab.text.examples import Example
-from encoderlab.text.spans import Span
+from encoderlab.text.examples import Example, Span
 
 CHARACTERS = [chr(0x4E00 + at) for at in range(20_000)]
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *CHARACTERS]
