@@ -22,6 +22,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 import transformers
+from encoderlab.text.spans import Span
 from torch.nn import functional
 
 from encoderlab.checkpoints.checkpoint import Checkpoint
@@ -35,7 +36,6 @@ from encoderlab.nn.windowing import windows_of
 from encoderlab.pretrain import initialisation, masked_lm
 from encoderlab.pretrain.processes import Processes
 from encoderlab.text.examples import Example
-from encoderlab.text.spans import Span
 
 CHARACTERS = [chr(0x4E00 + at) for at in range(20_000)]
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *CHARACTERS]

@@ -10,6 +10,7 @@ import pytest
 
 import encoderlab
 from encoderlab.errors import InputError
+from encoderlab.text.examples import Example
 from support import HOME, jsonl, reviews
 
 TASK = {"kind": "spans", "language": "zh"}
@@ -31,7 +32,7 @@ def test_the_manuals_tagger_learns_without_the_pipeline(project):
 @pytest.mark.parametrize("name", ["characters", "frozen", "baseline"])
 def test_a_script_gets_the_model_that_the_pipeline_gets(project, request, name):
     keys = {"baseline": True} if name == "baseline" else request.getfixturevalue(name)
-    cell = project.study(keys, {"learning_rates": [1e-5, 0.02]}).table()[0]
+    cell = project.study(keys, {"learning_rates": [1e-5, 0.02, 1e30]}).table()[0]
     project.prepare()
     train, dev, test = (
         encoderlab.read(f"results/data/t/{split}.jsonl", **TASK)
@@ -50,13 +51,27 @@ def test_a_script_gets_the_model_that_the_pipeline_gets(project, request, name):
 def test_mistakes_are_named(project, capsys):
     project.write("a.jsonl", [*reviews(12), {"text": "风景很好", "target": "长城"}])
     examples = encoderlab.read("a.jsonl", **TASK)
-    assert "1 rows are left out, first line 13 (target_not_in_text)" in capsys.readouterr().err
+    assert "left out 1 row, first line 13 (target_not_in_text)" in capsys.readouterr().err
     for keys, message in [
         ({"encoder": "characters", "epoch": 1}, "epoch: unknown key"),
-        ({"encoder": "characters", "output": "crf", "kind": "aspects"}, "a CRF, which needs spans"),
+        ({"encoder": "characters", "pooling": "head"}, "is for transformers"),
+        ({"encoder": "characters", "kind": "aspects"}, "no examples of the kind 'aspects'"),
+        (
+            {"encoder": "characters", "epochs": 1, "learning_rates": 1e30, "batch_size": 2},
+            "every learning rate",
+        ),
         ({"method": "basline"}, "Did you mean 'baseline'"),
     ]:
         with pytest.raises(InputError, match=message):
             encoderlab.train(examples, examples, **TASK | keys)
+    labelled = [Example(id="", text="风景很好", label="good")]
+    with pytest.raises(InputError, match="a CRF, which needs spans"):
+        encoderlab.train(
+            labelled, labelled, "classification", "zh", encoder="characters", output="crf"
+        )
+    with pytest.raises(InputError, match="not trained for the kind 'classification'"):
+        encoderlab.score(
+            encoderlab.train(examples, examples, **TASK, baseline=True), labelled, "classification"
+        )
     with pytest.raises(InputError, match="`dev` has no examples"):
         encoderlab.train(examples, [], **TASK, baseline=True)

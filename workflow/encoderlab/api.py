@@ -7,19 +7,26 @@ from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
-from encoderlab.config.schema import Recipe, Table
+from encoderlab.config.schema import Catalogue, Recipe, Table
 from encoderlab.config.validation import refuse
-from encoderlab.data import cleaning, labelling, reading
+from encoderlab.data import cleaning, labelling
+from encoderlab.data.reading import read_rows, refusal
+from encoderlab.downloads import hub_models
+from encoderlab.errors import InputError
 from encoderlab.inference.model_location import locate
 from encoderlab.inference.predictor import Predictor
 from encoderlab.io import formats
+from encoderlab.io.cells import Cells
 from encoderlab.io.roles import Roles
 from encoderlab.io.survey import named_file
+from encoderlab.methods.base import Diverged
 from encoderlab.methods.validation import load_catalogue, misfits
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
 from encoderlab.progress import say
+from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example
 from encoderlab.text.preparation import Preparation
+from encoderlab.text.wording import counted
 
 
 def load(
@@ -40,24 +47,21 @@ def read(path: str | PathLike[str], kind: str, language: str, **columns: str) ->
     """Read labelled examples from a file in any format. `columns` name each role's column."""
     keys = {"kind": kind, "language": language, "files": fspath(path), "columns": columns}
     language = load_catalogue({"tasks": {"read": keys}}).tasks["read"].language
-    task, file, problems = kinds.get(kind), named_file(fspath(path), language), list[str]()
-    roles = Roles(task.shapes, columns)
-    parsed = formats.parse(file, roles)
-    rows = reading.read_rows(
-        parsed,
-        lambda row: task.read(roles.values(row.cells), language),
-        file.path.name,
-        str(file),
-        problems,
-    )
+    task, file = kinds.get(kind), named_file(fspath(path), language)
+    roles, problems = Roles(task.shapes, columns), list[str]()
+
+    def read_row(row: Cells) -> dict[str, Any]:
+        return task.read(roles.values(row.cells), language)
+
+    rows = read_rows(formats.parse(file, roles), read_row, file.path.name, str(file), problems)
     cleaned, empty = cleaning.clean(rows, cleaning.CleaningSettings(composed=True))
     if problems:
-        raise reading.refusal(problems)
+        raise refusal(problems)
     settings = labelling.LabellingSettings(language=language)
     examples, unlabelled = labelling.label(cleaned, task.labeller(settings), settings)
     if dropped := [*empty, *unlabelled]:
         first = f"line {dropped[0].line} ({dropped[0].reason})"
-        say(f"{file}: {len(dropped):,} rows are left out, first {first}")
+        say(f"{file}: left out {counted(len(dropped), 'row')}, first {first}")
     return examples
 
 
@@ -75,43 +79,54 @@ def train(
     `keys` are those of a config's model and recipe, such as `encoder`, `output` and `epochs`.
     With several `learning_rates`, the model of the one that is best on dev is returned.
     """
-    refuse(
-        f"`{name}` has no examples."
-        for name, own in {"train": train, "dev": dev}.items()
-        if not own
-    )
     recipe = {key: keys.pop(key) for key in Recipe.model_fields.keys() & keys}
     task = {"kind": kind, "language": language, "files": "-"}
-    catalogue = load_catalogue(
-        {"tasks": {"task": task}, "models": {"model": keys}, "recipes": {"recipe": recipe}}
-    )
-    entry, model, own = catalogue.tasks["task"], catalogue.models["model"], kinds.get(kind)
-    refuse(
-        f"The model has {problem}. Use one {remedy}." for problem, remedy in misfits(model, entry)
-    )
-    table = Table(tasks=["task"], models=["model"], recipe="recipe", seq_lens=[seq_len])
-    method = methods.get(methods.name_of(model))
-    text = own.input_settings(catalogue, table, entry, model, seq_len)
-    shared = {"name": "model", "reading": text, "seed": seed, **method.settings(own, model)}
-    trials = [TrialSettings(**shared)]
-    if method.has_recipe:
-        schedule, rates = recipes.resolve(catalogue, table, model)
-        shared |= {
-            "input": catalogue.input_type(model),
-            "schedule": schedule,
-            "layers": model.layers,
-        }
-        if shared["input"] == "transformer":
-            from encoderlab.downloads import hub_models
-
-            shared["checkpoint"] = hub_models.obtain(str(model.encoder))
-        trials = [NetworkSettings(**shared, learning_rate=rate) for rate in rates]
-    fitted = (method.fit(own, train, dev, trial) for trial in trials)
-    predictors = (Predictor(one, Preparation()) for one in fitted)
-    choose = min if own.selects_lowest else max
-    return choose(predictors, key=lambda one: next(iter(score(one, dev, kind).values())))
+    config = {"tasks": {"task": task}, "models": {"model": keys}, "recipes": {"recipe": recipe}}
+    catalogue = load_catalogue(config)
+    method, own = methods.get(methods.name_of(catalogue.models["model"])), kinds.get(kind)
+    _check_examples(kind, train=train, dev=dev)
+    best: tuple[float, Predictor] | None = None
+    for trial in _trials(catalogue, seq_len, seed):
+        try:
+            model = Predictor(method.fit(own, train, dev, trial), Preparation())
+        except Diverged as error:
+            say(str(error))
+            continue
+        merit = selecting(score(model, dev, kind)) * (-1 if own.selects_lowest else 1)
+        best = best if best and best[0] >= merit else (merit, model)
+    if not best:
+        raise InputError("Training diverged at every learning rate. Give lower 'learning_rates'.")
+    return best[1]
 
 
-def score(model: Predictor, examples: Sequence[Example], kind: str) -> dict[str, float]:
+def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
     """Predict labelled examples, and return each metric of their kind of task."""
-    return kinds.get(kind).score(examples, list(methods.predict_in_chunks(model.model, examples)))
+    _check_examples(kind, examples=examples)
+    predictions = list(methods.predict_in_chunks(model.model, examples))
+    if predictions[0].answer.keys() != examples[0].answer.keys():
+        raise InputError(f"This model was not trained for the kind '{kind}'. Score another.")
+    return kinds.get(kind).score(examples, predictions)
+
+
+def _check_examples(kind: str, **splits: Sequence[Example]) -> None:
+    roles = {role for shape in kinds.get(kind).shapes for role in shape}
+    for name, examples in splits.items():
+        if not (examples and all(roles & example.answer.keys() for example in examples)):
+            raise InputError(f"`{name}` has no examples of the kind '{kind}'. Use `read` for them.")
+
+
+def _trials(catalogue: Catalogue, seq_len: int, seed: int) -> list[TrialSettings]:
+    """Return the settings of each trial of a catalogue's only model on its only task."""
+    task, model = catalogue.tasks["task"], catalogue.models["model"]
+    refuse(f"The model has {misfit}. Use one {remedy}." for misfit, remedy in misfits(model, task))
+    table = Table(tasks=["task"], models=["model"], recipe="recipe", seq_lens=[seq_len])
+    kind, method = kinds.get(task.kind), methods.get(methods.name_of(model))
+    reading = kind.input_settings(catalogue, table, task, model, seq_len)
+    shared = {"name": "model", "reading": reading, "seed": seed, **method.settings(kind, model)}
+    if not method.has_recipe:
+        return [TrialSettings(**shared)]
+    schedule, rates = recipes.resolve(catalogue, table, model)
+    shared |= {"input": catalogue.input_type(model), "schedule": schedule, "layers": model.layers}
+    if shared["input"] == "transformer":
+        shared["checkpoint"] = hub_models.obtain(str(model.encoder))
+    return [NetworkSettings(**shared, learning_rate=rate) for rate in rates]

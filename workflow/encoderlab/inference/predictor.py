@@ -10,6 +10,7 @@ from typing import Any, Self
 import regex
 
 from encoderlab import methods
+from encoderlab.errors import InputError
 from encoderlab.inference.model_location import ModelLocation
 from encoderlab.models.base import FittedModel
 from encoderlab.progress import say
@@ -41,6 +42,8 @@ class Predictor:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model into a folder that `encoderlab.load` opens."""
+        if getattr(self.model.description, "bundled", False):
+            raise InputError("This model is an export, with its encoder. Copy its folder instead.")
         self.model.save(Path(folder))
         self._preparation.write(Path(folder, PREPARATION))
 

@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from encoderlab.config.schema import Catalogue, Layers, Model, Table
+from encoderlab.errors import InputError
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import FittedModel
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.text.examples import Example
+
+
+class Diverged(InputError):
+    """The loss is no longer finite, so this learning rate gives no model."""
 
 
 class Method(ABC):

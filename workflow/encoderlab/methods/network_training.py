@@ -55,13 +55,17 @@ def train_network(
 ) -> Trained:
     """Train a network, and keep its best epoch on dev.
 
-    A frozen encoder needs `features`: the folders in which train and dev were encoded.
+    `features` are the folders in which a frozen encoder has encoded train and dev. Without them,
+    its output is kept in memory.
     """
     kernels.flush_denormals()
     kind = kinds.get(settings.reading.kind)
     model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
     texts = tokenize(model, train, features[0] if features else None)
     dev_texts = tokenize(model, dev, features[1] if features else None)
+    if isinstance(model.input, input_layers.FrozenEncoder) and not features:
+        for split in (texts, dev_texts):
+            model.input.encode(split)
     if not (targets := model.targets(train, texts)):
         remedy = "Check the task's columns and language."
         if settings.layers.output == "targets":

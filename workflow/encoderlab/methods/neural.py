@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 from encoderlab.config import recipes, schema
 from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue, InputType, Model, Table
-from encoderlab.errors import InputError
 from encoderlab.kinds.base import Kind
-from encoderlab.methods.base import Method
+from encoderlab.methods.base import Diverged, Method
 from encoderlab.models.base import FittedModel
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
@@ -78,33 +76,14 @@ class Neural(Method):
     def fit(
         self, kind: Kind, train: Sequence[Example], dev: Sequence[Example], settings: TrialSettings
     ) -> FittedModel:
-        """Train in one go. The pipeline takes these steps apart, to share and resume them."""
-        from encoderlab.methods import network_training
-        from encoderlab.nn.encoders.feature_cache import FeatureWriter
+        """Train in one go. The pipeline's jobs also cache a frozen encoder's output, and resume."""
+        from encoderlab.methods.network_training import train_network
 
         assert isinstance(settings, NetworkSettings)
-        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            features = []
-            if settings.checkpoint and settings.layers.frozen:
-                features = [Path(scratch, split) for split in ("train", "dev")]
-                encoder = network_training.frozen_encoder(
-                    settings.checkpoint,
-                    settings.reading,
-                    settings.schedule.precision,
-                    kind.pools(settings.layers),
-                )
-                writer = FeatureWriter(encoder, Path(scratch), "", settings.name)
-                for examples, folder in zip([train, dev], features, strict=True):
-                    writer.encode(examples, folder, as_predicted=False)
-            trained = network_training.train_network(settings, train, dev, features)
+        trained = train_network(settings, train, dev)
         if trained.outcome.diverged:
-            raise InputError(f"{settings.name}: training diverged. Lower 'learning_rate'.")
-        if not features:
-            return trained.model
-        config = trained.model.description.model_copy(update={"feature_width": None})
-        model = network_training.untrained(config)  # with its encoder, for new texts
-        model.load_state_dict(trained.model.state_dict())
-        return model
+            raise Diverged(f"Training diverged at learning rate {settings.learning_rate:g}.")
+        return trained.model
 
     def load(
         self, stored: dict[str, Any], folder: Path, project: Path, device: str | None

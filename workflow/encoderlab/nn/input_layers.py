@@ -100,6 +100,14 @@ class FrozenEncoder(InputLayer):
             return super().passes(texts)
         return _encoder_batches(texts, self.device)
 
+    def encode(self, texts: Sequence[WindowedText]) -> None:
+        """Give each window its features now, so that no epoch has to compute them."""
+        assert self.transformer
+        with self.device.settings():
+            for batch in self.passes(texts):
+                for window, features in zip(batch, self.transformer.features(batch), strict=True):
+                    window.features = features[: self.transformer.vectors_of(window)]
+
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """Return each unit's vector. Windows without features must be a batch from `passes`."""
         stored = [window.features for window in windows if window.features is not None]
