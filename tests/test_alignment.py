@@ -56,6 +56,7 @@ def through_windows(tokenizer, text, span, seq_len=8):
     return TAGS.decode(found.units, np.concatenate(pieces).tolist())
 
 
+@pytest.mark.slow
 def test_merged_and_unknown_tokens_move_no_span(tokenizer):
     span = Span(start=11, end=18, label="T")
     assert through_windows(tokenizer, "2019年去了CBD的IFS国金中心，很棒", span) == [span]

@@ -16,6 +16,7 @@ from support import HOME, jsonl, reviews
 TASK = {"kind": "spans", "language": "zh"}
 
 
+@pytest.mark.slow
 def test_the_manuals_tagger_learns_without_the_pipeline(project):
     Path("data").symlink_to(HOME / "data")
     page = (HOME / "docs/python.md").read_text(encoding="utf-8")
@@ -30,6 +31,7 @@ def test_the_manuals_tagger_learns_without_the_pipeline(project):
 
 
 @pytest.mark.parametrize("name", ["characters", "frozen", "baseline"])
+@pytest.mark.slow
 def test_a_script_gets_the_model_that_the_pipeline_gets(project, request, name):
     keys = {"baseline": True} if name == "baseline" else request.getfixturevalue(name)
     cell = project.study(keys, {"learning_rates": [1e-5, 0.02, 1e30]}).table()[0]
@@ -48,12 +50,22 @@ def test_a_script_gets_the_model_that_the_pipeline_gets(project, request, name):
     assert [row["confidence"] for row in found] == [row["confidence"] for row in written]
 
 
+def test_gold_is_what_a_task_would_make_of_it(project):
+    project.write("a.csv", "text,target\n去西湖和故宫,西湖\n去西湖和故宫,故宫")
+    assert [len(example.spans) for example in encoderlab.read("a.csv", **TASK)] == [2]
+    rows = [Example(id="", text=f"{x} day {n}", label=x) for n in range(4) for x in ("good", "bad")]
+    capitals = [row.model_copy(update={"label": row.label.title()}) for row in rows]
+    model = encoderlab.train(rows, capitals, "classification", "en", baseline=True)
+    assert encoderlab.score(model, capitals, "classification")["f1"] == 100
+
+
 def test_mistakes_are_named(project, capsys):
     project.write("a.jsonl", [*reviews(12), {"text": "风景很好", "target": "长城"}])
     examples = encoderlab.read("a.jsonl", **TASK)
     assert "left out 1 row, first line 13 (target_not_in_text)" in capsys.readouterr().err
     for keys, message in [
-        ({"encoder": "characters", "epoch": 1}, "epoch: unknown key"),
+        ({"encoder": "characters", "epoch": 1}, "epoch: unknown key. Did you mean 'epochs'"),
+        ({"encoder": "characters", "seed": -1}, "`seed` of at least 0"),
         ({"encoder": "characters", "pooling": "head"}, "is for transformers"),
         ({"encoder": "characters", "kind": "aspects"}, "no examples of the kind 'aspects'"),
         (

@@ -197,6 +197,7 @@ def test_every_shipped_table_has_fitting_models(project):
             check_table(catalogue, name)
 
 
+@pytest.mark.slow
 def test_a_misnamed_row_stops_its_own_table_only_and_a_run_names_what_it_inherits(project):
     project.set(
         tables={

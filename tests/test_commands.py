@@ -32,6 +32,7 @@ def report(project):
     return "\n".join(status.report("x", [project.write_config()]))
 
 
+@pytest.mark.slow
 def test_status_shows_each_cell_its_scores_and_a_failures_log(project, characters):
     project.set(models={"gone": {"encoder": "nobody/nothing"}})
     project.study(characters, models=["baseline", "gone"])
@@ -46,6 +47,7 @@ def test_status_shows_each_cell_its_scores_and_a_failures_log(project, character
     assert "Did you mean 'mafengwo'?" in command("status", "mafengo", fails=True)
 
 
+@pytest.mark.slow
 def test_status_tells_running_from_stopped_from_killed(project, characters):
     first, second = project.study(characters, {"learning_rates": RATES}).trials()
     dev = project.build(first).outcome().dev["f1"]
@@ -60,6 +62,7 @@ def test_status_tells_running_from_stopped_from_killed(project, characters):
     assert "x: 1 finished. results/tables/x.md is up to date." in report(project)
 
 
+@pytest.mark.slow
 def test_after_prune_nothing_is_stale_and_one_more_rate_trains_one_trial(project, frozen):
     run = project.study(frozen, {"learning_rates": RATES}).table()[0]["run"]
     loser, winner = project.trials()
@@ -79,6 +82,7 @@ def test_after_prune_nothing_is_stale_and_one_more_rate_trains_one_trial(project
     assert loser.is_pruned()
 
 
+@pytest.mark.slow
 def test_a_pruned_trial_that_now_wins_is_trained_again_before_selecting(project, characters):
     project.study(characters, {"learning_rates": RATES}, split="dev").table()
     loser = project.trials()[0]
@@ -111,6 +115,7 @@ def test_the_packaged_profile_is_found_by_its_name(project):
     assert snakemake_command(given[:3])[-1] == "slurm"
 
 
+@pytest.mark.slow
 def test_a_wheel_builds_a_table_of_the_sample_in_any_folder(project, tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", site]

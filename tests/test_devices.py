@@ -18,6 +18,7 @@ from encoderlab.runs.results import TrialResult
 from support import HOME
 
 
+@pytest.mark.slow
 def test_every_kind_of_model_on_the_simulated_device():
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/simulated"],
@@ -29,6 +30,7 @@ def test_every_kind_of_model_on_the_simulated_device():
     assert done.returncode == 0, done.stdout[-20_000:] + done.stderr
 
 
+@pytest.mark.slow
 def test_snakemakes_jobs_take_the_device_that_the_user_names(project, characters):
     [job] = project.study(characters, {"epochs": 1}).trials()
     project.snakemake(job.output, env={devices.VARIABLE: "simulated"})

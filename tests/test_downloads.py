@@ -130,6 +130,7 @@ WHOLE = {source: WEIGHTS, encoder: WEIGHTS, task: texts("old"), corpus: texts("o
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("download", WHOLE)
+@pytest.mark.slow
 def test_a_download_survives_the_failure_of_any_one_request(project, hub, download, fault):
     for passed in count():
         forget()
@@ -139,6 +140,22 @@ def test_a_download_survives_the_failure_of_any_one_request(project, hub, downlo
         if left:
             break
     assert passed
+
+
+def test_a_sentence_encoder_is_not_whole_without_its_pooling(hub):
+    modules = [{"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}]
+    hub.push(
+        repository("new") | {"modules.json": json.dumps(modules), "1_Pooling/config.json": "{}"}
+    )
+    [job] = FetchEncoder.of(Checkpoint(hub="org/name"))
+    job.run()
+    whole = Checkpoint.read(job.output)
+    (encoders.folder_of(whole) / "1_Pooling/config.json").unlink()
+    released = {name: sha256 for name, sha256 in whole.files.items() if "/" not in name}
+    whole.model_copy(update={"files": released}).write(job.output)
+    assert not job.has_files()
+    job.download()
+    assert job.has_files()
 
 
 def test_an_encoder_that_left_the_cache_is_fetched_again_with_retries(hub):

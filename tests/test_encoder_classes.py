@@ -91,6 +91,7 @@ def segmenter():
     ("like", "segmented"),
     [(bamibert, False), (visobert, False), (phobert, False), (phobert, True), (videberta, True)],
 )
+@pytest.mark.slow
 def test_each_class_learns_spans_on_the_same_gold(project, request, like, segmented):
     model = {"encoder": str(checkpoint(project, like))}
     if segmented:

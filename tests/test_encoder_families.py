@@ -23,6 +23,7 @@ from support import cli, repeats_the_test, transformer
     ("family", "frozen"),
     [("t5", False), ("t5", True), ("xlnet", False), ("modernbert", False), ("llama", False)],
 )
+@pytest.mark.slow
 def test_each_family_learns_spans_and_its_export_repeats_the_test(
     project, tiny_bert, family, frozen
 ):

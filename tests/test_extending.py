@@ -18,6 +18,7 @@ def install(package, folder, module, line):
     registry.write_text(registry.read_text().replace("S = {\n", f"S = {{\n    {line}\n"))
 
 
+@pytest.mark.slow
 def test_a_toy_kind_and_a_toy_method_make_a_table(project):
     package = project.own_code()
     install(package, "kinds", "rating.py", '"rating": "encoderlab.kinds.rating:Rating",')

@@ -72,6 +72,7 @@ def test_a_clean_task_gets_a_clean_caption(project):
     ],
     ids=["copied", "near", "dropped", "class", "placeholder", "conflicts", "dev", "test"],
 )
+@pytest.mark.slow
 def test_a_weakness_of_the_data_stands_in_the_caption(project, splits, expected):
     assert cautions(given(project, **splits)) == expected
 

@@ -14,6 +14,8 @@ from support import cli
 TABLE = "results/tables/x.csv"
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
+pytestmark = pytest.mark.slow
+
 
 def written(suffix, name="x"):
     return Path(f"results/tables/{name}.{suffix}").read_text(encoding="utf-8")

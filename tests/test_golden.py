@@ -61,6 +61,7 @@ def test_training(project, request, model, losses):
 @pytest.mark.parametrize(
     ("pooling", "tuning"), [("mean", [6.252, 4.812, 4.596]), ("auto", [6.637, 4.975, 4.910])]
 )
+@pytest.mark.slow
 def test_pretraining_and_tuning(project, pooling, tuning):
     corpora, sizes = "sample-vietnamese", {"layers": 1, "width": 32, "heads": 2, "block": 64}
     steps = {"batch_size": 8, "learning_rate": 3e-3, "dropout": 0, "precision": "fp32"}

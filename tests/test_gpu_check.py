@@ -31,6 +31,7 @@ def check(folder, *arguments, code=HOME / "workflow", gpus=""):
     return status, {title: f"{result}: {details}" for title, result, details in rows}, text
 
 
+@pytest.mark.slow
 def test_without_a_gpu_every_part_runs_on_the_simulated_device(tmp_path):
     status, parts, text = check(tmp_path)
     others = {title: result for title, result in parts.items() if not result.startswith("passed")}
@@ -43,6 +44,7 @@ def test_without_a_gpu_every_part_runs_on_the_simulated_device(tmp_path):
     assert "times as fast" not in text
 
 
+@pytest.mark.slow
 def test_it_goes_on_after_a_wrong_result_a_crash_and_a_missing_package(tmp_path):
     code = shutil.copytree(HOME / "workflow/encoderlab", tmp_path / "code/encoderlab")
     with (code / "nn/crf.py").open("a") as module:  # right on the CPU, which does not use it
@@ -60,6 +62,7 @@ def test_it_goes_on_after_a_wrong_result_a_crash_and_a_missing_package(tmp_path)
 
 
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine knows its real GPUs")
+@pytest.mark.slow
 def test_a_gpu_that_torch_cannot_use_fails_the_check(tmp_path):
     status, parts, text = check(tmp_path, gpus="0")
     assert (status, parts) == (1, {})

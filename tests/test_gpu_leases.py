@@ -156,7 +156,7 @@ def run_trials(project, together, *arguments, patches=None):
         module.write(NOTING_TRIAL + "Train.run = train\n")
     patches = {
         "gpus": "def verify(index): pass",
-        "site": "cpu_count = lambda: 8",
+        "site": "import joblib; joblib.cpu_count = lambda: 8",
         **(patches or {}),
     }
     for name, patch in patches.items():
@@ -223,6 +223,7 @@ def test_the_device_variable_chooses_among_the_visible_gpus(machine, monkeypatch
             gpus.visible()
 
 
+@pytest.mark.slow
 def test_an_unknown_device_stops_snakemake_before_any_job(project, characters):
     output = project.study(characters).snakemake(TABLE, env={DEVICE: "gpu"}, fails=True)
     assert "Error: ENCODERLAB_DEVICE is 'gpu'. Set it to cpu, cuda" in output
@@ -246,6 +247,7 @@ def test_a_job_with_a_shard_keeps_the_gpu_that_slurm_chose(monkeypatch):
     assert verified == [0]
 
 
+@pytest.mark.slow
 def test_a_job_that_was_given_a_gpu_does_not_fall_back_to_the_cpu(project, characters):
     project.study(characters)
     output = project.snakemake(TABLE, "--jobs", "2", env={VISIBLE: "99"}, fails=True)
@@ -259,6 +261,7 @@ def test_a_cuda_build_that_cannot_use_the_gpu_points_to_the_remedy(monkeypatch):
         gpus.verify(99)
 
 
+@pytest.mark.slow
 def test_small_trials_run_four_at_a_time_on_one_gpu(project, machine, characters):
     machine({A: 0, B: 0})
     project.study(characters, {"learning_rates": [0.01, 0.02, 0.03, 0.04, 0.05]})
@@ -267,12 +270,14 @@ def test_small_trials_run_four_at_a_time_on_one_gpu(project, machine, characters
     assert max(len(beside(note, notes)) for note in notes) == 4
 
 
+@pytest.mark.slow
 def test_jobs_side_by_side_get_different_gpus_but_no_filled_one(project, machine, characters):
     machine({A: 900, B: 23_000, C: 0})
     project.study(characters, {"learning_rates": [0.01, 0.02]})
     assert sorted(note["gpu"] for note in run_trials(project, 2)) == [A, C]
 
 
+@pytest.mark.slow
 def test_tuning_keeps_its_gpu_to_itself(project, machine, characters, tiny_bert):
     machine({A: 0})
     project.study(characters, {"learning_rates": [0.01, 0.02]}, models=["m", "tuned"])
@@ -283,6 +288,7 @@ def test_tuning_keeps_its_gpu_to_itself(project, machine, characters, tiny_bert)
         assert len(together) == 1 or not any(other["whole"] for other in together)
 
 
+@pytest.mark.slow
 def test_snakemake_starts_a_whole_gpu_job_while_every_share_is_taken(
     project, machine, characters, tiny_bert
 ):
@@ -294,6 +300,7 @@ def test_snakemake_starts_a_whole_gpu_job_while_every_share_is_taken(
     assert min(notes, key=lambda note: note["span"])["whole"] is False
 
 
+@pytest.mark.slow
 def test_no_gpu_is_used_with_a_bound_of_zero(project, machine, characters):
     machine({A: 0})
     [note] = run_trials(project.study(characters), 1, "gpu=0")
@@ -329,6 +336,7 @@ def test_a_lease_ends_when_its_process_is_killed(machine, ask):
     assert waiting.granted() == [A]
 
 
+@pytest.mark.slow
 def test_a_job_waits_for_a_filled_gpu_and_says_why_once(machine, ask, capsys):
     machine({A: 23_000, B: 20_000})
     job = ask()

@@ -3,6 +3,8 @@
 import random
 import tracemalloc
 
+import pytest
+
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.lookup import LookupTagger
 from encoderlab.models.tfidf import TfidfClassifier
@@ -10,6 +12,7 @@ from encoderlab.text.examples import Example, Span
 from encoderlab.text.mentions import find_targets
 
 
+@pytest.mark.slow
 def test_many_labels_take_about_the_memory_of_their_weights(tmp_path):
     rng, reading = random.Random(0), InputSettings(language="en", kind="classification")
     texts = (" ".join(f"w{rng.randrange(3000)}" for _ in range(12)) for _ in range(900))

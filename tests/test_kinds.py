@@ -60,6 +60,7 @@ def table(project, shape, model):
         ("pair", "characters"),
     ],
 )
+@pytest.mark.slow
 def test_each_kind_is_learned_and_its_saved_model_repeats_the_test(
     project, tiny_bert, shape, model
 ):

@@ -145,6 +145,7 @@ def test_no_context_layer_reads_padding(name):
 
 
 @pytest.mark.parametrize("name", ["bigru", "cnn-lstm", "self-attention"])
+@pytest.mark.slow
 def test_each_context_layer_learns_what_a_unit_alone_cannot_tell(project, name):
     rows = [
         {"text": f"{row['text']}，不去{row['target']}"}

@@ -17,6 +17,8 @@ from support import HOME, workbook
 MB = 1_000_000
 FILE, ROW, TEXT = "limit is 500,000,000", "a row may have 20,000,000", "1,000,000"
 
+pytestmark = pytest.mark.slow
+
 
 def sparse(path, size, start=b""):
     with path.open("wb") as file:

@@ -37,6 +37,7 @@ def other_workflow(project):
 
 
 @pytest.mark.parametrize("is_hashed", [True, False])
+@pytest.mark.slow
 def test_a_killed_run_goes_on_and_only_its_locks_are_cleared(project, other_workflow, is_hashed):
     theirs = present()
     assert len(theirs) == 2

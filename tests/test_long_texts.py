@@ -38,6 +38,7 @@ def late_cues(project, count=72, kind="classification"):
     ],
     ids=["frozen", "tuned"],
 )
+@pytest.mark.slow
 def test_a_cue_at_the_end_of_a_long_text_decides(project, tiny_bert, keys, kind):
     project.study(
         {"encoder": str(tiny_bert), **keys},
@@ -99,6 +100,7 @@ def test_a_text_that_is_too_long_for_a_pass_trains_as_in_one(project, tiny_bert,
 
 
 @pytest.mark.parametrize(("seq_len", "was_cut"), [(12, True), (100, False)])
+@pytest.mark.slow
 def test_only_an_earlier_run_that_cut_a_text_trains_again(project, tiny_bert, seq_len, was_cut):
     project.study({"encoder": str(tiny_bert)}, {"epochs": 1}, seq_lens=seq_len, long_texts="start")
     old = late_cues(project, 30).table()[0]["run"]

@@ -32,6 +32,7 @@ def model(request, project, tiny_bert, characters, frozen):
     }[request.param]
 
 
+@pytest.mark.slow
 def test_each_model_learns_and_its_saved_and_exported_forms_repeat_the_test(project, model):
     rate = 0.02 if "context" in model else 0.005
     if Path(model.get("encoder", "none")).is_dir():
@@ -54,6 +55,7 @@ def test_each_model_learns_and_its_saved_and_exported_forms_repeat_the_test(proj
     assert encoderlab.load("handed over").predict(texts) == together
 
 
+@pytest.mark.slow
 def test_a_span_across_a_windows_edge_is_found_once_and_whole(project, frozen):
     cell = project.study(frozen, {"epochs": 15}, seq_lens=4).table()[0]
     texts = ["推荐" * shift + "黄果树瀑布风景很好，" for shift in range(4)]

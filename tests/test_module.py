@@ -14,6 +14,8 @@ PAGE = (HOME / "docs/running.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"## As a module\n.*?```python\n(.*?)```", PAGE, re.S)[1]
 ROWS = [f"{text},{'sea' if 'biển' in text else 'land'}\n" for text in sentences(61)]
 
+pytestmark = pytest.mark.slow
+
 
 def host(project, *arguments, snakefile=EXAMPLE, fails=False):
     """Run the host workflow with no profile, and return its output."""

@@ -31,6 +31,7 @@ def true_f1(seed_noise):
 
 
 @pytest.mark.parametrize(("seeds", "seed_noise"), [(1, 0), (3, 0), (3, 0.3), (2, 0.3)])
+@pytest.mark.slow
 def test_intervals_cover_the_truth_about_95_times_in_100(seeds, seed_noise):
     random, covered = np.random.default_rng(0), 0
     for _ in range(TRIALS):
@@ -41,6 +42,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(seeds, seed_noise):
 
 
 @pytest.mark.parametrize(("count", "seeds", "seed_noise"), [(2, 1, 0), (5, 1, 0), (2, 3, 0.3)])
+@pytest.mark.slow
 def test_equal_systems_are_told_apart_about_5_times_in_100(count, seeds, seed_noise):
     random, marked = np.random.default_rng(0), 0
     for _ in range(TRIALS):
@@ -63,6 +65,7 @@ def labelled(random, shares, skill, size):
     [([1 / 150] * 150, 300), ([1 / 30] * 30, 150), ([1 / 3] * 3, 150), ([0.6, 0.37, 0.03], 100)],
     ids=["2 a class", "5 a class", "50 a class", "one rare class"],
 )
+@pytest.mark.slow
 def test_macro_f1s_interval_covers_the_truth_for_classes_of_any_size(shares, size):
     random, covered = np.random.default_rng(0), 0
     truth = 100 * (0.7 + 0.3 / len(shares))

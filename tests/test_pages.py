@@ -39,6 +39,7 @@ def texts(browser, selector):
     ]
 
 
+@pytest.mark.slow
 def test_the_report_needs_no_other_file_and_shows_a_script_as_text(project, frozen, browser):
     project.write("train.jsonl", reviews(60))
     project.write(

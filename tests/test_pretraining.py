@@ -21,6 +21,7 @@ def curve(job):
     return pd.read_csv(job.folder / "curve.csv")
 
 
+@pytest.mark.slow
 def test_plain_transformers_fills_a_mask_with_the_encoder(project, declare):
     job = project.build(declare(width=128, epochs=12, learning_rate=7e-4, dropout=0, masking=0.3))
     losses = curve(job)["held_out_loss"]
@@ -39,6 +40,7 @@ def test_heads_start_out_reading_their_neighbours(project, declare, attention, a
     assert (distances.tolist() == [-1, 1, -2, 2]) == aimed
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_curve_of_one(project, declare):
     job = project.build(declare(dropout=0))
     alone = curve(job)

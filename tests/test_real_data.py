@@ -48,6 +48,7 @@ def test_vietnamese_benchmarks_have_the_studys_sizes(project, task, folder, size
     assert not audit["dropped"]
 
 
+@pytest.mark.slow
 def test_mafengwo_keeps_every_row_and_mention(project):
     splits, audit = project.set(mirror=str(DATA)).prepare("mafengwo-30")
     assert [len(examples) for examples in splits.values()] == [12_376, 1_768, 3_537]

@@ -21,12 +21,14 @@ from support import reviews
 
 TABLE = "results/tables/x.csv"
 
+pytestmark = pytest.mark.slow
+
 
 def views(project):
     planner = project.planner()
     table = planner.table("x")
     return list(
-        map(job_store.post, [table, planner.data("t"), *planner._pretrained.views.values()])
+        map(job_store.post, [table, planner.data("t"), *planner._pretrained.published.values()])
     )
 
 

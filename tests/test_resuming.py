@@ -25,6 +25,8 @@ from support import HOME, Project, interrupted, require, reviews, wait_for
 TABLE = "results/tables/x.csv"
 KILLS = int(os.environ.get("ENCODERLAB_TEST_KILLS", 4))
 
+pytestmark = pytest.mark.slow
+
 
 def rebuilt(project, job, name):
     """The file of an uninterrupted job, which is then deleted."""

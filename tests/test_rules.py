@@ -31,6 +31,7 @@ def test_each_rule_declares_the_paths_of_its_stage(rules):
         assert len(rules[name].output.keys()) == len(stage.OUTPUTS)
 
 
+@pytest.mark.slow
 def test_each_rule_names_the_inputs_of_its_stage(project, rules):
     project.study({"encoder": "e", "frozen": True}, models=["baseline", "m", "w"], seq_lens=16)
     project.set(
@@ -55,6 +56,7 @@ def test_each_input_function_names_its_own_rule_and_input():
                 assert all(name == asked for name, asked in named)
 
 
+@pytest.mark.slow
 def test_loading_the_snakefile_writes_and_deletes_nothing(project):
     lock = project.write(".snakemake/locks/0.input.lock", f"{job_store.STATE}/clock\n")
     assert "train (Train one model" in project.snakemake("--list-rules", "--sdm", "conda")
@@ -63,6 +65,7 @@ def test_loading_the_snakefile_writes_and_deletes_nothing(project):
 
 
 @pytest.mark.parametrize("log_is_writable", [True, False])
+@pytest.mark.slow
 def test_a_printed_command_can_be_pasted(project, log_is_writable):
     [job] = project.study({"baseline": True}).trials()
     project.supply(job)

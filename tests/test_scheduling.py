@@ -101,6 +101,7 @@ def test_a_small_trial_asks_for_shards_or_else_for_a_gpu(project, characters, no
         (["--default-resources", "gres='scratch:9'"], " --gres=scratch:9 --gpus=1"),
     ],
 )
+@pytest.mark.slow
 def test_the_executor_passes_a_request_for_shards_on(project, characters, arguments, flags):
     env = fake_slurm(project)
     project.write("bin/sinfo", "#!/bin/sh\necho 'all*|8|32000|infinite|gpu:1,shard:4'\n")
@@ -144,6 +145,7 @@ def test_pretraining_asks_for_every_gpu_of_every_node(project):
         demands.demand(job, site(gpu_partition="gpu", gpu_type="v100"))
 
 
+@pytest.mark.slow
 def test_a_dry_run_leaves_the_jobs_of_a_running_one_alone(project, declare):
     job = declare(processes=2)
     project.set(encoders={"e": {"processes": 1}})
@@ -154,6 +156,7 @@ def test_a_dry_run_leaves_the_jobs_of_a_running_one_alone(project, declare):
     assert project.job(job.output).processes == 1
 
 
+@pytest.mark.slow
 def test_downloads_and_trivial_rules_are_not_submitted(project):
     project.set(tables={"x": {"tasks": "phoner", "models": ["bamibert-scratch", "baseline"]}})
     output = project.snakemake(
@@ -169,6 +172,7 @@ def test_downloads_and_trivial_rules_are_not_submitted(project):
     assert "rule fetch_corpus:" in output
 
 
+@pytest.mark.slow
 def test_a_deleted_download_is_fetched_again_before_jobs_go_offline(project, server):
     (server.folder / "r.jsonl").write_bytes(project.write("r.jsonl", reviews(9)).read_bytes())
     project.set(sources={"r.jsonl": {"url": f"{server.url}/r.jsonl", "rows": 9}})

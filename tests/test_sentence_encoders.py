@@ -83,6 +83,7 @@ def test_real_encoders_from_the_hub_give_their_own_vectors(project, name, prompt
 
 
 @pytest.mark.parametrize("frozen", [True, False])
+@pytest.mark.slow
 def test_a_classifier_reads_that_vector_and_its_export_gives_it_too(project, tiny_bert, frozen):
     folder = sentence_encoder(tiny_bert, dense="Tanh", config_sentence_transformers=PROMPTED)
     recipe = {"epochs": 8, "learning_rates": 0.05 if frozen else 0.005}
@@ -105,6 +106,7 @@ def test_a_classifier_reads_that_vector_and_its_export_gives_it_too(project, tin
 @pytest.mark.parametrize(
     "keys", [{"pooling": "mean", "frozen": True}, {"pooling": "mean"}, {"pooling": "head"}], ids=str
 )
+@pytest.mark.slow
 def test_an_explicit_pooling_reads_it_as_any_other_encoder(project, tiny_bert, keys):
     def weights(encoder):
         project.study({"encoder": str(encoder), **keys}, {"epochs": 1}, seq_lens=64)

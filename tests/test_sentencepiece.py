@@ -73,6 +73,7 @@ def test_the_ids_are_those_of_sentencepiece(project, family, model_type):
     assert firsts[1:3] + firsts[-2:] == ["p", "n", "H", "N"]
 
 
+@pytest.mark.slow
 def test_a_bpe_like_visoberts_trains_and_plain_transformers_reads_its_export(project):
     folder, encode = stand_in("xlm-roberta", "bpe")
     config = transformers.AutoConfig.from_pretrained(folder)

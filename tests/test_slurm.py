@@ -22,6 +22,8 @@ PROFILE += [
     "1",
 ]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def slurm():

@@ -36,6 +36,7 @@ def test_a_download_with_the_wrong_checksum_is_not_kept(pinned, server):
     assert not list((pinned.folder / "data/raw/set").iterdir())
 
 
+@pytest.mark.slow
 def test_a_users_copy_with_the_wrong_checksum_is_named_and_kept(pinned):
     path = pinned.write("data/raw/set/a.txt", "mine")
     output = pinned.snakemake("results/data/t/audit.json", fails=True)

@@ -60,6 +60,7 @@ def test_sizes_that_cannot_be_met(project, split, message):
         project.task(files="a.jsonl", split=split).prepare()
 
 
+@pytest.mark.slow
 def test_generated_rows_of_the_real_sizes_get_the_studys_split(project):
     def rows(count, start):  # like the real file, they repeat some texts
         return [{"s": f"第{start + n % (count - 55)}次去西湖", "ot": "西湖"} for n in range(count)]
@@ -124,6 +125,7 @@ def test_one_wrong_label_does_not_make_many_twins_a_template():
     assert sum(any(spam in example.text for example in own) for own in after.values()) == 1
 
 
+@pytest.mark.slow
 def test_a_repair_loses_no_row_and_gives_each_split_each_class_that_it_can():
     rng = random.Random(0)
     for _ in range(40):

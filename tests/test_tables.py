@@ -64,6 +64,7 @@ def test_the_csv_has_the_mean_and_spread_over_seeds(scored):
 
 
 @pytest.mark.parametrize("layout", ["models-down", "models-across"])
+@pytest.mark.slow
 def test_the_latex_compiles_and_prints_users_text(scored, layout):
     require(shutil.which("pdflatex") and shutil.which("pdftotext"), "needs pdflatex and pdftotext")
     project = scored([80, 70, 60], {"f1": 87.83}, layout=layout, caption=HOSTILE, seeds=[0, 1])
@@ -110,6 +111,7 @@ def test_a_model_without_a_length_is_one_run_repeated_in_each_grid(project, char
     assert written(project, "tex").count(r"\begin{table}") == 2
 
 
+@pytest.mark.slow
 def test_the_caption_says_what_ran_and_that_the_sample_is_no_benchmark(project, frozen, tiny_bert):
     project.study(frozen, {"epochs": 1}, tasks=["sample-targets"], caption="Mine").table()
     for part in (
@@ -135,6 +137,7 @@ def test_models_with_one_encoder_name_it_once(project, characters):
 
 
 @pytest.mark.parametrize("layout", ["models-down", "models-across"])
+@pytest.mark.slow
 def test_cost_is_the_mean_time_of_the_chosen_rate(project, characters, layout):
     recipe = {"epochs": 2, "learning_rates": [1e-9, 0.02]}
     [cell, *_] = project.study(characters, recipe, seeds=[0, 1], layout=layout).table()

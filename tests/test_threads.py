@@ -53,6 +53,7 @@ def test_a_failure_is_raised_and_ends_the_work(cores):
 
 @pytest.mark.parametrize("precision", ["auto", "fp32"])
 @pytest.mark.parametrize("is_frozen", [True, False])
+@pytest.mark.slow
 def test_scores_are_those_of_one_thread(project, frozen, cores, is_frozen, precision):
     project.study(frozen | {"frozen": is_frozen}, {"epochs": 1, "precision": precision})
     folder = project.build(project.trials()[0]).folder / "model"
@@ -79,6 +80,7 @@ def test_features_are_those_of_one_thread(project, frozen, cores):
     assert stored(3) == stored(1) != {}
 
 
+@pytest.mark.slow
 def test_a_program_may_predict_from_its_own_threads_and_as_it_exits():
     program = """
 import atexit, sys, threading, torch, encoderlab

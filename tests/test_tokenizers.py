@@ -35,6 +35,7 @@ def assert_any_text_decodes_to_itself(tokenizer):
         assert tokenizer.decode(tokenizer.encode(text, add_special_tokens=False)) == text
 
 
+@pytest.mark.slow
 def test_gpt2_gains_a_mask_and_entries_and_keeps_its_ids(project):
     old = published("openai-community/gpt2")
     new, report = build(project, base="openai-community/gpt2", special="<mask>", entries=30)
@@ -48,6 +49,7 @@ def test_gpt2_gains_a_mask_and_entries_and_keeps_its_ids(project):
     assert_any_text_decodes_to_itself(new)
 
 
+@pytest.mark.slow
 def test_a_special_token_alone_needs_no_corpus(project):
     published("openai-community/gpt2")
     new, report = build(project, base="openai-community/gpt2", special="<mask>")

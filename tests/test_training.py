@@ -41,6 +41,7 @@ def script_dev(monkeypatch, scores):
 
 
 @pytest.mark.parametrize("tuned", [False, True])
+@pytest.mark.slow
 def test_an_interrupted_trial_equals_an_uninterrupted_one(
     project, frozen, tuned, monkeypatch, capsys
 ):

@@ -6,9 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from support import HOME, jsonl
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_tutorial_runs(project, tiny_bert):

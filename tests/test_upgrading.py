@@ -14,6 +14,8 @@ from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from families import byte_level_tokenizer, checkpoint, edit, labelled
 from support import HOME, bare, require
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["format-3-decoder", "format-3-decoder-pairs"])
 def test_a_decoder_that_was_saved_earlier_reads_as_it_did(name):

@@ -120,6 +120,7 @@ def test_a_bad_row_costs_only_its_own_answer(project, baseline):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json"])
+@pytest.mark.slow
 def test_ten_times_the_rows_need_no_more_memory(project, baseline, suffix, monkeypatch, capfd):
     monkeypatch.setattr(examples, "TEXTS_PER_CHUNK", 20)
     monkeypatch.setattr(survey, "ROWS_SAMPLED", 20)
@@ -139,6 +140,7 @@ def test_ten_times_the_rows_need_no_more_memory(project, baseline, suffix, monke
 
 
 @pytest.mark.parametrize("model", ["frozen", "vectors"])
+@pytest.mark.slow
 def test_a_text_of_100_000_characters(project, frozen, model):
     project.set(vectors={"v": {"dimensions": 16, "min_count": 1}})
     project.study(frozen if model == "frozen" else {"encoder": "v"}, {"epochs": 8}).table()
@@ -166,6 +168,16 @@ def test_a_table_stands_for_its_best_model_on_dev(project, frozen, tiny_bert, mo
             encoderlab.load(run, **options)
     with pytest.raises(TypeError, match="Item 1 is of type float"):
         encoderlab.load(table).predict(["西湖", float("nan")])
+
+
+def test_a_table_that_is_copied_back_names_its_own_runs(project, characters):
+    first = project.study(characters, models=["baseline"]).table()[0]["run"]
+    table = Path("results/tables/x.csv")
+    old = table.read_bytes()
+    project.write("reviews.jsonl", reviews(50))
+    assert project.table()[0]["run"] != first
+    table.write_bytes(old)
+    assert locate(Path("x")).run == Path(first).resolve()
 
 
 def test_the_baselines_are_less_sure_of_what_they_get_wrong(project):

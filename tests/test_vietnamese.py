@@ -100,6 +100,7 @@ def test_uit_absa(project):
         project.prepare("absa-hotel")
 
 
+@pytest.mark.slow
 def test_every_file_to_get_by_hand_is_named_before_any_job(project):
     output = project.snakemake("results/tables/vietnamese.tex", fails=True)
     assert len(set(re.findall(r"data/raw/(?:vsfc|vinli|absa)/\S+", output))) == 9 + 3 + 6

@@ -38,6 +38,7 @@ for export in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_exports_load_and_predict_without_the_modules_of_unix(project, frozen):
     cli("export", project.study(frozen, {"epochs": 1}).table()[0]["run"], "bert")
     others = [

@@ -43,6 +43,7 @@ def learn(project, name, content, **corpus):
     ],
     ids=["text", "jsonl", "gzip", "sogou"],
 )
+@pytest.mark.slow
 def test_each_format_gives_the_same_words(project, name, content, corpus):
     vectors = learn(project, name, content, **corpus)
     assert set(vectors.index_to_key) == {"西湖", "&", "故宫", "泰山", "𠮷", "CBD", "，"}
@@ -66,6 +67,7 @@ def test_bad_corpora(project, name, content, message):
     assert not list(project.folder.rglob("vectors.bin"))
 
 
+@pytest.mark.slow
 def test_task_vectors_see_only_training_text_and_are_the_same_in_every_process(project):
     # More words than gensim gives one worker at a time.
     project.write("train.jsonl", reviews(3000))

@@ -16,6 +16,8 @@ ONE_CELL = {"select": 1, "test": 1, "table": 1}
 PAGE = {"audit_page": 1}
 CHECKS = {"check": 1, "measure": 1}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory, tiny_bert):
@@ -88,6 +90,7 @@ def test_remaking_deleted_work_trains_no_finished_trial_again(built, deleted):
     shutil.rmtree(built.folder / "results/work" / deleted)
     jobs = built.set(recipes={"r": {"learning_rates": [0.02, 0.01]}}).pending()
     assert (jobs["train"], jobs["memorise"], jobs["test"]) == (1, 0, 1)
+    assert built.snakemake(TABLE, "-n", "--forcerun", "table").count("rule train:") == 1
 
 
 def test_deleted_side_files_are_made_again_only_for_an_unfinished_job(built):

@@ -7,12 +7,12 @@ from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
-from encoderlab.config.schema import Catalogue, Recipe, Table
+from encoderlab.config.schema import Catalogue, Model, Recipe, Table
 from encoderlab.config.validation import refuse
 from encoderlab.data import cleaning, labelling
 from encoderlab.data.reading import read_rows, refusal
 from encoderlab.downloads import hub_models
-from encoderlab.errors import InputError
+from encoderlab.errors import InputError, nearest
 from encoderlab.inference.model_location import locate
 from encoderlab.inference.predictor import Predictor
 from encoderlab.io import formats
@@ -43,8 +43,13 @@ def load(
     return Predictor.load(locate(Path(run), task, model), device)
 
 
-def read(path: str | PathLike[str], kind: str, language: str, **columns: str) -> list[Example]:
-    """Read labelled examples from a file in any format. `columns` name each role's column."""
+def read(
+    path: str | PathLike[str], kind: str, language: str, merge: bool = True, **columns: str
+) -> list[Example]:
+    """Read labelled examples from a file in any format. `columns` name each role's column.
+
+    With `merge`, rows with the same text become one example with all their spans.
+    """
     keys = {"kind": kind, "language": language, "files": fspath(path), "columns": columns}
     language = load_catalogue({"tasks": {"read": keys}}).tasks["read"].language
     task, file = kinds.get(kind), named_file(fspath(path), language)
@@ -57,9 +62,9 @@ def read(path: str | PathLike[str], kind: str, language: str, **columns: str) ->
     cleaned, empty = cleaning.clean(rows, cleaning.CleaningSettings(composed=True))
     if problems:
         raise refusal(problems)
-    settings = labelling.LabellingSettings(language=language)
+    settings = labelling.LabellingSettings(language=language, merge=merge and task.token_level)
     examples, unlabelled = labelling.label(cleaned, task.labeller(settings), settings)
-    if dropped := [*empty, *unlabelled]:
+    if dropped := [row for row in [*empty, *unlabelled] if row.reason != "merged"]:
         first = f"line {dropped[0].line} ({dropped[0].reason})"
         say(f"{file}: left out {counted(len(dropped), 'row')}, first {first}")
     return examples
@@ -79,12 +84,15 @@ def train(
     `keys` are those of a config's model and recipe, such as `encoder`, `output` and `epochs`.
     With several `learning_rates`, the model of the one that is best on dev is returned.
     """
+    _check_settings(keys, seq_len, seed)
+    keys = {key: fspath(x) if isinstance(x, PathLike) else x for key, x in keys.items()}
     recipe = {key: keys.pop(key) for key in Recipe.model_fields.keys() & keys}
     task = {"kind": kind, "language": language, "files": "-"}
     config = {"tasks": {"task": task}, "models": {"model": keys}, "recipes": {"recipe": recipe}}
     catalogue = load_catalogue(config)
     method, own = methods.get(methods.name_of(catalogue.models["model"])), kinds.get(kind)
     _check_examples(kind, train=train, dev=dev)
+    train, dev = (labelling.respelled(examples, train) for examples in (train, dev))
     best: tuple[float, Predictor] | None = None
     for trial in _trials(catalogue, seq_len, seed):
         try:
@@ -105,7 +113,14 @@ def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
     predictions = list(methods.predict_in_chunks(model.model, examples))
     if predictions[0].answer.keys() != examples[0].answer.keys():
         raise InputError(f"This model was not trained for the kind '{kind}'. Score another.")
-    return kinds.get(kind).score(examples, predictions)
+    return kinds.get(kind).score(labelling.respelled(examples, predictions), predictions)
+
+
+def _check_settings(keys: dict[str, Any], seq_len: int, seed: int) -> None:
+    known = {*Model.model_fields, *Recipe.model_fields} - {"recipe"}
+    refuse(f"{key}: unknown key. {nearest(key, known)}" for key in keys if key not in known)
+    if seq_len < 4 or seed < 0:
+        raise InputError("Give a `seq_len` of at least 4, and a `seed` of at least 0.")
 
 
 def _check_examples(kind: str, **splits: Sequence[Example]) -> None:

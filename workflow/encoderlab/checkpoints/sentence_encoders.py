@@ -49,6 +49,10 @@ def module_patterns(folder: Path) -> list[str]:
     return [f"{path}/{name}" for path in paths for name in ("config.json", *WEIGHTS)]
 
 
+def pooling_configs(folder: Path) -> list[str]:
+    return [f"{path}/config.json" for kind, path in _modules(folder) if kind == "Pooling"]
+
+
 def module_files(folder: Path) -> list[str]:
     return [name for name in module_patterns(folder) if (folder / name).is_file()]
 

@@ -84,7 +84,7 @@ def _survey(path: str, given: Mapping[str, str], language: str | None) -> Survey
 def _detect_columns(
     found: Survey, given: Mapping[str, str], named_for_targets: bool
 ) -> DetectedColumns:
-    """Detect the roles of the columns. None need be found if the files' names give the targets."""
+    """Detect each column's role. No answer column is needed if file names give the targets."""
     try:
         detected = detection.guess(found, given)
     except InputError:

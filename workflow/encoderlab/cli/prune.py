@@ -36,7 +36,7 @@ def prune(dry_run: bool) -> Iterator[str]:
 
 
 def _losing_models() -> list[Path]:
-    """Return the model folders of the trials that some run has judged and no run has chosen."""
+    """Return the model folders of trials that were compared on dev and never selected."""
     judged, chosen = set(), set()
     for path in Path(Select.AREA).glob(f"*/*/{Select.OUTPUTS[0]}"):
         selection = Selection.read(path)

@@ -18,7 +18,7 @@ class InputSettings(Record):
 
     @property
     def keeps_words(self) -> bool:
-        """Tell whether a model takes the words as they come, instead of from its segmenter."""
+        """Tell whether the text is already word-segmented, so the segmenter is skipped."""
         return self.segmented and self.segmenter is not None
 
     @property

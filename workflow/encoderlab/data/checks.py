@@ -44,7 +44,7 @@ def _leaks(splits: Splits) -> Iterator[str]:
 
 
 def _dropped(ledgers: Sequence[Ledger]) -> Iterator[str]:
-    """Report dropped rows by ledger, or a large train file would hide a test file's losses."""
+    """Report dropped rows per file group, so that a big train file hides no test losses."""
     for part in ledgers:
         total = sum(file.rows for file in FileRead.read_all(part.files))
         reasons = Counter(row.reason for row in part.dropped_rows() if row.reason not in _HARMLESS)
@@ -68,7 +68,7 @@ def _missing_classes(task: str, splits: Splits) -> Iterator[Finding]:
 
 
 def _disagreeing(splits: Splits, found: set[conflicts.Text]) -> Iterator[str]:
-    """Report conflicts over all splits, or else in the last, which the table shows."""
+    """Report conflicting answers over all splits, or else in the split that is scored."""
     texts = {name: set(map(conflicts.text_of, examples)) for name, examples in splits.items()}
     shown, every = list(texts)[-1], set[conflicts.Text]().union(*texts.values())
     for noun, among in {"texts": every, f"{shown} texts": texts[shown]}.items():

@@ -4,11 +4,14 @@ import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from encoderlab.data.rows import Dropped, Reason, Row
 from encoderlab.files import Record
-from encoderlab.text.examples import Example, Input, Span
+from encoderlab.text.examples import Answer, Example, Input, Span
 from encoderlab.text.mentions import without_overlaps
+
+A = TypeVar("A", bound=Answer)
 
 
 class LabellingSettings(Record):
@@ -54,13 +57,19 @@ def examples_of(rows: Iterable[Row]) -> Iterator[Example]:
         yield Example(id=f"{digest}-{seen[digest]}" if seen[digest] > 1 else digest, **fields)
 
 
+def respelled(answers: Sequence[A], models: Sequence[Answer]) -> list[A]:
+    """Return the answers with their labels spelled as in `models`."""
+    usual = _usual_spellings(models, answers)
+    return [_respelled(answer, usual) for answer in answers]
+
+
 def normalise_label(name: str) -> str:
     """Normalise case, width and spaces, and drop the ".0" that pandas may add to an integer."""
     name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     return name.removesuffix(".0") if name.removesuffix(".0").lstrip("-").isdigit() else name
 
 
-def _usual_spellings(*groups: Iterable[Row]) -> dict[str, str]:
+def _usual_spellings(*groups: Iterable[Answer]) -> dict[str, str]:
     """Map each label to its commonest spelling in the first group of rows that has it."""
     usual: dict[str, str] = {}
     for rows in groups:
@@ -70,7 +79,7 @@ def _usual_spellings(*groups: Iterable[Row]) -> dict[str, str]:
     return usual
 
 
-def _respelled(row: Row, usual: dict[str, str]) -> Row:
+def _respelled(row: A, usual: dict[str, str]) -> A:
     """Spell a row's label or aspects as usual, so that `Positive` and `positive` are one class."""
     if row.label:
         return row.model_copy(update={"label": usual[normalise_label(row.label)]})

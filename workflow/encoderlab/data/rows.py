@@ -44,7 +44,7 @@ class FileRead(Record):
 
 
 class Ledger(Record):
-    """These files account for the rows under one key of a task, such as `train` or `files`."""
+    """A ledger lists the files that record the kept and dropped rows of one group of inputs."""
 
     splits: list[SplitName]  # that are cut from those rows
     files: Path

@@ -71,7 +71,7 @@ def _shards(corpus: HubCorpus) -> Iterator[Shard]:
 
 
 def _stream(corpus: HubCorpus, done: Copied) -> Iterator[Shard]:
-    """Yield the shards after those that are `done`. The last has no position."""
+    """Yield each remaining shard with the stream state to resume from; None for the last."""
     shard: list[str] = []
     size = start = done.size
     with hub_datasets.opened(corpus.dataset, corpus.subset, corpus.folder) as builder:

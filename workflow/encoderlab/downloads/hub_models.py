@@ -66,11 +66,16 @@ def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
 
 
 def is_cached(checkpoint: Checkpoint) -> bool:
-    """Tell whether the Hub's cache on this machine holds all files of a pinned checkpoint."""
+    """Tell whether the Hub's cache holds all files of a pinned checkpoint, and of its pooling."""
     from huggingface_hub import try_to_load_from_cache
 
     cached = partial(try_to_load_from_cache, str(checkpoint.hub), revision=checkpoint.revision)
-    return all(isinstance(cached(name), str) for name in checkpoint.files)
+    names = list(checkpoint.files)
+    if sentence_encoders.MODULES in names and isinstance(
+        modules := cached(sentence_encoders.MODULES), str
+    ):
+        names += sentence_encoders.pooling_configs(Path(modules).parent)
+    return all(isinstance(cached(name), str) for name in names)
 
 
 def folder_of(checkpoint: Checkpoint) -> Path:

@@ -195,7 +195,7 @@ def _pretrained(
 
 @contextmanager
 def _counting_waits(bench: Bench, counts: list[int]) -> Iterator[None]:
-    """Note after each step how often the host has waited so far."""
+    """Append the running count of host-device synchronisations after each optimiser step."""
     with bench.waits() as waits, after_each_step(lambda: counts.extend([waits()] if waits else [])):
         yield
 

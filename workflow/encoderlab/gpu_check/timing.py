@@ -95,7 +95,7 @@ def _flop_per_token(size: ModelSize, tokens_seen: float) -> float:
 def timed(
     bench: Bench, work: Workload, train: Callable[[], object], tokens: Sequence[Any]
 ) -> Result:
-    """Time the steps of any training after its warm-up. `tokens` are each step's real ones."""
+    """Time training steps after warm-up. `tokens` counts each step's non-padding tokens."""
     device, steps = bench.device, 0
     clock: list[float] = []
 

@@ -138,7 +138,7 @@ class PredictionFile:
         )
 
     def _refuse_a_copy_of_the_gold(self, found: Survey) -> None:
-        """Refuse a copy of the gold with one more column, which must hold the predictions."""
+        """Raise if the chosen column repeats the gold and another may hold the predictions."""
         gold, known = self._gold.answer_column, self._gold.lines[0].cells
         others = [name for name in found.columns if plain(name) not in known]
         others = [x for x in others if not (_CONFIDENCE.search(plain(x)) or is_id_column(plain(x)))]
@@ -221,7 +221,7 @@ def _labels(found: Iterable[Answer]) -> set[str]:
 
 
 def _label(value: Any) -> str:
-    """Return an answer as a string. Several labels, or a mapping, give one that is no label."""
+    """Return a predicted label as a string, or a shortened repr if it is not a single label."""
     try:
         return parsing.label(value)
     except ValueError:

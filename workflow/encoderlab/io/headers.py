@@ -112,7 +112,7 @@ def _filled(row: list[str]) -> int:
 
 
 def _header_row(rows: Rows) -> int:
-    """Return the first row with two usual column names, or else about the table's width."""
+    """Return the index of the first row with two known names, or else the first wide row."""
     usual = median_high(map(_filled, rows))
     first = next(at for at, row in enumerate(rows) if _filled(row) >= min(usual, max(2, usual / 2)))
     return next((at for at, row in enumerate(rows) if count_known_names(row) > 1), first)

@@ -114,7 +114,7 @@ def language(texts: list[str]) -> str:
 
 
 def separators(targets: list[Any], texts: list[str]) -> list[str]:
-    """Return the separators that split a cell which is not in its text into names that are."""
+    """Return the separators that split a target cell into names that occur in its text."""
     signs: set[str] = set()
     for cell, text in zip(targets, map(normalise_label, texts), strict=True):
         if isinstance(cell, str) and not _mentioned(cell, text, []):

@@ -18,9 +18,9 @@ def load_catalogue(config: Mapping[str, Any]) -> Catalogue:
 
 
 def check_table(catalogue: Catalogue, name: str) -> None:
-    """Refuse a table in which a row would be named for a key that cannot affect its task.
+    """Refuse a table in which a model has a setting that has no effect on one of the tasks.
 
-    Only a table that is asked for is checked, so that it stands in the way of no other.
+    Only requested tables are checked, so that a mistake in one does not block the others.
     """
     table = catalogue.tables[name]
     tasks_by_misfit: dict[tuple[str, str, str], list[str]] = {}
@@ -58,9 +58,11 @@ def _check_task(task: Any, _catalogue: Catalogue) -> None:
         task.forbid(set(kinds.get(name).task_keys - kind.task_keys), f"needs 'kind: {name}'")
     roles = {role for shape in kind.shapes for role in shape}
     if unknown := sorted(task.columns.keys() - roles):
-        raise ValueError(
-            f"'{unknown[0]}' is no column of {task.kind}. {nearest(unknown[0], roles)}"
+        others = {role for name in kinds.KINDS for s in kinds.get(name).shapes for role in s}
+        remedy = (
+            "Remove it, or set it to null" if unknown[0] in others else nearest(unknown[0], roles)
         )
+        raise ValueError(f"'{unknown[0]}' is no column of {task.kind}. {remedy}")
     if not any(task.columns.keys() <= set(shape) for shape in kind.shapes):
         shapes = "; ".join(" and ".join(shape) for shape in kind.shapes)
         raise ValueError(f"'columns' mixes two forms of answer. Map one of these: {shapes}")

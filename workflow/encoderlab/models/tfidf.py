@@ -68,7 +68,7 @@ def _vectorizer(language: str, terms: list[str]) -> TfidfVectorizer:
 
 
 def _common_terms(examples: Sequence[Example], language: str, least: int, most: int) -> list[str]:
-    """Return the terms of at least `least` texts. A text counts once, unless many pairs have it."""
+    """Return terms in at least `least` texts. Repeats count once, unless many pairs share them."""
     pairs = dict.fromkeys((example.text, example.text_pair) for example in examples)
     sides = Counter(side for first, second in pairs for side in [(first, None), ("", second)])
     counts, seen = Counter[str](), set()

@@ -21,7 +21,7 @@ class CRFOutput(LinearOutput):
         self.crf = CRF(len(tags), batch_first=True)
 
     def loss(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
-        """Return pytorch-crf's negative log-likelihood, by a faster route unless those are off."""
+        """Return the CRF's negative log-likelihood, using a fast path if those are enabled."""
         if not fast_cpu.enabled():
             loss: Tensor = -self.crf(emissions, tags, mask, reduction="sum")
         elif emissions.is_cpu and self.crf.transitions.abs().max() < MAX_TRANSITION:

@@ -177,7 +177,7 @@ def _mps(_index: int | None) -> Device:
         )
 
     def free_memory() -> int:
-        """Report two fifths, since MPS stores full attention matrices for the backward pass."""
+        """Return 40% of the free bytes, since MPS keeps full attention matrices for backward."""
         return (torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()) * 2 // 5
 
     return Device(

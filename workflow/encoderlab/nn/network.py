@@ -92,7 +92,7 @@ class Network(nn.Module, ABC):
             return list(self(windows))
 
     def examples(self, windows: Sequence[Window]) -> list[range]:
-        """Return the runs of windows that each have one loss. A batch is made of these."""
+        """Return the range of window indices of each training example; by default, one window."""
         return [range(at, at + 1) for at in range(len(windows))]
 
     def losses(

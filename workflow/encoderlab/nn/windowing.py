@@ -88,7 +88,7 @@ class Windower(NamedTuple):
     def _for_labels(self, text: str, text_pair: str = "") -> WindowedText:
         """Return a classifier's windows, each with the prompt and a part of each text.
 
-        Each token is a unit. Of a pair, the longer text gives up room first.
+        Each token is a unit. If a pair does not fit, the longer text is shortened first.
         """
         size, first = self.reading.window, self.tokenizer(text).ids
         second = self.tokenizer(text_pair).ids if text_pair else []

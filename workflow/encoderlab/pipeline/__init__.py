@@ -1,1 +1,1 @@
-"""Everything that knows of jobs and of Snakemake. The library below imports none of it."""
+"""These modules plan and run Snakemake jobs. The modelling library does not import them."""

@@ -102,13 +102,13 @@ class Job(Record):
 
 
 class ReadsCheckpoint(Job):
-    """Such a job gets a new folder if an earlier release misread its checkpoint."""
+    """A job that reads a checkpoint gets a new folder if an earlier release misread it."""
 
     corrected: bool = False
 
 
 class NamedJob(Job):
-    """Such a job writes to fixed paths, and leaves a stamp with its hash."""
+    """A named job writes to fixed paths, and records its hash in a stamp file."""
 
     @property
     def stamp(self) -> Path:

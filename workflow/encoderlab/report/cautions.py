@@ -66,7 +66,7 @@ def _vocabulary(measured: TokenStatistics, split: str) -> Iterator[str]:
 
 
 def _cut(run: ScoredRun, measured: TokenStatistics, length: int, cuts_off: bool) -> str | None:
-    """Say how many texts were truncated, in the first of test, dev and train with many."""
+    """Report truncated texts for the first of test, dev and train that has many of them."""
     counts = {"test": (run.test.truncated, run.test.examples)} if run.test else {}
     for split in ("dev", "train"):
         if cuts_off and (read := measured.splits.get(split)):
@@ -78,7 +78,7 @@ def _cut(run: ScoredRun, measured: TokenStatistics, length: int, cuts_off: bool)
 
 
 def _still_rising(trial: Outcome) -> bool:
-    """Return whether the last epoch was the best, by RISE over all before the last fifth."""
+    """Tell whether the last epoch is best, and beats the first 80% of epochs by at least RISE."""
     scores = [trial.merit(epoch.dev) for epoch in trial.epochs]
     earlier = scores[: -max(1, len(scores) // 5)]
     return bool(earlier) and trial.best_epoch == len(scores) and scores[-1] >= max(earlier) + RISE

@@ -51,7 +51,7 @@ _Series = list[tuple[str, list[Cell]]]  # headings, each with one cell for each 
 def grids(
     spec: TableSpec, scores: list[Score], runs: list[ScoredRun], findings: list[Finding]
 ) -> Iterator[Grid]:
-    """Yield a grid for each length, and for each task too unless the models stand across."""
+    """Yield a grid per length, and per task too unless the layout is `models-across`."""
     across, table = spec.table.layout == "models-across", spec.table
     if table.layout == "sizes":
         rows = [([t.title], [Cell(f"{size:,}") for size in t.sizes().values()]) for t in spec.tasks]
@@ -118,7 +118,7 @@ def _by_metric(scores: list[Score], task: str) -> _Metrics:
 
 
 def _series(metrics: _Metrics, metric: str, title: str, lower_is_better: bool = False) -> _Series:
-    """Return each model's value of a metric, and then its interval if this metric selects."""
+    """Return each model's value of a metric, plus its 95% interval for the primary metric."""
     scores = metrics[metric]
     marks = iter(ranks([f"{s.value:.2f}" for s in scores if not s.failure], lower_is_better))
     series = [(title, [Cell(FAILED) if s.failure else _cell(s, next(marks)) for s in scores])]

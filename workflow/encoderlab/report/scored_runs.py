@@ -28,7 +28,7 @@ class ScoredRun:
 
     @property
     def merit(self) -> float:
-        """Return the mean dev score that selects, with its sign turned if lower is better."""
+        """Return the mean dev score of the primary metric, negated if lower is better."""
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
 
     def predictions(self, split: SplitName, seed: int) -> list[SavedPrediction]:

@@ -96,5 +96,5 @@ class TableSpec(Record):
 
     @property
     def last_whole(self) -> Self:
-        """Return the table under the name that keeps it when one with a gap replaces it."""
+        """Return this spec renamed for the backup of the last table without failed runs."""
         return self.model_copy(update={"name": f"{self.name}.last-whole"})

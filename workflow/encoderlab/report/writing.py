@@ -10,7 +10,7 @@ from encoderlab.report.plots import Plot, plots
 from encoderlab.report.scored_runs import ScoredRun, scored_runs
 from encoderlab.report.spec import FORMATS, TableSpec
 from encoderlab.runs.results import save_preparation
-from encoderlab.runs.table_index import IndexedRun, index_of, runs_of
+from encoderlab.runs.table_index import IndexedRun, runs_of, write_index
 
 
 def write_table(spec: TableSpec) -> None:
@@ -28,7 +28,7 @@ def write_table(spec: TableSpec) -> None:
         _keep_last_whole(spec)
     _save_plots(spec, figures)
     write_lines(spec.path("csv"), [cells.as_csv(spec, scores)])
-    IndexedRun.write_all(index_of(spec.path("csv")), _index(spec, runs))
+    write_index(spec.path("csv"), list(_index(spec, runs)))
     write_lines(spec.path("tex"), latex.render(grids))
     write_lines(spec.path("md"), markdown.render(grids))
     write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, cautions)])
@@ -54,9 +54,9 @@ def _save_plots(spec: TableSpec, figures: dict[str, list[Plot]]) -> None:
 
 
 def _keep_last_whole(spec: TableSpec) -> None:
-    """Copy the table on disk, with its plots, unless it has a gap itself.
+    """Back up the table on disk, with its plots, unless it has failed runs.
 
-    If its CSV is gone, assume that it has one if a copy is already kept.
+    If its CSV is gone and a backup exists, assume that the table has failed runs.
     """
     kept, csv = spec.last_whole, spec.path("csv")
     runs = runs_of(csv) if csv.is_file() else []
@@ -67,6 +67,7 @@ def _keep_last_whole(spec: TableSpec) -> None:
         files.remove(path)
     for suffix in suffixes:
         files.copy(spec.path(suffix), kept.path(suffix))
-    IndexedRun.write_all(index_of(kept.path("csv")), runs)
+    if csv.is_file():
+        write_index(kept.path("csv"), runs)
     for plot in spec.plots.glob("*.pdf"):
         files.copy(plot, kept.plots / plot.name)

@@ -35,7 +35,7 @@ class Outcome(Record):
     lower_is_better: Annotated[bool, Field(exclude_if=not_)] = False
 
     def merit(self, scores: Scores) -> float:
-        """Return the score that selects, with its sign turned if lower is better."""
+        """Return the primary metric's score, negated if lower is better."""
         return -selecting(scores) if self.lower_is_better else selecting(scores)
 
 

@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from encoderlab.files import Record
+from encoderlab.files import Record, sha256
 
 TABLES = Path("results/tables")
 FAILURE = "failure"  # the column that a CSV has only if its table has a gap
@@ -17,15 +17,25 @@ class IndexedRun(Record):
     failure: str | None = None
 
 
+class Index(Record):
+    table_sha256: str
+    runs: list[IndexedRun]
+
+
+def write_index(table: Path, runs: list[IndexedRun]) -> None:
+    Index(table_sha256=sha256(table), runs=runs).write(index_of(table))
+
+
 def index_of(table: Path) -> Path:
     """Return the hidden file beside a table's CSV that lists its runs."""
-    return table.with_name(f".{table.stem}.runs.jsonl")
+    return table.with_name(f".{table.stem}.runs.json")
 
 
 def runs_of(table: Path) -> list[IndexedRun]:
-    """Return the runs of a table's CSV. One that an earlier release wrote has no index."""
-    if index_of(table).is_file():
-        return IndexedRun.read_all(index_of(table))
+    """Return the runs of a table's CSV. An old or a copied one has no index of its own."""
+    index = Index.read(index_of(table)) if index_of(table).is_file() else None
+    if index and index.table_sha256 == sha256(table):
+        return index.runs
     with table.open(encoding="utf-8", errors="replace", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row.get("run") or row.get(FAILURE)]
     selecting = {row["task"]: row["metric"] for row in reversed(rows)}

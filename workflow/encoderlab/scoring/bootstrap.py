@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
         return max(low, self.value - below), min(high, self.value + bias + above)
 
     def _from_examples(self) -> tuple[Floats, float]:
-        """Return how far other examples move the score down and up, and by how much it is low."""
+        """Return the lower and upper margins from sampling examples, and the downward bias."""
         draws = self.draws.mean(0)
         ends = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
         tallies = [tally for tally in self.tallies if isinstance(tally.measure, SetMeasure)]

@@ -50,7 +50,7 @@ def _z(first: Estimate, second: Estimate) -> float:
     added, freedom = seed_variance([first, second])
 
     def excess(z: float) -> float:
-        """Return a positive number if an interval of `z` errors holds the difference."""
+        """Return a positive number if the difference is within `z` standard errors of zero."""
         t = float(special.stdtrit(freedom, special.ndtr(-z)))
         return z**2 * variance + t**2 * added - (first.value - second.value) ** 2
 

@@ -32,7 +32,7 @@ def micro_reach(tally: Tally, variance: float, z: float) -> Floats:
 
 
 def macro_reach(tally: Tally, z: float) -> Floats:
-    """Return the reach below and above that resampling misses in the class where it misses most."""
+    """Return the largest per-class margins, below and above, that Wilson adds to the bootstrap."""
     hits, trials = _by_class(tally)
     share = hits / trials
     wilson = _f1(_wilson(share, trials, z)) - _f1(share)

@@ -22,9 +22,9 @@ Result = TypeVar("Result")
 def side_by_side(
     device: Device, function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """Map a function over items in threads. It must enter torch's modes itself, in each one.
+    """Map a function over items in threads. It must set no_grad or autocast itself.
 
-    A pass gets the same threads however many there are, since those decide its rounding.
+    Each call's thread count is independent of the number of items, since it affects rounding.
     """
     threads, main = torch.get_num_threads(), threading.main_thread()
     # A program with threads of its own shares torch's count among them, and may be exiting.

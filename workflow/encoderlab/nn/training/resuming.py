@@ -30,7 +30,7 @@ class Resumer:
         capture: Callable[[], dict[str, Any]],
         writes: bool = True,
     ):
-        """Save the state after the last whole step, from `capture`, if this process `writes`."""
+        """Set up checkpoints of the state that `capture` returns, saved only if `writes`."""
         self._name, self._file, self._capture, self._writes = name, file, capture, writes
         self._started = self._saved = time.monotonic()
         try:

@@ -101,7 +101,7 @@ class Invocation:
         return registration
 
     def _plan(self, rule: str, key: str) -> Job:
-        """Return the job that a rule's wildcard names. A table is planned with all behind it."""
+        """Return the job that a rule's wildcard names. For a table, plan its upstream jobs too."""
         stage = STAGES[rule]
         with exit_on_mistake(unless=self._call.is_scheduling):
             _ = self._registration, self.resources.site  # both must precede the first job
@@ -128,7 +128,8 @@ class Invocation:
         must_rerun = job.is_stale() or (is_named and not is_finished)
         if call.on_node:
             return {name: list(map(str, paths)) for name, paths in job.inputs().items()}
-        if call.is_forced and not call.is_dry_run:
+        is_forced = call.forces(rule, outputs)
+        if is_forced and not call.is_dry_run:
             kept_outputs.discard(job)
         if is_finished:
             call.forget_provenance(outputs)
@@ -140,6 +141,8 @@ class Invocation:
             return str(path) if must_rerun or is_stale_input else ancient(str(path))
 
         inputs = job.inputs() | {"after": [*prerequisites(job, self.planner), CLOCK]}
+        if is_finished and not (must_rerun or is_named or is_forced):  # it leads to a forced job
+            inputs = {name: list(filter(Path.exists, paths)) for name, paths in inputs.items()}
         return {name: list(map(marked, paths)) for name, paths in inputs.items()}
 
     def _wait_for_generated(self, path: Path) -> None:

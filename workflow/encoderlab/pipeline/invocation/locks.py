@@ -55,7 +55,7 @@ def _open() -> IO[bytes]:
 
 
 def _delete_stale_locks() -> None:
-    """Delete each lock that lists our clock among its inputs, or an output of our jobs."""
+    """Delete each Snakemake lock that lists one of encoderlab's state files or job outputs."""
     for path in list(SNAKEMAKE_LOCKS.glob("*.lock")):
         with suppress(OSError):  # it was released meanwhile, or is another user's
             lines = os.fsdecode(path.read_bytes()).splitlines()

@@ -75,7 +75,7 @@ def _may_repeat_a_training(job: Job) -> bool:
 
 
 def _files(job: NamedJob) -> dict[str, Path]:
-    """Return a result's files by their names when kept, or none if no output of it exists."""
+    """Map each backup file name to a result's file, or return {} if it has no outputs yet."""
     found = {path.name: path for path in job.outputs if path.is_file()}
     if found and isinstance(job, Tabulate):
         found |= {f"plots/{plot.name}": plot for plot in job.plots.glob("*.pdf")}
@@ -87,7 +87,7 @@ def _files(job: NamedJob) -> dict[str, Path]:
 
 
 def _destination(job: NamedJob) -> Path:
-    """Return the folder for a result's old files, named for its old hash or else their state."""
+    """Return a result's backup folder, named by its old hash or else by its files' mtimes."""
     if not (version := _read(job.stamp).rpartition("-")[2]):
         states = [(name, path.stat().st_mtime_ns) for name, path in sorted(_files(job).items())]
         version = hashlib.sha256(ascii(states).encode()).hexdigest()[:10]

@@ -3,6 +3,7 @@
 Each member says why it is needed. Check them all before raising the bound on the version.
 """
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -50,28 +51,37 @@ class SnakemakeCall:
 
     @property
     def is_dry_run(self) -> bool:
-        """A dry run calls no hook, so its notices are printed at exit."""
+        """Tell whether this is a dry run, which calls no hook and so prints notices at exit."""
         return bool(self._workflow.dryrun)
 
     @property
     def is_scheduling(self) -> bool:
-        """Jobs may be running when a checkpoint makes Snakemake call an input function."""
+        """Tell whether the scheduler has started, so jobs may be running during planning."""
         return self._workflow.scheduler is not None
 
     @property
     def targets(self) -> list[str]:
-        """An audit's page shows the models of the tables on the command line."""
+        """Return the command line's targets, which decide the models on an audit's page."""
         return list(self._workflow.dag_settings.targets)
 
     @property
     def is_forced(self) -> bool:
-        """With --force, --forcerun or --forceall, finished jobs must be able to run again."""
+        """Tell whether --force, --forcerun or --forceall asks to rerun finished jobs."""
         settings = self._workflow.dag_settings
         return bool(settings.forceall or settings.forcerun or settings.forcetargets)
 
+    def forces(self, rule: str, outputs: list[str]) -> bool:
+        """Tell whether the command line forces this job, by its rule or by one of its outputs."""
+        settings = self._workflow.dag_settings
+        named = [*settings.forcerun, *(settings.targets if settings.forcetargets else [])]
+        return bool(settings.forceall) or any(
+            str(name).endswith(rule) or os.path.relpath(name) in outputs  # a module adds a prefix
+            for name in named
+        )
+
     @property
     def submits(self) -> bool:
-        """Jobs on a cluster ask for other resources than local ones."""
+        """Tell whether jobs go to a cluster, where they need other resources than locally."""
         return bool(self._workflow.non_local_exec)
 
     def limit(self, resource: str) -> int | str | None:

@@ -32,7 +32,7 @@ def command(uses_conda: bool, on_node: bool) -> str:
 
 
 def link_package() -> None:
-    """Link the package into an empty folder. Its own may be site-packages, and hide conda's."""
+    """Symlink encoderlab into its own folder, so site-packages cannot shadow a conda env."""
     _package_link().parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         _package_link().symlink_to(PACKAGE)

@@ -29,7 +29,7 @@ def sign(job: Job) -> None:
 def current(job: J) -> J:
     """Return the job, or a copy with a new folder if an earlier release misread its checkpoint.
 
-    A Hub model's files are not there when it is first planned, so they cannot name the folder.
+    The folder's hash cannot cover a Hub model's files, which are downloaded after planning.
     """
     corrected = _corrected(job)
     is_wrong = corrected.output.is_file() or (
@@ -39,7 +39,7 @@ def current(job: J) -> J:
 
 
 def needs_no_repair(split: Split) -> bool:
-    """Tell whether a split that an earlier release made without repairs needs none."""
+    """Tell whether a split from an earlier release is known to need no repair."""
     return _verdict(old_results.needs_repair, split) is False
 
 
@@ -51,7 +51,7 @@ def read_whole_texts(run: Select, test: Path | None) -> bool:
 
 
 def _corrected(job: J) -> J:
-    """Return the job under its corrected hash. That of a run follows from its trials'."""
+    """Return a copy of the job with a new hash. For a run, mark its trials as corrected."""
     fields = {name: getattr(job, name) for name in type(job).model_fields}
     if isinstance(job, Select):
         trials = [_corrected(t) if isinstance(t, ReadsCheckpoint) else t for t in job.trials]

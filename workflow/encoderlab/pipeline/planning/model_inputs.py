@@ -22,7 +22,7 @@ def model_inputs(
 ) -> list[tuple[str, ModelInput]]:
     """Return each model of the tables that are asked for, or else of all that have this task.
 
-    Only the first are measured by jobs, since another table's encoder may be out of reach.
+    Tokens are counted only for requested tables, since other encoders may be unavailable.
     """
     catalogue, entry = planner.catalogue, planner.catalogue.tasks[task]
     tables = {name: table for name, table in catalogue.tables.items() if task in table.tasks}

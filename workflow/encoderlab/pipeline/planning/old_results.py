@@ -64,7 +64,7 @@ def needs_repair(job: Split) -> bool | None:
 
 
 def cut_a_text(run: Select, test: Path | None) -> bool | None:
-    """Tell whether a classifier truncated a text. Without the splits, go by the test's count."""
+    """Tell whether a classifier truncated a text. If files are missing, use its test record."""
     trial = run.trials[0]
     assert isinstance(trial, Train)
     paths = [trial.train, trial.dev, *filter(None, [test])]

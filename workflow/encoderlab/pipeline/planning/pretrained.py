@@ -151,7 +151,7 @@ def _format(file: InputFile) -> str:
 
 
 def _outside(name: str, place: str, own: list[str], tokenizer_only: bool) -> Checkpoint:
-    """Return a user's folder with its checksums, or a Hub model. `own` are names it may mistype."""
+    """Return a local or Hub checkpoint. Refuse a name that looks like a typo of one in `own`."""
     close = "/" not in name and get_close_matches(name.lower(), own, n=1, cutoff=0.8)
     if close and not Path(name).expanduser().is_dir():
         raise InputError(f"{place}: '{name}' cannot be used here. Did you mean '{close[0]}'?")

@@ -82,7 +82,7 @@ class RunPlanner:
         )
 
     def _posted(self, select: Select) -> Select:
-        """Post the run and its jobs, in new folders where those of an earlier release are wrong."""
+        """Write the run's job files, using new folders where an earlier release was wrong."""
         if (current := corrections.current(select)) is select:
             trials = [corrections.current(t) if isinstance(t, Train) else t for t in select.trials]
             current = Select(

@@ -85,7 +85,7 @@ class TaskPlanner:
         ]
 
     def _others(self, name: str, task: Task, part: PartName) -> list[InputFile]:
-        """Find the user's files of the other parts. A table on dev needs none of the test."""
+        """Find the user's files for the task's other parts, skipping parts that lack files."""
         found = []
         for other in _sizes(task).keys() - {part}:
             if not (task.dataset or self._locator.is_published(getattr(task, other))):

@@ -109,7 +109,7 @@ class MeasureTokens(Job):
 
     @classmethod
     def of(cls, task: str, reader: ModelInput, splits: dict[SplitName, Path]) -> "MeasureTokens":
-        """Return the job that all titles and lengths of one tokenizer share."""
+        """Return one token-counting job for models that differ only in title or length."""
         reading = reader.reading.model_copy(update={"overflow": "windows"})
         plain = reader.model_copy(update={"title": "", "seq_lens": [], "reading": reading})
         return cls(name=f"{task}/tokens", reader=plain, splits=splits)

@@ -38,7 +38,7 @@ def _rate(trial: Train | Fit) -> float | None:
 
 
 class Retrain(GridJob):
-    """Train a winner again that was pruned as a loser, so that selecting never trains."""
+    """Retrain a pruned trial that is now the best, so that the selection job never trains."""
 
     RULE = "retrain"
     AREA = "results/work/retrained"

@@ -1,4 +1,4 @@
-"""The job that scores a run's saved model for one seed, on examples that chose nothing."""
+"""This job scores a run's saved model for one seed on the held-out test split."""
 
 from pathlib import Path
 
