@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import gc
+import os
 import platform
 
 from encoderlab.nn import fast_cpu
@@ -22,6 +23,12 @@ def tune() -> None:
     # Importing torch and transformers, or reading a task, makes many objects and no garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def use_huge_pages() -> None:
+    """Make torch ask for huge pages, which pay only in a job with gigabytes of tensors."""
+    if fast_cpu.enabled():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def release() -> None:

@@ -10,6 +10,7 @@ from torch import Tensor
 from encoderlab import stopping
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import batching
+from encoderlab.nn.fast_cpu import memory
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.network import Network
 from encoderlab.nn.training.optimiser import Optimiser, learning_rate_factor, mean_loss, seed_torch
@@ -149,6 +150,8 @@ class TrainingLoop:
             self.optimiser.losses = []
             if self._best_epoch == len(self._epochs):
                 self._best.clear()  # or two copies would be held
+                if self._settings.tunes_transformer:
+                    memory.release()
                 self._best = {name: v.to("cpu", copy=True) for name, v in self._weights.items()}
                 self.dev_predictions = predictions
         return self._epochs[-1]
