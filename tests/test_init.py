@@ -1,5 +1,6 @@
 """`encoderlab init`."""
 
+import json
 import shutil
 import zipfile
 
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from drafts import MOODS, TRIPS, init, table
 from encoderlab.errors import InputError
 from support import HOME, cli, reviews, sentences, strings, workbook
 
@@ -99,25 +101,11 @@ def test_it_asks_where_it_cannot_tell_and_overwrites_nothing(project):
     project.write("a.csv", frame.to_csv(index=False))
     project.write("bare.csv", frame.to_csv(index=False, header=False))
     project.write("plain.csv", frame[["words here"]].to_csv())
-    project.write("latin.csv", "text,label\n" + "the cafés was good,a\nthe tea,b\n" * 9, "cp1252")
-    project.write(
-        "korean.csv", "text,label\n" + "배송이 빠르고 좋아요,a\n별로예요,b\n" * 9, "cp949"
-    )
-    project.write(
-        "japanese.csv", "text,label\n" + "とても良かったです,a\nだめでした,b\n" * 9, "cp932"
-    )
-    project.write("numbered.jsonl", [{"tokens": ["a"], "ner_tags": [0]}] * 20)
-    project.write("short.csv", "很好,好\n太差了,差\n不错,好\n" * 9)
     for arguments, message in [
-        (["a.csv"], "several columns that could be the label: a, b. Choose one with --label"),
+        (["a.csv"], r"(?s)several tasks.*--label a: classification, such as 'x', 'y'.*--label b"),
         (["a.csv", "--label", "bb"], "no column 'bb'; it has words here, a, b"),
-        (["korean.csv"], "is not text in UTF-8"),
-        (["japanese.csv"], "is not text in UTF-8"),
-        (["numbered.jsonl"], "example 1: '0' is not a tag"),
-        (["short.csv"], "line 1: there is no header"),
-        (["bare.csv"], "line 1: there is no header"),
-        (["plain.csv"], "No column of plain.csv looks like targets or labels"),
-        (["latin.csv"], "is not text in UTF-8"),
+        (["bare.csv"], r"(?s)--label 2.*--label 3"),
+        (["plain.csv"], "plain.csv has texts and no answers"),
         (["gone.csv"], "There is no file gone.csv"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -163,3 +151,131 @@ def test_a_row_for_each_target_is_no_disagreement(project, second, merge):
     rows.append({"text": rows[0]["text"], "target": "故宫"})
     task, _ = started(project, project.write("a.jsonl", rows).name)
     assert (task.get("merge"), project.audit["conflicting_texts"]) == (merge, 0 if merge else 1)
+
+
+def numbered(header, cells, count=60):
+    rows = (cells.format(n=n, bit=n % 2, third=n % 3, text=TRIPS[n % 50][0]) for n in range(count))
+    return "\n".join([header, *rows])
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["sentence_A,sentence_B", "question,sentence", "#1 String,#2 String", "question1,question2"],
+)
+def test_two_texts_with_the_names_of_a_pair_are_a_pair(project, names):
+    project.write("a.csv", numbered(f"{names},label", "Is it {n} now?,{text} on day {n},{bit}"))
+    assert ",".join(list(init(project, "a.csv").task["columns"].values())[:2]) == names
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "flags"),
+    [
+        (
+            "title,body,label",
+            "{text},So {text} {n},{bit}",
+            {"--text title --pair body": 3, "--text body": 2},
+        ),
+        (
+            "text,place,sentiment",
+            "Day {n} in Cork{third},Cork{third},{bit}",
+            {"--target place": 2, "--label sentiment": 2},
+        ),
+        ("text,stars", "{text} {n},{third}", {"--kind classification": 2}),
+    ],
+    ids=range(3),
+)
+def test_where_readings_differ_it_stops_and_each_flag_works(project, header, cells, flags):
+    project.write("a.csv", numbered(header, cells))
+    with pytest.raises(InputError) as error:
+        init(project, "a.csv")
+    for flag, columns in flags.items():
+        assert flag in str(error.value)
+        assert len(init(project, "a.csv", *flag.split()).task["columns"]) == columns
+
+
+QUESTIONS = [
+    {"id": n, "question": "Where?", "answers": [{"text": x, "answer_start": n}]}
+    for n, (_, x) in enumerate(TRIPS)
+]
+OTHER_KINDS = {
+    "a.csv": (numbered("first,second,label", "{text},{text},{third}.{n}"), "regression"),
+    "b.csv": (numbered("", "{text},{text} too,{third}.{n}"), "regression"),
+    "c.csv": (numbered("text;Score", "{text};{third},{n}"), "regression"),
+    "d.csv": (numbered("text,label", "{text},{n}{n}"), "regression"),
+    "e.csv": (numbered("text,label", "{text},x{bit}") + "\nSo it goes,x0|x1", "multilabel"),
+    "f.tsv": (numbered("", "{text} {n}\t{third}\tid{n}") + "\nSo it goes\t0,2\tid", "multilabel"),
+    "g.csv": (numbered("text,rude,sad,odd", "{text},{bit},{bit},{bit}"), "multilabel"),
+    "h.jsonl": (
+        [{"text": t, "labels": ["a", "b"][: 1 + len(t) % 2]} for t, _ in TRIPS],
+        "multilabel",
+    ),
+    "i.txt": (numbered("", "__label__a __label__x{bit} {text}"), "multilabel"),
+    "j.conll": (
+        "".join(f"{a} PRON\n{b} VERB\nit PRON\n\n" for a, b, *_ in (t.split() for t, _ in TRIPS)),
+        "tags",
+    ),
+    "k.conllu": (
+        "1\tWe\twe\tPRON\tP\t_\t2\tnsubj\t_\t_\n2\trow\trow\tVERB\tV\t_\t0\troot\t_\t_\n\n" * 12,
+        "tags",
+    ),
+    "l.json": (
+        json.dumps({"data": [{"paragraphs": [{"context": "Far away.", "qas": QUESTIONS}]}]}),
+        "qa",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_KINDS)
+def test_other_kinds_of_task_are_named_and_never_taken_for_classes(project, name):
+    content, kind = OTHER_KINDS[name]
+    with pytest.raises(InputError, match=f"the kind '{kind}'"):
+        init(project, project.write(name, content).name)
+
+
+def test_labels_with_punctuation_or_mentions_are_still_classes(project):
+    for labels in (
+        ["Arts, Culture", "Sport"],
+        ["FOOD#PRICE", "FOOD#TASTE", "WINE#PRICE"],
+        ["C#", "C", "C++"],
+    ):
+        project.write(
+            "a.tsv",
+            table(
+                [(t, labels[n % len(labels)]) for n, (t, _) in enumerate(TRIPS)],
+                "text\tlabel",
+                "\t",
+            ),
+        )
+        assert {label for _, label in init(project, "a.tsv").labels()} == set(labels)
+    rows = [
+        (f"{text} {mood * (at % 5 < 2)}".strip(), mood) for at, (text, mood) in enumerate(MOODS)
+    ]
+    assert init(project, project.write("b.csv", table(rows, "text,topic")).name).labels() == sorted(
+        rows
+    )
+
+
+@pytest.mark.slow
+def test_it_judges_the_whole_file(project):
+    project.write("a.csv", numbered("text,label", "Day {n},up", 2500) + "\nThe end,down")
+    assert yaml.safe_load(cli("init", "a.csv", "-o", "-"))["tasks"]["a"]["kind"] == "classification"
+    project.write(
+        "b.csv",
+        numbered("text,target", "第{n}天去泰山和故宫,泰山", 2500) + "\n泰山和故宫,泰山、故宫",
+    )
+    assert yaml.safe_load(cli("init", "b.csv", "-o", "-"))["tasks"]["b"]["separator"] == "、"
+    project.write("c.csv", numbered("text,label", "Day {n},{bit}", 2500) + "\nToo,many,cells")
+    with pytest.raises(InputError, match=r"c.csv, line 2502"):
+        cli("init", "c.csv")
+
+
+def test_it_shows_examples_and_names_what_it_leaves_out(project):
+    project.write(
+        "a.csv", numbered("Nr,text,label,Desk", "{n},{text} {n},x{third},d{bit}") + "\n9,Open,,d0"
+    )
+    found = init(project, "a.csv")
+    assert "# Columns left out: Nr, Desk (--label Desk)" in found.config
+    assert (found.task["format"], found.task["encoding"]) == ("csv", "utf-8")
+    for at in range(3):
+        assert f"{TRIPS[at][0]} {at}\n    -> x{at}" in found.said
+    assert "Dropped as no_label: 1, first a.csv, line 62" in found.said

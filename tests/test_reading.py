@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from encoderlab.errors import InputError
-from encoderlab.io import decoding, json_rows
+from encoderlab.io import encodings, json_rows
 from support import reviews, strings
 
 CLEAN = 'text,target\n西湖很美，值得一去,西湖\n"去了故宫, 人""真""多",故宫\n'
@@ -143,11 +143,14 @@ def test_given_spans_are_kept_and_trimmed(project):
         ("a.csv", "text,id,target\n好,1,好\n好", "line 3: 1 cells under a header of 3"),
         ("a.csv", 'text,target\n"两\n行",行\n"好,好\n好,好', "line 4: a quote is not closed"),
         ("a.csv", "text,Text,target\n甲,乙,甲", "line 2: 'text' is given twice"),
-        ("a.csv", b"\xff\xff\x00\x81", "is not text in UTF-8"),
+        ("a.csv", b"\xff\xff\x00\x81", "is not text"),
         ("a.jsonl", '{"text": "好", "target": "好"}\n\n{"text"', "line 3: not valid JSON"),
-        ("a.csv", "text,target\n太魯閣，大山,太魯閣".encode("big5"), "is not text in UTF-8"),
-        ("a.csv", CLEAN.encode() + b"\xff\n", "fix line 4"),
-        ("a.tsv", 'text\ttarget\n"甲\t甲\n乙\t乙\n丙"\t丙', "line 2: a quote joins several rows"),
+        (
+            "a.csv",
+            CLEAN.encode() + b"\xff\n",
+            "line 4: the text holds .* bytes in another encoding",
+        ),
+        ("a.tsv", 'text\ttarget\n"甲\t甲\n乙\t乙\n丁\n丙"\t丙', "line 2: a quote is not closed"),
         ("a.jsonl", '{"text": "好", "spans": [{"start": 0, "end": 1, "type": "A"}]}', "no 'label'"),
         ("a.jsonl", '{"text": "😀好", "spans": [{"start": 0, "end": 1, "text": "好"}]}', "says"),
         ("a.jsonl", "1", "line 1: this is not a JSON object"),
@@ -157,7 +160,7 @@ def test_given_spans_are_kept_and_trimmed(project):
         ("a.jsonl", '{"text": "好", "spans": [[0, 1]]}', "is not a span"),
         ("a.jsonl", '{"tokens": ["好"], "tags": []}', "1 tokens have 0 tags"),
         ("a.conll", "好 O\n坏\n", "line 2: a token or its tag is missing"),
-        ("a.conll", "好 LOC\n", "'LOC' is not a tag"),
+        ("a.conll", "好 B-LOC\n的 LOC\n", "line 1: 'LOC' is not a tag"),
     ],
 )
 def test_bad_input_names_file_row_and_remedy(project, name, content, message):
@@ -191,7 +194,7 @@ def test_files_longer_than_one_sample_or_buffer(project, monkeypatch):
     rows = reviews(40)
     expected = [(row["text"], [row["target"]]) for row in rows]
     for size, encoding in product(range(200, 204), ["utf-8", "utf-16", "gb18030"]):
-        monkeypatch.setattr(decoding, "SAMPLE_BYTES", size)
+        monkeypatch.setattr(encodings, "SAMPLE_BYTES", size)
         monkeypatch.setattr(json_rows, "_READ_AT_ONCE", size - 190)
         content = json.dumps(rows, ensure_ascii=encoding == "utf-16", indent=size % 2 or None)
         assert read(project, "a.json", content, encoding) == expected

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from encoderlab.cli.main import app
 from encoderlab.errors import InputError
+from support import cli
 
 
 @pytest.fixture
@@ -183,3 +184,9 @@ def test_of_two_spellings_of_an_aspect_the_first_polarity_holds_as_in_a_task(sco
     gold = [{"text": "Good room", "aspects": {"ROOM": "good", "room": "bad"}}]
     values, _ = score(gold, [{"prediction": {"room": "good"}}], name="found.jsonl")
     assert values["classification_f1"] == 100
+
+
+def test_conllevals_file_has_the_gold_and_then_the_predictions(project):
+    project.write("a.txt", "in O O\nCork B-LOC B-LOC\n\nto O O\nSan B-LOC O\nJuan I-LOC O\n")
+    rows = map(json.loads, cli("score", "a.txt", "a.txt", "--json").splitlines())
+    assert [round(row["value"], 2) for row in rows] == [66.67, 100, 50]

@@ -147,7 +147,9 @@ def test_a_repair_loses_no_row_and_gives_each_split_each_class_that_it_can():
 
 def test_texts_that_are_all_twins_cannot_be_split(project):
     project.write("a.jsonl", [{"text": "好的西湖" + "！" * n, "target": "西湖"} for n in range(30)])
-    with pytest.raises(InputError, match="near duplicates of only 1 texts, too few for 3 splits"):
+    with pytest.raises(
+        InputError, match="near duplicates of only 1 texts or groups, too few for 3 splits"
+    ):
         project.task(files="a.jsonl").prepare()
 
 

@@ -13,9 +13,11 @@ from sklearn.metrics import f1_score
 
 import encoderlab
 from encoderlab.cli.predict import predict_file
+from encoderlab.detection import survey
 from encoderlab.errors import InputError
 from encoderlab.inference.model_location import locate
-from encoderlab.io import survey
+from encoderlab.io import delimited
+from encoderlab.io.formats import named_file
 from encoderlab.text import examples
 from support import HOME, cli, command, jsonl, repeats_the_test, reviews, strings, workbook
 
@@ -124,7 +126,7 @@ def test_a_bad_row_costs_only_its_own_answer(project, baseline):
 def test_ten_times_the_rows_need_no_more_memory(project, baseline, suffix, monkeypatch, capfd):
     monkeypatch.setattr(examples, "TEXTS_PER_CHUNK", 20)
     monkeypatch.setattr(survey, "ROWS_SAMPLED", 20)
-    monkeypatch.setattr("encoderlab.io.decoding.SAMPLE_BYTES", 1000)
+    monkeypatch.setattr(delimited, "ROWS_SEEN", 20)
     predictor, peaks = encoderlab.load(baseline), []
     for count in (20, 150, 1500):
         frame = pd.DataFrame({"text": ["西湖" + " " * 2000] * count})
@@ -132,7 +134,7 @@ def test_ten_times_the_rows_need_no_more_memory(project, baseline, suffix, monke
             f"a.{suffix}", frame.to_csv() if suffix == "csv" else frame.to_json(orient="records")
         )
         tracemalloc.start()
-        predict_file(predictor, survey.named_file(str(path), "zh"), {})
+        predict_file(predictor, named_file(str(path), language="zh"), {})
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]

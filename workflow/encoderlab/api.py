@@ -10,15 +10,13 @@ from encoderlab.config import recipes
 from encoderlab.config.schema import Catalogue, Model, Recipe, Table
 from encoderlab.config.validation import refuse
 from encoderlab.data import cleaning, labelling
-from encoderlab.data.reading import read_rows, refusal
+from encoderlab.data.reading import ReadingSettings, refusal
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError, nearest
 from encoderlab.inference.model_location import locate
 from encoderlab.inference.predictor import Predictor
-from encoderlab.io import formats
-from encoderlab.io.cells import Cells
-from encoderlab.io.roles import Roles
-from encoderlab.io.survey import named_file
+from encoderlab.io.formats import named_file
+from encoderlab.kinds.reading import read_file
 from encoderlab.methods.base import Diverged
 from encoderlab.methods.validation import load_catalogue, misfits
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
@@ -27,6 +25,8 @@ from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.wording import counted
+
+_READING_KEYS = {"encoding", "format", "header", "labels", "offsets", "overlaps", "separator"}
 
 
 def load(
@@ -44,30 +44,28 @@ def load(
 
 
 def read(
-    path: str | PathLike[str], kind: str, language: str, merge: bool = True, **columns: str
+    path: str | PathLike[str], kind: str, language: str, merge: bool = True, **keys: Any
 ) -> list[Example]:
-    """Read labelled examples from a file in any format. `columns` name each role's column.
+    """Read labelled examples from a file in any format.
 
-    With `merge`, rows with the same text become one example with all their spans.
+    `keys` name each role's column, or are a task's keys such as `encoding` and `labels`. With
+    `merge`, rows with the same text become one example with all their spans.
     """
-    keys = {"kind": kind, "language": language, "files": fspath(path), "columns": columns}
-    language = load_catalogue({"tasks": {"read": keys}}).tasks["read"].language
-    task, file = kinds.get(kind), named_file(fspath(path), language)
-    roles, problems = Roles(task.shapes, columns), list[str]()
-
-    def read_row(row: Cells) -> dict[str, Any]:
-        return task.read(roles.values(row.cells), language)
-
-    rows = read_rows(formats.parse(file, roles), read_row, file.path.name, str(file), problems)
-    cleaned, empty = cleaning.clean(rows, cleaning.CleaningSettings(composed=True))
+    own = {key: keys.pop(key) for key in _READING_KEYS & keys.keys()}
+    own |= {"kind": kind, "language": language, "files": fspath(path), "columns": keys}
+    task = load_catalogue({"tasks": {"read": own}}).tasks["read"]
+    token_level = kinds.get(kind).token_level
+    reading = ReadingSettings.of(task, token_level, composed=True)
+    rows, problems = read_file(file := named_file(fspath(path), **reading.file_settings), reading)
     if problems:
         raise refusal(problems)
-    settings = labelling.LabellingSettings(language=language, merge=merge and task.token_level)
-    examples, unlabelled = labelling.label(cleaned, task.labeller(settings), settings)
+    cleaned, empty = cleaning.clean(rows, reading)
+    settings = labelling.LabellingSettings.of(task, merge=merge and token_level)
+    examples, unlabelled = labelling.label(cleaned, kinds.get(kind).labeller(settings), settings)
     if dropped := [row for row in [*empty, *unlabelled] if row.reason != "merged"]:
         first = f"line {dropped[0].line} ({dropped[0].reason})"
         say(f"{file}: left out {counted(len(dropped), 'row')}, first {first}")
-    return examples
+    return list(examples)
 
 
 def train(

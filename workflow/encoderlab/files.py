@@ -1,7 +1,9 @@
-"""Write files so that they appear whole or not at all."""
+"""Find files, hash them, and write them so that they appear whole or not at all."""
 
+import glob
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 UNKEYED = "unkeyed"  # marks a field that is left out of a job's hash, such as a path
+WILDCARD = re.compile(r"(\{\w+\}|\*)")
 
 
 @contextmanager
@@ -76,6 +79,44 @@ def link(source: Path, path: Path) -> None:
             scratch.hardlink_to(source)
         except OSError:
             shutil.copyfile(source, scratch)
+
+
+def matching_files(base: Path, pattern: str) -> dict[Path, dict[str, str]]:
+    """Return the matching files with their fields. `*` and `{field}` match within one name."""
+    pieces = WILDCARD.split(pattern)
+    literal, wildcards = pieces[::2], pieces[1::2]
+    shell = "*".join(map(glob.escape, literal))
+    exact = re.escape(literal[0]) + "".join(
+        ("([^/]*?)" if wildcard == "*" else "([^/]+?)") + re.escape(after)
+        for wildcard, after in zip(wildcards, literal[1:], strict=True)
+    )
+    return {
+        base / name: {
+            wildcard[1:-1]: value
+            for wildcard, value in zip(wildcards, match.groups(), strict=True)
+            if wildcard != "*"
+        }
+        for name in sorted(glob.glob(shell, root_dir=base))
+        if (base / name).is_file() and (match := re.fullmatch(exact, name))
+        if not Path(name).name.startswith("~$")  # Excel's mark beside a workbook that is open
+    }
+
+
+def files_of(path: Path) -> list[Path]:
+    """Return the files that an input stands for: a folder's visible ones, or brat's pair."""
+    found = [path, path.with_suffix(".txt")] if path.suffix == ".ann" else [path]
+    if path.is_dir():
+        found = [path / name for name in sorted(glob.glob("**", root_dir=path, recursive=True))]
+    return list(filter(Path.is_file, found))
+
+
+def sha256_of_input(path: Path) -> str:
+    if (found := files_of(path)) == [path]:
+        return sha256(path)
+    listing = [
+        (one.relative_to(path).as_posix() if path.is_dir() else "", sha256(one)) for one in found
+    ]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
 def sha256(path: Path) -> str:

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -33,14 +33,35 @@ TargetColumn = Annotated[str | None, typer.Option(help="The column of the target
 LabelColumn = Annotated[str | None, typer.Option(help="The column of the label.")]
 SpansColumn = Annotated[str | None, typer.Option(help="The column of spans with offsets.")]
 AspectsColumn = Annotated[str | None, typer.Option(help="The column of the aspects.")]
+TokensColumn = Annotated[str | None, typer.Option(help="The column of the tokens.")]
+TagsColumn = Annotated[str | None, typer.Option(help="The column of the tokens' tags.")]
+SplitFiles = Annotated[list[str] | None, typer.Option(help="A file of this split; may repeat.")]
+Kind = Annotated[str | None, typer.Option(help="The kind of task, such as classification.")]
+Labels = Annotated[
+    str | None, typer.Option(help="The names of the classes or tags, in order, with commas.")
+]
+Offsets = Annotated[
+    str | None, typer.Option(help="How spans are counted: code-points, utf-16, crlf, inclusive.")
+]
+Format = Annotated[str | None, typer.Option(help="A format such as tsv, instead of a guess.")]
+Encoding = Annotated[str | None, typer.Option(help="One such as cp1252, instead of a guess.")]
+Header = Annotated[bool | None, typer.Option(help="Whether a first row names the columns.")]
 
 
 @app.command()
 def init(
-    files: Annotated[list[str], typer.Argument(help="Labelled texts, in any format.")],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(help="Labelled texts: files in any format, a folder, or a Hub data set."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Instead of NAME.yaml; - prints it.")
     ] = None,
+    train: SplitFiles = None,
+    dev: SplitFiles = None,
+    test: SplitFiles = None,
+    subset: Annotated[str | None, typer.Option(help="The subset of a Hub data set.")] = None,
+    kind: Kind = None,
     language: Language = None,
     text: TextColumn = None,
     pair: PairColumn = None,
@@ -48,12 +69,31 @@ def init(
     label: LabelColumn = None,
     spans: SpansColumn = None,
     aspects: AspectsColumn = None,
+    tokens: TokensColumn = None,
+    tags: TagsColumn = None,
+    split: Annotated[
+        str | None, typer.Option(help="The column that names each row's split.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(help="The column, such as the author, whose rows stay together.")
+    ] = None,
+    labels: Labels = None,
+    offsets: Offsets = None,
+    format: Format = None,
+    encoding: Encoding = None,
+    header: Header = None,
 ) -> None:
-    """Look at a file and write a config that compares suitable models on it."""
+    """Look at labelled files and write a config that compares suitable models on them."""
     from encoderlab.cli.init import init
 
-    given = _columns(text, pair, target=target, label=label, spans=spans, aspects=aspects)
-    init(files, given, _language(language), output)
+    given = _columns(
+        text, pair, target=target, label=label, spans=spans, aspects=aspects, tags=tags
+    )
+    given |= _set(tokens=tokens, split=split, group=group)
+    keys = _set(kind=kind, subset=subset, language=_language(language))
+    keys |= _set(labels=_names(labels), offsets=_offsets(offsets))
+    typed = _set(files=files, train=train, dev=dev, test=test)
+    init(typed, given, keys, _file_settings(language, format, encoding, header), output)
 
 
 @app.command(
@@ -110,11 +150,22 @@ def predict(
         str | None,
         typer.Option(help="cpu, cuda, cuda:1 or mps. By default, a GPU if there is one."),
     ] = None,
+    format: Format = None,
+    encoding: Encoding = None,
+    header: Header = None,
 ) -> None:
     """Answer each row of a file, as JSON Lines on standard output."""
     from encoderlab.cli.predict import predict
 
-    predict(run, file, task, model, _columns(text, pair), device)
+    predict(
+        run,
+        file,
+        task,
+        model,
+        _columns(text, pair),
+        device,
+        _file_settings(None, format, encoding, header),
+    )
 
 
 @app.command()
@@ -149,17 +200,34 @@ def score(
     label: LabelColumn = None,
     spans: SpansColumn = None,
     aspects: AspectsColumn = None,
+    tokens: TokensColumn = None,
+    tags: TagsColumn = None,
+    kind: Kind = None,
+    labels: Labels = None,
+    offsets: Offsets = None,
+    format: Format = None,
+    encoding: Encoding = None,
+    header: Header = None,
 ) -> None:
-    """Grade any system's predictions, with 95% intervals."""
+    """Grade any system's predictions, with 95% intervals. File options are for the gold."""
     from encoderlab.cli import score
-    from encoderlab.grading.gold import Gold
-    from encoderlab.io.survey import named_file
+    from encoderlab.grading.gold import Gold, conlleval_columns
+    from encoderlab.io.formats import named_file
 
-    given = _columns(text, None, target=target, label=label, spans=spans, aspects=aspects)
-    code = _language(language)
-    wanted = Gold(named_file(gold, code), given, code, column)
-    seen = Gold(named_file(train, code), given, code, column) if train else None
-    files = [named_file(path, code) for path in predictions]
+    given = _columns(
+        text, None, target=target, label=label, spans=spans, aspects=aspects, tags=tags
+    )
+    given |= _set(tokens=tokens)
+    own = _file_settings(language, format, encoding, header)
+    keys = _set(kind=kind, labels=_names(labels), offsets=_offsets(offsets))
+    files = [
+        named_file(path, **(own if path == gold else _set(language=own.get("language"))))
+        for path in predictions
+    ]
+    if predictions == [gold] and not tags and (last := conlleval_columns(named_file(gold, **own))):
+        given["tags"], column = last[0], column or last[1]
+    wanted = Gold(named_file(gold, **own), given, column, keys)
+    seen = Gold(named_file(train, **own), given, column, keys) if train else None
     print(score.printed(score.score_files(wanted, files, column, seen, key), as_json))
 
 
@@ -168,6 +236,39 @@ def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[
         raise InputError(f"A task has one kind of answer. Give one of {' and '.join(named)}.")
     columns = {"text": text, "text_pair": pair, **answers}
     return {role: name for role, name in columns.items() if name}
+
+
+def _set(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, [], "")}
+
+
+def _names(listing: str | None) -> list[str]:
+    return [name.strip() for name in (listing or "").split(",") if name.strip()]
+
+
+def _offsets(listing: str | None) -> list[str]:
+    from encoderlab.config import schema
+
+    return [_choice("--offsets", name, get_args(schema.Offsets)) for name in _names(listing)]
+
+
+def _choice(flag: str, name: str, valid: tuple[str, ...]) -> str:
+    if name.lower() not in valid:
+        raise InputError(f"{flag} cannot be '{name}'. Choose from: {', '.join(valid)}.")
+    return name.lower()
+
+
+def _file_settings(
+    language: str | None, format: str | None, encoding: str | None, header: bool | None
+) -> dict[str, Any]:
+    from encoderlab.config import schema
+
+    try:
+        encoding = encoding and schema.encoding_name(encoding)
+    except ValueError as problem:
+        raise InputError(f"--encoding: {problem}.") from None
+    format = format and _choice("--format", format, get_args(schema.Format))
+    return _set(language=_language(language), format=format, encoding=encoding, header=header)
 
 
 def _language(code: str | None) -> str | None:

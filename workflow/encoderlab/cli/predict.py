@@ -12,16 +12,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from encoderlab.data import reading
+from encoderlab.detection.survey import survey_start
+from encoderlab.detection.texts import other_texts, text_columns
 from encoderlab.errors import InputError
 from encoderlab.inference.model_location import locate
 from encoderlab.inference.predictor import Predictor
 from encoderlab.io import formats
 from encoderlab.io.cells import Cells, Malformed
-from encoderlab.io.decoding import DataFile
-from encoderlab.io.headers import AnyColumns
+from encoderlab.io.data_file import DataFile
+from encoderlab.io.formats import named_file
 from encoderlab.io.roles import Roles, listed, plain
-from encoderlab.io.survey import named_file, survey
-from encoderlab.kinds import detection
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import Progress, say
 
@@ -35,6 +35,7 @@ def predict(
     model: str | None,
     given: Mapping[str, str],
     device: str | None,
+    file_settings: Mapping[str, Any],
 ) -> None:
     """Load the model that the user names, and predict a file, or standard input for `-`."""
     memory.tune()
@@ -44,18 +45,30 @@ def predict(
             file = os.path.join(folder, "stdin")
             with open(file, "wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
-        source, location = named_file(file, None), locate(run, task, model)
+        source, location = (
+            named_file(file, **file_settings, streamed=True),
+            locate(run, task, model),
+        )
         predictor = Predictor.load(location, device)
         say(f"Model: {os.path.relpath(location.model)}")
-        predict_file(predictor, source._replace(language=predictor.language, streamed=True), given)
+        source.language = predictor.language
+        predict_file(predictor, source, given)
 
 
 def predict_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) -> None:
     """Print each row's prediction. A bad row gets an `error`, and fails the command at the end."""
-    any_columns = AnyColumns(given.values(), exact=True, bare=True)
-    if not (found := survey(file, any_columns)).rows:
+    any_columns = Roles(mapped=given, exact=True, bare="texts")
+    if not (found := survey_start(file, formats.parse(file, any_columns))).rows:
         return
-    columns = detection.text_columns(found, given)
+    columns = text_columns(found, given, pairs=predictor.takes_pairs)
+    if (
+        predictor.takes_pairs
+        and not given
+        and "text_pair" not in columns
+        and len(others := other_texts(found, columns)) == 1
+    ):
+        names = [name for name in found.columns if name in (columns.get("text"), others[0])]
+        columns = dict(zip(["text", "text_pair"], names, strict=False))
     if predictor.segmented and not given and found.find("segmented"):  # prepared data
         joined = {"text": found.find("segmented"), "text_pair": found.find("segmented_pair")}
         columns = {role: name for role, name in joined.items() if name}
@@ -72,10 +85,10 @@ def predict_file(predictor: Predictor, file: DataFile, given: Mapping[str, str])
     def texts() -> Iterator[tuple[str, str]]:
         nonlocal bad
         for parsed in formats.parse(file, any_columns):
-            waiting.append(row := _row(parsed, roles, file.language))
+            waiting.append(row := _row(parsed, roles, predictor.language))
             if "error" in row:
                 bad += 1
-                say(Malformed(parsed.line, row["error"]).within(file))
+                say(Malformed(parsed.line, row["error"], parsed.member).within(file))
             yield row.get("text", ""), row.get("text_pair", "")
 
     for prediction in predictor.stream(texts()):

@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from encoderlab.grading.gold import Gold
 from encoderlab.grading.predictions import PredictionFile
-from encoderlab.io.decoding import DataFile
+from encoderlab.io.data_file import DataFile
 from encoderlab.scoring import bootstrap, paired_test
 
 

@@ -15,6 +15,7 @@ class InputSettings(Record):
     segmented: bool = False  # texts come with their words joined
     prompt: str | None = None  # instead of the encoder's own
     whole_text: bool = False  # a classifier reads a long text in windows, not only its start
+    syllables: bool = False  # a Korean span may end inside a word, before a particle
 
     @property
     def keeps_words(self) -> bool:

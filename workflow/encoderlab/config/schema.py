@@ -1,5 +1,6 @@
 """Define what each section of a config may hold. docs/configuration.md describes every key."""
 
+import codecs
 import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -16,6 +17,8 @@ from pydantic import (
 from encoderlab.files import Record
 
 RAW = Path("data/raw")  # where sources are kept
+SPLIT_NAMES = "splits.txt"  # beside a fetched split: all those of its data set
+PLACING_ROLES = ("id", "split", "group")  # columns that a task of any kind may have
 CHARACTERS = "characters"  # the encoder that is learned from the task alone
 TASK_CORPUS = "task"  # the training text of the task at hand
 
@@ -24,11 +27,20 @@ SPLITS: tuple[SplitName, ...] = ("train", "dev", "test")
 InputType = Literal["characters", "vectors", "transformer"]
 Precision = Literal["auto", "fp32"]
 Overflow = Literal["windows", "truncate"]
+Format = Literal[
+    "csv", "tsv", "excel", "parquet", "json", "jsonl", "conll", "conllu", "fasttext", "label-first",
+    "lines", "uit-absa", "semeval", "brat", "folders",
+]  # fmt: skip
+Offsets = Literal["code-points", "utf-16", "utf-8", "crlf", "inclusive"]
 SegmenterName = Literal["rdrsegmenter", "pyvi"]
 
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _comma_separated(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -40,6 +52,14 @@ def language_code(code: str) -> str:
     if not (primary.isascii() and primary.isalpha() and len(primary) in (2, 3)):
         raise ValueError(f"'{code}' is no language code. Write one such as zh, vi or en")
     return primary
+
+
+def encoding_name(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"'{name}' is no encoding. Write one such as utf-8 or cp1252") from None
+    return codecs.lookup(name).name
 
 
 _ONE_OR_MORE = Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)
@@ -92,6 +112,9 @@ class Task(Entry):
     test: Texts | None = None
     dev_from: Literal["train", "test"] = "train"
     dev_size: Size = 0.1
+    encoding: Annotated[str, AfterValidator(encoding_name)] | None = None
+    format: Format | None = None
+    header: bool | None = None
     columns: dict[str, Text] = {}  # the column of each role
     labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
     clean: bool = False
@@ -99,6 +122,10 @@ class Task(Entry):
     boilerplate: Texts | None = None
     names: Text | list[Text] | None = None
     separator: Text | list[Text] | None = None
+    offsets: Annotated[list[Offsets], *_ONE_OR_MORE, BeforeValidator(_comma_separated)] | None = (
+        None
+    )
+    overlaps: Literal["refuse", "longest"] = "refuse"
     keep_empty: bool = False
     merge: bool | None = None
     title: Text | None = None
@@ -115,10 +142,16 @@ class Task(Entry):
     def _possible(self) -> Self:
         if not self.dataset:
             self.forbid({"subset"}, "needs 'dataset'")
+        else:
+            self.forbid({"encoding", "format", "header"}, "cannot stand beside 'dataset'")
         if self.files:
-            self.forbid(
-                {"train", "dev", "test", "dev_from", "dev_size"}, "cannot stand beside 'files'"
-            )
+            self.forbid({"train", "dev", "test", "dev_from"}, "cannot stand beside 'files'")
+            if "split" in self.columns:
+                self.forbid({"split"}, "cannot stand beside a column of splits")
+            else:
+                self.forbid({"dev_size"}, "cannot stand beside 'files'")
+        elif "split" in self.columns:
+            raise ValueError("'columns.split' divides the rows of 'files'. Name the files there")
         elif self.train and self.test:
             self.forbid({"split"}, "cuts 'files' only; 'dev_size' sizes a dev split")
         else:
@@ -131,7 +164,7 @@ class Task(Entry):
             self.forbid({"boilerplate"}, "needs 'clean: true'")
         if self.names:
             self.forbid({"separator"}, "cannot stand beside 'names'")
-            if self.columns.keys() - {"text"}:
+            if self.columns.keys() - {"text", *PLACING_ROLES}:
                 raise ValueError("'names' labels the text, so 'columns' may map only 'text'")
         counts = [isinstance(size, int) for size in self.split]
         if not all(counts) and (any(counts) or not math.isclose(sum(self.split), 1)):

@@ -130,6 +130,7 @@ def _findings(report: AuditReport, has_spans: bool, merged_conflicts: int) -> It
         if count:
             earlier, later = pair.split("-")
             yield f"{count:,} texts of {later} have a near duplicate in {earlier}."
+    yield from dict.fromkeys(f"{x}." for file in report.files for x in file.notes)
     if report.absent_targets:
         yield f"{report.absent_targets:,} targets of kept rows are not in their text."
     for name, summary in report.splits.items():

@@ -1,16 +1,19 @@
 """Check a task's splits before training: refuse unusable gold, and find what weakens scores."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from encoderlab.config.schema import SplitName
 from encoderlab.data import conflicts, near_duplicates
 from encoderlab.data.findings import FEWEST, MANY, Finding, is_notable
-from encoderlab.data.rows import FileRead, Ledger, Splits
+from encoderlab.data.rows import FileRead, Ledger, PlacedExample, Splits
 from encoderlab.text.examples import Example
 from encoderlab.text.wording import agreeing
 
 NAMES_SHOWN, NAME_LENGTH = 3, 40
+# UTF-8's two or three bytes for one character, as a Western encoding shows them.
+_MOJIBAKE = re.compile("[ÃÂ][\xa0-\xbf]|â€|[áäåæçèé][\xa1-\xbf]{2}|\ufffd")
 _HARMLESS = ("merged", "duplicate")  # another row carries what these said
 
 
@@ -21,8 +24,39 @@ def cautions(
     yield from (Finding(task=task, text=text) for text in [*_leaks(splits), *_dropped(ledgers)])
     yield from _missing_classes(task, splits)
     merged = conflicts.among_merged_rows(ledgers, language, row_per_target)
-    texts = [*_disagreeing(splits, {*merged, *conflicts.among_examples(splits)}), *_small(splits)]
+    texts = [
+        *_disagreeing(splits, {*merged, *conflicts.among_examples(splits)}),
+        *_small(splits),
+        *_garbled(splits),
+    ]
     yield from (Finding(task=task, text=text) for text in texts)
+
+
+def reading_notes(ledgers: Sequence[Ledger]) -> list[str]:
+    return [x for part in ledgers for file in FileRead.read_all(part.files) for x in file.notes]
+
+
+def placement_notes(splits: Splits, ledgers: Sequence[Ledger]) -> Iterator[str]:
+    """Yield findings on a column of splits without a test, and on groups that splits share."""
+    groups: dict[str, set[str | None]] = {}
+    for part in ledgers:
+        examples = PlacedExample.read_all(part.examples)
+        if {example.split for example in examples} == {"train", "dev"}:
+            yield "The test split is the rows marked dev, since no labelled row is marked test"
+        by_id = {example.id: example.group for example in examples}
+        for name in splits.keys() & part.splits:
+            groups[name] = {by_id[example.id] for example in splits[name]} - {None}
+    for name in ("dev", "test"):
+        if shared := groups.get(name, set()) & groups["train"]:
+            yield f"{len(shared):,} of {len(groups[name]):,} groups of {name} are also in train"
+
+
+def _garbled(splits: Splits) -> Iterator[str]:
+    texts = [example.whole_text for examples in splits.values() for example in examples]
+    if is_notable(count := sum(bool(_MOJIBAKE.search(text)) for text in texts), len(texts)):
+        verb = agreeing(count, "has", "have")
+        share = f"{count:,} of {len(texts):,} texts"
+        yield f"{share} {verb} garbled characters, as a wrong encoding gives"
 
 
 def _leaks(splits: Splits) -> Iterator[str]:

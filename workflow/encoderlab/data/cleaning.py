@@ -21,7 +21,7 @@ class CleaningSettings(Record):
 def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], list[Dropped]]:
     """Return the cleaned rows, and those that were dropped as empty or as duplicates."""
     kept, dropped = [], []
-    seen: set[tuple[str, str | None, frozenset[str]]] = set()
+    seen: set[tuple[object, ...]] = set()
     spellings: dict[str, str] = {}
     for raw in rows:
         row = _composed(raw) if settings.composed else raw
@@ -29,7 +29,7 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
         if settings.segmented:
             targets = list(map(unjoin_syllables, row.targets))
             row = row.unjoined().model_copy(update={"targets": targets})
-        content = (row.text, row.text_pair, frozenset([*row.targets, *row.labels]))
+        content = (row.text, row.text_pair, row.split, frozenset([*row.targets, *row.labels]))
         if not has_units(row.text):
             dropped.append(raw.dropped("empty_text"))
         elif settings.crawl and content in seen:

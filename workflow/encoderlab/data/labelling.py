@@ -4,11 +4,13 @@ import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
-from encoderlab.data.rows import Dropped, Reason, Row
+from encoderlab.config.schema import Task
+from encoderlab.data.missing_labels import missing_marks, spelled
+from encoderlab.data.rows import Dropped, PlacedExample, Reason, Row
 from encoderlab.files import Record
-from encoderlab.text.examples import Answer, Example, Input, Span
+from encoderlab.text.examples import Answer, Input, Span
 from encoderlab.text.mentions import without_overlaps
 
 A = TypeVar("A", bound=Answer)
@@ -21,40 +23,59 @@ class LabellingSettings(Record):
     merge: bool = False  # rows with one text become one example with all their spans
     segmented: bool = False
 
+    @classmethod
+    def of(cls, task: Task, **others: Any) -> Self:
+        same = {"language", "labels", "keep_empty", "segmented"}
+        return cls(**task.model_dump(include=same), **others)
+
 
 def label(
     rows: Sequence[Row],
     labeller: Callable[[Row], Row | Reason],
     settings: LabellingSettings,
     training_rows: Sequence[Row] = (),
-) -> tuple[list[Example], list[Dropped]]:
+) -> tuple[list[PlacedExample], list[Dropped]]:
     """Return the examples and the dropped rows. Labels are spelled as in `training_rows`."""
     kept, dropped = [], []
-    spans_by_text: dict[str, list[Span]] = {}
-    spellings = _usual_spellings(training_rows, rows)
-    for row in rows:
-        labelled = labeller(row if settings.labels else _respelled(row, spellings))
+    spans_by_text: dict[tuple[str, str | None], list[Span]] = {}
+    answers = gold_answers(rows, labeller, settings, training_rows)
+    for row, labelled in zip(rows, answers, strict=True):
         if isinstance(labelled, str):
             dropped.append(row.dropped(labelled))
-        elif settings.merge and row.text in spans_by_text:
-            spans_by_text[row.text].extend(labelled.spans or [])
+        elif settings.merge and (row.text, row.split) in spans_by_text:
+            spans_by_text[row.text, row.split].extend(labelled.spans or [])
             dropped.append(row.dropped("merged"))
         else:
-            spans_by_text[row.text] = labelled.spans if labelled.spans is not None else []
+            spans_by_text[row.text, row.split] = [] if labelled.spans is None else labelled.spans
             kept.append(labelled)
     return list(examples_of(kept)), dropped
 
 
-def examples_of(rows: Iterable[Row]) -> Iterator[Example]:
-    """Give each row an id that follows from its text, and so outlives changes to other rows."""
+def gold_answers(
+    rows: Sequence[Row],
+    labeller: Callable[[Row], Row | Reason],
+    settings: LabellingSettings,
+    training_rows: Sequence[Row] = (),
+) -> Iterator[Row | Reason]:
+    """Yield each row with its gold answer, or the reason to drop it."""
+    if settings.labels:
+        yield from map(labeller, rows)
+        return
+    spellings, marks = _usual_spellings(training_rows, rows), missing_marks(training_rows or rows)
+    for row in rows:
+        is_missing = row.label and spelled(row.label) in marks
+        yield "no_label" if is_missing else labeller(_respelled(row, spellings))
+
+
+def examples_of(rows: Iterable[Row]) -> Iterator[PlacedExample]:
+    """Give each row its own id, or else one that follows from its text and so outlives changes."""
     seen: Counter[str] = Counter()
     for row in rows:
-        digest = hashlib.sha256((row.text + (row.text_pair or "")).encode()).hexdigest()[:16]
-        seen[digest] += 1
-        fields = {name: getattr(row, name) for name in Input.model_fields} | row.answer
-        if row.spans:
-            fields["spans"] = without_overlaps(row.spans)
-        yield Example(id=f"{digest}-{seen[digest]}" if seen[digest] > 1 else digest, **fields)
+        key = row.id or hashlib.sha256((row.text + (row.text_pair or "")).encode()).hexdigest()[:16]
+        seen[key] += 1
+        fields = {name: getattr(row, name) for name in [*Input.model_fields, "split", "group"]}
+        fields |= row.answer | ({"spans": without_overlaps(row.spans)} if row.spans else {})
+        yield PlacedExample(id=f"{key}-{seen[key]}" if seen[key] > 1 else key, **fields)
 
 
 def respelled(answers: Sequence[A], models: Sequence[Answer]) -> list[A]:

@@ -8,12 +8,16 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from encoderlab.errors import excerpt
-from encoderlab.io.decoding import MAX_TEXT_CHARACTERS
+from encoderlab.io.cells import NOT_ANNOTATED
+from encoderlab.io.data_file import MAX_TEXT_CHARACTERS
 from encoderlab.text.examples import TARGET, Aspects, Span
-from encoderlab.text.tags import TAG
+from encoderlab.text.tags import TAG, prefixed
 from encoderlab.text.units import characters
 
 USUAL_SEPARATORS = "、，,;；|/"  # between the targets of one cell
+_COUNTING = (
+    "Count code points from 0, the end exclusive, or say under 'offsets' how the file counts"
+)
 _UNLABELLED_SPAN_KEYS = {"start", "end", "text", "id", "confidence", "score"}
 _PREFIXES = str.maketrans("MLU", "IES")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -23,6 +27,8 @@ _MAPPING = re.compile(r"""\{\s*["']""")
 _BRACED = re.compile(r"\{([^{}]*)\}")
 # ViSFD writes {CAMERA#Positive}, and UIT-ABSA {ROOMS#CLEANLINESS, positive}.
 _POLARITY = re.compile(r"(.*?)(?:,([^,]*)|#(positive|negative|neutral))?", re.I)
+
+Item = dict[str, Any]  # a span as a file gives it
 
 
 def string(value: Any, role: str) -> str:
@@ -76,36 +82,87 @@ def targets(value: Any, separator: str | list[str] | None) -> list[str]:
     return [name.strip() for name in cells if name.strip()]
 
 
+def span_items(value: Any) -> list[Item]:
+    """Return a cell's spans under the keys start, end, label and text, with offsets as given."""
+    if isinstance(value, str) and value.startswith("{"):
+        value = parse_literal(value) or value
+    if isinstance(value, dict):  # spaCy's {"entities": […]}, or CLUENER's {label: {text: […]}}
+        value = value["entities"] if "entities" in value else _cluener(value)
+    items = (
+        item for item in _list([] if value is None else value, "spans") if not _is_choice(item)
+    )
+    return [_span_item(item) for item in items]
+
+
+def _cluener(labels: dict[str, Any]) -> list[Item]:
+    try:
+        return [
+            {"start": start, "end": int(last) + 1, "label": label, "text": text}
+            for label, texts in labels.items()
+            for text, places in texts.items()
+            for start, last in places
+        ]
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError("the spans are not a list. Write them as a JSON list") from None
+
+
+def _is_choice(item: Any) -> bool:
+    return isinstance(item, dict) and "choices" in item
+
+
+def _span_item(given: Any) -> Item:
+    item = given
+    if isinstance(item, list | tuple) and len(item) == 3:  # as doccano and spaCy write them
+        item = dict(zip(("start", "end", "label"), item, strict=True))
+    try:
+        item = {key.removesuffix("_offset"): value for key, value in item.items()}
+        [name] = item.get("labels") or [item.get("label", TARGET)]
+        span = Span(
+            start=item["start"], end=item["end"], label=str(name) if type(name) is int else name
+        )
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise ValueError(
+            f'{excerpt(given)} is not a span. Write each as {{"start": 0, "end": 2, "label": …}}, '
+            "with one label"
+        ) from None
+    if not {"label", "labels"} & item.keys() and (
+        other := sorted(item.keys() - _UNLABELLED_SPAN_KEYS)
+    ):
+        raise ValueError(f"a span has '{other[0]}' but no 'label'. Rename it, or add a label")
+    return dict(span) | {"text": item.get("text")}
+
+
 def spans(value: Any, text: str, may_overlap: bool = False) -> list[Span]:
-    found = []
-    for item in _list([] if value is None else value, "spans"):
-        if isinstance(item, list | tuple) and len(item) == 3:  # as doccano and spaCy write them
-            item = dict(zip(("start", "end", "label"), item, strict=True))
-        try:
-            span = Span(start=item["start"], end=item["end"], label=item.get("label", TARGET))
-        except (ValueError, TypeError, KeyError):
-            raise ValueError(
-                f'{excerpt(item)} is not a span. Write each as {{"start": 0, "end": 2, "label": …}}'
-            ) from None
-        if "label" not in item and (other := sorted(item.keys() - _UNLABELLED_SPAN_KEYS)):
-            raise ValueError(f"a span has '{other[0]}' but no 'label'. Rename it, or add a label")
+    found: dict[Span, None] = {}
+    for item in span_items(value):
+        span = Span(start=item["start"], end=item["end"], label=item["label"])
         if span.end > len(text) or not characters(span.of(text)):
             raise ValueError(
                 f"the span {span.start}–{span.end} is empty or outside a text of {len(text)} "
-                "characters. Count code points from 0, the end exclusive"
+                f"characters. {_COUNTING}"
             )
-        quoted = item.get("text")
-        if isinstance(quoted, str) and _letters(quoted) != _letters(span.of(text)):
+        if not is_quoted_rightly(item, text):
             raise ValueError(
                 f"the span {span.start}–{span.end} is {excerpt(span.of(text))}, and its 'text' "
-                f"says {excerpt(quoted)}. Count code points from 0, the end exclusive"
+                f"says {excerpt(item['text'])}. {_COUNTING}"
             )
-        found.append(_trimmed(span, text))
-    found.sort(key=lambda span: span.start)
-    for left, right in pairwise(found):
+        found[_trimmed(span, text)] = None  # a span that is given twice counts once
+    ordered = sorted(found, key=lambda span: span.start)
+    for left, right in pairwise(ordered):
         if right.start < left.end and not may_overlap:
-            raise ValueError(f"the spans at {left.start} and {right.start} overlap. Keep one")
-    return found
+            raise ValueError(
+                f"the spans at {left.start} and {right.start} overlap. "
+                "Keep one, or set 'overlaps: longest' in the task"
+            )
+    return ordered
+
+
+def is_quoted_rightly(item: Item, text: str) -> bool:
+    """Tell whether a span's own text, if it has one, is what its offsets point at."""
+    quoted = item["text"]
+    return not isinstance(quoted, str) or _letters(quoted) == _letters(
+        text[item["start"] : item["end"]]
+    )
 
 
 def _letters(text: str) -> str:
@@ -116,7 +173,7 @@ def spans_from_tags(tokens: list[str], tags: list[str], glue: str) -> list[Span]
     """Convert IOB1, IOB2, BIOES, BMES or BILOU tags to spans of the tokens joined by `glue`."""
     from seqeval.metrics.sequence_labeling import get_entities  # slow: it imports scikit-learn
 
-    tags = [tag[:1].upper() + tag[1:] for tag in tags]
+    tags = list(map(prefixed, tags))
     if len(tokens) != len(tags):
         raise ValueError(f"{len(tokens)} tokens have {len(tags)} tags. Give each token one tag")
     if bad := [tag for tag in tags if not TAG.fullmatch(tag)]:
@@ -138,12 +195,23 @@ def _trimmed(span: Span, text: str) -> Span:
     return Span(start=span.start + units[0].start, end=span.start + units[-1].end, label=span.label)
 
 
+def labels(value: Any) -> list[str]:
+    """Return a cell's labels. doccano writes a list, and Label Studio {"choices": […]}."""
+    if isinstance(value, str) and value.startswith('{"choices"'):
+        value = parse_literal(value) or value
+    if _is_choice(value):
+        value = value["choices"]
+    if isinstance(value, list):
+        chosen = (item for item in value if not (isinstance(item, dict) and "start" in item))
+        return [name for item in chosen for name in labels(item)]
+    name = json.dumps(value) if isinstance(value, bool) else string(value, "label").strip()
+    return [name] if name not in ("", NOT_ANNOTATED) else []
+
+
 def label(value: Any) -> str:
-    if isinstance(value, list):  # as doccano writes it
-        if len(value) > 1:
-            raise ValueError("it has several labels. Give one, or declare them as aspects")
-        value = value[0] if value else None
-    return json.dumps(value) if isinstance(value, bool) else string(value, "label").strip()
+    if len(found := labels(value)) > 1:
+        raise ValueError("it has several labels, which is multi-label classification. Give one")
+    return found[0] if found else ""
 
 
 def aspects(value: Any) -> Aspects:

@@ -1,51 +1,59 @@
-"""Turn the cells of a file into rows, or into an error that lists all of its bad rows."""
+"""These settings and functions serve every kind of task when it reads a file's cells."""
 
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 from encoderlab import files
+from encoderlab.config.schema import Format, Offsets, Task
 from encoderlab.data import parsing
-from encoderlab.data.rows import Row
+from encoderlab.data.cleaning import CleaningSettings
 from encoderlab.errors import InputError
-from encoderlab.io.cells import Cells, Malformed, Parsed
-from encoderlab.io.survey import MAX_PROBLEMS_SHOWN
+from encoderlab.io.tokens import Characters
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
-MAX_PROBLEMS = 100_000
+MAX_PROBLEMS_SHOWN = 50
 
 
-def read_rows(
-    parsed_rows: Parsed,
-    read: Callable[[Cells], dict[str, Any]],
-    name: str,
-    shown: str,
-    problems: list[str],
-) -> Iterator[Row]:
-    """Yield the good rows of the file `name`, and append a message to `problems` for each bad one.
+class ReadingSettings(CleaningSettings):
+    """A task's keys that decide how its files become rows."""
 
-    `read` gives a row's fields or raises a ValueError. Messages call the file `shown`.
-    """
-    try:
-        for parsed in parsed_rows:
-            try:
-                if isinstance(parsed, Malformed):
-                    raise ValueError(parsed.problem)
-                yield Row(file=name, line=parsed.line, **read(parsed))
-            except ValueError as problem:
-                problems.append(Malformed(parsed.line, str(problem)).within(shown))
-                if len(problems) >= MAX_PROBLEMS:
-                    raise InputError(f"{shown}: the rest of it was not read.") from None
-    except InputError as error:
-        problems.append(str(error))
+    language: str
+    kind: str = "spans"
+    encoding: str | None = None
+    format: Format | None = None
+    header: bool | None = None
+    columns: dict[str, str] = {}
+    text_only: bool = False
+    separator: str | list[str] | None = None
+    offsets: list[Offsets] | None = None
+    overlaps: Literal["refuse", "longest"] = "refuse"
+    tag_names: list[tuple[str, str]] = []  # in order, since a tag may be its place in the list
+
+    @classmethod
+    def of(cls, task: Task, token_level: bool, **others: Any) -> Self:
+        same = ReadingSettings.model_fields.keys() - {"boilerplate"}
+        return cls(
+            **task.model_dump(include=same),
+            text_only=bool(task.names),
+            crawl=task.clean,
+            boilerplate=task.boilerplate or [],
+            tag_names=list(task.labels.items()) if task.labels and token_level else [],
+            **others,
+        )
+
+    @property
+    def file_settings(self) -> dict[str, Any]:
+        return self.model_dump(include={"language", "encoding", "format", "header"})
 
 
 def refusal(problems: list[str], full_list: Path | None = None) -> InputError:
-    """Return the error that lists bad rows. If they are many, all are written to `full_list`."""
-    if not full_list or (more := len(problems) - MAX_PROBLEMS_SHOWN) <= 0:
+    """Return the error that lists the first bad rows. All are written to any `full_list`."""
+    if (more := len(problems) - MAX_PROBLEMS_SHOWN) <= 0:
         return InputError("\n".join(problems))
-    files.write_lines(full_list, (p.encode(errors="replace").decode() for p in problems))
-    closing = f"And {more:,} more. All are listed in {full_list}."
+    closing = f"And {more:,} more."
+    if full_list:
+        files.write_lines(full_list, (p.encode(errors="replace").decode() for p in problems))
+        closing += f" All are listed in {full_list}."
     return InputError("\n".join([*problems[:MAX_PROBLEMS_SHOWN], closing]))
 
 
@@ -53,10 +61,11 @@ def read_input(values: dict[str, Any], language: str) -> dict[str, Any]:
     """Return a row's text and any second text, from the cell of each role."""
     if "tokens" in values:
         tokens = parsing.words(values["tokens"], "tokens")
-        return {"text": parsing.string(token_separator(language).join(tokens), "text")}
+        return {"text": parsing.string(token_separator(values, language).join(tokens), "text")}
     text, pair = (parsing.string(values.get(role), role) for role in ("text", "text_pair"))
     return {"text": text, "text_pair": pair or None}
 
 
-def token_separator(language: str) -> str:
-    return "" if language in UNSPACED_LANGUAGES else " "
+def token_separator(values: dict[str, Any], language: str) -> str:
+    is_unspaced = language in UNSPACED_LANGUAGES or isinstance(values["tokens"], Characters)
+    return "" if is_unspaced else " "

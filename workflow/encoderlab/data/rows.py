@@ -1,11 +1,13 @@
 """A row is a file's line before labelling, and a ledger accounts for every row."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from encoderlab.config.schema import SplitName
 from encoderlab.files import Record
-from encoderlab.text.examples import Answer, Example, Input
+from encoderlab.text.examples import IF_PRESENT, Answer, Example, Input
 
 Reason = Literal[
     "empty_text",
@@ -19,14 +21,28 @@ Reason = Literal[
 Splits = dict[SplitName, list[Example]]
 
 
-class _Placed(Record):
+class _Located(Record):
     file: str
     line: int
 
 
-class Row(Answer, Input, _Placed):
+class Placement(Record):
+    """A task's own columns may say in which split a row belongs, and with which other rows."""
+
+    split: Annotated[SplitName | None, IF_PRESENT] = None
+    group: Annotated[str | None, IF_PRESENT] = None
+
+
+class PlacedExample(Example, Placement):
+    """An example keeps its row's placement until it is split."""
+
     model_config = Answer.model_config
 
+
+class Row(Answer, Input, Placement, _Located):
+    model_config = Answer.model_config
+
+    id: Annotated[str | None, IF_PRESENT] = None
     targets: list[str] = []  # where the file gives no positions
 
     def dropped(self, reason: Reason) -> "Dropped":
@@ -41,6 +57,7 @@ class FileRead(Record):
     name: str
     sha256: str
     rows: int
+    notes: list[str] = Field(default=[], exclude_if=lambda notes: not notes)  # on what is not read
 
 
 class Ledger(Record):

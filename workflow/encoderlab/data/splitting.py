@@ -1,20 +1,20 @@
 """Split examples into train, dev and test by a hash of their text, and repair such a split.
 
-A repair keeps exact and near duplicates, as the audit finds them, in one split, and gives each
+A repair keeps exact and near duplicates, and the rows of a group, in one split, and gives each
 split each class. The splits keep their sizes as far as the groups of duplicates allow. Texts that
 are generated from one template are compared without the template's wording.
 """
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from encoderlab.config.schema import SPLITS, Size, SplitName
 from encoderlab.data import near_duplicates
-from encoderlab.data.rows import Splits
+from encoderlab.data.rows import PlacedExample, Splits
 from encoderlab.text.examples import Example
 
 SEED = 0
@@ -24,7 +24,7 @@ FEWEST_IN_TEMPLATE = 20
 MISLABELLED = 0.05  # the share of true duplicates that may have another answer by mistake
 
 
-def split(examples: list[Example], sizes: Mapping[SplitName, Size | None]) -> Splits:
+def split(examples: Sequence[Example], sizes: Mapping[SplitName, Size | None]) -> Splits:
     """Split examples by counts or shares. A size of None takes the rest.
 
     Counts are met exactly. With shares, equal texts stay on one side.
@@ -50,7 +50,7 @@ def split(examples: list[Example], sizes: Mapping[SplitName, Size | None]) -> Sp
         end = max(start, round(border))
         while by_share and 0 < end < total and examples[end].text == examples[end - 1].text:
             end += 1
-        pieces[name], start = examples[start:end], end
+        pieces[name], start = list(examples[start:end]), end
         if not pieces[name]:
             raise ValueError(
                 f"{total:,} labelled examples leave none for the {name} split. "
@@ -59,8 +59,28 @@ def split(examples: list[Example], sizes: Mapping[SplitName, Size | None]) -> Sp
     return pieces
 
 
+def split_by_column(examples: Sequence[PlacedExample], dev_size: Size) -> Splits:
+    """Keep the rows' own splits. Without test rows, dev is the test; a dev is cut from train."""
+    own: Splits = {name: [e for e in examples if e.split == name] for name in SPLITS}
+    if not own["test"]:
+        own["dev"], own["test"] = [], own["dev"]
+    if not (own["train"] and own["test"]):
+        raise ValueError(
+            "its column of splits leaves no labelled row for train, or none for dev and test. "
+            "Correct that column, or remove 'columns.split'"
+        )
+    if own["dev"]:
+        return own
+    return own | repair_splits(split(own["train"], {"train": None, "dev": dev_size}))
+
+
+def _group(example: Example) -> str | None:
+    """Return the name of the rows, such as one author's, that this one must stay with."""
+    return example.group if isinstance(example, PlacedExample) else None
+
+
 def _rank(example: Example) -> bytes:
-    return hashlib.sha256(f"{SEED}:{example.text}".encode()).digest()
+    return hashlib.sha256(f"{SEED}:{_group(example) or example.text}".encode()).digest()
 
 
 class Group(NamedTuple):
@@ -76,6 +96,8 @@ def repair_splits(cut: Splits) -> Splits:
     all_classes = frozenset().union(*map(_classes, examples))
     is_complete = all(all_classes == frozenset().union(*map(_classes, cut[name])) for name in names)
     texts, sizes = [example.whole_text for example in examples], Counter(assignment)
+    mates = list(_group_mates(examples))
+    is_complete = is_complete and all(assignment[a] == assignment[b] for a, b in mates)
     if not (leaks := list(_leaks(texts, assignment))) and is_complete:
         return cut
     duplicates = _duplicate_sets(examples, texts)
@@ -86,7 +108,7 @@ def repair_splits(cut: Splits) -> Splits:
             return cut
         duplicates = _duplicate_sets(examples, texts)
     while True:
-        for first, second in leaks:
+        for first, second in [*leaks, *mates]:
             duplicates.merge(first, second)
         groups = _groups(examples, duplicates)
         placed = [assignment[group.members[0]] for group in groups]
@@ -100,6 +122,14 @@ def repair_splits(cut: Splits) -> Splits:
         if not (leaks := list(_leaks(texts, assignment))):
             pairs = list(zip(examples, assignment, strict=True))
             return {name: [example for example, split in pairs if split == name] for name in names}
+
+
+def _group_mates(examples: list[Example]) -> Iterator[tuple[int, int]]:
+    """Yield the index of each example that has a group, with that of the group's first."""
+    firsts: dict[str, int] = {}
+    for at, example in enumerate(examples):
+        if group := _group(example):
+            yield firsts.setdefault(group, at), at
 
 
 def _classes(example: Example) -> frozenset[str]:
@@ -174,7 +204,7 @@ def _assign_groups(groups: list[Group], sizes: Counter[SplitName]) -> list[Split
     if len(groups) < len(sizes):
         raise ValueError(
             f"its {sizes.total():,} examples are copies or near duplicates of only {len(groups)} "
-            f"texts, too few for {len(sizes)} splits. Add other texts, or give each split's file"
+            f"texts or groups, too few for {len(sizes)} splits. Add others, or give the splits"
         )
     [(largest, _)] = sizes.most_common(1)
     room = {name: sizes[name] for name in reversed(SPLITS) if name in sizes and name != largest}

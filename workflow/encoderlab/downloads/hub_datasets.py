@@ -12,10 +12,11 @@ from filelock import FileLock
 from huggingface_hub import HfFileSystem, dataset_info
 
 from encoderlab import files
+from encoderlab.config.schema import SPLIT_NAMES
 from encoderlab.downloads.retry import with_retries
 from encoderlab.errors import InputError, first_line, nearest
 from encoderlab.files import Record
-from encoderlab.io.decoding import MAX_FILE_BYTES
+from encoderlab.io.data_file import MAX_FILE_BYTES
 
 COMMITS = Path("results/work/commits")
 
@@ -59,6 +60,15 @@ def explaining_errors(dataset: str, keys: str) -> Iterator[None]:
         raise InputError(message) from error
 
 
+def split_names(dataset: str, subset: str | None, scratch: Path) -> list[str]:
+    def listing() -> list[str]:
+        with opened(dataset, subset, scratch) as builder:
+            return list(map(str, builder.config.data_files or []))
+
+    with explaining_errors(dataset, "its name and --subset"):
+        return with_retries(dataset, listing)
+
+
 def fetch_split(dataset: str, subset: str | None, split: str, path: Path) -> None:
     """Save one split as Parquet, so that later jobs need no network."""
     with explaining_errors(dataset, "its name and 'subset'"):
@@ -77,6 +87,7 @@ def _save(dataset: str, subset: str | None, split: str, path: Path) -> None:
                 "Save a part of it as files, and name those."
             )
         builder.download_and_prepare()
+        files.write_lines(path.with_name(SPLIT_NAMES), splits)
         with files.replacing(path) as scratch:
             builder.as_dataset(split).to_parquet(scratch)
 

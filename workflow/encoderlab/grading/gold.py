@@ -1,24 +1,29 @@
 """Read the labelled file that another system's predictions are scored against."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from encoderlab import kinds
 from encoderlab.data import labelling, reading
-from encoderlab.data.labelling import normalise_label
-from encoderlab.data.rows import Row
+from encoderlab.data.labelling import LabellingSettings, normalise_label
+from encoderlab.data.reading import ReadingSettings
+from encoderlab.detection import answers
+from encoderlab.detection.answers import DetectedColumns
+from encoderlab.detection.language import detect_language
+from encoderlab.detection.survey import Survey, by_plain_name, good_rows, survey
 from encoderlab.errors import InputError
 from encoderlab.io import formats
-from encoderlab.io.cells import Malformed
-from encoderlab.io.decoding import DataFile
-from encoderlab.io.headers import PREDICTED, AnyColumns
-from encoderlab.io.roles import listed, plain
-from encoderlab.io.survey import Survey, by_name, survey_rows
-from encoderlab.kinds import detection
-from encoderlab.kinds.detection import DetectedColumns
+from encoderlab.io.cells import Cells
+from encoderlab.io.data_file import DataFile
+from encoderlab.io.roles import Roles, listed, plain
+from encoderlab.kinds.reading import read_rows
 from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example
+from encoderlab.text.tags import are_span_tags
+
+PREDICTED = re.compile(r"\bpred|预测|dự đoán")  # in a column's name
 
 A = TypeVar("A", bound=Answer)
 
@@ -30,30 +35,30 @@ class Line(NamedTuple):
 
 class Gold:
     def __init__(
-        self, file: DataFile, given: Mapping[str, str], language: str | None, column: str | None
+        self, file: DataFile, given: Mapping[str, str], column: str | None, keys: Mapping[str, Any]
     ) -> None:
-        """Read the gold. `column` is that of the predictions, which may be in this file too."""
-        found, self.lines = read_whole(file, AnyColumns(given.values(), exact=True))
+        """Read the gold. `column` is that of the predictions, which may be in this file too.
+
+        `keys` may hold `kind`, `labels` and `offsets`, as in a task.
+        """
+        found, self.lines = read_whole(file, Roles(mapped=given, exact=True))
         if not self.lines:
             raise InputError(f"{file} has no rows. Give a file with texts and their answers.")
-        self.file, self.detected = file, _detect(found, given, column)
+        self.file, self.detected = file, _detect(found, given, column, keys.get("kind"))
         self.answer_column = self.column(self.detected.answer)
-        self.kind_name = detection.KINDS[self.detected.answer]
-        self.kind = kinds.get(self.kind_name)
-        columns = self.detected.columns
-        texts = found.columns[columns.get("text") or columns["tokens"]]
-        self.language = language or detection.language(detection.strings(texts))
-        settings = labelling.LabellingSettings(language=self.language, keep_empty=True)
-        self._labeller, problems = self.kind.labeller(settings), []
-        self.examples: dict[int, Example] = {}  # by their place in `lines`
-        for at, line in enumerate(self.lines):
-            try:
-                if example := self._example(line):
-                    self.examples[at] = example
-            except ValueError as problem:
-                problems.append(Malformed(line.number, str(problem)).within(file))
-        if problems or not self.examples:
-            raise reading.refusal(problems or [f"{file} has no labelled row."])
+        self.kind_name = answers.KINDS[self.detected.answer]
+        self.kind, columns = kinds.get(self.kind_name), self.detected.columns
+        texts = found.strings(columns.get("text") or columns["tokens"])
+        self.language = file.language or detect_language(texts)
+        names = {name: name for name in keys.get("labels", [])}
+        self.reading = ReadingSettings(
+            language=self.language,
+            kind=self.kind_name,
+            separator=self.detected.separators,
+            offsets=keys.get("offsets"),
+            tag_names=list(names.items()),
+        )
+        self.examples = self._examples(names)  # by their place in `lines`
         say(f"{file}: {len(self.examples):,} examples, from {listed(columns.values())}")
         if left := len(self.lines) - len(self.examples):
             say(f"{file}: {left:,} rows have no label or lack their target, and are left out")
@@ -61,21 +66,35 @@ class Gold:
     def column(self, role: str) -> str:
         return plain(self.detected.columns.get(role, role))
 
-    def _example(self, line: Line) -> Example | None:
-        values = {role: line.cells.get(self.column(role)) for role in self.detected.columns}
-        fields = self.kind.read(values, self.language, self.detected.separators)
-        if isinstance(labelled := self._labeller(Row(file="", line=0, **fields)), str):
-            return None
-        return in_one_spelling(next(labelling.examples_of([labelled])))
+    def _examples(self, names: dict[str, str]) -> dict[int, Example]:
+        roles = list(self.detected.columns)
+        cells = (
+            Cells(x.number, [(role, x.cells.get(self.column(role))) for role in roles])
+            for x in self.lines
+        )
+        rows, problems = read_rows(self.file, cells, Roles([tuple(roles)]), self.reading)
+        settings = LabellingSettings(language=self.language, labels=names, keep_empty=True)
+        labelled = enumerate(labelling.gold_answers(rows, self.kind.labeller(settings), settings))
+        kept = {at: row for at, row in labelled if not isinstance(row, str)}
+        if problems or not kept:
+            raise reading.refusal(problems or [f"{self.file} has no labelled row."])
+        return dict(
+            zip(kept, map(in_one_spelling, labelling.examples_of(kept.values())), strict=True)
+        )
 
 
-def read_whole(file: DataFile, roles: AnyColumns) -> tuple[Survey, list[Line]]:
-    rows = list(formats.parse(file, roles))
-    if problems := [row.within(file) for row in rows if isinstance(row, Malformed)]:
-        raise reading.refusal(problems)
-    good = (row for row in rows if not isinstance(row, Malformed))
-    lines = [Line(row.line, {plain(k): v for k, v in by_name(row).items()}) for row in good]
-    return survey_rows(file, rows), lines
+def read_whole(file: DataFile, roles: Roles) -> tuple[Survey, list[Line]]:
+    rows = good_rows(file, formats.parse(file, roles))
+    return survey(file, rows), [Line(row.line, by_plain_name(row)) for row in rows]
+
+
+def conlleval_columns(file: DataFile) -> list[str]:
+    """Return the numbers of a CoNLL file's last two columns, if both hold tags."""
+    found, _ = read_whole(file, Roles())
+    last = [" ".join(found.strings(name)).split() for name in list(found.columns)[-2:]]
+    if file.format != "conll" or len(found.columns) < 3 or not all(map(are_span_tags, last)):
+        return []
+    return [str(len(found.columns) - 1), str(len(found.columns))]
 
 
 def in_one_spelling(answer: A) -> A:
@@ -88,7 +107,9 @@ def in_one_spelling(answer: A) -> A:
     return answer.model_copy(update={"label": answer.label and normalise_label(answer.label)})
 
 
-def _detect(found: Survey, given: Mapping[str, str], column: str | None) -> DetectedColumns:
+def _detect(
+    found: Survey, given: Mapping[str, str], column: str | None, kind: str | None
+) -> DetectedColumns:
     """Detect the gold's columns. The predictions' `column` is taken only if no other can be."""
 
     def without(name: str) -> DetectedColumns | None:
@@ -98,7 +119,7 @@ def _detect(found: Survey, given: Mapping[str, str], column: str | None) -> Dete
             if plain(own) in map(plain, given.values())
             or not (PREDICTED.search(plain(own)) or plain(own) == name)
         }
-        return detection.guess(found._replace(columns=kept), given) if kept else None
+        return answers.detect(found._replace(columns=kept), given, kind) if kept else None
 
     with suppress(InputError):
         if column and (detected := without(plain(column))):

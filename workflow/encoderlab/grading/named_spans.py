@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from encoderlab.data import parsing
@@ -33,6 +34,8 @@ def span_items(value: Any) -> list[Any] | None:
         case None | str():
             return []
         case dict():
+            with suppress(ValueError):  # as CLUENER writes them
+                return parsing.span_items(value) or _items_in_mapping(value)
             return _items_in_mapping(value)
         case list() | tuple():
             return list(value)
@@ -83,7 +86,7 @@ def _has_numbers(values: list[Any]) -> bool:
 
 def has_offsets(item: Any) -> bool:
     if isinstance(item, dict):
-        return item.get("start") is not None
+        return item.get("start", item.get("start_offset")) is not None
     numbers = item[:2] if isinstance(item, list | tuple) else []
     return len(numbers) == 2 and all(str(number).isdigit() for number in numbers)
 

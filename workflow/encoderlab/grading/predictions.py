@@ -7,17 +7,17 @@ from typing import Any
 
 from encoderlab.data import parsing, reading
 from encoderlab.data.labelling import normalise_label
+from encoderlab.data.span_cells import standardise_tags
+from encoderlab.detection import answers
+from encoderlab.detection.survey import Survey
 from encoderlab.errors import InputError, excerpt
 from encoderlab.grading import named_spans
-from encoderlab.grading.gold import Gold, Line, in_one_spelling, read_whole
+from encoderlab.grading.gold import PREDICTED, Gold, Line, in_one_spelling, read_whole
 from encoderlab.grading.named_spans import NamedSpan
 from encoderlab.grading.row_matching import Match, Matcher, is_id_column
 from encoderlab.io.cells import Malformed
-from encoderlab.io.decoding import DataFile
-from encoderlab.io.headers import PREDICTED, AnyColumns
-from encoderlab.io.roles import listed, plain
-from encoderlab.io.survey import Survey
-from encoderlab.kinds import detection
+from encoderlab.io.data_file import DataFile
+from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.progress import say
 from encoderlab.text.examples import TARGET, Answer, Example, Span
 from encoderlab.text.segmenters import unjoin_syllables
@@ -41,13 +41,14 @@ class PredictionFile:
     ) -> None:
         """Read and match the rows. `key` names the id column; the labels of `train` count too."""
         self._gold, self._file = gold, file
-        self._roles = [role for role, kind in detection.KINDS.items() if kind == gold.kind_name]
-        roles = AnyColumns(filter(None, [column]), exact=True, bare=True, of_answers=True)
+        self._roles = [role for role, kind in answers.KINDS.items() if kind == gold.kind_name]
+        roles = Roles(mapped={"prediction": column} if column else {}, exact=True, bare="answers")
         found, lines = read_whole(file, roles)
         if not lines:
             raise InputError(f"{file} has no rows. Give one prediction for each row of the gold.")
-        name = detection.column(found, column) if column else self._usual_column(found)
+        name = found.column(column) if column else self._usual_column(found)
         self._name, self._role = plain(name), self._role_of(name, found.columns[name])
+        self._standardise(lines)
         same = file.member == gold.file.member and file.path.samefile(gold.file.path)
         if same and self._name == gold.answer_column:
             raise InputError(
@@ -66,6 +67,17 @@ class PredictionFile:
         self._spellings = {normalise_label(label): label for label in sorted(self._known)}
         self._unreadable: list[Line] = []
         self._absent: Counter[str] = Counter()
+
+    def _standardise(self, lines: list[Line]) -> None:
+        """Rewrite tags that are numbers or have no prefixes, as for the gold."""
+        rows = [{"tags": line.cells.get(self._name)} for line in lines if self._role == "tags"]
+        try:
+            standardise_tags(rows, dict(self._gold.reading.tag_names))
+        except ValueError as problem:
+            raise InputError(f"{self._file}: {problem}.") from None
+        for line, row in zip(lines, rows, strict=False):
+            if self._name in line.cells:
+                line.cells[self._name] = row["tags"]
 
     def pairs(self) -> list[Pair]:
         """Return each example with its answer, and say which answers could not be right."""
@@ -153,9 +165,8 @@ class PredictionFile:
     def _role_of(self, name: str, values: list[Any]) -> str:
         if not self._gold.kind.token_level:
             return self._roles[0]
-        cells = detection.strings(values)
         named = plain(name) if plain(name) in self._roles else None
-        if named == "tags" or (not named and detection.holds("tags", values, cells)):
+        if named == "tags" or (not named and answers.holds("tags", values)):
             return "tags"
         items = (item for value in values for item in named_spans.span_items(value) or [])
         if named == "spans" or not all(isinstance(item, str) for item in items):
@@ -185,7 +196,7 @@ class PredictionFile:
             case "aspects":
                 return example, in_one_spelling(Answer(aspects=parsing.aspects(value)))
             case "target":
-                signs = self._gold.detected.separators or detection.separators([value], [text])
+                signs = self._gold.detected.separators or answers.separators([value], [text])
                 targets = parsing.targets(value if items is None else items, signs)
                 return self._placed(example, [NamedSpan(x, None) for x in targets], [])
         names = list(filter(None, map(named_spans.parse_named_span, items or [])))

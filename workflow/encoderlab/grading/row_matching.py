@@ -5,11 +5,11 @@ from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
 from encoderlab.data.labelling import normalise_label
+from encoderlab.detection.survey import strings
 from encoderlab.errors import InputError, nearest
 from encoderlab.grading.gold import Gold, Line
-from encoderlab.io.decoding import DataFile
+from encoderlab.io.data_file import DataFile
 from encoderlab.io.roles import listed, plain
-from encoderlab.kinds import detection
 
 _ID = re.compile(r"\b(id|uid|uuid|guid|key)\b|编号|\bmã\b")  # in a column's name
 _INDEX = re.compile(r"|unnamed: 0|index|idx|line|row|序号|stt")  # may be renumbered
@@ -205,7 +205,7 @@ def _numbers(ids: list[str]) -> list[int]:
 def _columns(lines: list[Line]) -> Columns:
     """Return each column as strings. pandas writes the id 7 as 7.0 if its column has a gap."""
     names = dict.fromkeys(name for line in lines for name in line.cells)
-    cells = {name: detection.strings([line.cells.get(name) for line in lines]) for name in names}
+    cells = {name: strings([line.cells.get(name) for line in lines]) for name in names}
     return {
         name: [re.sub(r"^(\d+)\.0$", r"\1", value.strip()) for value in values]
         for name, values in cells.items()

@@ -1,1 +1,1 @@
-"""These readers turn a data file of any supported format into rows of named cells."""
+"""Each module reads one format into rows of named cells. `formats.parse` chooses among them."""

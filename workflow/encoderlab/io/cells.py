@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+NOT_ANNOTATED = "(not annotated)"  # a cell that nobody has labelled, as against one without spans
+
 
 class Cells(NamedTuple):
     line: int  # on which the row starts
     cells: list[tuple[str, Any]]
+    member: str = ""  # the row's own file, if a folder is read
 
 
 class Malformed(NamedTuple):
     line: int
     problem: str
+    member: str = ""
 
     def within(self, file: object) -> str:
-        return f"{file}, line {self.line}: {self.problem}."
+        place = f"{file}/{self.member}" if self.member else f"{file}, line {self.line}"
+        return f"{place}: {self.problem}."
 
 
 Parsed = Iterator[Cells | Malformed]

@@ -1,75 +1,77 @@
-"""Detect a file's format, by content first and then by name, and stream its rows if possible."""
+"""Choose the reader of a file: by its given `format`, by its content, or by its name."""
 
-from typing import IO
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from encoderlab.io import decoding, json_rows, line_formats, sheets, sniffing
+from encoderlab.config.schema import Format
+from encoderlab.errors import InputError
+from encoderlab.files import matching_files
+from encoderlab.io import (
+    annotation_tools,
+    conll,
+    delimited,
+    excel,
+    json_rows,
+    line_formats,
+    parquet,
+    sniffing,
+    tokens,
+)
 from encoderlab.io.cells import Parsed
-from encoderlab.io.decoding import DataFile
-from encoderlab.io.headers import AnyColumns
+from encoderlab.io.data_file import MAX_FILE_BYTES, DataFile, split_member
 from encoderlab.io.roles import Roles
 
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_CONLL_SUFFIXES = (".conll", ".bio", ".iob")
-_TABLE_SUFFIXES = (".csv", ".tsv")
-_HEAD_CHARACTERS = 65_536
+COLUMN = "{column}"  # in a path that stands for parallel files
+READERS: dict[Format, Callable[[DataFile, Roles], Parsed]] = {
+    "csv": delimited.rows,
+    "tsv": delimited.rows,
+    "excel": excel.rows,
+    "parquet": parquet.rows,
+    "json": json_rows.document,
+    "jsonl": json_rows.json_lines,
+    "conll": conll.rows,
+    "conllu": conll.rows,
+    "fasttext": line_formats.fasttext,
+    "label-first": line_formats.label_first,
+    "lines": line_formats.text_lines,
+    "uit-absa": line_formats.blocks,
+    "semeval": annotation_tools.semeval,
+    "brat": annotation_tools.brat,
+    "folders": annotation_tools.class_folders,
+}
+_SIGNATURES: dict[bytes, Format] = {
+    b"PAR1": "parquet",
+    b"PK\x03\x04": "excel",
+    b"\xd0\xcf\x11\xe0": "excel",
+}
+
+
+def named_file(path: str, **settings: Any) -> DataFile:
+    """Return the file or folder at a typed path. With {column}, each match is one column."""
+    if COLUMN in path:
+        found = matching_files(Path(), path).items()
+        if columns := {own["column"]: DataFile(match, **settings) for match, own in found}:
+            return DataFile(Path(path), parallel=columns, **settings)
+    name, member = split_member(path)
+    if not Path(name).exists():
+        raise InputError(f"There is no file {name}. Correct the path.")
+    return DataFile(Path(name), member, **settings)
 
 
 def parse(file: DataFile, roles: Roles) -> Parsed:
-    with decoding.opened(file) as stream:
-        magic = stream.read(4)
-        stream.seek(0)
-        if magic == b"PAR1":
-            from encoderlab.io import parquet  # pyarrow is slow to import
-
-            yield from parquet.rows(file, stream, roles)
-        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            from encoderlab.io import workbooks
-
-            yield from workbooks.rows(file, stream, roles)
-        else:
-            yield from _text(file, decoding.decoded(file, stream), roles)
-
-
-def _text(file: DataFile, text: IO[str], roles: Roles) -> Parsed:
-    sample = text.read(_HEAD_CHARACTERS)
-    is_whole, sample = len(sample) < _HEAD_CHARACTERS, sample.removeprefix("\ufeff")
-    head = sample.strip().splitlines() or [""]
-    text.seek(0)
-    start, lines = head[0], decoding.checked_lines(file, text)
-    layout = _layout(file, head)
-    is_table = file.suffix in _TABLE_SUFFIXES
-    if isinstance(roles, AnyColumns) and roles.bare:
-        if roles.of_answers and not is_table and sniffing.starts_with_json_list_line(sample):
-            layout = "lines"
-        elif file.suffix not in (*_CONLL_SUFFIXES, *_JSON_SUFFIXES, *_TABLE_SUFFIXES):
-            layout, is_table = sniffing.layout(file, sample, is_whole, roles), True
-        elif is_table and layout != "table":  # A table's cells may look like another format.
-            sniffed = sniffing.layout(file, sample, is_whole, roles)
-            layout = layout if sniffed == layout else "table"
-    match layout:
-        case "conll":
-            return line_formats.conll(file, lines, roles)
-        case "json":
-            unclosed = file.suffix == ".json" and start.startswith("{") and not start.endswith("}")
-            if start.startswith("[") or start == "{" or unclosed:
-                return json_rows.document(file, text, on_one_line=len(head) == 1)
-            return json_rows.json_lines(file, lines)
-        case "blocks":
-            return line_formats.blocks(lines, roles)
-        case "lines":
-            return line_formats.text_lines(lines, roles)
-        case "headed lines":
-            return line_formats.lines_under_header(lines)
-        case "table":
-            return sheets.delimited(file, lines, roles, is_table)
-
-
-def _layout(file: DataFile, head: list[str]) -> sniffing.Layout:
-    """Return the format from the suffix and first lines, for a file that is not plain text."""
-    if file.suffix in _CONLL_SUFFIXES:
-        return "conll"
-    if file.suffix in _JSON_SUFFIXES or json_rows.OPENING.match("".join(head[:3])):
-        return "json"
-    if line_formats.BLOCK_NUMBER.fullmatch(head[0].strip()):
-        return "blocks"
-    return "conll" if line_formats.looks_like_conll(head[: sheets.HEADER_WITHIN]) else "table"
+    """Yield a file's rows. All but a workbook's are streamed."""
+    if file.parallel:
+        yield from line_formats.parallel(file, roles)
+        return
+    if file.path.is_dir():
+        file.format = file.format or ("brat" if any(file.path.rglob("*.ann")) else "folders")
+        if file.format not in ("brat", "folders"):
+            raise InputError(f"{file} is a folder. Name its files, as in {file}/*.{file.format}.")
+    else:
+        with file.open() as stream:
+            file.format = file.format or _SIGNATURES.get(stream.read(4))
+            if not file.streamed and stream.seek(MAX_FILE_BYTES) and stream.read(1):
+                file.check_size(MAX_FILE_BYTES + 1)
+        file.format = file.format or sniffing.text_format(file, roles)
+    yield from tokens.as_sentences(file, READERS[file.format](file, roles), roles)

@@ -1,108 +1,105 @@
-"""Find the header row of a table whose columns the config does not declare."""
+"""Find a table's header, which may follow a title or be missing, and name the cells below it."""
 
 import re
 from collections.abc import Iterable
 from statistics import fmean, median_high
+from typing import NamedTuple
 
-from encoderlab.io.roles import Header, Roles, listed, plain
+from encoderlab.io.cells import Cells, Malformed, Parsed
+from encoderlab.io.roles import Roles, plain
 
+HEADER_WITHIN, ROWS_SEEN = 20, 500  # rows that are not empty
 # The usual column names for each role, the most likely first.
 _NAMES = {
     "text": "text, review, reviews, comment, comments, content, sentence, sentence1, premise, "
     "body, 评论, 评论内容, 评价, 评价内容, 点评, 点评内容, 内容, 文本, 句子, "
     "bình luận, nội dung, văn bản, câu",
     "text_pair": "text pair, sentence2, hypothesis, text2",
-    "label": "label, gold label, sentiment, class, category, polarity, target, "
-    "标签, 情感, 类别, 分类, nhãn, cảm xúc",
+    "label": "label, gold label, labels, sentiment, class, category, polarity, topic, intent, "
+    "emotion, target, 标签, 情感, 类别, 分类, nhãn, cảm xúc",
     "target": "target, targets, poi, entity, place, 景点, 评价对象, 目标, 实体, địa điểm",
     "spans": "spans, entities",
     "aspects": "aspects",
-    "tokens": "tokens, words",
-    "tags": "tags, ner tags, ner, labels",
+    "tokens": "tokens, words, token, word, form, char, character, 字, 词, từ",
+    "tags": "tags, ner tags, ner, tag, labels",
+    "split": "split, set, part, partition, subset, fold",
 }
 NAMES = {role: names.split(", ") for role, names in _NAMES.items()}
-_KNOWN = {"id", "prediction", *(name for names in NAMES.values() for name in names)}
-PREDICTED = re.compile(r"\bpred|预测|dự đoán")  # in a column's name
+_KNOWN = {"id", "prediction", *(name for role in NAMES.keys() - {"split"} for name in NAMES[role])}
 _ANSWERS = re.compile(
     r"(y |model )?(pred|preds|predictions?|predicted( \w+)?)|预测(结果|标签)?|dự đoán"
+    r"|text|labels?|spans"
 )
-_NAME = re.compile(r"(?![\d.]+$)[^。！!]{0,80}(?<!\w{3}\.)(?<! \.)")
+_NAME = re.compile(r"(?![-\d.]+$)[^。！!]{0,80}(?<!\w{3}\.)(?<! \.)")
 
 Rows = list[list[str]]
 
 
-class AnyColumns(Roles):
-    """These roles accept every column. Only lines narrower than the table count as a title."""
+class Header(NamedTuple):
+    names: list[str]  # numbers from 1, if the table has no header
+    at: int  # the index of the header, or else of the first row
+    exists: bool
+    fit: float  # how well the rows form a table; the best separator or sheet has the highest
 
-    min_sheet_share = 0.2
 
-    def __init__(
-        self,
-        named: Iterable[str] = (),
-        exact: bool = False,
-        bare: bool = False,
-        of_answers: bool = False,
-    ) -> None:
-        """Expect the columns in `named`. With `exact`, cells keep their surrounding spaces.
+def find_header(rows: Rows, roles: Roles, exists: bool | None) -> Header:
+    """Return the first row that has the roles' columns, or else the likeliest start of a table."""
+    top = rows[:HEADER_WITHIN]
+    if exists is not False and roles.has_names:
+        matching = [at for at, row in enumerate(top) if roles.match(row)]
+        for at in sorted(matching, key=lambda at: len(top[at]) == 1)[:1]:
+            return Header(top[at], at, True, 100 * min(2, len(top[at])) - at)
+    usual = median_high(map(_filled, top))
+    at = next(at for at, row in enumerate(top) if _filled(row) >= min(usual, max(2, usual / 2)))
+    at = next((at for at, row in enumerate(top) if count_known_names(row) > 1), at)
+    first, body, known = rows[at], rows[at + 1 :], count_known_names(rows[at])
+    regular = fmean(len(row) == len(first) for row in body) if body else 0
+    if _filled(first) < 2 or (regular < 0.3 and not known):
+        return _of_one_column(rows, roles, exists)
+    if exists or (exists is None and looks_like_header(first, body)):
+        return Header(first, at, True, regular + known)
+    at = next(at for at, row in enumerate(rows) if len(row) == len(first))
+    return Header([str(n) for n in range(1, len(first) + 1)], at, False, regular)
 
-        With `bare`, a single column needs no header. With `of_answers`, the file holds predictions
-        and may lack the texts.
-        """
-        super().__init__([], {})
-        self.named, self._exact, self.bare = set(map(plain, named)), exact, bare
-        self.of_answers = of_answers
 
-    def is_single_column_header(self, line: str) -> bool:
-        """Return whether a first line is the header of a file's only column."""
-        name = plain(line)
-        if self.named:
-            return {name} == self.named
-        if self.of_answers:
-            return name in ("text", "label", "labels", "spans") or bool(_ANSWERS.fullmatch(name))
-        return name in NAMES["text"]
+def _of_one_column(rows: Rows, roles: Roles, exists: bool | None) -> Header:
+    lines = [plain("".join(row)) for row in rows[:HEADER_WITHIN]]
+    named = [at for at, line in enumerate(lines[:2]) if line in _KNOWN and lines.count(line) == 1]
+    if exists is None:
+        exists = bool(named) or not roles.bare or names_only_column(lines[0], roles)
+    if exists:
+        return Header(rows[at := min(named, default=0)], at, True, 0)
+    name = "text" if roles.bare else "1"
+    return Header([name if cell.strip() else "" for cell in rows[0]], 0, False, 0)
 
-    def needed(self, names: list[str]) -> list[str]:
-        return names
 
-    def counts_offsets(self, names: list[str]) -> bool:
-        return self._exact
-
-    def complaint(self, names: list[str]) -> str | None:
-        missing = sorted(self.named - set(map(plain, names)))
-        return f"no column '{missing[0]}'; it has {listed(names)}" if missing else None
-
-    def header(self, cuts: list[Rows], sure: bool = True) -> Header:
-        for cut, rows in enumerate(cuts):
-            for at, row in enumerate(rows):
-                if self.named and len(row) > 1 and not self.complaint(row):
-                    return Header(cut, at)
-        starts = [_header_row(rows) for rows in cuts]
-        scores = [
-            _table_score(rows[at], rows[at + 1 :], sure)
-            for rows, at in zip(cuts, starts, strict=True)
-        ]
-        cut = scores.index(max(scores))
-        if not max(scores):
-            return self._of_one_column(cuts[0])
-        header, *body = cuts[cut][starts[cut] :]
-        if count_known_names(header) < 2 and not looks_like_header(header, body):
-            return Header(
-                cut, starts[cut], "there is no header. Add a first row that names the columns"
-            )
-        return Header(cut, starts[cut], self.complaint(header))
-
-    def _of_one_column(self, rows: Rows) -> Header:
-        lines = [plain("".join(row)) for row in rows]
-        if self.of_answers and self.is_single_column_header(lines[0]):
-            return Header(0, 0)
-        for at, line in enumerate(lines[:2]):
-            if line in (self.named or _KNOWN) and lines.count(line) == 1:
-                return Header(0, at)
-        return Header(0, None if self.bare and not self.named else 0, self.complaint(rows[0]))
+def names_only_column(line: str, roles: Roles) -> bool:
+    """Tell whether a first line is the header of a file's only column."""
+    if roles.mapped:
+        return {plain(line)} == set(map(plain, roles.mapped.values()))
+    if roles.bare == "answers":
+        return bool(_ANSWERS.fullmatch(plain(line)))
+    return plain(line) in NAMES["text"]
 
 
 def count_known_names(row: list[str]) -> int:
     return len(_KNOWN & set(map(plain, row)))
+
+
+def looks_like_header(first: list[str], body: Rows) -> bool:
+    """Tell whether a row has usual names, or short cells unlike any in their columns."""
+    names = [name.strip() for name in first]
+    is_numbered = [name for name in names if name] == list(map(str, range(sum(map(bool, names)))))
+    if count_known_names(names) > 1 or {*NAMES["text"]} & set(map(plain, names)) or is_numbered:
+        return True
+    shapes = [re.sub(r"\d+", "0", name) for name in names]
+    recurs = (
+        shape and len(cell) < 100 and shape == re.sub(r"\d+", "0", cell.strip())
+        for row in body
+        if row != first
+        for shape, cell in zip(shapes, row, strict=False)
+    )
+    return all(map(_NAME.fullmatch, names)) and not any(recurs)
 
 
 def _filled(row: list[str]) -> int:
@@ -111,38 +108,25 @@ def _filled(row: list[str]) -> int:
     return len(row) if all(filled[1:]) and any(filled) and len(row) == 2 else sum(filled)
 
 
-def _header_row(rows: Rows) -> int:
-    """Return the index of the first row with two known names, or else the first wide row."""
-    usual = median_high(map(_filled, rows))
-    first = next(at for at, row in enumerate(rows) if _filled(row) >= min(usual, max(2, usual / 2)))
-    return next((at for at, row in enumerate(rows) if count_known_names(row) > 1), first)
-
-
-def _table_score(header: list[str], body: Rows, sure: bool) -> float:
-    """Score how well one delimiter splits the lines into a table; 0 means not at all."""
-    if _filled(header) < 2:
-        return 0
-    regular = fmean(len(row) == len(header) for row in body) if body else 0
-    if sure:
-        return (
-            regular + count_known_names(header)
-            if regular >= 0.3 or count_known_names(header)
-            else 0
-        )
-    prose = any(cell.startswith(" ") for cell in header) or not looks_like_header(header, body)
-    return (
-        regular + count_known_names(header)
-        if count_known_names(header) > 1 or (regular >= 0.8 and not prose)
-        else 0
-    )
-
-
-def looks_like_header(header: list[str], body: Rows) -> bool:
-    """Return whether a row looks like a header: short cells that do not recur in their columns."""
-    repeats = (
-        name.strip() and name == cell
-        for row in body
-        if row != header
-        for name, cell in zip(header, row, strict=False)
-    )
-    return all(_NAME.fullmatch(name.strip()) for name in header) and not any(repeats)
+def named_cells(
+    header: Header, line: int, rows: Iterable[tuple[int, list[str]] | Malformed], roles: Roles
+) -> Parsed:
+    """Pair each row's cells with the header on `line`. Skip empty rows and repeated headers."""
+    names, width = header.names, len(header.names)
+    if complaint := roles.complaint(names):
+        yield Malformed(line, complaint if header.exists else f"there is no header, so {complaint}")
+        return
+    keeps_spaces, bare_names = roles.keeps_spaces(names), [name.strip() for name in names]
+    for row in rows:
+        if isinstance(row, Malformed):
+            yield row
+            continue
+        line, cells = row
+        if not any(trimmed := [cell.strip() for cell in cells]) or trimmed == bare_names:
+            continue
+        if "".join([*cells[width:], *names[len(cells) : -1]]).strip():
+            remedy = "Give a row all its cells, and quote one with a line break or the separator"
+            yield Malformed(line, f"{len(cells)} cells under a header of {width}. {remedy}")
+        else:
+            padded = (cells if keeps_spaces else trimmed) + [""] * width
+            yield Cells(line, list(zip(names, padded, strict=False)))

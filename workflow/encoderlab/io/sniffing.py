@@ -1,175 +1,203 @@
-"""Detect whether a file without a known suffix is plain lines, a table, JSON or CoNLL.
+"""Recognise the format of a text file from its name and its first lines.
 
-Prose also has commas, braces and words that look like tags, so a format needs more evidence.
+Prose also has commas, braces and words that look like tags. So where a file may be plain lines,
+as for `predict`, another format needs more evidence, and a file that is ambiguous is refused.
 """
 
 import csv
 import json
 import re
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import fmean
-from typing import Literal
 
+from encoderlab.config.schema import Format
 from encoderlab.errors import InputError
-from encoderlab.io import json_rows, line_formats, sheets
-from encoderlab.io.decoding import DataFile
-from encoderlab.io.headers import AnyColumns, count_known_names, looks_like_header
-from encoderlab.io.roles import listed
+from encoderlab.io import conll, delimited
+from encoderlab.io.data_file import DataFile
+from encoderlab.io.headers import count_known_names, names_only_column
+from encoderlab.io.json_rows import DECODER
+from encoderlab.io.line_formats import BLOCK_NUMBER, FASTTEXT_LABEL
+from encoderlab.io.roles import Roles, listed
+from encoderlab.text.tags import TAG, are_span_tags
 
-Layout = Literal["lines", "headed lines", "table", "json", "conll", "blocks"]
-
-_AS_LINES = "If each line is a text, put a first line that says 'text' above them."
-_LINES_SEEN = 200
+_BY_SUFFIX: dict[str, Format] = {
+    **dict.fromkeys([".conll", ".conllu", ".bio", ".iob"], "conll"),
+    ".xml": "semeval",
+    ".ann": "brat",
+}
+_CHARACTERS_SEEN, _LINES_SEEN = 65_536, 400
 _TELLING_ROWS = 8  # fewer lines of prose can look like a table by chance
-_DECODER = json.JSONDecoder(strict=False, parse_int=str)
+_JSON_OPENING = re.compile(r'(\[\s*)?\{\s*"')
 _VALUE = re.compile(r"[A-Za-z]{0,8}[-_#+]?\d[\d\s:/.,T+Z-]*|[0-9a-fA-F-]{16,}|https?://\S+")
 _SHORT_NAME = re.compile(r"[\w-]{0,20}( [\w-]{1,20}){0,2}")
-_TYPED_TAG = re.compile(r"[BIS]-[^\W\d_]\w.*")
+_FIRST_LABEL = re.compile(r"([-+]?\d{1,2}|[A-Z]{3,}|\w+:\w+) +\S[^\t]*")
 
 
-def layout(file: DataFile, head: str, is_whole: bool, roles: AnyColumns) -> Layout:
-    """Return the format of a file that starts with `head`, or raise if that is ambiguous."""
-    lines = re.split(r"\r\n?|\n", head.strip("\r\n"))
+def text_format(file: DataFile, roles: Roles) -> Format:
+    with file.text() as text:
+        head = text.read(_CHARACTERS_SEEN)
+    is_whole, head = len(head) < _CHARACTERS_SEEN, head.removeprefix("\ufeff").strip("\r\n")
+    if "\0" in head[:8]:
+        raise InputError(f"{file} is not text. Save it as CSV or JSON Lines, in UTF-8.")
+    lines = re.split(r"\r\n?|\n", head)
     lines = (lines if is_whole else lines[:-1] or lines)[:_LINES_SEEN]
-    if not (filled := [line for line in lines if line.strip()]):
+    filled, is_table = [x for x in lines if x.strip()], file.suffix in (".csv", ".tsv")
+    if file.suffix in _BY_SUFFIX or not filled:
+        return _BY_SUFFIX.get(file.suffix, "lines" if roles.bare and not is_table else "csv")
+    start, head = filled[0].strip(), head.strip()
+    if roles.bare == "answers" and not is_table and filled[1:] and isinstance(_json(start), list):
         return "lines"
-    if roles.is_single_column_header(filled[0]):
-        return "table" if _is_quoted_column(lines) else "headed lines"
-    if _is_json(head.strip(), filled, is_whole):
-        return "json"
-    if _has_blocks(filled):
-        return "blocks"
-    if _is_conll(file, lines):
+    if roles.bare and not is_table and names_only_column(start, roles) and file.header is not False:
+        file.header = True
+        return "csv" if _is_quoted_column(lines) else "lines"
+    if file.suffix in (".json", ".jsonl", ".ndjson") or _is_json(head, filled, is_whole, roles):
+        is_open = file.suffix == ".json" and start.startswith("{") and not start.endswith("}")
+        return "json" if start.startswith("[") or start == "{" or is_open else "jsonl"
+    if re.match(r"<(\?xml|Reviews|sentences)\b", start) and "<sentence" in head:
+        return "semeval"
+    if (
+        BLOCK_NUMBER.fullmatch(start)
+        and (not roles.bare or _has_aspects(filled))
+        and not _is_conll(file, lines, roles)
+    ):
+        return "uit-absa"
+    if FASTTEXT_LABEL.search(start) and fmean("__label__" in line for line in filled) > 0.8:
+        return "fasttext"
+    if _is_conll(file, lines, roles):
         return "conll"
-    return "table" if _is_table(file, filled, roles) else "lines"
+    labels = {match and match[1] for match in map(_FIRST_LABEL.fullmatch, filled)}
+    if not is_table and None not in labels and 1 < len(labels) <= len(filled) / 4:
+        return "label-first"
+    return "csv" if is_table or not roles.bare or _is_table(file, filled, roles) else "lines"
 
 
-def starts_with_json_list_line(head: str) -> bool:
-    """Return whether the first line is a complete JSON list and more lines follow."""
-    first, _, rest = head.strip().partition("\n")
-    return bool(rest) and isinstance(_decoded(first), list)
-
-
-def _decoded(line: str) -> object:
+def _json(line: str) -> object:
     with suppress(ValueError, RecursionError):
-        return _DECODER.decode(line)
+        return DECODER.decode(line)
     return None
 
 
 def _is_quoted_column(lines: list[str]) -> bool:
-    """Return whether the lines are a one-column CSV, in which cells with commas are quoted."""
-    try:
+    """Tell whether the lines are a one-column CSV, in which cells with commas are quoted."""
+    with suppress(csv.Error):
         rows = list(csv.reader([line + "\n" for line in lines], strict=True))
-    except csv.Error:
-        return False
-    cells = [cell for row in rows for cell in row]
-    return max(map(len, rows)) == 1 and cells != [line for line in lines if line]
-
-
-def _is_json(head: str, filled: list[str], is_whole: bool) -> bool:
-    opened = [line for line in filled if re.match(r'\s*\{\s*"', line)]
-    if 2 * len(opened) > len(filled) and any(isinstance(_decoded(x), dict) for x in opened):
-        return True
-    if not json_rows.OPENING.match(head):
-        return False
-    try:
-        return _DECODER.raw_decode(head)[1] == len(head)
-    except RecursionError:
-        return True
-    except json.JSONDecodeError as error:
-        cut_off = "Unterminated" in error.msg or len(head) - error.pos < 10
-        is_damaged = error.lineno > 2 or head[0] + head[-1] == "[]"
-        return (cut_off and not is_whole) or is_damaged or not filled[0].strip("[{ ")
-
-
-def _has_blocks(filled: list[str]) -> bool:
-    """Return whether the lines are UIT-ABSA blocks: a number such as #1, a sentence, aspects."""
-    numbered = [bool(line_formats.BLOCK_NUMBER.fullmatch(line.strip())) for line in filled]
-    thirds = [line.strip() for line, heads in zip(filled[2:], numbered, strict=False) if heads]
-    braced = [line for line in thirds if re.fullmatch(r"(\{[^{}]*\}[\s,;]*)+", line)]
-    return numbered[0] and bool(braced) and 4 * sum(numbered) >= len(filled)
-
-
-def _is_conll(file: DataFile, lines: list[str]) -> bool:
-    if not line_formats.looks_like_conll(lines[: sheets.HEADER_WITHIN]):
-        return False
-    held = [line_formats.holds_a_token(line) for line in lines]
-    tokens = [line for line, holds in zip(lines, held, strict=True) if holds]
-    rows = [[" ", *line.split()] if line[0].isspace() else line.split() for line in tokens]
-    if all("\t" in line for line in tokens):
-        return True
-    width, tags = len(rows[0]), [row[-1] for row in rows]
-    if width < 2 or fmean(len(row) == width for row in rows) < 0.9:
-        return False
-    continued = any(a[0] == "B" and b[0] in "IML" and a[1:] == b[1:] for a, b in pairwise(tags))
-    typed = any(_TYPED_TAG.fullmatch(tag) for tag in tags)
-    in_sentences = not all(held) and any(a and b for a, b in pairwise(held))
-    between = [cell.isalpha() and not cell.isupper() for row in rows for cell in row[1:-1]]
-    if 2 * sum(between) > len(between):  # Words stand where CoNLL has parts of speech.
-        return typed and (continued or in_sentences)
-    if continued or typed or ("O" in tags and (in_sentences or between)):
-        return True
-    if "O" not in tags or all(len(row[0]) > 4 and not row[0].isascii() for row in rows):
-        return False
-    if len(rows) >= 8 or all(len(row[0]) == 1 for row in rows):
-        return True
-    raise InputError(
-        f"{file} may be CoNLL or one text a line, since each line is a word and a tag. "
-        f"If it is CoNLL, give it a name that ends in .conll. {_AS_LINES}"
-    )
-
-
-def _is_table(file: DataFile, filled: list[str], roles: AnyColumns) -> bool:
-    if roles.named:
-        return True
-    cuts = sheets.split_by_each_delimiter(filled[: sheets.HEADER_WITHIN])
-    cut, at, complaint = roles.header(cuts)
-    if at is None or complaint or len(header := cuts[cut][at]) < 2:
-        return False
-    separator, usual = sheets.DELIMITERS[cut], count_known_names(header)
-    below = [line + "\n" for line in filled[at + 1 :]]
-    rows = list(csv.reader(below, delimiter=separator, skipinitialspace=True))
-    body = [row for row in rows if len(row) == len(header)]
-    regular = len(body) / len(rows) if rows else 0
-    is_spaced = any(name.startswith(" ") for name in header)
-    if usual > 1:
-        return regular >= 0.5 or (not at and (usual == len(header) or not is_spaced))
-    if regular < (0.5 if usual else 0.8) or not looks_like_header(header, body):
-        return False
-    columns = list(zip(header, zip(*body, strict=True), strict=True))
-    heads_prose = any(2 * len(name) <= fmean(map(len, cells)) for name, cells in columns)
-    if len(body) > 1 and any(_heads_values(name, cells) for name, cells in columns):
-        if usual or is_spaced:
-            return bool(usual)
-        if any(_numbers_rows(cells) for _, cells in columns):
-            return True
-        has_signs = True
-    elif is_spaced or not all(_SHORT_NAME.fullmatch(name) for name in header):
-        return bool(usual) and not is_spaced and regular >= 0.8
-    else:
-        has_classes = any(2 * len(set(cells)) <= len(cells) for _, cells in columns)
-        is_quoted = any(separator in cell for row in body for cell in row)
-        has_signs = is_quoted or (heads_prose and (has_classes or separator == "\t"))
-    if usual or (has_signs and len(body) >= _TELLING_ROWS and regular >= 0.95):
-        return True
-    if has_signs or separator == "\t" or (heads_prose and regular == 1 and len(body) > 1):
-        raise InputError(
-            f"{file} may be a table with the columns {listed(header)}, or one text a line. If it "
-            "is a table, give it a name that ends in .csv, or name its column with --text (for "
-            f"`score`, --column). {_AS_LINES}"
-        )
+        return max(map(len, rows)) == 1 and [*chain(*rows)] != [*filter(None, lines)]
     return False
 
 
+def _is_json(head: str, filled: list[str], is_whole: bool, roles: Roles) -> bool:
+    opened = [line for line in filled if re.match(r'\s*\{\s*"', line)]
+    if 2 * len(opened) > len(filled) and any(isinstance(_json(x), dict) for x in opened):
+        return True
+    if not (_JSON_OPENING.match(head) and roles.bare):
+        return bool(_JSON_OPENING.match(head))
+    try:
+        return DECODER.raw_decode(head)[1] == len(head)
+    except RecursionError:
+        return True
+    except json.JSONDecodeError as error:
+        is_cut_off = "Unterminated" in error.msg or len(head) - error.pos < 10
+        is_damaged = error.lineno > 2 or head[0] + head[-1] == "[]"
+        return (is_cut_off and not is_whole) or is_damaged or not filled[0].strip("[{ ")
+
+
+def _has_aspects(filled: list[str]) -> bool:
+    thirds = (line.strip() for line in filled[2:12])
+    return any(re.fullmatch(r"(\{[^{}]*\}[\s,;]*)+", line) for line in thirds)
+
+
+def _is_conll(file: DataFile, lines: list[str], roles: Roles) -> bool:
+    sentences = list(conll.sentences(lines))
+    if not (tokens := [line for sentence in sentences for _, line in sentence]):
+        return False
+    width, is_tabbed = conll.width_of(tokens), all("\t" in line for line in tokens)
+    rows = [cells for line in tokens if len(cells := conll.cells_of(line, width)) == width]
+    if width < 2 or len(rows) < 0.9 * len(tokens):
+        return False
+    columns = list(zip(*rows, strict=True))
+    words, tags = columns.pop(conll.token_column(columns)), columns[-1]
+    is_header = (
+        count_known_names(rows[0]) and tags.count(tags[0]) == 1 and not TAG.fullmatch(tags[0])
+    )
+    if is_header or are_span_tags(words):
+        return False
+    is_regular = is_tabbed or fmean(len(x.split()) + x[0].isspace() == width for x in tokens) >= 0.9
+    if is_regular and 1 < len(sentences) <= len(tokens) / 2:
+        are_short = (
+            len(sentences) > 2
+            and fmean(len(word) * (3 - 2 * word.isascii()) for word in words) < 12
+        )
+        if any(map(are_span_tags, columns)) or (are_short and 2 * len({*tags}) <= len(tags)):
+            return True
+    if not all(map(TAG.fullmatch, tags)) or not (tags[1:] or "-" in tags[0]):
+        return False
+    is_continued = any(a[0] == "B" and b[0] in "IML" and a[1:] == b[1:] for a, b in pairwise(tags))
+    if is_tabbed or not roles.bare or (is_continued and is_regular):
+        return True
+    are_prose = all(len(word) > 4 and not word.isascii() for word in words) or any(
+        fmean(cell.isalpha() and not cell.isupper() for cell in cells) > 0.5
+        for cells in columns[:-1]
+    )
+    if are_prose or not is_regular or "O" not in tags:
+        return False
+    if len(tags) >= _TELLING_ROWS or "-" in "".join(tags) or max(map(len, words)) == 1:
+        return True
+    raise _ambiguous(file, "CoNLL", ".conll")
+
+
+def _is_table(file: DataFile, filled: list[str], roles: Roles) -> bool:
+    if roles.mapped or file.header is not None:
+        return True
+    if not (layout := delimited.layout(file, roles)) or len(layout[0].names) < 2:
+        return False
+    (names, at, has_header, _), separator, _ = layout
+    below = [line + "\n" for line in filled[at + has_header :]]
+    quote = None if separator == "\t" and not has_header else '"'
+    rows = list(csv.reader(below, delimiter=separator, quotechar=quote, skipinitialspace=True))
+    body = [row for row in rows if len(row) == len(names)]
+    regular, usual = len(body) / max(1, len(rows)), count_known_names(names)
+    is_spaced = any(name.startswith(" ") for name in names)
+    if usual > 1:
+        return regular >= 0.5 or (not at and (usual == len(names) or not is_spaced))
+    if regular < (0.5 if usual else 0.8):
+        return False
+    columns = list(zip(names, zip(*body, strict=True), strict=True))
+    has_classes = any(2 * len(set(cells)) <= len(cells) for _, cells in columns)
+    is_telling = len(body) >= _TELLING_ROWS and regular >= 0.95
+    if not has_header:
+        if is_telling and has_classes and separator != "\t" and separator + " " not in below[0]:
+            raise _ambiguous(file, "a table without a header", ".csv")
+        return is_telling and separator == "\t"
+    heads_prose = any(2 * len(name) <= fmean(map(len, cells)) for name, cells in columns)
+    values = [cells for name, cells in columns if _heads_values(name, cells) and len(body) > 1]
+    if is_spaced:
+        return bool(usual and values)
+    if usual or any(_numbers_rows(cells) for cells in values):
+        return regular >= 0.8 or bool(values)
+    if not (values or all(map(_SHORT_NAME.fullmatch, names))):
+        return False
+    is_quoted = any(separator in cell for row in body for cell in row)
+    has_signs = bool(values) or is_quoted or (heads_prose and (has_classes or separator == "\t"))
+    if not (has_signs and is_telling) and (
+        has_signs or separator == "\t" or (heads_prose and regular == 1 and body[1:])
+    ):
+        raise _ambiguous(file, f"a table with the columns {listed(names)}", ".csv")
+    return has_signs
+
+
 def _numbers_rows(cells: tuple[str, ...]) -> bool:
-    """Return whether a column holds consecutive row numbers, from 0 or from 1."""
     return any(cells == tuple(str(first + at) for at in range(len(cells))) for first in (0, 1))
 
 
 def _heads_values(name: str, cells: tuple[str, ...]) -> bool:
-    """Return whether a column has a word as its name and only numbers, dates, ids or URLs."""
+    """Tell whether a column has a word as its name and only numbers, dates, ids or URLs."""
     values = [cell.strip() for cell in cells if cell.strip()]
-    return (
-        bool(values) and not _VALUE.fullmatch(name.strip()) and all(map(_VALUE.fullmatch, values))
+    return bool(values and all(map(_VALUE.fullmatch, values))) and not _VALUE.fullmatch(name)
+
+
+def _ambiguous(file: DataFile, other: str, suffix: str) -> InputError:
+    return InputError(
+        f"{file} may be {other}, or one text a line. For the former, give it a name that ends in "
+        f"{suffix}. For the latter, put a first line that says 'text' above the texts."
     )

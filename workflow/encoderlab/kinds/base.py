@@ -9,6 +9,7 @@ from encoderlab.config import recipes
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
 from encoderlab.data.labelling import LabellingSettings
+from encoderlab.data.reading import ReadingSettings
 from encoderlab.data.rows import Reason, Row
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.metrics import Counts, Measure, Scores
@@ -45,6 +46,14 @@ class Kind(ABC):
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:
         """Return the fields of a Row from the cell of each role, or raise a ValueError."""
+
+    def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
+        """Rewrite the cells of a whole file as `read` expects them, and return any findings.
+
+        This is for what only all rows together show, such as how offsets are counted. A ValueError
+        refuses the file.
+        """
+        return []
 
     def labeller(
         self, settings: LabellingSettings, names: Sequence[str] = ()

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from encoderlab import files
-from encoderlab.config.schema import Layers, Model
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
 from encoderlab.data import parsing
 from encoderlab.data.labelling import LabellingSettings
-from encoderlab.data.reading import read_input, token_separator
+from encoderlab.data.reading import ReadingSettings, read_input, token_separator
 from encoderlab.data.rows import Reason, Row
+from encoderlab.data.span_cells import standardise_offsets, standardise_tags
+from encoderlab.io.cells import NOT_ANNOTATED
 from encoderlab.kinds.base import Kind, Misfit
 from encoderlab.models.base import Baseline
 from encoderlab.models.lookup import LookupTagger
@@ -19,6 +22,7 @@ from encoderlab.text.examples import TARGET, Answer, Example, Span
 from encoderlab.text.mentions import MentionFinder, find_targets
 from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.tags import bio_lines, bio_table
+from encoderlab.text.units import KOREAN
 
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
@@ -27,7 +31,9 @@ if TYPE_CHECKING:
 class Spans(Kind):
     noun = "span"
     shapes = [("text", "spans"), ("tokens", "tags"), ("text", "target")]
-    task_keys = frozenset({"names", "separator", "merge", "keep_empty"})
+    task_keys = frozenset(
+        {"names", "separator", "merge", "keep_empty", "labels", "offsets", "overlaps"}
+    )
     token_level, special_tokens = True, 2
     metrics = {"precision": "P", "recall": "R", "f1": "F1"}
     headline_metrics = ["f1"]
@@ -40,21 +46,31 @@ class Spans(Kind):
         row = read_input(values, language)
         if "tags" in values:
             tokens, tags = (parsing.words(values[role], role) for role in ("tokens", "tags"))
-            return row | {"spans": parsing.spans_from_tags(tokens, tags, token_separator(language))}
+            return row | {
+                "spans": parsing.spans_from_tags(tokens, tags, token_separator(values, language))
+            }
+        if values.get("spans") == NOT_ANNOTATED:
+            return row | {"label": ""}
         if "spans" in values:
             return row | {"spans": parsing.spans(values["spans"], row["text"])}
         return row | {"targets": parsing.targets(values.get("target"), separator)}
+
+    def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
+        standardise_tags(rows, dict(settings.tag_names))
+        return standardise_offsets(rows, settings)
 
     def labeller(
         self, settings: LabellingSettings, names: Sequence[str] = ()
     ) -> Callable[[Row], Row | Reason]:
         """Where a row has no offsets, mark every mention of its targets or of the listed names."""
         listed = map(unjoin_syllables, names) if settings.segmented else names
-        mentions = MentionFinder(dict.fromkeys(listed, TARGET), settings.language)
+        mentions = MentionFinder.for_gold(listed, settings.language)
 
         def label(row: Row) -> Row | Reason:
             if row.spans is not None:
                 return row
+            if row.label == "":  # nobody has annotated it
+                return "no_label"
             text, language = row.text, settings.language
             spans = mentions.find(text) if names else find_targets(row.targets, text, language)
             if not spans and (row.targets or not settings.keep_empty):
@@ -101,6 +117,16 @@ class Spans(Kind):
     def baseline(self) -> type[Baseline]:
         return LookupTagger
 
+    def input_settings(
+        self, catalogue: Catalogue, table: Table, task: Task, model: Model, seq_len: int | None
+    ) -> InputSettings:
+        reading = super().input_settings(catalogue, table, task, model, seq_len)
+        by_syllable = task.language in KOREAN and catalogue.input_type(model) in (
+            None,
+            "transformer",
+        )
+        return reading.model_copy(update={"syllables": by_syllable})
+
     def misfits(self, model: Model) -> Iterator[Misfit]:
         """Yield the keys for classifiers. `pooling: mean` and an empty `prompt` do no harm."""
         if model.pooling == "head":
@@ -109,7 +135,9 @@ class Spans(Kind):
             yield "a 'prompt', which is for labels and aspects", "without one"
 
     def split_files(self, examples: Sequence[Example], language: str) -> dict[str, Iterator[str]]:
-        return {"bio": bio_lines(bio_table(e.text, language, e.spans or []) for e in examples)}
+        exact = language in KOREAN
+        tables = (bio_table(e.text, language, e.spans or [], exact=exact) for e in examples)
+        return {"bio": bio_lines(tables)}
 
     def write_predictions(
         self, folder: Path, examples: Sequence[Example], answers: Sequence[Answer], language: str

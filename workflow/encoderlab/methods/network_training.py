@@ -109,7 +109,9 @@ def tokenize(
     """Cut examples into windows, or read those from the feature cache in the folder `cached`."""
     if not cached:
         return model.tokenize(examples)
-    segment = units.unit_splitter(model.description.reading.language)
+    segment = units.unit_splitter(
+        model.description.reading.language, model.description.reading.syllables
+    )
     return feature_cache.load(cached, examples, segment if model.TOKEN_LEVEL else None)
 
 

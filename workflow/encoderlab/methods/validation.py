@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from encoderlab import kinds, methods
-from encoderlab.config.schema import Catalogue, Model, Task
+from encoderlab.config.schema import PLACING_ROLES, Catalogue, Model, Task
 from encoderlab.config.validation import refuse, validate
 from encoderlab.errors import InputError, nearest
 from encoderlab.kinds.base import Misfit
@@ -56,14 +56,19 @@ def _check_task(task: Any, _catalogue: Catalogue) -> None:
     kind = kinds.get(task.kind)
     for name in kinds.KINDS:
         task.forbid(set(kinds.get(name).task_keys - kind.task_keys), f"needs 'kind: {name}'")
-    roles = {role for shape in kind.shapes for role in shape}
-    if unknown := sorted(task.columns.keys() - roles):
+    roles, mapped = (
+        {role for shape in kind.shapes for role in shape},
+        task.columns.keys() - PLACING_ROLES,
+    )
+    if unknown := sorted(mapped - roles):
         others = {role for name in kinds.KINDS for s in kinds.get(name).shapes for role in s}
         remedy = (
-            "Remove it, or set it to null" if unknown[0] in others else nearest(unknown[0], roles)
+            "Remove it, or set it to null"
+            if unknown[0] in others
+            else nearest(unknown[0], [*roles, *PLACING_ROLES])
         )
         raise ValueError(f"'{unknown[0]}' is no column of {task.kind}. {remedy}")
-    if not any(task.columns.keys() <= set(shape) for shape in kind.shapes):
+    if not any(mapped <= set(shape) for shape in kind.shapes):
         shapes = "; ".join(" and ".join(shape) for shape in kind.shapes)
         raise ValueError(f"'columns' mixes two forms of answer. Map one of these: {shapes}")
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.base import DESCRIPTION, SimpleConfig
 from encoderlab.text.examples import Example, Input, Prediction, Span
-from encoderlab.text.mentions import MentionFinder, without_overlaps
+from encoderlab.text.mentions import PARTICLES, MentionFinder, without_overlaps
 
 
 class LookupConfig(SimpleConfig):
@@ -18,6 +18,7 @@ class LookupConfig(SimpleConfig):
     names: dict[str, str]  # the label of each
     shares: dict[str, float] = {}  # of each name's mentions in training, those that were right
     empty: float = 0.5  # of the dev texts without a name, those without a span
+    syllables: bool = False  # a Korean name may stand before a particle
 
     def summary(self) -> str:
         labels = ", ".join(sorted(set(self.names.values())))
@@ -31,7 +32,9 @@ class LookupConfig(SimpleConfig):
 class LookupTagger:
     def __init__(self, description: LookupConfig) -> None:
         self.description = description
-        self._mentions = MentionFinder(description.names, description.language)
+        self._mentions = MentionFinder(
+            description.names, description.language, PARTICLES if description.syllables else None
+        )
 
     @classmethod
     def fit(
@@ -43,7 +46,12 @@ class LookupTagger:
             for span in example.spans or []:
                 labels[span.of(example.text)][span.label] += 1
         names = {name: counts.most_common(1)[0][0] for name, counts in sorted(labels.items())}
-        plain = LookupConfig(language=reading.language, segmented=reading.segmented, names=names)
+        plain = LookupConfig(
+            language=reading.language,
+            segmented=reading.segmented,
+            syllables=reading.syllables,
+            names=names,
+        )
         tagger, hits = cls(plain), defaultdict(list)
         for example, prediction in zip(train, tagger.predict(train), strict=True):
             gold = set(example.spans or [])

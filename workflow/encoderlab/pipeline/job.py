@@ -101,8 +101,8 @@ class Job(Record):
         return Provenance.of(self.key, self.VERSION, *facts)
 
 
-class ReadsCheckpoint(Job):
-    """A job that reads a checkpoint gets a new folder if an earlier release misread it."""
+class Correctable(Job):
+    """A job that reads a checkpoint or data gets a new folder if an earlier release misread it."""
 
     corrected: bool = False
 

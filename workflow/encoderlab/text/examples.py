@@ -14,7 +14,7 @@ Aspects = dict[str, str | None]  # the polarity of each aspect that a text speak
 Probability = Annotated[float, AfterValidator(lambda value: round(float(value), 4))]
 TEXTS_PER_CHUNK, CHARACTERS_PER_CHUNK = 2048, 200_000
 
-_IF_PRESENT = Field(exclude_if=lambda value: value is None)
+IF_PRESENT = Field(exclude_if=lambda value: value is None)
 
 
 class Span(Record):
@@ -36,9 +36,9 @@ class Answer(Record):
 
     model_config = ConfigDict(extra="allow")
 
-    spans: Annotated[list[Span] | None, _IF_PRESENT] = None
-    label: Annotated[str | None, _IF_PRESENT] = None
-    aspects: Annotated[Aspects | None, _IF_PRESENT] = None
+    spans: Annotated[list[Span] | None, IF_PRESENT] = None
+    label: Annotated[str | None, IF_PRESENT] = None
+    aspects: Annotated[Aspects | None, IF_PRESENT] = None
 
     @property
     def answer(self) -> dict[str, Any]:
@@ -74,9 +74,9 @@ class Input(Record):
     """An input is the text, or the pair of texts, that a model is given."""
 
     text: str
-    text_pair: Annotated[str | None, _IF_PRESENT] = None
-    segmented: Annotated[str | None, _IF_PRESENT] = None  # the text with its words joined
-    segmented_pair: Annotated[str | None, _IF_PRESENT] = None
+    text_pair: Annotated[str | None, IF_PRESENT] = None
+    segmented: Annotated[str | None, IF_PRESENT] = None  # the text with its words joined
+    segmented_pair: Annotated[str | None, IF_PRESENT] = None
 
     @property
     def whole_text(self) -> str:

@@ -1,6 +1,7 @@
 """Convert spans to IOB2 tags and back, and write them as BIO files."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
@@ -11,6 +12,23 @@ from encoderlab.text.units import Unit, unit_splitter
 
 TAG = re.compile(r"O|[BIES](-.+)?|[MLU]-.+")  # in any of the usual schemes
 Columns = list[list[str]]  # the tokens, and then a column of tags for each list of spans
+_UNDERSCORED, _SUFFIXED = re.compile(r"([BIESMLU])_(.+)"), re.compile(r"(.+)[-_]([BIES])")
+
+
+def prefixed(tag: str) -> str:
+    """Return a tag such as `b-LOC`, `B_LOC` or `LOC-B` as `B-LOC`, and any other as it is."""
+    if TAG.fullmatch(capital := tag[:1].upper() + tag[1:]):
+        return capital
+    if match := _UNDERSCORED.fullmatch(capital):
+        return f"{match[1]}-{match[2]}"
+    return f"{match[2]}-{match[1]}" if (match := _SUFFIXED.fullmatch(tag)) else tag
+
+
+def are_span_tags(tags: Sequence[str]) -> bool:
+    """Tell whether tags mark spans: they have prefixes such as B-, or O is the commonest."""
+    counts = Counter(tags)
+    with_prefix = sum(count for tag, count in counts.items() if TAG.fullmatch(prefixed(tag)))
+    return with_prefix >= 0.95 * len(tags) or counts["O"] >= max(*counts.values(), len(tags) / 4, 2)
 
 
 class TagSet:

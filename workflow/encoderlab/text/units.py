@@ -13,9 +13,15 @@ from typing import Any, NamedTuple
 import regex
 
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
+KOREAN = frozenset({"ko", "kor"})
 
 _CHARACTER = regex.compile(r"(?![\s\p{Cc}\p{Cf}])\X")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|" + _CHARACTER.pattern)
+_SYLLABLE_OR_WORD = regex.compile(
+    r"(?=\p{Hangul})\X|[[\p{L}\p{N}]--\p{Hangul}][[\p{L}\p{N}\p{M}]--\p{Hangul}]*|"
+    + _CHARACTER.pattern,
+    regex.V1,
+)
 _LONG_RUN = regex.compile(r"[\u4e00-\u9fd5]{1000}")  # jieba takes quadratic time over one
 
 
@@ -36,6 +42,12 @@ def characters(text: str) -> list[Unit]:
 def spaced_words(text: str) -> list[Unit]:
     """Split a text into words of letters and digits, and single other visible characters."""
     return [Unit(match.start(), match.end(), nfc(match[0])) for match in _WORD.finditer(text)]
+
+
+def syllables_and_words(text: str) -> list[Unit]:
+    """Split Korean into syllables, since a particle is written onto the name before it."""
+    matches = _SYLLABLE_OR_WORD.finditer(text)
+    return [Unit(match.start(), match.end(), nfc(match[0])) for match in matches]
 
 
 @cache
@@ -64,8 +76,10 @@ def word_splitter(language: str) -> Segmenter:
     return chinese_words if language == "zh" else unit_splitter(language)
 
 
-def unit_splitter(language: str) -> Segmenter:
+def unit_splitter(language: str, syllables: bool = False) -> Segmenter:
     """Return the function that splits this language wherever a span may start or end."""
+    if syllables:
+        return syllables_and_words
     return characters if language in UNSPACED_LANGUAGES else spaced_words
 
 

@@ -106,7 +106,7 @@ def windower_for(
     tokenizer: Any, reading: InputSettings, conventions: Conventions, token_level: bool
 ) -> Windower:
     """Return the windower that prepares texts for a transformer with this tokenizer."""
-    segment, at_last = unit_splitter(reading.language), conventions.decoder
+    segment, at_last = unit_splitter(reading.language, reading.syllables), conventions.decoder
     tokens: Subwords | WordByWord
     if reading.keeps_words:
         unjoin, joined = segmenters.unjoin_syllables, segmenters.joined_words

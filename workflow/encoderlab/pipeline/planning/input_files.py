@@ -1,8 +1,6 @@
 """Find the files that an entry's paths and patterns name, with their checksums."""
 
-import glob
 import hashlib
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -10,22 +8,21 @@ from typing import NamedTuple
 from encoderlab import files
 from encoderlab.config.schema import RAW, Catalogue
 from encoderlab.errors import InputError, nearest
-from encoderlab.io.archives import split_member
+from encoderlab.io.data_file import split_member
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import slug
 from encoderlab.pipeline.stages.downloading import Fetch, FetchSplit, InputFile, Receipt
 
 SAMPLE_PREFIX = "sample:"
-_WILDCARD = re.compile(r"(\{\w+\}|\*)")
 
 
 def checksum(path: Path) -> str:
-    """Return a file's SHA-256, which is remembered until the file is touched."""
-    status = path.stat()
-    state = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    """Return the SHA-256 of a file or a folder, which is remembered until a file is touched."""
+    statuses = ((one.resolve(), one.stat()) for one in files.files_of(path))
+    state = "\n".join(f"{one} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for one, s in statuses)
     memo = job_store.STATE / "checksums" / hashlib.sha256(ascii(state).encode()).hexdigest()
     if not memo.is_file():
-        files.write_lines(memo, [files.sha256(path)])
+        files.write_lines(memo, [files.sha256_of_input(path)])
     return memo.read_text().strip()
 
 
@@ -82,12 +79,14 @@ class Locator:
             return [InputFile(name=name, path=RAW / name, fetch=fetch)]
         base = self._home / "data/sample" if pattern.startswith(SAMPLE_PREFIX) else Path()
         relative = Path(pattern.removeprefix(SAMPLE_PREFIX)).expanduser()
-        if self._wait_for and not _WILDCARD.search(pattern):
+        if self._wait_for and not files.WILDCARD.search(pattern):
             self._wait_for(base / relative)
-        matches = _match(base, relative.as_posix())
+        matches = files.matching_files(base, relative.as_posix())
+        if _is_folder_of_texts(base / relative):
+            matches = {base / relative: {}}
         by_hand = [text for at, text in self._by_hand.items() if relative.is_relative_to(at)]
         if by_hand and not matches and self._mirror:
-            matches = _match(self._mirror, relative.relative_to(RAW).as_posix())
+            matches = files.matching_files(self._mirror, relative.relative_to(RAW).as_posix())
         if by_hand and not matches:
             self.missing[relative] = Missing(entry, by_hand[0])
             return [InputFile(name=relative.name, path=relative)]
@@ -117,26 +116,9 @@ class Locator:
         return job_store.post(job)
 
 
-def _match(base: Path, pattern: str) -> dict[Path, dict[str, str]]:
-    """Return the matching files with their fields. `*` and `{field}` match within one name."""
-    pieces = _WILDCARD.split(pattern)
-    wildcards = pieces[1::2]
-    literal = pieces[::2]
-    shell = "*".join(map(glob.escape, literal))
-    exact = re.escape(literal[0]) + "".join(
-        ("([^/]*?)" if wildcard == "*" else "([^/]+?)") + re.escape(after)
-        for wildcard, after in zip(wildcards, literal[1:], strict=True)
-    )
-    return {
-        base / name: {
-            wildcard[1:-1]: value
-            for wildcard, value in zip(wildcards, match.groups(), strict=True)
-            if wildcard != "*"
-        }
-        for name in sorted(glob.glob(shell, root_dir=base))
-        if (base / name).is_file() and (match := re.fullmatch(exact, name))
-        if not Path(name).name.startswith("~$")  # Excel's mark beside a workbook that is open
-    }
+def _is_folder_of_texts(path: Path) -> bool:
+    """Tell whether a path is a folder of brat's files, or has a folder for each class."""
+    return path.is_dir() and (any(path.rglob("*.ann")) or len(list(path.glob("[!.]*/"))) > 1)
 
 
 def _missing(path: Path) -> str:

@@ -11,12 +11,14 @@ from encoderlab import kinds
 from encoderlab.checkpoints import sentence_encoders, traits
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.data import cleaning
+from encoderlab.data.rows import PlacedExample, Row
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.pipeline.job import Job
-from encoderlab.pipeline.stages.downloading import FetchEncoder, pinned
-from encoderlab.pipeline.stages.preparing import Split
+from encoderlab.pipeline.stages.downloading import FetchEncoder, InputFile, pinned
+from encoderlab.pipeline.stages.preparing import Clean, Label, Split
 from encoderlab.pipeline.stages.pretraining import Pack, Pretrain, TrainTokenizer
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.pipeline.stages.testing import Evaluate
@@ -49,6 +51,47 @@ def misread_checkpoint(job: Job) -> bool | None:
     if traits.is_decoder(folder):
         return kind.token_level or _reads_pairs(job, trial)
     return kind.pools(trial.layers) and trial.tunes_transformer and traits.has_classifier(folder)
+
+
+def misread_rows(job: Clean) -> bool | None:
+    """Tell whether a task's files now give other rows than those that are stored, or an error."""
+    if not _has_files(job):
+        return None
+    rows, _, problems = job.read_files(job.files)
+    return bool(problems) or cleaning.clean(rows, job)[0] != Row.read_all(job.output)
+
+
+def reading_notes(job: Clean) -> list[str] | None:
+    return (
+        [x for file in job.read_files(job.files)[1] for x in file.notes]
+        if _has_files(job)
+        else None
+    )
+
+
+def _has_files(job: Clean) -> bool:
+    paths = [file.path for first in job.files for file in [first, *first.beside]]
+    return all(map(Path.exists, [*paths, *job.needs()]))
+
+
+def mislabelled(job: Label) -> bool | None:
+    names = [job.names.path] if isinstance(job.names, InputFile) else []
+    if not all(map(Path.is_file, [*job.needs(), *names])):
+        return None
+    return job.labelled()[0] != PlacedExample.read_all(job.output)
+
+
+def cut_a_word(run: Select, test: Path | None) -> bool | None:
+    """Tell whether a span starts or ends inside a word."""
+    trial = run.trials[0]
+    if not all(map(Path.is_file, paths := [trial.train, trial.dev, *filter(None, [test])])):
+        return None
+    for example in (example for path in paths for example in Example.read_all(path)):
+        words = units.spaced_words(example.text)
+        borders = {at for word in words for at in (word.start, word.end)}
+        if any({span.start, span.end} - borders for span in example.spans or []):
+            return True
+    return False
 
 
 def needs_repair(job: Split) -> bool | None:

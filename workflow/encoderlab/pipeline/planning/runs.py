@@ -17,6 +17,12 @@ from encoderlab.pipeline.stages.testing import Evaluate
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.text.preparation import Preparation
 
+# A run of an earlier release stays valid without such a setting, unless it needed it.
+_NEWER_SETTINGS = {
+    "whole_text": corrections.read_whole_texts,
+    "syllables": corrections.tagged_whole_words,
+}
+
 
 class RunPlanner:
     """Plan one model on one task at one length, as a table asks for it."""
@@ -49,11 +55,11 @@ class RunPlanner:
     def plan(self) -> tuple[Select, list[Evaluate]]:
         """Return the job that selects on dev, and the test of each seed if the table has one."""
         examples = self._tasks.examples(self._task, "test") if self._table.split == "test" else None
-        if self._reading.whole_text:
-            whole = self._reading
-            self._reading = whole.model_copy(update={"whole_text": False})
-            if not corrections.read_whole_texts(self._select(examples), examples):
-                self._reading = whole
+        for setting, was_right_without in _NEWER_SETTINGS.items():
+            if getattr(newer := self._reading, setting):
+                self._reading = newer.model_copy(update={setting: False})
+                if not was_right_without(self._select(examples), examples):
+                    self._reading = newer
         select = self._posted(self._select(examples))
         if not examples:
             return select, []

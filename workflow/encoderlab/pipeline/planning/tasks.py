@@ -3,20 +3,28 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from encoderlab import kinds
-from encoderlab.config.schema import SPLITS, Catalogue, Size, SplitName, Task
+from encoderlab.config.schema import (
+    PLACING_ROLES,
+    SPLIT_NAMES,
+    SPLITS,
+    Catalogue,
+    Size,
+    SplitName,
+    Task,
+)
 from encoderlab.data.rows import Ledger
+from encoderlab.data.split_names import split_in
 from encoderlab.errors import InputError
+from encoderlab.io.formats import COLUMN
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.stages.auditing import Audit, Check
 from encoderlab.pipeline.stages.downloading import InputFile
 from encoderlab.pipeline.stages.preparing import Clean, Label, Split
-
-COLUMN = "{column}"
 
 PartName = SplitName | Literal["files"]
 
@@ -31,6 +39,7 @@ class TaskPlanner:
     def __init__(self, catalogue: Catalogue, locator: Locator) -> None:
         self._catalogue, self._locator = catalogue, locator
         self._parts: dict[tuple[str, PartName], tuple[Ledger, Split]] = {}
+        self._notes: dict[tuple[str, PartName], list[str]] = {}
 
     def examples(self, task: str, split: SplitName) -> Path:
         return self._part(task, split)[1].folder / f"{split}.jsonl"
@@ -39,14 +48,34 @@ class TaskPlanner:
         entry, parts = self._catalogue.tasks[task], (self._part(task, split) for split in splits)
         # A crawl lists a review once under each thing that it is about.
         by_target = entry.merge or entry.clean or any("{target}" in p for p in entry.files or [])
+        ledgers = list({job.key: ledger for ledger, job in parts}.values())
+        read = (part for part, sizes in _sizes(entry).items() if sizes.keys() & set(splits))
+        notes = [note for part in read for note in self._notes[task, part]]
+        unused = None
+        if entry.dataset and not any(split_in(x) == "dev" for x in _names(entry)):
+            unused = self._files(task, entry, next(iter(_sizes(entry))))[0].path.with_name(
+                SPLIT_NAMES
+            )
         return Check(
             name=task,
             kind=entry.kind,
             language=entry.language,
             splits={split: self.examples(task, split) for split in splits},
-            parts=list({job.key: ledger for ledger, job in parts}.values()),
+            parts=ledgers,
+            notes=[*notes, *self._ignored_splits(task, entry)],
+            dataset_splits=unused,
+            is_placed=bool({"split", "group"} & entry.columns.keys()),
             row_per_target=by_target,
         )
+
+    def _ignored_splits(self, name: str, task: Task) -> list[str]:
+        """Return a finding if files that are named for their splits are mixed and split anew."""
+        if not task.files or "split" in task.columns or self._locator.is_published(task.files):
+            return []
+        names = task.files if task.dataset else [x.name for x in self._files(name, task, "files")]
+        splits = set(map(split_in, names)) - {None}
+        finding = "Files that are named for their splits are mixed, since they stand under 'files'"
+        return [finding] if "train" in splits and len(splits) > 1 else []
 
     def audit(self, task: str) -> Audit:
         check = self.check(task, SPLITS)
@@ -54,7 +83,7 @@ class TaskPlanner:
             files=[part.files for part in check.parts],
             rows=[part.rows for part in check.parts],
             dropped=[path for part in check.parts for path in part.dropped],
-            **check.model_dump(exclude={"parts"}),
+            **check.model_dump(include={"name", "kind", "language", "splits", "row_per_target"}),
         )
 
     def _part(self, name: str, split: SplitName) -> tuple[Ledger, Split]:
@@ -71,8 +100,9 @@ class TaskPlanner:
             return [self._locator.split(task.dataset, task.subset, split) for split in patterns]
         if not any(COLUMN in pattern for pattern in patterns):
             return self._locator.locate(patterns, entry)
-        mapped = task.columns
-        shapes = [shape for shape in kinds.get(task.kind).shapes if mapped.keys() <= set(shape)]
+        mapped, placing = task.columns, [role for role in PLACING_ROLES if role in task.columns]
+        shapes = [(*shape, *placing) for shape in kinds.get(task.kind).shapes]
+        shapes = [shape for shape in shapes if mapped.keys() <= set(shape)]
         by_column = []
         for column in (mapped.get(role, role) for role in shapes[-1]):
             found = self._locator.locate([p.replace(COLUMN, column) for p in patterns], entry)
@@ -97,20 +127,17 @@ class TaskPlanner:
         self, name: str, task: Task, part: PartName, sizes: dict[SplitName, Size | None]
     ) -> tuple[Ledger, Split]:
         folder = f"{name}/{part}"
-        clean = Clean(
+        is_published = self._locator.is_published(getattr(task, part))
+        clean = Clean.of(
+            task,
+            kinds.get(task.kind).token_level,
             name=folder,
             files=self._files(name, task, part),
-            language=task.language,
-            kind=task.kind,
-            columns=task.columns,
-            text_only=bool(task.names),
-            separator=task.separator,
-            crawl=task.clean,
-            boilerplate=task.boilerplate or [],
-            composed=not self._locator.is_published(getattr(task, part)),
-            segmented=task.segmented,
+            composed=not is_published,
             others=self._others(name, task, part),
         )
+        clean = corrections.current(clean)
+        self._notes[name, part] = corrections.notes_of(clean)
         names: list[str] | InputFile | None = None
         if isinstance(task.names, str):
             names, *more = self._locator.locate([task.names], f"tasks.{name}.names")
@@ -121,23 +148,31 @@ class TaskPlanner:
         follows = (
             part in ("dev", "test") and not kinds.get(task.kind).token_level and not task.labels
         )
-        merges = part == "files" and "merge" in kinds.get(task.kind).task_keys
-        label = Label(
+        merges = (
+            part == "files"
+            and "split" not in task.columns
+            and "merge" in kinds.get(task.kind).task_keys
+        )
+        label = Label.of(
+            task,
             kind=task.kind,
             name=folder,
             rows=clean.output,
-            language=task.language,
             names=names,
-            labels=task.labels,
             training_rows=self._part(name, "train")[0].rows if follows else None,
-            keep_empty=task.keep_empty,
             merge=merges if task.merge is None else task.merge,
-            segmented=task.segmented,
         )
-        split = Split(name=folder, task=name, examples=label.output, sizes=sizes)
-        is_ours = len(sizes) > 1 and not self._locator.is_published(getattr(task, part))
-        if is_ours and not corrections.needs_no_repair(split):
-            split = Split(name=folder, task=name, examples=label.output, sizes=sizes, repairs=True)
+        label = corrections.current(label)
+        keys: dict[str, Any] = {
+            "name": folder,
+            "task": name,
+            "examples": label.output,
+            "sizes": sizes,
+        }
+        split = Split(**keys, by_column="split" in task.columns)
+        is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
+        if is_ours and not split.by_column and not corrections.needs_no_repair(split):
+            split = Split(**keys, repairs=True)
         ledger = Ledger(
             splits=list(sizes),
             files=clean.folder / "files.jsonl",
@@ -148,8 +183,14 @@ class TaskPlanner:
         return ledger, post(split)
 
 
+def _names(task: Task) -> list[str]:
+    return [name for part in _sizes(task) for name in getattr(task, part)]
+
+
 def _sizes(task: Task) -> dict[PartName, dict[SplitName, Size | None]]:
     """Return the splits that each part is divided into, with their sizes."""
+    if "split" in task.columns:
+        return {"files": {"train": None, "dev": task.dev_size, "test": None}}
     if task.files:
         return {"files": dict(zip(SPLITS, task.split, strict=True))}
     if task.dev:

@@ -8,6 +8,7 @@ from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.data.findings import Finding, TokenStatistics
 from encoderlab.data.rows import Dropped, Ledger
+from encoderlab.data.split_names import split_in
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job import Inputs, Job, NamedJob
@@ -75,6 +76,9 @@ class Check(Job):
     splits: dict[SplitName, Path]
     parts: list[Ledger]
     row_per_target: bool = False  # as in Audit
+    notes: list[str] = []  # findings that planning has made
+    dataset_splits: Path | None = None  # lists those of a Hub data set whose dev is not named
+    is_placed: bool = False  # its rows name their splits or groups
 
     def inputs(self) -> Inputs:
         ledgers = [path for part in self.parts for path in [part.files, part.rows, *part.dropped]]
@@ -87,7 +91,16 @@ class Check(Job):
         if problems := list(checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
             raise InputError("\n".join(f"tasks.{self.name}: {problem}" for problem in problems))
         found = checks.cautions(self.name, splits, self.parts, self.language, self.row_per_target)
-        Finding.write_all(self.output, found)
+        notes = [*self.notes, *checks.reading_notes(self.parts)]
+        if self.is_placed:
+            notes += checks.placement_notes(splits, self.parts)
+        if self.dataset_splits and self.dataset_splits.is_file():
+            names = self.dataset_splits.read_text(encoding="utf-8").split()
+            unused = "The data set's own dev split is not used, since 'dev' does not name it"
+            notes += [f"{unused}: {name}" for name in names if split_in(name) == "dev"]
+        noted = (note.partition(": ") for note in dict.fromkeys(notes))
+        first = [Finding(task=self.name, text=text, quoted=quoted) for text, _, quoted in noted]
+        Finding.write_all(self.output, [*first, *found])
 
     def empty_split_message(self) -> str | None:
         """Explain a failed split, if every row of a dev or test file was dropped."""

@@ -186,7 +186,7 @@ class InputFile(Record):
             return self.fetch.download()  # which then only checks it
         if self.split:
             return self.split.output
-        if self.fetch or files.sha256(self.path) != self.sha256:
+        if self.fetch or files.sha256_of_input(self.path) != self.sha256:
             raise InputError(
                 f"{self.path} changed after this run was planned. Run the command again."
             )

@@ -1,85 +1,67 @@
 """The jobs that prepare a task: clean its rows, label them, and split the examples."""
 
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from encoderlab import files, kinds
 from encoderlab.config.schema import SPLITS, Size, SplitName
 from encoderlab.data import cleaning, labelling, reading
-from encoderlab.data.rows import Dropped, FileRead, Row
+from encoderlab.data.reading import ReadingSettings
+from encoderlab.data.rows import Dropped, FileRead, PlacedExample, Row
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
-from encoderlab.io import formats, line_formats
-from encoderlab.io.cells import Cells, Parsed
-from encoderlab.io.decoding import DataFile, read_lines
-from encoderlab.io.roles import Roles
-from encoderlab.pipeline.job import Inputs, Job
+from encoderlab.io.data_file import DataFile
+from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
 from encoderlab.text.examples import Example
 
 
-class Clean(Job, cleaning.CleaningSettings):
+class Clean(Correctable, ReadingSettings):
     RULE = "clean"
     AREA = "results/work/cleaned"
     OUTPUTS = ("rows.jsonl", "dropped.jsonl", "files.jsonl")
 
     files: list[InputFile]
-    language: str
-    kind: str = "spans"
-    columns: dict[str, str] = {}
-    text_only: bool = False
-    separator: str | list[str] | None = None
     others: Annotated[list[InputFile], UNKEYED] = []  # the task's, whose bad rows are told along
 
     def inputs(self) -> Inputs:
         return {"downloads": receipts(self.files)}
 
     def run(self) -> None:
-        problems: list[str] = []
-        by_file = [list(self._rows(file, problems)) for file in self.files]
+        rows, read, problems = self.read_files(self.files)
         if problems:
-            for file in self.others:
-                if file.path.is_file() and file not in self.files:
-                    list(self._rows(file, problems))
+            others = [x for x in self.others if x.path.exists() and x not in self.files]
+            problems += self.read_files(others)[2]
             raise reading.refusal(problems, self.log.with_suffix(".bad-rows.txt"))
-        kept, dropped = cleaning.clean((row for rows in by_file for row in rows), self)
-        read = (
-            FileRead(name=file.name, sha256=files.sha256(file.path), rows=len(rows))
-            for file, rows in zip(self.files, by_file, strict=True)
-        )
+        kept, dropped = cleaning.clean(rows, self)
         FileRead.write_all(self.folder / "files.jsonl", read)
         Dropped.write_all(self.folder / "dropped.jsonl", dropped)
         Row.write_all(self.output, kept)
 
-    def _rows(self, file: InputFile, problems: list[str]) -> Iterator[Row]:
-        kind = kinds.get(self.kind)
-        roles = Roles([("text",)] if self.text_only else kind.shapes, self.columns, file.fields)
+    def read_files(self, inputs: list[InputFile]) -> tuple[list[Row], list[FileRead], list[str]]:
+        """Return the good rows, a record of each file, and a message for each bad row."""
+        from encoderlab.kinds.reading import read_file
 
-        def read(row: Cells) -> dict[str, Any]:
-            values = roles.values(row.cells)
-            if self.crawl and values.keys() & {"spans", "tokens"}:
-                raise ValueError(
-                    "cleaning would move this row's spans. Remove 'clean' from the task"
-                )
-            return kind.read(values, self.language, self.separator)
-
-        shown = file.name if file.split else str(file.whole_path)
-        return reading.read_rows(self._parsed(file, roles), read, file.name, shown, problems)
-
-    def _parsed(self, file: InputFile, roles: Roles) -> Parsed:
-        sources = {
-            str(f.column): DataFile(f.verified(), self.language, f.member)
-            for f in [file, *file.beside]
-        }
-        if file.beside:
-            yield from line_formats.parallel({name: read_lines(f) for name, f in sources.items()})
-        else:
-            yield from formats.parse(sources[str(file.column)], roles)
+        rows, read, problems = [], [], []
+        for one in inputs:
+            columns = {
+                str(column.column): DataFile(column.verified(), column.member, **self.file_settings)
+                for column in [one, *one.beside]
+            }
+            file = columns[str(one.column)]
+            file = replace(file, parallel=columns) if one.beside else file
+            shown = one.name if one.split else str(one.whole_path)
+            own, bad = read_file(file, self, one.fields, one.name, shown)
+            checksum, notes = files.sha256_of_input(one.path), list(dict.fromkeys(file.notes))
+            read.append(FileRead(name=one.name, sha256=checksum, rows=len(own), notes=notes))
+            rows += own
+            problems += bad
+        return rows, read, problems
 
 
-class Label(Job, labelling.LabellingSettings):
+class Label(Correctable, labelling.LabellingSettings):
     RULE = "label"
     AREA = "results/work/labelled"
     OUTPUTS = ("examples.jsonl", "dropped.jsonl")
@@ -98,15 +80,18 @@ class Label(Job, labelling.LabellingSettings):
         }
 
     def run(self) -> None:
+        examples, dropped = self.labelled()
+        Dropped.write_all(self.folder / "dropped.jsonl", dropped)
+        PlacedExample.write_all(self.output, examples)
+
+    def labelled(self) -> tuple[list[PlacedExample], list[Dropped]]:
         if isinstance(names := self.names, InputFile):
-            file = DataFile(names.verified(), self.language, names.member)
-            if not (names := [line for line in read_lines(file) if line.strip()]):
+            file = DataFile(names.verified(), names.member, self.language)
+            if not (names := [line for line in file.lines() if line.strip()]):
                 raise InputError(f"{file} is empty. Write one name a line.")
         labeller = kinds.get(self.kind).labeller(self, names or [])
         training_rows = Row.read_all(self.training_rows) if self.training_rows else []
-        examples, dropped = labelling.label(Row.read_all(self.rows), labeller, self, training_rows)
-        Dropped.write_all(self.folder / "dropped.jsonl", dropped)
-        Example.write_all(self.output, examples)
+        return labelling.label(Row.read_all(self.rows), labeller, self, training_rows)
 
 
 class Split(Job):
@@ -120,6 +105,7 @@ class Split(Job):
     examples: Path
     sizes: dict[SplitName, Size | None]
     repairs: bool = False  # near duplicates stay on one side, and each split gets each class
+    by_column: bool = False  # the rows name their splits, and only the size of dev counts
 
     def inputs(self) -> Inputs:
         return {"examples": [self.examples]}
@@ -127,10 +113,13 @@ class Split(Job):
     def run(self) -> None:
         from encoderlab.data import splitting
 
-        examples = Example.read_all(self.examples)
+        examples = PlacedExample.read_all(self.examples)
         try:
-            splits = splitting.split(examples, self.sizes)
-            splits = splitting.repair_splits(splits) if self.repairs else splits
+            if self.by_column:
+                splits = splitting.split_by_column(examples, self.sizes["dev"] or 0.1)
+            else:
+                splits = splitting.split(examples, self.sizes)
+                splits = splitting.repair_splits(splits) if self.repairs else splits
         except ValueError as problem:
             ledger = self.examples.with_name("dropped.jsonl")
             reasons = Counter(row.reason for row in Dropped.read_all(ledger))
@@ -138,4 +127,7 @@ class Split(Job):
             hint = f" Labelling dropped {lost}; those rows are in {ledger}." if lost else ""
             raise InputError(f"tasks.{self.task}: {problem}.{hint}") from None
         for name in SPLITS:
-            Example.write_all(self.folder / f"{name}.jsonl", splits.get(name, []))
+            placed = (
+                e.model_copy(update={"split": None, "group": None}) for e in splits.get(name, [])
+            )
+            Example.write_all(self.folder / f"{name}.jsonl", placed)

@@ -11,7 +11,7 @@ from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
 from encoderlab.pipeline import kept_outputs
-from encoderlab.pipeline.job import Inputs, Job, NamedJob, ReadsCheckpoint
+from encoderlab.pipeline.job import Correctable, Inputs, Job, NamedJob
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.demands import TOKENISING, Work
 from encoderlab.pipeline.resources.site import Site
@@ -49,7 +49,7 @@ class TrainVectors(Job):
         train_vectors(self.name, self.text.passages(), self.language, self.settings, self.output)
 
 
-class TrainTokenizer(ReadsCheckpoint):
+class TrainTokenizer(Correctable):
     RULE = "tokenizer"
     AREA = "results/work/tokenizers"
     OUTPUTS = ("report.json", "tokenizer.json", "tokenizer_config.json")
@@ -86,7 +86,7 @@ class TrainTokenizer(ReadsCheckpoint):
                 say(f"{self.name}: {when}, {own.entries:,} entries{rate}")
 
 
-class Pack(ReadsCheckpoint):
+class Pack(Correctable):
     """Turn a corpus into token ids, which are a side file."""
 
     RULE = "pack"
@@ -123,7 +123,7 @@ class Pack(ReadsCheckpoint):
         return packing.tokens(self.folder, packing.Packed.read(self.output))
 
 
-class Pretrain(ReadsCheckpoint):
+class Pretrain(Correctable):
     RULE = "pretrain"
     AREA = "results/work/pretrained"
     OUTPUTS = (

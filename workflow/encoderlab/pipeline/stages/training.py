@@ -9,7 +9,7 @@ from encoderlab.files import sha256
 from encoderlab.models.base import DESCRIPTION, WEIGHTS
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
 from encoderlab.pipeline import kept_outputs
-from encoderlab.pipeline.job import Inputs, Job, ReadsCheckpoint
+from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.demands import Work, megabytes
 from encoderlab.pipeline.resources.site import Site
@@ -72,7 +72,7 @@ class Fit(Trial):
         TrialResult(outcome=outcome, provenance=provenance).write(self.output)
 
 
-class Train(Trial, ReadsCheckpoint, NetworkSettings):
+class Train(Trial, Correctable, NetworkSettings):
     """Train a neural network, and resume from its checkpoint after an interruption."""
 
     RULE = "train"

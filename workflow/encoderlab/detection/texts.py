@@ -1,0 +1,101 @@
+"""Detect the column of a file's texts, and that of any second texts."""
+
+import re
+from collections.abc import Mapping
+from itertools import permutations
+from statistics import fmean
+from typing import Any
+
+from encoderlab.detection.survey import Survey, spread, strings
+from encoderlab.errors import InputError
+from encoderlab.io.conll import token_column
+from encoderlab.io.headers import NAMES
+from encoderlab.io.roles import listed, plain
+
+_NO_PROSE = re.compile(r"""https?://|\[\s*[\[{"']|\{|[0-9a-fA-F-]{16,}$|[\d\s:/.-]+$""")
+_WORD = re.compile(r"[\u0e00-\u0eff]{4}|[\u3040-\u9fff]{2}|[^\W\d]{2,}")
+_PAIRS = {
+    *[("question", second) for second in ("sentence", "passage", "context", "answer")],
+    *[("query", second) for second in ("passage", "document", "title")],
+    ("premise", "hypothesis"), ("claim", "evidence"), ("text", "text pair"), ("text", "text2"),
+}  # fmt: skip
+_SECOND = str.maketrans("1a", "2b")
+_ORDINAL = re.compile(r"(?<!\d)1(?!\d)|\ba\b|(?<=sentence)a|(?<=text)a")
+
+
+def text_columns(found: Survey, given: Mapping[str, str], pairs: bool = True) -> dict[str, str]:
+    """Return the columns of the text by role, with those that the user has `given`."""
+    columns = {role: found.column(name) for role, name in given.items()}
+    if "text" not in columns and (tokens := columns.get("tokens") or _token_column(found)):
+        return columns | {"tokens": tokens}
+    prose = {n: _length(v) for n, v in found.columns.items() if n not in columns.values()}
+    if pairs and "text_pair" not in columns:
+        names = [name for name in found.columns if prose.get(name) or name == columns.get("text")]
+        for first, second in permutations(names, 2):
+            if _are_a_pair(plain(first), plain(second)) and columns.get("text", first) == first:
+                return {"text": first, "text_pair": second} | columns
+    if "text" not in columns:
+        usual = [name for name in map(found.find, NAMES["text"]) if name and name in prose]
+        # 评价 may hold the review, or a verdict of two characters.
+        longest = max(prose.values(), default=0)
+        fit = [name for name in usual if plain(name) == "text" or 2 * prose[name] >= longest]
+        if not (fit or longest):
+            raise InputError(
+                f"{found.file} has no column of text; it has {listed(found.columns)}. "
+                "Name it with --text."
+            )
+        columns = {"text": fit[0] if fit else max(prose, key=prose.__getitem__)} | columns
+    pair = found.named("text_pair")
+    return (
+        columns | {"text_pair": pair} if pair in prose and "text_pair" not in columns else columns
+    )
+
+
+def other_texts(found: Survey, columns: Mapping[str, str]) -> list[str]:
+    """Return the unused columns in which nearly every row has a sentence of its own."""
+    samples = {n: spread(v) for n, v in found.columns.items() if n not in columns.values()}
+    return [
+        name
+        for name, cells in samples.items()
+        if fmean(map(_is_sentence, cells)) > 0.7
+        and len({*map(str, cells)}) > min(len(cells) / 4, 200)
+    ]
+
+
+def _is_sentence(cell: Any) -> bool:
+    return (
+        _is_prose(cell)
+        and (" " in cell or not cell.isascii())
+        and len(_WORD.findall(cell[:200])) > 2
+    )
+
+
+def _are_a_pair(first: str, second: str) -> bool:
+    """Tell whether two names are those of a pair, such as sentence_A and sentence_B."""
+    following = _ORDINAL.sub(lambda mark: mark[0].translate(_SECOND), first)
+    return (first, second) in _PAIRS or (
+        following == second and len(first) > 1 and not first.isdigit()
+    )
+
+
+def _token_column(found: Survey) -> str | None:
+    """Return the column of tokens, if there are tags for them or there is no whole text."""
+    if not (name := found.named("tokens")):
+        lists = {n: v for n, v in found.columns.items() if isinstance(v[0], list)}
+        if len(lists) < 2 or any(_length(cells) > 15 for cells in found.columns.values()):
+            return None
+        return list(lists)[
+            token_column([" ".join(strings(spread(v))).split() for v in lists.values()])
+        ]
+    are_lists = isinstance(first := found.columns[name][0], list) or str(first).startswith("[")
+    if found.named("tags"):
+        return name if are_lists or plain(name) in ("tokens", "words") else None
+    return name if are_lists and not found.named("text") else None
+
+
+def _is_prose(cell: Any) -> bool:
+    return isinstance(cell, str) and not _NO_PROSE.match(cell)
+
+
+def _length(cells: list[Any]) -> float:
+    return fmean(len(cell) if _is_prose(cell) else 0 for cell in spread(cells))

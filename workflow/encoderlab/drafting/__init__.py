@@ -1,0 +1,1 @@
+"""These modules turn a user's files into a task, for `encoderlab init`."""

@@ -1,0 +1,95 @@
+"""Suggest the keys that a task's data needs, each with its reason."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+from encoderlab.data import offsets, parsing
+from encoderlab.data.missing_labels import GAPS, are_codes
+from encoderlab.detection.answers import DetectedColumns
+from encoderlab.detection.survey import Survey, spread
+from encoderlab.errors import InputError
+from encoderlab.text.examples import Example
+from encoderlab.text.markup import clean_markup
+from encoderlab.text.segmenters import looks_segmented
+
+DOUBTFUL_SHARE = 0.1  # if fewer rows have the label -1, it may stand for no label
+
+Suggestion = tuple[str, Any, str]  # a key, its value and the reason
+
+
+def suggestions(
+    found: Survey, detected: DetectedColumns, language: str, is_split: bool
+) -> Iterator[Suggestion]:
+    """Yield the keys for these rows. `is_split` says that the user has split them."""
+    columns = detected.columns
+    texts = found.strings(columns.get("text") or columns["tokens"])
+    if signs := detected.separators:
+        yield "separator", signs if len(signs) > 1 else signs[0], "between the targets of one cell"
+    if "target" in columns:
+        targets = found.strings(columns["target"])
+        if share := sum(cell in ("", "[]") for cell in targets) / len(targets):
+            yield (
+                "keep_empty",
+                True,
+                f"{share:.0%} name no target; remove this if they are just unlabelled",
+            )
+        if not is_split and _has_row_per_target(texts, targets):
+            yield (
+                "merge",
+                True,
+                "a text has a row for each target; remove this if annotators differ",
+            )
+    if "spans" in columns:
+        yield from _for_offsets(texts, found.columns[columns["spans"]], language)
+    if language == "vi" and looks_segmented(spread(texts)):
+        yield "segmented", True, "words come joined, as in Hà_Nội"
+    sample = spread(texts)
+    with_markup = sum(clean_markup(text) != " ".join(text.split()) for text in sample)
+    if with_markup > len(sample) / 100 and detected.answer not in ("spans", "tags"):
+        yield "clean", True, "it looks like a crawl: drop markup, links and duplicates"
+
+
+def _has_row_per_target(texts: list[str], targets: list[str]) -> bool:
+    """Tell whether texts repeat to list further targets, and not for further annotators.
+
+    Annotators mostly agree, so their rows would mostly repeat the target too.
+    """
+    rows = set(zip(texts, targets, strict=True))
+    differing, agreeing = len(rows) - len(set(texts)), len(texts) - len(rows)
+    return differing > max(agreeing, len(texts) / 10)
+
+
+def _for_offsets(texts: list[str], cells: list[Any], language: str) -> Iterator[Suggestion]:
+    rows = []
+    for text, cell in zip(texts, cells, strict=True):
+        with suppress(ValueError):  # reading the row reports it
+            rows.append((text, parsing.span_items(cell)))
+    with suppress(ValueError):
+        if way := offsets.recognise([(text, x) for text, items in rows for x in items], language):
+            yield "offsets", way, "how the annotation tool has counted"
+    ranges = (sorted({(x["start"], x["end"], x["label"]) for x in items}) for _, items in rows)
+    if count := sum(any(b[0] < a[1] for a, b in pairwise(own)) for own in ranges):
+        yield (
+            "overlaps",
+            "longest",
+            f"{count:,} texts have spans that overlap; a tagger gives one layer",
+        )
+
+
+def refuse_doubtful_classes(file: str, examples: list[Example]) -> None:
+    """Raise an error if a class such as -1 or N/A may just as well mark rows without a label."""
+    counts = Counter(example.label for example in examples if example.label)
+    is_rare = counts["-1"] < DOUBTFUL_SHARE * len(examples)
+    doubtful = [x for x in counts if x.upper() in GAPS and not are_codes(set(counts))]
+    if counts.keys() >= {"-1", "0", "1"} and "-2" not in counts and (is_rare or "2" in counts):
+        doubtful.append("-1")
+    if doubtful:
+        every, sure = (shlex.quote(",".join(sorted(x))) for x in (counts, counts.keys() - doubtful))
+        raise InputError(
+            f"{file}: '{doubtful[0]}' may be a class, or mark rows without a label. "
+            f"Choose with --labels={every} or --labels={sure}."
+        )

@@ -1,0 +1,109 @@
+"""Read the nested exports of Label Studio and SQuAD, SemEval's XML, and folders of texts."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from encoderlab.errors import InputError
+from encoderlab.files import files_of
+from encoderlab.io.cells import NOT_ANNOTATED, Cells, Malformed, Parsed
+from encoderlab.io.data_file import MAX_TEXT_CHARACTERS, DataFile
+from encoderlab.io.roles import Roles
+from encoderlab.text.examples import TARGET
+
+_TEXT, _UNLABELLED = re.compile(r"\.txt|\.?\d*", re.I), re.compile("^(unsup|unlabell?ed)$")
+_BRAT_SPAN = re.compile(r"T\S*\t(\S+) (\d+ \d+(?:;\d+ \d+)*)(?:\t(.*?))?\r?\n?")
+
+
+def flat(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a JSON object as plain rows: one for each annotator, or for each question."""
+    try:
+        match row:
+            case {"data": dict(data), "annotations": list(annotations)}:
+                done = [_results(x["result"]) for x in annotations if not x.get("was_cancelled")]
+                known = {"id": row.get("id"), **data}
+                return [known | x for x in done or [{"annotations": NOT_ANNOTATED}]]
+            case {"paragraphs": list(paragraphs)}:
+                return [x | {"context": one["context"]} for one in paragraphs for x in one["qas"]]
+    except (KeyError, TypeError, AttributeError):
+        return [row]  # it only has a column of that name
+    return [row]
+
+
+def _results(results: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return one annotator's spans and choices. Each choice also has a column of its own."""
+    values = [(one.get("from_name", "choice"), one.get("value", {})) for one in results]
+    choices = {name: value["choices"] for name, value in values if "choices" in value}
+    return choices | {"annotations": [x for _, x in values if {"labels", "choices"} & x.keys()]}
+
+
+def semeval(file: DataFile, _roles: Roles) -> Parsed:
+    """Yield each sentence's targets, also labelled by polarity, and its aspect categories."""
+    parser: ElementTree.XMLPullParser[Any] = ElementTree.XMLPullParser(["start", "end"])
+    try:
+        for number, line in enumerate(file.lines(), 1):
+            parser.feed(line)
+            for event, element in parser.read_events():  # type: ignore[misc]
+                if isinstance(element, ElementTree.Element) and element.tag == "sentence":
+                    if event == "start":
+                        first = number
+                    else:
+                        yield Cells(first, _sentence(element))
+                        element.clear()
+        parser.close()
+    except ElementTree.ParseError as error:
+        yield Malformed(error.position[0], f"not valid XML ({error}). Correct it")
+
+
+def _sentence(sentence: ElementTree.Element) -> list[tuple[str, Any]]:
+    opinions = [element.attrib for element in sentence.iter()]
+    targets = [x for x in opinions if x.get("term", x.get("target", "NULL")) != "NULL"]
+    spans = [{"start": x.get("from"), "end": x.get("to"), "label": TARGET} for x in targets]
+    polar = [span | {"label": x.get("polarity")} for span, x in zip(spans, targets, strict=True)]
+    aspects = {x["category"]: x.get("polarity") for x in reversed(opinions) if "category" in x}
+    texts = [("id", sentence.get("id")), ("text", sentence.findtext("text"))]
+    return [*texts, ("spans", spans), ("polarities", polar), ("aspects", aspects)]
+
+
+def class_folders(file: DataFile, _roles: Roles) -> Parsed:
+    """Yield each text file in a subfolder as a row, with that subfolder's name as its label."""
+    paths = [x for x in files_of(file.path) if x.parent != file.path and _TEXT.fullmatch(x.suffix)]
+    for number, (name, text) in enumerate(_documents(file, paths), 1):
+        label = _UNLABELLED.sub("", name.partition("/")[0])
+        yield Cells(number, [("id", name), ("text", text.strip()), ("label", label)], name)
+
+
+def brat(file: DataFile, _roles: Roles) -> Parsed:
+    """Yield each .txt file as a row, with the spans of the .ann file beside it."""
+    paths = [path for path in files_of(file.path) if path.suffix == ".txt"]
+    for number, (name, text) in enumerate(_documents(file, paths), 1):
+        standoff = DataFile(paths[number - 1].with_suffix(".ann"), None, file.language)
+        spans = list(_fragments(file, standoff)) if standoff.path.is_file() else NOT_ANNOTATED
+        member = name if file.path.is_dir() else ""
+        yield Cells(number, [("id", name), ("text", text), ("spans", spans)], member)
+
+
+def _documents(file: DataFile, paths: list[Path]) -> Iterator[tuple[str, str]]:
+    if not paths:
+        raise InputError(f"{file} has no texts. Give a folder for each class, or brat's files.")
+    file.check_size(sum(path.stat().st_size for path in paths))
+    for path in paths:
+        with replace(file, path=path).text() as text:
+            name = path.relative_to(file.path).as_posix() if file.path.is_dir() else path.name
+            yield name, text.read(MAX_TEXT_CHARACTERS + 2).removeprefix("\ufeff")
+
+
+def _fragments(file: DataFile, annotations: DataFile) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(annotations.lines(), 1):
+        if not (span := _BRAT_SPAN.fullmatch(line)):
+            if line.startswith("T"):
+                raise InputError(f"{annotations}, line {number} is no brat span. Correct it.")
+            continue
+        if len(pieces := span[2].split(";")) > 1:
+            file.notes.append("Each piece of a discontinuous span counts as a span of its own")
+        for start, end in map(str.split, pieces):
+            quoted = span[3] if len(pieces) == 1 else None
+            yield {"start": start, "end": end, "label": span[1], "text": quoted}
