@@ -262,6 +262,10 @@ def test_a_label_before_each_text(project):
         "MOOD0",
         "MOOD1",
     }
+    with pytest.raises(InputError, match=r"may be a label and a text.*--format label-first"):
+        cli("predict", RUN, "a.txt")
+    first = cli("predict", RUN, "a.txt", "--format", "label-first").splitlines()[0]
+    assert json.loads(first)["text"] == MOODS[0][0]
     project.write("b.txt", "".join(f"{label} {text}\n" for text, label in MOODS))
     with pytest.raises(InputError, match="--format label-first"):
         init(project, "b.txt")

@@ -53,7 +53,7 @@ def test_an_existing_config_keeps_its_splits_and_gets_a_finding(project):
     assert "named for their splits are mixed" in cautions(project, "mixed")
     assert "own dev split is not used" in cautions(project, "hub")
     assert "own" not in cautions(project, "plain") + cautions(
-        project.task("hub", dev="validation"), "hub"
+        project.task("hub", dev="validation", **TASK), "hub"
     )
 
 
@@ -148,3 +148,13 @@ def test_groups_that_given_splits_share_are_a_caution(project):
         )
     init(project, "train.csv", "--label", "label", "--group", "shop")
     assert "groups of test are also in train" in cautions(project, project.config["default"][0])
+
+
+def test_twins_are_split_only_when_the_task_says_so(project):
+    project.write(
+        "a.csv", table((f"The very same long remark word for word {n}", n % 2) for n in range(10))
+    )
+    assert init(project, "a.csv").task["split_twins"]
+    assert "have a near duplicate in train" in cautions(project, "a")
+    with pytest.raises(InputError, match="set 'split_twins: true'"):
+        project.task("a", split_twins=False, **TASK).prepare("a")

@@ -1,6 +1,7 @@
 """Stored results: those that were wrong train again, and saved models predict as they did."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import transformers
 
 import encoderlab
+from drafts import MOODS, table
 from encoderlab.errors import InputError
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.stages.pretraining import PublishEncoder
@@ -122,3 +124,46 @@ def test_pretraining_is_repeated_only_if_its_dropout_had_no_effect(
     project.build(plan())
     as_from_an_earlier_release()
     assert plan().is_finished() != was_wrong
+
+
+def misread(project, rule, old, new):
+    """Makes the stored output of a task's `clean` or `label` what an earlier release wrote."""
+    label = project.job(project.job(project.planner().data("t").splits["train"]).examples)
+    path = label.rows if rule == "clean" else label.output
+    content = path.read_text(encoding="utf-8")
+    assert old in content
+    path.write_text(content.replace(old, new), encoding="utf-8")
+
+
+@pytest.mark.parametrize("rule", ["clean", "label", None])
+def test_only_data_that_was_misread_is_prepared_again(project, rule):
+    rows = [(*row, ["train", "test"][at % 2]) for at, row in enumerate(MOODS)]
+    project.write("a.csv", table(rows, "text,label,split"))
+    project.task(kind="classification", language="en", files="a.csv")
+    old = project.set(tables={"x": {"tasks": "t", "models": "baseline"}}).table()[0]["run"]
+    if rule:
+        misread(project, rule, "Lima", "1 2 3")
+    stored = project.planner().data("t").files[0]
+    stored.write_text(re.sub(r',"notes":.*]', "", stored.read_text()))
+    shutil.rmtree("results/work/checks")
+    as_from_an_earlier_release()
+    new = project.table()[0]["run"]
+    assert (new != old) == bool(rule)
+    assert "The data has its own splits" in Path("results/tables/x.md").read_text(encoding="utf-8")
+    shutil.rmtree(".snakemake")
+    assert project.table()[0]["run"] == new
+
+
+@pytest.mark.parametrize("particle", ["", "에"])
+def test_a_korean_tagger_trains_again_only_if_a_span_ended_inside_a_word(
+    project, monkeypatch, particle
+):
+    rows = [{"text": f"대구{particle} {n * 7919}", "spans": [[0, 2, "LOC"]]} for n in range(40)]
+    project.task(language="ko", files=project.write("a.jsonl", rows).name)
+    with monkeypatch.context() as patch:
+        patch.setattr("encoderlab.kinds.spans.KOREAN", set())
+        [old, *_] = project.set(tables={"x": {"tasks": "t", "models": "baseline"}}).table()
+    as_from_an_earlier_release()
+    [new, *_] = project.table()
+    assert (new["run"] != old["run"], float(new["value"])) == (bool(particle), 100)
+    assert not encoderlab.load(old["run"]).predict(["대구에 1"])[0]["spans"]

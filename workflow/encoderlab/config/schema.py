@@ -112,6 +112,7 @@ class Task(Entry):
     test: Texts | None = None
     dev_from: Literal["train", "test"] = "train"
     dev_size: Size = 0.1
+    split_twins: bool = False  # near duplicates may end up in different splits
     encoding: Annotated[str, AfterValidator(encoding_name)] | None = None
     format: Format | None = None
     header: bool | None = None
@@ -160,6 +161,8 @@ class Task(Entry):
             )
         if self.dev:
             self.forbid({"dev_from", "dev_size"}, "cannot stand beside 'dev'")
+        if {"split", "group"} & self.columns.keys():
+            self.forbid({"split_twins"}, "cannot stand beside a column of splits or groups")
         if not self.clean:
             self.forbid({"boilerplate"}, "needs 'clean: true'")
         if self.names:

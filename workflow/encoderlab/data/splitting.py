@@ -24,6 +24,10 @@ FEWEST_IN_TEMPLATE = 20
 MISLABELLED = 0.05  # the share of true duplicates that may have another answer by mistake
 
 
+class AllAlike(ValueError):
+    """No split of these examples keeps their near duplicates and groups together."""
+
+
 def split(examples: Sequence[Example], sizes: Mapping[SplitName, Size | None]) -> Splits:
     """Split examples by counts or shares. A size of None takes the rest.
 
@@ -202,9 +206,10 @@ def _groups(examples: list[Example], duplicates: DisjointSet) -> list[Group]:
 def _assign_groups(groups: list[Group], sizes: Counter[SplitName]) -> list[SplitName]:
     """Fill the smaller splits with the last groups, and give the rest to the largest split."""
     if len(groups) < len(sizes):
-        raise ValueError(
+        raise AllAlike(
             f"its {sizes.total():,} examples are copies or near duplicates of only {len(groups)} "
-            f"texts or groups, too few for {len(sizes)} splits. Add others, or give the splits"
+            f"texts or groups, too few for {len(sizes)} splits. Add others, or give each split's "
+            "file. To accept near duplicates in different splits, set 'split_twins: true'"
         )
     [(largest, _)] = sizes.most_common(1)
     room = {name: sizes[name] for name in reversed(SPLITS) if name in sizes and name != largest}

@@ -18,7 +18,7 @@ from encoderlab.data.split_names import name_splits
 from encoderlab.detection import other_kinds
 from encoderlab.detection.survey import Survey, spread
 from encoderlab.detection.texts import text_columns
-from encoderlab.errors import InputError
+from encoderlab.errors import InputError, nearest
 from encoderlab.io.cells import NOT_ANNOTATED
 from encoderlab.io.headers import NAMES
 from encoderlab.io.roles import plain
@@ -57,6 +57,10 @@ class DetectedColumns(NamedTuple):
     others: list[Candidate]  # that could have been the answer
 
     @property
+    def text(self) -> str:
+        return self.columns.get("text") or self.columns["tokens"]
+
+    @property
     def answer(self) -> str:
         return next(role for role in KINDS if role in self.columns)
 
@@ -65,6 +69,12 @@ def detect(
     found: Survey, given: Mapping[str, str], kind: str | None = None
 ) -> DetectedColumns | None:
     """Return the columns of the text and of the answers, or None if none holds answers."""
+    if kind in other_kinds.TITLES:
+        raise other_kinds.unsupported(f"--kind is {kind}", kind)
+    if kind not in (None, *KINDS.values()):
+        raise InputError(f"--kind cannot be '{kind}'. {nearest(kind, set(KINDS.values()))}")
+    if wrong := [role for role in KINDS if role in given and kind not in (None, KINDS[role])]:
+        raise InputError(f"--{wrong[0]} gives the kind '{KINDS[wrong[0]]}'. Remove --kind.")
     if not (is_given := bool(KINDS.keys() & given.keys())):
         other_kinds.refuse_questions(found)
     columns = text_columns(found, given)
@@ -88,9 +98,10 @@ def detect(
     if "label" not in columns and "text_pair" not in given:
         columns.pop("text_pair", None)
     columns = {"tokens" if "tags" in columns else "text": text} | columns
+    others = [one for one in candidates if one.role != "tags" or one.certainty >= SURE]
     order = ["text", "tokens", "text_pair", *KINDS, *PLACING_ROLES]
     signs = separators(found.columns[columns["target"]], texts) if "target" in columns else []
-    return DetectedColumns({x: columns[x] for x in order if x in columns}, signs, candidates)
+    return DetectedColumns({x: columns[x] for x in order if x in columns}, signs, others)
 
 
 def _likeliest(found: Survey, candidates: list[Candidate]) -> Candidate:

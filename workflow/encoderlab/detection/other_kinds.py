@@ -59,7 +59,7 @@ def refuse_rivals(found: Survey, rivals: list[tuple[str, str]]) -> None:
         and not any(map(are_span_tags, layers))
         and not "".join(map("".join, layers)).isdigit()
     ):
-        raise unsupported(f"{found.file} has a tag for each token, in {names}", "tags")
+        raise unsupported(f"{found.file} has tags for each token, and none mark spans", "tags")
     if len(rivals) > 2 and {cell.lower() for x in columns for cell in x} <= {
         "0",
         "1",

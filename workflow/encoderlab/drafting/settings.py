@@ -2,31 +2,33 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 from encoderlab.data import offsets, parsing
+from encoderlab.data.labelling import normalise_label
 from encoderlab.data.missing_labels import GAPS, are_codes
 from encoderlab.detection.answers import DetectedColumns
-from encoderlab.detection.survey import Survey, spread
+from encoderlab.detection.survey import ROWS_SAMPLED, Survey, spread
 from encoderlab.errors import InputError
 from encoderlab.text.examples import Example
 from encoderlab.text.markup import clean_markup
 from encoderlab.text.segmenters import looks_segmented
+from encoderlab.text.wording import counted
 
 DOUBTFUL_SHARE = 0.1  # if fewer rows have the label -1, it may stand for no label
 
 Suggestion = tuple[str, Any, str]  # a key, its value and the reason
 
 
-def suggestions(
+def for_rows(
     found: Survey, detected: DetectedColumns, language: str, is_split: bool
 ) -> Iterator[Suggestion]:
     """Yield the keys for these rows. `is_split` says that the user has split them."""
     columns = detected.columns
-    texts = found.strings(columns.get("text") or columns["tokens"])
+    texts = found.strings(detected.text)
     if signs := detected.separators:
         yield "separator", signs if len(signs) > 1 else signs[0], "between the targets of one cell"
     if "target" in columns:
@@ -49,7 +51,11 @@ def suggestions(
         yield "segmented", True, "words come joined, as in Hà_Nội"
     sample = spread(texts)
     with_markup = sum(clean_markup(text) != " ".join(text.split()) for text in sample)
-    if with_markup > len(sample) / 100 and detected.answer not in ("spans", "tags"):
+    if (
+        with_markup > len(sample) / 100
+        and detected.answer not in ("spans", "tags")
+        and not is_split
+    ):
         yield "clean", True, "it looks like a crawl: drop markup, links and duplicates"
 
 
@@ -76,11 +82,35 @@ def _for_offsets(texts: list[str], cells: list[Any], language: str) -> Iterator[
         yield (
             "overlaps",
             "longest",
-            f"{count:,} texts have spans that overlap; a tagger gives one layer",
+            f"spans overlap in {counted(count, 'text')}; a tagger gives one layer",
         )
 
 
-def refuse_doubtful_classes(file: str, examples: list[Example]) -> None:
+def for_splitting(examples: Sequence[Example]) -> Iterator[Suggestion]:
+    """Yield the key that a small file needs if its texts are too much alike to be split."""
+    from encoderlab.data import splitting  # slow to import
+
+    if len(examples) <= ROWS_SAMPLED:
+        try:
+            splitting.repair_splits(
+                splitting.split(examples, {"train": 0.7, "dev": 0.1, "test": 0.2})
+            )
+        except splitting.AllAlike:
+            yield "split_twins", True, "all texts are near duplicates, so the scores will flatter"
+        except ValueError as problem:
+            raise InputError(f"{problem}.") from None
+
+
+def named_labels(found: Survey, detected: DetectedColumns, names: list[str] | None) -> Any:
+    """Return the value of `labels`. If a file numbers its classes, the names go by number."""
+    if not names or detected.answer != "label" or any(map(str.isdigit, names)):
+        return names
+    cells = set(map(normalise_label, found.strings(detected.columns["label"]))) - {"", "-1"}
+    start = int("0" not in cells and str(len(names)) in cells)
+    return dict(enumerate(names, start)) if all(map(str.isdigit, cells)) else names
+
+
+def refuse_doubtful_classes(file: str, examples: Sequence[Example]) -> None:
     """Raise an error if a class such as -1 or N/A may just as well mark rows without a label."""
     counts = Counter(example.label for example in examples if example.label)
     is_rare = counts["-1"] < DOUBTFUL_SHARE * len(examples)

@@ -48,7 +48,7 @@ class Gold:
         self.answer_column = self.column(self.detected.answer)
         self.kind_name = answers.KINDS[self.detected.answer]
         self.kind, columns = kinds.get(self.kind_name), self.detected.columns
-        texts = found.strings(columns.get("text") or columns["tokens"])
+        texts = found.strings(self.detected.text)
         self.language = file.language or detect_language(texts)
         names = {name: name for name in keys.get("labels", [])}
         self.reading = ReadingSettings(

@@ -18,9 +18,10 @@ _COMMENT = re.compile(r"# \S+ = |# id [\w-]{8}|-DOCSTART-\s")
 _INDEX, _NO_WORD = re.compile(r"\d+([-.]\d+)?"), re.compile(r"\d+[-.]\d+\t")
 _WITH_POSITION = re.compile(r"(\D{1,2}|\d)\d+")  # Weibo writes a character's place in its word
 _ENTITY = re.compile(r"(?:^|\|)(?:NER?|name|NamedEntity)=([^|]+)")  # in CoNLL-U's last column
-_CHUNK = re.compile(r"O|[BIE]-([NVPA]P|AD[JV]P|SBAR)")
+_CHUNK = re.compile(r"[BIE]-([NVPA]P|AD[JV]P|SBAR)")
 
 Sentence = list[tuple[int, str]]  # its lines, with their numbers
+Columns = Sequence[Sequence[str]]
 
 
 def sentences(lines: Iterable[str]) -> Iterator[Sentence]:
@@ -42,12 +43,11 @@ def _is_comment(line: str, last: str) -> bool:
 
 
 def width_of(lines: list[str]) -> int:
-    """Return the number of columns. Tabs part them if tokens hold spaces, and else any space."""
+    """Return the number of columns. Tabs separate them if tokens hold spaces, or else any space."""
     widths = [len(_COLUMN.findall(line)) for line in lines]
-    if all("\t" in line.strip() or line[0] == " " for line in lines) and (
-        len({*widths}) > 1 or len(lines) < 3
-    ):
-        return mode(len(_between_tabs(line)) for line in lines)
+    has_tabs = all("\t" in line.strip() or line[0] == " " for line in lines)
+    if has_tabs and (len(set(widths)) > 1 or len(lines) < 3):
+        widths = [len(_between_tabs(line)) for line in lines]
     return max(2, mode(widths))
 
 
@@ -64,12 +64,11 @@ def cells_of(line: str, width: int) -> list[str]:
         return [" ", *cells]
     if len(cells) > width == 2:  # the token holds spaces
         return [" ".join(cells[:-1]), cells[-1]]
-    return (
-        [cells[0], *["_"] * (width - len(cells)), *cells[1:][1 - width :]] if cells[1:] else cells
-    )
+    first, *others = cells
+    return [first, *(["_"] * width + others)[1 - width :]] if others else cells
 
 
-def token_column(columns: Sequence[Sequence[str]]) -> int:
+def token_column(columns: Columns) -> int:
     """Return the first column that holds neither numbers, nor tags, nor one value throughout."""
     for at, cells in enumerate(columns):
         if not (all(map(_INDEX.fullmatch, cells)) or are_span_tags(cells) or len({*cells}) == 1):
@@ -77,69 +76,61 @@ def token_column(columns: Sequence[Sequence[str]]) -> int:
     return int(len(columns) > 2 and all(map(_INDEX.fullmatch, columns[0])))
 
 
-def _tag_layers(columns: Sequence[Sequence[str]], token: int) -> list[int]:
+def _tag_layers(columns: Columns, token: int) -> list[int]:
     """Return the columns of tags other than chunks. The first is the last that no other nests."""
-    layers = [at for at, cells in enumerate(columns) if at != token and are_span_tags(cells)]
-    layers = [
-        x
-        for x in layers[:-1]
-        if fmean(bool(_CHUNK.fullmatch(tag)) for tag in columns[x]) < 0.9 or {*columns[x]} == {"O"}
-    ] + layers[-1:]
-    tagged = {at: {n for n, tag in enumerate(columns[at]) if tag != "O"} for at in layers}
-    best = layers[-1] if layers else len(columns) - 1
-    for at in reversed(layers[:-1]):
+    layers = [at for at, tags in enumerate(columns) if at != token and are_span_tags(tags)]
+    best = layers.pop() if layers else len(columns) - 1
+    layers = [at for at in layers if fmean(bool(_CHUNK.match(x)) for x in columns[at]) < 0.25]
+    tagged = {at: {n for n, tag in enumerate(columns[at]) if tag != "O"} for at in [*layers, best]}
+    for at in reversed(layers):
         inner, outer = tagged[best], tagged[at]
         if not inner or (len(inner) < len(outer) and len(inner & outer) >= 0.9 * len(inner)):
             best = at
-    return [best, *(at for at in layers if at != best and tagged[at])]
+    return [best, *(at for at in tagged if at != best and tagged[at])]
+
+
+def _names(file: DataFile, roles: Roles, columns: Columns, token: int) -> list[str]:
+    """Name the columns by number, or as CoNLL-U does. The tokens and the tags get their roles'."""
+    numbers = [str(number) for number in range(1, len(columns) + 1)]
+    names, chosen = list(_CONLLU), {"tokens": token}
+    if file.format == "conll":
+        names, (chosen["tags"], *others) = list(numbers), _tag_layers(columns, token)
+        for at in others if not roles.column("tags").isdigit() else []:
+            file.notes.append(f"Column {at + 1} is another layer of tags, which is not read")
+    for role, at in chosen.items():
+        names[at] = names[at] if roles.column(role) in [*names, *numbers] else roles.column(role)
+    return [n if n in roles.mapped.values() else x for n, x in zip(numbers, names, strict=True)]
 
 
 def rows(file: DataFile, roles: Roles) -> Parsed:
-    """Yield each sentence's columns, by number. Those of the tokens and the tags go by name."""
-    if not (
-        head := [line for one in sentences(islice(file.lines(), LINES_SEEN)) for _, line in one]
-    ):
-        return
-    width = width_of(head)
+    """Yield a row for each sentence, with a list in each column."""
+    head = [
+        line for sentence in sentences(islice(file.lines(), LINES_SEEN)) for _, line in sentence
+    ]
+    width = width_of(head) if head else 2
     seen = [cells for line in head if len(cells := cells_of(line, width)) == width]
     columns = list(zip(*seen, strict=True)) or [("",)] * width
     token = token_column(columns)
     is_conllu = width == len(_CONLLU) and token == 1 and not are_span_tags(columns[-1])
-    names = _CONLLU[:] if is_conllu else [str(n) for n in range(1, width + 1)]
-    chosen = {"tokens": token}
-    if not is_conllu:
-        chosen["tags"], *others = _tag_layers(columns, token)
-        if not roles.column("tags").isdigit():
-            unread = "Column {} is another layer of tags, which is not read"
-            file.notes += [unread.format(at + 1) for at in others]
-    numbered = {int(x) - 1: x for x in roles.mapped.values() if x.isdigit() and 0 < int(x) <= width}
-    picked = {at: roles.column(x) for x, at in chosen.items() if not roles.column(x).isdigit()}
-    names = [(picked | numbered).get(at, name) for at, name in enumerate(names)]
-    has_entities = is_conllu and any(map(_ENTITY.search, columns[-1]))
-    has_positions = (
-        all(map(_WITH_POSITION.fullmatch, columns[token])) and not "".join(columns[token]).isascii()
-    )
     file.format = "conllu" if is_conllu else "conll"
+    names, words = _names(file, roles, columns, token), columns[token]
+    has_entities = is_conllu and any(map(_ENTITY.search, columns[-1]))
+    has_positions = all(map(_WITH_POSITION.fullmatch, words)) and not "".join(words).isascii()
     for sentence in sentences(file.lines()):
         if len(sentence) > MAX_TEXT_CHARACTERS:
             raise InputError(
                 f"{file}, line {sentence[0][0]}: a text may have {MAX_TEXT_CHARACTERS:,} "
                 "characters, and this one has more. Put an empty line after each sentence."
             )
-        words = {
-            n: cells_of(x, width) for n, x in sentence if not (is_conllu and _NO_WORD.match(x))
-        }
-        if (
-            short := [number for number, cells in words.items() if len(cells) < width]
-            if words
-            else [sentence[0][0]]
-        ):
+        lines = [row for row in sentence if not (is_conllu and _NO_WORD.match(row[1]))] or sentence
+        by_line = {number: cells_of(line, width) for number, line in lines}
+        if short := [number for number, cells in by_line.items() if len(cells) < width]:
             yield Malformed(short[0], "a token or its tag is missing. Write both on each line")
             continue
-        own = list(map(list, zip(*words.values(), strict=True)))
+        own = list(map(list, zip(*by_line.values(), strict=True)))
         if has_positions:
-            own[token] = [x[1] if (x := _WITH_POSITION.fullmatch(y)) else y for y in own[token]]
+            own[token] = [_WITH_POSITION.sub(r"\1", word, count=1) for word in own[token]]
         named = list(zip(names, own, strict=True))
         if has_entities:
-            named.append(("tags", [x[1] if (x := _ENTITY.search(y)) else "O" for y in own[-1]]))
+            named.append(("tags", [x[1] if x else "O" for x in map(_ENTITY.search, own[-1])]))
         yield Cells(sentence[0][0], named)

@@ -10,7 +10,7 @@ from encoderlab.io.data_file import MAX_ROW_CHARACTERS, DataFile
 from encoderlab.io.headers import ROWS_SEEN, Header, find_header, named_cells
 from encoderlab.io.roles import Roles
 
-_SEPARATORS, _LONGEST_HEADER = ",\t;|", 20_000
+_SEPARATORS, _CHARACTERS_SEEN = ",\t;|", 200_000
 _BARE_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t]|"")*+"(?:\t|\r?$))')  # it opens no quoted cell
 
 
@@ -18,7 +18,11 @@ def layout(file: DataFile, roles: Roles) -> tuple[Header, str, int] | None:
     """Return the header that fits best, with its separator and its line, unless all is empty."""
     csv.field_size_limit(2 * MAX_ROW_CHARACTERS)
     filled = (row for row in enumerate(file.lines(), 1) if row[1].strip(_SEPARATORS + " \r\n"))
-    head = {number: line[:_LONGEST_HEADER] for number, line in islice(filled, ROWS_SEEN)}
+    head, size = {}, 0
+    for number, line in islice(filled, ROWS_SEEN):
+        head[number] = line[:_CHARACTERS_SEEN]
+        if (size := size + len(line)) > _CHARACTERS_SEEN and len(head) > 3:
+            break
     headers = {
         separator: find_header([_cut(x, separator) for x in head.values()], roles, file.header)
         for separator in ("\t" if file.format == "tsv" else _SEPARATORS)

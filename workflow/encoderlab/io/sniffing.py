@@ -31,6 +31,7 @@ _TELLING_ROWS = 8  # fewer lines of prose can look like a table by chance
 _JSON_OPENING = re.compile(r'(\[\s*)?\{\s*"')
 _VALUE = re.compile(r"[A-Za-z]{0,8}[-_#+]?\d[\d\s:/.,T+Z-]*|[0-9a-fA-F-]{16,}|https?://\S+")
 _SHORT_NAME = re.compile(r"[\w-]{0,20}( [\w-]{1,20}){0,2}")
+_ASPECTS, _RENAME = re.compile(r"(\{[^{}]*\}[\s,;]*)+"), "give it a name that ends in "
 _FIRST_LABEL = re.compile(r"([-+]?\d{1,2}|[A-Z]{3,}|\w+:\w+) +\S[^\t]*")
 
 
@@ -56,19 +57,17 @@ def text_format(file: DataFile, roles: Roles) -> Format:
         return "json" if start.startswith("[") or start == "{" or is_open else "jsonl"
     if re.match(r"<(\?xml|Reviews|sentences)\b", start) and "<sentence" in head:
         return "semeval"
-    if (
-        BLOCK_NUMBER.fullmatch(start)
-        and (not roles.bare or _has_aspects(filled))
-        and not _is_conll(file, lines, roles)
-    ):
-        return "uit-absa"
     if FASTTEXT_LABEL.search(start) and fmean("__label__" in line for line in filled) > 0.8:
         return "fasttext"
     if _is_conll(file, lines, roles):
         return "conll"
+    if BLOCK_NUMBER.fullmatch(start) and (not roles.bare or any(map(_ASPECTS.fullmatch, filled))):
+        return "uit-absa"
     labels = {match and match[1] for match in map(_FIRST_LABEL.fullmatch, filled)}
     if not is_table and None not in labels and 1 < len(labels) <= len(filled) / 4:
-        return "label-first"
+        if roles.bare == "texts":
+            raise _ambiguous(file, "a label and a text on each line", "add --format label-first")
+        return "lines" if roles.bare else "label-first"
     return "csv" if is_table or not roles.bare or _is_table(file, filled, roles) else "lines"
 
 
@@ -102,11 +101,6 @@ def _is_json(head: str, filled: list[str], is_whole: bool, roles: Roles) -> bool
         return (is_cut_off and not is_whole) or is_damaged or not filled[0].strip("[{ ")
 
 
-def _has_aspects(filled: list[str]) -> bool:
-    thirds = (line.strip() for line in filled[2:12])
-    return any(re.fullmatch(r"(\{[^{}]*\}[\s,;]*)+", line) for line in thirds)
-
-
 def _is_conll(file: DataFile, lines: list[str], roles: Roles) -> bool:
     sentences = list(conll.sentences(lines))
     if not (tokens := [line for sentence in sentences for _, line in sentence]):
@@ -117,33 +111,29 @@ def _is_conll(file: DataFile, lines: list[str], roles: Roles) -> bool:
         return False
     columns = list(zip(*rows, strict=True))
     words, tags = columns.pop(conll.token_column(columns)), columns[-1]
-    is_header = (
-        count_known_names(rows[0]) and tags.count(tags[0]) == 1 and not TAG.fullmatch(tags[0])
-    )
-    if is_header or are_span_tags(words):
+    is_unique = tags.count(tags[0]) == 1 and not TAG.fullmatch(tags[0])
+    if (is_unique and count_known_names(rows[0])) or are_span_tags(words):  # a header, or no words
         return False
     is_regular = is_tabbed or fmean(len(x.split()) + x[0].isspace() == width for x in tokens) >= 0.9
     if is_regular and 1 < len(sentences) <= len(tokens) / 2:
-        are_short = (
-            len(sentences) > 2
-            and fmean(len(word) * (3 - 2 * word.isascii()) for word in words) < 12
-        )
-        if any(map(are_span_tags, columns)) or (are_short and 2 * len({*tags}) <= len(tags)):
+        are_short = fmean(len(word) if word.isascii() else 3 * len(word) for word in words) < 12
+        has_few_tags = len(sentences) > 2 and 2 * len(set(tags)) <= len(tags)
+        if any(map(are_span_tags, columns)) or (are_short and has_few_tags):
             return True
     if not all(map(TAG.fullmatch, tags)) or not (tags[1:] or "-" in tags[0]):
         return False
     is_continued = any(a[0] == "B" and b[0] in "IML" and a[1:] == b[1:] for a, b in pairwise(tags))
     if is_tabbed or not roles.bare or (is_continued and is_regular):
         return True
-    are_prose = all(len(word) > 4 and not word.isascii() for word in words) or any(
-        fmean(cell.isalpha() and not cell.isupper() for cell in cells) > 0.5
-        for cells in columns[:-1]
+    between = [cell.isalpha() and not cell.isupper() for cells in columns[:-1] for cell in cells]
+    are_prose = 2 * sum(between) > len(between) or all(
+        len(x) > 4 and not x.isascii() for x in words
     )
     if are_prose or not is_regular or "O" not in tags:
         return False
     if len(tags) >= _TELLING_ROWS or "-" in "".join(tags) or max(map(len, words)) == 1:
         return True
-    raise _ambiguous(file, "CoNLL", ".conll")
+    raise _ambiguous(file, "CoNLL", _RENAME + ".conll")
 
 
 def _is_table(file: DataFile, filled: list[str], roles: Roles) -> bool:
@@ -167,7 +157,7 @@ def _is_table(file: DataFile, filled: list[str], roles: Roles) -> bool:
     is_telling = len(body) >= _TELLING_ROWS and regular >= 0.95
     if not has_header:
         if is_telling and has_classes and separator != "\t" and separator + " " not in below[0]:
-            raise _ambiguous(file, "a table without a header", ".csv")
+            raise _ambiguous(file, "a table without a header", _RENAME + ".csv")
         return is_telling and separator == "\t"
     heads_prose = any(2 * len(name) <= fmean(map(len, cells)) for name, cells in columns)
     values = [cells for name, cells in columns if _heads_values(name, cells) and len(body) > 1]
@@ -179,11 +169,11 @@ def _is_table(file: DataFile, filled: list[str], roles: Roles) -> bool:
         return False
     is_quoted = any(separator in cell for row in body for cell in row)
     has_signs = bool(values) or is_quoted or (heads_prose and (has_classes or separator == "\t"))
-    if not (has_signs and is_telling) and (
-        has_signs or separator == "\t" or (heads_prose and regular == 1 and body[1:])
-    ):
-        raise _ambiguous(file, f"a table with the columns {listed(names)}", ".csv")
-    return has_signs
+    if has_signs and is_telling:
+        return True
+    if has_signs or separator == "\t" or (heads_prose and regular == 1 and body[1:]):
+        raise _ambiguous(file, f"a table with the columns {listed(names)}", _RENAME + ".csv")
+    return False
 
 
 def _numbers_rows(cells: tuple[str, ...]) -> bool:
@@ -196,8 +186,8 @@ def _heads_values(name: str, cells: tuple[str, ...]) -> bool:
     return bool(values and all(map(_VALUE.fullmatch, values))) and not _VALUE.fullmatch(name)
 
 
-def _ambiguous(file: DataFile, other: str, suffix: str) -> InputError:
+def _ambiguous(file: DataFile, other: str, remedy: str) -> InputError:
     return InputError(
-        f"{file} may be {other}, or one text a line. For the former, give it a name that ends in "
-        f"{suffix}. For the latter, put a first line that says 'text' above the texts."
+        f"{file} may be {other}, or one text a line. For the former, {remedy}. "
+        "For the latter, put a first line that says 'text' above the texts."
     )

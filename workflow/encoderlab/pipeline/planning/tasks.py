@@ -171,7 +171,11 @@ class TaskPlanner:
         }
         split = Split(**keys, by_column="split" in task.columns)
         is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
-        if is_ours and not split.by_column and not corrections.needs_no_repair(split):
+        if (
+            is_ours
+            and not (split.by_column or task.split_twins)
+            and not corrections.needs_no_repair(split)
+        ):
             split = Split(**keys, repairs=True)
         ledger = Ledger(
             splits=list(sizes),
