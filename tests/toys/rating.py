@@ -37,8 +37,8 @@ class MeanBaseline:
 
 class Rating(Kind):
     noun, shapes = "rating", [("text", "rating")]
-    metrics, lower_is_better = {"mae": "MAE"}, frozenset({"mae"})
-    score_name, score_unit = "MAE", ""
+    metrics = {"mae": "MAE"}
+    lower_is_better = own_units = frozenset({"mae"})
     baseline_input, baseline_title = "mean", "the mean rating"
 
     def read(self, values, language, separator=None):

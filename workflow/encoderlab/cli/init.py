@@ -65,10 +65,10 @@ def init(
 
 def _as_read(found: Draft) -> Iterator[str]:
     """Yield a few examples with different answers, and say what was not read."""
-    labelled = [example for example in found.examples if example.labels]
+    labelled = [example for example in found.examples if example.label_names]
     # Only a text beyond ASCII shows whether the encoding is right.
     telling = [example for example in labelled if not example.text[:CHARACTERS_SHOWN].isascii()][:1]
-    by_answer = {tuple(example.labels): example for example in reversed(labelled)}
+    by_answer = {tuple(example.label_names): example for example in reversed(labelled)}
     firsts = set(map(id, by_answer.values()))
     order = [*telling, *(example for example in labelled if id(example) in firsts), *labelled[:9]]
     yield "Examples as they were read:"
@@ -84,7 +84,7 @@ def _as_read(found: Draft) -> Iterator[str]:
 
 def _answer(example: Example) -> str:
     spans = [f"{span.of(example.text)} ({span.label})" for span in example.spans or []]
-    return ", ".join(spans or example.labels)
+    return ", ".join(spans or example.label_names)
 
 
 def _shortened(text: str) -> str:

@@ -62,7 +62,8 @@ def encoding_name(name: str) -> str:
     return codecs.lookup(name).name
 
 
-_ONE_OR_MORE = Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)
+_ANY_NUMBER = BeforeValidator(_listed), AfterValidator(_distinct)
+_ONE_OR_MORE = Field(min_length=1), *_ANY_NUMBER
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], *_ONE_OR_MORE]
 Language = Annotated[str, AfterValidator(language_code)]
@@ -103,6 +104,7 @@ def _named(labels: Any) -> Any:
 class Task(Entry):
     kind: Text
     language: Language
+    metric: Annotated[Text, AfterValidator(str.lower)] | None = None
     dataset: Text | None = None
     subset: Text | None = None
     files: Texts | None = None
@@ -118,6 +120,7 @@ class Task(Entry):
     header: bool | None = None
     columns: dict[str, Text] = {}  # the column of each role
     labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
+    label_columns: Texts | None = None  # a column of 0 or 1 for each label
     clean: bool = False
     segmented: bool = False
     boilerplate: Texts | None = None
@@ -327,7 +330,9 @@ class Table(Entry):
     seq_lens: Annotated[list[Annotated[int, Field(ge=4)]], *_ONE_OR_MORE] = [128]
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], *_ONE_OR_MORE] = [0]
     recipe: Text | None = None
-    layout: Literal["models-down", "models-across", "sizes"] = "models-down"
+    layout: Literal["models-down", "models-across", "tasks-across", "sizes"] = "models-down"
+    show: Annotated[list[Literal["average", "parameters", "speed"]], *_ANY_NUMBER] | None = None
+    details: bool = True  # the method's, below the table
     split: Literal["test", "dev"] = "test"
     long_texts: Literal["whole", "start"] = "whole"  # for labels and aspects
     cost: bool = False
@@ -336,7 +341,7 @@ class Table(Entry):
     @model_validator(mode="after")
     def _has_models(self) -> Self:
         if self.layout == "sizes":
-            self.forbid({"models", "cost"}, "is of no use with 'layout: sizes'")
+            self.forbid({"models", "cost", "show"}, "is of no use with 'layout: sizes'")
         elif not self.models:
             raise ValueError("'models' is missing. Name at least one")
         return self

@@ -104,7 +104,7 @@ def _absent_targets(ledgers: Sequence[Ledger], dropped: list[Dropped], language:
 def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
     texts = pd.Series([example.whole_text for example in examples])
     lengths = texts.str.len()
-    labels = Counter(label for example in examples for label in example.labels)
+    labels = Counter(label for example in examples for label in example.label_names)
     return SplitSummary(
         examples=len(examples),
         labels=dict(sorted(labels.items())),
@@ -114,7 +114,7 @@ def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
             "p95": round(float(lengths.quantile(0.95)), 1),
             "max": lengths.max(),
         },
-        without_labels=sum(not example.labels for example in examples),
+        without_labels=sum(not example.label_names for example in examples),
         repeated_texts=texts.duplicated().sum(),
         conflicting_texts=len(conflicts.among_examples({name: examples})),
     )

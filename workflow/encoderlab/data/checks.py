@@ -114,7 +114,7 @@ def _disagreeing(splits: Splits, found: set[conflicts.Text]) -> Iterator[str]:
 
 def _small(splits: Splits) -> Iterator[str]:
     for name, examples in splits.items():
-        count = len({example.whole_text for example in examples if example.labels})
+        count = len({example.whole_text for example in examples if example.label_names})
         if count < FEWEST.get(name, 0):
             noun = agreeing(count, "text", "texts")
             yield f"The {name} split has only {count} labelled {noun}, too few to decide"
@@ -125,7 +125,7 @@ def _classes(examples: Iterable[Example]) -> Counter[str]:
     found = Counter[str]()
     for example in examples:
         aspects = example.aspects or {}
-        found.update([*aspects, *filter(None, aspects.values())] or example.labels)
+        found.update([*aspects, *filter(None, aspects.values())] or example.label_names)
     return found
 
 
@@ -165,7 +165,7 @@ def without_examples(ledgers: Iterable[Ledger], answer: str) -> str | None:
 
 def _scored(examples: list[Example]) -> set[str]:
     """Return the labels, or the aspects without their polarities."""
-    return {label for example in examples for label in example.aspects or example.labels}
+    return {label for example in examples for label in example.aspects or example.label_names}
 
 
 def _message(part: Ledger, split: SplitName, fault: str) -> str:

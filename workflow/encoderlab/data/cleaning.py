@@ -29,7 +29,7 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
         if settings.segmented:
             targets = list(map(unjoin_syllables, row.targets))
             row = row.unjoined().model_copy(update={"targets": targets})
-        content = (row.text, row.text_pair, row.split, frozenset([*row.targets, *row.labels]))
+        content = (row.text, row.text_pair, row.split, frozenset([*row.targets, *row.label_names]))
         if not has_units(row.text):
             dropped.append(raw.dropped("empty_text"))
         elif settings.crawl and content in seen:

@@ -137,7 +137,7 @@ def _group_mates(examples: list[Example]) -> Iterator[tuple[int, int]]:
 
 
 def _classes(example: Example) -> frozenset[str]:
-    return frozenset(example.aspects or example.labels)
+    return frozenset(example.aspects or example.label_names)
 
 
 def _strip_templates(examples: list[Example], duplicates: DisjointSet, most: int) -> dict[int, str]:
@@ -168,7 +168,7 @@ def _trigrams(text: str) -> list[str]:
 
 def _answer(example: Example) -> tuple[frozenset[str], frozenset[str]]:
     strings = frozenset(span.of(example.text) for span in example.spans or [])
-    return frozenset(example.labels), strings
+    return frozenset(example.label_names), strings
 
 
 def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int, int]]:

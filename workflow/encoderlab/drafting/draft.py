@@ -138,7 +138,7 @@ def _read(sources: Sources, parts: Parts, result: Draft) -> None:
             raise refusal(problems)
         kept, empty = cleaning.clean(rows, reading)
         examples, dropped = labelling.label(kept, kind.labeller(gold), gold, training)
-        if not any(example.labels for example in examples):
+        if not any(example.label_names for example in examples):
             raise InputError(f"{names[0]} has no row with a {kind.noun}. Give a labelled file.")
         training = training or kept
         result.comments[part] = f"{len(rows):,} rows"

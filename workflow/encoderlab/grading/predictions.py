@@ -113,7 +113,7 @@ class PredictionFile:
             unknown = Counter(a.label or "" for a in found if a.label not in self._known)
             self._say(unknown, "answer is no label and counts", "answers are no label and count")
         else:
-            unknown = Counter(x for a in found for x in a.labels if x not in self._known)
+            unknown = Counter(x for a in found for x in a.label_names if x not in self._known)
             lacking = "a label that the gold lacks and"
             self._say(unknown, f"answer has {lacking} counts", f"answers have {lacking} count")
         one, several = "span is not in its text", "spans are not in their texts"
@@ -228,7 +228,7 @@ class PredictionFile:
 
 
 def _labels(found: Iterable[Answer]) -> set[str]:
-    return {label for answer in found for label in answer.labels}
+    return {label for answer in found for label in answer.label_names}
 
 
 def _label(value: Any) -> str:

@@ -3,6 +3,7 @@
 from functools import cache
 from pkgutil import resolve_name
 
+from encoderlab.config.schema import Task
 from encoderlab.errors import InputError, nearest
 from encoderlab.kinds.base import Kind
 
@@ -14,9 +15,14 @@ KINDS = {
 
 
 @cache
-def get(name: str) -> Kind:
-    """Return the kind of task that a config calls by this name."""
+def get(name: str, metric: str | None = None) -> Kind:
+    """Return the kind of task that a config calls by this name, led by any given metric."""
     if name not in KINDS:
         raise InputError(f"'{name}' is no kind of task. {nearest(name, KINDS)}")
-    kind: Kind = resolve_name(KINDS[name])()
+    kind: Kind = resolve_name(KINDS[name])(metric)
     return kind
+
+
+def chosen_metric(task: Task) -> str | None:
+    """Return a task's metric, or None for its kind's default, so that jobs keep their hash."""
+    return None if task.metric == get(task.kind).default_metric else task.metric

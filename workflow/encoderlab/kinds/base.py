@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,16 +31,20 @@ class Kind(ABC):
     token_level = False  # the answer marks places in the text, and is not about all of it
     special_tokens = 4  # the most that a transformer adds to a window
 
-    metrics: dict[str, str]  # the heading of each metric that a table prints, in its order
+    metrics: dict[str, str]  # the heading of each metric that may lead, in a table's order
+    optional_metrics: frozenset[str] = frozenset()  # printed only where they lead
     headline_metrics: Sequence[str] = ()  # the only ones printed where models stand across
     lower_is_better: frozenset[str] = frozenset()
-    score_name, score_unit = "F1", " (%)"  # for the metric that selects, in captions and plots
+    own_units: frozenset[str] = frozenset()  # the metrics that are not multiplied by 100
     scores_title = "Scores"
     caption_note: str | None = None
 
     baseline_input: str  # the `input` in the model.json of its baseline
     baseline_title: str
     baseline_settings: dict[str, Any] = {}
+
+    def __init__(self, metric: str | None = None) -> None:
+        self.chosen_metric = metric
 
     @abstractmethod
     def read(
@@ -65,7 +70,7 @@ class Kind(ABC):
     def measures(
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
     ) -> dict[str, Measure]:
-        """Return each metric by name. The first one selects the epoch and the learning rate."""
+        """Return each metric by name. The first one leads, unless a task chooses another."""
 
     def counts_by_label(
         self, examples: Sequence[Example], answers: Sequence[Answer]
@@ -105,12 +110,41 @@ class Kind(ABC):
     ) -> None:
         """Write a run's test predictions in the field's own formats, if this kind has any."""
 
+    def ordered_measures(
+        self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
+    ) -> dict[str, Measure]:
+        """Return each metric by name, with the leading one first."""
+        measures = self.measures(examples, answers, train)
+        return {self.metric: measures[self.metric]} | measures
+
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
-        return {name: measure.value for name, measure in self.measures(examples, answers).items()}
+        return {name: x.value for name, x in self.ordered_measures(examples, answers).items()}
+
+    @cached_property
+    def default_metric(self) -> str:
+        return next(iter(self.measures([], [])))
+
+    @property
+    def metric(self) -> str:
+        """Return the metric that leads: it selects on dev, and tables give its interval."""
+        return self.chosen_metric or self.default_metric
+
+    def printed_metrics(self, briefly: bool = False) -> dict[str, str]:
+        """Return the heading of each metric that a table prints. The leading one always is."""
+        wanted = (briefly and self.headline_metrics) or self.metrics.keys() - self.optional_metrics
+        return {x: title for x, title in self.metrics.items() if x in {*wanted, self.metric}}
+
+    @property
+    def score_name(self) -> str:
+        return self.metrics[self.metric]
+
+    @property
+    def score_unit(self) -> str:
+        return "" if self.metric in self.own_units else " (%)"
 
     @property
     def selects_lowest(self) -> bool:
-        return next(iter(self.measures([], []))) in self.lower_is_better
+        return self.metric in self.lower_is_better
 
     def input_settings(
         self, catalogue: Catalogue, table: Table, task: Task, model: Model, seq_len: int | None

@@ -26,7 +26,7 @@ class SoftmaxKind(Kind):
     def counts_by_label(
         self, examples: Sequence[Example], answers: Sequence[Answer]
     ) -> dict[str, Counts]:
-        return counts_by(item_sets(examples, answers, lambda _, answer: answer.labels), str)
+        return counts_by(item_sets(examples, answers, lambda _, answer: answer.label_names), str)
 
     def network(self, layers: Layers) -> type["Network"]:
         from encoderlab.nn.classifier import Classifier
@@ -75,5 +75,5 @@ class Classification(SoftmaxKind):
     def measures(
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
     ) -> dict[str, Measure]:
-        labels = item_sets(examples, answers, lambda _, answer: answer.labels)
+        labels = item_sets(examples, answers, lambda _, answer: answer.label_names)
         return {"f1": SetMeasure("macro", labels), "accuracy": SetMeasure("recall", labels)}

@@ -85,7 +85,7 @@ class Spans(Kind):
         """Score exact spans, micro-averaged. With `train`, add F1 on seen and unseen strings."""
         spans = item_sets(examples, answers, lambda _, answer: answer.spans)
         found: dict[str, Measure] = {x: SetMeasure(x, spans) for x in ("f1", "precision", "recall")}
-        if all(label == TARGET for example in examples for label in example.labels):
+        if all(label == TARGET for example in examples for label in example.label_names):
             strings = item_sets(examples, answers, lambda t, a: (s.of(t) for s in a.spans or []))
             found["string_f1"] = SetMeasure("f1", strings)
         if train:
@@ -112,7 +112,7 @@ class Spans(Kind):
         return SpanRanker if layers.output == "targets" else Tagger
 
     def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
-        return {"labels": sorted({label for example in train for label in example.labels})}
+        return {"labels": sorted({label for example in train for label in example.label_names})}
 
     def baseline(self) -> type[Baseline]:
         return LookupTagger

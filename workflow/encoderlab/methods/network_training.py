@@ -59,7 +59,7 @@ def train_network(
     its output is kept in memory.
     """
     kernels.flush_denormals()
-    kind = kinds.get(settings.reading.kind)
+    kind = kinds.get(settings.reading.kind, settings.metric)
     model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
     texts = tokenize(model, train, features[0] if features else None)
     dev_texts = tokenize(model, dev, features[1] if features else None)

@@ -54,6 +54,10 @@ def _mistakes(catalogue: Catalogue) -> Iterator[str]:
 
 def _check_task(task: Any, _catalogue: Catalogue) -> None:
     kind = kinds.get(task.kind)
+    if task.metric not in (None, *kind.metrics):
+        raise ValueError(
+            f"'{task.metric}' is no metric of {task.kind}. {nearest(task.metric, kind.metrics)}"
+        )
     for name in kinds.KINDS:
         task.forbid(set(kinds.get(name).task_keys - kind.task_keys), f"needs 'kind: {name}'")
     roles, mapped = (

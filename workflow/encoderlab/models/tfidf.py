@@ -118,7 +118,7 @@ class TfidfClassifier:
         least_texts: int = 2,
     ) -> Self:
         """Fit on the terms of at least `least_texts` texts. Dev only calibrates confidences."""
-        if not any(example.labels for example in train):
+        if not any(example.label_names for example in train):
             raise InputError("The training split has no labels or aspects. Check its columns.")
         choices, language = LabelSet.of(train), reading.language
         terms = _common_terms(train, language, least_texts, MOST_WEIGHTS // sum(choices.sizes))

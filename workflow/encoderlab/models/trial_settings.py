@@ -19,6 +19,7 @@ class TrialSettings(Record):
     name: Annotated[str, UNKEYED]  # for messages
     reading: InputSettings
     seed: int
+    metric: str | None = None  # that selects on dev, if it is not the kind's default
 
 
 class NetworkSettings(TrialSettings):

@@ -49,7 +49,7 @@ def table_scores(spec: TableSpec, runs: list[ScoredRun]) -> list[Score]:
         of_task = [run for run in runs if run.entry.task == entry.task]
         if entry.failure:
             kind, split = spec.kind_of(entry.task), spec.table.split
-            metrics = of_task[0].measures(split) if of_task else kind.measures([], [])
+            metrics = of_task[0].measures(split) if of_task else kind.ordered_measures([], [])
             scores += [_blank(spec, entry, metric) for metric in metrics]
             continue
         for score, estimate in _scores(spec, next(run for run in of_task if run.entry is entry)):

@@ -82,11 +82,13 @@ def ranks(values: list[str], lower_is_better: bool = False) -> list[Rank]:
 def _down(spec: TableSpec, scores: list[Score]) -> _Body:
     kind, metrics = spec.kind_of(scores[0].task), _by_metric(scores, scores[0].task)
     ours = []
-    for metric, title in kind.metrics.items():
+    for metric, title in kind.printed_metrics().items():
         ours += _series(metrics, metric, title, metric in kind.lower_is_better)
     groups = {"": ours + _slices(metrics) + _cost(spec, metrics)}
     if any(score.published is not None for score in scores):
-        theirs = [(title, _published(metrics[metric])) for metric, title in kind.metrics.items()]
+        theirs = [
+            (title, _published(metrics[metric])) for metric, title in kind.printed_metrics().items()
+        ]
         groups = {"This run": groups[""], "Published": theirs}
     columns = [(group, title) for group, members in groups.items() for title, _ in members]
     figures = zip(*(column for members in groups.values() for _, column in members), strict=True)
@@ -99,7 +101,7 @@ def _across(spec: TableSpec, scores: list[Score]) -> _Body:
     for task in spec.tasks:
         kind, metrics = spec.kind_of(task.name), _by_metric(scores, task.name)
         series = []
-        for metric in kind.headline_metrics or kind.metrics:
+        for metric in kind.printed_metrics(briefly=True):
             series += _series(metrics, metric, kind.metrics[metric], metric in kind.lower_is_better)
             if any(score.published is not None for score in metrics[metric]):
                 series.append((f"{kind.metrics[metric]}, published", _published(metrics[metric])))

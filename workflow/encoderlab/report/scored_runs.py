@@ -38,7 +38,8 @@ class ScoredRun:
     def measures(self, split: SplitName) -> dict[str, list[Measure]]:
         """Return each metric's measures on a split, one for each seed."""
         predictions = (self.predictions(split, seed) for seed in self.seeds)
-        each = [self.kind.measures(self.gold[split], p, self.gold["train"]) for p in predictions]
+        gold, train = self.gold[split], self.gold["train"]
+        each = [self.kind.ordered_measures(gold, own, train) for own in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 
     @cached_property
@@ -51,13 +52,6 @@ class ScoredRun:
     def conventions(self) -> Conventions:
         folder = results.model_folder(self.folder, self.selection.best_seed)
         return Conventions(**traits.read_json(folder / DESCRIPTION).get("conventions", {}))
-
-    def errors(self) -> list[tuple[Example, SavedPrediction]]:
-        """Return the best seed's wrong predictions with their gold, the most confident first."""
-        predictions = self.predictions(self.split, self.selection.best_seed)
-        pairs = zip(self.gold[self.split], predictions, strict=True)
-        wrong = [(gold, predicted) for gold, predicted in pairs if gold.answer != predicted.answer]
-        return sorted(wrong, key=lambda pair: -pair[1].confidence)
 
 
 def scored_runs(spec: TableSpec) -> list[ScoredRun]:

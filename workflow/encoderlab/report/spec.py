@@ -40,10 +40,13 @@ class ModelInput(Record):
 class TaskColumn(Record):
     name: str
     kind: str
+    metric: str | None = None  # that leads, if it is not the kind's default
     title: str
     note: str | None
     splits: dict[SplitName, Path]
     check: Path | None = None  # its findings; a table of sizes has none
+    seq_len: int | None = None  # the task's own, which replaces the table's lengths
+    trained_on: str | None = None  # for a further test set, the task whose models it tests
 
     def sizes(self) -> dict[str, int]:
         """Return the number of examples in each split."""
@@ -66,6 +69,7 @@ class RunEntry(Record):
     failure: str | None = None  # why the cell is a gap
     selection: Path
     scores: list[Path]  # one a seed; none while exploring on dev
+    speed: Path | None = None  # its parameters and its measured speed, if the table shows either
     source: str | None  # what the model reads text with, for the caption
     recipe: str | None  # how it trained, for the caption
     published: dict[str, PublishedFigure]
@@ -83,7 +87,7 @@ class TableSpec(Record):
         return TABLES / f"{self.name}.{suffix}"
 
     def kind_of(self, task: str) -> Kind:
-        return kinds.get(next(column.kind for column in self.tasks if column.name == task))
+        return next(kinds.get(x.kind, x.metric) for x in self.tasks if x.name == task)
 
     @property
     def plots(self) -> Path:

@@ -10,6 +10,7 @@ from encoderlab.report.layout import Grid
 from encoderlab.report.plots import Plot
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec
+from encoderlab.report.worst_errors import worst_errors
 
 
 def render(
@@ -23,7 +24,14 @@ def render(
     for task in spec.tasks:
         if own := _by_title([run for run in runs if run.entry.task == task.name]):
             sections.append((task, own, plots[task.name], list(_f1_by_label([*own.values()]))))
-    return html.render("report.html", spec=spec, findings=findings, grids=grids, sections=sections)
+    return html.render(
+        "report.html",
+        spec=spec,
+        findings=findings,
+        grids=grids,
+        sections=sections,
+        worst_errors=worst_errors,
+    )
 
 
 def _by_title(runs: list[ScoredRun]) -> dict[str, ScoredRun]:

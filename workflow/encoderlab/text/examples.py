@@ -47,7 +47,7 @@ class Answer(Record):
         return {k: v for k, v in (fields | (self.model_extra or {})).items() if v is not None}
 
     @property
-    def labels(self) -> list[str]:
+    def label_names(self) -> list[str]:
         """Return each span's label, the one label, or each aspect with its polarity.
 
         An answer in a kind's own field counts under the name of that field.

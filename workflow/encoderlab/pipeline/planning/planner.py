@@ -18,6 +18,7 @@ from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.published import Published
 from encoderlab.pipeline.planning.runs import RunPlanner
 from encoderlab.pipeline.planning.tasks import TaskPlanner
+from encoderlab.pipeline.planning.timing import plan_timing
 from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.pretraining import Publish
 from encoderlab.pipeline.stages.tabulating import Tabulate
@@ -132,6 +133,7 @@ class Planner:
         return TaskColumn(
             name=name,
             kind=task.kind,
+            metric=kinds.chosen_metric(task),
             title=task.title or name,
             note=task.note,
             splits=check.splits,
@@ -151,7 +153,8 @@ class Planner:
         for seq_len, model in product(table.seq_lens, table.models):
             entry = catalogue.models[model]
             method = methods.get(methods.name_of(entry))
-            select, tests = RunPlanner(self._pretrained, table, task.name, model, seq_len).plan()
+            run = RunPlanner(self._pretrained, table, task.name, model, seq_len)
+            select, tests = run.plan()
             # Trials and encodings must not start before the task is checked.
             features = [
                 f for t in select.trials if isinstance(t, Train) for f in t.features.values()
@@ -170,6 +173,7 @@ class Planner:
                 selection=select.output,
                 preparation=select.preparation,
                 scores=[test.output for test in tests],
+                speed=plan_timing(table, select, run.checkpoint, task.splits["dev"]),
                 source=method.source(entry, catalogue, table_kinds),
                 recipe=method.recipe(entry, catalogue, table),
                 published=self._published.figures(task.name, model, seq_len) if tests else {},

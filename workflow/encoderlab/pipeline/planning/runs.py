@@ -34,7 +34,8 @@ class RunPlanner:
         self._task, self._model = task, catalogue.models[model]
         self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
-        self._kind, self._input = kinds.get(entry.kind), catalogue.input_type(self._model)
+        self._kind = kinds.get(entry.kind, kinds.chosen_metric(entry))
+        self._input = catalogue.input_type(self._model)
         self._reading = self._kind.input_settings(catalogue, table, entry, self._model, seq_len)
         self._name = f"{task}/{slug(model)}" + (f"-len{seq_len}" if self._reading.seq_len else "")
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
@@ -44,13 +45,13 @@ class RunPlanner:
                 f"seq_len {seq_len} is more than encoders.{encoder} can see. Set the table's "
                 f"'seq_lens' to at most {limit}, or raise the encoder's 'block'."
             )
-        self._checkpoint, self._vectors = None, None
+        self.checkpoint, self._vectors = None, None
         if self._input == "vectors":
             self._vectors = pretrained.vectors(encoder, task).output
         elif self._input == "transformer":
-            self._checkpoint = pretrained.checkpoint(encoder, f"models.{model}.encoder", task)
+            self.checkpoint = pretrained.checkpoint(encoder, f"models.{model}.encoder", task)
             if self._kind.pools(self._model):
-                self._checkpoint = with_pooling_files(self._checkpoint)
+                self.checkpoint = with_pooling_files(self.checkpoint)
 
     def plan(self) -> tuple[Select, list[Evaluate]]:
         """Return the job that selects on dev, and the test of each seed if the table has one."""
@@ -71,7 +72,7 @@ class RunPlanner:
                 language=self._reading.language,
                 selection=select.output,
                 examples=examples,
-                checkpoint=self._checkpoint,
+                checkpoint=self.checkpoint,
                 features=features and post(features),
             )
             for seed in sorted(self._table.seeds)
@@ -105,11 +106,12 @@ class RunPlanner:
             "train": self._tasks.examples(self._task, "train"),
             "dev": self._tasks.examples(self._task, "dev"),
             "reading": self._reading,
+            "metric": self._kind.chosen_metric,
             **methods.get(name).settings(self._kind, self._model),
         }
         if not methods.get(name).has_recipe:
             return [Fit(name=f"{self._name}-seed{s}", seed=s, method=name, **shared) for s in seeds]
-        shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self._checkpoint}
+        shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self.checkpoint}
         if features := self._encode("train"):
             shared["features"] = {"train": features, "dev": self._encode("dev")}
         shared |= {"layers": self._model.layers, "schedule": self._schedule}
@@ -122,13 +124,13 @@ class RunPlanner:
         ]
 
     def _encode(self, split: SplitName) -> Encode | None:
-        if not (self._checkpoint and self._model.frozen):
+        if not (self.checkpoint and self._model.frozen):
             return None
-        encoder = slug(Path(str(self._checkpoint)).name) if self._checkpoint.hub else "folder"
+        encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"
         return Encode(
             name=f"{self._task}/{encoder}-len{self._reading.seq_len}-{split}",
             examples=self._tasks.examples(self._task, split),
-            checkpoint=self._checkpoint,
+            checkpoint=self.checkpoint,
             reading=self._reading,
             precision=self._schedule.precision,
             as_predicted=split == "test",

@@ -58,7 +58,7 @@ class Fit(Trial):
         return Work(1000, 1, demands.HEAD_EPOCH * megabytes(self.train))
 
     def run(self) -> None:
-        started, kind = time.monotonic(), kinds.get(self.reading.kind)
+        started, kind = time.monotonic(), kinds.get(self.reading.kind, self.metric)
         train, dev = Example.read_all(self.train), Example.read_all(self.dev)
         model = methods.get(self.method).fit(kind, train, dev, self)
         model.save(self.folder / MODEL)
