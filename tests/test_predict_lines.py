@@ -109,3 +109,8 @@ def test_an_ambiguous_file_is_refused_with_remedies_that_work(project, content, 
 def test_a_few_lines_that_only_resemble_a_table_are_not_cut(content):
     with pytest.raises(InputError, match="may be a table"):
         texts_of("-", stdin=content)
+
+
+def test_a_csv_that_is_one_unquoted_text_a_line_is_answered_whole(project):
+    lines = ["Warm bed, cold tea", "Fine pool, slow lift, dear", "Dear, noisy", "Good"]
+    assert texts_of(project.write("a.csv", "\n".join(lines))) == lines

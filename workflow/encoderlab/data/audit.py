@@ -85,17 +85,21 @@ def audit(
     if report.rows_read != report.rows_kept + len(dropped):
         raise RuntimeError(f"rows went missing: {report}")
     has_spans = splits["train"][0].spans is not None
-    findings = _findings(report, has_spans, len(merged))
+    may_merge = has_spans and not row_per_target and any(row.targets for row in _rows(ledgers))
+    findings = _findings(report, f" {_MERGE}" if may_merge else "", len(merged))
     hints = _hints(language, splits["train"], dropped)
     return report.model_copy(update={"findings": [*findings, *hints]})
+
+
+def _rows(ledgers: Sequence[Ledger]) -> Iterator[Row]:
+    return (row for ledger in ledgers for row in Row.read_all(ledger.rows))
 
 
 def _absent_targets(ledgers: Sequence[Ledger], dropped: list[Dropped], language: str) -> int:
     lost = {(row.file, row.line) for row in dropped if row.reason != "merged"}
     return sum(
         not find_targets([target], row.text, language)
-        for ledger in ledgers
-        for row in Row.read_all(ledger.rows)
+        for row in _rows(ledgers)
         if len(row.targets) > 1 and (row.file, row.line) not in lost
         for target in row.targets
     )
@@ -120,7 +124,7 @@ def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
     )
 
 
-def _findings(report: AuditReport, has_spans: bool, merged_conflicts: int) -> Iterator[str]:
+def _findings(report: AuditReport, advice: str, merged_conflicts: int) -> Iterator[str]:
     reasons = "".join(f", {count:,} dropped as {why}" for why, count in report.dropped.items())
     yield f"{report.rows_read:,} rows read, {report.rows_kept:,} kept{reasons}."
     for pair, count in report.overlap.items():
@@ -136,12 +140,12 @@ def _findings(report: AuditReport, has_spans: bool, merged_conflicts: int) -> It
     for name, summary in report.splits.items():
         if summary.conflicting_texts:
             repeats = f"{summary.conflicting_texts:,} texts repeat in {name} with another answer."
-            yield f"{repeats} {_MERGE}" if has_spans else repeats
+            yield repeats + advice
         if not summary.labels:
             yield f"no example of {name} has an answer."
     if merged_conflicts:
         found = f"{merged_conflicts:,} texts have conflicting answers in rows that were merged."
-        yield f"{found} {_MERGE}"
+        yield found + advice
     for label in report.labels_missing_from_train:
         yield f"the label '{label}' is not in train, so it always counts as missed."
 

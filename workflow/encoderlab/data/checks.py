@@ -136,11 +136,15 @@ def _listed(names: Sequence[str]) -> str:
     return f"{text} and {len(names) - NAMES_SHOWN:,} more" if names[NAMES_SHOWN:] else text
 
 
-def problems(splits: Splits, ledgers: Iterable[Ledger], answer: str) -> Iterator[str]:
-    """Yield a message for each split on which every model would score 0.
+def problems(splits: Splits, ledgers: Sequence[Ledger], answer: str) -> Iterator[str]:
+    """Yield a message for each split on which every model would score 0, or that is read otherwise.
 
     `answer` is what the task calls one answer, such as "span".
     """
+    read = (file for part in ledgers for file in FileRead.read_all(part.files))
+    if len(layers := {file.tag_column: file.name for file in read if file.tag_column}) > 1:
+        found = ", and ".join(f"column {number} in {name}" for number, name in layers.items())
+        yield f"the likeliest layer of tags is {found}. Set 'columns.tags' to the right number."
     trained = _scored(splits["train"])
     for part in ledgers:
         for name in (name for name in part.splits if name != "train" and name in splits):

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 from encoderlab.data.rows import Row
 
-EXCEL_ERRORS = {"#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+EXCEL_ERRORS = {
+    *("#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"),
+    *("#NV", "#N/D", "#N/B", "#Н/Д", "#WERT!", "#BEZUG!", "#VALEUR!", "#¡VALOR!", "#¡REF!"),
+}
 GAPS = {"NA", "N/A", "NAN", "NULL", "<NA>"}  # as R, pandas and databases write them
 MOST_GAPS = 0.25  # of the rows; a commoner value is a class, such as "no relation"
-MOST_UNDECIDED = 0.03  # of the rows, marked -1 among classes that count from 0, as in SNLI
+MOST_UNDECIDED = 0.03  # of the rows, marked - or -1 where annotators disagree, as in SNLI
 
 
 def spelled(label: str) -> str:
@@ -22,6 +25,8 @@ def missing_marks(rows: Sequence[Row]) -> set[str]:
     marks = EXCEL_ERRORS | {gap for gap in GAPS if counts[gap] < MOST_GAPS * len(labelled)}
     if are_codes({str(row.label) for row in labelled}):
         marks -= {"NA"}
+    if not counts["+"] and counts["-"] < MOST_UNDECIDED * len(labelled):
+        marks.add("-")
     return marks if _minus_one_is_a_class(labelled, counts) else marks | {"-1"}
 
 

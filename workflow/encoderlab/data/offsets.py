@@ -68,6 +68,25 @@ def recognise(spans: Sequence[Located], language: str) -> list[Offsets]:
     return []
 
 
+def check_given(spans: Sequence[Located], way: list[Offsets], language: str) -> None:
+    """Raise a ValueError if a file clearly counts code points, and not in the task's way."""
+    lead, moved = _lead(spans, way, language)
+    if way in _BROWSERS and -lead >= max(FEWEST_CUT, len(moved)):
+        raise ValueError(
+            f"its spans count code points, and not {','.join(way)}. Remove 'offsets' from the "
+            "task, so that each file is judged on its own"
+        )
+
+
+def of_predictions(
+    spans: Sequence[Located], gold: list[Offsets] | None, language: str
+) -> list[Offsets]:
+    """Return how a system has counted: as a browser or as the gold, if that clearly fits better."""
+    leads = [(*_lead(spans, way, language), way) for way in [*_BROWSERS, *([gold] if gold else [])]]
+    lead, moved, way = max(leads, key=lambda found: found[0])
+    return way if lead >= max(2, len(moved) / 2) else []
+
+
 def check_words(spans: Sequence[Located], language: str) -> None:
     """Raise a ValueError if many spans cut a word, since they are then probably counted wrongly."""
     if language in UNSPACED_LANGUAGES:  # A word is not well defined, so only a better way tells.

@@ -22,6 +22,7 @@ _UNLABELLED_SPAN_KEYS = {"start", "end", "text", "id", "confidence", "score"}
 _PREFIXES = str.maketrans("MLU", "IES")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(r"""\[\s*["'].*\]$|\[\]$""", re.S)
+_PACKED_TAGS = re.compile(r"\[[\d\s,]+\]|(O|[BIES]-[^\s,]+)(, ?(O|[BIES]-[^\s,]+))+")
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _MAPPING = re.compile(r"""\{\s*["']""")
 _BRACED = re.compile(r"\{([^{}]*)\}")
@@ -68,6 +69,8 @@ def _list(value: Any, role: str) -> list[Any]:
 
 
 def words(value: Any, role: str) -> list[str]:
+    if role == "tags" and isinstance(value, str) and _PACKED_TAGS.fullmatch(value):
+        return value.strip("[]").replace(",", " ").split()
     if isinstance(value, str) and not _LIST.match(value):
         return value.split()
     return [string(item, role[:-1]) for item in _list(value, role)]
@@ -116,7 +119,7 @@ def _span_item(given: Any) -> Item:
         item = dict(zip(("start", "end", "label"), item, strict=True))
     try:
         item = {key.removesuffix("_offset"): value for key, value in item.items()}
-        [name] = item.get("labels") or [item.get("label", TARGET)]
+        [name] = item.get("labels") or [item.get("label", None if "labels" in item else TARGET)]
         span = Span(
             start=item["start"], end=item["end"], label=str(name) if type(name) is int else name
         )

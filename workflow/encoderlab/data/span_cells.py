@@ -8,8 +8,9 @@ from typing import Any
 from encoderlab.data import offsets, parsing
 from encoderlab.data.reading import ReadingSettings
 from encoderlab.io.roles import listed
+from encoderlab.io.tokens import Characters
 from encoderlab.text.mentions import without_overlaps
-from encoderlab.text.tags import TAG, are_span_tags, prefixed
+from encoderlab.text.tags import DASH, TAG, are_span_tags, prefixed
 
 
 def standardise_tags(rows: list[dict[str, Any]], names: Mapping[str, str]) -> None:
@@ -21,6 +22,10 @@ def standardise_tags(rows: list[dict[str, Any]], names: Mapping[str, str]) -> No
     rewrite = _tag_reader((tag for _, tags in tagged for tag in tags), names)
     for row, tags in tagged:
         row["tags"] = list(map(rewrite, tags))
+        if isinstance(text := row.get("tokens"), str) and len(text.split()) < len(tags) == len(
+            text
+        ):
+            row["tokens"] = Characters(text)
 
 
 def _tag_reader(tags: Iterable[str], names: Mapping[str, str]) -> Callable[[str], str]:
@@ -37,7 +42,7 @@ def _tag_reader(tags: Iterable[str], names: Mapping[str, str]) -> Callable[[str]
             f"the tags {listed(numbers)} have no names. List all names in the order of their "
             "numbers: 'labels: [O, B-PER, I-PER]' in the task, or --labels O,B-PER,I-PER"
         )
-    kinds = counts.keys() - {"O"}
+    names, kinds = {DASH: "O"} | dict(names), counts.keys() - {"O", DASH}
     if 2 * sum(bool(TAG.fullmatch(prefixed(tag))) for tag in kinds) >= len(kinds):
         return lambda tag: names.get(tag, tag)
     if not are_span_tags(list(counts.elements())):
@@ -59,7 +64,9 @@ def standardise_offsets(rows: list[dict[str, Any]], settings: ReadingSettings) -
             )
     spans = [(text, item) for _, text, items in given for item in items]
     counting = settings.offsets or offsets.recognise(spans, settings.language)
-    if not settings.offsets:
+    if settings.offsets:
+        offsets.check_given(spans, counting, settings.language)
+    else:
         moved = [(text, offsets.converted(text, item, counting)) for text, item in spans]
         offsets.check_words(moved, settings.language)
     names, lost = dict(settings.tag_names), 0

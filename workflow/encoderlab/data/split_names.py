@@ -11,24 +11,26 @@ _WORDS: dict[SplitName, str] = {
     "dev": "dev(?:el(?:opment)?)?|val(?:id(?:ation|ate)?)?|testa|验证集?|开发集?",
     "test": "test(?:ing|b)?|tst|hold[- _]?out|测试集?",
 }
+_HUMP = "(?-i:(?<=[a-z])(?=[A-Z]))"  # as in tweetsTrain
+_NAMED = "|".join(f"(?P<{split}>{words})" for split, words in _WORDS.items())
 SPLIT_WORD = re.compile(
-    "(?<![a-z])(?:{})(?:set|data)?(?![a-z])".format(
-        "|".join(f"(?P<{split}>{words})" for split, words in _WORDS.items())
-    ),
-    re.I,
+    f"(?:(?<![a-z])|{_HUMP})(?:{_NAMED})(?:set|data)?(?:(?![a-z])|{_HUMP})", re.I
 )
+_EVAL = re.compile("(?<![a-z])eval(?:uation)?(?![a-z])", re.I)  # dev, unless a split is named too
 
 
 def split_in(name: str) -> SplitName | None:
     """Return the split that a name such as `eng.testa` mentions, unless it mentions several."""
     found = {match.lastgroup for match in SPLIT_WORD.finditer(name)}
+    if not found and _EVAL.search(name):
+        return "dev"
     return next((split for split in _WORDS if found == {split}), None)
 
 
 def split_named(cell: Any) -> SplitName | None:
     """Return the split that a cell such as `Validation` names."""
     word = re.sub(r"(?i)[ _-](set|data)$", "", cell.strip()) if isinstance(cell, str) else ""
-    return split_in(word) if SPLIT_WORD.fullmatch(word) else None
+    return split_in(word) if SPLIT_WORD.fullmatch(word) or _EVAL.fullmatch(word) else None
 
 
 def name_splits(cells: Iterable[Any]) -> bool:

@@ -117,7 +117,7 @@ def repair_splits(cut: Splits) -> Splits:
         groups = _groups(examples, duplicates)
         placed = [assignment[group.members[0]] for group in groups]
         if any(len({assignment[at] for at in group.members}) > 1 for group in groups):
-            placed = _assign_groups(groups, sizes)
+            placed = _assign_groups(groups, sizes, bool(mates))
         _spread_classes(groups, placed)
         for group, split in zip(groups, placed, strict=True):
             for at in group.members:
@@ -203,13 +203,16 @@ def _groups(examples: list[Example], duplicates: DisjointSet) -> list[Group]:
     ]
 
 
-def _assign_groups(groups: list[Group], sizes: Counter[SplitName]) -> list[SplitName]:
+def _assign_groups(
+    groups: list[Group], sizes: Counter[SplitName], by_column: bool
+) -> list[SplitName]:
     """Fill the smaller splits with the last groups, and give the rest to the largest split."""
     if len(groups) < len(sizes):
+        remedy = "remove 'columns.group'" if by_column else "set 'split_twins: true'"
         raise AllAlike(
             f"its {sizes.total():,} examples are copies or near duplicates of only {len(groups)} "
             f"texts or groups, too few for {len(sizes)} splits. Add others, or give each split's "
-            "file. To accept near duplicates in different splits, set 'split_twins: true'"
+            f"file. To let them lie in different splits, {remedy}"
         )
     [(largest, _)] = sizes.most_common(1)
     room = {name: sizes[name] for name in reversed(SPLITS) if name in sizes and name != largest}

@@ -38,6 +38,7 @@ LEAST_MENTIONED, MOSTLY_MENTIONED = 0.3, 0.8
 FEW_VALUES, MENTIONED, SURE = 0, 1, 2
 _SEPARATORS = [*parsing.USUAL_SEPARATORS, "\n"]
 _LATIN = regex.compile(r"\p{Latin}")
+_OFFSET = re.compile(r"""^\[\{[^{}]*["']start\w*["']:""")  # also in a span that reading refuses
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b.*")
 
 
@@ -84,7 +85,7 @@ def detect(
     candidates = [
         Candidate(name, role, certainty)
         for name, values in found.columns.items()
-        if name not in taken and not name_splits(spread(values))
+        if name not in taken and (plain(name) in NAMES["label"] or not name_splits(spread(values)))
         for role, certainty in _roles(plain(name), values, texts, has_tokens)
     ]
     if not is_given:
@@ -119,16 +120,17 @@ def _likeliest(found: Survey, candidates: list[Candidate]) -> Candidate:
     if not (rivals := list(dict.fromkeys([best, *rivals])))[1:]:
         return best
     other_kinds.refuse_rivals(found, [(one.column, one.role) for one in rivals])
-    flags = "".join(f"\n  {one.flag}: {KINDS[one.role]}{_values(found, one)}" for one in rivals)
+    flags = "".join(f"\n  {one.flag}: {_reading(found, one)}" for one in rivals)
     raise InputError(f"{found.file} can be read as several tasks. Choose one:{flags}")
 
 
-def _values(found: Survey, one: Candidate) -> str:
+def _reading(found: Survey, one: Candidate) -> str:
+    """Name the kind of task that a column gives, with its commonest values."""
+    kind = other_kinds.kind_of_labels(found, one.column) if one.role == "label" else KINDS[one.role]
     counts = Counter(cell[:20] for cell in found.strings(one.column) if cell.strip())
     commonest = ", ".join(repr(cell) for cell, _ in counts.most_common(3))
-    return (
-        f", such as {commonest}" if one.role in ("label", "target") and "{" not in commonest else ""
-    )
+    is_plain = one.role in ("label", "target") and "{" not in commonest
+    return f"{kind}, such as {commonest}" if is_plain else kind
 
 
 def _roles(
@@ -170,13 +172,14 @@ def _roles(
         and not all(map(_DATE.fullmatch, labels))
         and fmean(map(len, labels)) < 60
     ):
-        yield "label", SURE if named["label"] else FEW_VALUES
+        is_named = named["label"] or other_kinds.are_named_scores(name, labels)
+        yield "label", SURE if is_named else FEW_VALUES
 
 
 def holds(role: str, values: list[Any]) -> bool:
     """Tell whether most filled cells can be read as spans, aspects or the tags of spans."""
     readers: dict[str, Callable[[Any], Any]] = {
-        "spans": parsing.span_items,
+        "spans": lambda value: _OFFSET.search(str(value)) or parsing.span_items(value),
         "aspects": parsing.aspects,
         "tags": lambda value: are_span_tags(parsing.words(value, "tags")),
     }
@@ -194,11 +197,20 @@ def _token_tags(sample: list[tuple[Any, str]], has_tokens: bool) -> list[str]:
         tags = [tag for own, _ in rows for tag in own]
         if has_tokens and (len(tags) > 1.5 * len(rows) or are_span_tags(tags)):
             return tags
-        is_aligned = fmean(len(own) == len(text.split()) > 1 for own, text in rows) > 0.8
+        is_aligned = fmean(len(x) in {len(text.split()), len(text)} - {1} for x, text in rows) > 0.8
         return (
             tags if is_aligned and (are_span_tags(tags) or len(set(tags)) < len(tags) / 10) else []
         )
     return []
+
+
+def named_labels(found: Survey, detected: DetectedColumns, names: list[str] | None) -> Any:
+    """Return the value of `labels`. If a file numbers its classes, the names go by number."""
+    if not names or detected.answer != "label" or any(map(str.isdigit, names)):
+        return names
+    cells = set(map(normalise_label, found.strings(detected.columns["label"]))) - {"", "-1"}
+    start = int("0" not in cells and str(len(names)) in cells)
+    return dict(enumerate(names, start)) if all(map(str.isdigit, cells)) else names
 
 
 def separators(targets: list[Any], texts: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Collection
+from itertools import chain
 
 from encoderlab.data import parsing
 from encoderlab.data.missing_labels import EXCEL_ERRORS, GAPS
@@ -24,7 +25,7 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.I)
 _SCORE = re.compile(
     r"\b(scores?|ratings?|stars?|grade|similarity|relatedness|điểm)\b|评分|星级|分数"
 )
-_BETWEEN_LABELS = re.compile(r"""['"]?\s*[,;|#、，；+]\s*['"]?|['"] ['"]""")
+_SEPARATORS, _IN_NAMES = ";；|,，、#+/ ", "/ "
 
 
 def unsupported(problem: str, kind: str, remedy: str = "") -> InputError:
@@ -46,7 +47,15 @@ def may_be_scores(name: str, values: Collection[str]) -> bool:
     """Tell whether a column holds numbers that are named as scores, or that have decimals."""
     if not (len(values) > 1 and all(map(_NUMBER.fullmatch, values))):
         return False
-    return bool(_SCORE.search(name)) or (name.isdigit() and any("." in value for value in values))
+    return bool(_SCORE.search(name)) or _have_decimals(values)
+
+
+def are_named_scores(name: str, values: Collection[str]) -> bool:
+    return bool(_SCORE.search(name)) and may_be_scores(name, values) and _have_decimals(values)
+
+
+def _have_decimals(numbers: Collection[str]) -> bool:
+    return any(re.search(r"\.0*[1-9]", number) for number in numbers)
 
 
 def refuse_rivals(found: Survey, rivals: list[tuple[str, str]]) -> None:
@@ -75,27 +84,32 @@ def refuse_rivals(found: Survey, rivals: list[tuple[str, str]]) -> None:
 
 def refuse_as_classes(found: Survey, column: str, is_given: bool) -> None:
     """Raise an error if a column holds scores, or several labels in a cell."""
+    if (kind := kind_of_labels(found, column, is_given)) != "classification":
+        cell = max(found.strings(column)[:100], key=len)
+        problem = f"{found.file}: '{column}' has cells such as {excerpt(cell)}"
+        raise unsupported(problem, kind, "If they are classes, add --kind classification.")
+
+
+def kind_of_labels(found: Survey, column: str, is_given: bool = False) -> str:
+    """Return the kind of task whose answers a column of labels or numbers holds."""
     try:
         rows = [parsing.labels(value) for value in found.columns[column]]
     except ValueError:
-        return  # reading the row reports it
+        return "classification"  # reading the row reports it
     cells = {";".join(labels) for labels in rows if labels}
     cells = {cell for cell in cells if cell.upper() not in GAPS | EXCEL_ERRORS}
-    start, remedy = f"{found.file}: '{column}'", "If they are classes, add --kind classification."
-    if any(len(labels) > 1 for labels in rows):
-        raise unsupported(f"{start} gives some texts several labels", "multilabel")
-    has_decimal_commas = all(re.fullmatch(r"-?\d+(,\d+)?", x) for x in cells) and _SCORE.search(
-        plain(column)
-    )
-    if (several := _with_several_labels(cells)) and not has_decimal_commas:
-        raise unsupported(f"{start} has cells such as {excerpt(several)}", "multilabel", remedy)
+    has_decimal_commas = _SCORE.search(plain(column)) and all(map(_NUMBER.fullmatch, cells))
+    if any(len(labels) > 1 for labels in rows) or (
+        label_separator(cells) and not has_decimal_commas
+    ):
+        return "multilabel"
     if len(cells) > 2 and all(map(_NUMBER.fullmatch, cells)):
         numbers = {float(cell.replace(",", ".")) for cell in cells}
-        if not all(map(float.is_integer, numbers)) or not (
-            is_given or _are_classes(column, numbers)
+        if not (
+            all(map(float.is_integer, numbers)) and (is_given or _are_classes(column, numbers))
         ):
-            span = f"{len(numbers):,} numbers from {min(numbers):g} to {max(numbers):g}"
-            raise unsupported(f"{start} holds scores, {span}", "regression", remedy)
+            return "regression"
+    return "classification"
 
 
 def _are_classes(column: str, numbers: set[float]) -> bool:
@@ -106,14 +120,23 @@ def _are_classes(column: str, numbers: set[float]) -> bool:
     return len(numbers) <= MOST_GRADES or are_counted
 
 
-def _with_several_labels(cells: set[str]) -> str | None:
-    """Return a cell that lists labels which also occur alone or beside others, if there is one."""
-    parts = {
-        cell: set(_BETWEEN_LABELS.split(cell.strip("[]'\" "))) - {""} for cell in sorted(cells)
-    }
-    counts = Counter(part for own in parts.values() for part in own)
-    if len({len(own) for own in parts.values()} - {0}) < 2:  # as in FOOD#PRICE, all have two parts
-        return None
-    return next(
-        (x for x, own in parts.items() if len(own) > 1 and min(counts[p] for p in own) > 1), None
-    )
+def label_separator(cells: Collection[str]) -> str | None:
+    """Return the sign between labels that also occur alone or beside others, if there is one."""
+    for sign in _SEPARATORS:
+        parts = [_parts(cell, sign) for cell in cells]
+        counts, alone = Counter(chain(*parts)), {own[0] for own in parts if len(own) == 1}
+        places = Counter(part for part, _ in {x[::-1] for own in parts for x in enumerate(own)})
+        for own in (own for own in parts if len(own) > 1):
+            if sign in _IN_NAMES:  # as in "very good" and "N/A"
+                is_list = alone >= set(own)
+            else:  # in FOOD#PRICE, each part keeps its place, and all cells have as many
+                is_fixed = len(set(map(len, parts))) == 1 and max(places.values()) == 1
+                is_list = not is_fixed and min(counts[part] for part in own) > 1
+            if is_list:
+                return sign
+    return None
+
+
+def _parts(cell: str, sign: str) -> list[str]:
+    parts = (part.strip("[]'\" ") for part in cell.split(sign))
+    return list(dict.fromkeys(filter(None, parts)))

@@ -78,7 +78,10 @@ def by_plain_name(row: Cells) -> dict[str, Any]:
 
 
 def strings(values: Iterable[Any]) -> list[str]:
-    return [" ".join(map(str, v)) if isinstance(v, list) else str(v or "") for v in values]
+    return [
+        " ".join(map(str, v)) if isinstance(v, list) else str(v) if v or v is False else ""
+        for v in values
+    ]
 
 
 def spread(values: Sequence[T]) -> list[T]:

@@ -32,7 +32,11 @@ def text_columns(found: Survey, given: Mapping[str, str], pairs: bool = True) ->
     if pairs and "text_pair" not in columns:
         names = [name for name in found.columns if prose.get(name) or name == columns.get("text")]
         for first, second in permutations(names, 2):
-            if _are_a_pair(plain(first), plain(second)) and columns.get("text", first) == first:
+            is_pair = (plain(first), plain(second)) in _PAIRS or (
+                _are_numbered(plain(first), plain(second))
+                and _hold_texts(found, [first, second], prose)
+            )
+            if is_pair and columns.get("text", first) == first:
                 return {"text": first, "text_pair": second} | columns
     if "text" not in columns:
         usual = [name for name in map(found.find, NAMES["text"]) if name and name in prose]
@@ -70,11 +74,18 @@ def _is_sentence(cell: Any) -> bool:
     )
 
 
-def _are_a_pair(first: str, second: str) -> bool:
+def _are_numbered(first: str, second: str) -> bool:
     """Tell whether two names are those of a pair, such as sentence_A and sentence_B."""
     following = _ORDINAL.sub(lambda mark: mark[0].translate(_SECOND), first)
-    return (first, second) in _PAIRS or (
-        following == second and len(first) > 1 and not first.isdigit()
+    return following == second and len(first) > 1 and not first.isdigit()
+
+
+def _hold_texts(found: Survey, names: list[str], lengths: dict[str, float]) -> bool:
+    """Tell whether a column of these is varied and long, unlike two annotators' labels."""
+    samples = (spread(found.strings(name)) for name in names)
+    return any(
+        len(set(cells)) > min(len(cells) / 3, 50) and 2.5 * _length(cells) >= max(lengths.values())
+        for cells in samples
     )
 
 
@@ -90,7 +101,8 @@ def _token_column(found: Survey) -> str | None:
     are_lists = isinstance(first := found.columns[name][0], list) or str(first).startswith("[")
     if found.named("tags"):
         return name if are_lists or plain(name) in ("tokens", "words") else None
-    return name if are_lists and not found.named("text") else None
+    text = found.named("text")
+    return name if are_lists and not (text and _length(found.columns[text])) else None
 
 
 def _is_prose(cell: Any) -> bool:

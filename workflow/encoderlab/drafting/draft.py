@@ -55,8 +55,12 @@ def draft(sources: Sources, typed: Parts, given: dict[str, str], flags: dict[str
     parts = splits.as_named(sources, typed)
     first = "files" if "files" in parts else "train"
     patterns = name_fields.as_patterns(sources, parts[first], given)
-    found = sources.survey(patterns, given)
+    found, remarks = sources.survey(patterns, given), []
     detected = _detect(found, given, flags.get("kind"))
+    if layer := detected.answer == "tags" and found.file.tag_column:  # the same in every file
+        remarks = [f"{note}." for note in found.file.notes]
+        found = sources.survey(patterns, given := given | {"tags": str(layer)})
+        detected = _detect(found, given, flags.get("kind"))
     columns = detected.columns
     if any(f"{{{name}}}" in pattern for name in columns.values() for pattern in patterns):
         parts[first] = patterns
@@ -75,12 +79,18 @@ def draft(sources: Sources, typed: Parts, given: dict[str, str], flags: dict[str
         "columns": columns,
         **flags,
         **sources.settings,
-        "labels": settings.named_labels(found, detected, flags.get("labels")),
+        "labels": answers.named_labels(found, detected, flags.get("labels")),
     }
-    result = Draft(keys, list(_left_out(found, detected)), notes)
+    result = Draft(keys, list(_left_out(found, detected)), [*remarks, *notes])
     is_split = "files" not in parts or "split" in columns
     result.suggest(settings.for_rows(found, detected, language, is_split))
-    _read(sources, parts, result)
+    try:
+        _read(sources, parts, result)
+    except InputError:
+        if not result.comments.pop("offsets", None):
+            raise
+        result.keys["offsets"] = None  # the files may count in different ways
+        _read(sources, parts, result)
     if "labels" not in flags:
         settings.refuse_doubtful_classes(str(found.file), result.examples)
     if not is_split and "group" not in columns:
@@ -96,8 +106,8 @@ def _detect(found: Survey, given: dict[str, str], kind: str | None) -> DetectedC
         if len(found.columns) == 1:
             raise InputError(
                 f"{found.file} has texts and no answers. If each line starts with its label, add "
-                "--format label-first. If the labels are in a file of their own, give it as many "
-                "lines, and put it in the same folder."
+                "--format label-first. If the labels are in a file of their own, join both into "
+                "one table, or keep both in one folder with as many lines and no header."
             )
         raise InputError(
             f"No column of {found.file} looks like targets or labels; it has "
@@ -127,6 +137,7 @@ def _read(sources: Sources, parts: Parts, result: Draft) -> None:
     kind, gold = kinds.get(task.kind), labelling.LabellingSettings.of(task)
     reading = ReadingSettings.of(task, kind.token_level, composed=True)
     files, training = list[DataFile](), list[Row]()
+    result.examples, result.dropped = [], []
     for part, names in parts.items():
         rows, problems = list[Row](), list[str]()
         for file, fields in (one for name in names for one in sources.files(name)):

@@ -56,7 +56,12 @@ def _within(path: Path) -> Iterator[Path]:
     splits = [entry for entry in inside if split_in(entry.name)]
     has_train = any(split_in(entry.name) == "train" for entry in splits)
     is_container = path.is_dir() or path.suffix.lower() == ".zip" or not path.exists()
-    if has_train and len(splits) > 1 and not any(entry.suffix == ".ann" for entry in inside):
+    are_classes = (
+        any(entry.is_dir() and entry not in splits for entry in inside)
+        and not any(x.is_dir() for entry in splits for x in entries(entry))
+        and _holds_documents(path, inside)
+    )
+    if has_train and len(splits) > 1 and not (are_classes or ".ann" in {x.suffix for x in inside}):
         inside = splits
     elif not (is_container and inside) or _holds_documents(path, inside):
         yield path.with_suffix(".ann") if path.with_name(f"{path.stem}.ann").is_file() else path

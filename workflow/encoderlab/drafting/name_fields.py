@@ -27,6 +27,13 @@ def as_patterns(sources: Sources, paths: list[str], given: dict[str, str]) -> li
         return patterns
     if not are_lines:
         return paths
+    for path, found in zip(paths, surveys, strict=True):
+        if 3 * len(set(found.strings("text"))) <= found.rows:
+            counts = ", ".join(f"{one.file} has {one.rows:,}" for one in surveys)
+            raise InputError(
+                f"{path} seems to hold labels, but the files' lines differ in number: {counts}. "
+                "Give each text one label, on the same line of its file."
+            )
     pattern = inputs.pattern_of(list(map(Path, paths)), "{label}")
     if {file.path for file, _ in sources.files(pattern)} != set(map(Path, paths)):
         raise InputError(

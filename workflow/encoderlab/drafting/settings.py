@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Any
 
 from encoderlab.data import offsets, parsing
-from encoderlab.data.labelling import normalise_label
 from encoderlab.data.missing_labels import GAPS, are_codes
 from encoderlab.detection.answers import DetectedColumns
 from encoderlab.detection.survey import ROWS_SAMPLED, Survey, spread
@@ -101,15 +100,6 @@ def for_splitting(examples: Sequence[Example]) -> Iterator[Suggestion]:
             raise InputError(f"{problem}.") from None
 
 
-def named_labels(found: Survey, detected: DetectedColumns, names: list[str] | None) -> Any:
-    """Return the value of `labels`. If a file numbers its classes, the names go by number."""
-    if not names or detected.answer != "label" or any(map(str.isdigit, names)):
-        return names
-    cells = set(map(normalise_label, found.strings(detected.columns["label"]))) - {"", "-1"}
-    start = int("0" not in cells and str(len(names)) in cells)
-    return dict(enumerate(names, start)) if all(map(str.isdigit, cells)) else names
-
-
 def refuse_doubtful_classes(file: str, examples: Sequence[Example]) -> None:
     """Raise an error if a class such as -1 or N/A may just as well mark rows without a label."""
     counts = Counter(example.label for example in examples if example.label)
@@ -117,6 +107,8 @@ def refuse_doubtful_classes(file: str, examples: Sequence[Example]) -> None:
     doubtful = [x for x in counts if x.upper() in GAPS and not are_codes(set(counts))]
     if counts.keys() >= {"-1", "0", "1"} and "-2" not in counts and (is_rare or "2" in counts):
         doubtful.append("-1")
+    if "-" in counts and "+" not in counts:
+        doubtful.append("-")
     if doubtful:
         every, sure = (shlex.quote(",".join(sorted(x))) for x in (counts, counts.keys() - doubtful))
         raise InputError(

@@ -8,6 +8,7 @@ from typing import Any
 
 from encoderlab.detection.survey import Survey, good_rows, survey
 from encoderlab.drafting.inputs import opened
+from encoderlab.errors import InputError
 from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.roles import Roles
@@ -55,5 +56,11 @@ class Sources:
         for file, fields in files:
             own = good_rows(file, formats.parse(file, Roles(mapped=given, fields=fields)))
             rows += [row._replace(cells=[*row.cells, *fields.items()]) for row in own]
+        columns = {frozenset(name for name, _ in row.cells) for row in rows}
+        if len(columns) == len(files) > 1 and not frozenset.intersection(*columns):
+            raise InputError(
+                f"{files[0][0]} and {files[1][0]} have different columns. If they hold the texts "
+                "and the labels of the same rows, join them into one table."
+            )
         first = DataFile(Path(self.dataset)) if self.dataset else files[0][0]
         return survey(first, rows)

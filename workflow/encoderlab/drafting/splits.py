@@ -67,7 +67,8 @@ def completed(
 def _is_labelled(sources: Sources, name: str, train: Survey, detected: DetectedColumns) -> bool:
     """Tell whether a file has the columns of train, and more than a placeholder as its answers."""
     try:
-        found = sources.survey([name], {})
+        numbered = {role: own for role, own in detected.columns.items() if own.isdigit()}
+        found = sources.survey([name], numbered if train.file.format == "conll" else {})
     except InputError:
         if Path(name).suffix == train.file.path.suffix and Path(name).is_file():
             raise

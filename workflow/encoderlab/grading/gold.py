@@ -50,7 +50,9 @@ class Gold:
         self.kind, columns = kinds.get(self.kind_name), self.detected.columns
         texts = found.strings(self.detected.text)
         self.language = file.language or detect_language(texts)
-        names = {name: name for name in keys.get("labels", [])}
+        typed = answers.named_labels(found, self.detected, keys.get("labels")) or []
+        pairs = typed.items() if isinstance(typed, dict) else zip(typed, typed, strict=True)
+        self.names = names = {str(cell): name for cell, name in pairs}  # of numbered labels
         self.reading = ReadingSettings(
             language=self.language,
             kind=self.kind_name,

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-from encoderlab.data import parsing, reading
+from encoderlab.config.schema import Offsets
+from encoderlab.data import offsets, parsing, reading
 from encoderlab.data.labelling import normalise_label
 from encoderlab.data.span_cells import standardise_tags
 from encoderlab.detection import answers
@@ -67,6 +69,18 @@ class PredictionFile:
         self._spellings = {normalise_label(label): label for label in sorted(self._known)}
         self._unreadable: list[Line] = []
         self._absent: Counter[str] = Counter()
+        self._counting = self._how_it_counts() if self._role == "spans" else []
+
+    def _how_it_counts(self) -> list[Offsets]:
+        spans = []
+        for at, example in self._gold.examples.items():
+            with suppress(ValueError):  # reading the row reports it
+                items = named_spans.span_items(self._match.lines[at].cells.get(self._name)) or []
+                located = parsing.span_items(list(filter(named_spans.has_offsets, items)))
+                spans += [(example.text, item) for item in located]
+        if way := offsets.of_predictions(spans, self._gold.reading.offsets, self._gold.language):
+            say(f"{self._file}: its offsets are read as {','.join(way)}")
+        return way
 
     def _standardise(self, lines: list[Line]) -> None:
         """Rewrite tags that are numbers or have no prefixes, as for the gold."""
@@ -189,7 +203,7 @@ class PredictionFile:
             self._compare(said, text, gold, exactly=bool(located))
         match self._role:
             case "label":
-                answer = in_one_spelling(Answer(label=_label(value)))
+                answer = in_one_spelling(Answer(label=self._gold.names.get(x := _label(value), x)))
                 bare = _WRAPPING.sub("", answer.label or "")
                 is_wrapped = answer.label not in self._known and bare in self._known
                 return example, Answer(label=bare) if is_wrapped else answer
@@ -202,7 +216,8 @@ class PredictionFile:
         names = list(filter(None, map(named_spans.parse_named_span, items or [])))
         if items is None or len(names) + len(located) < len(items):
             self._unreadable.append(line)
-        return self._placed(example, names, parsing.spans(located, text, may_overlap=True))
+        moved = [offsets.converted(text, x, self._counting) for x in parsing.span_items(located)]
+        return self._placed(example, names, parsing.spans(moved, text, may_overlap=True))
 
     def _compare(self, said: str, text: str, gold: Line, exactly: bool) -> None:
         """Check that a row has the same text as its gold. Offsets need an exact match."""

@@ -129,7 +129,7 @@ class Matcher:
             line = self._gold.lines[wanted.index(next(iter(missing)))]
             raise InputError(
                 f"{self._file} lacks {missing.total():,} texts of {self._gold.file}, first that of "
-                f"line {line.number}. Give each text one prediction, and leave the texts unchanged."
+                f"line {line.number}. Give each of its rows a prediction, with the text unchanged."
             )
         self._check_count()
         places: defaultdict[Texts, deque[int]] = defaultdict(deque)

@@ -11,7 +11,7 @@ from encoderlab.errors import InputError
 from encoderlab.files import files_of
 from encoderlab.io.cells import NOT_ANNOTATED, Cells, Malformed, Parsed
 from encoderlab.io.data_file import MAX_TEXT_CHARACTERS, DataFile
-from encoderlab.io.roles import Roles
+from encoderlab.io.roles import Roles, plain
 from encoderlab.text.examples import TARGET
 
 _TEXT, _UNLABELLED = re.compile(r"\.txt|\.?\d*", re.I), re.compile("^(unsup|unlabell?ed)$")
@@ -38,6 +38,21 @@ def _results(results: list[dict[str, Any]]) -> dict[str, Any]:
     values = [(one.get("from_name", "choice"), one.get("value", {})) for one in results]
     choices = {name: value["choices"] for name, value in values if "choices" in value}
     return choices | {"annotations": [x for _, x in values if {"labels", "choices"} & x.keys()]}
+
+
+def with_answer(cells: list[tuple[str, Any]], roles: Roles) -> list[tuple[str, Any]]:
+    """Return a row of Label Studio's flat exports or of Prodigy's, with what it leaves unsaid.
+
+    Both omit the spans of a text that has none, and keep texts that nobody has accepted.
+    """
+    row = dict(cells)
+    if not (row.keys() & {"annotation_id", "annotator", "_input_hash"} and roles.may_have("spans")):
+        return cells
+    column = plain(roles.column("spans"))
+    is_rejected = "_input_hash" in row and row.get("answer", "accept") != "accept"
+    if is_rejected or (row.get("annotation_id"), row.get("annotator")) == ("", ""):
+        return [(name, NOT_ANNOTATED if plain(name) == column else x) for name, x in cells]
+    return cells if roles.match(row) else [*cells, (column, [])]
 
 
 def semeval(file: DataFile, _roles: Roles) -> Parsed:
@@ -73,7 +88,11 @@ def class_folders(file: DataFile, _roles: Roles) -> Parsed:
     paths = [x for x in files_of(file.path) if x.parent != file.path and _TEXT.fullmatch(x.suffix)]
     for number, (name, text) in enumerate(_documents(file, paths), 1):
         label = _UNLABELLED.sub("", name.partition("/")[0])
-        yield Cells(number, [("id", name), ("text", text.strip()), ("label", label)], name)
+        yield Cells(
+            number,
+            [("id", name), ("text", text.removeprefix("\ufeff").strip()), ("label", label)],
+            name,
+        )
 
 
 def brat(file: DataFile, _roles: Roles) -> Parsed:
@@ -82,8 +101,17 @@ def brat(file: DataFile, _roles: Roles) -> Parsed:
     for number, (name, text) in enumerate(_documents(file, paths), 1):
         standoff = DataFile(paths[number - 1].with_suffix(".ann"), None, file.language)
         spans = list(_fragments(file, standoff)) if standoff.path.is_file() else NOT_ANNOTATED
+        if text.startswith("\ufeff") and not (
+            isinstance(spans, list) and _counts_mark(text, spans)
+        ):
+            text = text[1:]
         member = name if file.path.is_dir() else ""
         yield Cells(number, [("id", name), ("text", text), ("spans", spans)], member)
+
+
+def _counts_mark(text: str, spans: list[dict[str, Any]]) -> bool:
+    """Tell whether the offsets count the text's byte-order mark, as brat itself does."""
+    return any(text[int(x["start"]) : int(x["end"])] == x["text"] for x in spans)
 
 
 def _documents(file: DataFile, paths: list[Path]) -> Iterator[tuple[str, str]]:
@@ -93,7 +121,7 @@ def _documents(file: DataFile, paths: list[Path]) -> Iterator[tuple[str, str]]:
     for path in paths:
         with replace(file, path=path).text() as text:
             name = path.relative_to(file.path).as_posix() if file.path.is_dir() else path.name
-            yield name, text.read(MAX_TEXT_CHARACTERS + 2).removeprefix("\ufeff")
+            yield name, text.read(MAX_TEXT_CHARACTERS + 2)
 
 
 def _fragments(file: DataFile, annotations: DataFile) -> Iterator[dict[str, Any]]:

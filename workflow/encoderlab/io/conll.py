@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import dropwhile, groupby, islice
+from itertools import chain, dropwhile, groupby, islice
 from statistics import fmean, mode
 
 from encoderlab.errors import InputError
 from encoderlab.io.cells import Cells, Malformed, Parsed
 from encoderlab.io.data_file import MAX_TEXT_CHARACTERS, DataFile
+from encoderlab.io.headers import count_known_names
 from encoderlab.io.roles import Roles
 from encoderlab.text.tags import TAG, are_span_tags
 
@@ -18,7 +19,8 @@ _COMMENT = re.compile(r"# \S+ = |# id [\w-]{8}|-DOCSTART-\s")
 _INDEX, _NO_WORD = re.compile(r"\d+([-.]\d+)?"), re.compile(r"\d+[-.]\d+\t")
 _WITH_POSITION = re.compile(r"(\D{1,2}|\d)\d+")  # Weibo writes a character's place in its word
 _ENTITY = re.compile(r"(?:^|\|)(?:NER?|name|NamedEntity)=([^|]+)")  # in CoNLL-U's last column
-_CHUNK = re.compile(r"[BIE]-([NVPA]P|AD[JV]P|SBAR)")
+_CHUNK, _PREFIXED = re.compile(r"[BIE]-([NVPA]P|AD[JV]P|SBAR)"), re.compile(r"[BIES]-\w")
+_LANGUAGE = re.compile(r"[a-z-]{2,12}:(?=.)")  # WikiANN writes it before each token
 
 Sentence = list[tuple[int, str]]  # its lines, with their numbers
 Columns = Sequence[Sequence[str]]
@@ -62,6 +64,8 @@ def cells_of(line: str, width: int) -> list[str]:
         return tabbed
     if len(cells) == width - 1 and line[0] in " \t":  # the token is a space
         return [" ", *cells]
+    if len(cells) > width and _PREFIXED.match(cells[width - 1]) and not TAG.fullmatch(cells[-1]):
+        return [*cells[: width - 1], " ".join(cells[width - 1 :])]  # the label holds spaces
     if len(cells) > width == 2:  # the token holds spaces
         return [" ".join(cells[:-1]), cells[-1]]
     first, *others = cells
@@ -69,9 +73,10 @@ def cells_of(line: str, width: int) -> list[str]:
 
 
 def token_column(columns: Columns) -> int:
-    """Return the first column that holds neither numbers, nor tags, nor one value throughout."""
+    """Return the first column that holds neither numbers, nor tags, nor a name over many lines."""
     for at, cells in enumerate(columns):
-        if not (all(map(_INDEX.fullmatch, cells)) or are_span_tags(cells) or len({*cells}) == 1):
+        is_name = len(list(groupby(cells))) <= max(1, len(cells) / 3)
+        if not (all(map(_INDEX.fullmatch, cells)) or are_span_tags(cells) or is_name):
             return at if at < len(columns) - 1 or are_span_tags(columns[0]) else 0
     return int(len(columns) > 2 and all(map(_INDEX.fullmatch, columns[0])))
 
@@ -79,14 +84,17 @@ def token_column(columns: Columns) -> int:
 def _tag_layers(columns: Columns, token: int) -> list[int]:
     """Return the columns of tags other than chunks. The first is the last that no other nests."""
     layers = [at for at, tags in enumerate(columns) if at != token and are_span_tags(tags)]
-    best = layers.pop() if layers else len(columns) - 1
-    layers = [at for at in layers if fmean(bool(_CHUNK.match(x)) for x in columns[at]) < 0.25]
-    tagged = {at: {n for n, tag in enumerate(columns[at]) if tag != "O"} for at in [*layers, best]}
-    for at in reversed(layers):
+    chunks = {at for at in layers if fmean(bool(_CHUNK.match(x)) for x in columns[at]) >= 0.25}
+    tagged = {at: {n for n, tag in enumerate(columns[at]) if tag != "O"} for at in layers}
+    layers = [at for at in layers if at not in chunks] or layers[-1:] or [len(columns) - 1]
+    best = layers[-1]
+    for at in reversed(layers[:-1]):
         inner, outer = tagged[best], tagged[at]
-        if not inner or (len(inner) < len(outer) and len(inner & outer) >= 0.9 * len(inner)):
+        ours, theirs = ({columns[one][n][2:] for n in tagged[one]} for one in (best, at))
+        is_alike = bool(ours & theirs) or 2 * len(outer) < len(columns[at])  # unlike clauses
+        if not inner or (is_alike and len(outer) > len(inner) <= 1.5 * len(inner & outer)):
             best = at
-    return [best, *(at for at in tagged if at != best and tagged[at])]
+    return [best, *(at for at in layers if at != best)]
 
 
 def _names(file: DataFile, roles: Roles, columns: Columns, token: int) -> list[str]:
@@ -96,17 +104,26 @@ def _names(file: DataFile, roles: Roles, columns: Columns, token: int) -> list[s
     if file.format == "conll":
         names, (chosen["tags"], *others) = list(numbers), _tag_layers(columns, token)
         for at in others if not roles.column("tags").isdigit() else []:
-            file.notes.append(f"Column {at + 1} is another layer of tags, which is not read")
+            file.tag_column = chosen["tags"] + 1
+            if set(columns[at]) != {"O"}:
+                file.notes.append(f"Column {at + 1} is another layer of tags, which is not read")
     for role, at in chosen.items():
         names[at] = names[at] if roles.column(role) in [*names, *numbers] else roles.column(role)
     return [n if n in roles.mapped.values() else x for n, x in zip(numbers, names, strict=True)]
 
 
+def _body(file: DataFile) -> Iterator[str]:
+    """Yield the lines, with an empty one in place of a header such as `word label`."""
+    first = next(lines := file.lines(), "")
+    names = first.split()
+    is_usual = count_known_names(names) > 1 or names[:1] in (["TOKEN"], ["FORM"])
+    is_header = file.header or (is_usual and not any(map(TAG.fullmatch, names)))
+    return chain(["" if is_header else first], lines)
+
+
 def rows(file: DataFile, roles: Roles) -> Parsed:
     """Yield a row for each sentence, with a list in each column."""
-    head = [
-        line for sentence in sentences(islice(file.lines(), LINES_SEEN)) for _, line in sentence
-    ]
+    head = [line for own in sentences(islice(_body(file), LINES_SEEN)) for _, line in own]
     width = width_of(head) if head else 2
     seen = [cells for line in head if len(cells := cells_of(line, width)) == width]
     columns = list(zip(*seen, strict=True)) or [("",)] * width
@@ -116,7 +133,9 @@ def rows(file: DataFile, roles: Roles) -> Parsed:
     names, words = _names(file, roles, columns, token), columns[token]
     has_entities = is_conllu and any(map(_ENTITY.search, columns[-1]))
     has_positions = all(map(_WITH_POSITION.fullmatch, words)) and not "".join(words).isascii()
-    for sentence in sentences(file.lines()):
+    prefix = found[0] if len(words) > 1 and (found := _LANGUAGE.match(words[0])) else ""
+    prefix = prefix if all(word.startswith(prefix) for word in words) else ""
+    for sentence in sentences(_body(file)):
         if len(sentence) > MAX_TEXT_CHARACTERS:
             raise InputError(
                 f"{file}, line {sentence[0][0]}: a text may have {MAX_TEXT_CHARACTERS:,} "
@@ -128,6 +147,7 @@ def rows(file: DataFile, roles: Roles) -> Parsed:
             yield Malformed(short[0], "a token or its tag is missing. Write both on each line")
             continue
         own = list(map(list, zip(*by_line.values(), strict=True)))
+        own[token] = [word.removeprefix(prefix) for word in own[token]]
         if has_positions:
             own[token] = [_WITH_POSITION.sub(r"\1", word, count=1) for word in own[token]]
         named = list(zip(names, own, strict=True))

@@ -28,7 +28,13 @@ def layout(file: DataFile, roles: Roles) -> tuple[Header, str, int] | None:
         for separator in ("\t" if file.format == "tsv" else _SEPARATORS)
         if head
     }
-    if not (best := max(headers, key=lambda separator: headers[separator].fit, default=None)):
+
+    def merit(separator: str) -> float:
+        """Return the fit, with a lead for what commas inside the cells would rarely give."""
+        _, at, exists, fit = headers[separator]
+        return fit + 0.1 * min(1, fit) * (exists + (not at) + (separator == "\t"))
+
+    if not (best := max(headers, key=merit, default=None)):
         return None
     return headers[best], best, list(head)[headers[best].at]
 

@@ -16,7 +16,7 @@ _NAMES = {
     "bình luận, nội dung, văn bản, câu",
     "text_pair": "text pair, sentence2, hypothesis, text2",
     "label": "label, gold label, labels, sentiment, class, category, polarity, topic, intent, "
-    "emotion, target, 标签, 情感, 类别, 分类, nhãn, cảm xúc",
+    "emotion, stance, target, 标签, 情感, 类别, 分类, nhãn, cảm xúc",
     "target": "target, targets, poi, entity, place, 景点, 评价对象, 目标, 实体, địa điểm",
     "spans": "spans, entities",
     "aspects": "aspects",
@@ -51,6 +51,8 @@ def find_header(rows: Rows, roles: Roles, exists: bool | None) -> Header:
             return Header(top[at], at, True, 100 * min(2, len(top[at])) - at)
     usual = median_high(map(_filled, top))
     at = next(at for at, row in enumerate(top) if _filled(row) >= min(usual, max(2, usual / 2)))
+    full = next((n for n, row in enumerate(top) if _filled(row) >= usual and not _is_note(row)), at)
+    at = full if full > at and looks_like_header(rows[full], rows[full + 1 :]) else at
     at = next((at for at, row in enumerate(top) if count_known_names(row) > 1), at)
     first, body, known = rows[at], rows[at + 1 :], count_known_names(rows[at])
     regular = fmean(len(row) == len(first) for row in body) if body else 0
@@ -100,6 +102,11 @@ def looks_like_header(first: list[str], body: Rows) -> bool:
         for shape, cell in zip(shapes, row, strict=False)
     )
     return all(map(_NAME.fullmatch, names)) and not any(recurs)
+
+
+def _is_note(row: list[str]) -> bool:
+    """Tell whether a row is a note above the table, such as `Author:` and a name."""
+    return [cell.rstrip().endswith((":", "：")) for cell in row if cell.strip()] == [True, False]
 
 
 def _filled(row: list[str]) -> int:

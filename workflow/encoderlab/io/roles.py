@@ -37,6 +37,9 @@ class Roles:
         """Tell whether a header can be found by its names. Columns that go by number have none."""
         return any(not name.isdigit() for name in self._wanted[0].values())
 
+    def may_have(self, role: str) -> bool:
+        return any(role in wanted for wanted in self._wanted)
+
     def match(self, names: Iterable[str]) -> dict[str, str] | None:
         """Return each role's normalised column name, or None if a required column is missing."""
         present = set(map(plain, [*names, *self.fields]))

@@ -58,7 +58,7 @@ def text_format(file: DataFile, roles: Roles) -> Format:
     if re.match(r"<(\?xml|Reviews|sentences)\b", start) and "<sentence" in head:
         return "semeval"
     if FASTTEXT_LABEL.search(start) and fmean("__label__" in line for line in filled) > 0.8:
-        return "fasttext"
+        return "csv" if re.match(r"__label__\S+[,;]\S", start) else "fasttext"
     if _is_conll(file, lines, roles):
         return "conll"
     if BLOCK_NUMBER.fullmatch(start) and (not roles.bare or any(map(_ASPECTS.fullmatch, filled))):
@@ -68,6 +68,8 @@ def text_format(file: DataFile, roles: Roles) -> Format:
         if roles.bare == "texts":
             raise _ambiguous(file, "a label and a text on each line", "add --format label-first")
         return "lines" if roles.bare else "label-first"
+    if file.suffix == ".csv" and roles.bare == "texts" and _is_unquoted_prose(file, filled, roles):
+        return "lines"
     return "csv" if is_table or not roles.bare or _is_table(file, filled, roles) else "lines"
 
 
@@ -83,6 +85,15 @@ def _is_quoted_column(lines: list[str]) -> bool:
         rows = list(csv.reader([line + "\n" for line in lines], strict=True))
         return max(map(len, rows)) == 1 and [*chain(*rows)] != [*filter(None, lines)]
     return False
+
+
+def _is_unquoted_prose(file: DataFile, lines: list[str], roles: Roles) -> bool:
+    """Tell whether a CSV is really one text a line: its commas vary, and a space follows each."""
+    if roles.mapped or any(re.search(r'^"|,\S|,$', line) for line in lines):
+        return False
+    found = delimited.layout(file, roles)
+    is_comma = found and found[1] == "," and not count_known_names(found[0].names[1:])
+    return bool(is_comma) and len({line.count(",") for line in lines}) > 1
 
 
 def _is_json(head: str, filled: list[str], is_whole: bool, roles: Roles) -> bool:
@@ -102,6 +113,9 @@ def _is_json(head: str, filled: list[str], is_whole: bool, roles: Roles) -> bool
 
 
 def _is_conll(file: DataFile, lines: list[str], roles: Roles) -> bool:
+    names = re.split("[,;|]", lines[0])
+    if len([*filter(None, names)]) > 1 and (file.suffix == ".csv" or count_known_names(names) > 1):
+        return False  # a table whose cells hold tokens and tags
     sentences = list(conll.sentences(lines))
     if not (tokens := [line for sentence in sentences for _, line in sentence]):
         return False

@@ -40,8 +40,8 @@ def as_sentences(file: DataFile, rows: Parsed, roles: Roles) -> Parsed:
         return (_spelled_out(row, name) for row in rows) if is_spelled_out else rows
     if not are_words or len(seen) == 1:
         return rows
-    has_gaps = seen[-1].line - first.line >= len(head)
-    return _grouped(file, rows, {k: list(map(str, v)) for k, v in columns.items()}, name, has_gaps)
+    gaps = seen[-1].line - first.line - len(head) + 1
+    return _grouped(file, rows, {k: list(map(str, v)) for k, v in columns.items()}, name, gaps)
 
 
 def _spelled_out(row: Cells | Malformed, name: str) -> Cells | Malformed:
@@ -52,21 +52,23 @@ def _spelled_out(row: Cells | Malformed, name: str) -> Cells | Malformed:
 
 
 def _grouped(
-    file: DataFile, rows: Parsed, columns: dict[str, list[str]], name: str | None, has_gaps: bool
+    file: DataFile, rows: Parsed, columns: dict[str, list[str]], name: str | None, gaps: int
 ) -> Parsed:
     """Group tokens by the columns that number the sentences, or else by empty rows."""
     layers = [cells for cells in columns.values() if "O" in cells and are_span_tags(cells)]
     has_tags = any(name or re.search(r"\bB[-_]\w", " ".join(cells)) for cells in layers)
     keys = [key for key in columns if key != name and _numbers_sentences(key, columns[key])]
-    is_named = any(_SENTENCE.search(plain(key)) for key in keys)
+    if is_named := any(_SENTENCE.search(plain(key)) for key in keys):
+        keys = [key for key in keys if _SENTENCE.search(plain(key)) or all(columns[key])]
     if not (has_tags or (name and is_named)):
         return rows
     others = {key: cells for key, cells in columns.items() if key not in keys}
     name = name or list(others)[token_column(list(others.values()))]
     if fmean(bool(_SEVERAL_TOKENS.match(cell)) for cell in columns[name]) > 0.2:
         return rows
-    has_ids = is_named or any(len({*columns[key]}) > 3 for key in keys)
-    if not (has_ids or has_gaps):
+    # An unnamed column that changes less often than the empty rows come numbers documents.
+    has_ids = is_named or any(len({*columns[key]}) > max(3, gaps / 2) for key in keys)
+    if not (has_ids or gaps):
         raise InputError(
             f"{file} has one token a row, and nothing shows where a sentence ends. "
             "Add a column with each sentence's number, or an empty row after each sentence."
@@ -78,7 +80,8 @@ def _numbers_sentences(name: str, cells: list[str]) -> bool:
     """Tell whether a column keeps each value for a run of rows. An empty cell repeats the last."""
     runs = [value for value, _ in groupby(filter(None, cells))]
     comes_back = len(set(runs)) < len(runs) and not _SENTENCE.search(plain(name))
-    return len(runs) <= 0.7 * len(cells) and not comes_back and not are_span_tags(cells)
+    is_other = not cells[0] or len(runs) > 0.7 * len(cells)
+    return not (is_other or comes_back or are_span_tags(cells))
 
 
 def _sentences(rows: Parsed, keys: list[str], at_gaps: bool) -> Parsed:

@@ -11,7 +11,7 @@ from encoderlab.data.reading import ReadingSettings
 from encoderlab.data.rows import Row
 from encoderlab.data.split_names import name_splits, split_named
 from encoderlab.errors import InputError, excerpt
-from encoderlab.io import formats
+from encoderlab.io import annotation_tools, formats
 from encoderlab.io.cells import Cells, Malformed
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.roles import Roles, plain
@@ -54,7 +54,7 @@ def read_rows(
             try:
                 if isinstance(row, Malformed):
                     raise ValueError(row.problem)
-                values.append(roles.values(row.cells))
+                values.append(roles.values(annotation_tools.with_answer(row.cells, roles)))
                 places.append(Malformed(row.line, "", row.member))
                 for key, cell in row.cells:
                     if key in splits or (len(values) == 1 and split_named(cell)):

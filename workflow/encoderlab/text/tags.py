@@ -11,6 +11,7 @@ from encoderlab.text.examples import Span
 from encoderlab.text.units import Unit, unit_splitter
 
 TAG = re.compile(r"O|[BIES](-.+)?|[MLU]-.+")  # in any of the usual schemes
+DASH = "-"  # stands for O in some files
 Columns = list[list[str]]  # the tokens, and then a column of tags for each list of spans
 _UNDERSCORED, _SUFFIXED = re.compile(r"([BIESMLU])_(.+)"), re.compile(r"(.+)[-_]([BIES])")
 
@@ -28,6 +29,7 @@ def are_span_tags(tags: Sequence[str]) -> bool:
     """Tell whether tags mark spans: they have prefixes such as B-, or O is the commonest."""
     counts = Counter(tags)
     with_prefix = sum(count for tag, count in counts.items() if TAG.fullmatch(prefixed(tag)))
+    with_prefix += counts[DASH] if with_prefix > counts["O"] else 0
     return with_prefix >= 0.95 * len(tags) or counts["O"] >= max(*counts.values(), len(tags) / 4, 2)
 
 

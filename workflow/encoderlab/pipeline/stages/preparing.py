@@ -55,7 +55,15 @@ class Clean(Correctable, ReadingSettings):
             shown = one.name if one.split else str(one.whole_path)
             own, bad = read_file(file, self, one.fields, one.name, shown)
             checksum, notes = files.sha256_of_input(one.path), list(dict.fromkeys(file.notes))
-            read.append(FileRead(name=one.name, sha256=checksum, rows=len(own), notes=notes))
+            read.append(
+                FileRead(
+                    name=one.name,
+                    sha256=checksum,
+                    rows=len(own),
+                    notes=notes,
+                    tag_column=file.tag_column,
+                )
+            )
             rows += own
             problems += bad
         return rows, read, problems
