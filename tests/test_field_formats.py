@@ -119,8 +119,10 @@ def test_conll_needs_no_keys(project, name):
 
 def test_an_inner_layer_is_named_and_can_be_chosen(project):
     name = project.write("a.conll", SPAN_FILES["nested.conll"]).name
-    assert "3 (--tags 3)" in init(project, name).config
-    assert "Column 3 is another layer of tags" in cautions(project, "a")
+    assert "Column 3 is another layer of tags" in cautions(project.task(files=name, language="en"))
+    drafted = init(project, name)
+    assert "3 (--tags 3)" in drafted.config
+    assert "Column 3 is another layer of tags" in drafted.said
     assert init(project, name, "--tags", "3").span_labels() == {"PART"}
     assert "layer" not in cautions(project, "a")
 

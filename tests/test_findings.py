@@ -78,8 +78,8 @@ def test_a_weakness_of_the_data_stands_in_the_caption(project, splits, expected)
 
 
 def test_merging_hides_no_disagreement(project):
-    first = [{"text": row["text"], "spans": [[0, 3, "A"]]} for row in rows(40)]
-    second = [row | {"spans": [[0, 3, "B"]]} for row in first[:6]]
+    first = [{"text": row["text"], "spans": [[0, 4, "A"]]} for row in rows(40)]
+    second = [row | {"spans": [[0, 4, "B"]]} for row in first[:6]]
     project.study({"baseline": True}).write("reviews.jsonl", first + second + first[10:20])
     assert "6 of 40 texts have conflicting answers" in cautions(project)
     assert "dropped" not in cautions(project)
@@ -137,7 +137,7 @@ def test_labels_in_a_caution_stay_text_and_compile(project):
     ("kind", "good", "bad", "fault"),
     [
         ("classification", {"label": "a"}, {"label": -1}, "no label that train has, only '-1'"),
-        ("spans", {"spans": [[0, 3, "A"]]}, {"spans": []}, "no span"),
+        ("spans", {"spans": [[0, 4, "A"]]}, {"spans": []}, "no span"),
         ("aspects", {"aspects": {"A": "positive"}}, {"aspects": {}}, "no aspect"),
     ],
 )
