@@ -60,8 +60,8 @@ def test_a_clean_task_gets_a_clean_caption(project):
         ),
         ({"test": rows(50, 2, ["good"])}, "1 of 2 classes is missing from test: 'bad'."),
         (
-            {"test": rows(50, 2, ["good", "bad", "-1"])},
-            "1 of 3 classes is missing from train: '-1'.",
+            {"test": rows(50, 2, ["good", "bad", "odd"])},
+            "1 of 3 classes is missing from train: 'odd'.",
         ),
         (
             {"train": rows(100) + [row | {"label": "bad"} for row in rows(6)]},
@@ -70,7 +70,7 @@ def test_a_clean_task_gets_a_clean_caption(project):
         ({"dev": rows(4, 1)}, "The dev split has only 4 labelled texts, too few to decide."),
         ({"test": rows(49, 2)}, "The test split has only 49 labelled texts, too few to decide."),
     ],
-    ids=["copied", "near", "dropped", "class", "placeholder", "conflicts", "dev", "test"],
+    ids=["copied", "near", "dropped", "class", "new class", "conflicts", "dev", "test"],
 )
 @pytest.mark.slow
 def test_a_weakness_of_the_data_stands_in_the_caption(project, splits, expected):

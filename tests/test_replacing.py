@@ -11,7 +11,7 @@ from encoderlab.pipeline.invocation.replaced_results import REPLACED, ReplacedRe
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.encoding import Encode
-from encoderlab.pipeline.stages.preparing import Split
+from encoderlab.pipeline.stages.preparing import Clean, Label, Split
 from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.testing import Evaluate
@@ -70,6 +70,8 @@ def built(project):
     for job in [*unfinished(planned[0], {}).values(), *planned]:
         for pattern in job.patterns():
             project.write(pattern.format(key=job.wildcard), "")
+        if isinstance(job, Clean | Label):  # or they would be judged to have misread their file
+            corrections.sign(job)
         if isinstance(job, Train | Fit):
             for name in ("model.json", "weights.safetensors"):
                 project.write(job.folder / "model" / name, "")

@@ -16,7 +16,7 @@ from encoderlab.cli.predict import predict_file
 from encoderlab.detection import survey
 from encoderlab.errors import InputError
 from encoderlab.inference.model_location import locate
-from encoderlab.io import delimited
+from encoderlab.io import delimited, encodings
 from encoderlab.io.formats import named_file
 from encoderlab.text import examples
 from support import HOME, cli, command, jsonl, repeats_the_test, reviews, strings, workbook
@@ -127,6 +127,7 @@ def test_ten_times_the_rows_need_no_more_memory(project, baseline, suffix, monke
     monkeypatch.setattr(examples, "TEXTS_PER_CHUNK", 20)
     monkeypatch.setattr(survey, "ROWS_SAMPLED", 20)
     monkeypatch.setattr(delimited, "ROWS_SEEN", 20)
+    monkeypatch.setattr(encodings, "_LONGEST_LINE", 50_000)
     predictor, peaks = encoderlab.load(baseline), []
     for count in (20, 150, 1500):
         frame = pd.DataFrame({"text": ["西湖" + " " * 2000] * count})
