@@ -144,12 +144,16 @@ def bare(answer):
     """An answer without what `predict` or the test step adds to it."""
     if "spans" in answer:
         return {"spans": [(s["start"], s["end"], s["label"]) for s in answer["spans"]]}
-    return {key: answer[key] for key in ("label", "aspects") if key in answer}
+    if "answers" in answer:
+        return {"answers": [(x["start"], x["end"]) for x in answer["answers"]]}
+    return {
+        key: answer[key] for key in ("label", "aspects", "labels", "score", "tags") if key in answer
+    }
 
 
 def repeats_the_test(answers, run):
     written = jsonl(f"{run}/seed0/predictions.jsonl")
-    ours, theirs = ([(bare(a), a["confidence"]) for a in side] for side in (answers, written))
+    ours, theirs = ([(bare(a), a.get("confidence")) for a in side] for side in (answers, written))
     return ours == theirs
 
 

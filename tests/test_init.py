@@ -1,6 +1,5 @@
 """`encoderlab init`."""
 
-import json
 import shutil
 import zipfile
 
@@ -191,45 +190,6 @@ def test_where_readings_differ_it_stops_and_each_flag_works(project, header, cel
     for flag, columns in flags.items():
         assert flag in str(error.value)
         assert len(init(project, "a.csv", *flag.split()).task["columns"]) == columns
-
-
-QUESTIONS = [
-    {"id": n, "question": "Where?", "answers": [{"text": x, "answer_start": n}]}
-    for n, (_, x) in enumerate(TRIPS)
-]
-OTHER_KINDS = {
-    "a.csv": (numbered("first,second,label", "{text},{text},{third}.{n}"), "regression"),
-    "b.csv": (numbered("", "{text},{text} too,{third}.{n}"), "regression"),
-    "c.csv": (numbered("text;Score", "{text};{third},{n}"), "regression"),
-    "d.csv": (numbered("text,label", "{text},{n}{n}"), "regression"),
-    "e.csv": (numbered("text,label", "{text},x{bit}") + "\nSo it goes,x0|x1", "multilabel"),
-    "f.tsv": (numbered("", "{text} {n}\t{third}\tid{n}") + "\nSo it goes\t0,2\tid", "multilabel"),
-    "g.csv": (numbered("text,rude,sad,odd", "{text},{bit},{bit},{bit}"), "multilabel"),
-    "h.jsonl": (
-        [{"text": t, "labels": ["a", "b"][: 1 + len(t) % 2]} for t, _ in TRIPS],
-        "multilabel",
-    ),
-    "i.txt": (numbered("", "__label__a __label__x{bit} {text}"), "multilabel"),
-    "j.conll": (
-        "".join(f"{a} PRON\n{b} VERB\nit PRON\n\n" for a, b, *_ in (t.split() for t, _ in TRIPS)),
-        "tags",
-    ),
-    "k.conllu": (
-        "1\tWe\twe\tPRON\tP\t_\t2\tnsubj\t_\t_\n2\trow\trow\tVERB\tV\t_\t0\troot\t_\t_\n\n" * 12,
-        "tags",
-    ),
-    "l.json": (
-        json.dumps({"data": [{"paragraphs": [{"context": "Far away.", "qas": QUESTIONS}]}]}),
-        "qa",
-    ),
-}
-
-
-@pytest.mark.parametrize("name", OTHER_KINDS)
-def test_other_kinds_of_task_are_named_and_never_taken_for_classes(project, name):
-    content, kind = OTHER_KINDS[name]
-    with pytest.raises(InputError, match=f"the kind '{kind}'"):
-        init(project, project.write(name, content).name)
 
 
 def test_labels_with_punctuation_or_mentions_are_still_classes(project):

@@ -13,6 +13,7 @@ import transformers
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import encoderlab
+import generated
 from encoderlab.errors import explain
 from encoderlab.nn import devices, micro_batches
 from encoderlab.nn.crf import CRFOutput
@@ -42,6 +43,10 @@ MODELS = {
     "modernbert": ("modernbert", "labels", {}),
     "decoder": ("llama", "pairs", {}),
     "t5": ("t5", "spans", {"output": "crf"}),
+    "multilabel": ("bert", "multilabel", {}),
+    "regression": ("bert", "regression", {}),
+    "tags": ("characters", "tags", {"context": "bilstm", "output": "crf"}),
+    "qa": ("bert", "qa", {}),
 }
 
 
@@ -57,6 +62,8 @@ def study(project, tiny_bert, name, **recipe):
     if kind == "aspects":
         rows = [{"text": row["text"], "aspects": {row["target"]: "good"}} for row in reviews(60)]
         project.task(kind=kind).write("reviews.jsonl", rows)
+    elif kind in generated.ROWS:
+        generated.declare(project, kind, 60)
     elif kind != "spans":
         labelled(project, pairs=kind == "pairs")
     return project.trials()[0]
@@ -124,15 +131,19 @@ def test_each_model_trains_resumes_predicts_and_exports(project, tiny_bert, mach
     assert Path(run, "seed0", WEIGHTS).read_bytes() == expected
 
     examples = project.prepare()[0]["test"]
-    texts = [(e["text"], e["text_pair"]) if "text_pair" in e else e["text"] for e in examples]
+    parts = [[e[x] for x in ("question", "text", "text_pair") if x in e] for e in examples]
+    texts = [e.get("tokens", x if x[1:] else x[0]) for e, x in zip(examples, parts, strict=True)]
     answers = encoderlab.load(run, device="simulated").predict(texts)
     assert repeats_the_test(answers, run)
     cli("export", "x", "out")
-    assert encoderlab.load("out").predict(texts) == answers
+    exported = encoderlab.load("out").predict(texts)
+    assert exported == (
+        [pytest.approx(x, abs=0.02) for x in answers] if name == "regression" else answers
+    )
     machine.waits.clear()
     on_cpu = encoderlab.load("out", device="cpu").predict(texts)
     assert not machine.waits
-    confidences = [[answer["confidence"] for answer in side] for side in (answers, on_cpu)]
+    confidences = [[x.get("score") or x["confidence"] for x in side] for side in (answers, on_cpu)]
     assert confidences[0] == pytest.approx(confidences[1], abs=0.03)
 
 

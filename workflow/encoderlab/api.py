@@ -26,7 +26,10 @@ from encoderlab.text.examples import Example
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.wording import counted
 
-_READING_KEYS = {"encoding", "format", "header", "labels", "offsets", "overlaps", "separator"}
+_READING_KEYS = {
+    *("encoding", "format", "header", "offsets", "overlaps"),
+    *("labels", "label_columns", "separator", "keep_empty"),
+}
 
 
 def load(
@@ -54,13 +57,12 @@ def read(
     own = {key: keys.pop(key) for key in _READING_KEYS & keys.keys()}
     own |= {"kind": kind, "language": language, "files": fspath(path), "columns": keys}
     task = load_catalogue({"tasks": {"read": own}}).tasks["read"]
-    token_level = kinds.get(kind).token_level
-    reading = ReadingSettings.of(task, token_level, composed=True)
+    reading = ReadingSettings.of(task, kinds.get(kind).token_level, composed=True)
     rows, problems = read_file(file := named_file(fspath(path), **reading.file_settings), reading)
     if problems:
         raise refusal(problems)
     cleaned, empty = cleaning.clean(rows, reading)
-    settings = labelling.LabellingSettings.of(task, merge=merge and token_level)
+    settings = labelling.LabellingSettings.of(task, merge=merge and kinds.get(kind).has_spans)
     examples, unlabelled = labelling.label(cleaned, kinds.get(kind).labeller(settings), settings)
     if dropped := [row for row in [*empty, *unlabelled] if row.reason != "merged"]:
         first = f"line {dropped[0].line} ({dropped[0].reason})"
@@ -122,9 +124,9 @@ def _check_settings(keys: dict[str, Any], seq_len: int, seed: int) -> None:
 
 
 def _check_examples(kind: str, **splits: Sequence[Example]) -> None:
-    roles = {role for shape in kinds.get(kind).shapes for role in shape}
+    field = kinds.get(kind).field
     for name, examples in splits.items():
-        if not (examples and all(roles & example.answer.keys() for example in examples)):
+        if not (examples and all(field in example.answer for example in examples)):
             raise InputError(f"`{name}` has no examples of the kind '{kind}'. Use `read` for them.")
 
 

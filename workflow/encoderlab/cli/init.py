@@ -25,7 +25,6 @@ from encoderlab.home import HOME
 from encoderlab.io.data_file import split_member
 from encoderlab.pipeline.job import slug
 from encoderlab.progress import say
-from encoderlab.text.examples import Example
 from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
 
 EXAMPLES_SHOWN, CHARACTERS_SHOWN = 3, 150
@@ -65,6 +64,7 @@ def init(
 
 def _as_read(found: Draft) -> Iterator[str]:
     """Yield a few examples with different answers, and say what was not read."""
+    kind = kinds.get(found.keys["kind"])
     labelled = [example for example in found.examples if example.label_names]
     # Only a text beyond ASCII shows whether the encoding is right.
     telling = [example for example in labelled if not example.text[:CHARACTERS_SHOWN].isascii()][:1]
@@ -73,18 +73,13 @@ def _as_read(found: Draft) -> Iterator[str]:
     order = [*telling, *(example for example in labelled if id(example) in firsts), *labelled[:9]]
     yield "Examples as they were read:"
     for example in list({id(example): example for example in order}.values())[:EXAMPLES_SHOWN]:
-        texts = (_shortened(text) for text in (example.text, example.text_pair) if text)
+        texts = (_shortened(text) for text in (example.text, example.second_text) if text)
         yield f"  {'  |  '.join(texts)}"
-        yield f"    -> {_shortened(_answer(example))}"
+        yield f"    -> {_shortened(', '.join(kind.shown(example, example)) or 'no answer')}"
     for reason, count in Counter(row.reason for row in found.dropped).most_common():
         first = next(row for row in found.dropped if row.reason == reason)
         yield f"Dropped as {reason}: {count:,}, first {first.file}, line {first.line}."
     yield from found.notes
-
-
-def _answer(example: Example) -> str:
-    spans = [f"{span.of(example.text)} ({span.label})" for span in example.spans or []]
-    return ", ".join(spans or example.label_names)
 
 
 def _shortened(text: str) -> str:
@@ -129,16 +124,17 @@ def _task_lines(found: Draft) -> Iterator[str]:
 def config_lines(found: Draft, name: str, catalogue: Catalogue) -> Iterator[str]:
     """Yield the lines of a config with one task, and a table that compares models on it."""
     key, language = _yaml(name), found.keys["language"]
-    token_level = kinds.get(found.keys["kind"]).token_level
+    kind = kinds.get(found.keys["kind"])
+    is_tagged, has_questions = "crf" in kind.outputs, bool(found.examples[0].question)
     yield "# A first comparison. docs/configuration.md describes every key."
     yield from [f"default: [{key}]", "", "tasks:", f"  {key}:", *_task_lines(found)]
     few, some = len(found.examples) < FEW_ROWS, len(found.examples) < SOME_ROWS
     head = {"epochs": 12 if few else 8, "batch_size": 8 if few else 32 if some else 64}
     family = "bert" if language == "zh" else "xlmr"
     recipes: dict[str, Any]
-    if token_level:
+    if is_tagged:
         models, recipes = ["baseline", "bilstm-crf", f"{family}-bilstm-crf"], {name: head}
-        if language == "zh":
+        if language == "zh" and kind.has_spans:
             models.append("best-zh-spans")
     else:
         models = ["baseline", f"{family}-frozen", f"{family}-tuned"]
@@ -155,12 +151,13 @@ def config_lines(found: Draft, name: str, catalogue: Catalogue) -> Iterator[str]
     yield _line("models", models, _VIETNAMESE_MODELS if language == "vi" else "")
     lengths = [len(unit_splitter(language)(e.whole_text[:2000])) for e in spread(found.examples)]
     tokens = quantiles(2 * lengths, n=20)[-1] * (1 if language in UNSPACED_LANGUAGES else 1.5)
-    yield _line("seq_lens", [128 if tokens <= 128 else 256], "tokens that a model sees at once")
-    if token_level and some:
+    length = 128 if tokens <= 128 else 384 if has_questions and tokens > 256 else 256
+    yield _line("seq_lens", [length], "tokens that a model sees at once")
+    if is_tagged and some:
         yield _line("seeds", [0, 1, 2])
     else:
         yield _line("seeds", [0], "[0, 1, 2] shows the spread over seeds")
-    if token_level:
+    if is_tagged:
         yield _line("recipe", name)
 
 

@@ -30,11 +30,15 @@ Language = Annotated[str | None, typer.Option(help="A code such as zh, instead o
 TextColumn = Annotated[str | None, typer.Option(help="The column of the text.")]
 PairColumn = Annotated[str | None, typer.Option(help="The column of a second text.")]
 TargetColumn = Annotated[str | None, typer.Option(help="The column of the targets.")]
-LabelColumn = Annotated[str | None, typer.Option(help="The column of the label.")]
+LabelColumn = Annotated[
+    str | None, typer.Option(help="The column of the label, the labels or the score.")
+]
 SpansColumn = Annotated[str | None, typer.Option(help="The column of spans with offsets.")]
 AspectsColumn = Annotated[str | None, typer.Option(help="The column of the aspects.")]
 TokensColumn = Annotated[str | None, typer.Option(help="The column of the tokens.")]
 TagsColumn = Annotated[str | None, typer.Option(help="The column of the tokens' tags.")]
+QuestionColumn = Annotated[str | None, typer.Option(help="The column of the question.")]
+AnswersColumn = Annotated[str | None, typer.Option(help="The column of a question's answers.")]
 SplitFiles = Annotated[list[str] | None, typer.Option(help="A file of this split; may repeat.")]
 Kind = Annotated[str | None, typer.Option(help="The kind of task, such as classification.")]
 Labels = Annotated[
@@ -71,6 +75,8 @@ def init(
     aspects: AspectsColumn = None,
     tokens: TokensColumn = None,
     tags: TagsColumn = None,
+    question: QuestionColumn = None,
+    answers: AnswersColumn = None,
     split: Annotated[
         str | None, typer.Option(help="The column that names each row's split.")
     ] = None,
@@ -87,9 +93,16 @@ def init(
     from encoderlab.cli.init import init
 
     given = _columns(
-        text, pair, target=target, label=label, spans=spans, aspects=aspects, tags=tags
+        text,
+        pair,
+        target=target,
+        label=label,
+        spans=spans,
+        aspects=aspects,
+        tags=tags,
+        answers=answers,
     )
-    given |= _set(tokens=tokens, split=split, group=group)
+    given |= _set(tokens=tokens, question=question, split=split, group=group)
     keys = _set(kind=kind, subset=subset, language=_language(language))
     keys |= _set(labels=_names(labels), offsets=_offsets(offsets))
     typed = _set(files=files, train=train, dev=dev, test=test)
@@ -146,6 +159,8 @@ def predict(
     model: Model = None,
     text: TextColumn = None,
     pair: PairColumn = None,
+    question: QuestionColumn = None,
+    tokens: TokensColumn = None,
     device: Annotated[
         str | None,
         typer.Option(help="cpu, cuda, cuda:1 or mps. By default, a GPU if there is one."),
@@ -162,7 +177,7 @@ def predict(
         file,
         task,
         model,
-        _columns(text, pair),
+        _columns(text, pair) | _set(question=question, tokens=tokens),
         device,
         _file_settings(None, format, encoding, header),
     )
@@ -202,6 +217,8 @@ def score(
     aspects: AspectsColumn = None,
     tokens: TokensColumn = None,
     tags: TagsColumn = None,
+    question: QuestionColumn = None,
+    answers: AnswersColumn = None,
     kind: Kind = None,
     labels: Labels = None,
     offsets: Offsets = None,
@@ -215,9 +232,16 @@ def score(
     from encoderlab.io.formats import named_file
 
     given = _columns(
-        text, None, target=target, label=label, spans=spans, aspects=aspects, tags=tags
+        text,
+        None,
+        target=target,
+        label=label,
+        spans=spans,
+        aspects=aspects,
+        tags=tags,
+        answers=answers,
     )
-    given |= _set(tokens=tokens)
+    given |= _set(tokens=tokens, question=question)
     own = _file_settings(language, format, encoding, header)
     keys = _set(kind=kind, labels=_names(labels), offsets=_offsets(offsets))
     files = [

@@ -26,7 +26,10 @@ def score_files(
         estimates = bootstrap.estimates([[measure] for measure in measures.values()])
         for metric, estimate in zip(measures, estimates, strict=True):
             by_metric[metric].append(estimate)
-    p_values = {metric: paired_test.p_values(estimates) for metric, estimates in by_metric.items()}
+    p_values = {
+        metric: paired_test.p_values(estimates, metric in gold.kind.lower_is_better)
+        for metric, estimates in by_metric.items()
+    }
     return [
         {"file": str(file), "metric": metric, "value": estimates[at].value}
         | dict(zip(["ci_low", "ci_high"], estimates[at].interval(), strict=True))

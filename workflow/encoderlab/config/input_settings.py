@@ -1,5 +1,10 @@
 """These settings say how a model is given its texts. Saved models and job hashes hold them."""
 
+from operator import not_
+from typing import Annotated
+
+from pydantic import Field
+
 from encoderlab.config.schema import Overflow, SegmenterName
 from encoderlab.files import Record
 
@@ -16,6 +21,7 @@ class InputSettings(Record):
     prompt: str | None = None  # instead of the encoder's own
     whole_text: bool = False  # a classifier reads a long text in windows, not only its start
     syllables: bool = False  # a Korean span may end inside a word, before a particle
+    questions: Annotated[bool, Field(exclude_if=not_)] = False  # one starts each window
 
     @property
     def keeps_words(self) -> bool:

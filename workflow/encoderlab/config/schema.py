@@ -19,6 +19,7 @@ from encoderlab.files import Record
 RAW = Path("data/raw")  # where sources are kept
 SPLIT_NAMES = "splits.txt"  # beside a fetched split: all those of its data set
 PLACING_ROLES = ("id", "split", "group")  # columns that a task of any kind may have
+LABEL_COLUMN = "label:"  # starts the role of a column that marks one label
 CHARACTERS = "characters"  # the encoder that is learned from the task alone
 TASK_CORPUS = "task"  # the training text of the task at hand
 
@@ -166,6 +167,10 @@ class Task(Entry):
             self.forbid({"dev_from", "dev_size"}, "cannot stand beside 'dev'")
         if {"split", "group"} & self.columns.keys():
             self.forbid({"split_twins"}, "cannot stand beside a column of splits or groups")
+        if self.label_columns:
+            self.forbid({"separator", "keep_empty"}, "cannot stand beside 'label_columns'")
+            if {"label", "labels"} & self.columns.keys():
+                raise ValueError("'label_columns' hold the labels, so remove them from 'columns'")
         if not self.clean:
             self.forbid({"boilerplate"}, "needs 'clean: true'")
         if self.names:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Annotated
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from encoderlab.data.near_duplicates import NearDuplicate
 from encoderlab.data.parsing import USUAL_SEPARATORS
 from encoderlab.data.rows import Dropped, FileRead, Ledger, Row, Splits
 from encoderlab.files import Record
-from encoderlab.text.examples import Example
+from encoderlab.text.examples import IF_PRESENT, Example
 from encoderlab.text.mentions import find_targets
 from encoderlab.text.segmenters import looks_segmented
 
@@ -24,6 +25,7 @@ class SplitSummary(Record):
     examples: int
     labels: dict[str, int]
     characters: dict[str, float]
+    scores: Annotated[dict[str, float] | None, IF_PRESENT] = None  # of a regression
     without_labels: int
     repeated_texts: int
     conflicting_texts: int  # texts that repeat with another answer
@@ -109,8 +111,10 @@ def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
     texts = pd.Series([example.whole_text for example in examples])
     lengths = texts.str.len()
     labels = Counter(label for example in examples for label in example.label_names)
+    scores = pd.Series([example.score for example in examples], dtype=float).dropna()
     return SplitSummary(
         examples=len(examples),
+        scores={str(k): v for k, v in scores.describe().fillna(0).items()} if len(scores) else None,
         labels=dict(sorted(labels.items())),
         characters={
             "mean": round(lengths.mean(), 1),

@@ -114,7 +114,7 @@ def _disagreeing(splits: Splits, found: set[conflicts.Text]) -> Iterator[str]:
 
 def _small(splits: Splits) -> Iterator[str]:
     for name, examples in splits.items():
-        count = len({example.whole_text for example in examples if example.label_names})
+        count = len({e.whole_text for e in examples if e.label_names or e.labels is not None})
         if count < FEWEST.get(name, 0):
             noun = agreeing(count, "text", "texts")
             yield f"The {name} split has only {count} labelled {noun}, too few to decide"
@@ -150,6 +150,8 @@ def problems(splits: Splits, ledgers: Sequence[Ledger], answer: str) -> Iterator
         for name in (name for name in part.splits if name != "train" and name in splits):
             if not (own := _scored(splits[name])):
                 yield _message(part, name, f"has no {answer}")
+            elif len(scores := {e.score for e in splits[name]}) == 1 and None not in scores:
+                yield _message(part, name, f"has only the {answer} {scores.pop():g}")
             elif trained and not own & trained:
                 fault = f"has no {answer} that train has, only {_listed(sorted(own))}"
                 yield _message(part, name, fault)

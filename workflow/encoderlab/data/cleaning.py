@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 from encoderlab.data.rows import Dropped, Row
 from encoderlab.files import Record
-from encoderlab.text.examples import Span
+from encoderlab.text.examples import Excerpt, Span
 from encoderlab.text.markup import clean_markup
 from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.units import has_units, nfc
@@ -29,7 +29,8 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
         if settings.segmented:
             targets = list(map(unjoin_syllables, row.targets))
             row = row.unjoined().model_copy(update={"targets": targets})
-        content = (row.text, row.text_pair, row.split, frozenset([*row.targets, *row.label_names]))
+        answer = frozenset([*row.targets, *row.label_names, row.score])
+        content = (row.text, row.text_pair, row.split, answer)
         if not has_units(row.text):
             dropped.append(raw.dropped("empty_text"))
         elif settings.crawl and content in seen:
@@ -41,7 +42,17 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
 
 
 def _composed(row: Row) -> Row:
-    """Return a row in NFC, with its spans moved along."""
+    """Return a row in NFC, with its spans or answers moved along."""
+    if row.tokens is not None:
+        tokens = list(map(nfc, row.tokens))
+        return row.model_copy(update={"tokens": tokens, "text": row.token_gap.join(tokens)})
+    if row.question is not None:
+        answers = row.answers and [
+            Excerpt(start=len(nfc(row.text[: x.start])), end=len(nfc(row.text[: x.end])))
+            for x in row.answers
+        ]
+        own = {"text": nfc(row.text), "question": nfc(row.question), "answers": answers}
+        return row.model_copy(update=own)
     borders = [0, *(at for span in row.spans or [] for at in (span.start, span.end)), len(row.text)]
     pieces = [nfc(row.text[start:end]) for start, end in pairwise(borders)]
     moved = dict(zip(borders[1:], accumulate(map(len, pieces)), strict=True))

@@ -48,7 +48,7 @@ def _merged_rows(ledger: Ledger) -> list[Row]:
 
 
 def text_of(example: Input) -> Text:
-    return example.text, example.text_pair
+    return example.text, example.second_text
 
 
 def _as_example(row: Row, language: str) -> tuple[str, Example]:

@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from encoderlab.config.schema import Task
@@ -71,7 +71,9 @@ def examples_of(rows: Iterable[Row]) -> Iterator[PlacedExample]:
     """Give each row its own id, or else one that follows from its text and so outlives changes."""
     seen: Counter[str] = Counter()
     for row in rows:
-        key = row.id or hashlib.sha256((row.text + (row.text_pair or "")).encode()).hexdigest()[:16]
+        key = (
+            row.id or hashlib.sha256((row.text + (row.second_text or "")).encode()).hexdigest()[:16]
+        )
         seen[key] += 1
         fields = {name: getattr(row, name) for name in [*Input.model_fields, "split", "group"]}
         fields |= row.answer | ({"spans": without_overlaps(row.spans)} if row.spans else {})
@@ -84,6 +86,15 @@ def respelled(answers: Sequence[A], models: Sequence[Answer]) -> list[A]:
     return [_respelled(answer, usual) for answer in answers]
 
 
+def label_namer(mapping: Mapping[str, str] | None) -> Callable[[str], str | None]:
+    """Return the function that maps a label through a task's `labels`, in whatever case."""
+    if not mapping:
+        return lambda label: label
+    pairs = [*((name, name) for name in mapping.values()), *mapping.items()]
+    by_folded = {normalise_label(given): name for given, name in pairs}
+    return lambda label: mapping.get(label) or by_folded.get(normalise_label(label))
+
+
 def normalise_label(name: str) -> str:
     """Normalise case, width and spaces, and drop the ".0" that pandas may add to an integer."""
     name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -94,7 +105,9 @@ def _usual_spellings(*groups: Iterable[Answer]) -> dict[str, str]:
     """Map each label to its commonest spelling in the first group of rows that has it."""
     usual: dict[str, str] = {}
     for rows in groups:
-        names = Counter(name for row in rows for name in row.aspects or [row.label] if name)
+        names = Counter(
+            name for row in rows for name in row.aspects or row.labels or [row.label or ""] if name
+        )
         for name, _ in names.most_common():
             usual.setdefault(normalise_label(name), unicodedata.normalize("NFC", name))
     return usual
@@ -104,6 +117,10 @@ def _respelled(row: A, usual: dict[str, str]) -> A:
     """Spell a row's label or aspects as usual, so that `Positive` and `positive` are one class."""
     if row.label:
         return row.model_copy(update={"label": usual[normalise_label(row.label)]})
+    if row.labels:
+        return row.model_copy(
+            update={"labels": sorted({usual[normalise_label(x)] for x in row.labels})}
+        )
     aspects: dict[str, str | None] = {}
     for name, polarity in (row.aspects or {}).items():
         aspects.setdefault(usual[normalise_label(name)], polarity and normalise_label(polarity))

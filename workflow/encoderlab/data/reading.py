@@ -23,6 +23,7 @@ class ReadingSettings(CleaningSettings):
     format: Format | None = None
     header: bool | None = None
     columns: dict[str, str] = {}
+    label_columns: list[str] | None = None
     text_only: bool = False
     separator: str | list[str] | None = None
     offsets: list[Offsets] | None = None
@@ -58,12 +59,25 @@ def refusal(problems: list[str], full_list: Path | None = None) -> InputError:
 
 
 def read_input(values: dict[str, Any], language: str) -> dict[str, Any]:
-    """Return a row's text and any second text, from the cell of each role."""
+    """Return a row's text and any second text or question, from the cell of each role."""
     if "tokens" in values:
         tokens = parsing.words(values["tokens"], "tokens")
-        return {"text": parsing.string(token_separator(values, language).join(tokens), "text")}
-    text, pair = (parsing.string(values.get(role), role) for role in ("text", "text_pair"))
-    return {"text": text, "text_pair": pair or None}
+        row = {"text": parsing.string(token_separator(values, language).join(tokens), "text")}
+    elif "question" in values:
+        row = {"text": _joined(values.get("text", values.get("context")), "text", language)}
+    else:
+        text, pair = (parsing.string(values.get(role), role) for role in ("text", "text_pair"))
+        return {"text": text, "text_pair": pair or None}
+    if "question" in values:
+        row["question"] = _joined(values["question"], "question", language).strip()
+    return row
+
+
+def _joined(cell: Any, role: str, language: str) -> str:
+    """Return a text, which may be given as a list of tokens."""
+    if parsing.is_list(cell):
+        cell = token_separator({"tokens": cell}, language).join(parsing.words(cell, "tokens"))
+    return parsing.string(cell, role)
 
 
 def token_separator(values: dict[str, Any], language: str) -> str:

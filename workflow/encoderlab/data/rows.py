@@ -17,6 +17,7 @@ Reason = Literal[
     "merged",
     "no_label",
     "unknown_label",
+    "answer_not_in_text",
 ]
 Splits = dict[SplitName, list[Example]]
 

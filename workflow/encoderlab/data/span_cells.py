@@ -28,13 +28,19 @@ def standardise_tags(rows: list[dict[str, Any]], names: Mapping[str, str]) -> No
             row["tokens"] = Characters(text)
 
 
+def numbered(names: Mapping[str, str]) -> dict[str, str]:
+    """Return a task's `labels` with each name under its number too, unless they give numbers."""
+    if any(map(str.isdigit, names)):
+        return dict(names)
+    return {str(number): name for number, name in enumerate(names.values())} | dict(names)
+
+
 def _tag_reader(tags: Iterable[str], names: Mapping[str, str]) -> Callable[[str], str]:
     """Return the function that rewrites each of a file's `tags`, or raise a ValueError.
 
     `names` is the task's `labels`: the name of each number, or the names in the numbers' order.
     """
-    if not any(map(str.isdigit, names)):
-        names = {str(number): name for number, name in enumerate(names.values())} | dict(names)
+    names = numbered(names)
     counts = Counter(names.get(tag, tag) for tag in tags)
     numbers = sorted((tag for tag in counts if tag.isdigit()), key=lambda tag: (len(tag), tag))
     if numbers and (names or len(numbers) == len(counts)):
@@ -48,8 +54,8 @@ def _tag_reader(tags: Iterable[str], names: Mapping[str, str]) -> Callable[[str]
     if not are_span_tags(list(counts.elements())):
         raise ValueError(
             f"tags such as {listed(tag for tag, _ in counts.most_common(3))} mark no spans, since "
-            "few tokens or none are O. One tag for each token is the kind 'tags', which encoderlab "
-            "cannot train yet. If another column has tags such as B-PER, name it as the tags"
+            "few tokens or none are O. For one tag for each token, choose the kind 'tags'. If "
+            "another column has tags such as B-PER, name it as the tags"
         )
     return lambda tag: "O" if (name := names.get(tag, tag)) in ("O", "o") else f"I-{name}"
 

@@ -167,8 +167,8 @@ def _trigrams(text: str) -> list[str]:
 
 
 def _answer(example: Example) -> tuple[frozenset[str], frozenset[str]]:
-    strings = frozenset(span.of(example.text) for span in example.spans or [])
-    return frozenset(example.label_names), strings
+    strings = frozenset(span.of(example.text) for span in example.spans or example.answers or [])
+    return frozenset([*example.label_names, str(example.score)]), strings
 
 
 def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int, int]]:

@@ -3,9 +3,9 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -13,23 +13,26 @@ import regex
 
 from encoderlab.config.schema import PLACING_ROLES
 from encoderlab.data import parsing
+from encoderlab.data.answer_cells import given_answers
 from encoderlab.data.labelling import normalise_label
+from encoderlab.data.numbers import NUMBER
 from encoderlab.data.split_names import name_splits
-from encoderlab.detection import other_kinds
+from encoderlab.detection import label_kinds
 from encoderlab.detection.survey import Survey, spread
-from encoderlab.detection.texts import text_columns
+from encoderlab.detection.texts import question_columns, text_columns
 from encoderlab.errors import InputError, nearest
 from encoderlab.io.cells import NOT_ANNOTATED
 from encoderlab.io.headers import NAMES
-from encoderlab.io.roles import plain
+from encoderlab.io.roles import listed, plain
 from encoderlab.text.tags import are_span_tags
 
-KINDS = {
-    "spans": "spans",
-    "tags": "spans",
-    "aspects": "aspects",
-    "target": "spans",
-    "label": "classification",
+KINDS = {  # that each role of an answer may give, the usual one first
+    "spans": ("spans",),
+    "tags": ("spans", "tags", "qa"),
+    "aspects": ("aspects",),
+    "target": ("spans",),
+    "label": label_kinds.LABEL_KINDS,
+    "answers": ("qa",),
 }
 MOST_LABELS, FEW_LABELS = 100, 20
 # The share of a column's filled cells that their texts mention, if it may or must hold targets.
@@ -39,6 +42,8 @@ FEW_VALUES, MENTIONED, SURE = 0, 1, 2
 _SEPARATORS = [*parsing.USUAL_SEPARATORS, "\n"]
 _LATIN = regex.compile(r"\p{Latin}")
 _OFFSET = re.compile(r"""^\[\{[^{}]*["']start\w*["']:""")  # also in a span that reading refuses
+_VERDICTS = {"yes", "no", "true", "false", "0", "1", "a", "b", "c", "d"}  # no parts of a passage
+_PARTS_OF_SPEECH = {"upos", "pos", "pos tags"}
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b.*")
 
 
@@ -53,9 +58,11 @@ class Candidate(NamedTuple):
 
 
 class DetectedColumns(NamedTuple):
+    kind: str
     columns: dict[str, str]  # by role
-    separators: list[str]
-    others: list[Candidate]  # that could have been the answer
+    separators: list[str] = []
+    others: list[Candidate] = []  # that could have been the answer
+    label_columns: list[str] = []  # that each mark one label, in place of a column of labels
 
     @property
     def text(self) -> str:
@@ -63,21 +70,35 @@ class DetectedColumns(NamedTuple):
 
     @property
     def answer(self) -> str:
-        return next(role for role in KINDS if role in self.columns)
+        return next((role for role in KINDS if role in self.columns), "label")
+
+    @property
+    def answer_columns(self) -> list[str]:
+        return self.label_columns or [self.columns[self.answer]]
+
+    @property
+    def used(self) -> list[str]:
+        return [*self.columns.values(), *self.label_columns]
 
 
 def detect(
-    found: Survey, given: Mapping[str, str], kind: str | None = None
+    found: Survey, given: Mapping[str, str], kind: str | None = None, names: Sequence[str] = ()
 ) -> DetectedColumns | None:
-    """Return the columns of the text and of the answers, or None if none holds answers."""
-    if kind in other_kinds.TITLES:
-        raise other_kinds.unsupported(f"--kind is {kind}", kind)
-    if kind not in (None, *KINDS.values()):
-        raise InputError(f"--kind cannot be '{kind}'. {nearest(kind, set(KINDS.values()))}")
-    if wrong := [role for role in KINDS if role in given and kind not in (None, KINDS[role])]:
-        raise InputError(f"--{wrong[0]} gives the kind '{KINDS[wrong[0]]}'. Remove --kind.")
-    if not (is_given := bool(KINDS.keys() & given.keys())):
-        other_kinds.refuse_questions(found)
+    """Return the columns of the text and of the answers, or None if none holds answers.
+
+    `names` are those of any labels or tags that are numbers.
+    """
+    if kind not in (None, *(every := set(chain(*KINDS.values())))):
+        raise InputError(f"--kind cannot be '{kind}'. {nearest(kind, every)}")
+    if wrong := [role for role in KINDS if role in given and kind not in (None, *KINDS[role])]:
+        raise InputError(f"--{wrong[0]} gives the kind '{KINDS[wrong[0]][0]}'. Remove --kind.")
+    if kind in (None, "qa") and (questions := _questions(found, given, kind is not None)):
+        return questions
+    if kind == "qa" or given.keys() & {"question", "answers"}:
+        raise InputError(
+            f"Questions need a passage, a question and its answers, and {found.file} has "
+            f"{listed(found.columns)}. Name them with --text, --question and --answers."
+        )
     columns = text_columns(found, given)
     has_tokens = "tokens" in columns
     text = columns.pop("tokens", None) or columns.pop("text")
@@ -86,47 +107,111 @@ def detect(
         Candidate(name, role, certainty)
         for name, values in found.columns.items()
         if name not in taken and (plain(name) in NAMES["label"] or not name_splits(spread(values)))
-        for role, certainty in _roles(plain(name), values, texts, has_tokens)
+        for role, certainty in _roles(plain(name), values, texts, has_tokens, kind)
     ]
-    if not is_given:
-        if not (fitting := [one for one in candidates if kind in (None, KINDS[one.role])]):
+    if not KINDS.keys() & given.keys():
+        fitting = [one for one in candidates if kind in (None, *KINDS[one.role])]
+        if kind in label_kinds.LABEL_KINDS:
+            own = [x for x in fitting if kind in label_kinds.readings_of(found, x.column)]
+            flags = label_kinds.flag_columns(found, taken)
+            if kind == "multilabel" and not own and len(flags) > 1:
+                return DetectedColumns(kind, {"text": text} | columns, label_columns=flags)
+            fitting = own if own and kind != "classification" else fitting
+        if not fitting:
             return None
-        best = _likeliest(found, fitting)
+        best = _likeliest(found, fitting, names)
         columns[best.role] = best.column
         candidates.remove(best)
-    if "label" in columns and not kind:
-        other_kinds.refuse_as_classes(found, columns["label"], is_given)
     if "label" not in columns and "text_pair" not in given:
         columns.pop("text_pair", None)
     columns = {"tokens" if "tags" in columns else "text": text} | columns
-    others = [one for one in candidates if one.role != "tags" or one.certainty >= SURE]
+    role = next(role for role in KINDS if role in columns)
+    kind = kind or (
+        label_kinds.kind_of(found, columns[role])
+        if role == "label"
+        else _kinds(found, columns[role], role, names)[0]
+    )
+    others = [
+        one for one in candidates if one.role != "tags" or one.certainty >= SURE or kind == "tags"
+    ]
     order = ["text", "tokens", "text_pair", *KINDS, *PLACING_ROLES]
-    signs = separators(found.columns[columns["target"]], texts) if "target" in columns else []
-    return DetectedColumns({x: columns[x] for x in order if x in columns}, signs, others)
+    signs = separators(found.columns[columns["target"]], texts) if role == "target" else []
+    if kind == "multilabel":
+        signs = [
+            *filter(
+                None,
+                [label_kinds.label_separator(label_kinds.distinct_cells(found, columns[role]))],
+            )
+        ]
+    return DetectedColumns(kind, {x: columns[x] for x in order if x in columns}, signs, others)
 
 
-def _likeliest(found: Survey, candidates: list[Candidate]) -> Candidate:
+def _questions(found: Survey, given: Mapping[str, str], is_sure: bool) -> DetectedColumns | None:
+    """Return the columns of questions, passages and answers, if the passages hold the answers."""
+    columns = question_columns(found, given)
+    if not columns or given.keys() & KINDS.keys() - {"answers", "tags"}:
+        return None
+    is_sure = is_sure or bool(given.keys() & {"question", "answers"})
+    placing = {role: found.column(given[role]) for role in PLACING_ROLES if role in given}
+    name = found.column(given["answers"]) if "answers" in given else found.named("answers")
+    if name and "tags" not in given:
+        rows = spread(list(zip(found.columns[name], found.strings(columns["text"]), strict=True)))
+        with suppress(ValueError):
+            answers = [(x.text, passage) for cell, passage in rows for x in given_answers(cell)]
+            inside = [
+                text is None or (text in passage and text.lower() not in _VERDICTS)
+                for text, passage in answers
+            ]
+            is_sure = is_sure or 2 * sum(inside) > len(inside)
+        return DetectedColumns("qa", columns | {"answers": name} | placing) if is_sure else None
+    tagged = (
+        x for x in found.columns if x not in columns.values() and holds("tags", found.columns[x])
+    )
+    if not (name := found.column(given["tags"]) if "tags" in given else next(tagged, None)):
+        return None
+    own = {"tokens": columns["text"], "question": columns["question"], "tags": name}
+    return DetectedColumns("qa", own | placing)
+
+
+def _kinds(found: Survey, column: str, role: str, names: Sequence[str]) -> Sequence[str]:
+    """Return the kinds of task that a column may give in this role."""
+    if role == "label":
+        return label_kinds.readings_of(found, column)
+    if role != "tags":
+        return KINDS[role]
+    by_number = {str(number): name for number, name in enumerate(names)}
+    tags = ["O"]
+    with suppress(ValueError):  # reading the row reports it
+        cells = (parsing.words(cell, "tags") for cell in spread(found.columns[column]) if cell)
+        tags = [by_number.get(tag, tag) for own in cells for tag in own]
+    # Numbers without names are read as spans, which asks for their names.
+    return ["spans" if are_span_tags(tags) or "".join(tags).isdigit() else "tags"]
+
+
+def _likeliest(found: Survey, candidates: list[Candidate], names: Sequence[str]) -> Candidate:
     """Return the surest candidate, unless another is as sure, or is sure and of another kind."""
     best = max(candidates, key=lambda one: (one.certainty, -list(KINDS).index(one.role)))
     rivals = [
         one
         for one in candidates
-        if (
-            one.certainty == best.certainty
-            and (one.role == best.role or KINDS[one.role] != KINDS[best.role])
-        )
-        or (one.certainty >= SURE and KINDS[one.role] != KINDS[best.role])
+        for is_alike in [KINDS[one.role][0] == KINDS[best.role][0]]
+        if (one.certainty == best.certainty and (one.role == best.role or not is_alike))
+        or (one.certainty >= SURE and not is_alike)
     ]
     if not (rivals := list(dict.fromkeys([best, *rivals])))[1:]:
         return best
-    other_kinds.refuse_rivals(found, [(one.column, one.role) for one in rivals])
-    flags = "".join(f"\n  {one.flag}: {_reading(found, one)}" for one in rivals)
-    raise InputError(f"{found.file} can be read as several tasks. Choose one:{flags}")
+    choices = [f"{one.flag}: {_reading(found, one, names)}" for one in rivals]
+    flags = label_kinds.flag_columns(found, [])
+    if len(flags) > 1 and sum(one.column in flags for one in rivals) > 1:
+        choices.insert(0, f"--kind multilabel: a label for each of {listed(flags)}")
+    raise InputError(
+        "\n  ".join([f"{found.file} can be read as several tasks. Choose one:", *choices])
+    )
 
 
-def _reading(found: Survey, one: Candidate) -> str:
+def _reading(found: Survey, one: Candidate, names: Sequence[str]) -> str:
     """Name the kind of task that a column gives, with its commonest values."""
-    kind = other_kinds.kind_of_labels(found, one.column) if one.role == "label" else KINDS[one.role]
+    kind = " or ".join(_kinds(found, one.column, one.role, names))
     counts = Counter(cell[:20] for cell in found.strings(one.column) if cell.strip())
     commonest = ", ".join(repr(cell) for cell, _ in counts.most_common(3))
     is_plain = one.role in ("label", "target") and "{" not in commonest
@@ -134,7 +219,7 @@ def _reading(found: Survey, one: Candidate) -> str:
 
 
 def _roles(
-    name: str, values: list[Any], texts: list[str], has_tokens: bool
+    name: str, values: list[Any], texts: list[str], has_tokens: bool, kind: str | None
 ) -> Iterator[tuple[str, int]]:
     """Yield each role that a column could have, with its certainty."""
     filled = [
@@ -150,11 +235,30 @@ def _roles(
     if name == "annotations" and isinstance(sample[0][0], list):
         return  # Label Studio's choices also have columns of their own
     if tags := _token_tags(sample, has_tokens):
-        yield "tags", SURE + named["tags"] if named["tags"] or are_span_tags(tags) else FEW_VALUES
+        is_usual = name in _PARTS_OF_SPEECH
+        if named["tags"] or (are_span_tags(tags) and not (is_usual or kind == "tags")):
+            yield "tags", SURE + named["tags"]
+        elif len(set(tags)) > 1 and 3 * len(set(tags)) < len(tags):
+            yield "tags", MENTIONED if is_usual else FEW_VALUES
         return
     try:
-        labels = {normalise_label(";".join(parsing.labels(value))) for value, _ in filled} - {""}
+        cells = {normalise_label(x) for value, _ in filled for x in parsing.label_list(value, [])}
     except ValueError:
+        return
+    labels = (
+        label_kinds.single_labels(cells) if not label_kinds.may_be_scores(name, cells) else cells
+    )
+    if (
+        kind == "regression"
+        and len(cells) > 1
+        and fmean(bool(NUMBER.fullmatch(x)) for x in cells) > 0.5
+    ):
+        yield (
+            "label",
+            MENTIONED + named["label"]
+            if label_kinds.may_be_scores(name, cells) or named["label"]
+            else FEW_VALUES,
+        )
         return
     mentioned = fmean(
         _mentioned(value, normalise_label(text), _SEPARATORS) for value, text in sample
@@ -167,12 +271,12 @@ def _roles(
         yield "target", MENTIONED + named["target"]
         if mentioned < MOSTLY_MENTIONED and 1 < len(labels) < FEW_LABELS and not named["target"]:
             yield "label", MENTIONED
-    elif other_kinds.may_be_scores(name, labels) or (
+    elif label_kinds.may_be_scores(name, labels) or (
         1 < len(labels) <= max(2, min(MOST_LABELS, len(filled) / 3), len(filled) / 10)
         and not all(map(_DATE.fullmatch, labels))
         and fmean(map(len, labels)) < 60
     ):
-        is_named = named["label"] or other_kinds.are_named_scores(name, labels)
+        is_named = named["label"] or label_kinds.are_named_scores(name, labels)
         yield "label", SURE if is_named else FEW_VALUES
 
 
@@ -206,9 +310,14 @@ def _token_tags(sample: list[tuple[Any, str]], has_tokens: bool) -> list[str]:
 
 def named_labels(found: Survey, detected: DetectedColumns, names: list[str] | None) -> Any:
     """Return the value of `labels`. If a file numbers its classes, the names go by number."""
-    if not names or detected.answer != "label" or any(map(str.isdigit, names)):
+    if not names or "label" not in detected.columns or any(map(str.isdigit, names)):
         return names
-    cells = set(map(normalise_label, found.strings(detected.columns["label"]))) - {"", "-1"}
+    values = found.columns[detected.columns["label"]]
+    try:
+        own = (x for cell in values for x in parsing.label_list(cell, detected.separators))
+        cells = set(map(normalise_label, own)) - {"", "-1"}
+    except ValueError:
+        return names  # reading the row reports it
     start = int("0" not in cells and str(len(names)) in cells)
     return dict(enumerate(names, start)) if all(map(str.isdigit, cells)) else names
 

@@ -55,6 +55,19 @@ def text_columns(found: Survey, given: Mapping[str, str], pairs: bool = True) ->
     )
 
 
+def question_columns(found: Survey, given: Mapping[str, str]) -> dict[str, str] | None:
+    """Return the columns of a passage and of a question on it, if the file has both."""
+    columns = {role: found.column(given[role]) for role in ("text", "question") if role in given}
+    question = columns.get("question") or found.named("question")
+    passages = (
+        found.column(given["tokens"]) if "tokens" in given else None,
+        found.named("passage"),
+        found.named("text"),
+    )
+    text = columns.get("text") or next(filter(None, passages), None)
+    return {"text": text, "question": question} if text and question else None
+
+
 def other_texts(found: Survey, columns: Mapping[str, str]) -> list[str]:
     """Return the unused columns in which nearly every row has a sentence of its own."""
     samples = {n: spread(v) for n, v in found.columns.items() if n not in columns.values()}

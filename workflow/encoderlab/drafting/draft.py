@@ -12,7 +12,7 @@ from encoderlab.data.reading import ReadingSettings, refusal
 from encoderlab.data.rows import Dropped, PlacedExample, Row
 from encoderlab.data.split_names import name_splits
 from encoderlab.detection import answers
-from encoderlab.detection.answers import KINDS, DetectedColumns
+from encoderlab.detection.answers import DetectedColumns
 from encoderlab.detection.language import detect_language
 from encoderlab.detection.survey import Survey
 from encoderlab.detection.texts import other_texts
@@ -56,27 +56,28 @@ def draft(sources: Sources, typed: Parts, given: dict[str, str], flags: dict[str
     first = "files" if "files" in parts else "train"
     patterns = name_fields.as_patterns(sources, parts[first], given)
     found, remarks = sources.survey(patterns, given), []
-    detected = _detect(found, given, flags.get("kind"))
+    detected = _detect(found, given, flags)
     if layer := detected.answer == "tags" and found.file.tag_column:  # the same in every file
         remarks = [f"{note}." for note in found.file.notes]
         found = sources.survey(patterns, given := given | {"tags": str(layer)})
-        detected = _detect(found, given, flags.get("kind"))
+        detected = _detect(found, given, flags)
     columns = detected.columns
     if any(f"{{{name}}}" in pattern for name in columns.values() for pattern in patterns):
         parts[first] = patterns
     parts, notes = splits.completed(sources, parts, typed, found, detected)
     if "files" in parts and "split" not in columns:
-        unused = (name for name in found.columns if name not in columns.values())
+        unused = (name for name in found.columns if name not in detected.used)
         columns.update([("split", name) for name in unused if name_splits(found.columns[name])][:1])
     language = flags.get("language") or detect_language(found.strings(detected.text))
     keys = {
-        "kind": KINDS[detected.answer],
+        "kind": detected.kind,
         "language": language,
         "dataset": sources.dataset,
         "subset": sources.subset,
         **{part: paths if len(paths) > 1 else paths[0] for part, paths in parts.items()},
         **dict.fromkeys(["format", "encoding", "header"]),
         "columns": columns,
+        "label_columns": detected.label_columns or None,
         **flags,
         **sources.settings,
         "labels": answers.named_labels(found, detected, flags.get("labels")),
@@ -98,11 +99,11 @@ def draft(sources: Sources, typed: Parts, given: dict[str, str], flags: dict[str
     return result
 
 
-def _detect(found: Survey, given: dict[str, str], kind: str | None) -> DetectedColumns:
+def _detect(found: Survey, given: dict[str, str], flags: dict[str, Any]) -> DetectedColumns:
     """Return the columns of the one task that the file can be read as, or raise an error."""
     if found.rows < FEWEST_ROWS:
         raise InputError(f"{found.file} has {found.rows} rows. A comparison needs {FEWEST_ROWS}.")
-    if not (detected := answers.detect(found, given, kind)):
+    if not (detected := answers.detect(found, given, flags.get("kind"), flags.get("labels", []))):
         if len(found.columns) == 1:
             raise InputError(
                 f"{found.file} has texts and no answers. If each line starts with its label, add "
@@ -126,7 +127,7 @@ def _detect(found: Survey, given: dict[str, str], kind: str | None) -> DetectedC
 
 
 def _left_out(found: Survey, detected: DetectedColumns) -> Iterator[str]:
-    for name in (name for name in found.columns if name not in detected.columns.values()):
+    for name in (name for name in found.columns if name not in detected.used):
         flags = [one.flag for one in detected.others if one.column == name]
         yield f"{name} ({' or '.join(flags)})" if flags else name
 

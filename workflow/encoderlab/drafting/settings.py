@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+from encoderlab import kinds
 from encoderlab.data import offsets, parsing
 from encoderlab.data.missing_labels import GAPS, are_codes
 from encoderlab.detection.answers import DetectedColumns
@@ -26,10 +27,15 @@ def for_rows(
     found: Survey, detected: DetectedColumns, language: str, is_split: bool
 ) -> Iterator[Suggestion]:
     """Yield the keys for these rows. `is_split` says that the user has split them."""
-    columns = detected.columns
+    columns, kind = detected.columns, kinds.get(detected.kind)
     texts = found.strings(detected.text)
     if signs := detected.separators:
-        yield "separator", signs if len(signs) > 1 else signs[0], "between the targets of one cell"
+        yield "separator", signs if len(signs) > 1 else signs[0], "between the answers of one cell"
+    if "keep_empty" in kind.task_keys and not (kind.has_spans or detected.label_columns):
+        cells = found.columns[columns[detected.answer]]
+        if share := sum(cell in (None, "") for cell in cells) / len(cells):
+            reason = f"{share:.0%} have an empty answer; remove this if they are just unlabelled"
+            yield "keep_empty", True, reason
     if "target" in columns:
         targets = found.strings(columns["target"])
         if share := sum(cell in ("", "[]") for cell in targets) / len(targets):
@@ -52,7 +58,7 @@ def for_rows(
     with_markup = sum(clean_markup(text) != " ".join(text.split()) for text in sample)
     if (
         with_markup > len(sample) / 100
-        and detected.answer not in ("spans", "tags")
+        and detected.answer not in ("spans", "tags", "answers")
         and not is_split
     ):
         yield "clean", True, "it looks like a crawl: drop markup, links and duplicates"

@@ -74,11 +74,11 @@ def _is_labelled(sources: Sources, name: str, train: Survey, detected: DetectedC
             raise
         return False
     is_shifted = train.file.header is False and len(found.columns) != len(train.columns)
-    if is_shifted or not all(map(found.find, detected.columns.values())):
+    if is_shifted or not all(map(found.find, detected.used)):
         return False
-    cells = found.strings(found.column(detected.columns[detected.answer]))
+    cells = [x for name in detected.answer_columns for x in found.strings(found.column(name))]
     values = set(" ".join(cells).split() if detected.answer == "tags" else cells)
-    return len(values - _NO_ANSWER) >= (2 if detected.answer in ("label", "tags") else 1)
+    return len(values - _NO_ANSWER) >= (2 if detected.answer in ("label", "tags", "answers") else 1)
 
 
 def _by_split(splits: dict[str, SplitName | None]) -> Parts:

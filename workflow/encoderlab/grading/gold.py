@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from encoderlab import kinds
+from encoderlab.config.schema import LABEL_COLUMN
 from encoderlab.data import labelling, reading
 from encoderlab.data.labelling import LabellingSettings, normalise_label
 from encoderlab.data.reading import ReadingSettings
@@ -44,10 +45,10 @@ class Gold:
         found, self.lines = read_whole(file, Roles(mapped=given, exact=True))
         if not self.lines:
             raise InputError(f"{file} has no rows. Give a file with texts and their answers.")
-        self.file, self.detected = file, _detect(found, given, column, keys.get("kind"))
-        self.answer_column = self.column(self.detected.answer)
-        self.kind_name = answers.KINDS[self.detected.answer]
-        self.kind, columns = kinds.get(self.kind_name), self.detected.columns
+        self.file, self.detected = file, _detect(found, given, column, keys)
+        self.answer_column = plain(self.detected.answer_columns[0])
+        self.kind_name = self.detected.kind
+        self.kind = kinds.get(self.kind_name)
         texts = found.strings(self.detected.text)
         self.language = file.language or detect_language(texts)
         typed = answers.named_labels(found, self.detected, keys.get("labels")) or []
@@ -61,7 +62,7 @@ class Gold:
             tag_names=list(names.items()),
         )
         self.examples = self._examples(names)  # by their place in `lines`
-        say(f"{file}: {len(self.examples):,} examples, from {listed(columns.values())}")
+        say(f"{file}: {len(self.examples):,} examples, from {listed(self.detected.used)}")
         if left := len(self.lines) - len(self.examples):
             say(f"{file}: {left:,} rows have no label or lack their target, and are left out")
 
@@ -69,9 +70,10 @@ class Gold:
         return plain(self.detected.columns.get(role, role))
 
     def _examples(self, names: dict[str, str]) -> dict[int, Example]:
-        roles = list(self.detected.columns)
+        flags = {LABEL_COLUMN + name: name for name in self.detected.label_columns}
+        roles = {role: plain(name) for role, name in (self.detected.columns | flags).items()}
         cells = (
-            Cells(x.number, [(role, x.cells.get(self.column(role))) for role in roles])
+            Cells(x.number, [(role, x.cells.get(name)) for role, name in roles.items()])
             for x in self.lines
         )
         rows, problems = read_rows(self.file, cells, Roles([tuple(roles)]), self.reading)
@@ -106,11 +108,15 @@ def in_one_spelling(answer: A) -> A:
         for name, polarity in answer.aspects.items():  # the first holds, as in a task
             aspects.setdefault(normalise_label(name), polarity and normalise_label(polarity))
         return answer.model_copy(update={"aspects": aspects})
+    if answer.labels is not None:
+        return answer.model_copy(
+            update={"labels": sorted(set(map(normalise_label, answer.labels)))}
+        )
     return answer.model_copy(update={"label": answer.label and normalise_label(answer.label)})
 
 
 def _detect(
-    found: Survey, given: Mapping[str, str], column: str | None, kind: str | None
+    found: Survey, given: Mapping[str, str], column: str | None, keys: Mapping[str, Any]
 ) -> DetectedColumns:
     """Detect the gold's columns. The predictions' `column` is taken only if no other can be."""
 
@@ -121,7 +127,8 @@ def _detect(
             if plain(own) in map(plain, given.values())
             or not (PREDICTED.search(plain(own)) or plain(own) == name)
         }
-        return answers.detect(found._replace(columns=kept), given, kind) if kept else None
+        own = keys.get("kind"), keys.get("labels", [])
+        return answers.detect(found._replace(columns=kept), given, *own) if kept else None
 
     with suppress(InputError):
         if column and (detected := without(plain(column))):

@@ -43,11 +43,13 @@ class PredictionFile:
     ) -> None:
         """Read and match the rows. `key` names the id column; the labels of `train` count too."""
         self._gold, self._file = gold, file
-        self._roles = [role for role, kind in answers.KINDS.items() if kind == gold.kind_name]
+        self._roles = list(dict.fromkeys(shape[-1] for shape in gold.kind.shapes))
         roles = Roles(mapped={"prediction": column} if column else {}, exact=True, bare="answers")
         found, lines = read_whole(file, roles)
         if not lines:
             raise InputError(f"{file} has no rows. Give one prediction for each row of the gold.")
+        if not column and (flags := gold.detected.label_columns) and all(map(found.find, flags)):
+            found = _with_labels(found, lines, flags)
         name = found.column(column) if column else self._usual_column(found)
         self._name, self._role = plain(name), self._role_of(name, found.columns[name])
         self._standardise(lines)
@@ -83,15 +85,18 @@ class PredictionFile:
         return way
 
     def _standardise(self, lines: list[Line]) -> None:
-        """Rewrite tags that are numbers or have no prefixes, as for the gold."""
-        rows = [{"tags": line.cells.get(self._name)} for line in lines if self._role == "tags"]
+        """Rewrite what only the whole file shows, such as numbered tags, as for the gold."""
+        rows = [{self._role: line.cells.get(self._name)} for line in lines]
         try:
-            standardise_tags(rows, dict(self._gold.reading.tag_names))
+            if not self._gold.kind.has_spans:
+                self._gold.kind.standardise(rows, self._gold.reading)
+            elif self._role == "tags":
+                standardise_tags(rows, dict(self._gold.reading.tag_names))
         except ValueError as problem:
             raise InputError(f"{self._file}: {problem}.") from None
-        for line, row in zip(lines, rows, strict=False):
+        for line, row in zip(lines, rows, strict=True):
             if self._name in line.cells:
-                line.cells[self._name] = row["tags"]
+                line.cells[self._name] = row[self._role]
 
     def pairs(self) -> list[Pair]:
         """Return each example with its answer, and say which answers could not be right."""
@@ -127,7 +132,9 @@ class PredictionFile:
             unknown = Counter(a.label or "" for a in found if a.label not in self._known)
             self._say(unknown, "answer is no label and counts", "answers are no label and count")
         else:
-            unknown = Counter(x for a in found for x in a.label_names if x not in self._known)
+            unknown = Counter(
+                x for a in found if a.answers is None for x in a.label_names if x not in self._known
+            )
             lacking = "a label that the gold lacks and"
             self._say(unknown, f"answer has {lacking} counts", f"answers have {lacking} count")
         one, several = "span is not in its text", "spans are not in their texts"
@@ -154,7 +161,7 @@ class PredictionFile:
                 "Choose one with --column."
             )
         names += [*self._roles, self._gold.answer_column]
-        names += ["entities"] if self._gold.kind.token_level else []
+        names += ["entities"] if self._gold.kind.has_spans else ["answer"]
         names += found.columns if len(found.columns) == 1 else []
         if name := next(filter(None, map(found.find, names)), None):
             return name
@@ -177,7 +184,7 @@ class PredictionFile:
             )
 
     def _role_of(self, name: str, values: list[Any]) -> str:
-        if not self._gold.kind.token_level:
+        if not self._gold.kind.has_spans:
             return self._roles[0]
         named = plain(name) if plain(name) in self._roles else None
         if named == "tags" or (not named and answers.holds("tags", values)):
@@ -191,14 +198,16 @@ class PredictionFile:
         if self._name not in line.cells:
             raise ValueError(f"there is no '{self._name}'. Give every row a prediction")
         value, text, kind = line.cells[self._name], example.text, self._gold.kind
-        if self._role == "tags":
+        if self._role == "tags" and kind.has_spans:
             tokens = line.cells.get("tokens") or gold.cells.get(self._gold.column("tokens"))
             read = kind.read({"tokens": tokens or [], "tags": value}, self._gold.language)
             self._compare(read["text"], text, gold, exactly=True)
             return example, self._respelled(read["spans"])
-        items = named_spans.span_items(value) if kind.token_level else []
+        items = named_spans.span_items(value) if kind.has_spans else []
         located = list(filter(named_spans.has_offsets, items or []))
-        if self._match.text in line.cells.keys() - {"tokens"}:
+        if self._match.text in line.cells.keys() - {"tokens"} and not parsing.is_list(
+            line.cells[self._match.text]
+        ):
             said = parsing.string(line.cells[self._match.text], "text")
             self._compare(said, text, gold, exactly=bool(located))
         match self._role:
@@ -213,6 +222,10 @@ class PredictionFile:
                 signs = self._gold.detected.separators or answers.separators([value], [text])
                 targets = parsing.targets(value if items is None else items, signs)
                 return self._placed(example, [NamedSpan(x, None) for x in targets], [])
+        if not kind.has_spans:
+            return example, in_one_spelling(
+                kind.read_prediction(value, example, self._gold.reading)
+            )
         names = list(filter(None, map(named_spans.parse_named_span, items or [])))
         if items is None or len(names) + len(located) < len(items):
             self._unreadable.append(line)
@@ -243,7 +256,18 @@ class PredictionFile:
 
 
 def _labels(found: Iterable[Answer]) -> set[str]:
-    return {label for answer in found for label in answer.label_names}
+    return {x for answer in found if answer.answers is None for x in answer.label_names}
+
+
+def _with_labels(found: Survey, lines: list[Line], flags: list[str]) -> Survey:
+    """Add a column of predictions that lists the labels which their own columns mark."""
+    for line in lines:
+        line.cells["prediction"] = [
+            x for x in flags if parsing.indicator_vector([line.cells.get(plain(x))]) == [True]
+        ]
+    return found._replace(
+        columns=found.columns | {"prediction": [x.cells["prediction"] for x in lines]}
+    )
 
 
 def _label(value: Any) -> str:

@@ -117,8 +117,12 @@ class Matcher:
         if self._text is None:
             return None
         ours, theirs = [self._wanted[self._gold_text]], [self._given[self._text]]
-        pair = self._gold.column("text_pair")
-        if pair in self._wanted and (second := {pair, "text pair"} & self._given.keys()):
+        pair = self._gold.column(
+            "question" if "question" in self._gold.detected.columns else "text_pair"
+        )
+        if pair in self._wanted and (
+            second := {pair, "text pair", "question"} & self._given.keys()
+        ):
             ours.append(self._wanted[pair])
             theirs.append(self._given[min(second)])
         wanted = [tuple(map(_letters, texts)) for texts in zip(*ours, strict=True)]

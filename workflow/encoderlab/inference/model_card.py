@@ -8,7 +8,7 @@ import yaml
 from encoderlab import kinds
 from encoderlab.checkpoints import traits
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.models.base import ModelConfig
+from encoderlab.models.base import TOKENS, ModelConfig
 from encoderlab.runs import results
 from encoderlab.text.preparation import PREPARATION
 from encoderlab.text.wording import escape_markdown
@@ -46,15 +46,18 @@ def render(
     settings |= provenance.settings.get("layers", {}) | provenance.settings.get("schedule", {})
     training: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
     training.update(data_sha256=trial.data, encoderlab=trial.code.version, hardware=trial.hardware)
+    arguments = _PIPELINE_ARGUMENTS.get(auto_class or "")
+    if arguments and config.roles == TOKENS:
+        arguments = '"token-classification", FOLDER, ignore_labels=[]'
     return _TEMPLATES.get_template("model_card.md.jinja").render(
         front_matter=yaml.safe_dump(front_matter),
         model=found.run.name.rpartition("-")[0],
         task=found.run.parent.name,
         config=config,
         auto_class=auto_class,
-        pipeline_arguments=_PIPELINE_ARGUMENTS.get(auto_class or ""),
+        pipeline_arguments=arguments,
         cleans=traits.read_json(found.model / PREPARATION).get("clean"),
-        score_unit=kinds.get(reading["kind"]).score_unit,
+        kind=kinds.get(reading["kind"]),
         dev=outcome.dev,
         test=results.Evaluation.read(scores) if scores.is_file() else None,
         training=yaml.safe_dump(training, sort_keys=False),

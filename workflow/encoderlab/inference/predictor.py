@@ -1,7 +1,7 @@
 """Predict on raw texts with a trained model, after the preprocessing that its task had."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
 from os import PathLike
 from pathlib import Path
@@ -12,16 +12,24 @@ import regex
 from encoderlab import methods
 from encoderlab.errors import InputError
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.models.base import FittedModel
+from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
 from encoderlab.progress import say
 from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.markup import EditedText
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
+from encoderlab.text.units import UNSPACED_LANGUAGES, characters, word_splitter
 
 _GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
 
-Texts = Iterable[str | tuple[str, str]]
+_WANTED = {
+    TEXT: "a string",
+    PAIR: "a pair of strings, as this model needs",
+    TOKENS: "a string, or a list of tokens",
+    QUESTION: "a question and its passage, as a pair of strings",
+}
+
+Texts = Iterable[str | Sequence[str]]
 
 
 class Predictor:
@@ -30,7 +38,7 @@ class Predictor:
     def __init__(self, model: FittedModel, preparation: Preparation) -> None:
         self.model, self._preparation = model, preparation
         self.language, self.segmented = model.description.text_format()
-        self.takes_pairs = model.description.takes_pairs
+        self.roles = model.description.roles
 
     @classmethod
     def load(cls, location: ModelLocation, device: str | None = None) -> Self:
@@ -48,7 +56,10 @@ class Predictor:
         self._preparation.write(Path(folder, PREPARATION))
 
     def predict(self, texts: Texts) -> list[dict[str, Any]]:
-        """Return a prediction for each text or pair. Offsets refer to the text as it was passed."""
+        """Return a prediction for each text, pair, list of tokens, or (question, passage).
+
+        Offsets refer to the text as it was passed.
+        """
         return list(self.stream(texts))
 
     def stream(self, texts: Texts) -> Iterator[dict[str, Any]]:
@@ -62,19 +73,37 @@ class Predictor:
 
     def _input(self, index: int, item: object) -> Input:
         match item:
-            case str() if not self.takes_pairs:
+            case str() if self.roles == TOKENS:
+                return self._input(index, self.tokens_of(_valid(item)))
+            case [*given] if self.roles == TOKENS and all(isinstance(x, str) for x in given):
+                tokens = [_valid(str(token)) for token in given]
+                is_unspaced = self.language in UNSPACED_LANGUAGES or " " in tokens
+                return Input(text=("" if is_unspaced else " ").join(tokens), tokens=tokens)
+            case [str(question), str(text)] if self.roles == QUESTION:
+                return Input(text=_valid(text), question=_valid(question).strip())
+            case str() if self.roles == TEXT:
                 return Input(text=_valid(item))
             case [str(text), str(pair)]:
                 return Input(text=_valid(text), text_pair=_valid(pair) or None)
-        wanted = "a pair of strings, as this model needs" if self.takes_pairs else "a string"
-        raise TypeError(f"Item {index} is of type {type(item).__name__}. Pass {wanted}.")
+        raise TypeError(
+            f"Item {index} is of type {type(item).__name__}. Pass {_WANTED[self.roles]}."
+        )
+
+    def tokens_of(self, text: str) -> list[str]:
+        """Cut a raw text into words and punctuation, or into characters if the model tags those."""
+        if self.segmented:
+            return text.split()
+        by_character = self.model.description.tags_characters
+        return [
+            x.text for x in (characters if by_character else word_splitter(self.language))(text)
+        ]
 
 
 def prepare(raw: Input, preparation: Preparation, segmented: bool) -> tuple[Input, EditedText]:
     """Return the model's input, and the edits that map its spans back to the raw text."""
-    first = _prepared(raw.text, preparation)
+    first = _prepared(raw.text, preparation) if raw.tokens is None else EditedText(raw.text)
     pair = raw.text_pair and _prepared(raw.text_pair, preparation).text
-    prepared = Input(text=first.text, text_pair=pair)
+    prepared = raw.model_copy(update={"text": first.text, "text_pair": pair})
     return prepared.unjoined() if segmented else prepared, first
 
 
@@ -100,6 +129,13 @@ def _result(prediction: Prediction, raw: Input, edited: EditedText) -> dict[str,
     for span, confidence in zip(result.get("spans", []), prediction.parts, strict=False):
         start, end = edited.origin(span["start"], span["end"])
         span |= {"start": start, "end": end, "text": raw.text[start:end], "confidence": confidence}
+    for answer in result.get("answers", []):
+        start, end = edited.origin(answer["start"], answer["end"])
+        answer |= {"start": start, "end": end, "text": raw.text[start:end]}
+    if prediction.labels is not None:
+        result["label_confidence"] = dict(zip(prediction.labels, prediction.parts, strict=True))
+    if prediction.tags is not None:
+        result = {"tokens": raw.tokens, **result, "tag_confidence": prediction.parts}
     if prediction.aspects is not None:
         result["aspect_confidence"] = dict(zip(prediction.aspects, prediction.parts, strict=True))
     return result | ({"truncated": True} if prediction.truncated else {})

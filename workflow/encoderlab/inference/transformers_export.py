@@ -15,10 +15,20 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.models.base import FittedModel
 from encoderlab.models.label_set import LabelSet
 from encoderlab.nn import input_layers
+from encoderlab.nn.answer_extractor import AnswerExtractor
 from encoderlab.nn.classifier import Classifier
 from encoderlab.nn.encoders import loading, sentence_pooling
+from encoderlab.nn.multilabel import MultilabelClassifier
 from encoderlab.nn.network import Network
+from encoderlab.nn.regressor import Regressor
 from encoderlab.nn.tagger import Tagger
+from encoderlab.nn.text_network import TextNetwork
+from encoderlab.nn.token_tagger import TokenTagger
+
+_FAMILIES = {
+    "AutoModelForTokenClassification": transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING,
+    "AutoModelForQuestionAnswering": transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING,
+}
 
 
 def bundle(model: FittedModel, folder: Path) -> str:
@@ -29,13 +39,21 @@ def bundle(model: FittedModel, folder: Path) -> str:
     assert transformer
     network = transformer.network
     auto_class: str = loading.auto_class(network.config).__name__
-    if isinstance(model, Classifier) and described.own_head:
-        _set_labels(network.config, _outputs(model.choices))
+    if isinstance(model, TextNetwork) and described.own_head:
+        _describe_head(model, network.config)
         auto_class = "AutoModelForSequenceClassification"
-    elif isinstance(model, Tagger) and (tagger := _token_classifier(model, network)):
-        network, auto_class = tagger, "AutoModelForTokenClassification"
+    elif isinstance(model, Tagger | TokenTagger):
+        kind = "AutoModelForTokenClassification"
+        if joined := _with_linear_head(
+            kind, model, network, model.output.project, model.tags.names
+        ):
+            network, auto_class = joined, kind
+    elif isinstance(model, AnswerExtractor):
+        kind = "AutoModelForQuestionAnswering"
+        if joined := _with_linear_head(kind, model, network, model.output, ["start", "end"]):
+            network, auto_class = joined, kind
     network.save_pretrained(folder)
-    tokenizer, pairs = transformer.tokenizer, bool(described.choices and described.choices.pairs)
+    tokenizer, pairs = transformer.tokenizer, len(described.roles) > 1
     special_tokens = tokenizer.num_special_tokens_to_add(pairs)
     tokenizer.model_max_length = described.reading.window + special_tokens
     tokenizer.save_pretrained(folder)
@@ -66,6 +84,22 @@ def _copy_pooling(source: Path, folder: Path, conventions: Conventions, length: 
     files.write_lines(folder / sentence_encoders.SETTINGS, [json.dumps(reading)])
 
 
+def _describe_head(model: TextNetwork, config: Any) -> None:
+    """Tell transformers what the outputs of the encoder's own head mean."""
+    if isinstance(model, Classifier):
+        _set_labels(config, _outputs(model.choices))
+    elif isinstance(model, MultilabelClassifier):
+        _set_labels(config, model.labels)
+        config.problem_type = "multi_label_classification"
+        config.thresholds = dict(
+            zip(model.labels, model.thresholds.sigmoid().tolist(), strict=True)
+        )
+    elif isinstance(model, Regressor):
+        _set_labels(config, ["score"])
+        config.problem_type = "regression"
+        model.unstandardise()
+
+
 def _set_labels(config: Any, outputs: list[str]) -> None:
     config.id2label = dict(enumerate(outputs))
     config.label2id = {name: at for at, name in enumerate(outputs)}
@@ -84,19 +118,20 @@ def _outputs(choices: LabelSet) -> list[str]:
     ]
 
 
-def _token_classifier(model: Tagger, encoder: Any) -> Any:
+def _with_linear_head(
+    auto_class: str, model: Network, encoder: Any, head: nn.Linear, outputs: list[str]
+) -> Any:
     """Convert a tuned encoder under one linear layer to transformers' class, or return None."""
-    layers, kind = model.description.layers, transformers.AutoModelForTokenClassification
+    layers, kind = model.description.layers, getattr(transformers, auto_class)
     plain = not layers.frozen and (layers.context, layers.output) == ("none", "linear")
     whole = loading.auto_class(encoder.config) is transformers.AutoModel  # unlike T5's encoder
-    is_supported = type(encoder.config) in transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
-    if not (plain and whole and is_supported):
+    if not (plain and whole and type(encoder.config) in _FAMILIES[auto_class]):
         return None
-    _set_labels(encoder.config, model.tags.names)
-    network = kind.from_config(encoder.config)  # type: ignore[no-untyped-call]
+    _set_labels(encoder.config, outputs)
+    network = kind.from_config(encoder.config)
     heads = [m for m in network.children() if m is not network.base_model and list(m.parameters())]
-    if [type(head) for head in heads] != [nn.Linear]:
+    if [type(layer) for layer in heads] != [nn.Linear]:
         return None
     setattr(network, network.base_model_prefix, encoder)
-    heads[0].load_state_dict(model.output.project.state_dict())
+    heads[0].load_state_dict(head.state_dict())
     return network

@@ -20,12 +20,20 @@ _NAMES = {
     "target": "target, targets, poi, entity, place, 景点, 评价对象, 目标, 实体, địa điểm",
     "spans": "spans, entities",
     "aspects": "aspects",
+    "question": "question, query, 问题, câu hỏi",
+    "passage": "context, passage, paragraph, 段落, đoạn văn",
+    "answers": "answers, answer, answer text, 答案, câu trả lời",
     "tokens": "tokens, words, token, word, form, char, character, 字, 词, từ",
     "tags": "tags, ner tags, ner, tag, labels",
     "split": "split, set, part, partition, subset, fold",
 }
 NAMES = {role: names.split(", ") for role, names in _NAMES.items()}
-_KNOWN = {"id", "prediction", *(name for role in NAMES.keys() - {"split"} for name in NAMES[role])}
+_PLAIN_WORDS = {"split", "question", "passage", "answers"}  # their names are no sign of a header
+_KNOWN = {
+    "id",
+    "prediction",
+    *(name for role in NAMES.keys() - _PLAIN_WORDS for name in NAMES[role]),
+}
 _ANSWERS = re.compile(
     r"(y |model )?(pred|preds|predictions?|predicted( \w+)?)|预测(结果|标签)?|dự đoán"
     r"|text|labels?|spans"

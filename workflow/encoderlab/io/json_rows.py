@@ -10,9 +10,13 @@ from typing import Any
 from encoderlab.io import annotation_tools
 from encoderlab.io.cells import Cells, Malformed, Parsed
 from encoderlab.io.data_file import MAX_ROW_CHARACTERS, DataFile
+from encoderlab.io.headers import count_known_names
 from encoderlab.io.roles import Roles
 
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+_SQUAD = re.compile(
+    r'\ufeff?\s*\{\s*("version":\s*"?[^,"]*"?,\s*)?"data":(?=\s*\[\s*\{[^\[]*"paragraphs":)'
+)
 _READ_AT_ONCE = 65_536
 # Numbers stay as they were typed. Python writes NaN for an empty cell.
 DECODER = json.JSONDecoder(
@@ -22,15 +26,16 @@ DECODER = json.JSONDecoder(
 _Values = Iterator[tuple[int, Any] | Malformed]
 
 
-def json_lines(file: DataFile, _roles: Roles) -> Parsed:
-    return _rows(file, (_line(n, line) for n, line in enumerate(file.lines(), 1) if line.strip()))
+def json_lines(file: DataFile, roles: Roles) -> Parsed:
+    lines = (_line(n, line) for n, line in enumerate(file.lines(), 1) if line.strip())
+    return _rows(file, lines, roles)
 
 
-def document(file: DataFile, _roles: Roles) -> Parsed:
+def document(file: DataFile, roles: Roles) -> Parsed:
     """Yield the rows of a JSON document. If it has one line, item numbers replace line numbers."""
     with file.text() as text:
         has_one_line = "\n" not in text.read(_READ_AT_ONCE).strip()
-    for number, row in enumerate(_rows(file, _items(file)), 1):
+    for number, row in enumerate(_rows(file, _items(file), roles), 1):
         yield row._replace(line=number) if has_one_line else row
 
 
@@ -50,9 +55,15 @@ def _items(file: DataFile) -> _Values:
     """Yield each item of a JSON list with its line number, without loading the whole list."""
     buffer, at, line, depth, has_ended = "", 0, 1, 0, False
     with file.text() as text:
+        if wrapper := _SQUAD.match(
+            buffer := text.read(_READ_AT_ONCE)
+        ):  # its articles are the items
+            at, line = wrapper.end(), line + wrapper[0].count("\n")
         while gap := _BETWEEN.match(buffer, at):
             at, line = gap.end(), line + gap[0].count("\n")
             depth += gap[0].count("[") - gap[0].count("]")
+            if wrapper and not depth:
+                return
             try:
                 value, end = DECODER.raw_decode(buffer, at)
                 yield line, value
@@ -69,10 +80,11 @@ def _items(file: DataFile) -> _Values:
                 buffer, at, has_ended = buffer[at:] + more, 0, not more
 
 
-def _rows(file: DataFile, values: _Values) -> Parsed:
+def _rows(file: DataFile, values: _Values, roles: Roles) -> Parsed:
     first = list(islice(values, 2))
     if file.suffix == ".json" and len(first) == 1 and not isinstance(only := first[0], Malformed):
-        first = list(enumerate(_table(only[1]), 1)) or first
+        rows = (roles.bare == "answers" and _by_id(only[1])) or _table(only[1])
+        first = list(enumerate(rows, 1)) or first
     for item in chain(first, values):
         if isinstance(item, Malformed):
             yield item
@@ -82,9 +94,20 @@ def _rows(file: DataFile, values: _Values) -> Parsed:
             yield Malformed(item[0], 'this is not a JSON object. Write each row as {"text": …}')
 
 
+def _by_id(value: Any) -> list[Any]:
+    """Return the rows of an object that maps each id to a prediction, as SQuAD's systems write."""
+    if (
+        not isinstance(value, dict)
+        or count_known_names(list(value))
+        or not all(isinstance(x, str) for x in value.values())
+    ):
+        return []
+    return [{"id": key, "prediction": answer} for key, answer in value.items()]
+
+
 def _table(value: Any) -> list[Any]:
     """Return the rows that one object holds in a list, by column or by index, if it holds any."""
-    if not isinstance(value, dict) or isinstance(value.get("text"), str):
+    if not isinstance(value, dict) or isinstance(value.get("text"), str) or "paragraphs" in value:
         return []
     lists = [x for x in value.values() if x and type(x) is list and type(x[0]) is dict]
     if len(lists) == 1 and not {"start", "result"} & lists[0][0].keys():

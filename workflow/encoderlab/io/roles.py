@@ -35,7 +35,7 @@ class Roles:
     @property
     def has_names(self) -> bool:
         """Tell whether a header can be found by its names. Columns that go by number have none."""
-        return any(not name.isdigit() for name in self._wanted[0].values())
+        return any(not name.isdigit() for name in self._wanted[-1].values())
 
     def may_have(self, role: str) -> bool:
         return any(role in wanted for wanted in self._wanted)
@@ -46,7 +46,7 @@ class Roles:
         return next((wanted for wanted in self._wanted if present >= {*wanted.values()}), None)
 
     def keeps_spaces(self, names: list[str]) -> bool:
-        return self.exact or "spans" in (self.match(names) or {})
+        return self.exact or bool({"spans", "answers"} & (self.match(names) or {}).keys())
 
     def values(self, cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         """Return one row's value for each role."""

@@ -30,6 +30,7 @@ _CHARACTERS_SEEN, _LINES_SEEN = 65_536, 400
 _TELLING_ROWS = 8  # fewer lines of prose can look like a table by chance
 _JSON_OPENING = re.compile(r'(\[\s*)?\{\s*"')
 _VALUE = re.compile(r"[A-Za-z]{0,8}[-_#+]?\d[\d\s:/.,T+Z-]*|[0-9a-fA-F-]{16,}|https?://\S+")
+_DECIMAL = re.compile(r"[-+]?\d+(,\d+)?")
 _SHORT_NAME = re.compile(r"[\w-]{0,20}( [\w-]{1,20}){0,2}")
 _ASPECTS, _RENAME = re.compile(r"(\{[^{}]*\}[\s,;]*)+"), "give it a name that ends in "
 _FIRST_LABEL = re.compile(r"([-+]?\d{1,2}|[A-Z]{3,}|\w+:\w+) +\S[^\t]*")
@@ -47,7 +48,8 @@ def text_format(file: DataFile, roles: Roles) -> Format:
     if file.suffix in _BY_SUFFIX or not filled:
         return _BY_SUFFIX.get(file.suffix, "lines" if roles.bare and not is_table else "csv")
     start, head = filled[0].strip(), head.strip()
-    if roles.bare == "answers" and not is_table and filled[1:] and isinstance(_json(start), list):
+    are_values = isinstance(_json(start), list) or _have_decimal_commas(filled)
+    if roles.bare == "answers" and not is_table and filled[1:] and are_values:
         return "lines"
     if roles.bare and not is_table and names_only_column(start, roles) and file.header is not False:
         file.header = True
@@ -77,6 +79,12 @@ def _json(line: str) -> object:
     with suppress(ValueError, RecursionError):
         return DECODER.decode(line)
     return None
+
+
+def _have_decimal_commas(lines: list[str]) -> bool:
+    """Tell whether lines such as 3,75 are numbers. An id before an answer would not repeat."""
+    wholes = {line.partition(",")[0] for line in lines}
+    return all(map(_DECIMAL.fullmatch, lines)) and len(wholes) < len(lines)
 
 
 def _is_quoted_column(lines: list[str]) -> bool:

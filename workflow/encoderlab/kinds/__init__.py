@@ -11,6 +11,10 @@ KINDS = {
     "spans": "encoderlab.kinds.spans:Spans",
     "classification": "encoderlab.kinds.classification:Classification",
     "aspects": "encoderlab.kinds.aspects:Aspects",
+    "multilabel": "encoderlab.kinds.multilabel:Multilabel",
+    "regression": "encoderlab.kinds.regression:Regression",
+    "tags": "encoderlab.kinds.tags:Tags",
+    "qa": "encoderlab.kinds.qa:QuestionAnswering",
 }
 
 

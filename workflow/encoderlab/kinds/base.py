@@ -12,9 +12,11 @@ from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings
 from encoderlab.data.rows import Reason, Row
+from encoderlab.errors import InputError, excerpt
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.metrics import Counts, Measure, Scores
-from encoderlab.text.examples import Answer, Example
+from encoderlab.text.examples import Answer, Example, Input, SavedPrediction
+from encoderlab.text.units import KOREAN
 
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
@@ -29,6 +31,9 @@ class Kind(ABC):
     shapes: Sequence[tuple[str, ...]]  # the columns of a labelled row, the preferred ones first
     task_keys: frozenset[str] = frozenset()  # keys of a task that only this kind takes
     token_level = False  # the answer marks places in the text, and is not about all of it
+    has_spans = False  # the answer is in `spans`
+    cuts_korean_words = False  # an answer may end inside a word, before a particle
+    outputs: Sequence[str] = ("linear",)  # the output layers that it takes
     special_tokens = 4  # the most that a transformer adds to a window
 
     metrics: dict[str, str]  # the heading of each metric that may lead, in a table's order
@@ -36,6 +41,7 @@ class Kind(ABC):
     headline_metrics: Sequence[str] = ()  # the only ones printed where models stand across
     lower_is_better: frozenset[str] = frozenset()
     own_units: frozenset[str] = frozenset()  # the metrics that are not multiplied by 100
+    metric_remedy = "Choose another 'metric'."  # for data that lacks the chosen one
     scores_title = "Scores"
     caption_note: str | None = None
 
@@ -45,6 +51,15 @@ class Kind(ABC):
 
     def __init__(self, metric: str | None = None) -> None:
         self.chosen_metric = metric
+
+    @property
+    def field(self) -> str:
+        """Return the field of an Answer that this kind sets."""
+        return self.shapes[0][-1]
+
+    def roles(self, settings: ReadingSettings) -> tuple[Sequence[tuple[str, ...]], dict[str, str]]:
+        """Return the shapes that a task's rows may have, and the column of each mapped role."""
+        return self.shapes, settings.columns
 
     @abstractmethod
     def read(
@@ -59,6 +74,14 @@ class Kind(ABC):
         refuses the file.
         """
         return []
+
+    def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
+        """Return another system's answer to an example, or raise a ValueError."""
+        values = example.model_dump(include={"text", "tokens"}) | {self.field: cell}
+        read = self.read(values, settings.language, settings.separator)
+        if self.field not in read:
+            raise ValueError(f"{excerpt(cell)} is no {self.noun}. Give every row a prediction")
+        return Answer(**{self.field: read[self.field]})
 
     def labeller(
         self, settings: LabellingSettings, names: Sequence[str] = ()
@@ -78,6 +101,14 @@ class Kind(ABC):
         """Return the counts behind the report's F1 by label, if this kind has labels."""
         return {}
 
+    def shown(self, example: Input, answer: Answer) -> list[str]:
+        """Return the parts of an answer, as `init` and the report print them."""
+        return [str(value) for value in (answer.model_extra or {}).values()] or answer.label_names
+
+    def error(self, example: Example, prediction: SavedPrediction) -> float | None:
+        """Return how bad a wrong answer is, to rank the worst errors, or None if it is right."""
+        return None if example.answer == prediction.answer else prediction.confidence or 0
+
     @abstractmethod
     def network(self, layers: Layers) -> type["Network"]:
         """Return the class of the network, which adds this kind's output layer and loss."""
@@ -91,14 +122,18 @@ class Kind(ABC):
 
     def misfits(self, model: Model) -> Iterator[Misfit]:
         """Yield each key of a model that cannot affect this kind of task."""
-        if model.output == "crf":
-            yield "a CRF, which needs spans", "with 'output: linear'"
-        elif model.lookup:
+        if self.token_level and model.pooling == "head":  # `pooling: mean` does no harm
+            yield "'pooling: head', which is for a whole text's answer", "without it"
+        if self.token_level and model.prompt:
+            yield "a 'prompt', which is for a whole text's answer", "without one"
+        if model.lookup and "targets" not in self.outputs:
             yield (
                 f"'output: {model.output}' and 'lookup', which need spans",
                 "with 'output: linear' and no 'lookup'",
             )
-        elif model.output != "linear":
+        elif model.output == "crf" and "crf" not in self.outputs:
+            yield "a CRF, which needs spans or tags", "with 'output: linear'"
+        elif model.output not in self.outputs:
             yield f"'output: {model.output}', which needs spans", "with 'output: linear'"
 
     def split_files(self, examples: Sequence[Example], language: str) -> dict[str, Iterator[str]]:
@@ -115,6 +150,8 @@ class Kind(ABC):
     ) -> dict[str, Measure]:
         """Return each metric by name, with the leading one first."""
         measures = self.measures(examples, answers, train)
+        if self.metric not in measures:
+            raise InputError(f"There is no {self.metric}. {self.metric_remedy}")
         return {self.metric: measures[self.metric]} | measures
 
     def score(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Scores:
@@ -151,7 +188,10 @@ class Kind(ABC):
     ) -> InputSettings:
         """Return how a model of a table is given a task's texts."""
         own = task.model_dump(include={"language", "kind", "segmented"})
-        if not (input_type := catalogue.input_type(model)):
+        input_type = catalogue.input_type(model)
+        if self.cuts_korean_words and input_type in (None, "transformer"):
+            own["syllables"] = task.language in KOREAN
+        if not input_type:
             return InputSettings(**own)
         overflow = recipes.resolve(catalogue, table, model)[0].overflow
         return InputSettings(

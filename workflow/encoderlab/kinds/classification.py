@@ -1,11 +1,12 @@
 """One label for a text or for a pair of texts."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.schema import Layers
 from encoderlab.data import parsing
-from encoderlab.data.labelling import LabellingSettings, normalise_label
+from encoderlab.data.labelling import LabellingSettings, label_namer, normalise_label
 from encoderlab.data.reading import read_input
 from encoderlab.data.rows import Reason, Row
 from encoderlab.kinds.base import Kind
@@ -15,6 +16,8 @@ from encoderlab.text.examples import Answer, Example
 
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
+
+_POSITIVE = {"1", "true", "yes", "positive", "pos", "spam"}
 
 
 class SoftmaxKind(Kind):
@@ -48,7 +51,12 @@ class Classification(SoftmaxKind):
     noun = "label"
     shapes = [("text", "text_pair", "label"), ("text", "label")]
     task_keys = frozenset({"labels"})
-    metrics = {"accuracy": "Accuracy", "f1": "F1"}
+    metrics = {"accuracy": "Accuracy", "f1": "F1", "mcc": "MCC", "positive_f1": "Positive F1"}
+    optional_metrics = frozenset({"mcc", "positive_f1"})
+    metric_remedy = (
+        "It needs two classes, of which one has a name such as 1, true or positive, or is negated "
+        "by the other. Rename them, as in 'labels: {cat: positive, dog: negative}'."
+    )
     caption_note = "F1 is macro-averaged over classes"
 
     def read(
@@ -60,14 +68,12 @@ class Classification(SoftmaxKind):
         self, settings: LabellingSettings, names: Sequence[str] = ()
     ) -> Callable[[Row], Row | Reason]:
         """Map each label through the task's `labels`, in whatever case it was typed."""
-        mapping = settings.labels or {}
-        pairs = [*((name, name) for name in mapping.values()), *mapping.items()]
-        by_folded = {normalise_label(given): name for given, name in pairs}
+        name_of = label_namer(settings.labels)
 
         def label(row: Row) -> Row | Reason:
-            if not (row.label and mapping):
-                return row if row.label else "no_label"
-            name = mapping.get(row.label) or by_folded.get(normalise_label(row.label))
+            if not row.label:
+                return "no_label"
+            name = name_of(row.label)
             return row.model_copy(update={"label": name}) if name else "unknown_label"
 
         return label
@@ -76,4 +82,29 @@ class Classification(SoftmaxKind):
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
     ) -> dict[str, Measure]:
         labels = item_sets(examples, answers, lambda _, answer: answer.label_names)
-        return {"f1": SetMeasure("macro", labels), "accuracy": SetMeasure("recall", labels)}
+        found: dict[str, Measure] = {
+            "f1": SetMeasure("macro", labels),
+            "accuracy": SetMeasure("recall", labels),
+            "mcc": SetMeasure("mcc", labels, (-100, 100)),
+        }
+        classes = {str(example.label) for example in [*examples, *train]}
+        if len(classes) == 1:  # a tiny dev split may lack one
+            classes |= {answer.label for answer in answers if answer.label}
+        if positive := positive_class(classes):
+            found["positive_f1"] = SetMeasure(
+                "f1", [(a & {positive}, b & {positive}) for a, b in labels]
+            )
+        return found
+
+
+def positive_class(classes: set[str]) -> str | None:
+    """Return the positive one of two classes, if their names tell."""
+    names = {
+        re.sub(r"[\W_]", "", normalise_label(name).replace("-1", "0")): name for name in classes
+    }
+    negated = [
+        x for x in names if any(prefix + x in names for prefix in ("not", "non", "no", "un", "in"))
+    ]
+    found = negated or [name for name in names if name in _POSITIVE]
+    is_binary = len(classes) <= 2 and "2" not in names  # beside 2, 1 is just the first
+    return names[found[0]] if is_binary and len(found) == 1 else None

@@ -30,9 +30,10 @@ def read_file(
 
     `fields` are cells that its path supplies. Rows call the file `name`, and messages `shown`.
     """
-    shapes = [("text",)] if settings.text_only else kinds.get(settings.kind).shapes
+    shapes, columns = kinds.get(settings.kind).roles(settings)
     placing = [role for role in PLACING_ROLES if role in settings.columns]
-    roles = Roles([(*shape, *placing) for shape in shapes], settings.columns, fields or {})
+    shapes = [(*shape, *placing) for shape in ([("text",)] if settings.text_only else shapes)]
+    roles = Roles(shapes, columns, fields or {})
     return read_rows(file, formats.parse(file, roles), roles, settings, name, shown)
 
 
@@ -74,9 +75,9 @@ def read_rows(
             )
     for place, own in zip(places, values, strict=True):
         try:
-            if settings.crawl and own.keys() & {"spans", "tokens"}:
+            if settings.crawl and own.keys() & {"spans", "tokens", "answers"}:
                 raise ValueError(
-                    "cleaning would move this row's spans. Remove 'clean' from the task"
+                    f"cleaning would move this row's {kind.noun}s. Remove 'clean' from the task"
                 )
             read = kind.read(own, settings.language, settings.separator) | _placement(own)
             rows.append(Row(file=name or file.path.name, line=place.line, **read))

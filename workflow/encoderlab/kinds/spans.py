@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from encoderlab import files
-from encoderlab.config.input_settings import InputSettings
-from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
+from encoderlab.config.schema import Layers
 from encoderlab.data import parsing
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings, read_input, token_separator
 from encoderlab.data.rows import Reason, Row
 from encoderlab.data.span_cells import standardise_offsets, standardise_tags
 from encoderlab.io.cells import NOT_ANNOTATED
-from encoderlab.kinds.base import Kind, Misfit
+from encoderlab.kinds.base import Kind
 from encoderlab.models.base import Baseline
 from encoderlab.models.lookup import LookupTagger
 from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, counts_by, item_sets
-from encoderlab.text.examples import TARGET, Answer, Example, Span
+from encoderlab.text.examples import TARGET, Answer, Example, Input, Span
 from encoderlab.text.mentions import MentionFinder, find_targets
 from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.tags import bio_lines, bio_table
@@ -34,7 +33,9 @@ class Spans(Kind):
     task_keys = frozenset(
         {"names", "separator", "merge", "keep_empty", "labels", "offsets", "overlaps"}
     )
-    token_level, special_tokens = True, 2
+    token_level = has_spans = cuts_korean_words = True
+    special_tokens = 2
+    outputs = ("linear", "crf", "targets")
     metrics = {"precision": "P", "recall": "R", "f1": "F1"}
     headline_metrics = ["f1"]
     scores_title = "Exact-span scores"
@@ -117,22 +118,8 @@ class Spans(Kind):
     def baseline(self) -> type[Baseline]:
         return LookupTagger
 
-    def input_settings(
-        self, catalogue: Catalogue, table: Table, task: Task, model: Model, seq_len: int | None
-    ) -> InputSettings:
-        reading = super().input_settings(catalogue, table, task, model, seq_len)
-        by_syllable = task.language in KOREAN and catalogue.input_type(model) in (
-            None,
-            "transformer",
-        )
-        return reading.model_copy(update={"syllables": by_syllable})
-
-    def misfits(self, model: Model) -> Iterator[Misfit]:
-        """Yield the keys for classifiers. `pooling: mean` and an empty `prompt` do no harm."""
-        if model.pooling == "head":
-            yield "'pooling: head', which is for labels and aspects", "without it"
-        if model.prompt:
-            yield "a 'prompt', which is for labels and aspects", "without one"
+    def shown(self, example: Input, answer: Answer) -> list[str]:
+        return [f"{span.of(example.text)} ({span.label})" for span in answer.spans or []]
 
     def split_files(self, examples: Sequence[Example], language: str) -> dict[str, Iterator[str]]:
         exact = language in KOREAN

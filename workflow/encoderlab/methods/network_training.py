@@ -76,8 +76,10 @@ def train_network(
             f"apart. {remedy}"
         )
 
+    model.start_from(targets)
+
     def evaluate() -> tuple[Scores, list[str]]:
-        predictions = model.decode(dev_texts)
+        predictions = model.decode_dev(dev_texts, dev, kind.metric)
         saved = map(SavedPrediction.of, dev, predictions)
         return kind.score(dev, predictions), [line.model_dump_json() for line in saved]
 
@@ -139,7 +141,7 @@ def build(
         prompt = settings.reading.prompt
         conventions = cached.conventions if cached else _conventions(checkpoint, per_text, prompt)
         may_have_head = settings.layers.pooling == "head" or (per_text and not conventions.sentence)
-        if outputs.get("choices") and settings.tunes_transformer and may_have_head:
+        if outputs.keys() & {"choices", "scale"} and settings.tunes_transformer and may_have_head:
             outputs["own_head"] = _has_own_head(settings, checkpoint)
     config = NetworkConfig(
         input=settings.input,

@@ -12,6 +12,7 @@ from encoderlab.text.examples import Example, Input, Prediction
 
 FORMAT = 4
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # the files of a saved model
+TEXT, PAIR, TOKENS, QUESTION = ("text",), ("text", "text_pair"), ("tokens",), ("question", "text")
 
 
 class ModelConfig(Record):
@@ -21,8 +22,14 @@ class ModelConfig(Record):
     input: str  # tells which method loads it
 
     @property
-    def takes_pairs(self) -> bool:
-        return False
+    def roles(self) -> tuple[str, ...]:
+        """Return the fields of an Input that a user gives it, in their order."""
+        return TEXT
+
+    @property
+    def tags_characters(self) -> bool:
+        """Tell whether its tokens are characters, if it takes tokens. Otherwise they are words."""
+        return bool(getattr(self, "by_character", False))
 
     def text_format(self) -> tuple[str, bool]:
         """Return the language of its texts, and whether they come word-segmented."""

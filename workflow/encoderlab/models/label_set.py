@@ -12,7 +12,10 @@ from encoderlab.text.examples import Answer, Example, Prediction
 
 
 class LabelSet(Record):
-    """A classifier makes one choice among labels, or one per aspect, where option 0 is 'absent'."""
+    """A classifier makes one choice among labels, or one per aspect, where option 0 is 'absent'.
+
+    A multi-label classifier takes only the names, and scores each label on its own.
+    """
 
     labels: list[str] = []
     aspects: dict[str, list[str | None]] = {}  # the polarities that each had in training
@@ -24,7 +27,7 @@ class LabelSet(Record):
         aspects: dict[str, list[str | None]] = {}
         for aspect, polarity in sorted(seen, key=lambda item: (item[0], item[1] or "")):
             aspects.setdefault(aspect, []).append(polarity)
-        labels = sorted({answer.label for answer in answers if answer.label})
+        labels = sorted({x for answer in answers if not answer.aspects for x in answer.label_names})
         return cls(labels=labels, aspects=aspects, pairs=all(a.text_pair for a in answers))
 
     @property

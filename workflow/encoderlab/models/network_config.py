@@ -11,8 +11,9 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import InputType, Layers, Precision
 from encoderlab.files import Record
-from encoderlab.models.base import ModelConfig
+from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, ModelConfig
 from encoderlab.models.label_set import LabelSet
+from encoderlab.text.examples import IF_PRESENT
 
 MIN_CHARACTER_COUNT = 2  # rarer ones stay unknown, which is how the unknown vector gets trained
 LONGEST_TARGET = 32  # in units, with `output: targets`
@@ -38,6 +39,21 @@ class TargetStatistics(Record):
     names: list[GazetteerEntry] = []  # in the order of their keys
 
 
+class ScoreScale(Record):
+    """A regressor learns standardised scores, so that one learning rate suits any unit."""
+
+    mean: float
+    deviation: float
+    pairs: bool = False  # every training example had a second text
+
+
+class AnswerStatistics(Record):
+    """A model for questions keeps these facts about the training split's answers."""
+
+    longest: int  # in characters; no longer answer is given
+    may_be_absent: bool  # some questions had no answer
+
+
 class NetworkConfig(ModelConfig):
     """This config describes a network. A kind of task may add fields for its output layer."""
 
@@ -50,7 +66,10 @@ class NetworkConfig(ModelConfig):
     precision: Precision = "auto"
     reading: InputSettings
     layers: Layers
-    labels: list[str] = []  # of spans
+    labels: list[str] = []  # of spans or of tokens
+    by_character: Annotated[bool | None, IF_PRESENT] = None  # set if it tags given tokens
+    scale: Annotated[ScoreScale | None, IF_PRESENT] = None
+    answers: Annotated[AnswerStatistics | None, IF_PRESENT] = None
     targets: TargetStatistics | None = None
     choices: LabelSet | None = None
     own_head: bool = False  # the encoder classifies as it does in transformers
@@ -70,8 +89,17 @@ class NetworkConfig(ModelConfig):
         return cls(**stored)
 
     @property
-    def takes_pairs(self) -> bool:
-        return bool(self.choices and self.choices.pairs)
+    def roles(self) -> tuple[str, ...]:
+        if self.answers:
+            return QUESTION
+        if self.by_character is not None:
+            return TOKENS
+        return PAIR if (own := self.choices or self.scale) and own.pairs else TEXT
+
+    @property
+    def outputs(self) -> int:
+        """Return the width of the output layer, if the model answers for a whole text."""
+        return self.choices.outputs if self.choices else 1
 
     def text_format(self) -> tuple[str, bool]:
         return self.reading.language, self.reading.segmented
@@ -84,6 +112,7 @@ class NetworkConfig(ModelConfig):
             source = f"{name}, {'frozen' if layers.frozen else 'tuned'},"
         context = "" if layers.context == "none" else f"a {layers.context} layer and "
         answers = ", ".join(self.choices.names if self.choices else self.labels)
+        answers = "scores" if self.scale else "parts of a passage" if self.answers else answers
         text = f"{source} under {context}a {layers.output} output."
         return f"{text} Its answers: {answers}." if answers else text
 

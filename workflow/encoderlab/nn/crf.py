@@ -8,13 +8,13 @@ from encoderlab.nn.crf_decoding import Transitions
 from encoderlab.nn.fast_cpu.crf_loss import MAX_TRANSITION, CRFLoss
 from encoderlab.nn.fast_cpu.kernels import Replacing
 from encoderlab.nn.output_layers import LinearOutput
-from encoderlab.text.tags import TagSet
+from encoderlab.text.tags import PlainTags
 
 
 class CRFOutput(LinearOutput):
     """This linear-chain CRF trains unconstrained, since a window may start inside a span."""
 
-    def __init__(self, width: int, tags: TagSet) -> None:
+    def __init__(self, width: int, tags: PlainTags) -> None:
         from torchcrf import CRF  # other models run without pytorch-crf
 
         super().__init__(width, tags)

@@ -71,6 +71,15 @@ class Network(nn.Module, ABC):
         rows = [row for answer, text in pairs for row in self.targets_of(answer, text)]
         return rows if any((row > 0).any() for row in rows) else []
 
+    def start_from(self, targets: Sequence[Integers]) -> None:
+        """Set any first weights that follow from the training targets."""
+
+    def decode_dev(
+        self, texts: Sequence[WindowedText], answers: Sequence[Answer], metric: str
+    ) -> list[Prediction]:
+        """Predict dev after an epoch. A network may first choose how it decodes for this metric."""
+        return self.decode(texts)
+
     def forward(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """Return the logits, and the mask that is false on padding."""
         mask = self.device.send_padded([np.ones_like(window.anchors, bool) for window in windows])
@@ -179,7 +188,7 @@ def _input(
     from encoderlab.nn.encoders.transformer import Transformer  # transformers is slow to import
 
     assert config.checkpoint
-    classes = config.choices.outputs if config.choices and config.own_head else 0
+    classes = config.outputs if config.own_head else 0
     settings = config.checkpoint, reading, config.conventions, device, config.precision
     encoder = Transformer(*settings, token_level, classes, config.bundled)
     if config.layers.frozen:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from encoderlab.nn.crf_decoding import Transitions
-from encoderlab.text.tags import TagSet
+from encoderlab.text.tags import PlainTags
 
 IGNORED = -100  # the tag of padding, which cross_entropy leaves out
 
@@ -22,7 +22,7 @@ class Projection(nn.Linear):
 
 
 class LinearOutput(nn.Module):
-    def __init__(self, width: int, tags: TagSet) -> None:
+    def __init__(self, width: int, tags: PlainTags) -> None:
         super().__init__()
         self.project = Projection(width, len(tags))
         every = range(len(tags))

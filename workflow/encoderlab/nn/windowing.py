@@ -41,12 +41,14 @@ class Window:
     owned: slice  # those of its units whose scores are taken from this window
     second: int | None = None  # where the second text of a pair starts in `ids`
     features: Floats | None = None  # (tokens, width), from a frozen encoder
+    borders: Integers | None = None  # (units, 2): each unit's first and last token, in a passage
 
 
 class WindowedText(NamedTuple):
     units: list[Unit]
     windows: list[Window]
     truncated: bool
+    source: Input
 
 
 class Windower(NamedTuple):
@@ -59,21 +61,24 @@ class Windower(NamedTuple):
     prompt: str = ""  # stands before the first text
     lower_case: bool = False
     one_vector: bool = False  # the encoder pools a window, which then has a single unit
+    at_last: bool = False  # a unit's anchor is its last token
+    leading: int = 0  # special tokens before a window's ids, whose vectors are read too
 
     def __call__(self, example: Input) -> WindowedText:
-        texts = self.texts(example)
-        return self._for_tags(texts[0]) if self.token_level else self._for_labels(*texts)
+        if self.reading.questions:
+            return self._for_answers(example)
+        return self._for_tags(example) if self.token_level else self._for_labels(example)
 
     def texts(self, example: Input) -> list[str]:
         """Return the text and any second one, as this model reads them."""
-        first, second = example.text, example.text_pair
+        first, second = example.text, example.second_text
         if self.reading.keeps_words and example.segmented:
-            first, second = example.segmented, example.segmented_pair
+            first, second = example.segmented, example.segmented_pair or example.question
         texts = [self.prompt + first, *([second] if second else [])]
         return [text.lower() for text in texts] if self.lower_case else texts
 
-    def _for_tags(self, text: str) -> WindowedText:
-        units, id_list, anchor_list = self.tokenizer(text)
+    def _for_tags(self, example: Input) -> WindowedText:
+        units, id_list, anchor_list = self.tokenizer(self.texts(example)[0])
         ids, anchors = np.array(id_list, np.int64), np.array(anchor_list, np.int64)
         windows, truncate = [], self.reading.overflow == "truncate"
         for seen, owned in window_ranges(len(ids), self.reading.window, truncate=truncate):
@@ -83,13 +88,36 @@ class Windower(NamedTuple):
                 inner = anchors[first:last] - seen.start
                 own = slice(start - first, stop - first)
                 windows.append(Window(ids[seen.start : seen.stop], inner, first, own))
-        return WindowedText(units, windows, truncate and len(ids) > self.reading.window)
+        return WindowedText(units, windows, truncate and len(ids) > self.reading.window, example)
 
-    def _for_labels(self, text: str, text_pair: str = "") -> WindowedText:
+    def _for_answers(self, example: Input) -> WindowedText:
+        """Return windows, each with the question, in at most half, and a part of the passage."""
+        passage, question, *_ = [*self.texts(example), ""]
+        asked = self.tokenizer(question).ids[: self.reading.window // 2] or [UNKNOWN]
+        units, ids, anchors = self.tokenizer(passage)
+        borders, room = (
+            _token_ranges(anchors, len(ids), self.at_last),
+            self.reading.window - len(asked),
+        )
+        windows, truncate = [], self.reading.overflow == "truncate"
+        for seen, _ in window_ranges(len(ids), room, truncate=truncate):
+            first, stop = borders[:, 0].searchsorted([seen.start, seen.stop]).tolist()
+            if first < stop:
+                second = len(asked) + len(self.between)
+                own = np.array([*asked, *self.between, *ids[seen.start : seen.stop]], np.int64)
+                inner = (
+                    borders[first:stop].clip(max=seen.stop - 1) - seen.start + self.leading + second
+                )
+                every = np.arange(self.leading + len(own))
+                windows.append(Window(own, every, first, slice(None), second, borders=inner))
+        return WindowedText(units, windows, truncate and len(ids) > room, example)
+
+    def _for_labels(self, example: Input) -> WindowedText:
         """Return a classifier's windows, each with the prompt and a part of each text.
 
         Each token is a unit. If a pair does not fit, the longer text is shortened first.
         """
+        text, text_pair, *_ = [*self.texts(example), ""]
         size, first = self.reading.window, self.tokenizer(text).ids
         second = self.tokenizer(text_pair).ids if text_pair else []
         room = min(len(first), max(size - len(second), (size + 1) // 2))
@@ -107,7 +135,15 @@ class Windower(NamedTuple):
             array = np.array(ids or [UNKNOWN], np.int64)
             anchors = np.arange(1 if self.one_vector else len(array))
             windows.append(Window(array, anchors, at, slice(None), border))
-        return WindowedText([], windows, is_long and truncate)
+        return WindowedText([], windows, is_long and truncate, example)
+
+
+def _token_ranges(anchors: list[int], tokens: int, at_last: bool) -> Integers:
+    """Return each unit's first and last token, of shape (units, 2)."""
+    distinct, own = np.unique(np.array(anchors, np.int64), return_inverse=True)
+    if at_last:
+        return np.stack([np.append(0, distinct + 1)[own], distinct[own]], 1)
+    return np.stack([distinct[own], np.append(distinct, tokens)[own + 1] - 1], 1)
 
 
 def _parts(ids: list[int], size: int, truncate: bool) -> list[list[int]]:
@@ -126,7 +162,7 @@ def sizes(windows: Sequence[Window]) -> list[int]:
 
 def frequent(inputs: Sequence[Input], segment: Segmenter, least: int) -> list[str]:
     """Return the units that occur at least `least` times."""
-    texts = (text for example in inputs for text in (example.text, example.text_pair) if text)
+    texts = (text for example in inputs for text in (example.text, example.second_text) if text)
     counts = Counter(unit.text for text in texts for unit in segment(text))
     return sorted(entry for entry, count in counts.items() if count >= least)
 

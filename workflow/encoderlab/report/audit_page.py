@@ -23,7 +23,7 @@ def write_page(
     page = html.render(
         "audit.html",
         name=name,
-        token_level=kinds.get(kind).token_level,
+        kind=kinds.get(kind),
         audit=audit,
         warnings=warnings,
         labels=[label for label, _ in totals.most_common(html.LABELS_SHOWN)],

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from encoderlab.scoring import small_samples
-from encoderlab.scoring.metrics import Measure, SetMeasure
+from encoderlab.scoring.metrics import Measure
 from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
 
 RESAMPLES = 2000
@@ -44,8 +44,8 @@ class Estimate(NamedTuple):
         """Return the lower and upper margins from sampling examples, and the downward bias."""
         draws = self.draws.mean(0)
         ends = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
-        tallies = [tally for tally in self.tallies if isinstance(tally.measure, SetMeasure)]
-        if tallies and all(tally.classes for tally in tallies):
+        tallies = self.tallies
+        if tallies and all(tally.formula == "macro" and tally.classes for tally in tallies):
             # Resamples repeat examples, so they score lower still. Only their spread is used.
             missed = np.mean([small_samples.macro_reach(tally, _Z) for tally in tallies], 0)
             bias = float(np.mean([small_samples.macro_bias(tally) for tally in tallies]))
@@ -54,8 +54,8 @@ class Estimate(NamedTuple):
             widening = math.sqrt(max(1.0, jackknife / max(1e-9, self.draws.std(1).sum())))
             return np.hypot((ends - draws.mean()) * widening, missed), bias
         reach = np.maximum(0, (ends - self.value) * [-1, 1])
-        wilson = [small_samples.micro_reach(tally, draws.var(), _Z) for tally in tallies]
-        return np.maximum(reach, np.mean(wilson or [reach], 0)), 0.0
+        least = [small_samples.least_reach(tally, draws.var(), _Z) for tally in tallies]
+        return np.maximum(reach, np.mean(least or [reach], 0)), 0.0
 
 
 def estimates(systems: Sequence[Sequence[Measure]], resamples: int = RESAMPLES) -> list[Estimate]:

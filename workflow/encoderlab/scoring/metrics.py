@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from collections.abc import Set as AbstractSet
 from math import inf
+from operator import mul
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +12,9 @@ from encoderlab.text.examples import Answer, Example
 
 Items = list[tuple[AbstractSet[Hashable], AbstractSet[Hashable]]]  # gold and predicted, by example
 Scores = dict[str, float]  # by metric; the first one selects the epoch and the learning rate
+
+# A textbook interval, from the normal deviate z. The bootstrap's is never narrower than that.
+LeastInterval = Callable[[float], tuple[float, float]]
 
 
 def selecting(scores: Scores) -> float:
@@ -39,20 +43,51 @@ def denominator(formula: str, predicted: Any, gold: Any) -> Any:
     return gold if formula == "recall" else (predicted + gold) / 2
 
 
+def _itself(item: Hashable) -> Hashable:
+    return item
+
+
 class SetMeasure(NamedTuple):
     """This metric compares each example's set of gold items with its predicted ones."""
 
-    formula: Literal["f1", "precision", "recall", "macro"]
+    formula: Literal["f1", "precision", "recall", "macro", "mcc"]
     items: Items
+    bounds: tuple[float, float] = (0.0, 100.0)
+    class_of: Callable[[Any], Hashable] = _itself  # of an item, for macro F1 and MCC
+
+    @property
+    def value(self) -> float:
+        """Return the score. Macro F1 averages over the classes that are ever gold or predicted."""
+        if self.formula in ("macro", "mcc"):
+            each = list(counts_by(self.items, lambda item: str(self.class_of(item))).values())
+            if self.formula == "mcc":
+                return float(matthews(each))
+            return fmean([counts.f1 for counts in each] or [0])
+        sizes = [(len(gold & found), len(found), len(gold)) for gold, found in self.items]
+        return Counts(*map(sum, zip((0, 0, 0), *sizes, strict=True))).percent(self.formula)
+
+
+def matthews(classes: Iterable[Sequence[Any]]) -> Any:
+    """Return the Matthews correlation times 100, from each class's Counts, which may be arrays.
+
+    An answer that is no label counts as a class of its own. Without any variation, it is 0.
+    """
+    correct, predicted, gold = zip(*classes, strict=True)
+    size, chance = sum(gold), sum(map(mul, predicted, gold))
+    ours = size**2 - sum(map(mul, predicted, predicted)) - (size - sum(predicted)) ** 2
+    spread = ours * (size**2 - sum(map(mul, gold, gold)))
+    return 100 * (sum(correct) * size - chance) / (spread + (spread == 0)) ** 0.5
+
+
+class ShareMeasure(NamedTuple):
+    """This metric is the mean of each example's credit, from 0 to 1, in percent."""
+
+    items: list[float]
     bounds: tuple[float, float] = (0.0, 100.0)
 
     @property
     def value(self) -> float:
-        """Return the score. Macro F1 averages over the items that are ever gold or predicted."""
-        if self.formula == "macro":
-            return fmean(counts.f1 for counts in counts_by(self.items, str).values())
-        each = [(len(gold & found), len(found), len(gold)) for gold, found in self.items]
-        return Counts(*map(sum, zip((0, 0, 0), *each, strict=True))).percent(self.formula)
+        return 100 * fmean(self.items)
 
 
 class SumMeasure(NamedTuple):
@@ -64,13 +99,27 @@ class SumMeasure(NamedTuple):
     formula: Callable[..., Any]
     items: list[tuple[float, ...]]  # each example's statistics
     bounds: tuple[float, float] = (-inf, inf)
+    least_interval: LeastInterval | None = None
 
     @property
     def value(self) -> float:
         return float(self.formula(*map(sum, zip(*self.items, strict=True))))
 
 
-Measure = SetMeasure | SumMeasure
+class WeightedMeasure(NamedTuple):
+    """This metric needs all examples at once, as ranks do.
+
+    `formula` takes each example's weight in each resample, as an array (examples, resamples).
+    """
+
+    formula: Callable[[Any], Any]
+    items: Sequence[Any]  # one for each example
+    value: float
+    bounds: tuple[float, float] = (-inf, inf)
+    least_interval: LeastInterval | None = None
+
+
+Measure = SetMeasure | ShareMeasure | SumMeasure | WeightedMeasure
 
 
 def item_sets(

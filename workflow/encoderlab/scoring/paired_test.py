@@ -13,6 +13,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from encoderlab.scoring.bootstrap import Estimate, seed_variance
+from encoderlab.scoring.metrics import WeightedMeasure
 from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
 
 ENUMERATED = 11  # Up to this many differing examples, every way to swap is tried.
@@ -43,7 +44,7 @@ def _z(first: Estimate, second: Estimate) -> float:
     if isclose(first.value, second.value):
         return 0.0
     variance = float((first.draws.mean(0) - second.draws.mean(0)).var())
-    if first.tallies and second.tallies:
+    if first.tallies and not isinstance(first.tallies[0].measure, WeightedMeasure):
         if (deviate := _randomization_test(first.tallies, second.tallies)) <= 0:
             return 0.0
         variance = max(variance, ((first.value - second.value) / deviate) ** 2)

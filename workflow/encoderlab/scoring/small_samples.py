@@ -7,13 +7,37 @@ hits are few. Macro F1 is also biased, since the F1 of a small class is too low 
 import numpy as np
 from scipy import optimize, special
 
+from encoderlab.scoring.metrics import SumMeasure, WeightedMeasure
 from encoderlab.scoring.tallies import Floats, Tally
 
 FEW = 50  # examples with a hit, or with an error
 _TERMS = 12  # of a series whose terms halve
 
 
-def micro_reach(tally: Tally, variance: float, z: float) -> Floats:
+def least_reach(tally: Tally, variance: float, z: float) -> Floats:
+    """Return how far an interval must at least reach below and above a score that is not macro."""
+    if isinstance(measure := tally.measure, SumMeasure | WeightedMeasure):
+        ends = measure.least_interval(z) if measure.least_interval else [measure.value] * 2
+        return np.array([abs(end - measure.value) for end in ends])
+    return (_mcc_reach if tally.formula == "mcc" else _micro_reach)(tally, variance, z)
+
+
+def _mcc_reach(tally: Tally, variance: float, z: float) -> Floats:
+    """Return the reach of Wilson's interval, with MCC as a share, or zeros if none is needed.
+
+    Where all resamples agree, the size is twice the errors that chance would make.
+    """
+    correct, _, gold = tally.counts.sum(1).reshape(-1, 3).T
+    if min(gold.sum() - correct.sum(), correct.sum() - correct.max()) >= FEW:
+        return np.zeros(2)
+    share, size = 0.5 + tally.measure.value / 200, 2 * (gold.sum() - (gold**2).sum() / gold.sum())
+    if 0 < share < 1 and variance > 1e-9:
+        size = min(2 * size, share * (1 - share) * 200**2 / variance)
+    reach: Floats = 200 * abs(_wilson(np.array([share]), np.array([size]), z)[:, 0] - share)
+    return reach
+
+
+def _micro_reach(tally: Tally, variance: float, z: float) -> Floats:
     """Return how far Wilson's interval reaches below and above, or zeros if the bootstrap will do.
 
     The sample's size is the one that gives a proportion the bootstrap's `variance`, since the spans

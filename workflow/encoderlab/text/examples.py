@@ -1,6 +1,7 @@
 """These records hold spans, examples, answers and predictions, for every kind of task."""
 
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field
@@ -31,6 +32,17 @@ class Span(Record):
         return text[self.start : self.end]
 
 
+class Excerpt(Record):
+    """An excerpt is the range of a passage that answers a question."""
+
+    start: int = Field(ge=0)
+    end: int
+    text: Annotated[str | None, IF_PRESENT] = None  # for another system's answer in its own words
+
+    def of(self, passage: str) -> str:
+        return passage[self.start : self.end] if self.text is None else self.text
+
+
 class Answer(Record):
     """An answer sets exactly one field, that of its task's kind. A kind may add its own field."""
 
@@ -39,48 +51,74 @@ class Answer(Record):
     spans: Annotated[list[Span] | None, IF_PRESENT] = None
     label: Annotated[str | None, IF_PRESENT] = None
     aspects: Annotated[Aspects | None, IF_PRESENT] = None
+    labels: Annotated[list[str] | None, IF_PRESENT] = None  # any number, in alphabetical order
+    score: Annotated[float | None, IF_PRESENT] = None
+    tags: Annotated[list[str] | None, IF_PRESENT] = None  # one for each token
+    answers: Annotated[list[Excerpt] | None, IF_PRESENT] = None  # each is right; empty if none is
 
     @property
     def answer(self) -> dict[str, Any]:
         """Return the field that is set, under its name."""
-        fields = {"spans": self.spans, "label": self.label, "aspects": self.aspects}
+        fields = {name: getattr(self, name) for name in Answer.model_fields}
         return {k: v for k, v in (fields | (self.model_extra or {})).items() if v is not None}
 
     @property
     def label_names(self) -> list[str]:
-        """Return each span's label, the one label, or each aspect with its polarity.
+        """Return the labels or tags, each span's label, or each aspect with its polarity.
 
-        An answer in a kind's own field counts under the name of that field.
+        Any other answer, such as a score, counts under the name of its field.
         """
         if self.aspects is not None:
             return [
                 f"{aspect}: {polarity}" if polarity else aspect
                 for aspect, polarity in self.aspects.items()
             ]
-        if self.label:
-            return [self.label]
-        return [span.label for span in self.spans or []] or list(self.model_extra or [])
+        if self.label is not None:
+            return [self.label] if self.label else []
+        if self.spans is not None:
+            return [span.label for span in self.spans]
+        if self.answers is not None:
+            return ["answered" if self.answers else "unanswerable"]
+        listed = self.tags if self.labels is None else self.labels
+        return list(self.answer if listed is None else listed)
 
 
 class Prediction(Answer):
     """A prediction is a model's answer to one input."""
 
-    confidence: Probability  # that all of it is right
-    parts: list[Probability] = []  # the probability of each span or aspect
+    confidence: Annotated[Probability | None, IF_PRESENT] = None  # that all of it is right
+    parts: list[Probability] = []  # the probability of each span, aspect, label or tag
     truncated: bool = False  # the model saw only the start of the text
 
 
 class Input(Record):
-    """An input is the text, or the pair of texts, that a model is given."""
+    """An input is what a model is given: a text, and any second text, question or tokens."""
 
     text: str
     text_pair: Annotated[str | None, IF_PRESENT] = None
     segmented: Annotated[str | None, IF_PRESENT] = None  # the text with its words joined
     segmented_pair: Annotated[str | None, IF_PRESENT] = None
+    question: Annotated[str | None, IF_PRESENT] = None  # on the text
+    tokens: Annotated[list[str] | None, IF_PRESENT] = None  # the text is these, joined
+
+    @property
+    def second_text(self) -> str | None:
+        return self.text_pair or self.question
 
     @property
     def whole_text(self) -> str:
-        return f"{self.text} {self.text_pair}" if self.text_pair else self.text
+        return f"{self.text} {self.second_text}" if self.second_text else self.text
+
+    @property
+    def token_gap(self) -> str:
+        """Return what stands between the tokens in the text: a space or nothing."""
+        return " " if len(self.text) > sum(map(len, self.tokens or [])) else ""
+
+    def token_ranges(self) -> list[tuple[int, int]]:
+        """Return where each token starts and ends in the text."""
+        tokens, gap = self.tokens or [], len(self.token_gap)
+        starts = accumulate((len(token) + gap for token in tokens), initial=0)
+        return [(start, start + len(token)) for start, token in zip(starts, tokens, strict=False)]
 
     def unjoined(self) -> Self:
         """Return a word-segmented input with plain texts, and the joined ones beside them."""
@@ -106,7 +144,7 @@ class SavedPrediction(Answer, _Identified):
 
     model_config = Answer.model_config
 
-    confidence: float
+    confidence: Annotated[float | None, IF_PRESENT] = None  # a score has none
 
     @classmethod
     def of(cls, example: Example, prediction: Prediction) -> Self:
@@ -122,7 +160,7 @@ def chunks(inputs: Iterable[T]) -> Iterator[list[T]]:
     size = 0
     for item in inputs:
         chunk.append(item)
-        size += len(item.text) + len(item.text_pair or "")
+        size += len(item.text) + len(item.second_text or "")
         if len(chunk) == TEXTS_PER_CHUNK or size >= CHARACTERS_PER_CHUNK:
             yield chunk
             chunk, size = [], 0

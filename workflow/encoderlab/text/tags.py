@@ -33,18 +33,28 @@ def are_span_tags(tags: Sequence[str]) -> bool:
     return with_prefix >= 0.95 * len(tags) or counts["O"] >= max(*counts.values(), len(tags) / 4, 2)
 
 
-class TagSet:
-    """Tags are numbered: 0 is O, and label `k` has the B tag `2k + 1` and the I tag `2k + 2`."""
+class PlainTags:
+    """Plain tags, such as parts of speech, may stand in any order."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
-        self.labels = list(labels)
-        self.names = ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
-        self._begin = {label: 2 * k + 1 for k, label in enumerate(labels)}
-        # seqeval strips hyphens from a label's edges, so it is given numbers.
-        self._numbered = ["O", *(f"{prefix}-{k}" for k in range(len(labels)) for prefix in "BI")]
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def may_follow(self, previous: int, tag: int) -> bool:
+        return True
+
+
+class TagSet(PlainTags):
+    """Tags are numbered: 0 is O, and label `k` has the B tag `2k + 1` and the I tag `2k + 2`."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        super().__init__(["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")])
+        self.labels = list(labels)
+        self._begin = {label: 2 * k + 1 for k, label in enumerate(labels)}
+        # seqeval strips hyphens from a label's edges, so it is given numbers.
+        self._numbered = ["O", *(f"{prefix}-{k}" for k in range(len(labels)) for prefix in "BI")]
 
     def may_follow(self, previous: int, tag: int) -> bool:
         """Return whether IOB2 allows `tag` after `previous`. Use O as `previous` at the start."""

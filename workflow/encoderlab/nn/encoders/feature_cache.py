@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -111,12 +111,16 @@ def load(
         for path, rows, vectors in index.shards
     ]
     pairs = zip(examples, stored["truncated"].tolist(), strict=True)
-    texts = [WindowedText(segment(e.text) if segment else [], [], cut) for e, cut in pairs]
+    texts = [WindowedText(segment(e.text) if segment else [], [], cut, e) for e, cut in pairs]
     ids, anchors = stored["ids"], stored["anchors"]
     for text, shard, row, tokens, units, first, start, stop, second in stored["windows"].tolist():
         window = Window(ids[:tokens], anchors[:units], first, slice(start, stop), second or None)
         window.features, ids, anchors = shards[shard][row], ids[tokens:], anchors[units:]
         texts[text].windows.append(window)
+    if "borders" in stored:
+        each = np.split(stored["borders"], stored["border_ends"][:-1])
+        for window, borders in zip(windows_of(texts), each, strict=True):
+            window.borders = borders
     return texts
 
 
@@ -128,6 +132,9 @@ def _save_windows(path: Path, texts: list[WindowedText], shards: list[tuple[Path
             lengths, owned = (len(w.ids), len(w.anchors)), w.owned.indices(len(w.anchors))[:2]
             table.append((at, *places[w], *lengths, w.first, *owned, w.second or 0))
     none, windows = np.empty(0, np.int64), windows_of(texts)
+    optional: dict[str, Any] = {}
+    if borders := [window.borders for window in windows if window.borders is not None]:
+        optional = {"borders": np.vstack(borders), "border_ends": np.cumsum([*map(len, borders)])}
     with files.replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(
             file,
@@ -135,6 +142,7 @@ def _save_windows(path: Path, texts: list[WindowedText], shards: list[tuple[Path
             ids=np.concatenate([none, *(window.ids for window in windows)]),
             anchors=np.concatenate([none, *(window.anchors for window in windows)]),
             truncated=np.array([text.truncated for text in texts]),
+            **optional,
         )
 
 

@@ -116,7 +116,7 @@ def windower_for(
         tokens = WordByWord(segment, words, tokenizer, at_last)
     else:
         tokens = Subwords(segment, tokenizer, at_last)
-    between = Template.of(tokenizer).between
+    before, between, *_ = Template.of(tokenizer)
     if conventions.decoder and not between:  # its tokenizer joins a pair's texts as they are
         special = [tokenizer.sep_token_id, tokenizer.eos_token_id, tokenizer.bos_token_id]
         between = [token for token in special if token is not None][:1]
@@ -129,4 +129,5 @@ def windower_for(
         )
     sentence, prompt = conventions.sentence, conventions.prompt
     lower_case = bool(sentence and sentence.lower_case)
-    return Windower(tokens, reading, token_level, between, prompt, lower_case, bool(sentence))
+    own = prompt, lower_case, bool(sentence), at_last, len(before) if reading.questions else 0
+    return Windower(tokens, reading, token_level, between, *own)

@@ -88,7 +88,8 @@ class Transformer:
         if len(self.tokenizer) > rows:
             raise unusable(self._checkpoint, "its tokenizer has more entries than embeddings")
         special = len(self._template.before + self._template.after)
-        special += 0 if self.windower.token_level else len(self.windower.between)
+        if self._reading.questions or not self.windower.token_level:
+            special += len(self.windower.between)
         if self._reading.window > (limit := loading.max_length(network) - special):
             raise InputError(
                 f"seq_len {self._reading.window} is more than {self._checkpoint} can see. "
@@ -122,12 +123,13 @@ class Transformer:
         )
 
     def vectors_of(self, window: Window) -> int:
-        return 1 if self._pooling else len(window.ids)
+        return 1 if self._pooling else self.windower.leading + len(window.ids)
 
     def outputs(self, windows: Sequence[Window]) -> Tensor:
         """Return the head's scores, or else (windows, vectors, width).
 
         The vectors are those of the tokens without the special ones, or a sentence encoder's one.
+        For questions, the leading special tokens have theirs too.
         """
         before, _, after, typed = self._template
         rows = [np.concatenate([before, w.ids, after]).astype(np.int64) for w in windows]
@@ -148,7 +150,9 @@ class Transformer:
             pooled = self.device.send(real & (steps >= self._unpooled))
             found = self._pooling(output.last_hidden_state, pooled)[:, None]
         else:
-            found = output.last_hidden_state[:, len(before) : len(steps) - len(after)]
+            found = output.last_hidden_state[
+                :, len(before) - self.windower.leading : len(steps) - len(after)
+            ]
         return found
 
     @cached_property

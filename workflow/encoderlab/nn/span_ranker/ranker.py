@@ -149,7 +149,7 @@ class SpanRanker(Network):
         return [
             Prediction(
                 spans=[span for section in own for span in section.spans or []],
-                confidence=math.prod(section.confidence for section in own),
+                confidence=math.prod(section.confidence or 0 for section in own),
                 parts=[part for section in own for part in section.parts],
             )
             for own in parts

@@ -66,6 +66,7 @@ class TaskPlanner:
             dataset_splits=unused,
             is_placed=bool({"split", "group"} & entry.columns.keys()),
             row_per_target=by_target,
+            metric=kinds.chosen_metric(entry),
         )
 
     def _ignored_splits(self, name: str, task: Task) -> list[str]:

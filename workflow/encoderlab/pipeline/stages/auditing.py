@@ -79,6 +79,7 @@ class Check(Job):
     notes: list[str] = []  # findings that planning has made
     dataset_splits: Path | None = None  # lists those of a Hub data set whose dev is not named
     is_placed: bool = False  # its rows name their splits or groups
+    metric: str | None = None  # that leads, if it is not the kind's default
 
     def inputs(self) -> Inputs:
         ledgers = [path for part in self.parts for path in [part.files, part.rows, *part.dropped]]
@@ -90,6 +91,11 @@ class Check(Job):
         splits = _read(self.splits)
         if problems := list(checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
             raise InputError("\n".join(f"tasks.{self.name}: {problem}" for problem in problems))
+        try:  # before any training, see that the data has this metric
+            for examples in splits.values() if self.metric else []:
+                kinds.get(self.kind, self.metric).score(examples, examples)
+        except InputError as error:
+            raise InputError(f"tasks.{self.name}: {error}") from None
         found = checks.cautions(self.name, splits, self.parts, self.language, self.row_per_target)
         notes = [*self.notes, *checks.reading_notes(self.parts)]
         if self.is_placed:

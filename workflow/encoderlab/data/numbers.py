@@ -1,0 +1,60 @@
+"""Read scores as people and spreadsheets write them, with a decimal point or a decimal comma."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from encoderlab.data import parsing
+from encoderlab.data.missing_labels import EXCEL_ERRORS, GAPS
+from encoderlab.errors import excerpt
+
+LARGEST = 1e30  # so that squares fit into any float that holds them
+NUMBER = re.compile(r"[-+−]?(?=[.,]?\d)\d*([.,]\d*)*(e[-+]?\d+)?( ?%)?", re.I)
+_GROUPED = {sign: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{sign}\d{{3}})+") for sign in ".,"}
+
+
+def decimal_mark(cells: Iterable[Any]) -> str:
+    """Return the decimal mark of a column. Raise a ValueError if only cells like 1,234 have one."""
+    numbers = [x.strip() for x in cells if isinstance(x, str) and NUMBER.fullmatch(x.strip())]
+    evidence = set(filter(None, map(_own_mark, numbers)))
+    if not evidence and (doubtful := next((x for x in numbers if "," in x), None)):
+        raise ValueError(
+            f"the comma in {excerpt(doubtful)} may be a decimal mark, or group thousands. "
+            "Write the scores with a decimal point, and without groups"
+        )
+    return "," if evidence == {","} else "."
+
+
+def _own_mark(number: str) -> str | None:
+    """Return the decimal mark that one number shows beyond doubt, if it does."""
+    if not (signs := re.findall("[.,]", number)):
+        return None
+    if len(signs) > 1 and len(set(signs)) == 1:  # they group thousands
+        return "," if signs[0] == "." else "."
+    return None if _GROUPED[signs[-1]].fullmatch(number.rstrip(" %")) else str(signs[-1])
+
+
+def with_point(cell: Any, mark: str) -> Any:
+    """Rewrite a number with a decimal point and without groups. Leave anything else as it is."""
+    if not (isinstance(cell, str) and NUMBER.fullmatch(cell.strip())):
+        return cell
+    whole, point, decimals = cell.strip().rstrip(" %").partition(mark)
+    if _GROUPED[group := "," if mark == "." else "."].fullmatch(whole):
+        whole = whole.replace(group, "")
+    return whole + ("." if point else "") + decimals
+
+
+def score(cell: Any) -> float | None:
+    """Return a cell's number, or None if it is empty or marks a missing value."""
+    text = unicodedata.normalize("NFKC", parsing.label(cell)).replace("−", "-")
+    if text.upper() in {"", "-", *GAPS, *EXCEL_ERRORS}:
+        return None
+    try:
+        value = float(text) if NUMBER.fullmatch(text) else math.inf
+    except ValueError:
+        value = math.inf
+    if abs(value) > LARGEST:
+        raise ValueError(f"the score is {excerpt(cell)}. Write a number, such as 3.8")
+    return value

@@ -1,0 +1,122 @@
+"""Extractive question answering: the part of a passage that answers a question, if any does."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
+from encoderlab.data import parsing
+from encoderlab.data.answer_cells import given_answers, located
+from encoderlab.data.labelling import LabellingSettings
+from encoderlab.data.reading import ReadingSettings, read_input, token_separator
+from encoderlab.data.rows import Reason, Row
+from encoderlab.io.cells import NOT_ANNOTATED
+from encoderlab.kinds.base import Kind
+from encoderlab.models.base import Baseline
+from encoderlab.models.network_config import AnswerStatistics
+from encoderlab.scoring import squad
+from encoderlab.scoring.metrics import Measure, ShareMeasure
+from encoderlab.text.examples import Answer, Example, Excerpt, Input, SavedPrediction
+
+if TYPE_CHECKING:
+    from encoderlab.nn.network import Network
+
+
+class QuestionAnswering(Kind):
+    noun = "answer"
+    shapes = [
+        ("text", "question", "answers"),
+        ("context", "question", "answers"),
+        ("tokens", "question", "tags"),
+    ]
+    task_keys = frozenset({"keep_empty"})
+    token_level = cuts_korean_words = True
+    metrics = {"exact_match": "EM", "f1": "F1"}
+    caption_note = "exact match (EM) and F1 over an answer's words are SQuAD's"
+    baseline_input, baseline_title = "word-overlap", "the words nearest to those of the question"
+
+    def read(
+        self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
+    ) -> dict[str, Any]:
+        """Return a row's answers. Those that its passage lacks become its `targets`."""
+        row = read_input(values, language)
+        if not row["question"].strip():
+            raise ValueError("the question is empty. Write one, or remove the row")
+        if "tags" in values:
+            tokens, tags = (parsing.words(values[role], role) for role in ("tokens", "tags"))
+            spans = parsing.spans_from_tags(tokens, tags, token_separator(values, language))
+            return row | {"answers": [Excerpt(start=x.start, end=x.end) for x in spans]}
+        if (cell := values["answers"]) == NOT_ANNOTATED:
+            return row
+        if cell is None or (isinstance(cell, str) and not cell.strip()):
+            return row | {"label": ""}
+        places = {x: located(x, row["text"], language) for x in given_answers(cell)}
+        if places and not any(places.values()):
+            return row | {"targets": [given.text for given in places]}
+        return row | {"answers": list(dict.fromkeys(filter(None, places.values())))}
+
+    def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
+        """Return the first of a cell's answers, which need not be a part of the passage."""
+        found = [
+            located(x, example.text, settings.language)
+            if x.text is None
+            else Excerpt(start=0, end=0, text=x.text)
+            for x in given_answers(cell)[:1]
+        ]
+        return Answer(answers=list(filter(None, found)))
+
+    def labeller(
+        self, settings: LabellingSettings, names: Sequence[str] = ()
+    ) -> Callable[[Row], Row | Reason]:
+        def label(row: Row) -> Row | Reason:
+            if row.label == "" and settings.keep_empty:
+                return row.model_copy(update={"label": None, "answers": []})
+            if row.answers is None:
+                return "answer_not_in_text" if row.targets else "no_label"
+            return row
+
+        return label
+
+    def measures(
+        self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
+    ) -> dict[str, Measure]:
+        credits = [self._credits(*pair) for pair in zip(examples, answers, strict=True)]
+        return {
+            "f1": ShareMeasure([f1 for _, f1 in credits]),
+            "exact_match": ShareMeasure([match for match, _ in credits]),
+        }
+
+    def _credits(self, example: Example, answer: Answer) -> tuple[float, float]:
+        return squad.credits(self.shown(example, example), "".join(self.shown(example, answer)[:1]))
+
+    def shown(self, example: Input, answer: Answer) -> list[str]:
+        return list(dict.fromkeys(one.of(example.text) for one in answer.answers or []))
+
+    def error(self, example: Example, prediction: SavedPrediction) -> float | None:
+        match, f1 = self._credits(example, prediction)
+        return None if match else (1 - f1) * (prediction.confidence or 1)
+
+    def network(self, layers: Layers) -> type["Network"]:
+        from encoderlab.nn.answer_extractor import AnswerExtractor
+
+        return AnswerExtractor
+
+    def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
+        lengths = (one.end - one.start for example in train for one in example.answers or [])
+        may_be_absent = not all(example.answers for example in train)
+        return {
+            "answers": AnswerStatistics(
+                longest=max(lengths, default=1), may_be_absent=may_be_absent
+            )
+        }
+
+    def baseline(self) -> type[Baseline]:
+        from encoderlab.models.word_overlap import WordOverlap
+
+        return WordOverlap
+
+    def input_settings(
+        self, catalogue: Catalogue, table: Table, task: Task, model: Model, seq_len: int | None
+    ) -> InputSettings:
+        reading = super().input_settings(catalogue, table, task, model, seq_len)
+        return reading.model_copy(update={"questions": True})

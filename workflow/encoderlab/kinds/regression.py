@@ -1,0 +1,82 @@
+"""A number for a text or for a pair of texts, such as a rating or a similarity."""
+
+from collections.abc import Sequence
+from statistics import fmean, pstdev
+from typing import TYPE_CHECKING, Any
+
+from encoderlab.config.schema import Layers
+from encoderlab.data import numbers
+from encoderlab.data.reading import ReadingSettings, read_input
+from encoderlab.kinds.base import Kind
+from encoderlab.models.base import Baseline
+from encoderlab.models.network_config import ScoreScale
+from encoderlab.scoring.metrics import Measure
+from encoderlab.text.examples import Answer, Example, Input, SavedPrediction
+
+if TYPE_CHECKING:
+    from encoderlab.nn.network import Network
+
+
+class Regression(Kind):
+    noun = "score"
+    shapes = [
+        ("text", "text_pair", "score"),
+        ("text", "score"),
+        ("text", "text_pair", "label"),
+        ("text", "label"),
+    ]
+    metrics = {"spearman": "Spearman", "pearson": "Pearson", "rmse": "RMSE"}
+    headline_metrics = ["spearman", "pearson"]
+    lower_is_better = own_units = frozenset({"rmse"})
+    caption_note = "correlations are multiplied by 100, and RMSE is in the scores' own unit"
+    baseline_input, baseline_title = "tfidf-ridge", "TF-IDF with ridge regression"
+
+    def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
+        role = "score" if rows and "score" in rows[0] else "label"
+        mark = numbers.decimal_mark(row[role] for row in rows)
+        for row in rows:
+            row[role] = numbers.with_point(row[role], mark)
+        return []
+
+    def read(
+        self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
+    ) -> dict[str, Any]:
+        score = numbers.score(values.get("score", values.get("label")))
+        return read_input(values, language) | ({} if score is None else {"score": score})
+
+    def measures(
+        self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
+    ) -> dict[str, Measure]:
+        from encoderlab.scoring import regression  # it imports numpy
+
+        gold, predicted = _scores(examples), _scores(answers)
+        return {
+            "spearman": regression.spearman(gold, predicted),
+            "pearson": regression.pearson(gold, predicted),
+            "rmse": regression.rmse(gold, predicted),
+        }
+
+    def shown(self, example: Input, answer: Answer) -> list[str]:
+        return [f"{answer.score:.6g}"]
+
+    def error(self, example: Example, prediction: SavedPrediction) -> float | None:
+        gold, predicted = _scores([example, prediction])
+        return abs(gold - predicted) or None
+
+    def network(self, layers: Layers) -> type["Network"]:
+        from encoderlab.nn.regressor import Regressor
+
+        return Regressor
+
+    def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
+        scores, pairs = _scores(train), all(example.text_pair for example in train)
+        return {"scale": ScoreScale(mean=fmean(scores), deviation=pstdev(scores) or 1, pairs=pairs)}
+
+    def baseline(self) -> type[Baseline]:
+        from encoderlab.models.tfidf_ridge import TfidfRidge
+
+        return TfidfRidge
+
+
+def _scores(answers: Sequence[Answer]) -> list[float]:
+    return [answer.score for answer in answers if answer.score is not None]

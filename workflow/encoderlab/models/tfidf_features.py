@@ -1,0 +1,102 @@
+"""The linear baselines read a text as TF-IDF of its unigrams and bigrams."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from encoderlab import files
+from encoderlab.models.base import DESCRIPTION, PAIR, TEXT, WEIGHTS, SimpleConfig
+from encoderlab.text.examples import Example, Input
+from encoderlab.text.units import unit_splitter
+
+MOST_WEIGHTS = 100_000_000  # with very many labels, only the commonest terms are kept
+SHARED_TEXT = 20  # a text in this many different pairs is taken for a fixed example or topic
+NO_TERM = ""  # the vocabulary of texts that share no word
+
+Floats = NDArray[np.floating[Any]]
+
+
+class TermsConfig(SimpleConfig):
+    terms: list[str]
+    least_texts: int = 1  # that each term occurs in, of those in training
+
+    @property
+    def reads_pairs(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return PAIR if self.reads_pairs else TEXT
+
+    def disclosures(self) -> Iterator[str]:
+        shared = " or from one that many pairs share" if self.reads_pairs else ""
+        origin = f"each from at least {self.least_texts} training texts{shared}."
+        if self.least_texts == 1:
+            origin = (
+                "those that occur in a single training text too, such as a name or a phone "
+                "number. Build its table again for a model without those."
+            )
+        yield f"It lists {len(self.terms):,} words or characters and pairs of them, {origin}"
+
+
+class LinearModel:
+    """A linear model has a row of weights for each output, with the bias last."""
+
+    def __init__(self, description: TermsConfig, idf: Floats, weights: Floats) -> None:
+        self.description, self._weights = description, weights
+        self._vectorizer = vectorizer(description.language, description.terms)
+        self._vectorizer.idf_ = idf
+
+    def save(self, folder: Path) -> None:
+        arrays = {"idf": self._vectorizer.idf_, "weights": self._weights}
+        with files.replacing_with_usual_mode(folder / WEIGHTS) as scratch:
+            safetensors.numpy.save_file(arrays, scratch)
+        self.description.write(folder / DESCRIPTION)
+
+    def features(self, inputs: Sequence[Input]) -> Any:
+        return self._vectorizer.transform(inputs)
+
+    def outputs(self, inputs: Sequence[Input]) -> Floats:
+        """Return the linear scores, of shape (inputs, outputs)."""
+        features = self.features(inputs)
+        blocks = np.array_split(self._weights, -(-len(self._weights) // 64))  # each is copied
+        return np.hstack([features @ rows[:, :-1].T + rows[:, -1] for rows in blocks])
+
+
+def terms_of(language: str, example: Input) -> list[str]:
+    terms = []
+    for prefix, text in [("", example.text), ("\t", example.text_pair or "")]:
+        units = [unit.text.casefold() for unit in unit_splitter(language)(text)]
+        terms += [prefix + term for term in [*units, *map(" ".join, pairwise(units))]]
+    return terms
+
+
+def vectorizer(language: str, terms: list[str]) -> TfidfVectorizer:
+    return TfidfVectorizer(
+        analyzer=partial(terms_of, language), sublinear_tf=True, vocabulary=terms
+    )
+
+
+def common_terms(examples: Sequence[Example], language: str, least: int, most: int) -> list[str]:
+    """Return terms in at least `least` texts. Repeats count once, unless many pairs share them."""
+    pairs = dict.fromkeys((example.text, example.text_pair) for example in examples)
+    sides = Counter(side for first, second in pairs for side in [(first, None), ("", second)])
+    counts, seen = Counter[str](), set()
+    for (first, second), uses in sides.items():
+        own = frozenset(terms_of(language, Input(text=first, text_pair=second)))
+        if uses >= SHARED_TEXT:
+            counts.update(dict.fromkeys(own, uses))
+        elif hash(own) not in seen:
+            counts.update(own)
+        seen.add(hash(own))
+    common = [term for term, count in counts.items() if count >= least]
+    common.sort(key=lambda term: (-counts[term], term))
+    return sorted(common[:most]) or [NO_TERM]

@@ -1,0 +1,106 @@
+"""The answer extractor scores each token of a passage as the start and the end of the answer.
+
+As in BERT, each window holds the question and a part of the passage, and its first token, such as
+[CLS], stands for "not in here". The answer is the best pair of any window, widened to whole units.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor, nn
+
+from encoderlab.models.network_config import NetworkConfig
+from encoderlab.nn.devices import Device
+from encoderlab.nn.network import Network
+from encoderlab.nn.output_layers import Projection
+from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText
+from encoderlab.text.examples import Answer, Excerpt, Prediction
+
+NOWHERE = 0  # the position that stands for no answer
+CANDIDATES = 20  # the best starts of a window that are tried
+_NEVER = -1e4
+
+
+class _Choice(NamedTuple):
+    logit: float
+    confidence: float
+    answers: list[Excerpt]
+
+
+class AnswerExtractor(Network):
+    TOKEN_LEVEL = True
+
+    def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
+        super().__init__(description, device, dropout)
+        assert description.answers
+        self._statistics, self.output = description.answers, Projection(self.context.width, 2)
+
+    def head(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Return logits of shape (windows, tokens, 2), for the start and for the end."""
+        scores: Tensor = self.output(states).masked_fill(~mask[..., None], _NEVER)
+        return scores
+
+    def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
+        """Return each window's start and end of the first answer that lies wholly in it."""
+        starts, ends = [x.start for x in text.units], [x.end for x in text.units]
+        ranges = [
+            (bisect_right(ends, x.start), bisect_left(starts, x.end)) for x in answer.answers or []
+        ]
+        rows = []
+        for window in text.windows:
+            borders, offset = _borders(window), window.first
+            inside = (
+                (borders[first - offset, 0], borders[stop - 1 - offset, 1])
+                for first, stop in ranges
+                if offset <= first < stop <= offset + len(borders)
+            )
+            rows.append(np.array(next(inside, (NOWHERE, NOWHERE)), np.int64))
+        return rows
+
+    def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+        gold = self.device.send(np.stack(targets))
+        return nn.functional.cross_entropy(scores, gold, reduction="sum") / 2
+
+    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+        scores = self.scores(texts)
+        return [self._predicted(text, [scores[w] for w in text.windows]) for text in texts]
+
+    def _predicted(self, text: WindowedText, logits: list[Floats]) -> Prediction:
+        """Return the best answer, or none if even the most hopeful window prefers that."""
+        pairs = [self._choices(text, *own) for own in zip(text.windows, logits, strict=True)]
+        if not pairs:
+            return Prediction(answers=[], confidence=1)
+        best = max((answer for answer, _ in pairs), key=lambda choice: choice.logit)
+        absent = min((none for _, none in pairs), key=lambda choice: choice.logit)
+        if self._statistics.may_be_absent and absent.logit > best.logit:
+            best = absent
+        return Prediction(answers=best.answers, confidence=best.confidence)
+
+    def _choices(
+        self, text: WindowedText, window: Window, logits: Floats
+    ) -> tuple[_Choice, _Choice]:
+        """Return a window's best answer, and its choice of no answer."""
+        borders = _borders(window)
+        units = text.units[window.first : window.first + len(borders)]
+        opening, closing = logits[borders[:, 0], 0], logits[borders[:, 1], 1]
+        total = np.logaddexp.reduce(logits[: len(window.anchors)]).sum()
+        ends, found = [unit.end for unit in units], []
+        for first in np.argsort(-opening, kind="stable")[:CANDIDATES].tolist():
+            stop = max(first + 1, bisect_right(ends, units[first].start + self._statistics.longest))
+            last = first + int(closing[first:stop].argmax())
+            # Units that share the last token have the same logit, and all belong to the answer.
+            last = int(borders[:, 1].searchsorted(borders[last, 1], "right")) - 1
+            found.append((float(opening[first] + closing[last]), units[first].start, ends[last]))
+        logit, start, end = max(found, key=lambda candidate: candidate[0])
+        none = float(logits[NOWHERE].sum())
+        return (
+            _Choice(logit, np.exp(logit - total), [Excerpt(start=start, end=end)]),
+            _Choice(none, np.exp(none - total), []),
+        )
+
+
+def _borders(window: Window) -> Integers:
+    assert window.borders is not None
+    return window.borders

@@ -1,0 +1,55 @@
+"""The multi-label classifier has a sigmoid for each label, and thresholds that dev chooses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from encoderlab.models import thresholds
+from encoderlab.models.network_config import NetworkConfig
+from encoderlab.nn.devices import Device
+from encoderlab.nn.text_network import TextNetwork
+from encoderlab.nn.windowing import Floats, Integers, WindowedText
+from encoderlab.text.examples import Answer, Prediction
+
+
+class MultilabelClassifier(TextNetwork):
+    def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
+        super().__init__(description, device, dropout)
+        assert description.choices
+        self.labels = description.choices.labels
+        # As a parameter, they are kept and restored with the weights of their epoch.
+        self.thresholds = nn.Parameter(torch.zeros(len(self.labels)), requires_grad=False)
+
+    def encode(self, answer: Answer) -> Floats:
+        return np.array(thresholds.indicators([answer], self.labels)[0], np.float32)
+
+    @torch.no_grad()
+    def start_from(self, targets: Sequence[Integers]) -> None:
+        """Start each label at its frequency, or the first epochs would only learn that."""
+        rows = [row for row in targets if len(row)]
+        shares = (np.sum(rows, 0) + 0.5) / (len(rows) + 1)
+        if self.last_layer.bias is not None:
+            self.last_layer.bias.copy_(self.device.send(np.log(shares / (1 - shares))))
+
+    def text_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
+        return nn.functional.binary_cross_entropy_with_logits(scores, gold, reduction="sum")
+
+    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+        return self._decoded(self._logits(texts))
+
+    def decode_dev(
+        self, texts: Sequence[WindowedText], answers: Sequence[Answer], metric: str
+    ) -> list[Prediction]:
+        logits, gold = self._logits(texts), thresholds.indicators(answers, self.labels)
+        chosen = thresholds.choose(logits, gold, metric == "micro_f1").astype(np.float32)
+        self.thresholds.copy_(self.device.send(chosen))
+        return self._decoded(logits)
+
+    def _logits(self, texts: Sequence[WindowedText]) -> Floats:
+        return np.array([np.logaddexp.reduce(own) for own in self.by_text(texts)])
+
+    def _decoded(self, logits: Floats) -> list[Prediction]:
+        levels = self.thresholds.numpy(force=True)
+        return [thresholds.decode(row, levels, self.labels) for row in logits]

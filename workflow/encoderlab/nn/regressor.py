@@ -1,0 +1,50 @@
+"""The regressor predicts a standardised score. A long text gets the mean of its windows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from encoderlab.models.network_config import NetworkConfig
+from encoderlab.nn.devices import Device
+from encoderlab.nn.text_network import TextNetwork
+from encoderlab.nn.windowing import Floats, WindowedText
+from encoderlab.text.examples import Answer, Prediction
+
+
+class Regressor(TextNetwork):
+    def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
+        super().__init__(description, device, dropout)
+        assert description.scale
+        self._mean, self._deviation = description.scale.mean, description.scale.deviation
+
+    def encode(self, answer: Answer) -> Floats:
+        assert answer.score is not None
+        return np.array([(answer.score - self._mean) / self._deviation], np.float32)
+
+    def joined(self, windows: Tensor) -> Tensor:
+        return windows.mean(0)
+
+    def text_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
+        return (scores - gold).square().sum()
+
+    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+        scores = (self._mean + self._deviation * float(np.mean(own)) for own in self.by_text(texts))
+        decimals = 6 - int(np.log10(self._deviation))
+        return [Prediction(score=round(score, decimals)) for score in scores]
+
+    @torch.no_grad()
+    def unstandardise(self) -> None:
+        """Make the last layer give scores in their own unit, as transformers' users expect."""
+        self.last_layer.weight *= self._deviation
+        self.last_layer.bias.mul_(self._deviation).add_(self._mean)
+
+    @torch.no_grad()
+    def restore(self, folder: Path) -> None:
+        """Standardise an export's own head again, since 16 bits would round large scores."""
+        super().restore(folder)
+        if self.description.bundled and self.description.own_head:
+            self.last_layer.weight /= self._deviation
+            self.last_layer.bias.sub_(self._mean).div_(self._deviation)

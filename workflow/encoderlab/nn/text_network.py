@@ -1,0 +1,98 @@
+"""A text network gives one answer for a whole text or pair, however many windows it has.
+
+It reads the mean of a window's states or a sentence encoder's vector, unless the encoder brings a
+head of its own. By default a long text's logit is the log of the summed weights that its windows
+give, so one window can decide.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, starmap
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from encoderlab.config.schema import Precision
+from encoderlab.models.network_config import NetworkConfig
+from encoderlab.nn import batching
+from encoderlab.nn.devices import Device
+from encoderlab.nn.network import Network
+from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText, sizes
+from encoderlab.text.examples import Answer
+
+_NEVER = -1e4  # for minus infinity, whose sum over windows has no gradient
+
+
+class TextNetwork(Network):
+    def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
+        super().__init__(description, device, 0.0 if description.own_head else dropout)
+        if not description.own_head:
+            self.output = nn.Linear(self.context.width, description.outputs)
+        # At unit length, a vector's values would be too small for the layer to learn from in time.
+        sentence = description.conventions.sentence
+        self._gain = self.context.width**0.5 if sentence and sentence.normalised else 1.0
+
+    @abstractmethod
+    def encode(self, answer: Answer) -> NDArray[Any]:
+        """Return a text's training target, as a vector."""
+
+    @abstractmethod
+    def text_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
+        """Return the loss summed over texts, from each text's logits and its target."""
+
+    def joined(self, windows: Tensor) -> Tensor:
+        """Return a text's logits from those of its windows."""
+        return windows.clamp(min=_NEVER).logsumexp(0)
+
+    @property
+    def last_layer(self) -> nn.Linear:
+        if not self.description.own_head:
+            return self.output
+        return [layer for layer in self.input.modules() if isinstance(layer, nn.Linear)][-1]
+
+    def head(self, states: Tensor, mask: Tensor) -> Tensor:
+        if not self.description.own_head:
+            mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+            states = self.output(self._gain * mean)
+        return states.float()
+
+    def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
+        """Return the answer for a text's first window, and an empty target for each later one."""
+        first = self.encode(answer)
+        return [first, *[first[:0]] * (len(text.windows) - 1)]
+
+    def examples(self, windows: Sequence[Window]) -> list[range]:
+        starts = [at for at, window in enumerate(windows) if not window.first]
+        return list(starmap(range, pairwise([*starts, len(windows)])))
+
+    def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
+        starts = [at for at, row in enumerate(targets) if len(row)]
+        if len(starts) < len(targets):
+            texts = scores.split(np.diff([*starts, len(targets)]).tolist())  # type: ignore[no-untyped-call]
+            scores = torch.stack([self.joined(windows) for windows in texts])
+        return self.text_loss(scores, self.device.send(np.stack([targets[at] for at in starts])))
+
+    def losses(
+        self, windows: list[Window], targets: list[Integers], precision: Precision, positions: int
+    ) -> Iterator[tuple[Tensor, bool]]:
+        """Yield the losses. A text too long for one pass is scored first, then learnt in pieces.
+
+        Each piece gives the whole text's loss, with a gradient for its own windows alone.
+        """
+        pieces = batching.split_evenly(windows, positions // max(sizes(windows)))
+        if len(pieces) == 1 or len(self.examples(windows)) > 1:
+            yield from super().losses(windows, targets, precision, positions)
+            return
+        with torch.no_grad():
+            known = [self.training_scores(piece, precision)[0] for piece in pieces]
+        for at, piece in enumerate(pieces):
+            own, mask = self.training_scores(piece, precision)
+            yield self.loss(torch.cat([*known[:at], own, *known[at + 1 :]]), targets, mask), not at
+
+    def by_text(self, texts: Sequence[WindowedText]) -> list[list[Floats]]:
+        """Return the logits of each text's windows."""
+        scores = self.scores(texts)
+        return [[scores[window] for window in text.windows] for text in texts]
