@@ -21,6 +21,7 @@ from encoderlab.methods.base import Diverged
 from encoderlab.methods.validation import load_catalogue, misfits
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
 from encoderlab.progress import say
+from encoderlab.runs.results import AtPoint
 from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example
 from encoderlab.text.preparation import Preparation
@@ -80,7 +81,7 @@ def train(
     """Train one model, and keep its best epoch on dev.
 
     `keys` are those of a config's model and recipe, such as `encoder`, `output` and `epochs`.
-    With several `learning_rates`, the model of the one that is best on dev is returned.
+    If a key of the recipe has several values, the model that is best on dev is returned.
     """
     _check_settings(keys, seq_len, seed)
     keys = {key: fspath(x) if isinstance(x, PathLike) else x for key, x in keys.items()}
@@ -91,17 +92,19 @@ def train(
     method, own = methods.get(methods.name_of(catalogue.models["model"])), kinds.get(kind)
     _check_examples(kind, train=train, dev=dev)
     train, dev = (labelling.respelled(examples, train) for examples in (train, dev))
-    best: tuple[float, Predictor] | None = None
-    for trial in _trials(catalogue, seq_len, seed):
+    best: tuple[float, Predictor, AtPoint] | None = None
+    for trial, point in _trials(catalogue, seq_len, seed):
         try:
             model = Predictor(method.fit(own, train, dev, trial), Preparation())
         except Diverged as error:
             say(str(error))
             continue
         merit = selecting(score(model, dev, kind)) * (-1 if own.selects_lowest else 1)
-        best = best if best and best[0] >= merit else (merit, model)
+        best = best if best and best[0] >= merit else (merit, model, point)
     if not best:
         raise InputError("Training diverged at every learning rate. Give lower 'learning_rates'.")
+    if best[2].settings:
+        say(f"Dev chose {best[2].described()}.")
     return best[1]
 
 
@@ -128,18 +131,27 @@ def _check_examples(kind: str, **splits: Sequence[Example]) -> None:
             raise InputError(f"`{name}` has no examples of the kind '{kind}'. Use `read` for them.")
 
 
-def _trials(catalogue: Catalogue, seq_len: int, seed: int) -> list[TrialSettings]:
-    """Return the settings of each trial of a catalogue's only model on its only task."""
+def _trials(catalogue: Catalogue, seq_len: int, seed: int) -> list[tuple[TrialSettings, AtPoint]]:
+    """Return each trial of a catalogue's only model on its only task, with its point."""
     task, model = catalogue.tasks["task"], catalogue.models["model"]
     refuse(f"The model has {misfit}. Use one {remedy}." for misfit, remedy in misfits(model, task))
     table = Table(tasks=["task"], models=["model"], recipe="recipe", seq_lens=[seq_len])
     kind, method = kinds.get(task.kind), methods.get(methods.name_of(model))
-    reading = kind.input_settings(catalogue, table, task, model, seq_len)
-    shared = {"name": "model", "reading": reading, "seed": seed, **method.settings(kind, model)}
+    shared = {"name": "model", "seed": seed, **method.settings(kind, model)}
     if not method.has_recipe:
-        return [TrialSettings(**shared)]
-    schedule, rates = recipes.resolve(catalogue, table, model)
-    shared |= {"input": catalogue.input_type(model), "schedule": schedule, "layers": model.layers}
+        reading = kind.input_settings(catalogue, table, task, model, seq_len)
+        return [(TrialSettings(**shared, reading=reading), AtPoint(learning_rate=None))]
+    grid = recipes.resolve(catalogue, table, model)
+    shared |= {"input": catalogue.input_type(model), "layers": model.layers}
     if shared["input"] == "transformer":
         shared["checkpoint"] = hub_models.obtain(str(model.encoder))
-    return [NetworkSettings(**shared, learning_rate=rate) for rate in rates]
+    trials: list[tuple[TrialSettings, AtPoint]] = []
+    for schedule, settings in zip(grid.schedules, recipes.differences(grid.schedules), strict=True):
+        narrowed = recipes.with_overflow(catalogue, schedule.overflow)
+        reading = kind.input_settings(narrowed, table, task, model, seq_len)
+        for rate in grid.rates:
+            trial = NetworkSettings(
+                **shared, reading=reading, schedule=schedule, learning_rate=rate
+            )
+            trials.append((trial, AtPoint(learning_rate=rate, settings=settings)))
+    return trials

@@ -2,7 +2,7 @@
 
 
 rule train:
-    """Train one model at one length, seed and learning rate."""
+    """Train one model at one length, with one seed and one point of its grid."""
     input:
         train=input_of("train", "train"),
         dev=input_of("train", "dev"),
@@ -65,7 +65,7 @@ use rule train as retrain with:
 
 
 rule select:
-    """Choose the learning rate on dev."""
+    """Choose the learning rate and any other searched settings on dev."""
     input:
         trials=input_of("select", "trials"),
         retrained=input_of("select", "retrained"),

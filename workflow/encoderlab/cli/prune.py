@@ -43,7 +43,7 @@ def _losing_models() -> list[Path]:
         records = RunProvenance.read(path.with_name(Select.OUTPUTS[1])).trials
         for outcome, record in zip(selection.trials, records, strict=True):
             judged.add(record.job)
-            if outcome.learning_rate == selection.learning_rate:
+            if outcome.point == selection.point:
                 chosen.add(record.job)
     models = (Path(Train.AREA, key, MODEL) for key in sorted(judged - chosen))
     return [folder for folder in models if folder.is_dir()]

@@ -18,7 +18,7 @@ from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
-from encoderlab.runs.selection import best_rates, mean_dev
+from encoderlab.runs.selection import best_points, mean_dev
 from encoderlab.scoring.metrics import selecting
 
 _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]
@@ -30,8 +30,9 @@ class CellStatus(NamedTuple):
     seq_len: int
     state: State
     trials: str
-    dev: float | None  # of the best rate so far
+    dev: float | None  # of the best point so far
     test: float | None
+    best: str  # that point, if the grid has more than learning rates
 
 
 def report(target: str, configfiles: list[Path]) -> Iterator[str]:
@@ -57,8 +58,10 @@ def report(target: str, configfiles: list[Path]) -> Iterator[str]:
     yield f"{name}: {summary or 'no cells'}. {outlook}"
     if cells:
         metric = " or ".join(dict.fromkeys(table.kind_of(cell.task).score_name for cell in cells))
-        headers = [*CellStatus._fields[:-2], f"dev {metric}", f"test {metric}"]
-        yield "\n" + tabulate(cells, headers, floatfmt=".2f", disable_numparse=[0, 1])
+        headers = [*CellStatus._fields[:-3], f"dev {metric}", f"test {metric}"]
+        headers += ["best on dev"] if any(cell.best for cell in cells) else []
+        rows = [cell[: len(headers)] for cell in cells]
+        yield "\n" + tabulate(rows, headers, floatfmt=".2f", disable_numparse=[0, 1])
     for output, job in jobs.items():
         if (state := states[output]) == "failed":
             yield f"\nFailed: {job.RULE} {job.name}"
@@ -74,8 +77,10 @@ def _cell(run: RunEntry, states: set[State]) -> CellStatus:
     """Return a cell's row, given the states of the unfinished jobs behind it."""
     select = job_store.writer_of(run.selection)
     assert isinstance(select, Select)
-    outcomes = [trial.outcome() for trial in select.trials if trial.is_finished()]
-    rates = best_rates(outcomes)
+    outcomes = select.outcomes()
+    best = next(
+        (own for x in best_points(outcomes)[:1] for own in outcomes if own.point == x), None
+    )
     tests = [selecting(Evaluation.read(path).scores) for path in run.scores if path.is_file()]
     return CellStatus(
         task=run.task,
@@ -83,6 +88,7 @@ def _cell(run: RunEntry, states: set[State]) -> CellStatus:
         seq_len=run.seq_len,
         state=min(states, key=_BY_URGENCY.index, default="finished"),
         trials=f"{len(outcomes)}/{len(select.trials)}",
-        dev=mean_dev(outcomes)[rates[0]] if rates else None,
+        dev=mean_dev(outcomes)[best.point] if best else None,
         test=fmean(tests) if tests else None,
+        best=best.described() if best and best.settings else "",
     )

@@ -1,22 +1,81 @@
-"""Work out the training recipe that one model has in one table."""
+"""Work out the grid of training settings that one model has in one table."""
 
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
 
-from encoderlab.config.schema import Catalogue, Model, Recipe, Schedule, Table
+from encoderlab.config.schema import Catalogue, Model, Overflow, Schedule, Table
+from encoderlab.errors import InputError
 
 TUNING_RATES = [1e-5, 2e-5, 5e-5]  # BamiBERT's grid, for a transformer that is tuned
 HEAD_RATES = [3e-3]  # for layers that start from random weights
+MOST_POINTS = 500  # of one model's grid, learning rates included
+
+Settings = dict[str, int | float | str | None]  # the values of some keys of a schedule
 
 
-def resolve(catalogue: Catalogue, table: Table, model: Model) -> tuple[Schedule, list[float]]:
-    """Return the schedule and the learning rates. The table's recipe overrides the model's."""
-    keys: dict[str, Any] = {}
-    for name in filter(None, [model.recipe, table.recipe]):
-        keys |= catalogue.recipes[name].model_dump(exclude_unset=True)
+class Grid(NamedTuple):
+    """A grid has a point for each combination of its values. Of equal points, the first wins."""
+
+    values: dict[str, list[Any]]  # of every key of a schedule
+    rates: list[float]
+
+    @property
+    def schedules(self) -> list[Schedule]:
+        combinations = product(*self.values.values())
+        return [Schedule(**dict(zip(self.values, own, strict=True))) for own in combinations]
+
+
+def resolve(catalogue: Catalogue, table: Table, model: Model) -> Grid:
+    """Return a model's grid in a table. The table's recipe overrides the model's."""
+    keys: dict[str, list[Any]] = {}
+    names = list(dict.fromkeys(filter(None, [model.recipe, table.recipe])))
+    for name in names:
+        keys |= catalogue.recipes[name].model_dump(exclude_none=True)
     input_type = catalogue.input_type(model)
     if input_type == "characters":  # It has no length to truncate at.
-        keys["overflow"] = "windows"
-    recipe = Recipe(**keys)
+        keys["overflow"] = ["windows"]
     tuned = input_type == "transformer" and not model.frozen
-    rates = recipe.learning_rates or (TUNING_RATES if tuned else HEAD_RATES)
-    return Schedule(**recipe.model_dump(exclude={"learning_rates"})), sorted(rates)
+    keys.setdefault("learning_rates", TUNING_RATES if tuned else HEAD_RATES)
+    if (points := math.prod(map(len, keys.values()))) > MOST_POINTS:
+        places = " and ".join(f"recipes.{name}" for name in names)
+        sizes = ", ".join(f"{len(own):,} of '{key}'" for key, own in keys.items() if own[1:])
+        raise InputError(
+            f"{places}: the grid has {points:,} points, from {sizes}; the limit is {MOST_POINTS}. "
+            "List fewer values, or search some keys first and fix them at what dev chose."
+        )
+    values = {key: _ordered(keys.get(key, [usual]), usual) for key, usual in Schedule()}
+    return Grid(values, sorted(keys["learning_rates"]))
+
+
+def with_overflow(catalogue: Catalogue, overflow: Overflow) -> Catalogue:
+    """Return the catalogue with this `overflow` in each recipe that lists several."""
+    narrowed = {
+        name: recipe.model_copy(update={"overflow": [overflow]})
+        for name, recipe in catalogue.recipes.items()
+        if len(recipe.overflow or []) > 1
+    }
+    return catalogue.model_copy(update={"recipes": catalogue.recipes | narrowed})
+
+
+def differences(schedules: Sequence[Schedule]) -> list[Settings]:
+    """Return each schedule's values of the keys in which the schedules differ."""
+    keys = [key for key in Schedule.model_fields if len({getattr(s, key) for s in schedules}) > 1]
+    return [{key: getattr(schedule, key) for key in keys} for schedule in schedules]
+
+
+def described(settings: Mapping[str, object]) -> str:
+    """Return settings as a recipe would have them, such as `epochs: 3, batch_size: 16`."""
+    return ", ".join(f"{key}: {printed(value)}" for key, value in settings.items())
+
+
+def printed(value: object) -> str:
+    return "null" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _ordered(values: list[Any], default: Any) -> list[Any]:
+    """Sort numbers upwards and a default word first, so that a list's order decides nothing."""
+    if isinstance(default, str):
+        return sorted(values, key=lambda word: (word != default, word))
+    return sorted(values, key=lambda number: math.inf if number is None else number)

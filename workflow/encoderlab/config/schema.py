@@ -320,7 +320,18 @@ class Schedule(Entry):
     precision: Precision = "auto"
 
 
-class Recipe(Schedule):
+class Recipe(Entry):
+    """A recipe gives one value, or several to choose among, for any key of a schedule."""
+
+    epochs: Annotated[list[PositiveInt], *_ONE_OR_MORE] | None = None
+    batch_size: Annotated[list[PositiveInt], *_ONE_OR_MORE] | None = None
+    patience: Annotated[list[PositiveInt | None], *_ONE_OR_MORE] | None = None
+    warmup: Annotated[list[Share], *_ONE_OR_MORE] | None = None
+    decay: Annotated[list[Literal["linear", "none"]], *_ONE_OR_MORE] | None = None
+    weight_decay: Annotated[list[Annotated[float, Field(ge=0)]], *_ONE_OR_MORE] | None = None
+    dropout: Annotated[list[Share], *_ONE_OR_MORE] | None = None
+    overflow: Annotated[list[Overflow], *_ONE_OR_MORE] | None = None
+    precision: Annotated[list[Precision], *_ONE_OR_MORE] | None = None
     learning_rates: Annotated[list[Annotated[float, Field(gt=0)]], *_ONE_OR_MORE] | None = None
 
 

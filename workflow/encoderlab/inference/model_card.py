@@ -45,6 +45,11 @@ def render(
     settings |= {"best_epoch": outcome.best_epoch, "seq_len": reading["seq_len"]}
     settings |= provenance.settings.get("layers", {}) | provenance.settings.get("schedule", {})
     training: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
+    if selection.grid:
+        training["dev_chose_among"] = {
+            key: list(dict.fromkeys(score.settings[key] for score in selection.grid))
+            for key in selection.settings
+        }
     training.update(data_sha256=trial.data, encoderlab=trial.code.version, hardware=trial.hardware)
     return _TEMPLATES.get_template("model_card.md.jinja").render(
         front_matter=yaml.safe_dump(front_matter),

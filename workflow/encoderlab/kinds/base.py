@@ -153,7 +153,7 @@ class Kind(ABC):
         own = task.model_dump(include={"language", "kind", "segmented"})
         if not (input_type := catalogue.input_type(model)):
             return InputSettings(**own)
-        overflow = recipes.resolve(catalogue, table, model)[0].overflow
+        overflow = recipes.resolve(catalogue, table, model).values["overflow"][0]
         return InputSettings(
             segmenter=model.segmenter,
             prompt=model.prompt,

@@ -20,7 +20,7 @@ class Diverged(InputError):
 class Method(ABC):
     """A method fits a model to examples, says what it did, and opens what it has saved."""
 
-    # With a recipe, a run has a trial for each learning rate. Without, it has one for each seed.
+    # With a recipe, a run has trials for each point of its grid. Without, one for each seed.
     has_recipe = False
 
     def check(self, model: Model, catalogue: Catalogue) -> None:

@@ -62,14 +62,16 @@ class Neural(Method):
         return f"{name.partition('@')[0]}, {state}"
 
     def recipe(self, model: Model, catalogue: Catalogue, table: Table) -> str:
-        schedule, rates = recipes.resolve(catalogue, table, model)
-        epochs, listed = counted(schedule.epochs, "epoch"), ", ".join(f"{rate:g}" for rate in rates)
-        parts = [
-            f"at most {epochs} (patience {schedule.patience})" if schedule.patience else epochs,
-            f"batch {schedule.batch_size}",
-            f"learning rate {listed}" if len(rates) == 1 else f"learning rate among {listed}",
-        ]
-        if schedule.overflow == "truncate":
+        values, rates = recipes.resolve(catalogue, table, model)
+        epochs = counted(values["epochs"][-1], "epoch")
+        if fewer := values["epochs"][:-1]:
+            epochs = f"{', '.join(map(str, fewer))} or {epochs}"
+        if any(values["patience"]):
+            epochs = f"at most {epochs} ({_choice('patience', values['patience'])})"
+        parts = [epochs, _choice("batch", values["batch_size"]), _choice("learning rate", rates)]
+        others = [key for key in values if key not in ("epochs", "patience", "batch_size")]
+        parts += [_choice(key.replace("_", " "), values[key]) for key in others if values[key][1:]]
+        if values["overflow"] == ["truncate"]:
             parts.append("text past the length cut off and its spans counted as missed")
         return ", ".join(parts)
 
@@ -95,6 +97,11 @@ class Neural(Method):
         model = untrained(NetworkConfig.of(stored, folder, project), device=device)
         model.restore(folder)
         return model
+
+
+def _choice(name: str, values: Sequence[object]) -> str:
+    listed = ", ".join("none" if value is None else recipes.printed(value) for value in values)
+    return f"{name} among {listed}" if values[1:] else f"{name} {listed}"
 
 
 def _corpora(catalogue: Catalogue, entry: schema.Pretrained) -> str:

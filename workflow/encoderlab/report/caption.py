@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from encoderlab.report.choices import chosen_points
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec, TaskColumn
 from encoderlab.text.wording import counted
@@ -35,6 +36,7 @@ def caption(
         _sources(models),
         *_conventions(runs),
         *_recipes(models),
+        *chosen_points(columns, runs),
         counted(seeds, "seed") + (", as mean ± standard deviation" if seeds > 1 else ""),
         f"CI: the 95% interval of {metric} over examples"
         + (", widened by the spread over seeds" if seeds > 1 else ", for this seed"),

@@ -46,7 +46,8 @@ def _of_run(spec: TableSpec, run: ScoredRun) -> Iterator[Finding]:
         path = reader.measurement
         measured = TokenStatistics.read(path) if path and path.is_file() else TokenStatistics()
         yield from (Finding(task=task, text=text) for text in _vocabulary(measured, run.split))
-        if text := _cut(run, measured, seq_len or reader.reading.window, reader.cuts_off):
+        cuts_off = reader.cuts_off or run.selection.settings.get("overflow") == "truncate"
+        if text := _cut(run, measured, seq_len or reader.reading.window, cuts_off):
             yield Finding(task=task, text=text, seq_len=seq_len)
     trials = run.selection.chosen
     if rising := list(filter(_still_rising, trials)):

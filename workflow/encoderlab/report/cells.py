@@ -7,6 +7,7 @@ from statistics import fmean
 
 import pandas as pd
 
+from encoderlab.config.recipes import described
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec
 from encoderlab.runs.table_index import FAILURE
@@ -29,6 +30,7 @@ class Score:
     std: float | None = None
     n_seeds: int = 0
     learning_rate: float | None = None
+    settings: str | None = None  # that dev chose beside the learning rate
     published: float | None = None
     quoted: bool | None = None
     run: str | None = None
@@ -85,6 +87,7 @@ def _scores(spec: TableSpec, run: ScoredRun) -> Iterator[tuple[Score, bootstrap.
         score.std = estimate.values.std(ddof=1) if score.n_seeds > 1 else None
         score.ci_low, score.ci_high = map(float, estimate.interval())
         score.run, score.learning_rate = run.folder.as_posix(), run.selection.learning_rate
+        score.settings = described(run.selection.settings) or None
         score.truncated = run.test.truncated if run.test else None
         if spec.table.cost:
             score.minutes = round(fmean(trial.seconds for trial in run.trainings) / 60, 3)
@@ -98,6 +101,7 @@ def as_csv(spec: TableSpec, scores: list[Score]) -> str:
     else:
         frame = pd.DataFrame(map(asdict, scores)).astype({"truncated": "Int64"})
         unused = [column for column in ("minutes", FAILURE) if frame[column].isna().all()]
+        unused += ["settings"] if frame["settings"].isna().all() else []
         frame = frame.drop(columns=unused).round(dict.fromkeys(_ROUNDED, 4))
     for column in frame.columns.intersection(["task", "model", FAILURE]):
         names = frame[column]

@@ -83,6 +83,8 @@ class _Drawing:
             if any(len(run.selection.rates) > 1 for run in trained):
                 caption = f"Dev {self._metric} against the learning rate, {at}. "
                 caption += "A rate that diverged is left out."
+                if any(run.selection.settings for run in trained):
+                    caption += " Other settings are those that dev chose."
                 yield f"rates-{name}", caption, self._rates(trained)
         if len(lengths) > 1:
             caption = f"{self._metric} against the length, with 95% intervals."

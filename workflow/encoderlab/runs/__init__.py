@@ -1,1 +1,1 @@
-"""A run leaves these files: dev and test scores, the chosen learning rate, and provenance."""
+"""A run leaves these files: dev and test scores, the chosen settings, and provenance."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from encoderlab.config.recipes import Settings, described
 from encoderlab.files import Record
 from encoderlab.runs.provenance import Provenance
 from encoderlab.scoring.metrics import Scores, selecting
@@ -17,22 +18,38 @@ SELECTION, PROVENANCE = "selection.json", "provenance.json"  # in a run's folder
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 SCORES, PREDICTIONS, DEV_PREDICTIONS = "scores.json", "predictions.jsonl", "dev-predictions.jsonl"
 
+IF_SET = Field(exclude_if=not_)
+Point = tuple[object, ...]  # tells apart the points of one grid
+
+
+class AtPoint(Record):
+    """Such a record is about one point of a run's grid."""
+
+    learning_rate: float | None
+    settings: Annotated[Settings, IF_SET] = {}  # of the other keys that have several values
+
+    @property
+    def point(self) -> Point:
+        return (self.learning_rate, *self.settings.values())
+
+    def described(self) -> str:
+        return described({"learning_rate": self.learning_rate, **self.settings})
+
 
 class Epoch(Record):
     loss: float
     dev: Scores
 
 
-class Outcome(Record):
+class Outcome(AtPoint):
     """An outcome says how one trial did on dev, epoch by epoch."""
 
-    learning_rate: float | None
     seed: int
     diverged: bool = False
     best_epoch: int | None = None
     dev: Scores = {}
     epochs: list[Epoch] = []
-    lower_is_better: Annotated[bool, Field(exclude_if=not_)] = False
+    lower_is_better: Annotated[bool, IF_SET] = False
 
     def merit(self, scores: Scores) -> float:
         """Return the primary metric's score, negated if lower is better."""
@@ -44,20 +61,21 @@ class TrialResult(Record):
     provenance: Provenance
 
 
-class RateScore(Record):
-    learning_rate: float | None
+class PointScore(AtPoint):
     dev_f1: float | None  # the mean over seeds; none if any of them diverged
 
 
-class Selection(Record):
-    learning_rate: float | None
+class Selection(AtPoint):
+    """A selection names the point that dev chose, and keeps what it was chosen from."""
+
     best_seed: int
-    rates: list[RateScore]
+    rates: list[PointScore]  # each learning rate at the chosen settings
+    grid: Annotated[list[PointScore], IF_SET] = []  # every point, if other keys have several values
     trials: list[Outcome]
 
     @property
     def chosen(self) -> list[Outcome]:
-        return [trial for trial in self.trials if trial.learning_rate == self.learning_rate]
+        return [trial for trial in self.trials if trial.point == self.point]
 
 
 class RunProvenance(Record):
@@ -65,9 +83,9 @@ class RunProvenance(Record):
     trials: list[Provenance]  # in the order of the selection's
 
     def chosen(self, selection: Selection) -> list[tuple[Outcome, Provenance]]:
-        """Return each seed's trial at the chosen learning rate, with its provenance."""
+        """Return each seed's trial at the chosen point, with its provenance."""
         pairs = zip(selection.trials, self.trials, strict=True)
-        return [pair for pair in pairs if pair[0] in selection.chosen]
+        return [pair for pair in pairs if pair[0].point == selection.point]
 
 
 class Evaluation(Record):

@@ -1,50 +1,63 @@
-"""Choose a run's learning rate by the mean dev score over seeds."""
+"""Choose a point of a run's grid by the mean dev score over seeds."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from encoderlab.config.recipes import described
 from encoderlab.errors import InputError
 from encoderlab.progress import say
-from encoderlab.runs.results import Outcome, RateScore, Selection
+from encoderlab.runs.results import Outcome, Point, PointScore, Selection
 from encoderlab.scoring.metrics import selecting
 
 
 def choose(name: str, outcomes: Sequence[Outcome]) -> Selection:
-    """Choose the learning rate and the best seed on dev. Of equal ones, the first wins."""
-    rates, means = dict.fromkeys(o.learning_rate for o in outcomes), mean_dev(outcomes)
-    lost = ", ".join(f"{rate:g}" for rate in rates if rate not in means)
+    """Choose the point and the best seed on dev. Of equal ones, the first wins."""
+    means = mean_dev(outcomes)
+    grid = [
+        PointScore(learning_rate=own.learning_rate, settings=own.settings, dev_f1=means.get(point))
+        for point, own in {outcome.point: outcome for outcome in outcomes}.items()
+    ]
     if not means:
+        rates = ", ".join(dict.fromkeys(f"{score.learning_rate:g}" for score in grid))
         raise InputError(
-            f"{name}: training diverged at every learning rate ({lost}). "
+            f"{name}: training diverged at every learning rate ({rates}). "
             "Add a lower one to the recipe's 'learning_rates'."
         )
-    if lost:
-        say(f"{name}: training diverged at learning rate {lost}")
-    winner = best_rates(outcomes)[0]
-    chosen = [outcome for outcome in outcomes if outcome.learning_rate == winner]
+    if lost := [_named(score) for score in grid if score.dev_f1 is None]:
+        say(f"{name}: training diverged at learning rate {', '.join(lost)}")
+    winner = best_points(outcomes)[0]
+    chosen = [outcome for outcome in outcomes if outcome.point == winner]
+    best = max(chosen, key=lambda trial: trial.merit(trial.dev))
     return Selection(
-        learning_rate=winner,
-        best_seed=max(chosen, key=lambda trial: trial.merit(trial.dev)).seed,
-        rates=[RateScore(learning_rate=rate, dev_f1=means.get(rate)) for rate in rates],
+        learning_rate=best.learning_rate,
+        settings=best.settings,
+        best_seed=best.seed,
+        rates=[score for score in grid if score.settings == best.settings],
+        grid=grid if best.settings else [],
         trials=list(outcomes),
     )
 
 
-def mean_dev(outcomes: Iterable[Outcome]) -> dict[float | None, float]:
-    """Return the mean dev score over seeds, for each learning rate at which none diverged."""
-    by_rate = defaultdict(list)
+def mean_dev(outcomes: Iterable[Outcome]) -> dict[Point, float]:
+    """Return the mean dev score over seeds, for each point at which none diverged."""
+    by_point = defaultdict(list)
     for outcome in outcomes:
-        by_rate[outcome.learning_rate].append(outcome)
+        by_point[outcome.point].append(outcome)
     return {
-        rate: fmean(selecting(trial.dev) for trial in trials)
-        for rate, trials in by_rate.items()
+        point: fmean(selecting(trial.dev) for trial in trials)
+        for point, trials in by_point.items()
         if not any(trial.diverged for trial in trials)
     }
 
 
-def best_rates(outcomes: Iterable[Outcome]) -> list[float | None]:
-    """Return the learning rates from best to worst on dev. Of equal ones, the earlier wins."""
+def best_points(outcomes: Iterable[Outcome]) -> list[Point]:
+    """Return the points from best to worst on dev. Of equal ones, the earlier wins."""
     means = mean_dev(outcomes := list(outcomes))
     sign = 1 if any(outcome.lower_is_better for outcome in outcomes) else -1
-    return sorted(means, key=lambda rate: sign * means[rate])
+    return sorted(means, key=lambda point: sign * means[point])
+
+
+def _named(score: PointScore) -> str:
+    others = f" ({described(score.settings)})" if score.settings else ""
+    return f"{score.learning_rate:g}{others}"

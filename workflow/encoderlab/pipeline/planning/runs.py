@@ -1,11 +1,12 @@
 """Plan the trials behind one cell of a table, with their selection and their tests."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
-from encoderlab.config.schema import SplitName, Table
+from encoderlab.config.schema import Schedule, SplitName, Table
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job import slug
 from encoderlab.pipeline.job_store import post
@@ -32,11 +33,18 @@ class RunPlanner:
     ) -> None:
         catalogue, self._tasks, self._table = pretrained.catalogue, pretrained.tasks, table
         self._task, self._model = task, catalogue.models[model]
-        self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
+        grid = recipes.resolve(catalogue, table, self._model)
+        self._schedules, self._rates = grid.schedules, grid.rates
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
         self._kind = kinds.get(entry.kind, kinds.chosen_metric(entry))
         self._input = catalogue.input_type(self._model)
-        self._reading = self._kind.input_settings(catalogue, table, entry, self._model, seq_len)
+        self._readings = {
+            overflow: self._kind.input_settings(
+                recipes.with_overflow(catalogue, overflow), table, entry, self._model, seq_len
+            )
+            for overflow in grid.values["overflow"]
+        }
+        self._reading = next(iter(self._readings.values()))  # for what all of them agree on
         self._name = f"{task}/{slug(model)}" + (f"-len{seq_len}" if self._reading.seq_len else "")
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
         own = catalogue.encoders.get(encoder)
@@ -56,15 +64,16 @@ class RunPlanner:
     def plan(self) -> tuple[Select, list[Evaluate]]:
         """Return the job that selects on dev, and the test of each seed if the table has one."""
         examples = self._tasks.examples(self._task, "test") if self._table.split == "test" else None
-        for setting, was_right_without in _NEWER_SETTINGS.items():
-            if getattr(newer := self._reading, setting):
-                self._reading = newer.model_copy(update={setting: False})
-                if not was_right_without(self._select(examples), examples):
-                    self._reading = newer
-        select = self._posted(self._select(examples))
+        for overflow, setting in product(self._readings, _NEWER_SETTINGS):
+            if getattr(newer := self._readings[overflow], setting):
+                self._readings[overflow] = newer.model_copy(update={setting: False})
+                alike = [own for own in self._schedules if own.overflow == overflow]
+                if not _NEWER_SETTINGS[setting](self._select(examples, alike), examples):
+                    self._readings[overflow] = newer
+        select = self._posted(self._select(examples, self._schedules))
         if not examples:
             return select, []
-        features = self._encode("test")
+        features = self._test_features(self._schedules)
         tests = [
             Evaluate(
                 name=f"{select.key}/seed{seed}",
@@ -79,11 +88,11 @@ class RunPlanner:
         ]
         return select, [post(test) for test in tests]
 
-    def _select(self, test: Path | None) -> Select:
-        features = self._encode("test") if test else None
+    def _select(self, test: Path | None, schedules: list[Schedule]) -> Select:
+        features = self._test_features(schedules) if test else None
         return Select(
             name=self._name,
-            trials=[*self._trials()],
+            trials=[*self._trials(schedules)],
             test=f"{features.key if features else test} {Evaluate.VERSION}" if test else None,
             preparation=self._preparation,
         )
@@ -95,35 +104,46 @@ class RunPlanner:
             current = Select(
                 name=select.name, trials=trials, test=select.test, preparation=select.preparation
             )
-        jobs = [*current.trials, *filter(None, [self._encode("train"), self._encode("dev")])]
+        networks = [trial for trial in current.trials if isinstance(trial, Train)]
+        features = {job.wildcard: job for trial in networks for job in trial.features.values()}
+        jobs = [*current.trials, *features.values()]
         for job in [*jobs, *([] if current.is_finished() else current.retraining())]:
             post(job)
         return post(current)
 
-    def _trials(self) -> list[Train] | list[Fit]:
+    def _trials(self, schedules: list[Schedule]) -> list[Train] | list[Fit]:
         name, seeds = methods.name_of(self._model), sorted(self._table.seeds)
         shared: dict[str, Any] = {
             "train": self._tasks.examples(self._task, "train"),
             "dev": self._tasks.examples(self._task, "dev"),
-            "reading": self._reading,
             "metric": self._kind.chosen_metric,
             **methods.get(name).settings(self._kind, self._model),
         }
         if not methods.get(name).has_recipe:
+            shared["reading"] = self._readings[schedules[0].overflow]
             return [Fit(name=f"{self._name}-seed{s}", seed=s, method=name, **shared) for s in seeds]
         shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self.checkpoint}
-        if features := self._encode("train"):
-            shared["features"] = {"train": features, "dev": self._encode("dev")}
-        shared |= {"layers": self._model.layers, "schedule": self._schedule}
-        return [
-            Train(
-                name=f"{self._name}-lr{rate:g}-seed{seed}", learning_rate=rate, seed=seed, **shared
-            )
-            for rate in self._rates
-            for seed in seeds
-        ]
+        trials = []
+        for schedule, settings in zip(schedules, recipes.differences(schedules), strict=True):
+            own = shared | {"layers": self._model.layers, "schedule": schedule}
+            own |= {"reading": self._readings[schedule.overflow]}
+            own |= {"searched": recipes.described(settings)}
+            if features := self._encode("train", schedule):
+                own["features"] = {"train": features, "dev": self._encode("dev", schedule)}
+            # A name shows no other setting, so that a trial keeps its folder in any grid.
+            trials += [
+                Train(name=f"{self._name}-lr{x:g}-seed{seed}", learning_rate=x, seed=seed, **own)
+                for x, seed in product(self._rates, seeds)
+            ]
+        return trials
 
-    def _encode(self, split: SplitName) -> Encode | None:
+    def _test_features(self, schedules: list[Schedule]) -> Encode | None:
+        """Return the encoding of test, unless it depends on which point dev will choose."""
+        if len({(schedule.overflow, schedule.precision) for schedule in schedules}) > 1:
+            return None
+        return self._encode("test", schedules[0])
+
+    def _encode(self, split: SplitName, schedule: Schedule) -> Encode | None:
         if not (self.checkpoint and self._model.frozen):
             return None
         encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"
@@ -131,8 +151,8 @@ class RunPlanner:
             name=f"{self._task}/{encoder}-len{self._reading.seq_len}-{split}",
             examples=self._tasks.examples(self._task, split),
             checkpoint=self.checkpoint,
-            reading=self._reading,
-            precision=self._schedule.precision,
+            reading=self._readings[schedule.overflow],
+            precision=schedule.precision,
             as_predicted=split == "test",
             per_text=self._kind.pools(self._model),
         )

@@ -1,10 +1,11 @@
-"""The jobs that choose a run's learning rate on dev, and bring back a winner that was pruned."""
+"""The jobs that choose a run's settings on dev, and bring back a winner that was pruned."""
 
 from typing import Annotated
 
 from pydantic import Field
 
 from encoderlab import files
+from encoderlab.config import recipes
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
 from encoderlab.models.base import DESCRIPTION
@@ -15,26 +16,42 @@ from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.progress import say
 from encoderlab.runs import results
-from encoderlab.runs.selection import best_rates, choose
+from encoderlab.runs.selection import best_points, choose
 from encoderlab.text.preparation import Preparation
 
 
 class GridJob(Job):
-    """Such a job works on one model's trials, of all learning rates and seeds."""
+    """Such a job works on one model's trials, of all points of its grid and all seeds."""
 
     trials: list[Annotated[Train | Fit, Field(union_mode="left_to_right")]]
 
+    def points(self) -> list[results.AtPoint]:
+        """Return each trial's place in the grid. A trial does not know which keys are searched."""
+        if not (networks := [trial for trial in self.trials if isinstance(trial, Train)]):
+            return [results.AtPoint(learning_rate=None) for _ in self.trials]
+        searched = recipes.differences([trial.schedule for trial in networks])
+        return [
+            results.AtPoint(learning_rate=trial.learning_rate, settings=settings)
+            for trial, settings in zip(networks, searched, strict=True)
+        ]
+
+    def outcomes(self) -> list[results.Outcome]:
+        """Return the outcomes of the finished trials, each with its place in the grid."""
+        return [
+            trial.outcome().model_copy(update={"settings": place.settings})
+            for trial, place in zip(self.trials, self.points(), strict=True)
+            if trial.is_finished()
+        ]
+
     def missing_models(self) -> list[Train | Fit]:
         """Return the pruned trials that have won, or that still may."""
-        if not (pruned := [trial for trial in self.trials if trial.is_pruned()]):
+        if not any(trial.is_pruned() for trial in self.trials):
             return []
-        undecided = {_rate(trial) for trial in self.trials if not trial.is_finished()}
-        best = best_rates(trial.outcome() for trial in self.trials if _rate(trial) not in undecided)
-        return [trial for trial in pruned if _rate(trial) in [*undecided, *best[:1]]]
-
-
-def _rate(trial: Train | Fit) -> float | None:
-    return trial.learning_rate if isinstance(trial, Train) else None
+        placed = list(zip(self.trials, (place.point for place in self.points()), strict=True))
+        undecided = {point for trial, point in placed if not trial.is_finished()}
+        best = best_points(own for own in self.outcomes() if own.point not in undecided)
+        wanted = {*undecided, *best[:1]}
+        return [trial for trial, point in placed if point in wanted and trial.is_pruned()]
 
 
 class Retrain(GridJob):
@@ -91,20 +108,19 @@ class Select(GridJob):
     def run(self) -> None:
         if missing := self.missing_models():
             raise InputError(f"The model of {missing[0].name} was deleted. Run the command again.")
-        finished = [results.TrialResult.read(trial.output) for trial in self.trials]
-        selection = choose(self.name, [result.outcome for result in finished])
-        for trial in self.trials:
-            if _rate(trial) == selection.learning_rate:
-                self._adopt(trial)
-        results.save_preparation(self.folder, self.preparation, self.trials[0].train)
+        selection = choose(self.name, self.outcomes())
+        pairs = zip(self.trials, selection.trials, strict=True)
+        chosen = [trial for trial, outcome in pairs if outcome.point == selection.point]
+        for trial in chosen:
+            self._adopt(trial)
+        results.save_preparation(self.folder, self.preparation, chosen[0].train)
         shared = {"input", "vectors", "reading", "layers", "schedule"}
-        settings = self.trials[0].model_dump(mode="json", include=shared) | {
+        settings = chosen[0].model_dump(mode="json", include=shared) | {
             "learning_rates": [rate.learning_rate for rate in selection.rates],
-            "seeds": [trial.seed for trial in selection.chosen],
+            "seeds": [trial.seed for trial in chosen],
         }
-        provenance = results.RunProvenance(
-            settings=settings, trials=[r.provenance for r in finished]
-        )
+        origins = [results.TrialResult.read(trial.output).provenance for trial in self.trials]
+        provenance = results.RunProvenance(settings=settings, trials=origins)
         provenance.write(self.folder / results.PROVENANCE)
         selection.write(self.output)
 

@@ -1,11 +1,11 @@
-"""The trials: each fits one model with one seed and, if it has a recipe, one learning rate."""
+"""The trials: each fits one model with one seed and, if it has a recipe, one point of a grid."""
 
 import time
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from encoderlab import files, kinds, methods, stopping
-from encoderlab.files import sha256
+from encoderlab.files import UNKEYED, sha256
 from encoderlab.models.base import DESCRIPTION, WEIGHTS
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
 from encoderlab.pipeline import kept_outputs
@@ -80,6 +80,7 @@ class Train(Trial, Correctable, NetworkSettings):
     VERSION = 4
 
     features: dict[Literal["train", "dev"], Encode] = {}
+    searched: Annotated[str, UNKEYED] = ""  # tells it from others of its name, in messages
 
     def inputs(self) -> Inputs:
         encoder = [self.vectors] if self.vectors else checkpoint_inputs(self.checkpoint)
@@ -104,8 +105,9 @@ class Train(Trial, Correctable, NetworkSettings):
     def run(self) -> None:
         from encoderlab.methods.network_training import train_network
 
+        name = f"{self.name} ({self.searched})" if self.searched else self.name
         settings = self.model_copy(
-            update={"checkpoint": self.checkpoint and pinned(self.checkpoint)}
+            update={"name": name, "checkpoint": self.checkpoint and pinned(self.checkpoint)}
         )
         train, dev = Example.read_all(self.train), Example.read_all(self.dev)
         features = [job.folder for job in self.features.values()]
