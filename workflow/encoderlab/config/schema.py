@@ -105,6 +105,7 @@ class Task(Entry):
     kind: Text
     language: Language
     metric: Annotated[Text, AfterValidator(str.lower)] | None = None
+    seq_len: Annotated[int, Field(ge=4)] | None = None  # replaces a table's `seq_lens`
     dataset: Text | None = None
     subset: Text | None = None
     files: Texts | None = None
@@ -178,6 +179,10 @@ class Task(Entry):
                 f"'split' is {self.split}. Give three shares that add up to 1, or three counts"
             )
         return self
+
+    def lengths(self, table: "Table") -> list[int]:
+        """Return the lengths at which a table runs this task."""
+        return [self.seq_len] if self.seq_len else table.seq_lens
 
 
 class Corpus(Entry):

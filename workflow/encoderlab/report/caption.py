@@ -25,12 +25,15 @@ def caption(
     scores = _shared((kind.scores_title for kind in kinds), "Scores")
     unit = _shared((kind.score_unit for kind in kinds), "")
     metric = _shared((kind.score_name for kind in kinds), "the selecting metric")
-    planned = [run for run in spec.runs if run.task in tasks and run.seq_len == seq_len]
+    lengths = {task.name: task.seq_len or seq_len for task in columns}
+    each = ", ".join(f"{lengths[task.name]} for {task.title}" for task in columns)
+    length = _shared(map(str, lengths.values()), each)
+    planned = [run for run in spec.runs if run.seq_len == lengths.get(run.task)]
     published = [figure for run in planned for figure in run.published.values()]
     sentences = [
         spec.table.caption,
         f"{scores}{unit} on the {spec.table.split} split of "
-        f"{', '.join(map(_sized, columns))} at length {seq_len}",
+        f"{', '.join(map(_sized, columns))} at length {length}",
         *dict.fromkeys(task.note for task in columns),
         *dict.fromkeys(kind.caption_note for kind in kinds),
         _sources(models),

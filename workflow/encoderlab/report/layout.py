@@ -60,13 +60,17 @@ def grids(
         return
     task_groups = [table.tasks] if across else [[task] for task in table.tasks]
     for tasks, seq_len in product(task_groups, table.seq_lens):
-        part = [score for score in scores if score.task in tasks and score.seq_len == seq_len]
+        lengths = {task.name: task.seq_len or seq_len for task in spec.tasks if task.name in tasks}
+        is_fixed = all(task.seq_len for task in spec.tasks if task.name in tasks)
+        if is_fixed and seq_len != table.seq_lens[0]:
+            continue
+        part = [score for score in scores if score.seq_len == lengths.get(score.task)]
         label = [spec.name]
         label += tasks if len(tasks) < len(table.tasks) else []
-        label += [f"len{seq_len}"] if len(table.seq_lens) > 1 else []
+        label += [f"len{seq_len}"] if len(table.seq_lens) > 1 and not is_fixed else []
         sliced = any(_slices(_by_metric(part, task)) for task in tasks)
-        own = [run for run in runs if run.entry.task in tasks and run.entry.seq_len == seq_len]
-        found = [f for f in findings if f.task in tasks and f.seq_len in (None, seq_len)]
+        own = [run for run in runs if run.entry.seq_len == lengths.get(run.entry.task)]
+        found = [f for f in findings if f.task in tasks and f.seq_len in (None, lengths[f.task])]
         body = _across(spec, part) if across else _down(spec, part)
         cautions = titled(spec, found) if across else found
         yield Grid("-".join(label), caption(spec, tasks, seq_len, own, sliced), *body, cautions)

@@ -92,7 +92,7 @@ class Transformer:
         if self._reading.window > (limit := loading.max_length(network) - special):
             raise InputError(
                 f"seq_len {self._reading.window} is more than {self._checkpoint} can see. "
-                f"Set the table's 'seq_lens' to at most {limit}."
+                f"Set the table's 'seq_lens' to at most {limit}, and likewise any task's 'seq_len'."
             )
         if hasattr(network, "pooler") and not self._classes:
             network.pooler = None

@@ -32,7 +32,7 @@ def model_inputs(
         for name in table.models:
             if (model := catalogue.models[name]).encoder:
                 reading = kinds.get(entry.kind).input_settings(catalogue, table, entry, model, None)
-                own = table.seq_lens if model.encoder != CHARACTERS else []
+                own = entry.lengths(table) if model.encoder != CHARACTERS else []
                 lengths.setdefault((name, reading), set()).update(own)
     found = []
     for (name, reading), seq_lens in lengths.items():

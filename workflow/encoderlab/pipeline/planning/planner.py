@@ -138,6 +138,7 @@ class Planner:
             note=task.note,
             splits=check.splits,
             check=check.output if scored else None,
+            seq_len=task.seq_len,
         )
 
     def _runs(self, name: str, table: Table, task: TaskColumn) -> Iterator[RunEntry]:
@@ -150,7 +151,7 @@ class Planner:
         )
         used = {catalogue.tasks[other].kind for other in table.tasks}
         table_kinds = [kinds.get(kind) for kind in kinds.KINDS if kind in used]
-        for seq_len, model in product(table.seq_lens, table.models):
+        for seq_len, model in product(catalogue.tasks[task.name].lengths(table), table.models):
             entry = catalogue.models[model]
             method = methods.get(methods.name_of(entry))
             run = RunPlanner(self._pretrained, table, task.name, model, seq_len)

@@ -49,9 +49,10 @@ class RunPlanner:
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
         own = catalogue.encoders.get(encoder)
         if own and not own.base and seq_len > (limit := own.block - self._kind.special_tokens):
+            key = f"tasks.{task}.seq_len" if entry.seq_len else "the table's 'seq_lens'"
             raise InputError(
-                f"seq_len {seq_len} is more than encoders.{encoder} can see. Set the table's "
-                f"'seq_lens' to at most {limit}, or raise the encoder's 'block'."
+                f"seq_len {seq_len} is more than encoders.{encoder} can see. Set {key} "
+                f"to at most {limit}, or raise the encoder's 'block'."
             )
         self.checkpoint, self._vectors = None, None
         if self._input == "vectors":
