@@ -36,8 +36,7 @@ class Job(Record):
     def key(self) -> str:
         """Return the job's name and hash, in characters that are safe in a shell."""
         identity = json.dumps([self.AREA, self.VERSION, _fields(self)], sort_keys=True)
-        name = re.sub(r"[^\w./+-]+", "_", self.name)
-        return f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+        return f"{folder_name(self.name)}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
     @property
     def wildcard(self) -> str:
@@ -123,6 +122,11 @@ class NamedJob(Job):
 
     def is_stale(self) -> bool:
         return self.is_finished() and not self.is_current()
+
+
+def folder_name(name: str) -> str:
+    """Return a job's name as its folder has it."""
+    return re.sub(r"[^\w./+-]+", "_", name)
 
 
 def slug(name: str) -> str:

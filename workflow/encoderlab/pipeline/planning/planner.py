@@ -74,7 +74,7 @@ class Planner:
         planner = self._pretrained
         plan = {"vectors": planner.vectors, "tokenizers": planner.tokenizer}.get(section)
         job = (plan or planner.encoder)(name, task or None)
-        if job.name != path:
+        if task and "/" not in job.name:
             raise InputError(
                 f"{section}.{name} reads no task's text. Ask for {stage.AREA}/{name}/."
             )

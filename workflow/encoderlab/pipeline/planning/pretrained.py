@@ -8,6 +8,7 @@ from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue, Pretrained, Pretraining
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
+from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.planning.input_files import Locator, checksum
@@ -42,13 +43,13 @@ class PretrainedPlanner:
         entry = self.catalogue.vectors[name]
         text = self._text(f"vectors.{name}", entry, task)
         job = TrainVectors(
-            name=f"{name}/{task}" if text.task else name,
+            name=self._job_name(name, task if text.task else None),
             language=entry.language or self.catalogue.tasks[str(task)].language,
             settings=entry.model_copy(update={"corpora": [TASK_CORPUS], "language": None}),
             task_text=text.task,
             corpora=text.corpora,
         )
-        self._publish(PublishVectors(name=job.name, source=job.folder))
+        self._publish(PublishVectors, job, task)
         return post(job)
 
     def tokenizer(self, name: str, task: str | None) -> TrainTokenizer:
@@ -56,14 +57,14 @@ class PretrainedPlanner:
         base = self.checkpoint(entry.base, f"{place}.base", task, True) if entry.base else None
         text = self._text(place, entry, task) if entry.entries else TrainingText()
         job = TrainTokenizer(
-            name=f"{name}/{task}" if text.task or self._is_per_task(base) else name,
+            name=self._job_name(name, task if text.task or self._is_per_task(base) else None),
             base=base,
             special=entry.special or [],
             entries=entry.entries or 0,
             text=text,
         )
         job = corrections.current(job)
-        self._publish(PublishTokenizer(name=job.name, source=job.folder))
+        self._publish(PublishTokenizer, job, task)
         return post(job)
 
     def encoder(self, name: str, task: str | None) -> Pretrain:
@@ -76,7 +77,7 @@ class PretrainedPlanner:
         text = self._text(place, entry, task) if entry.epochs else TrainingText()
         per_task = text.task or self._is_per_task(base) or self._is_per_task(tokenizer)
         job = Pretrain(
-            name=f"{name}/{task}" if per_task else name,
+            name=self._job_name(name, task if per_task else None),
             tokens=post(corrections.current(Pack(name="tokens", tokenizer=tokenizer, text=text))),
             base=base,
             settings=Pretraining(**entry.model_dump(include=set(Pretraining.model_fields))),
@@ -84,7 +85,7 @@ class PretrainedPlanner:
             nodes=entry.nodes,
         )
         job = corrections.current(job)
-        self._publish(PublishEncoder(name=job.name, source=job.folder))
+        self._publish(PublishEncoder, job, task)
         return post(job)
 
     def checkpoint(
@@ -102,8 +103,14 @@ class PretrainedPlanner:
         self._open.pop()
         return Checkpoint(built=job.output)
 
-    def _publish(self, job: Publish) -> None:
-        self.published[job.output] = job
+    def _job_name(self, name: str, task: str | None) -> str:
+        return f"{name}/{self.tasks.owner(task)}" if task else name
+
+    def _publish(self, stage: type[Publish], job: Job, task: str | None) -> None:
+        """Publish under the task's own name, although the job may be shared with other tasks."""
+        name, is_per_task, _ = job.name.partition("/")
+        view = stage(name=f"{name}/{task}" if is_per_task else name, source=job.folder)
+        self.published[view.output] = view
 
     def _is_per_task(self, checkpoint: Checkpoint | None) -> bool:
         built = checkpoint.built if checkpoint else None

@@ -45,7 +45,7 @@ class RunPlanner:
             for overflow in grid.values["overflow"]
         }
         self._reading = next(iter(self._readings.values()))  # for what all of them agree on
-        self._name = f"{task}/{slug(model)}" + (f"-len{seq_len}" if self._reading.seq_len else "")
+        self._name = slug(model) + (f"-len{seq_len}" if self._reading.seq_len else "")
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
         own = catalogue.encoders.get(encoder)
         if own and not own.base and seq_len > (limit := own.block - self._kind.special_tokens):
@@ -92,7 +92,7 @@ class RunPlanner:
     def _select(self, test: Path | None, schedules: list[Schedule]) -> Select:
         features = self._test_features(schedules) if test else None
         return Select(
-            name=self._name,
+            name=f"{self._task}/{self._name}",
             trials=[*self._trials(schedules)],
             test=f"{features.key if features else test} {Evaluate.VERSION}" if test else None,
             preparation=self._preparation,
@@ -114,6 +114,7 @@ class RunPlanner:
 
     def _trials(self, schedules: list[Schedule]) -> list[Train] | list[Fit]:
         name, seeds = methods.name_of(self._model), sorted(self._table.seeds)
+        stem = f"{self._tasks.owner(self._task)}/{self._name}"
         shared: dict[str, Any] = {
             "train": self._tasks.examples(self._task, "train"),
             "dev": self._tasks.examples(self._task, "dev"),
@@ -122,7 +123,7 @@ class RunPlanner:
         }
         if not methods.get(name).has_recipe:
             shared["reading"] = self._readings[schedules[0].overflow]
-            return [Fit(name=f"{self._name}-seed{s}", seed=s, method=name, **shared) for s in seeds]
+            return [Fit(name=f"{stem}-seed{s}", seed=s, method=name, **shared) for s in seeds]
         shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self.checkpoint}
         trials = []
         for schedule, settings in zip(schedules, recipes.differences(schedules), strict=True):
@@ -133,7 +134,7 @@ class RunPlanner:
                 own["features"] = {"train": features, "dev": self._encode("dev", schedule)}
             # A name shows no other setting, so that a trial keeps its folder in any grid.
             trials += [
-                Train(name=f"{self._name}-lr{x:g}-seed{seed}", learning_rate=x, seed=seed, **own)
+                Train(name=f"{stem}-lr{x:g}-seed{seed}", learning_rate=x, seed=seed, **own)
                 for x, seed in product(self._rates, seeds)
             ]
         return trials
@@ -148,8 +149,9 @@ class RunPlanner:
         if not (self.checkpoint and self._model.frozen):
             return None
         encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"
+        owner = self._tasks.owner(self._task, split)
         return Encode(
-            name=f"{self._task}/{encoder}-len{self._reading.seq_len}-{split}",
+            name=f"{owner}/{encoder}-len{self._reading.seq_len}-{split}",
             examples=self._tasks.examples(self._task, split),
             checkpoint=self.checkpoint,
             reading=self._readings[schedule.overflow],

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from encoderlab import kinds
 from encoderlab.config.schema import (
@@ -20,13 +20,19 @@ from encoderlab.data.split_names import split_in
 from encoderlab.errors import InputError
 from encoderlab.io.formats import COLUMN
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.planning import corrections, sharing
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.stages.auditing import Audit, Check
 from encoderlab.pipeline.stages.downloading import InputFile
 from encoderlab.pipeline.stages.preparing import Clean, Label, Split
 
 PartName = SplitName | Literal["files"]
+
+
+class Part(NamedTuple):
+    ledger: Ledger
+    split: Split
+    notes: list[str]  # on files that an earlier release has read
 
 
 class TaskPlanner:
@@ -38,19 +44,22 @@ class TaskPlanner:
 
     def __init__(self, catalogue: Catalogue, locator: Locator) -> None:
         self._catalogue, self._locator = catalogue, locator
-        self._parts: dict[tuple[str, PartName], tuple[Ledger, Split]] = {}
-        self._notes: dict[tuple[str, PartName], list[str]] = {}
+        self._parts: dict[tuple[str, str], Part] = {}  # by task and folder
+        self._owners: dict[str, str] = {}
 
     def examples(self, task: str, split: SplitName) -> Path:
-        return self._part(task, split)[1].folder / f"{split}.jsonl"
+        return self._part(task, split).split.folder / f"{split}.jsonl"
+
+    def owner(self, task: str, split: SplitName = "train") -> str:
+        """Return the task name under which a split, and what is made from it, is kept."""
+        return self._part(task, split).split.name.rpartition("/")[0]
 
     def check(self, task: str, splits: Sequence[SplitName]) -> Check:
-        entry, parts = self._catalogue.tasks[task], (self._part(task, split) for split in splits)
+        entry = self._catalogue.tasks[task]
+        parts = {part.split.key: part for part in (self._part(task, split) for split in splits)}
         # A crawl lists a review once under each thing that it is about.
         by_target = entry.merge or entry.clean or any("{target}" in p for p in entry.files or [])
-        ledgers = list({job.key: ledger for ledger, job in parts}.values())
-        read = (part for part, sizes in _sizes(entry).items() if sizes.keys() & set(splits))
-        notes = [note for part in read for note in self._notes[task, part]]
+        notes = [note for part in parts.values() for note in part.notes]
         unused = None
         if entry.dataset and not any(split_in(x) == "dev" for x in _names(entry)):
             unused = self._files(task, entry, next(iter(_sizes(entry))))[0].path.with_name(
@@ -61,7 +70,7 @@ class TaskPlanner:
             kind=entry.kind,
             language=entry.language,
             splits={split: self.examples(task, split) for split in splits},
-            parts=ledgers,
+            parts=[part.ledger for part in parts.values()],
             notes=[*notes, *self._ignored_splits(task, entry)],
             dataset_splits=unused,
             is_placed=bool({"split", "group"} & entry.columns.keys()),
@@ -86,12 +95,20 @@ class TaskPlanner:
             **check.model_dump(include={"name", "kind", "language", "splits", "row_per_target"}),
         )
 
-    def _part(self, name: str, split: SplitName) -> tuple[Ledger, Split]:
-        task = self._catalogue.tasks[name]
+    def _part(self, name: str, split: SplitName, owner: str | None = None) -> Part:
+        """Plan the part that holds a split, with the training data under any given `owner`."""
+        task, owner = self._catalogue.tasks[name], owner or self._training_owner(name)
         part, sizes = next(item for item in _sizes(task).items() if split in item[1])
-        if (name, part) not in self._parts:
-            self._parts[name, part] = self._plan(name, task, part, sizes)
-        return self._parts[name, part]
+        if (key := (name, _folder(name, part, sizes, owner))) not in self._parts:
+            self._parts[key] = self._plan(name, task, part, owner)
+        return self._parts[key]
+
+    def _training_owner(self, name: str) -> str:
+        if name not in self._owners:
+            self._owners[name] = sharing.owner(
+                self._catalogue, name, lambda owner: self._part(name, "train", owner).split
+            )
+        return self._owners[name]
 
     def _files(self, name: str, task: Task, part: PartName) -> list[InputFile]:
         """Find a part's files. A path with {column} stands for one file for each column."""
@@ -123,10 +140,9 @@ class TaskPlanner:
                     found += self._files(name, task, other)
         return sorted(found, key=lambda file: file.whole_path)
 
-    def _plan(
-        self, name: str, task: Task, part: PartName, sizes: dict[SplitName, Size | None]
-    ) -> tuple[Ledger, Split]:
-        folder = f"{name}/{part}"
+    def _plan(self, name: str, task: Task, part: PartName, owner: str) -> Part:
+        sizes = _sizes(task)[part]
+        folder = _folder(name, part, sizes, owner)
         is_published = self._locator.is_published(getattr(task, part))
         clean = Clean.of(
             task,
@@ -137,7 +153,6 @@ class TaskPlanner:
             others=self._others(name, task, part),
         )
         clean = corrections.current(clean)
-        self._notes[name, part] = corrections.notes_of(clean)
         names: list[str] | InputFile | None = None
         if isinstance(task.names, str):
             names, *more = self._locator.locate([task.names], f"tasks.{name}.names")
@@ -159,7 +174,7 @@ class TaskPlanner:
             name=folder,
             rows=clean.output,
             names=names,
-            training_rows=self._part(name, "train")[0].rows if follows else None,
+            training_rows=self._part(name, "train", owner).ledger.rows if follows else None,
             merge=merges if task.merge is None else task.merge,
         )
         label = corrections.current(label)
@@ -184,7 +199,12 @@ class TaskPlanner:
             examples=post(label).output,
             dropped=[job.folder / "dropped.jsonl" for job in (clean, label)],
         )
-        return ledger, post(split)
+        return Part(ledger, post(split), corrections.notes_of(clean))
+
+
+def _folder(task: str, part: PartName, sizes: dict[SplitName, Size | None], owner: str) -> str:
+    """Return the name of a part's jobs. Only a part that is all test stays the task's own."""
+    return f"{task if sizes.keys() == {'test'} else owner}/{part}"
 
 
 def _names(task: Task) -> list[str]:

@@ -1,5 +1,6 @@
 """The jobs that choose a run's settings on dev, and bring back a winner that was pruned."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field
@@ -97,7 +98,9 @@ class Select(GridJob):
     preparation: Annotated[Preparation, UNKEYED] = Preparation()  # the trials' keys hold it
 
     def retraining(self) -> list[Retrain]:
-        return [Retrain(name=self.name, trials=self.trials)] if self.missing_models() else []
+        """Return any job that must bring back a winner. Runs with the same trials share it."""
+        name = re.sub(r"(-lr[\d.e+-]+)?-seed\d+$", "", self.trials[0].name)
+        return [Retrain(name=name, trials=self.trials)] if self.missing_models() else []
 
     def inputs(self) -> Inputs:
         return {
