@@ -17,6 +17,10 @@ class InputSettings(Record):
     whole_text: bool = False  # a classifier reads a long text in windows, not only its start
     syllables: bool = False  # a Korean span may end inside a word, before a particle
 
+    def in_language_of(self, other: "InputSettings") -> "InputSettings":
+        """Return these settings for texts that are split into units as `other` splits them."""
+        return self.model_copy(update={"language": other.language, "syllables": other.syllables})
+
     @property
     def keeps_words(self) -> bool:
         """Tell whether the text is already word-segmented, so the segmenter is skipped."""

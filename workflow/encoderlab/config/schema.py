@@ -101,6 +101,35 @@ def _named(labels: Any) -> Any:
     return {label: label for label in labels} if isinstance(labels, list) else labels
 
 
+class FurtherTest(Entry):
+    """A further test set is read as its task's files are, apart from the keys that it sets."""
+
+    files: Texts | None = None  # or splits of a data set
+    dataset: Text | None = None
+    subset: Text | None = None
+    language: Language | None = None
+    encoding: Annotated[str, AfterValidator(encoding_name)] | None = None
+    format: Format | None = None
+    header: bool | None = None
+    columns: dict[str, Text] | None = None
+    labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
+    title: Text | None = None
+    note: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_files(cls, keys: Any) -> Any:
+        return {"files": keys} if isinstance(keys, str | list) else keys
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if not (self.files or self.dataset or self.subset):
+            raise ValueError("there is no data. Give 'files', or a 'dataset' or 'subset'")
+        if roles := sorted({"split", "group"} & (self.columns or {}).keys()):
+            raise ValueError(f"all its rows are tested, so remove 'columns.{roles[0]}'")
+        return self
+
+
 class Task(Entry):
     kind: Text
     language: Language
@@ -113,6 +142,7 @@ class Task(Entry):
     train: Texts | None = None
     dev: Texts | None = None
     test: Texts | None = None
+    also_test: dict[str, FurtherTest] = {}
     dev_from: Literal["train", "test"] = "train"
     dev_size: Size = 0.1
     split_twins: bool = False  # near duplicates may end up in different splits

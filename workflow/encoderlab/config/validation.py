@@ -8,11 +8,13 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from encoderlab.config import further_tests
 from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue
 from encoderlab.config.suites import with_suites
 from encoderlab.errors import InputError, excerpt, nearest
 
 PRETRAINED = ("vectors", "tokenizers", "encoders")
+_SECTIONS = {*Catalogue.model_fields, "also_test"}  # they hold entries by name
 _FILE_NAME = re.compile(r"[^./\s][^/{}\x00-\x1f]{0,59}")
 
 
@@ -25,7 +27,7 @@ def validate(config: Mapping[str, Any], *checks: Callable[[Catalogue], Iterable[
         explained = dict(map(_explain, reversed(error.errors())))
         mistakes = [f"{place}: {message}" for place, message in reversed(explained.items())]
     else:
-        checks = (_unusable_names, _unknown_names, *checks)
+        checks = (_unusable_names, _unknown_names, further_tests.mistakes, *checks)
         mistakes = [mistake for check in checks for mistake in check(catalogue)]
     refuse(mistakes)
     return catalogue
@@ -49,7 +51,7 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
     owner: Any = Catalogue
     for step in error["loc"]:
         if not isinstance(owner, type) or not issubclass(owner, BaseModel):
-            if get_args(owner)[:1] != (str,) or not path or path[-1] not in Catalogue.model_fields:
+            if get_args(owner)[:1] != (str,) or not path or path[-1] not in _SECTIONS:
                 break
             owner = get_args(owner)[1]
         elif step in owner.model_fields:
@@ -80,6 +82,13 @@ def _unusable_names(catalogue: Catalogue) -> Iterator[str]:
                 yield (
                     f"{section}.{name}: this name becomes a file name. Use at most 60 characters, "
                     "without '/', braces or a leading dot."
+                )
+    for name, task in catalogue.tasks.items():
+        for key in task.also_test:
+            if not _FILE_NAME.fullmatch(key):
+                yield (
+                    f"tasks.{name}.also_test.{key}: this name becomes part of a file name. Use at "
+                    "most 60 characters, without '/', braces or a leading dot."
                 )
     for name in catalogue.sources:
         if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:

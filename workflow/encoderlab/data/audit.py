@@ -55,9 +55,16 @@ class AuditReport(Record):
 
 
 def audit(
-    splits: Splits, ledgers: Sequence[Ledger], language: str, row_per_target: bool = False
+    splits: Splits,
+    ledgers: Sequence[Ledger],
+    language: str,
+    row_per_target: bool = False,
+    borrowed: Sequence[SplitName] = (),
 ) -> AuditReport:
-    """Account for every row, and describe the splits with their leaks and conflicting answers."""
+    """Account for every row, and describe the splits with their leaks and conflicting answers.
+
+    The rows of `borrowed` splits are another task's to account for.
+    """
     read = [file for ledger in ledgers for file in FileRead.read_all(ledger.files)]
     dropped = [row for ledger in ledgers for row in ledger.dropped_rows()]
     summaries = {name: _summary(name, examples) for name, examples in splits.items()}
@@ -70,7 +77,7 @@ def audit(
     labels = sorted({label for summary in summaries.values() for label in summary.labels})
     report = AuditReport(
         rows_read=sum(file.rows for file in read),
-        rows_kept=sum(map(len, splits.values())),
+        rows_kept=sum(len(examples) for name, examples in splits.items() if name not in borrowed),
         dropped=dict(sorted(Counter(row.reason for row in dropped).items())),
         files=read,
         splits=summaries,

@@ -54,7 +54,8 @@ def render(
     return _TEMPLATES.get_template("model_card.md.jinja").render(
         front_matter=yaml.safe_dump(front_matter),
         model=found.run.name.rpartition("-")[0],
-        task=found.run.parent.name,
+        task=selection.trained_on or found.run.parent.name,
+        tested_on=found.run.parent.name if selection.trained_on else None,
         config=config,
         auto_class=auto_class,
         pipeline_arguments=_PIPELINE_ARGUMENTS.get(auto_class or ""),

@@ -7,7 +7,7 @@ from encoderlab.errors import InputError, nearest
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.progress import say
 from encoderlab.runs.results import MODEL, RUNS, SELECTION, Selection, model_folder
-from encoderlab.runs.table_index import TABLES, runs_of
+from encoderlab.runs.table_index import TABLES, IndexedRun, runs_of
 
 
 class ModelLocation(NamedTuple):
@@ -47,6 +47,11 @@ def _table(path: Path) -> Path:
     )
 
 
+def _selection(table: Path, run: IndexedRun) -> Selection | None:
+    path = run.folder and table.parent.parent.parent / run.folder / SELECTION
+    return Selection.read(path) if path and path.is_file() else None
+
+
 def _winner(table: Path, task: str | None, model: str | None) -> Path:
     """Return the folder of the table's best run on dev."""
     runs = runs_of(table)
@@ -55,6 +60,9 @@ def _winner(table: Path, task: str | None, model: str | None) -> Path:
         if wanted and wanted not in names:
             raise InputError(f"{table} has no {field} '{wanted}'. {nearest(wanted, names)}")
         runs = [run for run in runs if wanted in (None, getattr(run, field))]
+    if not task:  # A further test set has the models of its task.
+        further = {run.task for run in runs if (own := _selection(table, run)) and own.trained_on}
+        runs = [run for run in runs if run.task not in further]
     if len(tasks := list(dict.fromkeys(run.task for run in runs))) != 1:
         remedy = f"Choose one with --task: {', '.join(tasks)}" if tasks else "Name one with models"
         raise InputError(f"{table} compares models on {len(tasks)} tasks. {remedy}.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from encoderlab import kinds, methods
+from encoderlab.config.further_tests import further_tasks
 from encoderlab.config.schema import PLACING_ROLES, Catalogue, Model, Task
 from encoderlab.config.validation import refuse, validate
 from encoderlab.errors import InputError, nearest
@@ -24,14 +25,19 @@ def check_table(catalogue: Catalogue, name: str) -> None:
     """
     table = catalogue.tables[name]
     tasks_by_misfit: dict[tuple[str, str, str], list[str]] = {}
+    tasks = {task: catalogue.tasks[task] for task in table.tasks if task not in catalogue.without}
+    if table.split == "test":
+        tasks |= {
+            x: own.entry for x, own in further_tasks(catalogue).items() if own.trained_on in tasks
+        }
     for model in table.models:
-        for task in (task for task in table.tasks if task not in catalogue.without):
-            for misfit in misfits(catalogue.models[model], catalogue.tasks[task]):
+        for task, entry in tasks.items():
+            for misfit in misfits(catalogue.models[model], entry):
                 tasks_by_misfit.setdefault((model, *misfit), []).append(f"'{task}'")
     refuse(
-        f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(tasks)}. "
+        f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(unfit)}. "
         f"Take one of them out of the table, or use a model {remedy}."
-        for (model, problem, remedy), tasks in tasks_by_misfit.items()
+        for (model, problem, remedy), unfit in tasks_by_misfit.items()
     )
 
 
@@ -43,8 +49,14 @@ def misfits(model: Model, task: Task) -> Iterator[Misfit]:
 
 
 def _mistakes(catalogue: Catalogue) -> Iterator[str]:
+    tasks = dict(catalogue.tasks)
+    for name, (task, entry) in further_tasks(catalogue).items():
+        key = name.removeprefix(f"{task}.")
+        if (own := tasks[task].also_test[key]).columns or own.labels:
+            tasks[f"{task}.also_test.{key}"] = entry
+    entries: dict[str, Mapping[str, Any]] = {"tasks": tasks, "models": catalogue.models}
     for section, check in {"tasks": _check_task, "models": _check_model}.items():
-        for name, entry in getattr(catalogue, section).items():
+        for name, entry in entries[section].items():
             try:
                 check(entry, catalogue)
             except (ValueError, InputError) as mistake:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from encoderlab.report.choices import chosen_points
+from encoderlab.report.choices import chosen_points, further_tests
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec, TaskColumn
 from encoderlab.text.wording import counted
@@ -36,6 +36,7 @@ def caption(
         f"{', '.join(map(_sized, columns))} at length {length}",
         *dict.fromkeys(task.note for task in columns),
         *dict.fromkeys(kind.caption_note for kind in kinds),
+        *further_tests(spec, columns),
         _sources(models),
         *_conventions(runs),
         *_recipes(models),

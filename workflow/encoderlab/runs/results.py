@@ -72,6 +72,9 @@ class Selection(AtPoint):
     rates: list[PointScore]  # each learning rate at the chosen settings
     grid: Annotated[list[PointScore], IF_SET] = []  # every point, if other keys have several values
     trials: list[Outcome]
+    trained_on: Annotated[str | None, IF_SET] = (
+        None  # for a further test set, the task of its models
+    )
 
     @property
     def chosen(self) -> list[Outcome]:

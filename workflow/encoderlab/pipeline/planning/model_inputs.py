@@ -24,8 +24,9 @@ def model_inputs(
 
     Tokens are counted only for requested tables, since other encoders may be unavailable.
     """
-    catalogue, entry = planner.catalogue, planner.catalogue.tasks[task]
-    tables = {name: table for name, table in catalogue.tables.items() if task in table.tasks}
+    catalogue, entry = planner.catalogue, planner.tasks.entry(task)
+    trained_on = planner.tasks.trained_on(task)
+    tables = {name: table for name, table in catalogue.tables.items() if trained_on in table.tasks}
     wanted = [table for name, table in tables.items() if name in (asked or catalogue.default)]
     lengths: dict[tuple[str, InputSettings], set[int]] = {}
     for table in wanted or tables.values():
@@ -43,7 +44,7 @@ def model_inputs(
             train=splits["train"],
             longest_span=LONGEST_TARGET if catalogue.models[name].output == "targets" else None,
             awaited=bool(wanted),
-            **_vocabulary(planner, name, task, bool(wanted)),
+            **_vocabulary(planner, name, trained_on, bool(wanted)),
         )
         if wanted and not reader.obstacle:
             job = job_store.post(MeasureTokens.of(task, reader, splits))

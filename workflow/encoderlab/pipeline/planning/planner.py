@@ -57,7 +57,8 @@ class Planner:
         return AuditPage(name=name, kind=audit.kind, audit=audit.key, readers=readers)
 
     def data(self, name: str) -> Audit:
-        self._require("tasks", name)
+        if name not in self._tasks.further:
+            self._require("tasks", name)
         return self._tasks.audit(name)
 
     def gates(self, job: Job) -> list[Path]:
@@ -97,7 +98,8 @@ class Planner:
         for instructions in dict.fromkeys(file.instructions for file in missing.values()):
             lines += [f"{instructions} Put them at:"]
             lines += [f"  {path}" for path, f in missing.items() if f.instructions == instructions]
-        entries = {file.entry.rpartition(".")[0] for file in missing.values()}
+        places = (file.entry.partition(".also_test.") for file in missing.values())
+        entries = {task if key else task.rpartition(".")[0] for task, _, key in places}
         if tasks := [name for name in self.catalogue.tasks if f"tasks.{name}" in entries]:
             left_out = ", ".join([*self.catalogue.without, *tasks])
             lines += [
@@ -111,7 +113,9 @@ class Planner:
         catalogue, table = self.catalogue, self.catalogue.tables[name]
         if not (tasks := [task for task in table.tasks if task not in catalogue.without]):
             raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
-        table, tested = table.model_copy(update={"tasks": tasks}), table.split == "test"
+        if tested := table.split == "test":
+            tasks = [own for task in tasks for own in [task, *self._further_tests(task)]]
+        table = table.model_copy(update={"tasks": tasks})
         self._pretrained.published.clear()
         columns = [self._column(task, tested, bool(table.models)) for task in tasks]
         runs = [run for column in columns for run in self._runs(name, table, column)]
@@ -127,8 +131,11 @@ class Planner:
             views=[*audits, *pages, *self._pretrained.published],
         )
 
+    def _further_tests(self, task: str) -> list[str]:
+        return [name for name, own in self._tasks.further.items() if own.trained_on == task]
+
     def _column(self, name: str, tested: bool, scored: bool) -> TaskColumn:
-        task = self.catalogue.tasks[name]
+        task, trained_on = self._tasks.entry(name), self._tasks.trained_on(name)
         check = job_store.post(self._tasks.check(name, SPLITS if tested else SPLITS[:2]))
         return TaskColumn(
             name=name,
@@ -139,6 +146,7 @@ class Planner:
             splits=check.splits,
             check=check.output if scored else None,
             seq_len=task.seq_len,
+            trained_on=None if trained_on == name else trained_on,
         )
 
     def _runs(self, name: str, table: Table, task: TaskColumn) -> Iterator[RunEntry]:
@@ -149,13 +157,21 @@ class Planner:
             if table.models
             else {}
         )
-        used = {catalogue.tasks[other].kind for other in table.tasks}
+        used = {self._tasks.entry(other).kind for other in table.tasks}
         table_kinds = [kinds.get(kind) for kind in kinds.KINDS if kind in used]
-        for seq_len, model in product(catalogue.tasks[task.name].lengths(table), table.models):
+        for seq_len, model in product(self._tasks.entry(task.name).lengths(table), table.models):
             entry = catalogue.models[model]
             method = methods.get(methods.name_of(entry))
-            run = RunPlanner(self._pretrained, table, task.name, model, seq_len)
+            run = RunPlanner(self._pretrained, table, task.trained_on or task.name, model, seq_len)
             select, tests = run.plan()
+            speed = plan_timing(table, select, run.checkpoint, task.splits["dev"])
+            published = (
+                self._published.figures(task.name, model, seq_len)
+                if tests and not task.trained_on
+                else {}
+            )
+            if task.trained_on:
+                select, tests = run.plan_further(select, task.name)
             # Trials and encodings must not start before the task is checked.
             features = [
                 f for t in select.trials if isinstance(t, Train) for f in t.features.values()
@@ -174,10 +190,10 @@ class Planner:
                 selection=select.output,
                 preparation=select.preparation,
                 scores=[test.output for test in tests],
-                speed=plan_timing(table, select, run.checkpoint, task.splits["dev"]),
+                speed=speed,
                 source=method.source(entry, catalogue, table_kinds),
                 recipe=method.recipe(entry, catalogue, table),
-                published=self._published.figures(task.name, model, seq_len) if tests else {},
+                published=published,
             )
 
     def _require(self, section: str, name: str) -> None:

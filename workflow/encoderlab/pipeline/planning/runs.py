@@ -6,6 +6,7 @@ from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Schedule, SplitName, Table
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job import slug
@@ -32,7 +33,7 @@ class RunPlanner:
         self, pretrained: PretrainedPlanner, table: Table, task: str, model: str, seq_len: int
     ) -> None:
         catalogue, self._tasks, self._table = pretrained.catalogue, pretrained.tasks, table
-        self._task, self._model = task, catalogue.models[model]
+        self._catalogue, self._task, self._model = catalogue, task, catalogue.models[model]
         grid = recipes.resolve(catalogue, table, self._model)
         self._schedules, self._rates = grid.schedules, grid.rates
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
@@ -72,29 +73,53 @@ class RunPlanner:
                 if not _NEWER_SETTINGS[setting](self._select(examples, alike), examples):
                     self._readings[overflow] = newer
         select = self._posted(self._select(examples, self._schedules))
-        if not examples:
-            return select, []
-        features = self._test_features(self._schedules)
+        return select, self._tests(
+            select, self._task, self._test_features(self._schedules)
+        ) if examples else []
+
+    def plan_further(self, select: Select, task: str) -> tuple[Select, list[Evaluate]]:
+        """Return the run that tests the trials of `select` on a further test set."""
+        features = self._test_features(self._schedules, task)
+        further = Select(
+            name=f"{task}/{self._name}",
+            trials=select.trials,
+            test=_test_key(self._tasks.examples(task, "test"), features),
+            preparation=self._preparation,
+            trained_on=self._task,
+            reads_like=self._foreign_reading(task),
+        )
+        for job in [] if further.is_finished() else further.retraining():
+            post(job)
+        return post(further), self._tests(further, task, features)
+
+    def _foreign_reading(self, task: str) -> InputSettings | None:
+        """Return how the model would read a task's texts, if they are in another language."""
+        entry = self._tasks.entry(task)
+        if entry.language == self._reading.language:
+            return None
+        return self._kind.input_settings(self._catalogue, self._table, entry, self._model, None)
+
+    def _tests(self, select: Select, task: str, features: Encode | None) -> list[Evaluate]:
         tests = [
             Evaluate(
                 name=f"{select.key}/seed{seed}",
                 kind=self._reading.kind,
-                language=self._reading.language,
+                language=self._tasks.entry(task).language,
                 selection=select.output,
-                examples=examples,
+                examples=self._tasks.examples(task, "test"),
                 checkpoint=self.checkpoint,
                 features=features and post(features),
             )
             for seed in sorted(self._table.seeds)
         ]
-        return select, [post(test) for test in tests]
+        return [post(test) for test in tests]
 
     def _select(self, test: Path | None, schedules: list[Schedule]) -> Select:
         features = self._test_features(schedules) if test else None
         return Select(
             name=f"{self._task}/{self._name}",
             trials=[*self._trials(schedules)],
-            test=f"{features.key if features else test} {Evaluate.VERSION}" if test else None,
+            test=_test_key(test, features) if test else None,
             preparation=self._preparation,
         )
 
@@ -127,7 +152,7 @@ class RunPlanner:
         shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self.checkpoint}
         trials = []
         for schedule, settings in zip(schedules, recipes.differences(schedules), strict=True):
-            own = shared | {"layers": self._model.layers, "schedule": schedule}
+            own: dict[str, Any] = shared | {"layers": self._model.layers, "schedule": schedule}
             own |= {"reading": self._readings[schedule.overflow]}
             own |= {"searched": recipes.described(settings)}
             if features := self._encode("train", schedule):
@@ -139,23 +164,30 @@ class RunPlanner:
             ]
         return trials
 
-    def _test_features(self, schedules: list[Schedule]) -> Encode | None:
+    def _test_features(self, schedules: list[Schedule], task: str | None = None) -> Encode | None:
         """Return the encoding of test, unless it depends on which point dev will choose."""
         if len({(schedule.overflow, schedule.precision) for schedule in schedules}) > 1:
             return None
-        return self._encode("test", schedules[0])
+        return self._encode("test", schedules[0], task)
 
-    def _encode(self, split: SplitName, schedule: Schedule) -> Encode | None:
+    def _encode(
+        self, split: SplitName, schedule: Schedule, task: str | None = None
+    ) -> Encode | None:
         if not (self.checkpoint and self._model.frozen):
             return None
         encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"
-        owner = self._tasks.owner(self._task, split)
+        task, reading = task or self._task, self._readings[schedule.overflow]
+        owner, foreign = self._tasks.owner(task, split), self._foreign_reading(task)
         return Encode(
             name=f"{owner}/{encoder}-len{self._reading.seq_len}-{split}",
-            examples=self._tasks.examples(self._task, split),
+            examples=self._tasks.examples(task, split),
             checkpoint=self.checkpoint,
-            reading=self._readings[schedule.overflow],
+            reading=reading.in_language_of(foreign) if foreign else reading,
             precision=schedule.precision,
             as_predicted=split == "test",
             per_text=self._kind.pools(self._model),
         )
+
+
+def _test_key(examples: Path, features: Encode | None) -> str:
+    return f"{features.key if features else examples} {Evaluate.VERSION}"

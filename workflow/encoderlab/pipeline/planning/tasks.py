@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from encoderlab import kinds
+from encoderlab.config.further_tests import further_tasks
 from encoderlab.config.schema import (
     PLACING_ROLES,
     SPLIT_NAMES,
@@ -46,6 +47,15 @@ class TaskPlanner:
         self._catalogue, self._locator = catalogue, locator
         self._parts: dict[tuple[str, str], Part] = {}  # by task and folder
         self._owners: dict[str, str] = {}
+        self.further = further_tasks(catalogue)
+
+    def entry(self, task: str) -> Task:
+        """Return the entry of a declared task, or of a further test set."""
+        return self.further[task].entry if task in self.further else self._catalogue.tasks[task]
+
+    def trained_on(self, task: str) -> str:
+        """Return the task whose models are tested on this one, which is usually the same."""
+        return self.further[task].trained_on if task in self.further else task
 
     def examples(self, task: str, split: SplitName) -> Path:
         return self._part(task, split).split.folder / f"{split}.jsonl"
@@ -55,13 +65,19 @@ class TaskPlanner:
         return self._part(task, split).split.name.rpartition("/")[0]
 
     def check(self, task: str, splits: Sequence[SplitName]) -> Check:
-        entry = self._catalogue.tasks[task]
-        parts = {part.split.key: part for part in (self._part(task, split) for split in splits)}
+        entry, is_further = self.entry(task), task in self.further
+        own = [self._part(task, split) for split in splits if split == "test" or not is_further]
+        parts = {part.split.key: part for part in own}
         # A crawl lists a review once under each thing that it is about.
-        by_target = entry.merge or entry.clean or any("{target}" in p for p in entry.files or [])
+        patterns = (entry.test if is_further else entry.files) or []
+        by_target = entry.merge or entry.clean or any("{target}" in p for p in patterns)
         notes = [note for part in parts.values() for note in part.notes]
         unused = None
-        if entry.dataset and not any(split_in(x) == "dev" for x in _names(entry)):
+        if (
+            entry.dataset
+            and not is_further
+            and not any(split_in(x) == "dev" for x in _names(entry))
+        ):
             unused = self._files(task, entry, next(iter(_sizes(entry))))[0].path.with_name(
                 SPLIT_NAMES
             )
@@ -89,6 +105,7 @@ class TaskPlanner:
     def audit(self, task: str) -> Audit:
         check = self.check(task, SPLITS)
         return Audit(
+            borrowed=[*SPLITS[:2]] if task in self.further else [],
             files=[part.files for part in check.parts],
             rows=[part.rows for part in check.parts],
             dropped=[path for part in check.parts for path in part.dropped],
@@ -97,7 +114,9 @@ class TaskPlanner:
 
     def _part(self, name: str, split: SplitName, owner: str | None = None) -> Part:
         """Plan the part that holds a split, with the training data under any given `owner`."""
-        task, owner = self._catalogue.tasks[name], owner or self._training_owner(name)
+        if split != "test":
+            name = self.trained_on(name)
+        task, owner = self.entry(name), owner or self._training_owner(self.trained_on(name))
         part, sizes = next(item for item in _sizes(task).items() if split in item[1])
         if (key := (name, _folder(name, part, sizes, owner))) not in self._parts:
             self._parts[key] = self._plan(name, task, part, owner)
@@ -112,7 +131,9 @@ class TaskPlanner:
 
     def _files(self, name: str, task: Task, part: PartName) -> list[InputFile]:
         """Find a part's files. A path with {column} stands for one file for each column."""
-        patterns, entry = getattr(task, part), f"tasks.{name}.{part}"
+        patterns, declared = getattr(task, part), self.trained_on(name)
+        key = part if name == declared else "also_test" + name.removeprefix(declared)
+        entry = f"tasks.{declared}.{key}"
         if task.dataset:
             return [self._locator.split(task.dataset, task.subset, split) for split in patterns]
         if not any(COLUMN in pattern for pattern in patterns):
@@ -163,9 +184,10 @@ class TaskPlanner:
         follows = (
             part in ("dev", "test") and not kinds.get(task.kind).token_level and not task.labels
         )
+        declared = self._catalogue.tasks[self.trained_on(name)]
         merges = (
-            part == "files"
-            and "split" not in task.columns
+            bool(declared.files)
+            and "split" not in declared.columns
             and "merge" in kinds.get(task.kind).task_keys
         )
         label = Label.of(
@@ -213,6 +235,8 @@ def _names(task: Task) -> list[str]:
 
 def _sizes(task: Task) -> dict[PartName, dict[SplitName, Size | None]]:
     """Return the splits that each part is divided into, with their sizes."""
+    if not (task.files or task.train):  # a further test set
+        return {"test": {"test": None}}
     if "split" in task.columns:
         return {"files": {"train": None, "dev": task.dev_size, "test": None}}
     if task.files:

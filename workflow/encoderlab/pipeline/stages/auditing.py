@@ -33,6 +33,7 @@ class Audit(NamedJob):
     dropped: list[Path]  # by cleaning and by labelling, for each of `rows`
     splits: dict[SplitName, Path]
     row_per_target: bool = False  # rows with one text and different targets do not disagree
+    borrowed: list[SplitName] = []  # by a further test set, from its task
 
     def inputs(self) -> Inputs:
         return {
@@ -44,11 +45,13 @@ class Audit(NamedJob):
         from encoderlab.data.audit import audit
 
         splits, ledgers = _read(self.splits), list(self._ledgers())
-        report = audit(splits, ledgers, self.language, self.row_per_target)
+        report = audit(splits, ledgers, self.language, self.row_per_target, self.borrowed)
         for name, examples in splits.items():
             for earlier in self.folder.glob(f"{name}.*"):  # the task may have been of another kind
                 earlier.unlink()
             files.copy(self.splits[name], self.folder / f"{name}.jsonl")
+            if name in self.borrowed:  # It may be in another language.
+                continue
             for suffix, lines in kinds.get(self.kind).split_files(examples, self.language).items():
                 files.write_lines(self.folder / f"{name}.{suffix}", lines)
         dropped = (row for ledger in ledgers for row in ledger.dropped_rows())

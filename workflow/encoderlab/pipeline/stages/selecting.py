@@ -7,6 +7,7 @@ from pydantic import Field
 
 from encoderlab import files
 from encoderlab.config import recipes
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
 from encoderlab.models.base import DESCRIPTION
@@ -96,6 +97,8 @@ class Select(GridJob):
 
     test: str | None = None  # the key of the test data, which the predictions depend on
     preparation: Annotated[Preparation, UNKEYED] = Preparation()  # the trials' keys hold it
+    trained_on: str | None = None  # for a further test set, the task that the trials belong to
+    reads_like: InputSettings | None = None  # for one in another language, which decides the units
 
     def retraining(self) -> list[Retrain]:
         """Return any job that must bring back a winner. Runs with the same trials share it."""
@@ -112,6 +115,7 @@ class Select(GridJob):
         if missing := self.missing_models():
             raise InputError(f"The model of {missing[0].name} was deleted. Run the command again.")
         selection = choose(self.name, self.outcomes())
+        selection = selection.model_copy(update={"trained_on": self.trained_on})
         pairs = zip(self.trials, selection.trials, strict=True)
         chosen = [trial for trial, outcome in pairs if outcome.point == selection.point]
         for trial in chosen:
@@ -134,6 +138,13 @@ class Select(GridJob):
         )
         for path in (trial.folder / results.MODEL).glob("[!.]*"):
             files.link(path, folder / path.name)
-        if isinstance(trial, Train) and trial.checkpoint and trial.checkpoint.folder:
-            saved = NetworkConfig.read(folder / DESCRIPTION)  # its encoder may have moved since
-            saved.model_copy(update={"checkpoint": trial.checkpoint}).write(folder / DESCRIPTION)
+        if not isinstance(trial, Train):
+            return
+        changes: dict[str, object] = {}
+        if trial.checkpoint and trial.checkpoint.folder:  # its encoder may have moved since
+            changes["checkpoint"] = trial.checkpoint
+        if self.reads_like:
+            changes["reading"] = trial.reading.in_language_of(self.reads_like)
+        if changes:
+            saved = NetworkConfig.read(folder / DESCRIPTION)
+            saved.model_copy(update=changes).write(folder / DESCRIPTION)
