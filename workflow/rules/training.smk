@@ -8,6 +8,7 @@ rule train:
         dev=input_of("train", "dev"),
         encoder=input_of("train", "encoder"),
         features=input_of("train", "features"),
+        first=input_of("train", "first"),
         after=input_of("train", "after"),
     output:
         trial="results/work/trials/{key}/trial.json",

@@ -19,7 +19,6 @@ from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.report.spec import RunEntry
 from encoderlab.runs.results import Evaluation
 from encoderlab.runs.selection import best_points, mean_dev
-from encoderlab.scoring.metrics import selecting
 
 _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]
 
@@ -46,7 +45,11 @@ def report(target: str, configfiles: list[Path]) -> Iterator[str]:
     jobs = backlog.jobs(*table.needs()) | {table.output: table}
     states = {output: attempts.state(job) for output, job in jobs.items()}
     cells = [
-        _cell(run, {states[output] for output in backlog.jobs(run.selection, *run.scores)})
+        _cell(
+            run,
+            table.kind_of(run.task).metric,
+            {states[output] for output in backlog.jobs(run.selection, *run.scores)},
+        )
         for run in table.runs
     ]
     counts = Counter(cell.state for cell in cells)
@@ -73,21 +76,23 @@ def report(target: str, configfiles: list[Path]) -> Iterator[str]:
         yield "\n" + notice
 
 
-def _cell(run: RunEntry, states: set[State]) -> CellStatus:
+def _cell(run: RunEntry, metric: str, states: set[State]) -> CellStatus:
     """Return a cell's row, given the states of the unfinished jobs behind it."""
     select = job_store.writer_of(run.selection)
-    assert isinstance(select, Select)
-    outcomes = select.outcomes()
+    outcomes, trials = [], "–"  # A system that ran elsewhere has none.
+    if isinstance(select, Select):
+        outcomes = select.outcomes()
+        trials = f"{len(outcomes)}/{len(select.trials)}"
     best = next(
         (own for x in best_points(outcomes)[:1] for own in outcomes if own.point == x), None
     )
-    tests = [selecting(Evaluation.read(path).scores) for path in run.scores if path.is_file()]
+    tests = [Evaluation.read(path).scores[metric] for path in run.scores if path.is_file()]
     return CellStatus(
         task=run.task,
         model=run.model,
         seq_len=run.seq_len,
         state=min(states, key=_BY_URGENCY.index, default="finished"),
-        trials=f"{len(outcomes)}/{len(select.trials)}",
+        trials=trials,
         dev=mean_dev(outcomes)[best.point] if best else None,
         test=fmean(tests) if tests else None,
         best=best.described() if best and best.settings else "",

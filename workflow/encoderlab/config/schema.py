@@ -210,6 +210,15 @@ class Task(Entry):
             )
         return self
 
+    def trains_like(self, other: "Task") -> bool:
+        """Tell whether two tasks prepare train and dev from the same files in the same way."""
+        return self.train == other.train and self._preparing_keys() == other._preparing_keys()
+
+    def _preparing_keys(self) -> dict[str, Any]:
+        free = {"title", "note", "also_test", "metric", "seq_len"}
+        keys = self.model_dump(exclude=free | ({"test"} if self.dev_from == "train" else set()))
+        return keys | {"labels": list((self.labels or {}).items())}  # Their order numbers tags.
+
     def lengths(self, table: "Table") -> list[int]:
         """Return the lengths at which a table runs this task."""
         return [self.seq_len] if self.seq_len else table.seq_lens
@@ -332,6 +341,9 @@ class Model(Layers):
     encoder: Text | None = None
     segmenter: SegmenterName | None = None
     prompt: str | None = None
+    first: Text | None = None  # the task that its encoder is tuned on before each other one
+    files: Text | None = None  # with the answers of a system that ran elsewhere
+    column: Text | None = None
     baseline: bool = False
     recipe: Text | None = None
     title: Text | None = None

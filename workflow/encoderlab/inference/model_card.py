@@ -43,6 +43,7 @@ def render(
         front_matter["base_model"] = trial.encoder.hub
     settings = {"seed": outcome.seed, "learning_rate": outcome.learning_rate}
     settings |= {"best_epoch": outcome.best_epoch, "seq_len": reading["seq_len"]}
+    settings |= {"first_tuned_on": provenance.settings.get("first")}
     settings |= provenance.settings.get("layers", {}) | provenance.settings.get("schedule", {})
     training: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
     if selection.grid:

@@ -9,6 +9,11 @@ from encoderlab.progress import say
 from encoderlab.runs.results import MODEL, RUNS, SELECTION, Selection, model_folder
 from encoderlab.runs.table_index import TABLES, IndexedRun, runs_of
 
+_NO_MODEL = (
+    "ran elsewhere ('method: predictions'), so there are only its test answers, and no weights or "
+    "dev score. Choose a model that was trained here."
+)
+
 
 class ModelLocation(NamedTuple):
     model: Path
@@ -19,7 +24,11 @@ class ModelLocation(NamedTuple):
 def locate(path: Path, task: str | None = None, model: str | None = None) -> ModelLocation:
     """Find the model at a path. For a table, `task` and `model` choose among its runs."""
     if (path / SELECTION).is_file():
-        path = model_folder(path, Selection.read(path / SELECTION).best_seed)
+        if (selection := Selection.read(path / SELECTION)).elsewhere:
+            raise InputError(f"The system of {path} {_NO_MODEL}")
+        path = model_folder(path, selection.best_seed)
+    elif (path.parent / SELECTION).is_file() and Selection.read(path.parent / SELECTION).elsewhere:
+        return locate(path.parent)
     elif (path / MODEL / DESCRIPTION).is_file():
         path = path / MODEL
     elif not (path / DESCRIPTION).is_file():
@@ -66,6 +75,9 @@ def _winner(table: Path, task: str | None, model: str | None) -> Path:
     if len(tasks := list(dict.fromkeys(run.task for run in runs))) != 1:
         remedy = f"Choose one with --task: {', '.join(tasks)}" if tasks else "Name one with models"
         raise InputError(f"{table} compares models on {len(tasks)} tasks. {remedy}.")
+    external = {run.model for run in runs if (own := _selection(table, run)) and own.elsewhere}
+    if not (runs := [run for run in runs if run.model not in external]):
+        raise InputError(f"In {table}, '{min(external)}' {_NO_MODEL}")
     failed = {run.model: run.failure for run in runs if run.failure}
     if not (finished := [run for run in runs if run.folder]):
         name, reason = next(iter(failed.items()))

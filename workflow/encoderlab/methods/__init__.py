@@ -15,6 +15,7 @@ from encoderlab.text.examples import Input, Prediction, chunks
 METHODS = {
     "neural": "encoderlab.methods.neural:Neural",
     "baseline": "encoderlab.methods.baseline:BaselineMethod",
+    "predictions": "encoderlab.methods.predictions:Predictions",
 }
 FEW_CHARACTERS = 10_000  # as in a request that is soon followed by the next
 

@@ -1,7 +1,7 @@
 """All that depends on how a model is fitted. Planning imports this, so torch is imported late."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,16 @@ class Method(ABC):
 
     # With a recipe, a run has trials for each point of its grid. Without, one for each seed.
     has_recipe = False
+    runs_elsewhere = False  # Its test answers are read from files, and nothing is fitted.
 
     def check(self, model: Model, catalogue: Catalogue) -> None:
         """Raise a ValueError if the model's entry lacks a key, or has one that is of no use."""
-        unused = {"encoder", "segmenter", "prompt", "recipe", *Layers.model_fields}
+        unused = {"encoder", "segmenter", "prompt", "first", "recipe", *Layers.model_fields}
         model.forbid(unused, f"is of no use to {model.method or 'a baseline'}")
+
+    def table_mistakes(self, model: Model, table: Table, tasks: Sequence[str]) -> Iterator[str]:
+        """Yield each reason why the model cannot stand in a table with these tasks."""
+        yield from ()
 
     def settings(self, kind: Kind, model: Model) -> dict[str, Any]:
         """Return the method's own settings for `fit`. A change in them fits the model again."""

@@ -15,6 +15,7 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Precision
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
+from encoderlab.methods.warm_start import adopt_encoder
 from encoderlab.models import network_config
 from encoderlab.models.base import read_description
 from encoderlab.models.feature_index import INDEX, FeatureIndex
@@ -27,7 +28,7 @@ from encoderlab.nn.network import Network
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.nn.training.resuming import ResumeFile
 from encoderlab.nn.windowing import Floats, WindowedText, frequent, windows_of
-from encoderlab.runs.results import Outcome
+from encoderlab.runs.results import Outcome, model_folder
 from encoderlab.scoring.metrics import Scores
 from encoderlab.text import units
 from encoderlab.text.examples import Example, Prediction, SavedPrediction, chunks
@@ -61,6 +62,8 @@ def train_network(
     kernels.flush_denormals()
     kind = kinds.get(settings.reading.kind, settings.metric)
     model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
+    if settings.first:
+        adopt_encoder(model, model_folder(settings.first.run, settings.seed))
     texts = tokenize(model, train, features[0] if features else None)
     dev_texts = tokenize(model, dev, features[1] if features else None)
     if isinstance(model.input, input_layers.FrozenEncoder) and not features:

@@ -31,11 +31,14 @@ class Neural(Method):
             model.forbid({"hidden"}, "needs a 'context' layer")
         if model.pooling == "head":
             model.forbid({"frozen", "context"}, "cannot stand beside 'pooling: head'")
+        if model.frozen:
+            model.forbid({"first"}, "tunes the encoder, so it cannot stand beside 'frozen'")
         if model.output != "targets":
             model.forbid({"lookup"}, "needs 'output: targets'")
         given = {
             "segmenter": model.segmenter,
             "prompt": model.prompt,
+            "first": model.first,
             "pooling: head": model.pooling == "head",
         }
         if catalogue.input_type(model) != "transformer" and any(given.values()):
@@ -45,6 +48,8 @@ class Neural(Method):
         if (name := str(model.encoder)) == CHARACTERS:
             return "characters learned from the task, whatever the length"
         state = "frozen" if model.frozen else "tuned"
+        if model.first:
+            state += f" (on {catalogue.tasks[model.first].title or model.first} before other tasks)"
         if vectors := catalogue.vectors.get(name):
             corpora = _corpora(catalogue, vectors)
             return f"{vectors.dimensions}-dimensional word2vec from {corpora}, {state}"

@@ -34,11 +34,39 @@ def check_table(catalogue: Catalogue, name: str) -> None:
         for task, entry in tasks.items():
             for misfit in misfits(catalogue.models[model], entry):
                 tasks_by_misfit.setdefault((model, *misfit), []).append(f"'{task}'")
+    refuse(_unusable_first_tasks(catalogue, name))
+    refuse(
+        f"tables.{name}: '{model}' {mistake}."
+        for model, own in ((model, catalogue.models[model]) for model in table.models)
+        for mistake in methods.get(methods.name_of(own)).table_mistakes(own, table, list(tasks))
+    )
     refuse(
         f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(unfit)}. "
         f"Take one of them out of the table, or use a model {remedy}."
         for (model, problem, remedy), unfit in tasks_by_misfit.items()
     )
+
+
+def first_task(catalogue: Catalogue, model: Model, task: str) -> str | None:
+    """Return the task that a model is tuned on before this one. On that data itself it has none."""
+    is_other = model.first and not catalogue.tasks[model.first].trains_like(catalogue.tasks[task])
+    return model.first if is_other else None
+
+
+def _unusable_first_tasks(catalogue: Catalogue, name: str) -> Iterator[str]:
+    table = catalogue.tables[name]
+    tasks = [task for task in table.tasks if task not in catalogue.without]
+    for model in table.models:
+        if not (tasks and (entry := catalogue.models[model]).first):
+            continue
+        place = f"tables.{name}: '{model}' has 'first: {entry.first}'"
+        if not any(first_task(catalogue, entry, task) for task in tasks):
+            yield (
+                f"{place}, and the table has no task with other training data. Add one, or use a "
+                "model without 'first'."
+            )
+        for problem, remedy in misfits(entry, catalogue.tasks[entry.first]):
+            yield f"{place} and {problem}. Choose another first task, or use a model {remedy}."
 
 
 def misfits(model: Model, task: Task) -> Iterator[Misfit]:
@@ -94,4 +122,6 @@ def _check_model(model: Any, catalogue: Catalogue) -> None:
     method = methods.get(name)
     if name != "baseline":
         model.forbid({"baseline"}, f"cannot stand beside 'method: {name}'")
+    if not method.runs_elsewhere:
+        model.forbid({"files", "column"}, "needs 'method: predictions'")
     method.check(model, catalogue)

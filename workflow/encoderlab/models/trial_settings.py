@@ -22,6 +22,14 @@ class TrialSettings(Record):
     metric: str | None = None  # that selects on dev, if it is not the kind's default
 
 
+class FirstTuning(Record):
+    """A trial may start from the encoder that its seed has tuned on another task."""
+
+    task: Annotated[str, UNKEYED]
+    run: Annotated[Path, UNKEYED]  # the folder that holds the chosen model
+    trials: list[str]  # the hashes of those that it was chosen from
+
+
 class NetworkSettings(TrialSettings):
     input: InputType
     vectors: Path | None = None
@@ -29,6 +37,7 @@ class NetworkSettings(TrialSettings):
     layers: Layers
     schedule: Schedule
     learning_rate: float
+    first: FirstTuning | None = None
 
     @property
     def tunes_transformer(self) -> bool:

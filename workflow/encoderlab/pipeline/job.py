@@ -39,6 +39,11 @@ class Job(Record):
         return f"{folder_name(self.name)}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
     @property
+    def digest(self) -> str:
+        """Return the job's hash, which does not depend on its name."""
+        return self.key.rpartition("-")[2]
+
+    @property
     def wildcard(self) -> str:
         """Return what `{key}` stands for in the job's rule."""
         return self.key

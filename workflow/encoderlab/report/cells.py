@@ -79,7 +79,7 @@ def _estimates(run: ScoredRun) -> dict[str, bootstrap.Estimate]:
 
 
 def _scores(spec: TableSpec, run: ScoredRun) -> Iterator[tuple[Score, bootstrap.Estimate]]:
-    dev = run.measures("dev")
+    dev = {} if run.selection.elsewhere else run.measures("dev")
     for metric, estimate in _estimates(run).items():
         score = _blank(spec, run.entry, metric)
         score.value, score.n_seeds = estimate.value, len(run.seeds)
@@ -89,7 +89,7 @@ def _scores(spec: TableSpec, run: ScoredRun) -> Iterator[tuple[Score, bootstrap.
         score.run, score.learning_rate = run.folder.as_posix(), run.selection.learning_rate
         score.settings = described(run.selection.settings) or None
         score.truncated = run.test.truncated if run.test else None
-        if spec.table.cost:
+        if spec.table.cost and not run.selection.elsewhere:
             score.minutes = round(fmean(trial.seconds for trial in run.trainings) / 60, 3)
         yield score, estimate
 

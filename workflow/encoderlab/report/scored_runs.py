@@ -29,6 +29,8 @@ class ScoredRun:
     @property
     def merit(self) -> float:
         """Return the mean dev score of the primary metric, negated if lower is better."""
+        if self.selection.elsewhere:  # It has none, and is never chosen.
+            return 0
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
 
     def predictions(self, split: SplitName, seed: int) -> list[SavedPrediction]:

@@ -9,4 +9,4 @@ def worst_errors(run: ScoredRun) -> list[tuple[Example, SavedPrediction]]:
     predictions = run.predictions(run.split, run.selection.best_seed)
     pairs = zip(run.gold[run.split], predictions, strict=True)
     wrong = [(gold, predicted) for gold, predicted in pairs if gold.answer != predicted.answer]
-    return sorted(wrong, key=lambda pair: -pair[1].confidence)
+    return sorted(wrong, key=lambda pair: -(pair[1].confidence or 0))

@@ -72,9 +72,8 @@ class Selection(AtPoint):
     rates: list[PointScore]  # each learning rate at the chosen settings
     grid: Annotated[list[PointScore], IF_SET] = []  # every point, if other keys have several values
     trials: list[Outcome]
-    trained_on: Annotated[str | None, IF_SET] = (
-        None  # for a further test set, the task of its models
-    )
+    trained_on: Annotated[str | None, IF_SET] = None  # if the run is on a further test set
+    elsewhere: Annotated[bool, IF_SET] = False  # it has only test answers: no dev score, no model
 
     @property
     def chosen(self) -> list[Outcome]:

@@ -26,9 +26,10 @@ class Span(Record):
     start: int = Field(ge=0)
     end: int
     label: str = Field(min_length=1)
+    absent: Annotated[str | None, IF_PRESENT] = None  # another system's words, past the text's end
 
     def of(self, text: str) -> str:
-        return text[self.start : self.end]
+        return self.absent or text[self.start : self.end]
 
 
 class Answer(Record):
@@ -106,7 +107,7 @@ class SavedPrediction(Answer, _Identified):
 
     model_config = Answer.model_config
 
-    confidence: float
+    confidence: Annotated[float | None, IF_PRESENT] = None  # a score has none
 
     @classmethod
     def of(cls, example: Example, prediction: Prediction) -> Self:

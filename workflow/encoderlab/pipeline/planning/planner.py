@@ -9,9 +9,10 @@ from typing import Any
 from encoderlab import kinds, methods
 from encoderlab.config.schema import SPLITS, Table
 from encoderlab.errors import InputError, nearest
-from encoderlab.methods.validation import check_table, load_catalogue
+from encoderlab.methods.validation import check_table, first_task, load_catalogue
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.planning.external import plan_external
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.planning.model_inputs import model_inputs
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
@@ -24,6 +25,7 @@ from encoderlab.pipeline.stages.pretraining import Publish
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.report.spec import RunEntry, TaskColumn
+from encoderlab.text.preparation import Preparation
 from encoderlab.text.segmenters import SEGMENTERS
 
 
@@ -117,7 +119,7 @@ class Planner:
             tasks = [own for task in tasks for own in [task, *self._further_tests(task)]]
         table = table.model_copy(update={"tasks": tasks})
         self._pretrained.published.clear()
-        columns = [self._column(task, tested, bool(table.models)) for task in tasks]
+        columns = [self._column(task, table) for task in tasks]
         runs = [run for column in columns for run in self._runs(name, table, column)]
         audits = [self.data(task).output for task in tasks if tested]
         pages = [path.with_name(AuditPage.OUTPUTS[0]) for path in audits]
@@ -134,9 +136,12 @@ class Planner:
     def _further_tests(self, task: str) -> list[str]:
         return [name for name, own in self._tasks.further.items() if own.trained_on == task]
 
-    def _column(self, name: str, tested: bool, scored: bool) -> TaskColumn:
+    def _column(self, name: str, table: Table) -> TaskColumn:
         task, trained_on = self._tasks.entry(name), self._tasks.trained_on(name)
-        check = job_store.post(self._tasks.check(name, SPLITS if tested else SPLITS[:2]))
+        models = (self.catalogue.models[model] for model in table.models)
+        firsts = (first_task(self.catalogue, model, trained_on) for model in models)
+        splits = SPLITS if table.split == "test" else SPLITS[:2]
+        check = job_store.post(self._tasks.check(name, splits, list(filter(None, firsts))))
         return TaskColumn(
             name=name,
             kind=task.kind,
@@ -144,7 +149,7 @@ class Planner:
             title=task.title or name,
             note=task.note,
             splits=check.splits,
-            check=check.output if scored else None,
+            check=check.output if table.models else None,
             seq_len=task.seq_len,
             trained_on=None if trained_on == name else trained_on,
         )
@@ -162,6 +167,11 @@ class Planner:
         for seq_len, model in product(self._tasks.entry(task.name).lengths(table), table.models):
             entry = catalogue.models[model]
             method = methods.get(methods.name_of(entry))
+            if method.runs_elsewhere:
+                yield self._external(
+                    table, task, model, seq_len, method.source(entry, catalogue, table_kinds)
+                )
+                continue
             run = RunPlanner(self._pretrained, table, task.trained_on or task.name, model, seq_len)
             select, tests = run.plan()
             speed = plan_timing(table, select, run.checkpoint, task.splits["dev"])
@@ -179,6 +189,10 @@ class Planner:
             for job in [*select.trials, *features, *(test.features for test in tests)]:
                 if job and task.check:
                     self._gates.setdefault(job.folder, task.check)
+            if entry.first and run.first_runs:
+                check = job_store.post(self._tasks.check(entry.first, SPLITS[:2]))
+                for trial in (x for first in run.first_runs.values() for x in first.trials):
+                    self._gates.setdefault(trial.folder, check.output)
             if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
                 self._segmenting.setdefault(entry.segmenter, set()).add(model)
             yield RunEntry(
@@ -195,6 +209,26 @@ class Planner:
                 recipe=method.recipe(entry, catalogue, table),
                 published=published,
             )
+
+    def _external(
+        self, table: Table, task: TaskColumn, model: str, seq_len: int, source: str
+    ) -> RunEntry:
+        entry = self.catalogue.models[model]
+        register, grades = plan_external(self._tasks, self._locator, table, task.name, model, entry)
+        if task.check:
+            self._gates |= dict.fromkeys((grade.folder for grade in grades), task.check)
+        return RunEntry(
+            task=task.name,
+            model=model,
+            title=entry.title or model,
+            seq_len=seq_len,
+            selection=register.output,
+            preparation=Preparation(),
+            scores=[grade.output for grade in grades],
+            source=source,
+            recipe=None,
+            published={},
+        )
 
     def _require(self, section: str, name: str) -> None:
         if name not in (known := getattr(self.catalogue, section)):

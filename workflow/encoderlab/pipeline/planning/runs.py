@@ -9,9 +9,11 @@ from encoderlab.config import recipes
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Schedule, SplitName, Table
 from encoderlab.errors import InputError
+from encoderlab.methods.validation import first_task
+from encoderlab.models.trial_settings import FirstTuning
 from encoderlab.pipeline.job import slug
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.planning import corrections, sharing
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Select
@@ -46,7 +48,8 @@ class RunPlanner:
             for overflow in grid.values["overflow"]
         }
         self._reading = next(iter(self._readings.values()))  # for what all of them agree on
-        self._name = slug(model) + (f"-len{seq_len}" if self._reading.seq_len else "")
+        length = f"-len{seq_len}" if self._reading.seq_len else ""
+        self._name = slug(model) + length
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
         own = catalogue.encoders.get(encoder)
         if own and not own.base and seq_len > (limit := own.block - self._kind.special_tokens):
@@ -62,6 +65,37 @@ class RunPlanner:
             self.checkpoint = pretrained.checkpoint(encoder, f"models.{model}.encoder", task)
             if self._kind.pools(self._model):
                 self.checkpoint = with_pooling_files(self.checkpoint)
+        self._plain_name, self.first_runs = None, dict[int, Select]()  # by seed
+        if first := first_task(catalogue, self._model, task):
+            self.first_runs = self._plan_first(pretrained, first, model, seq_len)
+        elif self._model.first:
+            self._plain_name = slug(sharing.plain_model(catalogue, model)) + length
+
+    def _plan_first(
+        self, pretrained: PretrainedPlanner, first: str, model: str, seq_len: int
+    ) -> dict[int, Select]:
+        """Plan the tuning on the first task. Each seed chooses alone, so a new one changes none."""
+        lengths = self._catalogue.tasks[first].lengths(self._table)
+        length, runs = seq_len if seq_len in lengths else max(lengths), {}
+        for seed in self._table.seeds:
+            table = self._table.model_copy(update={"seeds": [seed], "split": "dev"})
+            planner = RunPlanner(pretrained, table, first, model, length)
+            assert planner.checkpoint
+            assert self.checkpoint
+            if planner.checkpoint.built != self.checkpoint.built:
+                raise InputError(
+                    f"models.{model}: 'first' needs one encoder for both tasks, and "
+                    f"'{self._model.encoder}' is built from each task's own text. Give it and its "
+                    "tokenizer other 'corpora', or remove 'first'."
+                )
+            runs[seed] = planner.plan()[0]
+        return runs
+
+    def _first(self, seed: int) -> FirstTuning | None:
+        if not (run := self.first_runs.get(seed)):
+            return None
+        hashes = [trial.digest for trial in run.trials]
+        return FirstTuning(task=str(self._model.first), run=run.folder, trials=hashes)
 
     def plan(self) -> tuple[Select, list[Evaluate]]:
         """Return the job that selects on dev, and the test of each seed if the table has one."""
@@ -139,7 +173,8 @@ class RunPlanner:
 
     def _trials(self, schedules: list[Schedule]) -> list[Train] | list[Fit]:
         name, seeds = methods.name_of(self._model), sorted(self._table.seeds)
-        stem = f"{self._tasks.owner(self._task)}/{self._name}"
+        owner = self._tasks.owner(self._task)
+        stem = f"{owner}/{self._name}"
         shared: dict[str, Any] = {
             "train": self._tasks.examples(self._task, "train"),
             "dev": self._tasks.examples(self._task, "dev"),
@@ -157,11 +192,14 @@ class RunPlanner:
             own |= {"searched": recipes.described(settings)}
             if features := self._encode("train", schedule):
                 own["features"] = {"train": features, "dev": self._encode("dev", schedule)}
-            # A name shows no other setting, so that a trial keeps its folder in any grid.
-            trials += [
-                Train(name=f"{stem}-lr{x:g}-seed{seed}", learning_rate=x, seed=seed, **own)
-                for x, seed in product(self._rates, seeds)
-            ]
+            for rate, seed in product(self._rates, seeds):
+                # A name shows no other setting, so that a trial keeps its folder in any grid.
+                ending = f"-lr{rate:g}-seed{seed}"
+                own |= {"learning_rate": rate, "seed": seed, "first": self._first(seed)}
+                trial = Train(name=stem + ending, **own)
+                if self._plain_name:
+                    trial = sharing.as_plain_trial(trial, f"{owner}/{self._plain_name}{ending}")
+                trials.append(trial)
         return trials
 
     def _test_features(self, schedules: list[Schedule], task: str | None = None) -> Encode | None:

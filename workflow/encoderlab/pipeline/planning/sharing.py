@@ -1,4 +1,4 @@
-"""Find the task name under which a task's training data, and so its trials, are kept.
+"""Find the names under which jobs are kept that several tasks or models share.
 
 A job's folder starts with a task's name, and later hashes hold that folder. Tasks that train on
 the same data therefore share their jobs by planning them under one name.
@@ -7,20 +7,12 @@ the same data therefore share their jobs by planning them under one name.
 import glob
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from encoderlab.config.schema import Catalogue, Task
+from encoderlab.config.schema import Catalogue
 from encoderlab.pipeline.job import folder_name
 from encoderlab.pipeline.stages.preparing import Split
+from encoderlab.pipeline.stages.training import Train
 from encoderlab.runs.results import PROVENANCE, RUNS, RunProvenance
-
-# These keys leave train and dev as they are. A trial's own hash holds its metric and its length.
-_BESIDE_THE_DATA = {"title", "note", "also_test", "metric", "seq_len"}
-
-
-def same_training_data(one: Task, other: Task) -> bool:
-    """Tell whether two tasks prepare train and dev from the same files in the same way."""
-    return one.train == other.train and _preparing_keys(one) == _preparing_keys(other)
 
 
 def owner(catalogue: Catalogue, task: str, training_split: Callable[[str], Split]) -> str:
@@ -37,15 +29,30 @@ def owner(catalogue: Catalogue, task: str, training_split: Callable[[str], Split
         has_work = any(Path(Split.AREA).glob(f"{glob.escape(name)}/{part}-*"))
         if not has_work or training_split(name).folder.is_dir():  # Runs outlast results/work.
             return name
-    alike = [name for name, other in catalogue.tasks.items() if same_training_data(entry, other)]
+    alike = [name for name, other in catalogue.tasks.items() if entry.trains_like(other)]
     names = [*alike, *(x for name in alike if name != task for x in _earlier_owners(name))]
     return next((name for name in names if training_split(name).folder.is_dir()), alike[0])
 
 
-def _preparing_keys(task: Task) -> dict[str, Any]:
-    free = _BESIDE_THE_DATA | ({"test"} if task.dev_from == "train" else set())
-    # The order of `labels` numbers a file's tags.
-    return task.model_dump(exclude=free) | {"labels": list((task.labels or {}).items())}
+def as_plain_trial(trial: Train, plain_name: str) -> Train:
+    """Name a trial for the model that has trained the same already, or else `plain_name`.
+
+    On its first task a model is the plain one, whose trials it therefore uses.
+    """
+    if trial.folder.is_dir():
+        return trial
+    task = trial.folder.parent
+    found = sorted(task.glob(f"*-{trial.digest}"))
+    name = f"{task.name}/{found[0].name.rpartition('-')[0]}" if found else plain_name
+    fields = {key: getattr(trial, key) for key in Train.model_fields}
+    return Train.model_validate(fields | {"name": name})
+
+
+def plain_model(catalogue: Catalogue, model: str) -> str:
+    """Return the first model that is this one without `first`, or else this one."""
+    keys = catalogue.models[model].model_dump(exclude={"title"}) | {"first": None}
+    same = (x for x, own in catalogue.models.items() if own.model_dump(exclude={"title"}) == keys)
+    return next(same, model)
 
 
 def _earlier_owners(task: str) -> list[str]:

@@ -31,6 +31,7 @@ PartName = SplitName | Literal["files"]
 
 
 class Part(NamedTuple):
+    files: list[InputFile]
     ledger: Ledger
     split: Split
     notes: list[str]  # on files that an earlier release has read
@@ -60,11 +61,15 @@ class TaskPlanner:
     def examples(self, task: str, split: SplitName) -> Path:
         return self._part(task, split).split.folder / f"{split}.jsonl"
 
+    def test_part(self, task: str) -> Part:
+        return self._part(task, "test")
+
     def owner(self, task: str, split: SplitName = "train") -> str:
         """Return the task name under which a split, and what is made from it, is kept."""
         return self._part(task, split).split.name.rpartition("/")[0]
 
-    def check(self, task: str, splits: Sequence[SplitName]) -> Check:
+    def check(self, task: str, splits: Sequence[SplitName], firsts: Sequence[str] = ()) -> Check:
+        """Plan the check of these splits. Some models are tuned on the tasks `firsts` before."""
         entry, is_further = self.entry(task), task in self.further
         own = [self._part(task, split) for split in splits if split == "test" or not is_further]
         parts = {part.split.key: part for part in own}
@@ -91,6 +96,7 @@ class TaskPlanner:
             dataset_splits=unused,
             is_placed=bool({"split", "group"} & entry.columns.keys()),
             row_per_target=by_target,
+            tuned_on={self.entry(x).title or x: self.examples(x, "train") for x in firsts},
         )
 
     def _ignored_splits(self, name: str, task: Task) -> list[str]:
@@ -221,7 +227,7 @@ class TaskPlanner:
             examples=post(label).output,
             dropped=[job.folder / "dropped.jsonl" for job in (clean, label)],
         )
-        return Part(ledger, post(split), corrections.notes_of(clean))
+        return Part(clean.files, ledger, post(split), corrections.notes_of(clean))
 
 
 def _folder(task: str, part: PartName, sizes: dict[SplitName, Size | None], owner: str) -> str:

@@ -5,6 +5,7 @@ from encoderlab.pipeline.stages import (
     auditing,
     downloading,
     encoding,
+    grading,
     preparing,
     pretraining,
     selecting,
@@ -24,6 +25,7 @@ STAGES: dict[str, type[Job]] = {
         training,
         selecting,
         testing,
+        grading,
         tabulating,
     )
     for stage in vars(module).values()

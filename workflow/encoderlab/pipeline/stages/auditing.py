@@ -6,7 +6,7 @@ from pathlib import Path
 from encoderlab import files, kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import SPLITS, SplitName
-from encoderlab.data.findings import Finding, TokenStatistics
+from encoderlab.data.findings import Finding, TokenStatistics, is_notable
 from encoderlab.data.rows import Dropped, Ledger
 from encoderlab.data.split_names import split_in
 from encoderlab.downloads import hub_models
@@ -16,6 +16,7 @@ from encoderlab.pipeline.stages.downloading import FetchEncoder, checkpoint_inpu
 from encoderlab.progress import say
 from encoderlab.report.spec import ModelInput
 from encoderlab.text.examples import Example
+from encoderlab.text.wording import agreeing
 
 
 class Audit(NamedJob):
@@ -82,10 +83,11 @@ class Check(Job):
     notes: list[str] = []  # findings that planning has made
     dataset_splits: Path | None = None  # lists those of a Hub data set whose dev is not named
     is_placed: bool = False  # its rows name their splits or groups
+    tuned_on: dict[str, Path] = {}  # the train split of each model's first task, by its title
 
     def inputs(self) -> Inputs:
         ledgers = [path for part in self.parts for path in [part.files, part.rows, *part.dropped]]
-        return {"splits": [*self.splits.values()], "ledgers": ledgers}
+        return {"splits": [*self.splits.values(), *self.tuned_on.values()], "ledgers": ledgers}
 
     def run(self) -> None:
         from encoderlab.data import checks
@@ -103,7 +105,23 @@ class Check(Job):
             notes += [f"{unused}: {name}" for name in names if split_in(name) == "dev"]
         noted = (note.partition(": ") for note in dict.fromkeys(notes))
         first = [Finding(task=self.name, text=text, quoted=quoted) for text, _, quoted in noted]
-        Finding.write_all(self.output, [*first, *found])
+        Finding.write_all(self.output, [*first, *found, *self._seen_first(splits)])
+
+    def _seen_first(self, splits: dict[SplitName, list[Example]]) -> Iterator[Finding]:
+        """Yield a finding for each first task whose train has texts of the last split."""
+        from encoderlab.data import near_duplicates
+
+        name = list(splits)[-1]
+        texts = [example.whole_text for example in splits[name]]
+        for title, path in self.tuned_on.items():
+            train = [example.whole_text for example in Example.read_all(path)]
+            for shared in near_duplicates.between_splits({"train": train, name: texts}):
+                seen = {*shared.equal, *(duplicate.text for duplicate in shared.near)}
+                if is_notable(count := sum(text in seen for text in texts), len(texts)):
+                    share = f"{count:,} of {len(texts):,} {name} texts"
+                    where = "a duplicate or near duplicate in a task that a model is tuned on first"
+                    text = f"{share} {agreeing(count, 'has', 'have')} {where}"
+                    yield Finding(task=self.name, text=text, quoted=title)
 
     def empty_split_message(self) -> str | None:
         """Explain a failed split, if every row of a dev or test file was dropped."""

@@ -15,7 +15,7 @@ from encoderlab.pipeline.resources.demands import Work, megabytes
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
 from encoderlab.pipeline.stages.encoding import Encode
-from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, Outcome, TrialResult
+from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, SELECTION, Outcome, TrialResult
 from encoderlab.text.examples import Example, SavedPrediction
 
 
@@ -85,7 +85,8 @@ class Train(Trial, Correctable, NetworkSettings):
     def inputs(self) -> Inputs:
         encoder = [self.vectors] if self.vectors else checkpoint_inputs(self.checkpoint)
         features = [job.output for job in self.features.values()]
-        return super().inputs() | {"encoder": encoder, "features": features}
+        first = [self.first.run / SELECTION] if self.first else []
+        return super().inputs() | {"encoder": encoder, "features": features, "first": first}
 
     def has_model(self) -> bool:
         return super().has_model() and (self.folder / MODEL / WEIGHTS).is_file()

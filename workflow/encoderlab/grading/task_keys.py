@@ -1,0 +1,21 @@
+"""These keys of a task say how its test file is read when another system is graded on it."""
+
+from typing import Self
+
+from encoderlab.config.schema import Format, Offsets, Task
+from encoderlab.files import Record
+
+
+class ReadingKeys(Record):
+    kind: str
+    language: str
+    encoding: str | None
+    format: Format | None
+    header: bool | None
+    columns: dict[str, str]
+    labels: dict[str, str] | None
+    offsets: list[Offsets] | None
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls(**task.model_dump(include=set(cls.model_fields)))

@@ -1,0 +1,54 @@
+"""Plan the cell of a system that ran elsewhere."""
+
+from encoderlab.config.schema import Model, Table
+from encoderlab.errors import InputError
+from encoderlab.grading.task_keys import ReadingKeys
+from encoderlab.methods.predictions import answer_paths
+from encoderlab.pipeline.job import slug
+from encoderlab.pipeline.job_store import post
+from encoderlab.pipeline.planning.input_files import Locator
+from encoderlab.pipeline.planning.tasks import TaskPlanner
+from encoderlab.pipeline.stages.auditing import Audit
+from encoderlab.pipeline.stages.grading import Grade, Register
+
+
+def plan_external(
+    tasks: TaskPlanner, locator: Locator, table: Table, task: str, name: str, model: Model
+) -> tuple[Register, list[Grade]]:
+    """Return the job that records the run, and the grading of each seed's answers."""
+    answers = {}
+    for seed, path in answer_paths(model, table, task).items():
+        try:
+            answers[seed] = locator.locate([path], f"models.{name}.files")[0]
+        except InputError as error:
+            texts = f"{Audit.AREA}/{task}/test.jsonl"
+            raise InputError(
+                f"{error} `encoderlab run {texts}` writes the texts to answer."
+            ) from None
+    train, test = tasks.examples(task, "train"), tasks.examples(task, "test")
+    register = Register(
+        name=f"{task}/{slug(name)}",
+        answers=answers,
+        column=model.column,
+        test=f"{test} {Grade.VERSION}",
+        train=train,
+        trained_on=tasks.trained_on(task) if task in tasks.further else None,
+    )
+    part = tasks.test_part(task)
+    [first, *others] = part.files
+    grades = [
+        Grade(
+            name=f"{register.key}/seed{seed}",
+            task=task,
+            entry=ReadingKeys.of(tasks.entry(task)),
+            selection=register.output,
+            answers=file,
+            column=model.column,
+            train=train,
+            test=test,
+            ledger=part.ledger,
+            source=None if others or first.beside or first.fields else first,
+        )
+        for seed, file in answers.items()
+    ]
+    return post(register), [post(grade) for grade in grades]
