@@ -259,7 +259,7 @@ class Project:
 
     def trials(self, table="x"):
         runs = self.planner().table(table).runs
-        return [trial for run in runs for trial in self.job(run.selection).trials]
+        return [x for run in runs for x in getattr(self.job(run.selection), "trials", [])]
 
     def table(self, name="x"):
         self.build(self.planner().table(name))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from encoderlab import kinds, methods
 from encoderlab.config.schema import SPLITS, Table
@@ -24,9 +24,19 @@ from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.pretraining import Publish
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Train
-from encoderlab.report.spec import RunEntry, TaskColumn
+from encoderlab.report.spec import PublishedFigure, RunEntry, TaskColumn
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.segmenters import SEGMENTERS
+
+
+class _Results(NamedTuple):
+    """These fields of a RunEntry follow from the run's jobs."""
+
+    selection: Path
+    scores: list[Path]
+    preparation: Preparation
+    published: dict[str, PublishedFigure]
+    speed: Path | None = None
 
 
 class Planner:
@@ -167,68 +177,48 @@ class Planner:
         for seq_len, model in product(self._tasks.entry(task.name).lengths(table), table.models):
             entry = catalogue.models[model]
             method = methods.get(methods.name_of(entry))
-            if method.runs_elsewhere:
-                yield self._external(
-                    table, task, model, seq_len, method.source(entry, catalogue, table_kinds)
-                )
-                continue
-            run = RunPlanner(self._pretrained, table, task.trained_on or task.name, model, seq_len)
-            select, tests = run.plan()
-            speed = plan_timing(table, select, run.checkpoint, task.splits["dev"])
-            published = (
-                self._published.figures(task.name, model, seq_len)
-                if tests and not task.trained_on
-                else {}
-            )
-            if task.trained_on:
-                select, tests = run.plan_further(select, task.name)
-            # Trials and encodings must not start before the task is checked.
-            features = [
-                f for t in select.trials if isinstance(t, Train) for f in t.features.values()
-            ]
-            for job in [*select.trials, *features, *(test.features for test in tests)]:
-                if job and task.check:
-                    self._gates.setdefault(job.folder, task.check)
-            if entry.first and run.first_runs:
-                check = job_store.post(self._tasks.check(entry.first, SPLITS[:2]))
-                for trial in (x for first in run.first_runs.values() for x in first.trials):
-                    self._gates.setdefault(trial.folder, check.output)
-            if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
-                self._segmenting.setdefault(entry.segmenter, set()).add(model)
+            plan = self._external if method.runs_elsewhere else self._trained
             yield RunEntry(
                 task=task.name,
                 model=model,
                 title=entry.title or model,
                 seq_len=seq_len,
                 reader=readers.get(model),
-                selection=select.output,
-                preparation=select.preparation,
-                scores=[test.output for test in tests],
-                speed=speed,
                 source=method.source(entry, catalogue, table_kinds),
                 recipe=method.recipe(entry, catalogue, table),
-                published=published,
+                **plan(table, task, model, seq_len)._asdict(),
             )
 
-    def _external(
-        self, table: Table, task: TaskColumn, model: str, seq_len: int, source: str
-    ) -> RunEntry:
+    def _trained(self, table: Table, task: TaskColumn, model: str, seq_len: int) -> _Results:
+        entry = self.catalogue.models[model]
+        run = RunPlanner(self._pretrained, table, task.trained_on or task.name, model, seq_len)
+        select, tests = run.plan()
+        speed, published = plan_timing(table, select, run.checkpoint, task.splits["dev"]), {}
+        if task.trained_on:
+            select, tests = run.plan_further(select, task.name)
+        elif tests:
+            published = self._published.figures(task.name, model, seq_len)
+        features = [f for t in select.trials if isinstance(t, Train) for f in t.features.values()]
+        self._gate([*select.trials, *features, *(test.features for test in tests)], task.check)
+        if entry.first and run.first_runs:
+            check = job_store.post(self._tasks.check(entry.first, SPLITS[:2])).output
+            self._gate([x for first in run.first_runs.values() for x in first.trials], check)
+        if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
+            self._segmenting.setdefault(entry.segmenter, set()).add(model)
+        scores = [test.output for test in tests]
+        return _Results(select.output, scores, select.preparation, published, speed)
+
+    def _external(self, table: Table, task: TaskColumn, model: str, _seq_len: int) -> _Results:
         entry = self.catalogue.models[model]
         register, grades = plan_external(self._tasks, self._locator, table, task.name, model, entry)
-        if task.check:
-            self._gates |= dict.fromkeys((grade.folder for grade in grades), task.check)
-        return RunEntry(
-            task=task.name,
-            model=model,
-            title=entry.title or model,
-            seq_len=seq_len,
-            selection=register.output,
-            preparation=Preparation(),
-            scores=[grade.output for grade in grades],
-            source=source,
-            recipe=None,
-            published={},
-        )
+        self._gate(grades, task.check)
+        return _Results(register.output, [grade.output for grade in grades], Preparation(), {})
+
+    def _gate(self, jobs: Sequence[Job | None], check: Path | None) -> None:
+        """Keep jobs from starting before their task's data is checked."""
+        for job in jobs:
+            if job and check:
+                self._gates.setdefault(job.folder, check)
 
     def _require(self, section: str, name: str) -> None:
         if name not in (known := getattr(self.catalogue, section)):

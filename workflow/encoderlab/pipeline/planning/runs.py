@@ -107,9 +107,9 @@ class RunPlanner:
                 if not _NEWER_SETTINGS[setting](self._select(examples, alike), examples):
                     self._readings[overflow] = newer
         select = self._posted(self._select(examples, self._schedules))
-        return select, self._tests(
-            select, self._task, self._test_features(self._schedules)
-        ) if examples else []
+        if not examples:
+            return select, []
+        return select, self._tests(select, self._task, self._test_features(self._schedules))
 
     def plan_further(self, select: Select, task: str) -> tuple[Select, list[Evaluate]]:
         """Return the run that tests the trials of `select` on a further test set."""
