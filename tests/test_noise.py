@@ -136,7 +136,7 @@ def test_the_interval_agrees_with_scipys_bootstrap(formula):
 
 @pytest.mark.parametrize(("count", "critical"), [(2, 2.772), (3, 3.314), (8, 4.286)])
 def test_the_correction_agrees_with_the_printed_table_of_tukeys_range(count, critical):
-    assert paired_test._range_tail(critical / 2**0.5, count) == pytest.approx(0.05, abs=1e-4)
+    assert paired_test.range_tail(critical / 2**0.5, count) == pytest.approx(0.05, abs=1e-4)
 
 
 def test_seen_and_unseen_spans_go_by_their_own_strings():

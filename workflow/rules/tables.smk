@@ -1,4 +1,4 @@
-# check, measure, scores -> table
+# check, measure, time, scores -> table
 
 
 rule check:
@@ -39,11 +39,25 @@ use rule check as measure with:
         mem_mb=1500,
 
 
+use rule train as time with:
+    """Count a run's parameters, and time its predictions while nothing else runs."""
+    input:
+        selection=input_of("time", "selection"),
+        examples=input_of("time", "examples"),
+        encoder=input_of("time", "encoder"),
+        after=input_of("time", "after"),
+    output:
+        timing="results/work/timings/{key}/timing.json",
+    log:
+        "results/logs/time/{key}.log",
+
+
 use rule check as table with:
     """Write one comparison as CSV, LaTeX, Markdown and a report with plots."""
     input:
         splits=input_of("table", "splits"),
         runs=input_of("table", "runs"),
+        timings=input_of("table", "timings"),
         checks=input_of("table", "checks"),
         statistics=input_of("table", "statistics"),
         published=input_of("table", "published"),

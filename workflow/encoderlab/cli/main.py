@@ -183,6 +183,33 @@ def export(
 
 
 @app.command()
+def bundle(
+    table: Annotated[str, typer.Argument(help="Its name, or the path of one of its files.")],
+    file: Annotated[Path, typer.Argument(help="The zip file to write.")],
+    directory: Directory = Path(),
+) -> None:
+    """Pack a table with its gold answers, predictions and provenance, and no texts or weights."""
+    from encoderlab.cli.bundle import bundle
+
+    file = file.absolute()
+    os.chdir(directory)
+    print("\n".join(bundle(table, file)))
+
+
+@app.command()
+def verify(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A table's bundle.")],
+    max_megabytes: Annotated[
+        float | None, typer.Option(min=0, help="The most that it may unpack to, instead of 500.")
+    ] = None,
+) -> None:
+    """Recompute a bundle's table from its gold answers and predictions, and fail if it differs."""
+    from encoderlab.cli.verify import verify
+
+    print("\n".join(verify(file, max_megabytes)))
+
+
+@app.command()
 def score(
     gold: Annotated[str, typer.Argument(help="Labelled texts, in any format.")],
     predictions: Annotated[list[str], typer.Argument(help="Several are tested against the best.")],

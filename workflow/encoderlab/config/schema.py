@@ -2,6 +2,7 @@
 
 import codecs
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -341,10 +342,22 @@ class Table(Entry):
     @model_validator(mode="after")
     def _has_models(self) -> Self:
         if self.layout == "sizes":
-            self.forbid({"models", "cost", "show"}, "is of no use with 'layout: sizes'")
+            self.forbid({"models", "cost", "show", "details"}, "is of no use with 'layout: sizes'")
         elif not self.models:
             raise ValueError("'models' is missing. Name at least one")
+        elif self.layout == "models-down" and "average" in self.shown:
+            raise ValueError(
+                "'average' needs the tasks in one grid. Set 'layout: tasks-across', or take it "
+                "out of 'show'"
+            )
         return self
+
+    @property
+    def shown(self) -> Sequence[str]:
+        """Return what the table shows beside its tasks' scores."""
+        if self.show is None:
+            return ["average"] if self.layout == "tasks-across" else []
+        return self.show
 
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,+-]+$")]

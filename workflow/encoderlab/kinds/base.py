@@ -78,6 +78,19 @@ class Kind(ABC):
         """Return the counts behind the report's F1 by label, if this kind has labels."""
         return {}
 
+    def without_texts(
+        self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
+    ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
+        """Return stand-ins for the three that hold no text and give the same `measures`.
+
+        `answers` has each system's answers to `gold`. A kind overrides this if its metrics read the
+        texts, or if a field of its answers holds some.
+        """
+        examples, training = (
+            [Example(id=one.id, text="", **one.answer) for one in split] for split in (gold, train)
+        )
+        return examples, [[Answer(**one.answer) for one in own] for own in answers], training
+
     @abstractmethod
     def network(self, layers: Layers) -> type["Network"]:
         """Return the class of the network, which adds this kind's output layer and loss."""

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, count
 from encoderlab.text.examples import TARGET, Answer, Example, Span
 from encoderlab.text.mentions import MentionFinder, find_targets
 from encoderlab.text.segmenters import unjoin_syllables
+from encoderlab.text.string_codes import StringCodes
 from encoderlab.text.tags import bio_lines, bio_table
 from encoderlab.text.units import KOREAN
 
@@ -104,6 +106,17 @@ class Spans(Kind):
     ) -> dict[str, Counts]:
         spans = item_sets(examples, answers, lambda _, answer: answer.spans)
         return counts_by(spans, lambda span: span.label)
+
+    def without_texts(
+        self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
+    ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
+        """Rebuild each text from a code for each of its spans, which shows only equal strings."""
+        pairs = (pair for own in [gold, *answers] for pair in zip(gold, own, strict=True))
+        marked = chain(pairs, zip(train, train, strict=True))
+        codes = StringCodes(span.of(one.text) for one, own in marked for span in own.spans or [])
+        rows = [codes.recode(example, own) for example, *own in zip(gold, *answers, strict=True)]
+        systems = [[own[at] for _, own in rows] for at in range(len(answers))]
+        return [one for one, _ in rows], systems, [codes.recode(one, [])[0] for one in train]
 
     def network(self, layers: Layers) -> type["Network"]:
         from encoderlab.nn.span_ranker.ranker import SpanRanker

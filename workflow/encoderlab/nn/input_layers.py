@@ -43,6 +43,10 @@ class InputLayer(nn.Module):
         """Return the context in which the network is trained on these windows."""
         return nullcontext()
 
+    def frozen_weights(self) -> list[Tensor]:
+        """Return the weights that this layer reads and that are not among its parameters."""
+        return []
+
 
 class EmbeddingInput(InputLayer):
     """This layer looks up an embedding for each id. Only the first rows are trained."""
@@ -53,6 +57,9 @@ class EmbeddingInput(InputLayer):
         super().__init__(width, device)
         self.learned = nn.Parameter(torch.randn(learned, width) * 0.1)
         self.register_buffer("fixed", torch.zeros(fixed, width))
+
+    def frozen_weights(self) -> list[Tensor]:
+        return [self.fixed]
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         ids, border = self.device.send_padded([w.ids for w in windows]), len(self.learned)
@@ -100,6 +107,10 @@ class FrozenEncoder(InputLayer):
             return super().passes(texts)
         return _encoder_batches(texts, self.device)
 
+    def frozen_weights(self) -> list[Tensor]:
+        assert self.transformer
+        return [*self.transformer.network.parameters(), *self.transformer.pooling_weights]
+
     def encode(self, texts: Sequence[WindowedText]) -> None:
         """Give each window its features now, so that no epoch has to compute them."""
         assert self.transformer
@@ -127,6 +138,9 @@ class EncoderWithHead(InputLayer):
         super().__init__(transformer.width, transformer.device)
         self.transformer, self.encoder = transformer, transformer.network
         self.tuned_values = transformer.summed_width
+
+    def frozen_weights(self) -> list[Tensor]:
+        return self.transformer.pooling_weights
 
     def train(self, mode: bool = True) -> Self:
         if mode:

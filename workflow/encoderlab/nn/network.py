@@ -61,6 +61,10 @@ class Network(nn.Module, ABC):
         """Return the most values that any layer holds for one unit."""
         return max(self.input.width, 2 * self.description.layers.hidden)
 
+    def parameter_count(self) -> int:
+        """Return the number of weights that predict, frozen ones too. Tied ones count once."""
+        return sum(weight.numel() for weight in [*self.parameters(), *self.input.frozen_weights()])
+
     def tokenize(self, inputs: Sequence[Input]) -> list[WindowedText]:
         assert self._windower, "a network over cached features has no tokenizer"
         return [self._windower(one) for one in inputs]

@@ -1,5 +1,6 @@
 """Collect what weakens a table's numbers: failed runs, the data, tokenizing and training."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from encoderlab.data.findings import MANY, RISE, Finding, TokenStatistics, is_notable
@@ -13,13 +14,13 @@ def findings(spec: TableSpec, runs: list[ScoredRun]) -> list[Finding]:
     gaps = []
     for entry in spec.runs:
         if entry.failure:
-            text = f"failed{_at_length(spec, entry.seq_len)}"
+            text = f"failed{_at_length(spec, entry.task, entry.seq_len)}"
             gap = Finding(task=entry.task, text=text, quoted=entry.failure, seq_len=entry.seq_len)
             gaps.append((entry.title, gap))
     checks = [task.check for task in spec.tasks if task.check and task.check.is_file()]
     of_data = [finding for path in checks for finding in Finding.read_all(path)]
     of_models = [(run.entry.title, finding) for run in runs for finding in _of_run(spec, run)]
-    return [*_with_subjects(gaps), *of_data, *_with_subjects(of_models)]
+    return [*_with_subjects(gaps), *of_data, *_with_subjects(of_models), *_unlike_machines(runs)]
 
 
 def titled(spec: TableSpec, found: list[Finding]) -> list[Finding]:
@@ -35,8 +36,20 @@ def _with_subjects(found: list[tuple[str, Finding]]) -> Iterator[Finding]:
         yield finding.model_copy(update={"text": f"{' / '.join(titles)} {finding.text}"})
 
 
-def _at_length(spec: TableSpec, seq_len: int | None) -> str:
-    return f" at length {seq_len}" if seq_len and len(spec.table.seq_lens) > 1 else ""
+def _at_length(spec: TableSpec, task: str, seq_len: int | None) -> str:
+    lengths = spec.lengths([column for column in spec.tasks if column.name == task])
+    return f" at length {seq_len}" if seq_len and len(lengths) > 1 else ""
+
+
+def _unlike_machines(runs: list[ScoredRun]) -> Iterator[Finding]:
+    """Report a task whose networks were timed on several machines. Baselines take no GPU."""
+    machines = defaultdict(set)
+    for run in runs:
+        if run.speed and run.entry.recipe:
+            machines[run.entry.task].add(run.speed.machine)
+    for task, own in machines.items():
+        if len(own) > 1:
+            yield Finding(task=task, text="The models were timed on different hardware or threads")
 
 
 def _of_run(spec: TableSpec, run: ScoredRun) -> Iterator[Finding]:
@@ -52,7 +65,10 @@ def _of_run(spec: TableSpec, run: ScoredRun) -> Iterator[Finding]:
     if rising := list(filter(_still_rising, trials)):
         text = f"still improved on dev in the last of {len(rising[0].epochs)} epochs"
         seeds = f", in {len(rising)} of {len(trials)} seeds" if len(trials) > 1 else ""
-        yield Finding(task=task, text=text + _at_length(spec, seq_len) + seeds, seq_len=seq_len)
+        text += _at_length(spec, task, seq_len) + seeds
+        yield Finding(task=task, text=text, seq_len=seq_len)
+    if run.entry.speed and not run.records.timing:
+        yield Finding(task=task, text="could not be measured for size and speed", seq_len=seq_len)
 
 
 def _vocabulary(measured: TokenStatistics, split: str) -> Iterator[str]:

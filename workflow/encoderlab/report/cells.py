@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from statistics import fmean
+from statistics import fmean, harmonic_mean
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec
 from encoderlab.runs.table_index import FAILURE
-from encoderlab.scoring import bootstrap, paired_test
+from encoderlab.scoring import average, bootstrap, paired_test
 
+AVERAGE = "average"  # the metric of the rows that have no task
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROUNDED = ["value", "dev_value", "std", "ci_low", "ci_high", "p_value"]
+_WHOLE_NUMBERS = ["seq_len", "truncated", "parameters"]
 
 
 @dataclass
@@ -22,7 +26,7 @@ class Score:
 
     task: str
     model: str
-    seq_len: int
+    seq_len: int | None  # an average has none if each of its tasks has its own
     metric: str
     value: float | None = None
     dev_value: float | None = None
@@ -38,13 +42,31 @@ class Score:
     ci_high: float | None = None
     p_value: float | None = None
     minutes: float | None = None
+    parameters: int | None = None
+    texts_per_second: float | None = None
     failure: str | None = None
+
+    @property
+    def is_average(self) -> bool:
+        return not self.task
+
+
+class Costs(NamedTuple):
+    minutes: float | None = None
+    parameters: int | None = None
+    texts_per_second: float | None = None
+
+
+class _Result(NamedTuple):
+    run: ScoredRun
+    score: Score
+    estimate: bootstrap.Estimate
 
 
 def table_scores(spec: TableSpec, runs: list[ScoredRun]) -> list[Score]:
     """Return the CSV's rows. Each model is tested against the best at its task and length."""
     scores: list[Score] = []
-    rivals = defaultdict(list)
+    rivals: defaultdict[tuple[str, int, str], list[_Result]] = defaultdict(list)
     for entry in spec.runs:
         of_task = [run for run in runs if run.entry.task == entry.task]
         if entry.failure:
@@ -52,15 +74,33 @@ def table_scores(spec: TableSpec, runs: list[ScoredRun]) -> list[Score]:
             metrics = of_task[0].measures(split) if of_task else kind.ordered_measures([], [])
             scores += [_blank(spec, entry, metric) for metric in metrics]
             continue
-        for score, estimate in _scores(spec, next(run for run in of_task if run.entry is entry)):
-            scores.append(score)
-            rivals[score.task, score.seq_len, score.metric].append((score, estimate))
-    for (task, _, metric), pairs in rivals.items():
-        own, estimates = zip(*pairs, strict=True)
-        p_values = paired_test.p_values(estimates, metric in spec.kind_of(task).lower_is_better)
-        for score, p_value in zip(own, p_values, strict=True):
-            score.p_value = p_value
+        for result in _results(spec, next(run for run in of_task if run.entry is entry)):
+            scores.append(result.score)
+            rivals[entry.task, entry.seq_len, result.score.metric].append(result)
+    for (task, _, metric), results in rivals.items():
+        lower_is_better = metric in spec.kind_of(task).lower_is_better
+        p_values = paired_test.p_values([one.estimate for one in results], lower_is_better)
+        for result, p_value in zip(results, p_values, strict=True):
+            result.score.p_value = p_value
+    for seq_len in spec.lengths(spec.tasks) if spec.averaged else []:
+        keys = [(t.name, t.length(seq_len), spec.kind_of(t.name).metric) for t in spec.tasks]
+        scores += _averages(spec, seq_len, [result for key in keys for result in rivals[key]])
     return scores
+
+
+def overall_costs(spec: TableSpec, scores: list[Score]) -> Costs:
+    """Combine a model's scores, one for each task. A further test set has no model of its own."""
+    if len(scores) < len(spec.tasks) or any(score.failure for score in scores):
+        return Costs()
+    trained = {task.trained_on or task.name for task in spec.tasks}
+    own = [score for score in scores if score.task in trained] or scores
+    minutes = [score.minutes for score in own if score.minutes is not None]
+    speeds = [score.texts_per_second for score in own if score.texts_per_second]
+    return Costs(
+        minutes=round(sum(minutes), 3) if minutes else None,
+        parameters=max((score.parameters for score in own if score.parameters), default=None),
+        texts_per_second=float(f"{harmonic_mean(speeds):.4g}") if len(speeds) == len(own) else None,
+    )
 
 
 def _blank(spec: TableSpec, entry: RunEntry, metric: str) -> Score:
@@ -76,7 +116,7 @@ def _estimates(run: ScoredRun) -> dict[str, bootstrap.Estimate]:
     return dict(zip(measures, bootstrap.estimates(list(measures.values())), strict=True))
 
 
-def _scores(spec: TableSpec, run: ScoredRun) -> Iterator[tuple[Score, bootstrap.Estimate]]:
+def _results(spec: TableSpec, run: ScoredRun) -> Iterator[_Result]:
     dev = run.measures("dev")
     for metric, estimate in _estimates(run).items():
         score = _blank(spec, run.entry, metric)
@@ -88,7 +128,43 @@ def _scores(spec: TableSpec, run: ScoredRun) -> Iterator[tuple[Score, bootstrap.
         score.truncated = run.test.truncated if run.test else None
         if spec.table.cost:
             score.minutes = round(fmean(trial.seconds for trial in run.trainings) / 60, 3)
-        yield score, estimate
+        if "parameters" in spec.table.shown:
+            score.parameters = run.parameters
+        score.texts_per_second = run.speed.texts_per_second if run.speed else None
+        yield _Result(run, score, estimate)
+
+
+def _averages(spec: TableSpec, seq_len: int, leading: list[_Result]) -> list[Score]:
+    """Return each model's average in one grid. A model that lacks one of its tasks has none."""
+    length = None if all(task.seq_len for task in spec.tasks) else seq_len
+    averaged, scores, rivals = {task.name for task in spec.averaged}, [], []
+    for model in spec.titles:
+        scores.append(score := Score("", model, length, AVERAGE, split=spec.table.split))
+        own = [result for result in leading if result.score.model == model]
+        costs = overall_costs(spec, [result.score for result in own])
+        score.minutes, score.parameters, score.texts_per_second = costs
+        parts = [result for result in own if result.score.task in averaged]
+        if len(parts) < len(averaged):
+            continue
+        mean = _average(parts)
+        rivals.append((score, mean))
+        score.value, (score.ci_low, score.ci_high) = mean.value, mean.interval()
+        dev = [part.score.dev_value for part in parts if part.score.dev_value is not None]
+        score.dev_value = fmean(dev) if len(dev) == len(parts) else None
+        by_seed = np.mean(np.broadcast_arrays(*(task.values for task in mean.tasks)), 0)
+        score.n_seeds, score.std = len(by_seed), by_seed.std(ddof=1) if len(by_seed) > 1 else None
+    p_values = average.p_values([mean for _, mean in rivals]) if rivals else []
+    for (score, _), p_value in zip(rivals, p_values, strict=True):
+        score.p_value = p_value
+    return scores
+
+
+def _average(parts: list[_Result]) -> average.Average:
+    """Group the tasks by their training data, since a seed's luck is the same in all of a group."""
+    groups = defaultdict(list)
+    for run, score, estimate in parts:
+        groups[run.trainings[0].data.get("train", score.task), *run.seeds].append(estimate)
+    return average.Average(list(groups.values()))
 
 
 def as_csv(spec: TableSpec, scores: list[Score]) -> str:
@@ -96,8 +172,10 @@ def as_csv(spec: TableSpec, scores: list[Score]) -> str:
     if spec.table.layout == "sizes":
         frame = pd.DataFrame({"task": task.name} | task.sizes() for task in spec.tasks)
     else:
-        frame = pd.DataFrame(map(asdict, scores)).astype({"truncated": "Int64"})
+        frame = pd.DataFrame(map(asdict, scores)).astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))
         unused = [column for column in ("minutes", FAILURE) if frame[column].isna().all()]
+        optional = {"parameters": "parameters", "speed": "texts_per_second"}
+        unused += [column for name, column in optional.items() if name not in spec.table.shown]
         frame = frame.drop(columns=unused).round(dict.fromkeys(_ROUNDED, 4))
     for column in frame.columns.intersection(["task", "model", FAILURE]):
         names = frame[column]

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from encoderlab.report.layout import Cell, Grid
+from encoderlab.report import paper_fit
+from encoderlab.report.layout import Cell, Grid, Line
+from encoderlab.report.paper_fit import Fit
 
+SEPARATOR = "&"  # between the cells of a row
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # Braces keep a bracket or a star from being read as an option of the command before it.
@@ -37,44 +40,89 @@ def escape(text: str) -> str:
 
 
 def render(grids: Iterable[Grid]) -> Iterator[str]:
-    yield r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit."
-    yield "% Chinese in a name or caption needs ctex or xeCJK, and Vietnamese the T5 encoding."
+    return (line.text for line in lines(grids))
+
+
+def lines(grids: Iterable[Grid]) -> Iterator[Line]:
+    yield Line(r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit.")
+    yield Line(
+        "% Chinese in a name or caption needs ctex or xeCJK, and Vietnamese the T5 encoding."
+    )
     for grid in grids:
-        yield r"\begin{table}[tb]"
-        yield r"\centering"
-        yield r"\ifdim\belowcaptionskip=0pt \belowcaptionskip=4pt\fi"
-        yield rf"\caption{{{escape(grid.full_caption(ascii_quotes=True))}}}"
-        yield r"\label{tab:" + re.sub(r"[^\w.-]+", "-", grid.label) + "}"
-        yield rf"\sbox0{{\begin{{tabular}}{{{'l' * len(grid.stubs)}{'r' * len(grid.columns)}}}"
-        yield r"\toprule"
-        yield from _groups(grid)
-        yield _row(map(escape, [*grid.stubs, *(heading for _, heading in grid.columns)]))
-        for at, (names, figures) in enumerate(grid.rows):
-            if at == 0 or (len(names) > 1 and names[0]):
-                yield r"\midrule"
-            yield _row([*map(escape, names), *map(_cell, figures)])
-        yield r"\bottomrule"
-        yield r"\end{tabular}}"
-        yield _FIT
-        yield r"\end{table}"
+        yield from (Line(one) if isinstance(one, str) else one for one in _table(grid))
 
 
-def _groups(grid: Grid) -> Iterator[str]:
+def _table(grid: Grid) -> Iterator[str | Line]:
+    fit = paper_fit.choose(grid)
+    environment, places = ("table*", "t") if fit.both_columns else ("table", "tb")
+    style = rf"\{fit.font}\setlength{{\tabcolsep}}{{{fit.gap}pt}}" if fit.font else ""
+    caption = escape(grid.full_caption(ascii_quotes=True))
+    yield rf"\begin{{{environment}}}[{places}]"
+    yield r"\centering"
+    yield r"\ifdim\belowcaptionskip=0pt \belowcaptionskip=4pt\fi"
+    yield Line(rf"\caption{{{caption}}}", f"the caption of {grid.label}")
+    yield r"\label{tab:" + re.sub(r"[^\w.-]+", "-", grid.label) + "}"
+    yield rf"\sbox0{{{style}\begin{{tabular}}{{{'l' * len(grid.stubs)}{'r' * len(grid.columns)}}}"
+    yield r"\toprule"
+    yield from (Line(text, f"the headings of {grid.label}") for text in _header(grid, fit))
+    for at, ((names, figures), title) in enumerate(zip(grid.rows, grid.row_titles(), strict=True)):
+        if at == 0 or (len(names) > 1 and names[0]):
+            yield r"\midrule"
+        for text in _rows(names, figures, fit):
+            yield Line(text, f"{grid.label}, row '{title}'", grid.headings)
+    yield r"\bottomrule"
+    yield r"\end{tabular}}"
+    yield _FIT
+    if grid.details:
+        text = rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {escape(grid.details)}}}"
+        yield Line(text, f"the details of {grid.label}")
+    yield rf"\end{{{environment}}}"
+
+
+def _header(grid: Grid, fit: Fit) -> Iterator[str]:
     cells, rules, last = [""] * len(grid.stubs), [], len(grid.stubs)
     for group, width in grid.groups:
-        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape(group)}}}")
-        rules.append(rf"\cmidrule(lr){{{last + 1}-{last + width}}}")
+        if grid.compact and width == 1:
+            cells.append(_stacked(fit.lines(group)))
+        else:
+            cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape(group)}}}")
+            rules += [rf"\cmidrule(lr){{{last + 1}-{last + width}}}"] if group else []
         last += width
-    if len(rules) > 1:
+    if any(group for group, _ in grid.groups):
         yield _row(cells)
+    if rules:
         yield " ".join(rules)
+    headings = (_stacked(fit.lines(fit.shortened(heading))) for _, heading in grid.columns)
+    yield _row([*map(escape, grid.stubs), *headings])
+
+
+def _stacked(parts: list[str]) -> str:
+    text = r"\\".join(map(escape, parts))
+    return rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{text}\end{{tabular}}" if len(parts) > 1 else text
+
+
+def _rows(names: list[str], figures: list[Cell], fit: Fit) -> Iterator[str]:
+    """Yield a row, and in a tight table a second one with its spreads."""
+    spreads = [rf"{{\scriptsize$\pm${one.spread}}}" if one.spread else "" for one in figures]
+    if fit.tight and any(spreads):
+        yield _row([*map(escape, names), *(_cell(one, "", fit) for one in figures)]) + "[-1pt]"
+        yield _row([""] * len(names) + spreads) + "[2pt]"
+    else:
+        cells = (_cell(one, spread, fit) for one, spread in zip(figures, spreads, strict=True))
+        yield _row([*map(escape, names), *cells])
 
 
 def _row(cells: Iterable[str]) -> str:
-    return " & ".join(cells) + r" \\"
+    return f" {SEPARATOR} ".join(cells) + r" \\"
 
 
-def _cell(figure: Cell) -> str:
-    spread = rf"\,{{\scriptsize$\pm${figure.spread}}}" if figure.spread else ""
-    arrow = escape("↓") if figure.worse else ""
-    return _RANK_STYLES[figure.rank] % escape(figure.text) + arrow + spread
+def _cell(figure: Cell, spread: str, fit: Fit) -> str:
+    """Return a figure with its marks. In a compact table, an arrow leaves the digits in line."""
+    text, arrow = _RANK_STYLES[figure.rank] % escape(figure.text), escape("↓")
+    if not fit.font:
+        text += arrow if figure.worse else ""
+    elif spread:
+        return text + rf"\makebox[.5em][l]{{{arrow if figure.worse else ''}}}{spread}"
+    elif figure.worse:
+        text += rf"\rlap{{{arrow}}}"
+    return rf"{text}\,{spread}" if spread else text

@@ -5,26 +5,36 @@ from collections.abc import Iterable, Iterator
 import regex
 from tabulate import tabulate
 
-from encoderlab.report.layout import Cell, Grid
+from encoderlab.report.layout import Cell, Grid, Line
 from encoderlab.text.wording import escape_markdown
 
+SEPARATOR = "|"  # between the cells of a row
 _RANK_STYLES = {"best": "**%s**", "second": "<ins>%s</ins>", None: "%s"}
 _WIDE = regex.compile(r"[\p{East_Asian_Width=W}\p{East_Asian_Width=F}]")
 
 
 def render(grids: Iterable[Grid]) -> Iterator[str]:
+    return (line.text for line in lines(grids))
+
+
+def lines(grids: Iterable[Grid]) -> Iterator[Line]:
     for at, grid in enumerate(grids):
-        first = grid.columns[0][0]
-        headings = [name if group == first else f"{group} {name}" for group, name in grid.columns]
-        rows = [list(map(escape_markdown, [*grid.stubs, *headings]))]
+        rows = [list(map(escape_markdown, grid.headings))]
         rows += [[*map(escape_markdown, names), *map(_cell, cells)] for names, cells in grid.rows]
         # tabulate counts a wide character as one column, so a NUL stands in for the second.
         header, *body = ([_WIDE.sub("\\g<0>\0", cell) for cell in row] for row in rows)
         alignment = ["left"] * len(grid.stubs) + ["right"] * len(grid.columns)
         table = tabulate(body, header, "pipe", colalign=alignment, disable_numparse=True)
+        top, rule, *figures = table.replace("\0", "").splitlines()
         if at:
-            yield ""
-        yield from [escape_markdown(grid.full_caption()), "", *table.replace("\0", "").splitlines()]
+            yield Line("")
+        yield Line(escape_markdown(grid.full_caption()), f"the caption of {grid.label}")
+        yield from [Line(""), Line(top, f"the headings of {grid.label}"), Line(rule)]
+        for text, title in zip(figures, grid.row_titles(), strict=True):
+            yield Line(text, f"{grid.label}, row '{title}'", grid.headings)
+        if grid.details:
+            yield Line("")
+            yield Line(escape_markdown(grid.details), f"the details of {grid.label}")
 
 
 def _cell(cell: Cell) -> str:

@@ -11,10 +11,11 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from encoderlab.report.cells import Score
+from encoderlab.report.cells import AVERAGE, Score
 from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.report.spec import TableSpec
 from encoderlab.scoring.metrics import selecting
 
 # Okabe and Ito's colours. With the markers, they stay apart in grey too.
@@ -36,47 +37,78 @@ _STYLE = {
 
 
 class Plot(NamedTuple):
+    task: str  # empty for a plot of the average
     name: str
     caption: str
     svg: bytes
     pdf: bytes
 
+    @property
+    def file_name(self) -> str:
+        return f"{self.task}-{self.name}.pdf" if self.task else f"{self.name}.pdf"
 
-def plots(runs: list[ScoredRun], scores: list[Score]) -> list[Plot]:
-    """Draw the runs of one task. A plot that would show a single value is left out."""
+
+def plots(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> list[Plot]:
+    """Draw the average and each task. A plot that would show a single value is left out."""
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *[font for font in _CJK_FONTS if font in installed][:1], "sans-serif"]
     style: Any = _STYLE | {"font.family": fonts}
     with mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        return [_saved(*drawn) for drawn in _Drawing(runs, scores).figures()]
+        averages = _Drawing(spec, [score for score in scores if score.is_average], AVERAGE)
+        found = [_saved("", *drawn) for drawn in averages.of_average()]
+        for task in dict.fromkeys(run.entry.task for run in runs):
+            kind, own = spec.kind_of(task), [run for run in runs if run.entry.task == task]
+            rows = [score for score in scores if (score.task, score.metric) == (task, kind.metric)]
+            drawing = _Drawing(spec, rows, kind.score_name, kind.score_unit)
+            found += [_saved(task, *drawn) for drawn in drawing.of_task(own)]
+        return found
 
 
-def _saved(name: str, caption: str, figure: Figure) -> Plot:
+def _saved(task: str, name: str, caption: str, figure: Figure) -> Plot:
     svg, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     figure.set_layout_engine("none")
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Plot(name, caption, svg.getvalue(), pdf.getvalue())
+    return Plot(task, name, caption, svg.getvalue(), pdf.getvalue())
 
 
 class _Drawing:
-    def __init__(self, runs: list[ScoredRun], scores: list[Score]) -> None:
-        own = [score for score in scores if score.task == runs[0].entry.task and not score.failure]
-        self._runs, self._rows = runs, [score for score in own if score.metric == own[0].metric]
-        self._titles = {run.entry.model: _short(run.entry.title) for run in runs}
-        self._metric, unit = runs[0].kind.score_name, runs[0].kind.score_unit
-        self._score = f"{runs[0].split.capitalize()} {self._metric}{unit}"
-        self._dev_score = f"Dev {self._metric}{unit}"
+    def __init__(self, spec: TableSpec, rows: list[Score], metric: str, unit: str = " (%)") -> None:
+        """`rows` are those of one metric. A model has the same look in all of a table's plots."""
+        self._rows, self._metric = [row for row in rows if row.value is not None], metric
+        self._titles = {model: _short(title) for model, title in spec.titles.items()}
+        self._score = f"{spec.table.split.capitalize()} {metric}{unit}"
+        self._dev_score = f"Dev {metric}{unit}"
 
-    def figures(self) -> Iterator[tuple[str, str, Figure]]:
-        lengths = list(dict.fromkeys(run.entry.seq_len for run in self._runs))
+    def of_average(self) -> Iterator[tuple[str, str, Figure]]:
+        lengths = list(dict.fromkeys(row.seq_len for row in self._rows))
         for length in lengths:
-            here = [run for run in self._runs if run.entry.seq_len == length]
+            rows = [row for row in self._rows if row.seq_len == length]
+            several = len(lengths) > 1
+            name, at = (f"-len{length}", f", at length {length}") if several else ("", "")
+            if len(rows) > 1:
+                yield (
+                    f"average{name}",
+                    f"The average with its 95% interval{at}.",
+                    self._scores(rows),
+                )
+            if figure := self._speeds(rows):
+                caption = f"The average with its 95% interval against the speed of predicting{at}."
+                yield f"average-by-speed{name}", caption, figure
+
+    def of_task(self, runs: list[ScoredRun]) -> Iterator[tuple[str, str, Figure]]:
+        lengths = list(dict.fromkeys(run.entry.seq_len for run in runs))
+        for length in lengths:
+            here = [run for run in runs if run.entry.seq_len == length]
+            rows = [row for row in self._rows if row.seq_len == length]
             name, at = f"len{length}", f"at length {length}"
             if len(here) > 1:
                 caption = f"{self._metric} with its 95% interval, {at}."
-                yield f"scores-{name}", caption, self._scores(length)
+                yield f"scores-{name}", caption, self._scores(rows)
+            if figure := self._speeds(rows):
+                caption = f"{self._metric} against the speed of predicting, {at}."
+                yield f"speed-{name}", caption, figure
             if trained := [run for run in here if run.selection.learning_rate]:
                 caption = f"Learning curves of each seed at the chosen rate, {at}."
                 yield f"curves-{name}", caption, self._curves(trained)
@@ -99,8 +131,7 @@ class _Drawing:
         figure.legend(lines, titles, loc="outside lower center", ncols=3, frameon=False)
         return figure
 
-    def _scores(self, length: int) -> Figure:
-        rows = [row for row in self._rows if row.seq_len == length]
+    def _scores(self, rows: list[Score]) -> Figure:
         figure, [axes] = _canvas(1, height=0.8 + 0.3 * len(rows))
         for at, row in enumerate(rows):
             values, reach = _error_bars([row])
@@ -108,6 +139,21 @@ class _Drawing:
         axes.set_yticks(range(len(rows)), [self._titles[row.model] for row in rows])
         axes.set(xlabel=self._score, ylim=(len(rows) - 0.5, -0.5))
         return figure
+
+    def _speeds(self, rows: list[Score]) -> Figure | None:
+        timed = [(row, row.texts_per_second) for row in rows if row.texts_per_second]
+        if len(timed) < 2:
+            return None
+        figure, [axes] = _canvas(1)
+        for row, speed in timed:
+            axes.errorbar([speed], *_error_bars([row]), capsize=3, **self._look(row.model))
+        slowest, *_, fastest = sorted(speed for _, speed in timed)
+        axes.set(xscale="log", xlabel="Texts per second", ylabel=self._score)
+        axes.set_xlim(slowest / 2, fastest * 2)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if fastest < 50 * slowest else (1,)))
+        axes.xaxis.set_major_formatter("{x:,.10g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        return self._legend(figure, [row.model for row, _ in timed])
 
     def _curves(self, runs: list[ScoredRun]) -> Figure:
         figure, (dev, loss) = _canvas(2)
@@ -137,12 +183,14 @@ class _Drawing:
 
     def _lengths(self, lengths: list[int]) -> Figure:
         figure, [axes] = _canvas(1)
-        for model in self._titles:
-            rows = sorted((r for r in self._rows if r.model == model), key=lambda r: r.seq_len)
-            x = [row.seq_len for row in rows]
+        models = list(dict.fromkeys(row.model for row in self._rows))
+        for model in models:
+            by_length = {row.seq_len: row for row in self._rows if row.model == model}
+            x = sorted(length for length in lengths if length in by_length)
+            rows = [by_length[length] for length in x]
             axes.errorbar(x, *_error_bars(rows), capsize=3, **self._look(model))
         axes.set(xlabel="Length", ylabel=self._score, xticks=lengths)
-        return self._legend(figure, list(self._titles))
+        return self._legend(figure, models)
 
 
 def _error_bars(rows: list[Score]) -> tuple[Any, Any]:

@@ -1,39 +1,71 @@
 """A scored run pairs its predictions with the gold of the split that its table shows."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
 from statistics import fmean
+from typing import Self
 
 from encoderlab.checkpoints import traits
 from encoderlab.checkpoints.conventions import Conventions
-from encoderlab.config.schema import SplitName
+from encoderlab.config.schema import SPLITS, SplitName
+from encoderlab.files import Record
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.report.spec import RunEntry, TableSpec
 from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
+from encoderlab.runs.timing import Timing
 from encoderlab.scoring.metrics import Measure
 from encoderlab.text.examples import Example, SavedPrediction
 
+Gold = dict[SplitName, list[Example]]  # the examples of train, dev and the table's split
+
+
+class RunRecords(Record):
+    """These are all that a table reads of a run, apart from its predictions."""
+
+    selection: results.Selection
+    provenance: results.RunProvenance
+    test: results.Evaluation | None  # of the first seed
+    conventions: Conventions
+    timing: Timing | None  # none if the table shows neither part of it, or its job failed
+
+    @classmethod
+    def of(cls, entry: RunEntry) -> Self:
+        folder, selection = entry.selection.parent, results.Selection.read(entry.selection)
+        model = traits.read_json(results.model_folder(folder, selection.best_seed) / DESCRIPTION)
+        return cls(
+            selection=selection,
+            provenance=results.RunProvenance.read(folder / results.PROVENANCE),
+            test=results.Evaluation.read(entry.scores[0]) if entry.scores else None,
+            conventions=Conventions(**model.get("conventions", {})),
+            timing=Timing.read(entry.speed) if entry.speed and entry.speed.is_file() else None,
+        )
+
 
 class ScoredRun:
-    """A scored run did not fail. `gold` has the examples of train, dev and the table's split."""
+    """A scored run did not fail. It opens no file itself, so it can also come from a bundle."""
 
     def __init__(
-        self, spec: TableSpec, entry: RunEntry, gold: dict[SplitName, list[Example]]
+        self,
+        spec: TableSpec,
+        entry: RunEntry,
+        gold: Gold,
+        records: RunRecords,
+        predictions: Callable[[SplitName, int], list[SavedPrediction]],  # by split and seed
     ) -> None:
         self.entry, self.gold, self.folder = entry, gold, entry.selection.parent
         self.kind, self.split = spec.kind_of(entry.task), spec.table.split
-        self.selection = results.Selection.read(entry.selection)
+        self.records, self.predictions = records, predictions
+        self.selection, self.test = records.selection, records.test
         self.seeds = [trial.seed for trial in self.selection.chosen]
-        self.test = results.Evaluation.read(entry.scores[0]) if entry.scores else None
+        self.conventions = records.conventions
+        timing = records.timing or Timing()
+        self.parameters, self.speed = timing.parameters, timing.speed
 
     @property
     def merit(self) -> float:
         """Return the mean dev score of the primary metric, negated if lower is better."""
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
-
-    def predictions(self, split: SplitName, seed: int) -> list[SavedPrediction]:
-        name = results.DEV_PREDICTIONS if split == "dev" else results.PREDICTIONS
-        return SavedPrediction.read_all(self.folder / f"seed{seed}" / name)
 
     def measures(self, split: SplitName) -> dict[str, list[Measure]]:
         """Return each metric's measures on a split, one for each seed."""
@@ -42,25 +74,30 @@ class ScoredRun:
         each = [self.kind.ordered_measures(gold, own, train) for own in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 
-    @cached_property
+    @property
     def trainings(self) -> list[Provenance]:
         """Return the provenance of each seed's trial at the chosen learning rate."""
-        provenance = results.RunProvenance.read(self.folder / results.PROVENANCE)
-        return [own for _, own in provenance.chosen(self.selection)]
-
-    @property
-    def conventions(self) -> Conventions:
-        folder = results.model_folder(self.folder, self.selection.best_seed)
-        return Conventions(**traits.read_json(folder / DESCRIPTION).get("conventions", {}))
+        return [own for _, own in self.records.provenance.chosen(self.selection)]
 
 
 def scored_runs(spec: TableSpec) -> list[ScoredRun]:
     """Return a table's runs that did not fail. Those of one task share its examples."""
     entries = [entry for entry in spec.runs if not entry.failure]
-    splits: set[SplitName] = {"train", "dev", spec.table.split}
     gold = {
-        task.name: {split: Example.read_all(task.splits[split]) for split in splits}
+        task.name: {split: Example.read_all(task.splits[split]) for split in splits_read(spec)}
         for task in spec.tasks
         if any(entry.task == task.name for entry in entries)
     }
-    return [ScoredRun(spec, entry, gold[entry.task]) for entry in entries]
+    return [
+        ScoredRun(spec, entry, gold[entry.task], RunRecords.of(entry), partial(_saved, entry))
+        for entry in entries
+    ]
+
+
+def splits_read(spec: TableSpec) -> tuple[SplitName, ...]:
+    return SPLITS[: SPLITS.index(spec.table.split) + 1]
+
+
+def _saved(entry: RunEntry, split: SplitName, seed: int) -> list[SavedPrediction]:
+    name = results.DEV_PREDICTIONS if split == "dev" else results.PREDICTIONS
+    return SavedPrediction.read_all(entry.selection.parent / f"seed{seed}" / name)

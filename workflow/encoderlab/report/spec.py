@@ -1,12 +1,17 @@
 """A table is written from these records of its tasks, its runs and its models' inputs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
+
+from pydantic import model_validator
 
 from encoderlab import kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import SplitName, Table
+from encoderlab.data.findings import Finding
+from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED, Record
 from encoderlab.kinds.base import Kind
 from encoderlab.models.network_config import MIN_CHARACTER_COUNT
@@ -48,6 +53,16 @@ class TaskColumn(Record):
     seq_len: int | None = None  # the task's own, which replaces the table's lengths
     trained_on: str | None = None  # for a further test set, the task whose models it tests
 
+    @property
+    def can_be_averaged(self) -> bool:
+        """Tell whether its leading metric is a percentage for which higher is better."""
+        kind = kinds.get(self.kind, self.metric)
+        return kind.metric not in kind.own_units | kind.lower_is_better
+
+    def length(self, seq_len: int) -> int:
+        """Return its length in the grid for one of the table's lengths."""
+        return self.seq_len or seq_len
+
     def sizes(self) -> dict[str, int]:
         """Return the number of examples in each split."""
         return {split: path.read_bytes().count(b"\n") for split, path in self.splits.items()}
@@ -83,6 +98,33 @@ class TableSpec(Record):
     runs: list[RunEntry]
     studies: list[str]  # for the caption: what the published figures came from
 
+    @model_validator(mode="after")
+    def _has_the_average_that_it_asks_for(self) -> Self:
+        if "average" in (self.table.show or []) and not self.averaged:
+            others = [f"'{task.name}'" for task in self.tasks if not task.can_be_averaged]
+            reason = f" That rules out {', '.join(others)}, unless 'metric' names another."
+            raise InputError(
+                f"tables.{self.name}: an average needs two tasks whose leading metric is a "
+                f"percentage for which higher is better.{reason if others else ''} Add a task, "
+                "or take 'average' out of 'show'."
+            )
+        return self
+
+    @property
+    def averaged(self) -> list[TaskColumn]:
+        """Return the tasks of the average, or none if the table has no average."""
+        tasks = [task for task in self.tasks if task.can_be_averaged]
+        return tasks if "average" in self.table.shown and len(tasks) > 1 else []
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Return each model's title, in the printed order."""
+        return {run.model: run.title for run in self.runs}
+
+    def lengths(self, tasks: Sequence[TaskColumn]) -> list[int]:
+        """Return the lengths that each give these tasks another grid."""
+        return self.table.seq_lens[:1] if all(t.seq_len for t in tasks) else self.table.seq_lens
+
     def path(self, suffix: str) -> Path:
         return TABLES / f"{self.name}.{suffix}"
 
@@ -99,6 +141,29 @@ class TableSpec(Record):
         return Path("results/work/findings", self.name + ".txt")
 
     @property
+    def record(self) -> Path:
+        return TableRecord.path_of(self.name)
+
+    @property
     def last_whole(self) -> Self:
         """Return this spec renamed for the backup of the last table without failed runs."""
         return self.model_copy(update={"name": f"{self.name}.last-whole"})
+
+
+class TableRecord(Record):
+    """A table's record says what it was written from. It has no text and no absolute path."""
+
+    spec: TableSpec
+    findings: list[Finding]
+
+    @staticmethod
+    def path_of(table: str) -> Path:
+        return Path("results/work/tables", table + ".json")
+
+    @classmethod
+    def of(cls, spec: TableSpec, findings: list[Finding]) -> Self:
+        """Leave out what only leads to the findings, or is only needed to predict."""
+        unread = {"reader": None, "preparation": Preparation()}
+        fields = {name: getattr(spec, name) for name in TableSpec.model_fields}
+        fields["runs"] = [run.model_copy(update=unread) for run in spec.runs]
+        return cls(spec=TableSpec(**fields), findings=findings)

@@ -17,18 +17,20 @@ def render(
     spec: TableSpec,
     grids: list[Grid],
     runs: list[ScoredRun],
-    plots: dict[str, list[Plot]],
+    plots: list[Plot],
     findings: list[Finding],
 ) -> str:
     sections = []
     for task in spec.tasks:
         if own := _by_title([run for run in runs if run.entry.task == task.name]):
-            sections.append((task, own, plots[task.name], list(_f1_by_label([*own.values()]))))
+            figures = [plot for plot in plots if plot.task == task.name]
+            sections.append((task, own, figures, list(_f1_by_label([*own.values()]))))
     return html.render(
         "report.html",
         spec=spec,
         findings=findings,
         grids=grids,
+        overall_plots=[plot for plot in plots if not plot.task],
         sections=sections,
         worst_errors=worst_errors,
     )

@@ -8,7 +8,7 @@ from encoderlab.report import cells, latex, layout, markdown, table_page
 from encoderlab.report.cautions import findings, titled
 from encoderlab.report.plots import Plot, plots
 from encoderlab.report.scored_runs import ScoredRun, scored_runs
-from encoderlab.report.spec import FORMATS, TableSpec
+from encoderlab.report.spec import FORMATS, TableRecord, TableSpec
 from encoderlab.runs.results import save_preparation
 from encoderlab.runs.table_index import IndexedRun, runs_of, write_index
 
@@ -20,10 +20,7 @@ def write_table(spec: TableSpec) -> None:
     runs = scored_runs(spec)
     found, scores = findings(spec, runs), cells.table_scores(spec, runs)
     grids, cautions = list(layout.grids(spec, scores, runs, found)), titled(spec, found)
-    figures = {
-        task: plots([run for run in runs if run.entry.task == task], scores)
-        for task in dict.fromkeys(run.entry.task for run in runs)
-    }
+    figures = plots(spec, runs, scores)
     if any(entry.failure for entry in spec.runs):
         _keep_last_whole(spec)
     _save_plots(spec, figures)
@@ -33,6 +30,7 @@ def write_table(spec: TableSpec) -> None:
     write_lines(spec.path("md"), markdown.render(grids))
     write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, cautions)])
     write_lines(spec.findings, (" ".join(one.sentence().split()) for one in cautions))
+    TableRecord.of(spec, found).write(spec.record)
 
 
 def _index(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[IndexedRun]:
@@ -43,14 +41,13 @@ def _index(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[IndexedRun]:
         yield IndexedRun(task=run.task, model=run.model, failure=run.failure, **outcome)
 
 
-def _save_plots(spec: TableSpec, figures: dict[str, list[Plot]]) -> None:
+def _save_plots(spec: TableSpec, figures: list[Plot]) -> None:
     for stale in spec.plots.glob("*.pdf"):
         stale.unlink()
     spec.plots.mkdir(parents=True, exist_ok=True)
-    for task, own in figures.items():
-        for plot in own:
-            with files.replacing(spec.plots / f"{task}-{plot.name}.pdf") as scratch:
-                scratch.write_bytes(plot.pdf)
+    for plot in figures:
+        with files.replacing(spec.plots / plot.file_name) as scratch:
+            scratch.write_bytes(plot.pdf)
 
 
 def _keep_last_whole(spec: TableSpec) -> None:

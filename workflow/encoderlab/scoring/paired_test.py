@@ -30,9 +30,7 @@ def p_values(rivals: Sequence[Estimate], lower_is_better: bool = False) -> list[
     range allows for that: among equal systems, any is marked in one table of twenty.
     """
     best = (min if lower_is_better else max)(rivals, key=lambda estimate: estimate.value)
-    return [
-        None if other is best else _range_tail(_z(best, other), len(rivals)) for other in rivals
-    ]
+    return [None if other is best else range_tail(_z(best, other), len(rivals)) for other in rivals]
 
 
 def _z(first: Estimate, second: Estimate) -> float:
@@ -57,7 +55,7 @@ def _z(first: Estimate, second: Estimate) -> float:
     return float(optimize.brentq(excess, 0, _FAR)) if excess(_FAR) > 0 else _FAR
 
 
-def _range_tail(z: float, count: int) -> float:
+def range_tail(z: float, count: int) -> float:
     """Return the chance that two of `count` normal scores lie `z` standard errors apart."""
     return float(stats.studentized_range.sf(z * sqrt(2), count, inf))
 

@@ -21,6 +21,10 @@ class SentencePooling:
         whole = encoder.dense[-1].width if encoder.dense else len(encoder.pooling) * width
         self.width = min(whole, encoder.dimensions or whole)
 
+    @property
+    def weights(self) -> list[Tensor]:
+        return [weight for layer in self._weights for weight in layer.values()]
+
     def __call__(self, states: Tensor, mask: Tensor) -> Tensor:
         """Pool (batch, tokens, width) states into (batch, width), over the tokens in `mask`."""
         with self._device.autocast("fp32"):

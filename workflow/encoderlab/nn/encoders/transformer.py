@@ -121,6 +121,10 @@ class Transformer:
             f"text encoder: {reason}. Name an encoder such as BERT, a T5, or a decoder of text."
         )
 
+    @property
+    def pooling_weights(self) -> list[Tensor]:
+        return self._pooling.weights if self._pooling else []
+
     def vectors_of(self, window: Window) -> int:
         return 1 if self._pooling else len(window.ids)
 

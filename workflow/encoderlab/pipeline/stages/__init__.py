@@ -10,6 +10,7 @@ from encoderlab.pipeline.stages import (
     selecting,
     tabulating,
     testing,
+    timing,
     training,
 )
 
@@ -24,6 +25,7 @@ STAGES: dict[str, type[Job]] = {
         training,
         selecting,
         testing,
+        timing,
         tabulating,
     )
     for stage in vars(module).values()

@@ -11,7 +11,7 @@ class Tabulate(NamedJob, TableSpec):
     RULE = "table"
     AREA = TABLES.as_posix()
     OUTPUTS = FORMATS
-    VERSION = 3
+    VERSION = 4
 
     views: list[Path]  # prepared data and vectors, which are built along with the table
     provisional: bool = False  # written after a job failed, so the next run writes it again
@@ -25,15 +25,17 @@ class Tabulate(NamedJob, TableSpec):
         return {
             "splits": [path for task in self.tasks for path in task.splits.values()],
             "runs": [path for run in self.runs for path in [run.selection, *run.scores]],
+            "timings": [run.speed for run in self.runs if run.speed],
             "checks": [task.check for task in self.tasks if task.check],
             "statistics": [reader.measurement for reader in readers if reader.measurement],
             "published": self.views,
         }
 
     def is_current(self) -> bool:
-        """Tell whether the table was written for this plan, and its runs and plots are there."""
-        has_runs = all(path.is_file() for path in self.inputs()["runs"])
-        return super().is_current() and self.plots.is_dir() and has_runs
+        """Tell whether the table was written for this plan, and what it rests on is there."""
+        inputs = self.inputs()
+        has_files = all(map(Path.is_file, [*inputs["runs"], *inputs["timings"], self.record]))
+        return super().is_current() and self.plots.is_dir() and has_files
 
     def run(self) -> None:
         from encoderlab.report.writing import write_table

@@ -1,0 +1,101 @@
+"""Gather a finished table's files for its bundle, without texts, weights or absolute paths."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import PureWindowsPath
+from typing import Any
+
+from encoderlab.bundles.contents import PRINTED, README, TABLE_RECORD, Places
+from encoderlab.files import Record
+from encoderlab.report.scored_runs import ScoredRun, scored_runs, splits_read
+from encoderlab.report.spec import TableRecord, TableSpec
+from encoderlab.runs.results import RunProvenance
+from encoderlab.text.examples import Example, SavedPrediction
+
+# An example without an id of its own has a hash of its text, against which a guess can be checked.
+_HASHED_ID = re.compile(r"[0-9a-f]{16}(-\d+)?")
+_ABSOLUTE = re.compile(r"(~\w*|\.\.|[A-Za-z]:)?[/\\]")
+_README = """\
+This is a table from encoderlab, with all that its scores follow from. To recompute them:
+
+    encoderlab verify FILE.zip
+
+table.csv, table.md, table.tex      The table.
+table.json                          Its settings, published figures and cautions.
+tasks/TASK/SPLIT.jsonl              The gold answers. Texts are blank, or are opaque codes.
+tasks/TASK/MODEL/records.json       The settings, dev scores, provenance and timing of a run.
+tasks/TASK/MODEL/seedN/SPLIT.jsonl  Its predictions, in the order of the gold.
+manifest.json                       The software that made the bundle, and each file's checksum.
+"""
+
+
+def contents(record: TableRecord) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the content of each file, apart from the manifest."""
+    spec = record.spec
+    yield README, _README.encode()
+    for suffix, name in PRINTED.items():
+        yield name, spec.path(suffix).read_bytes()
+    yield TABLE_RECORD, _document(record)
+    runs, places = scored_runs(spec), Places(spec)
+    for run in runs:
+        provenance = RunProvenance(
+            **_without_folders(run.records.provenance.model_dump(mode="json"))
+        )
+        records = run.records.model_copy(update={"provenance": provenance})
+        yield places.records(run.entry), _document(records)
+    for task in spec.tasks:
+        if own := [run for run in runs if run.entry.task == task.name]:
+            yield from _answers(spec, places, own)
+
+
+def _answers(spec: TableSpec, places: Places, runs: list[ScoredRun]) -> Iterator[tuple[str, bytes]]:
+    """Yield a task's gold and predictions. All lose their texts at once, so that codes agree."""
+    task, kind, gold = runs[0].entry.task, runs[0].kind, runs[0].gold
+    splits = splits_read(spec)[1:]
+    systems = [(run, seed) for run in runs for seed in run.seeds]
+    saved = [[one for x in splits for one in run.predictions(x, seed)] for run, seed in systems]
+    scored = [example for split in splits for example in gold[split]]
+    examples, answers, train = kind.without_texts(scored, saved, gold["train"])
+
+    ids = {split: _ids(own) for split, own in gold.items()}
+    rest = iter([*train, *examples])
+    for split, own in ids.items():
+        renamed = (e.model_copy(update={"id": key}) for key, e in zip(own, rest, strict=False))
+        yield places.gold(task, split), _lines(renamed)
+    for (run, seed), originals, stand_ins in zip(systems, saved, answers, strict=True):
+        pairs = zip(originals, stand_ins, strict=True)
+        for split in splits:
+            keyed = zip(ids[split], islice(pairs, len(ids[split])), strict=True)
+            predictions = (
+                SavedPrediction(id=key, confidence=original.confidence, **stand_in.answer)
+                for key, (original, stand_in) in keyed
+            )
+            yield places.predictions(run.entry, split, seed), _lines(predictions)
+
+
+def _ids(examples: list[Example]) -> list[str]:
+    """Return the user's own ids, or line numbers if any id follows from its text."""
+    if any(_HASHED_ID.fullmatch(example.id) for example in examples):
+        return [str(line) for line in range(1, len(examples) + 1)]
+    return [example.id for example in examples]
+
+
+def _without_folders(value: Any) -> Any:
+    """Reduce each path that leads out of the project to its last name, at any depth of JSON."""
+    match value:
+        case dict():
+            return {_without_folders(key): _without_folders(item) for key, item in value.items()}
+        case list():
+            return list(map(_without_folders, value))
+        case str() if _ABSOLUTE.match(value):
+            return PureWindowsPath(value).name  # which splits at either slash
+    return value
+
+
+def _document(record: Record) -> bytes:
+    return (record.model_dump_json(indent=2) + "\n").encode()
+
+
+def _lines(records: Iterable[Record]) -> bytes:
+    return "".join(record.model_dump_json() + "\n" for record in records).encode()

@@ -1,0 +1,75 @@
+"""A caption says what a grid shows and how to read it. The user's own words come first."""
+
+from collections.abc import Iterable
+
+from encoderlab.report.layout.grid import Panel
+from encoderlab.report.spec import TableSpec
+
+_MOST_NAMED = 3  # tasks; more are counted instead
+_MARKS = "Best in bold, second underlined; ↓ is worse than the best in a paired test (p < 0.05)"
+
+
+def caption(panel: Panel) -> str:
+    """Return two or three sentences, and the tasks' notes. The method is left to the details."""
+    spec, tasks = panel.spec, panel.tasks
+    kinds = [spec.kind_of(task.name) for task in tasks]
+    scores = shared((kind.scores_title for kind in kinds), "Scores")
+    unit = shared((kind.score_unit for kind in kinds), "")
+    names = listed([t.title for t in tasks]) if len(tasks) <= _MOST_NAMED else f"{len(tasks)} tasks"
+    count = len(spec.table.seeds)
+    seeds = f"as mean ± standard deviation over {count} seeds" if count > 1 else "from 1 seed"
+    marks = [_MARKS] if len({run.entry.model for run in panel.runs}) > 1 else []
+    if any(score.quoted for score in panel.scores):
+        marks.append("† marks published figures that the study quotes")
+    sentences = [
+        spec.table.caption,
+        f"{scores}{unit} on the {spec.table.split} split of {names} at {_lengths(panel)}, {seeds}",
+        "; ".join(marks),
+        _not_averaged(spec),
+        *dict.fromkeys(task.note for task in tasks),
+    ]
+    return paragraph(sentences)
+
+
+def sizes_caption(spec: TableSpec) -> str:
+    notes = dict.fromkeys(task.note for task in spec.tasks)
+    return paragraph([spec.table.caption, "Examples in each split", *notes])
+
+
+def shared(words: Iterable[str], otherwise: str) -> str:
+    """Return the wording that all of a table's kinds of task agree on."""
+    first, *others = set(words)
+    return otherwise if others else first
+
+
+def listed(names: list[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+
+
+def paragraph(sentences: Iterable[str | None]) -> str:
+    texts = (" ".join(text.split()) for text in sentences if text and text.strip())
+    return " ".join(text if text[-1] in ".!?。！？" else text + "." for text in texts)
+
+
+def _lengths(panel: Panel) -> str:
+    lengths = {task.length(panel.seq_len) for task in panel.tasks}
+    if len(lengths) == 1:
+        return f"length {lengths.pop()}"
+    if all(task.seq_len for task in panel.tasks):
+        return "each task's own length"
+    others = [task for task in panel.tasks if task.length(panel.seq_len) != panel.seq_len]
+    if len(others) > _MOST_NAMED:
+        return f"length {panel.seq_len} unless a task has its own"
+    return f"length {panel.seq_len} ({'; '.join(f'{t.title}: {t.seq_len}' for t in others)})"
+
+
+def _not_averaged(spec: TableSpec) -> str | None:
+    """Say which tasks the average lacks, or why there is none."""
+    others = [task for task in spec.tasks if not task.can_be_averaged]
+    if "average" not in spec.table.shown or not others or len(spec.tasks) == 1:
+        return None
+    names = listed([f"{task.title} ({spec.kind_of(task.name).score_name})" for task in others])
+    reason = "only percentages for which higher is better can be averaged"
+    if spec.averaged:
+        return f"The average leaves out {names}, since {reason}"
+    return f"There is no average, since {reason}, which rules out {names}"

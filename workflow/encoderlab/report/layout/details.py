@@ -1,0 +1,156 @@
+"""The details below a grid say what was run, and how each figure was found."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from encoderlab.kinds.base import Kind
+from encoderlab.report.layout.caption import listed, paragraph, shared
+from encoderlab.report.layout.grid import Panel
+from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.report.spec import RunEntry
+
+
+def details(panel: Panel) -> str:
+    """Return the paragraph on a grid's data, models, training and statistics."""
+    models = [run.entry for run in panel.runs]
+    has_published = any(score.published is not None for score in panel.scores)
+    sentences = [
+        _sizes(panel),
+        *_lengths(panel),
+        *_further_tests(panel),
+        *_metric_notes(panel),
+        _sources(list({entry.model: entry for entry in models}.values())),
+        *_conventions(panel.runs),
+        *_recipes(models),
+        *_noise(panel),
+        "Seen and unseen: F1 on spans whose text is and is not a span in training"
+        if any(panel.is_sliced(task.name) for task in panel.tasks)
+        else None,
+        *_costs(panel),
+        *(panel.spec.studies if has_published else []),
+    ]
+    return paragraph(sentences)
+
+
+def _sizes(panel: Panel) -> str | None:
+    gold = {run.entry.task: run.gold for run in panel.runs}
+    sizes = [
+        " / ".join(f"{len(examples):,}" for examples in gold[task.name].values())
+        + (f" in {task.title}" if len(panel.tasks) > 1 else "")
+        for task in panel.tasks
+        if task.name in gold
+    ]
+    return f"Examples in {' / '.join(panel.runs[0].gold)}: {'; '.join(sizes)}" if sizes else None
+
+
+def _lengths(panel: Panel) -> Iterator[str]:
+    tasks = defaultdict(list)
+    for task in panel.tasks:
+        tasks[task.length(panel.seq_len)].append(task.title)
+    if len(tasks) > 1:
+        yield "Length: " + "; ".join(f"{x} for {listed(titles)}" for x, titles in tasks.items())
+
+
+def _further_tests(panel: Panel) -> Iterator[str]:
+    titles = {task.name: task.title for task in panel.spec.tasks}
+    for name in dict.fromkeys(task.trained_on for task in panel.tasks):
+        if name:
+            tests = listed([task.title for task in panel.tasks if task.trained_on == name])
+            yield f"{tests}: scored with the models that were trained on {titles.get(name, name)}"
+
+
+def _metric_notes(panel: Panel) -> Iterator[str]:
+    """Yield each kind's note on its metrics, with its tasks' titles unless it holds for all."""
+    tasks = defaultdict(list)
+    for task in panel.tasks:
+        kind = panel.spec.kind_of(task.name)
+        if panel.spec.table.layout != "tasks-across" or _note_concerns_lead(kind):
+            tasks[kind.caption_note].append(task.title)
+    for note, titles in tasks.items():
+        if note:
+            yield note if len(titles) == len(panel.tasks) else f"{listed(titles)}: {note}"
+
+
+def _note_concerns_lead(kind: Kind) -> bool:
+    """Tell whether a kind's note names the leading metric, or no metric at all."""
+    named = [heading for heading in kind.metrics.values() if heading in (kind.caption_note or "")]
+    return kind.score_name in named or not named
+
+
+def _noise(panel: Panel) -> Iterator[str]:
+    spec = panel.spec
+    seeds = "widened by the spread over seeds" if len(spec.table.seeds) > 1 else "for this seed"
+    if panel.averages:
+        yield "Average: the mean of the tasks' leading metrics, for models that finished them all"
+    if spec.table.layout != "tasks-across":
+        names = (spec.kind_of(task.name).score_name for task in panel.tasks)
+        metric = shared(names, "the leading metric")
+        yield f"CI: the 95% interval of {metric} over examples, {seeds}"
+    elif panel.averages:
+        yield f"CI: its 95% interval over the examples of these tasks, {seeds}"
+    if len({run.entry.model for run in panel.runs}) > 1:
+        yield "The paired test has Tukey's correction for the number of models"
+
+
+def _sources(models: list[RunEntry]) -> str:
+    users = _titles_by((run.source, run) for run in models)
+    if len(users) == 1 < len(models):
+        return f"All models: {models[0].source}"
+    return "; ".join(f"{titles}: {source}" for source, titles in users.items())
+
+
+def _conventions(runs: list[ScoredRun]) -> Iterator[str]:
+    """Yield a sentence for each way in which encoders read a text unlike a plain BERT."""
+    facts = []
+    for run in runs:
+        conventions = run.conventions
+        if conventions.decoder:
+            facts.append(("a decoder, which reads only leftwards", run.entry))
+        if sentence := conventions.sentence:
+            pooling = ", ".join(sentence.pooling)
+            facts.append((f"its own sentence vector ({pooling} pooling)", run.entry))
+        if conventions.prompt:
+            facts.append((f'the prompt "{conventions.prompt}" before each text', run.entry))
+    return (f"{titles}: {fact}" for fact, titles in _titles_by(facts).items())
+
+
+def _recipes(models: list[RunEntry]) -> Iterator[str]:
+    users = _titles_by((run.recipe, run) for run in models)
+    for recipe, titles in users.items():
+        subject = "Training" if len(users) == 1 else f"Training of {titles}"
+        yield f"{subject}: {recipe}; the best on dev is kept"
+
+
+def _titles_by(facts: Iterable[tuple[str | None, RunEntry]]) -> dict[str, str]:
+    """Return the titles of the models of which each fact holds. A title may have a comma."""
+    titles: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
+    for fact, run in facts:
+        titles[fact][run.model] = run.title
+    return {fact: " / ".join(own.values()) for fact, own in titles.items() if fact}
+
+
+def _costs(panel: Panel) -> Iterator[str]:
+    table, runs = panel.spec.table, panel.runs
+    is_overall = table.layout == "tasks-across" and len(panel.tasks) > 1
+    if "parameters" in table.shown:
+        over = ", in the largest of a row's models" if is_overall else ""
+        yield f"Parameters: all weights, frozen ones too{over}"
+    if timed := [(run.speed.hardware, run.entry) for run in runs if run.speed]:
+        over = ", as the harmonic mean over tasks" if is_overall else ""
+        yield (
+            "Texts/s: predicting dev texts in batches, with tokenizing and after a warm-up"
+            f"{over} ({_machines(timed)})"
+        )
+    if table.cost and runs:
+        neural = [run for run in runs if run.entry.recipe] or runs
+        machines = _machines((own.hardware, run.entry) for run in neural for own in run.trainings)
+        over = ", summed over tasks" if is_overall else ""
+        yield (
+            f"Minutes: training one seed at the chosen rate{over}, without any pretraining or a "
+            f"frozen encoder's one pass over the text ({machines})"
+        )
+
+
+def _machines(used: Iterable[tuple[str, RunEntry]]) -> str:
+    users = _titles_by(used)
+    return "; ".join(f"{titles}: {x}" if len(users) > 1 else x for x, titles in users.items())

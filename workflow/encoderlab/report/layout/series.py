@@ -1,0 +1,75 @@
+"""Format a series of figures, which has one cell for each model."""
+
+from collections.abc import Sequence
+
+from encoderlab.config.schema import Table
+from encoderlab.report.cells import Costs, Score
+from encoderlab.report.layout.grid import Cell, Rank
+from encoderlab.scoring.bootstrap import LEVEL
+
+ABSENT, FAILED = "–", "failed"
+_MAGNITUDES = {"B": 1e9, "M": 1e6, "K": 1e3}
+
+Series = list[tuple[str, list[Cell]]]  # headings, each with its cells
+
+
+def ranks(values: list[str], lower_is_better: bool = False) -> list[Rank]:
+    """Mark the best and second values. The printed digits decide, so equal figures tie."""
+    order = sorted(set(map(float, values)), reverse=not lower_is_better)
+    marks: dict[float, Rank] = dict(zip(order, ("best", "second"), strict=False))
+    return [marks.get(float(value)) if len(values) > 1 else None for value in values]
+
+
+def values(scores: list[Score], lower_is_better: bool = False) -> list[Cell]:
+    printed = [f"{score.value:.2f}" for score in scores if score.value is not None]
+    marks = iter(ranks(printed, lower_is_better))
+    return [
+        Cell(FAILED if score.failure else ABSENT)
+        if score.value is None
+        else _value(score, next(marks))
+        for score in scores
+    ]
+
+
+def intervals(scores: list[Score]) -> Series:
+    texts = (ABSENT if s.value is None else f"{s.ci_low:.1f}–{s.ci_high:.1f}" for s in scores)
+    return [("95% CI", list(map(Cell, texts)))]
+
+
+def published(scores: list[Score]) -> list[Cell]:
+    return [
+        Cell(ABSENT if s.published is None else f"{s.published:.2f}{'†' if s.quoted else ''}")
+        for s in scores
+    ]
+
+
+def costs(table: Table, models: Sequence[Costs]) -> Series:
+    """Return those of parameters, speed and minutes that a table shows."""
+    columns = [
+        ("parameters" in table.shown, "Parameters", [_parameters(m.parameters) for m in models]),
+        ("speed" in table.shown, "Texts/s", [_speed(m.texts_per_second) for m in models]),
+        (table.cost, "Minutes", [_minutes(m.minutes) for m in models]),
+    ]
+    return [(heading, list(map(Cell, texts))) for is_shown, heading, texts in columns if is_shown]
+
+
+def _value(score: Score, rank: Rank) -> Cell:
+    spread = None if score.std is None else f"{score.std:.2f}"
+    worse = score.p_value is not None and score.p_value < LEVEL
+    return Cell(f"{score.value:.2f}", rank, spread, worse)
+
+
+def _parameters(count: int | None) -> str:
+    if count is None:
+        return ABSENT
+    rounded = float(f"{count:.3g}")
+    larger = (f"{rounded / size:g}{name}" for name, size in _MAGNITUDES.items() if rounded >= size)
+    return next(larger, str(count))
+
+
+def _speed(speed: float | None) -> str:
+    return ABSENT if speed is None else f"{float(f'{speed:.3g}'):,.10g}"
+
+
+def _minutes(minutes: float | None) -> str:
+    return ABSENT if minutes is None else f"{minutes:.1f}" if minutes >= 0.1 else "<0.1"
