@@ -35,6 +35,7 @@ def test_each_rule_declares_the_paths_of_its_stage(rules):
 def test_each_rule_names_the_inputs_of_its_stage(project, rules):
     project.study({"encoder": "e", "frozen": True}, models=["baseline", "m", "w"], seq_lens=16)
     project.set(
+        tables={"x": {"show": "speed"}},
         models={"w": {"encoder": "word2vec"}},
         tokenizers={"k": {"entries": 80}},
         encoders={"e": {"tokenizer": "k", "layers": 1, "width": 32, "heads": 2, "block": 24}},

@@ -112,7 +112,7 @@ def test_a_model_without_a_length_is_one_run_repeated_in_each_grid(project, char
 
 
 @pytest.mark.slow
-def test_the_caption_says_what_ran_and_that_the_sample_is_no_benchmark(project, frozen, tiny_bert):
+def test_the_table_says_what_ran_and_that_the_sample_is_no_benchmark(project, frozen, tiny_bert):
     project.study(frozen, {"epochs": 1}, tasks=["sample-targets"], caption="Mine").table()
     for part in (
         "Mine. ",
@@ -155,4 +155,4 @@ def test_cost_is_the_mean_time_of_the_chosen_rate(project, characters, layout):
         assert "(an abacus)" in written(project, suffix)
     project.set(models={"n": characters | {"hidden": 4}, "o": {"baseline": True}})
     project.set(tables={"x": {"models": ["o", "m", "n"]}}).table()
-    assert re.search(r"\(m: an abacus; n: [^;]*\).*<0.1", written(project, "md"), re.DOTALL)
+    assert re.search(r"<0.1.*\(m: an abacus; n: [^;]*\)", written(project, "md"), re.DOTALL)

@@ -56,7 +56,7 @@ def _further_tests(panel: Panel) -> Iterator[str]:
     for name in dict.fromkeys(task.trained_on for task in panel.tasks):
         if name:
             tests = listed([task.title for task in panel.tasks if task.trained_on == name])
-            yield f"{tests}: scored with the models that were trained on {titles.get(name, name)}"
+            yield f"{tests}: the models that were trained and chosen on {titles.get(name, name)}"
 
 
 def _metric_notes(panel: Panel) -> Iterator[str]:
