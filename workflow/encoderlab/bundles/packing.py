@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from encoderlab.bundles.contents import PRINTED, README, TABLE_RECORD, Places
+from encoderlab.config.schema import SplitName
 from encoderlab.files import Record
 from encoderlab.report.scored_runs import ScoredRun, scored_runs, splits_read
 from encoderlab.report.spec import TableRecord, TableSpec
@@ -54,7 +55,7 @@ def _answers(spec: TableSpec, places: Places, runs: list[ScoredRun]) -> Iterator
     task, kind, gold = runs[0].entry.task, runs[0].kind, runs[0].gold
     splits = splits_read(spec)[1:]
     systems = [(run, seed) for run in runs for seed in run.seeds]
-    saved = [[one for x in splits for one in run.predictions(x, seed)] for run, seed in systems]
+    saved = [[one for x in splits for one in _predictions(run, x, seed)] for run, seed in systems]
     scored = [example for split in splits for example in gold[split]]
     examples, answers, train = kind.without_texts(scored, saved, gold["train"])
 
@@ -67,11 +68,19 @@ def _answers(spec: TableSpec, places: Places, runs: list[ScoredRun]) -> Iterator
         pairs = zip(originals, stand_ins, strict=True)
         for split in splits:
             keyed = zip(ids[split], islice(pairs, len(ids[split])), strict=True)
-            predictions = (
+            predictions = [
                 SavedPrediction(id=key, confidence=original.confidence, **stand_in.answer)
                 for key, (original, stand_in) in keyed
-            )
-            yield places.predictions(run.entry, split, seed), _lines(predictions)
+            ]
+            if run.has_answers(split):
+                yield places.predictions(run.entry, split, seed), _lines(predictions)
+
+
+def _predictions(run: ScoredRun, split: SplitName, seed: int) -> list[SavedPrediction]:
+    """Return a seed's predictions. If it has none on the split, the gold holds their place."""
+    if run.has_answers(split):
+        return run.predictions(split, seed)
+    return [SavedPrediction(id=one.id, confidence=0, **one.answer) for one in run.gold[split]]
 
 
 def _ids(examples: list[Example]) -> list[str]:

@@ -117,7 +117,7 @@ def _estimates(run: ScoredRun) -> dict[str, bootstrap.Estimate]:
 
 
 def _results(spec: TableSpec, run: ScoredRun) -> Iterator[_Result]:
-    dev = run.measures("dev")
+    dev = run.measures("dev") if run.has_answers("dev") else {}
     for metric, estimate in _estimates(run).items():
         score = _blank(spec, run.entry, metric)
         score.value, score.n_seeds = estimate.value, len(run.seeds)
@@ -146,7 +146,7 @@ def _averages(spec: TableSpec, seq_len: int, leading: list[_Result]) -> list[Sco
         parts = [result for result in own if result.score.task in averaged]
         if len(parts) < len(averaged):
             continue
-        mean = _average(parts)
+        mean = _average(spec, parts)
         rivals.append((score, mean))
         score.value, (score.ci_low, score.ci_high) = mean.value, mean.interval()
         dev = [part.score.dev_value for part in parts if part.score.dev_value is not None]
@@ -159,11 +159,11 @@ def _averages(spec: TableSpec, seq_len: int, leading: list[_Result]) -> list[Sco
     return scores
 
 
-def _average(parts: list[_Result]) -> average.Average:
+def _average(spec: TableSpec, parts: list[_Result]) -> average.Average:
     """Group the tasks by their training data, since a seed's luck is the same in all of a group."""
-    groups = defaultdict(list)
+    groups, sources = defaultdict(list), {t.name: t.trained_on or t.name for t in spec.tasks}
     for run, score, estimate in parts:
-        groups[run.trainings[0].data.get("train", score.task), *run.seeds].append(estimate)
+        groups[run.trainings[0].data.get("train", sources[score.task]), *run.seeds].append(estimate)
     return average.Average(list(groups.values()))
 
 

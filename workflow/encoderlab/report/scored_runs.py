@@ -67,6 +67,10 @@ class ScoredRun:
         """Return the mean dev score of the primary metric, negated if lower is better."""
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
 
+    def has_answers(self, split: SplitName) -> bool:
+        """Tell whether it has predictions on a split. A run without dev scores has none on dev."""
+        return split != "dev" or any(trial.dev for trial in self.selection.chosen)
+
     def measures(self, split: SplitName) -> dict[str, list[Measure]]:
         """Return each metric's measures on a split, one for each seed."""
         predictions = (self.predictions(split, seed) for seed in self.seeds)
