@@ -2,6 +2,7 @@
 
 import json
 import random
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -100,7 +101,7 @@ def test_it_stands_in_the_table_under_the_same_test_and_is_never_picked(tickets)
         "1",
     ]
     assert float(cells["baseline", "f1"]["p_value"]) < 0.05
-    assert "llm: ran elsewhere (once)" in Path("results/tables/x.md").read_text(encoding="utf-8")
+    assert "llm ran elsewhere." in Path("results/tables/x.md").read_text(encoding="utf-8")
     assert "llm: 9 of 30 answers are wrong" in Path("results/tables/x.html").read_text("utf-8")
     assert f"{100 * expected:.2f}" in "".join(status.report("x", [tickets.write_config()]))
 
@@ -143,6 +144,10 @@ def test_spans_score_as_in_the_score_command_also_where_they_are_not_in_the_text
         "score", f"{data}/test.jsonl", "said.jsonl", "--train", f"{data}/train.jsonl", "--json"
     )
     assert cells == {row["metric"]: row["value"] for row in map(json.loads, lines.splitlines())}
+    cli("bundle", "x", "x.zip")
+    cli("verify", "x.zip")
+    with zipfile.ZipFile("x.zip") as bundle:
+        assert not any("长城".encode() in bundle.read(name) for name in bundle.namelist())
 
 
 def test_a_missing_file_or_row_says_how_to_get_the_test_texts(tickets):

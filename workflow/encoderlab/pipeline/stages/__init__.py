@@ -11,6 +11,7 @@ from encoderlab.pipeline.stages import (
     selecting,
     tabulating,
     testing,
+    timing,
     training,
 )
 
@@ -26,6 +27,7 @@ STAGES: dict[str, type[Job]] = {
         selecting,
         testing,
         grading,
+        timing,
         tabulating,
     )
     for stage in vars(module).values()
