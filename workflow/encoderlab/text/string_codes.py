@@ -38,11 +38,12 @@ class StringCodes:
         text, moved = "", {}
         for own in sorted({place(s) for one in [example, *answers] for s in one.spans or []}):
             code = self._codes[own[2]]
-            moved[own] = {"start": len(text), "end": len(text) + len(code)}
+            moved[own] = len(text), len(text) + len(code)
             text += code + " "
 
         def spans(answer: Answer) -> list[Span]:
-            return [Span(label=s.label, **moved[place(s)]) for s in answer.spans or []]
+            placed = ((span.label, *moved[place(span)]) for span in answer.spans or [])
+            return [Span(start=start, end=end, label=label) for label, start, end in placed]
 
         stand_in = Example(id=example.id, text=text.rstrip(), spans=spans(example))
         return stand_in, [Answer(spans=spans(answer)) for answer in answers]
