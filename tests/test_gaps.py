@@ -70,7 +70,8 @@ def test_a_failed_download_leaves_a_gap_that_the_next_run_fills(project, tiny_be
 )
 def test_a_gap_is_marked_in_its_place_and_changes_no_other_row(project, stage, layout):
     project.study({"baseline": True}, tasks=["t", "u"], models=["m", "n"], layout=layout, cost=True)
-    project.task("u", files="reviews.jsonl").set(models={"n": {"baseline": True}})
+    project.task("u", files="reviews.jsonl", split=[0.6, 0.2, 0.2])  # It shares no trial with t.
+    project.set(models={"n": {"baseline": True}})
     before, runs = project.table(), project.planner().table("x").runs
     lost = []
     for run in (runs[0], runs[2], runs[3]):
