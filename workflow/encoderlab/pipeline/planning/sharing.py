@@ -19,7 +19,7 @@ def owner(catalogue: Catalogue, task: str, training_split: Callable[[str], Split
     """Return the name that holds a task's training. `training_split` plans train under a name.
 
     Results that exist decide, so that adding, removing or reordering tasks trains nothing again.
-    Without any, it is the first task of the config that has the same data.
+    Without any, it is the config's first task with the same data, preferring those in tables.
     """
     own = training_split(task)
     if own.folder.is_dir():
@@ -30,6 +30,8 @@ def owner(catalogue: Catalogue, task: str, training_split: Callable[[str], Split
         if not has_work or training_split(name).folder.is_dir():  # Runs outlast results/work.
             return name
     alike = [name for name, other in catalogue.tasks.items() if entry.trains_like(other)]
+    listed = {name for table in catalogue.tables.values() for name in table.tasks}
+    alike.sort(key=lambda name: name not in listed)
     names = [*alike, *(x for name in alike if name != task for x in _earlier_owners(name))]
     return next((name for name in names if training_split(name).folder.is_dir()), alike[0])
 
