@@ -23,6 +23,10 @@ class InputSettings(Record):
     syllables: bool = False  # a Korean span may end inside a word, before a particle
     questions: Annotated[bool, Field(exclude_if=not_)] = False  # one starts each window
 
+    def in_language_of(self, other: "InputSettings") -> "InputSettings":
+        """Return these settings for texts that are split into units as `other` splits them."""
+        return self.model_copy(update={"language": other.language, "syllables": other.syllables})
+
     @property
     def keeps_words(self) -> bool:
         """Tell whether the text is already word-segmented, so the segmenter is skipped."""

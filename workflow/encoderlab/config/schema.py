@@ -2,6 +2,7 @@
 
 import codecs
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -102,10 +103,40 @@ def _named(labels: Any) -> Any:
     return {label: label for label in labels} if isinstance(labels, list) else labels
 
 
+class FurtherTest(Entry):
+    """A further test set is read as its task's files are, apart from the keys that it sets."""
+
+    files: Texts | None = None  # or splits of a data set
+    dataset: Text | None = None
+    subset: Text | None = None
+    language: Language | None = None
+    encoding: Annotated[str, AfterValidator(encoding_name)] | None = None
+    format: Format | None = None
+    header: bool | None = None
+    columns: dict[str, Text] | None = None
+    labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
+    title: Text | None = None
+    note: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_files(cls, keys: Any) -> Any:
+        return {"files": keys} if isinstance(keys, str | list) else keys
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if not (self.files or self.dataset or self.subset):
+            raise ValueError("there is no data. Give 'files', or a 'dataset' or 'subset'")
+        if roles := sorted({"split", "group"} & (self.columns or {}).keys()):
+            raise ValueError(f"all its rows are tested, so remove 'columns.{roles[0]}'")
+        return self
+
+
 class Task(Entry):
     kind: Text
     language: Language
     metric: Annotated[Text, AfterValidator(str.lower)] | None = None
+    seq_len: Annotated[int, Field(ge=4)] | None = None  # replaces a table's `seq_lens`
     dataset: Text | None = None
     subset: Text | None = None
     files: Texts | None = None
@@ -113,6 +144,7 @@ class Task(Entry):
     train: Texts | None = None
     dev: Texts | None = None
     test: Texts | None = None
+    also_test: dict[str, FurtherTest] = {}
     dev_from: Literal["train", "test"] = "train"
     dev_size: Size = 0.1
     split_twins: bool = False  # near duplicates may end up in different splits
@@ -183,6 +215,19 @@ class Task(Entry):
                 f"'split' is {self.split}. Give three shares that add up to 1, or three counts"
             )
         return self
+
+    def trains_like(self, other: "Task") -> bool:
+        """Tell whether two tasks prepare train and dev from the same files in the same way."""
+        return self.train == other.train and self._preparing_keys() == other._preparing_keys()
+
+    def _preparing_keys(self) -> dict[str, Any]:
+        free = {"title", "note", "also_test", "metric", "seq_len"}
+        keys = self.model_dump(exclude=free | ({"test"} if self.dev_from == "train" else set()))
+        return keys | {"labels": list((self.labels or {}).items())}  # Their order numbers tags.
+
+    def lengths(self, table: "Table") -> list[int]:
+        """Return the lengths at which a table runs this task."""
+        return [self.seq_len] if self.seq_len else table.seq_lens
 
 
 class Corpus(Entry):
@@ -302,6 +347,9 @@ class Model(Layers):
     encoder: Text | None = None
     segmenter: SegmenterName | None = None
     prompt: str | None = None
+    first: Text | None = None  # the task that its encoder is tuned on before each other one
+    files: Text | None = None  # with the answers of a system that ran elsewhere
+    column: Text | None = None
     baseline: bool = False
     recipe: Text | None = None
     title: Text | None = None
@@ -325,7 +373,18 @@ class Schedule(Entry):
     precision: Precision = "auto"
 
 
-class Recipe(Schedule):
+class Recipe(Entry):
+    """A recipe gives one value, or several to choose among, for any key of a schedule."""
+
+    epochs: Annotated[list[PositiveInt], *_ONE_OR_MORE] | None = None
+    batch_size: Annotated[list[PositiveInt], *_ONE_OR_MORE] | None = None
+    patience: Annotated[list[PositiveInt | None], *_ONE_OR_MORE] | None = None
+    warmup: Annotated[list[Share], *_ONE_OR_MORE] | None = None
+    decay: Annotated[list[Literal["linear", "none"]], *_ONE_OR_MORE] | None = None
+    weight_decay: Annotated[list[Annotated[float, Field(ge=0)]], *_ONE_OR_MORE] | None = None
+    dropout: Annotated[list[Share], *_ONE_OR_MORE] | None = None
+    overflow: Annotated[list[Overflow], *_ONE_OR_MORE] | None = None
+    precision: Annotated[list[Precision], *_ONE_OR_MORE] | None = None
     learning_rates: Annotated[list[Annotated[float, Field(gt=0)]], *_ONE_OR_MORE] | None = None
 
 
@@ -346,10 +405,22 @@ class Table(Entry):
     @model_validator(mode="after")
     def _has_models(self) -> Self:
         if self.layout == "sizes":
-            self.forbid({"models", "cost", "show"}, "is of no use with 'layout: sizes'")
+            self.forbid({"models", "cost", "show", "details"}, "is of no use with 'layout: sizes'")
         elif not self.models:
             raise ValueError("'models' is missing. Name at least one")
+        elif self.layout == "models-down" and "average" in self.shown:
+            raise ValueError(
+                "'average' needs the tasks in one grid. Set 'layout: tasks-across', or take it "
+                "out of 'show'"
+            )
         return self
+
+    @property
+    def shown(self) -> Sequence[str]:
+        """Return what the table shows beside its tasks' scores."""
+        if self.show is None:
+            return ["average"] if self.layout == "tasks-across" else []
+        return self.show
 
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,+-]+$")]

@@ -43,8 +43,14 @@ def render(
         front_matter["base_model"] = trial.encoder.hub
     settings = {"seed": outcome.seed, "learning_rate": outcome.learning_rate}
     settings |= {"best_epoch": outcome.best_epoch, "seq_len": reading["seq_len"]}
+    settings |= {"first_tuned_on": provenance.settings.get("first")}
     settings |= provenance.settings.get("layers", {}) | provenance.settings.get("schedule", {})
     training: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
+    if selection.grid:
+        training["dev_chose_among"] = {
+            key: list(dict.fromkeys(score.settings[key] for score in selection.grid))
+            for key in selection.settings
+        }
     training.update(data_sha256=trial.data, encoderlab=trial.code.version, hardware=trial.hardware)
     arguments = _PIPELINE_ARGUMENTS.get(auto_class or "")
     if arguments and config.roles == TOKENS:
@@ -52,7 +58,8 @@ def render(
     return _TEMPLATES.get_template("model_card.md.jinja").render(
         front_matter=yaml.safe_dump(front_matter),
         model=found.run.name.rpartition("-")[0],
-        task=found.run.parent.name,
+        task=selection.trained_on or found.run.parent.name,
+        tested_on=found.run.parent.name if selection.trained_on else None,
         config=config,
         auto_class=auto_class,
         pipeline_arguments=arguments,

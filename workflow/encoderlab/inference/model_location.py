@@ -7,7 +7,12 @@ from encoderlab.errors import InputError, nearest
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.progress import say
 from encoderlab.runs.results import MODEL, RUNS, SELECTION, Selection, model_folder
-from encoderlab.runs.table_index import TABLES, runs_of
+from encoderlab.runs.table_index import TABLES, IndexedRun, runs_of
+
+_NO_MODEL = (
+    "ran elsewhere ('method: predictions'), so there are only its test answers, and no weights or "
+    "dev score. Choose a model that was trained here."
+)
 
 
 class ModelLocation(NamedTuple):
@@ -19,7 +24,11 @@ class ModelLocation(NamedTuple):
 def locate(path: Path, task: str | None = None, model: str | None = None) -> ModelLocation:
     """Find the model at a path. For a table, `task` and `model` choose among its runs."""
     if (path / SELECTION).is_file():
-        path = model_folder(path, Selection.read(path / SELECTION).best_seed)
+        if (selection := Selection.read(path / SELECTION)).elsewhere:
+            raise InputError(f"The system of {path} {_NO_MODEL}")
+        path = model_folder(path, selection.best_seed)
+    elif (path.parent / SELECTION).is_file() and Selection.read(path.parent / SELECTION).elsewhere:
+        return locate(path.parent)
     elif (path / MODEL / DESCRIPTION).is_file():
         path = path / MODEL
     elif not (path / DESCRIPTION).is_file():
@@ -47,6 +56,11 @@ def _table(path: Path) -> Path:
     )
 
 
+def _selection(table: Path, run: IndexedRun) -> Selection | None:
+    path = run.folder and table.parent.parent.parent / run.folder / SELECTION
+    return Selection.read(path) if path and path.is_file() else None
+
+
 def _winner(table: Path, task: str | None, model: str | None) -> Path:
     """Return the folder of the table's best run on dev."""
     runs = runs_of(table)
@@ -55,9 +69,15 @@ def _winner(table: Path, task: str | None, model: str | None) -> Path:
         if wanted and wanted not in names:
             raise InputError(f"{table} has no {field} '{wanted}'. {nearest(wanted, names)}")
         runs = [run for run in runs if wanted in (None, getattr(run, field))]
+    if not task:  # A further test set has the models of its task.
+        further = {run.task for run in runs if (own := _selection(table, run)) and own.trained_on}
+        runs = [run for run in runs if run.task not in further]
     if len(tasks := list(dict.fromkeys(run.task for run in runs))) != 1:
         remedy = f"Choose one with --task: {', '.join(tasks)}" if tasks else "Name one with models"
         raise InputError(f"{table} compares models on {len(tasks)} tasks. {remedy}.")
+    external = {run.model for run in runs if (own := _selection(table, run)) and own.elsewhere}
+    if not (runs := [run for run in runs if run.model not in external]):
+        raise InputError(f"In {table}, '{min(external)}' {_NO_MODEL}")
     failed = {run.model: run.failure for run in runs if run.failure}
     if not (finished := [run for run in runs if run.folder]):
         name, reason = next(iter(failed.items()))

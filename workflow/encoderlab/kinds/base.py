@@ -109,6 +109,19 @@ class Kind(ABC):
         """Return how bad a wrong answer is, to rank the worst errors, or None if it is right."""
         return None if example.answer == prediction.answer else prediction.confidence or 0
 
+    def without_texts(
+        self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
+    ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
+        """Return stand-ins for the three that hold no text and give the same `measures`.
+
+        `answers` has each system's answers to `gold`. A kind overrides this if its metrics read the
+        texts, or if a field of its answers holds some.
+        """
+        examples, training = (
+            [Example(id=one.id, text="", **one.answer) for one in split] for split in (gold, train)
+        )
+        return examples, [[Answer(**one.answer) for one in own] for own in answers], training
+
     @abstractmethod
     def network(self, layers: Layers) -> type["Network"]:
         """Return the class of the network, which adds this kind's output layer and loss."""
@@ -193,7 +206,7 @@ class Kind(ABC):
             own["syllables"] = task.language in KOREAN
         if not input_type:
             return InputSettings(**own)
-        overflow = recipes.resolve(catalogue, table, model)[0].overflow
+        overflow = recipes.resolve(catalogue, table, model).values["overflow"][0]
         return InputSettings(
             segmenter=model.segmenter,
             prompt=model.prompt,

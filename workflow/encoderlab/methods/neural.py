@@ -31,11 +31,14 @@ class Neural(Method):
             model.forbid({"hidden"}, "needs a 'context' layer")
         if model.pooling == "head":
             model.forbid({"frozen", "context"}, "cannot stand beside 'pooling: head'")
+        if model.frozen:
+            model.forbid({"first"}, "tunes the encoder, so it cannot stand beside 'frozen'")
         if model.output != "targets":
             model.forbid({"lookup"}, "needs 'output: targets'")
         given = {
             "segmenter": model.segmenter,
             "prompt": model.prompt,
+            "first": model.first,
             "pooling: head": model.pooling == "head",
         }
         if catalogue.input_type(model) != "transformer" and any(given.values()):
@@ -45,6 +48,8 @@ class Neural(Method):
         if (name := str(model.encoder)) == CHARACTERS:
             return "characters learned from the task, whatever the length"
         state = "frozen" if model.frozen else "tuned"
+        if model.first:
+            state += f" (on {catalogue.tasks[model.first].title or model.first} before other tasks)"
         if vectors := catalogue.vectors.get(name):
             corpora = _corpora(catalogue, vectors)
             return f"{vectors.dimensions}-dimensional word2vec from {corpora}, {state}"
@@ -62,14 +67,16 @@ class Neural(Method):
         return f"{name.partition('@')[0]}, {state}"
 
     def recipe(self, model: Model, catalogue: Catalogue, table: Table) -> str:
-        schedule, rates = recipes.resolve(catalogue, table, model)
-        epochs, listed = counted(schedule.epochs, "epoch"), ", ".join(f"{rate:g}" for rate in rates)
-        parts = [
-            f"at most {epochs} (patience {schedule.patience})" if schedule.patience else epochs,
-            f"batch {schedule.batch_size}",
-            f"learning rate {listed}" if len(rates) == 1 else f"learning rate among {listed}",
-        ]
-        if schedule.overflow == "truncate":
+        values, rates = recipes.resolve(catalogue, table, model)
+        epochs = counted(values["epochs"][-1], "epoch")
+        if fewer := values["epochs"][:-1]:
+            epochs = f"{', '.join(map(str, fewer))} or {epochs}"
+        if any(values["patience"]):
+            epochs = f"at most {epochs} ({_choice('patience', values['patience'])})"
+        parts = [epochs, _choice("batch", values["batch_size"]), _choice("learning rate", rates)]
+        others = [key for key in values if key not in ("epochs", "patience", "batch_size")]
+        parts += [_choice(key.replace("_", " "), values[key]) for key in others if values[key][1:]]
+        if values["overflow"] == ["truncate"]:
             parts.append("text past the length cut off and its spans counted as missed")
         return ", ".join(parts)
 
@@ -95,6 +102,11 @@ class Neural(Method):
         model = untrained(NetworkConfig.of(stored, folder, project), device=device)
         model.restore(folder)
         return model
+
+
+def _choice(name: str, values: Sequence[object]) -> str:
+    listed = ", ".join("none" if value is None else recipes.printed(value) for value in values)
+    return f"{name} among {listed}" if values[1:] else f"{name} {listed}"
 
 
 def _corpora(catalogue: Catalogue, entry: schema.Pretrained) -> str:

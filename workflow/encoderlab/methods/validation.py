@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from encoderlab import kinds, methods
+from encoderlab.config.further_tests import further_tasks
 from encoderlab.config.schema import PLACING_ROLES, Catalogue, Model, Task
 from encoderlab.config.validation import refuse, validate
 from encoderlab.errors import InputError, nearest
@@ -24,15 +25,48 @@ def check_table(catalogue: Catalogue, name: str) -> None:
     """
     table = catalogue.tables[name]
     tasks_by_misfit: dict[tuple[str, str, str], list[str]] = {}
+    tasks = {task: catalogue.tasks[task] for task in table.tasks if task not in catalogue.without}
+    if table.split == "test":
+        tasks |= {
+            x: own.entry for x, own in further_tasks(catalogue).items() if own.trained_on in tasks
+        }
     for model in table.models:
-        for task in (task for task in table.tasks if task not in catalogue.without):
-            for misfit in misfits(catalogue.models[model], catalogue.tasks[task]):
+        for task, entry in tasks.items():
+            for misfit in misfits(catalogue.models[model], entry):
                 tasks_by_misfit.setdefault((model, *misfit), []).append(f"'{task}'")
+    refuse(_unusable_first_tasks(catalogue, name))
     refuse(
-        f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(tasks)}. "
-        f"Take one of them out of the table, or use a model {remedy}."
-        for (model, problem, remedy), tasks in tasks_by_misfit.items()
+        f"tables.{name}: '{model}' {mistake}."
+        for model, own in ((model, catalogue.models[model]) for model in table.models)
+        for mistake in methods.get(methods.name_of(own)).table_mistakes(own, table, list(tasks))
     )
+    refuse(
+        f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(unfit)}. "
+        f"Take one of them out of the table, or use a model {remedy}."
+        for (model, problem, remedy), unfit in tasks_by_misfit.items()
+    )
+
+
+def first_task(catalogue: Catalogue, model: Model, task: str) -> str | None:
+    """Return the task that a model is tuned on before this one. On that data itself it has none."""
+    is_other = model.first and not catalogue.tasks[model.first].trains_like(catalogue.tasks[task])
+    return model.first if is_other else None
+
+
+def _unusable_first_tasks(catalogue: Catalogue, name: str) -> Iterator[str]:
+    table = catalogue.tables[name]
+    tasks = [task for task in table.tasks if task not in catalogue.without]
+    for model in table.models:
+        if not (tasks and (entry := catalogue.models[model]).first):
+            continue
+        place = f"tables.{name}: '{model}' has 'first: {entry.first}'"
+        if not any(first_task(catalogue, entry, task) for task in tasks):
+            yield (
+                f"{place}, and the table has no task with other training data. Add one, or use a "
+                "model without 'first'."
+            )
+        for problem, remedy in misfits(entry, catalogue.tasks[entry.first]):
+            yield f"{place} and {problem}. Choose another first task, or use a model {remedy}."
 
 
 def misfits(model: Model, task: Task) -> Iterator[Misfit]:
@@ -43,8 +77,14 @@ def misfits(model: Model, task: Task) -> Iterator[Misfit]:
 
 
 def _mistakes(catalogue: Catalogue) -> Iterator[str]:
+    tasks = dict(catalogue.tasks)
+    for name, (task, entry) in further_tasks(catalogue).items():
+        key = name.removeprefix(f"{task}.")
+        if (own := tasks[task].also_test[key]).columns or own.labels:
+            tasks[f"{task}.also_test.{key}"] = entry
+    entries: dict[str, Mapping[str, Any]] = {"tasks": tasks, "models": catalogue.models}
     for section, check in {"tasks": _check_task, "models": _check_model}.items():
-        for name, entry in getattr(catalogue, section).items():
+        for name, entry in entries[section].items():
             try:
                 check(entry, catalogue)
             except (ValueError, InputError) as mistake:
@@ -82,4 +122,6 @@ def _check_model(model: Any, catalogue: Catalogue) -> None:
     method = methods.get(name)
     if name != "baseline":
         model.forbid({"baseline"}, f"cannot stand beside 'method: {name}'")
+    if not method.runs_elsewhere:
+        model.forbid({"files", "column"}, "needs 'method: predictions'")
     method.check(model, catalogue)

@@ -27,9 +27,10 @@ class Span(Record):
     start: int = Field(ge=0)
     end: int
     label: str = Field(min_length=1)
+    absent: Annotated[str | None, IF_PRESENT] = None  # another system's words, past the text's end
 
     def of(self, text: str) -> str:
-        return text[self.start : self.end]
+        return self.absent or text[self.start : self.end]
 
 
 class Excerpt(Record):

@@ -93,7 +93,7 @@ class Transformer:
         if self._reading.window > (limit := loading.max_length(network) - special):
             raise InputError(
                 f"seq_len {self._reading.window} is more than {self._checkpoint} can see. "
-                f"Set the table's 'seq_lens' to at most {limit}."
+                f"Set the table's 'seq_lens' to at most {limit}, and likewise any task's 'seq_len'."
             )
         if hasattr(network, "pooler") and not self._classes:
             network.pooler = None
@@ -121,6 +121,10 @@ class Transformer:
             f"{self._checkpoint}, of the family '{self._config.model_type}', cannot serve as a "
             f"text encoder: {reason}. Name an encoder such as BERT, a T5, or a decoder of text."
         )
+
+    @property
+    def pooling_weights(self) -> list[Tensor]:
+        return self._pooling.weights if self._pooling else []
 
     def vectors_of(self, window: Window) -> int:
         return 1 if self._pooling else self.windower.leading + len(window.ids)

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from encoderlab import kinds, methods
 from encoderlab.config.schema import SPLITS, Table
 from encoderlab.errors import InputError, nearest
-from encoderlab.methods.validation import check_table, load_catalogue
+from encoderlab.methods.validation import check_table, first_task, load_catalogue
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.planning.external import plan_external
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.planning.model_inputs import model_inputs
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
@@ -23,8 +24,19 @@ from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.pretraining import Publish
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Train
-from encoderlab.report.spec import RunEntry, TaskColumn
+from encoderlab.report.spec import PublishedFigure, RunEntry, TaskColumn
+from encoderlab.text.preparation import Preparation
 from encoderlab.text.segmenters import SEGMENTERS
+
+
+class _Results(NamedTuple):
+    """These fields of a RunEntry follow from the run's jobs."""
+
+    selection: Path
+    scores: list[Path]
+    preparation: Preparation
+    published: dict[str, PublishedFigure]
+    speed: Path | None = None
 
 
 class Planner:
@@ -57,7 +69,8 @@ class Planner:
         return AuditPage(name=name, kind=audit.kind, audit=audit.key, readers=readers)
 
     def data(self, name: str) -> Audit:
-        self._require("tasks", name)
+        if name not in self._tasks.further:
+            self._require("tasks", name)
         return self._tasks.audit(name)
 
     def gates(self, job: Job) -> list[Path]:
@@ -74,7 +87,7 @@ class Planner:
         planner = self._pretrained
         plan = {"vectors": planner.vectors, "tokenizers": planner.tokenizer}.get(section)
         job = (plan or planner.encoder)(name, task or None)
-        if job.name != path:
+        if task and "/" not in job.name:
             raise InputError(
                 f"{section}.{name} reads no task's text. Ask for {stage.AREA}/{name}/."
             )
@@ -97,7 +110,8 @@ class Planner:
         for instructions in dict.fromkeys(file.instructions for file in missing.values()):
             lines += [f"{instructions} Put them at:"]
             lines += [f"  {path}" for path, f in missing.items() if f.instructions == instructions]
-        entries = {file.entry.rpartition(".")[0] for file in missing.values()}
+        places = (file.entry.partition(".also_test.") for file in missing.values())
+        entries = {task if key else task.rpartition(".")[0] for task, _, key in places}
         if tasks := [name for name in self.catalogue.tasks if f"tasks.{name}" in entries]:
             left_out = ", ".join([*self.catalogue.without, *tasks])
             lines += [
@@ -111,9 +125,11 @@ class Planner:
         catalogue, table = self.catalogue, self.catalogue.tables[name]
         if not (tasks := [task for task in table.tasks if task not in catalogue.without]):
             raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
-        table, tested = table.model_copy(update={"tasks": tasks}), table.split == "test"
+        if tested := table.split == "test":
+            tasks = [own for task in tasks for own in [task, *self._further_tests(task)]]
+        table = table.model_copy(update={"tasks": tasks})
         self._pretrained.published.clear()
-        columns = [self._column(task, tested, bool(table.models)) for task in tasks]
+        columns = [self._column(task, table) for task in tasks]
         runs = [run for column in columns for run in self._runs(name, table, column)]
         audits = [self.data(task).output for task in tasks if tested]
         pages = [path.with_name(AuditPage.OUTPUTS[0]) for path in audits]
@@ -127,9 +143,15 @@ class Planner:
             views=[*audits, *pages, *self._pretrained.published],
         )
 
-    def _column(self, name: str, tested: bool, scored: bool) -> TaskColumn:
-        task = self.catalogue.tasks[name]
-        check = job_store.post(self._tasks.check(name, SPLITS if tested else SPLITS[:2]))
+    def _further_tests(self, task: str) -> list[str]:
+        return [name for name, own in self._tasks.further.items() if own.trained_on == task]
+
+    def _column(self, name: str, table: Table) -> TaskColumn:
+        task, trained_on = self._tasks.entry(name), self._tasks.trained_on(name)
+        models = (self.catalogue.models[model] for model in table.models)
+        firsts = (first_task(self.catalogue, model, trained_on) for model in models)
+        splits = SPLITS if table.split == "test" else SPLITS[:2]
+        check = job_store.post(self._tasks.check(name, splits, list(filter(None, firsts))))
         return TaskColumn(
             name=name,
             kind=task.kind,
@@ -137,7 +159,9 @@ class Planner:
             title=task.title or name,
             note=task.note,
             splits=check.splits,
-            check=check.output if scored else None,
+            check=check.output if table.models else None,
+            seq_len=task.seq_len,
+            trained_on=None if trained_on == name else trained_on,
         )
 
     def _runs(self, name: str, table: Table, task: TaskColumn) -> Iterator[RunEntry]:
@@ -148,36 +172,53 @@ class Planner:
             if table.models
             else {}
         )
-        used = {catalogue.tasks[other].kind for other in table.tasks}
+        used = {self._tasks.entry(other).kind for other in table.tasks}
         table_kinds = [kinds.get(kind) for kind in kinds.KINDS if kind in used]
-        for seq_len, model in product(table.seq_lens, table.models):
+        for seq_len, model in product(self._tasks.entry(task.name).lengths(table), table.models):
             entry = catalogue.models[model]
             method = methods.get(methods.name_of(entry))
-            run = RunPlanner(self._pretrained, table, task.name, model, seq_len)
-            select, tests = run.plan()
-            # Trials and encodings must not start before the task is checked.
-            features = [
-                f for t in select.trials if isinstance(t, Train) for f in t.features.values()
-            ]
-            for job in [*select.trials, *features, *(test.features for test in tests)]:
-                if job and task.check:
-                    self._gates.setdefault(job.folder, task.check)
-            if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
-                self._segmenting.setdefault(entry.segmenter, set()).add(model)
+            plan = self._external if method.runs_elsewhere else self._trained
             yield RunEntry(
                 task=task.name,
                 model=model,
                 title=entry.title or model,
                 seq_len=seq_len,
                 reader=readers.get(model),
-                selection=select.output,
-                preparation=select.preparation,
-                scores=[test.output for test in tests],
-                speed=plan_timing(table, select, run.checkpoint, task.splits["dev"]),
                 source=method.source(entry, catalogue, table_kinds),
                 recipe=method.recipe(entry, catalogue, table),
-                published=self._published.figures(task.name, model, seq_len) if tests else {},
+                **plan(table, task, model, seq_len)._asdict(),
             )
+
+    def _trained(self, table: Table, task: TaskColumn, model: str, seq_len: int) -> _Results:
+        entry = self.catalogue.models[model]
+        run = RunPlanner(self._pretrained, table, task.trained_on or task.name, model, seq_len)
+        select, tests = run.plan()
+        speed, published = plan_timing(table, select, run.checkpoint, task.splits["dev"]), {}
+        if task.trained_on:
+            select, tests = run.plan_further(select, task.name)
+        elif tests:
+            published = self._published.figures(task.name, model, seq_len)
+        features = [f for t in select.trials if isinstance(t, Train) for f in t.features.values()]
+        self._gate([*select.trials, *features, *(test.features for test in tests)], task.check)
+        if entry.first and run.first_runs:
+            check = job_store.post(self._tasks.check(entry.first, SPLITS[:2])).output
+            self._gate([x for first in run.first_runs.values() for x in first.trials], check)
+        if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
+            self._segmenting.setdefault(entry.segmenter, set()).add(model)
+        scores = [test.output for test in tests]
+        return _Results(select.output, scores, select.preparation, published, speed)
+
+    def _external(self, table: Table, task: TaskColumn, model: str, _seq_len: int) -> _Results:
+        entry = self.catalogue.models[model]
+        register, grades = plan_external(self._tasks, self._locator, table, task.name, model, entry)
+        self._gate(grades, task.check)
+        return _Results(register.output, [grade.output for grade in grades], Preparation(), {})
+
+    def _gate(self, jobs: Sequence[Job | None], check: Path | None) -> None:
+        """Keep jobs from starting before their task's data is checked."""
+        for job in jobs:
+            if job and check:
+                self._gates.setdefault(job.folder, check)
 
     def _require(self, section: str, name: str) -> None:
         if name not in (known := getattr(self.catalogue, section)):

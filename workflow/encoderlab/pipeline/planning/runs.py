@@ -1,15 +1,19 @@
 """Plan the trials behind one cell of a table, with their selection and their tests."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
-from encoderlab.config.schema import SplitName, Table
+from encoderlab.config.input_settings import InputSettings
+from encoderlab.config.schema import Schedule, SplitName, Table
 from encoderlab.errors import InputError
+from encoderlab.methods.validation import first_task
+from encoderlab.models.trial_settings import FirstTuning
 from encoderlab.pipeline.job import slug
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.planning import corrections, sharing
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Select
@@ -31,19 +35,28 @@ class RunPlanner:
         self, pretrained: PretrainedPlanner, table: Table, task: str, model: str, seq_len: int
     ) -> None:
         catalogue, self._tasks, self._table = pretrained.catalogue, pretrained.tasks, table
-        self._task, self._model = task, catalogue.models[model]
-        self._schedule, self._rates = recipes.resolve(catalogue, table, self._model)
+        self._catalogue, self._task, self._model = catalogue, task, catalogue.models[model]
+        grid = recipes.resolve(catalogue, table, self._model)
+        self._schedules, self._rates = grid.schedules, grid.rates
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
         self._kind = kinds.get(entry.kind, kinds.chosen_metric(entry))
         self._input = catalogue.input_type(self._model)
-        self._reading = self._kind.input_settings(catalogue, table, entry, self._model, seq_len)
-        self._name = f"{task}/{slug(model)}" + (f"-len{seq_len}" if self._reading.seq_len else "")
+        self._readings = {
+            overflow: self._kind.input_settings(
+                recipes.with_overflow(catalogue, overflow), table, entry, self._model, seq_len
+            )
+            for overflow in grid.values["overflow"]
+        }
+        self._reading = next(iter(self._readings.values()))  # for what all of them agree on
+        length = f"-len{seq_len}" if self._reading.seq_len else ""
+        self._name = slug(model) + length
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
         own = catalogue.encoders.get(encoder)
         if own and not own.base and seq_len > (limit := own.block - self._kind.special_tokens):
+            key = f"tasks.{task}.seq_len" if entry.seq_len else "the table's 'seq_lens'"
             raise InputError(
-                f"seq_len {seq_len} is more than encoders.{encoder} can see. Set the table's "
-                f"'seq_lens' to at most {limit}, or raise the encoder's 'block'."
+                f"seq_len {seq_len} is more than encoders.{encoder} can see. Set {key} "
+                f"to at most {limit}, or raise the encoder's 'block'."
             )
         self.checkpoint, self._vectors = None, None
         if self._input == "vectors":
@@ -52,39 +65,95 @@ class RunPlanner:
             self.checkpoint = pretrained.checkpoint(encoder, f"models.{model}.encoder", task)
             if self._kind.pools(self._model):
                 self.checkpoint = with_pooling_files(self.checkpoint)
+        self._plain_name, self.first_runs = None, dict[int, Select]()  # by seed
+        if first := first_task(catalogue, self._model, task):
+            self.first_runs = self._plan_first(pretrained, first, model, seq_len)
+        elif self._model.first:
+            self._plain_name = slug(sharing.plain_model(catalogue, model)) + length
+
+    def _plan_first(
+        self, pretrained: PretrainedPlanner, first: str, model: str, seq_len: int
+    ) -> dict[int, Select]:
+        """Plan the tuning on the first task. Each seed chooses alone, so a new one changes none."""
+        lengths = self._catalogue.tasks[first].lengths(self._table)
+        length, runs = seq_len if seq_len in lengths else max(lengths), {}
+        for seed in self._table.seeds:
+            table = self._table.model_copy(update={"seeds": [seed], "split": "dev"})
+            planner = RunPlanner(pretrained, table, first, model, length)
+            assert planner.checkpoint
+            assert self.checkpoint
+            if planner.checkpoint.built != self.checkpoint.built:
+                raise InputError(
+                    f"models.{model}: 'first' needs one encoder for both tasks, and "
+                    f"'{self._model.encoder}' is built from each task's own text. Give it and its "
+                    "tokenizer other 'corpora', or remove 'first'."
+                )
+            runs[seed] = planner.plan()[0]
+        return runs
+
+    def _first(self, seed: int) -> FirstTuning | None:
+        if not (run := self.first_runs.get(seed)):
+            return None
+        hashes = [trial.digest for trial in run.trials]
+        return FirstTuning(task=str(self._model.first), run=run.folder, trials=hashes)
 
     def plan(self) -> tuple[Select, list[Evaluate]]:
         """Return the job that selects on dev, and the test of each seed if the table has one."""
         examples = self._tasks.examples(self._task, "test") if self._table.split == "test" else None
-        for setting, was_right_without in _NEWER_SETTINGS.items():
-            if getattr(newer := self._reading, setting):
-                self._reading = newer.model_copy(update={setting: False})
-                if not was_right_without(self._select(examples), examples):
-                    self._reading = newer
-        select = self._posted(self._select(examples))
+        for overflow, setting in product(self._readings, _NEWER_SETTINGS):
+            if getattr(newer := self._readings[overflow], setting):
+                self._readings[overflow] = newer.model_copy(update={setting: False})
+                alike = [own for own in self._schedules if own.overflow == overflow]
+                if not _NEWER_SETTINGS[setting](self._select(examples, alike), examples):
+                    self._readings[overflow] = newer
+        select = self._posted(self._select(examples, self._schedules))
         if not examples:
             return select, []
-        features = self._encode("test")
+        return select, self._tests(select, self._task, self._test_features(self._schedules))
+
+    def plan_further(self, select: Select, task: str) -> tuple[Select, list[Evaluate]]:
+        """Return the run that tests the trials of `select` on a further test set."""
+        features = self._test_features(self._schedules, task)
+        further = Select(
+            name=f"{task}/{self._name}",
+            trials=select.trials,
+            test=_test_key(self._tasks.examples(task, "test"), features),
+            preparation=self._preparation,
+            trained_on=self._task,
+            reads_like=self._foreign_reading(task),
+        )
+        for job in [] if further.is_finished() else further.retraining():
+            post(job)
+        return post(further), self._tests(further, task, features)
+
+    def _foreign_reading(self, task: str) -> InputSettings | None:
+        """Return how the model would read a task's texts, if they are in another language."""
+        entry = self._tasks.entry(task)
+        if entry.language == self._reading.language:
+            return None
+        return self._kind.input_settings(self._catalogue, self._table, entry, self._model, None)
+
+    def _tests(self, select: Select, task: str, features: Encode | None) -> list[Evaluate]:
         tests = [
             Evaluate(
                 name=f"{select.key}/seed{seed}",
                 kind=self._reading.kind,
-                language=self._reading.language,
+                language=self._tasks.entry(task).language,
                 selection=select.output,
-                examples=examples,
+                examples=self._tasks.examples(task, "test"),
                 checkpoint=self.checkpoint,
                 features=features and post(features),
             )
             for seed in sorted(self._table.seeds)
         ]
-        return select, [post(test) for test in tests]
+        return [post(test) for test in tests]
 
-    def _select(self, test: Path | None) -> Select:
-        features = self._encode("test") if test else None
+    def _select(self, test: Path | None, schedules: list[Schedule]) -> Select:
+        features = self._test_features(schedules) if test else None
         return Select(
-            name=self._name,
-            trials=[*self._trials()],
-            test=f"{features.key if features else test} {Evaluate.VERSION}" if test else None,
+            name=f"{self._task}/{self._name}",
+            trials=[*self._trials(schedules)],
+            test=_test_key(test, features) if test else None,
             preparation=self._preparation,
         )
 
@@ -95,44 +164,68 @@ class RunPlanner:
             current = Select(
                 name=select.name, trials=trials, test=select.test, preparation=select.preparation
             )
-        jobs = [*current.trials, *filter(None, [self._encode("train"), self._encode("dev")])]
+        networks = [trial for trial in current.trials if isinstance(trial, Train)]
+        features = {job.wildcard: job for trial in networks for job in trial.features.values()}
+        jobs = [*current.trials, *features.values()]
         for job in [*jobs, *([] if current.is_finished() else current.retraining())]:
             post(job)
         return post(current)
 
-    def _trials(self) -> list[Train] | list[Fit]:
+    def _trials(self, schedules: list[Schedule]) -> list[Train] | list[Fit]:
         name, seeds = methods.name_of(self._model), sorted(self._table.seeds)
+        owner = self._tasks.owner(self._task)
+        stem = f"{owner}/{self._name}"
         shared: dict[str, Any] = {
             "train": self._tasks.examples(self._task, "train"),
             "dev": self._tasks.examples(self._task, "dev"),
-            "reading": self._reading,
             "metric": self._kind.chosen_metric,
             **methods.get(name).settings(self._kind, self._model),
         }
         if not methods.get(name).has_recipe:
-            return [Fit(name=f"{self._name}-seed{s}", seed=s, method=name, **shared) for s in seeds]
+            shared["reading"] = self._readings[schedules[0].overflow]
+            return [Fit(name=f"{stem}-seed{s}", seed=s, method=name, **shared) for s in seeds]
         shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self.checkpoint}
-        if features := self._encode("train"):
-            shared["features"] = {"train": features, "dev": self._encode("dev")}
-        shared |= {"layers": self._model.layers, "schedule": self._schedule}
-        return [
-            Train(
-                name=f"{self._name}-lr{rate:g}-seed{seed}", learning_rate=rate, seed=seed, **shared
-            )
-            for rate in self._rates
-            for seed in seeds
-        ]
+        trials = []
+        for schedule, settings in zip(schedules, recipes.differences(schedules), strict=True):
+            own: dict[str, Any] = shared | {"layers": self._model.layers, "schedule": schedule}
+            own |= {"reading": self._readings[schedule.overflow]}
+            own |= {"searched": recipes.described(settings)}
+            if features := self._encode("train", schedule):
+                own["features"] = {"train": features, "dev": self._encode("dev", schedule)}
+            for rate, seed in product(self._rates, seeds):
+                # A name shows no other setting, so that a trial keeps its folder in any grid.
+                ending = f"-lr{rate:g}-seed{seed}"
+                own |= {"learning_rate": rate, "seed": seed, "first": self._first(seed)}
+                trial = Train(name=stem + ending, **own)
+                if self._plain_name:
+                    trial = sharing.as_plain_trial(trial, f"{owner}/{self._plain_name}{ending}")
+                trials.append(trial)
+        return trials
 
-    def _encode(self, split: SplitName) -> Encode | None:
+    def _test_features(self, schedules: list[Schedule], task: str | None = None) -> Encode | None:
+        """Return the encoding of test, unless it depends on which point dev will choose."""
+        if len({(schedule.overflow, schedule.precision) for schedule in schedules}) > 1:
+            return None
+        return self._encode("test", schedules[0], task)
+
+    def _encode(
+        self, split: SplitName, schedule: Schedule, task: str | None = None
+    ) -> Encode | None:
         if not (self.checkpoint and self._model.frozen):
             return None
         encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"
+        task, reading = task or self._task, self._readings[schedule.overflow]
+        owner, foreign = self._tasks.owner(task, split), self._foreign_reading(task)
         return Encode(
-            name=f"{self._task}/{encoder}-len{self._reading.seq_len}-{split}",
-            examples=self._tasks.examples(self._task, split),
+            name=f"{owner}/{encoder}-len{self._reading.seq_len}-{split}",
+            examples=self._tasks.examples(task, split),
             checkpoint=self.checkpoint,
-            reading=self._reading,
-            precision=self._schedule.precision,
+            reading=reading.in_language_of(foreign) if foreign else reading,
+            precision=schedule.precision,
             as_predicted=split == "test",
             per_text=self._kind.pools(self._model),
         )
+
+
+def _test_key(examples: Path, features: Encode | None) -> str:
+    return f"{features.key if features else examples} {Evaluate.VERSION}"

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from encoderlab import kinds
+from encoderlab.config.further_tests import further_tasks
 from encoderlab.config.schema import (
     PLACING_ROLES,
     SPLIT_NAMES,
@@ -20,13 +21,20 @@ from encoderlab.data.split_names import split_in
 from encoderlab.errors import InputError
 from encoderlab.io.formats import COLUMN
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.planning import corrections, sharing
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.stages.auditing import Audit, Check
 from encoderlab.pipeline.stages.downloading import InputFile
 from encoderlab.pipeline.stages.preparing import Clean, Label, Split
 
 PartName = SplitName | Literal["files"]
+
+
+class Part(NamedTuple):
+    files: list[InputFile]
+    ledger: Ledger
+    split: Split
+    notes: list[str]  # on files that an earlier release has read
 
 
 class TaskPlanner:
@@ -38,21 +46,43 @@ class TaskPlanner:
 
     def __init__(self, catalogue: Catalogue, locator: Locator) -> None:
         self._catalogue, self._locator = catalogue, locator
-        self._parts: dict[tuple[str, PartName], tuple[Ledger, Split]] = {}
-        self._notes: dict[tuple[str, PartName], list[str]] = {}
+        self._parts: dict[tuple[str, str], Part] = {}  # by task and folder
+        self._owners: dict[str, str] = {}
+        self.further = further_tasks(catalogue)
+
+    def entry(self, task: str) -> Task:
+        """Return the entry of a declared task, or of a further test set."""
+        return self.further[task].entry if task in self.further else self._catalogue.tasks[task]
+
+    def trained_on(self, task: str) -> str:
+        """Return the task whose models are tested on this one, which is usually the same."""
+        return self.further[task].trained_on if task in self.further else task
 
     def examples(self, task: str, split: SplitName) -> Path:
-        return self._part(task, split)[1].folder / f"{split}.jsonl"
+        return self._part(task, split).split.folder / f"{split}.jsonl"
 
-    def check(self, task: str, splits: Sequence[SplitName]) -> Check:
-        entry, parts = self._catalogue.tasks[task], (self._part(task, split) for split in splits)
+    def test_part(self, task: str) -> Part:
+        return self._part(task, "test")
+
+    def owner(self, task: str, split: SplitName = "train") -> str:
+        """Return the task name under which a split, and what is made from it, is kept."""
+        return self._part(task, split).split.name.rpartition("/")[0]
+
+    def check(self, task: str, splits: Sequence[SplitName], firsts: Sequence[str] = ()) -> Check:
+        """Plan the check of these splits. Some models are tuned on the tasks `firsts` before."""
+        entry, is_further = self.entry(task), task in self.further
+        own = [self._part(task, split) for split in splits if split == "test" or not is_further]
+        parts = {part.split.key: part for part in own}
         # A crawl lists a review once under each thing that it is about.
-        by_target = entry.merge or entry.clean or any("{target}" in p for p in entry.files or [])
-        ledgers = list({job.key: ledger for ledger, job in parts}.values())
-        read = (part for part, sizes in _sizes(entry).items() if sizes.keys() & set(splits))
-        notes = [note for part in read for note in self._notes[task, part]]
+        patterns = (entry.test if is_further else entry.files) or []
+        by_target = entry.merge or entry.clean or any("{target}" in p for p in patterns)
+        notes = [note for part in parts.values() for note in part.notes]
         unused = None
-        if entry.dataset and not any(split_in(x) == "dev" for x in _names(entry)):
+        if (
+            entry.dataset
+            and not is_further
+            and not any(split_in(x) == "dev" for x in _names(entry))
+        ):
             unused = self._files(task, entry, next(iter(_sizes(entry))))[0].path.with_name(
                 SPLIT_NAMES
             )
@@ -61,12 +91,13 @@ class TaskPlanner:
             kind=entry.kind,
             language=entry.language,
             splits={split: self.examples(task, split) for split in splits},
-            parts=ledgers,
+            parts=[part.ledger for part in parts.values()],
             notes=[*notes, *self._ignored_splits(task, entry)],
             dataset_splits=unused,
             is_placed=bool({"split", "group"} & entry.columns.keys()),
             row_per_target=by_target,
             metric=kinds.chosen_metric(entry),
+            tuned_on={self.entry(x).title or x: self.examples(x, "train") for x in firsts},
         )
 
     def _ignored_splits(self, name: str, task: Task) -> list[str]:
@@ -81,22 +112,35 @@ class TaskPlanner:
     def audit(self, task: str) -> Audit:
         check = self.check(task, SPLITS)
         return Audit(
+            borrowed=[*SPLITS[:2]] if task in self.further else [],
             files=[part.files for part in check.parts],
             rows=[part.rows for part in check.parts],
             dropped=[path for part in check.parts for path in part.dropped],
             **check.model_dump(include={"name", "kind", "language", "splits", "row_per_target"}),
         )
 
-    def _part(self, name: str, split: SplitName) -> tuple[Ledger, Split]:
-        task = self._catalogue.tasks[name]
+    def _part(self, name: str, split: SplitName, owner: str | None = None) -> Part:
+        """Plan the part that holds a split, with the training data under any given `owner`."""
+        if split != "test":
+            name = self.trained_on(name)
+        task, owner = self.entry(name), owner or self._training_owner(self.trained_on(name))
         part, sizes = next(item for item in _sizes(task).items() if split in item[1])
-        if (name, part) not in self._parts:
-            self._parts[name, part] = self._plan(name, task, part, sizes)
-        return self._parts[name, part]
+        if (key := (name, _folder(name, part, sizes, owner))) not in self._parts:
+            self._parts[key] = self._plan(name, task, part, owner)
+        return self._parts[key]
+
+    def _training_owner(self, name: str) -> str:
+        if name not in self._owners:
+            self._owners[name] = sharing.owner(
+                self._catalogue, name, lambda owner: self._part(name, "train", owner).split
+            )
+        return self._owners[name]
 
     def _files(self, name: str, task: Task, part: PartName) -> list[InputFile]:
         """Find a part's files. A path with {column} stands for one file for each column."""
-        patterns, entry = getattr(task, part), f"tasks.{name}.{part}"
+        patterns, declared = getattr(task, part), self.trained_on(name)
+        key = part if name == declared else "also_test" + name.removeprefix(declared)
+        entry = f"tasks.{declared}.{key}"
         if task.dataset:
             return [self._locator.split(task.dataset, task.subset, split) for split in patterns]
         if not any(COLUMN in pattern for pattern in patterns):
@@ -124,10 +168,9 @@ class TaskPlanner:
                     found += self._files(name, task, other)
         return sorted(found, key=lambda file: file.whole_path)
 
-    def _plan(
-        self, name: str, task: Task, part: PartName, sizes: dict[SplitName, Size | None]
-    ) -> tuple[Ledger, Split]:
-        folder = f"{name}/{part}"
+    def _plan(self, name: str, task: Task, part: PartName, owner: str) -> Part:
+        sizes = _sizes(task)[part]
+        folder = _folder(name, part, sizes, owner)
         is_published = self._locator.is_published(getattr(task, part))
         clean = Clean.of(
             task,
@@ -138,7 +181,6 @@ class TaskPlanner:
             others=self._others(name, task, part),
         )
         clean = corrections.current(clean)
-        self._notes[name, part] = corrections.notes_of(clean)
         names: list[str] | InputFile | None = None
         if isinstance(task.names, str):
             names, *more = self._locator.locate([task.names], f"tasks.{name}.names")
@@ -149,9 +191,10 @@ class TaskPlanner:
         follows = (
             part in ("dev", "test") and not kinds.get(task.kind).token_level and not task.labels
         )
+        declared = self._catalogue.tasks[self.trained_on(name)]
         merges = (
-            part == "files"
-            and "split" not in task.columns
+            bool(declared.files)
+            and "split" not in declared.columns
             and "merge" in kinds.get(task.kind).task_keys
         )
         label = Label.of(
@@ -160,7 +203,7 @@ class TaskPlanner:
             name=folder,
             rows=clean.output,
             names=names,
-            training_rows=self._part(name, "train")[0].rows if follows else None,
+            training_rows=self._part(name, "train", owner).ledger.rows if follows else None,
             merge=merges if task.merge is None else task.merge,
         )
         label = corrections.current(label)
@@ -185,7 +228,12 @@ class TaskPlanner:
             examples=post(label).output,
             dropped=[job.folder / "dropped.jsonl" for job in (clean, label)],
         )
-        return ledger, post(split)
+        return Part(clean.files, ledger, post(split), corrections.notes_of(clean))
+
+
+def _folder(task: str, part: PartName, sizes: dict[SplitName, Size | None], owner: str) -> str:
+    """Return the name of a part's jobs. Only a part that is all test stays the task's own."""
+    return f"{task if sizes.keys() == {'test'} else owner}/{part}"
 
 
 def _names(task: Task) -> list[str]:
@@ -194,6 +242,8 @@ def _names(task: Task) -> list[str]:
 
 def _sizes(task: Task) -> dict[PartName, dict[SplitName, Size | None]]:
     """Return the splits that each part is divided into, with their sizes."""
+    if not (task.files or task.train):  # a further test set
+        return {"test": {"test": None}}
     if "split" in task.columns:
         return {"files": {"train": None, "dev": task.dev_size, "test": None}}
     if task.files:

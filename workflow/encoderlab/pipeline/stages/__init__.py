@@ -5,11 +5,13 @@ from encoderlab.pipeline.stages import (
     auditing,
     downloading,
     encoding,
+    grading,
     preparing,
     pretraining,
     selecting,
     tabulating,
     testing,
+    timing,
     training,
 )
 
@@ -24,6 +26,8 @@ STAGES: dict[str, type[Job]] = {
         training,
         selecting,
         testing,
+        grading,
+        timing,
         tabulating,
     )
     for stage in vars(module).values()
