@@ -1,6 +1,7 @@
 """Multi-label, regression, tags and questions, from files to tables, answers and exports."""
 
 import json
+import zipfile
 from itertools import combinations_with_replacement
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from encoderlab.methods.validation import check_table
 from encoderlab.models import thresholds
 from encoderlab.text.examples import Example
 from families import byte_level_tokenizer, checkpoint
-from support import FILLERS, cli, jsonl, reviews
+from support import FILLERS, PLACES, cli, jsonl, reviews
 
 FIELDS = {"multilabel": "labels", "regression": "score", "tags": "tags", "qa": "answers"}
 LEADING = {"multilabel": "f1", "regression": "spearman", "tags": "accuracy", "qa": "f1"}
@@ -82,6 +83,24 @@ def test_a_kind_is_learned_and_predict_and_score_repeat_its_test(
         float(cell["value"]), abs=0.01
     )
     assert "The worst errors" in Path("results/tables/x.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", FIELDS)
+def test_a_system_that_ran_elsewhere_stands_in_a_bundle_without_texts(project, kind):
+    """Its file answers all of the user's rows, and only their order says which is which."""
+    project.study({"method": "predictions", "files": "found.jsonl"}, models=["baseline", "m"])
+    generated.declare(project, kind, 80)
+    project.write(
+        "found.jsonl", [{"prediction": x[FIELDS[kind]]} for x in generated.ROWS[kind](80)]
+    )
+    values = {x["metric"]: float(x["value"]) for x in project.table() if x["model"] == "m"}
+    assert values == {name: 0 if name == "rmse" else 100 for name in values}
+    cli("bundle", "x", "x.zip")
+    cli("verify", "x.zip")
+    with zipfile.ZipFile("x.zip") as archive:
+        packed = "".join(archive.read(name).decode() for name in archive.namelist())
+    assert not [word for word in PLACES + FILLERS if word in packed]
 
 
 def exported(project, kind, model, auto_class):

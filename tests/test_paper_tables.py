@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 from statistics import fmean, harmonic_mean, stdev
 
@@ -13,7 +14,7 @@ import transformers
 from markdown_it import MarkdownIt
 from sklearn.metrics import accuracy_score, f1_score
 
-from benchmark import TASKS, declare, examples, written
+from benchmark import TASKS, declare, examples, labelled, written
 from encoderlab import kinds
 from encoderlab.errors import InputError
 from encoderlab.inference import timing
@@ -276,3 +277,22 @@ def test_up_to_eight_tasks_fit_a_two_column_paper_without_shrinking(project):
     page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], text=True)
     assert page.count(r"100% \input{x}") == page.count("[a]") == len(tables)
     assert page.count("0.88") == 2 * sum(range(5, 10))
+
+
+def test_further_tests_own_lengths_and_outside_systems_stand_in_one_verified_table(project):
+    declare(project, tasks=["mood", "topic"], models=["m", "llm"], seeds=[0, 1], show=EVERYTHING)
+    project.write("other.jsonl", labelled(40, 7))
+    project.set(
+        tasks={"mood": {"also_test": {"other": "other.jsonl"}}, "topic": {"seq_len": 64}},
+        models={"llm": {"method": "predictions", "files": f"{project.folder}/llm/{{task}}.jsonl"}},
+    )
+    for task in ("mood", "mood.other", "topic"):
+        project.write(f"llm/{task}.jsonl", project.prepare(task)[0]["test"])
+    project.table()
+    [[ours, theirs]] = grids()
+    assert list(ours)[1:4] == ["mood Accuracy", "mood (other) Accuracy", "topic F1"]
+    assert [theirs[key] for key in ("Average", "Parameters", "Texts/s")] == ["100.00", "–", "–"]
+    assert ("↓" in ours["Average"], "at length 128 (topic: 64)" in caption()) == (True, True)
+    cli("bundle", "x", "x.zip")
+    with zipfile.ZipFile("x.zip") as archive:
+        assert not any(bytes(project.folder) in archive.read(x) for x in archive.namelist())

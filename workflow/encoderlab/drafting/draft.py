@@ -12,7 +12,7 @@ from encoderlab.data.reading import ReadingSettings, refusal
 from encoderlab.data.rows import Dropped, PlacedExample, Row
 from encoderlab.data.split_names import name_splits
 from encoderlab.detection import answers
-from encoderlab.detection.answers import DetectedColumns
+from encoderlab.detection.columns import DetectedColumns
 from encoderlab.detection.language import detect_language
 from encoderlab.detection.survey import Survey
 from encoderlab.detection.texts import other_texts

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from encoderlab.detection.answers import KINDS, LEAST_MENTIONED
+from encoderlab.detection.columns import KINDS
+from encoderlab.detection.roles import LEAST_MENTIONED
 from encoderlab.detection.survey import Survey, spread
 from encoderlab.detection.texts import text_columns
 from encoderlab.drafting import inputs

@@ -10,7 +10,7 @@ from typing import Any
 from encoderlab import kinds
 from encoderlab.data import offsets, parsing
 from encoderlab.data.missing_labels import GAPS, are_codes
-from encoderlab.detection.answers import DetectedColumns
+from encoderlab.detection.columns import DetectedColumns
 from encoderlab.detection.survey import ROWS_SAMPLED, Survey, spread
 from encoderlab.errors import InputError
 from encoderlab.text.examples import Example

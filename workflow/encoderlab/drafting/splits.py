@@ -7,7 +7,7 @@ from pathlib import Path
 
 from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.data.split_names import SPLIT_WORD, split_in
-from encoderlab.detection.answers import DetectedColumns
+from encoderlab.detection.columns import DetectedColumns
 from encoderlab.detection.survey import Survey
 from encoderlab.drafting.inputs import entries, expanded
 from encoderlab.drafting.sources import Sources

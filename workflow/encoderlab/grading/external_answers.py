@@ -24,6 +24,8 @@ from encoderlab.progress import say
 from encoderlab.text.examples import Answer, Example, SavedPrediction
 
 _NAMED_FIELDS = ("label", "labels", "tags")  # of an answer or a span; a task's `labels` rename them
+# `score` has one option for roles that differ only in their usual column.
+_OPTIONS = {"labels": "label", "score": "label", "context": "text", "upos": "tags"}
 _REMEDIES = {
     "with --column": "with the model's 'column'",
     ", and name it with --id": "",
@@ -123,6 +125,7 @@ class ExternalAnswers:
     ) -> Gold:
         names = read_whole(file, Roles(mapped=columns, exact=True))[0].columns
         given = Roles(self._kind.shapes, columns).match(names) or columns
+        given = {_OPTIONS.get(role, role): name for role, name in given.items()}
         return Gold(file, given, column, keys | {"kind": self._task.kind})
 
     def _own_reference(self, column: str | None) -> _Reference | None:

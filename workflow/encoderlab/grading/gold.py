@@ -11,7 +11,7 @@ from encoderlab.data import labelling, reading
 from encoderlab.data.labelling import LabellingSettings, normalise_label
 from encoderlab.data.reading import ReadingSettings
 from encoderlab.detection import answers
-from encoderlab.detection.answers import DetectedColumns
+from encoderlab.detection.columns import DetectedColumns
 from encoderlab.detection.language import detect_language
 from encoderlab.detection.survey import Survey, by_plain_name, good_rows, survey
 from encoderlab.errors import InputError

@@ -10,7 +10,7 @@ from encoderlab.config.schema import Offsets
 from encoderlab.data import offsets, parsing, reading
 from encoderlab.data.labelling import normalise_label
 from encoderlab.data.span_cells import standardise_tags
-from encoderlab.detection import answers
+from encoderlab.detection.roles import holds, separators
 from encoderlab.detection.survey import Survey
 from encoderlab.errors import InputError, excerpt
 from encoderlab.grading import named_spans
@@ -187,7 +187,7 @@ class PredictionFile:
         if not self._gold.kind.has_spans:
             return self._roles[0]
         named = plain(name) if plain(name) in self._roles else None
-        if named == "tags" or (not named and answers.holds("tags", values)):
+        if named == "tags" or (not named and holds("tags", values)):
             return "tags"
         items = (item for value in values for item in named_spans.span_items(value) or [])
         if named == "spans" or not all(isinstance(item, str) for item in items):
@@ -219,7 +219,7 @@ class PredictionFile:
             case "aspects":
                 return example, in_one_spelling(Answer(aspects=parsing.aspects(value)))
             case "target":
-                signs = self._gold.detected.separators or answers.separators([value], [text])
+                signs = self._gold.detected.separators or separators([value], [text])
                 targets = parsing.targets(value if items is None else items, signs)
                 return self._placed(example, [NamedSpan(x, None) for x in targets], [])
         if not kind.has_spans:

@@ -89,6 +89,24 @@ class QuestionAnswering(Kind):
     def _credits(self, example: Example, answer: Answer) -> tuple[float, float]:
         return squad.credits(self.shown(example, example), "".join(self.shown(example, answer)[:1]))
 
+    def without_texts(
+        self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
+    ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
+        """Replace each word of an answer by a number, which counts anew for each question."""
+
+        def coded(example: Example, answer: Answer, codes: dict[str, int]) -> list[Excerpt]:
+            words = map(squad.words, self.shown(example, answer))
+            texts = (" ".join(str(codes.setdefault(x, len(codes))) for x in own) for own in words)
+            return [Excerpt(start=0, end=0, text=text) for text in texts]
+
+        examples, systems = [], [list[Answer]() for _ in answers]
+        for example, *found in zip(gold, *answers, strict=True):
+            codes: dict[str, int] = {}
+            examples.append(Example(id=example.id, text="", answers=coded(example, example, codes)))
+            for own, answer in zip(systems, found, strict=True):
+                own.append(Answer(answers=coded(example, answer, codes)))
+        return examples, systems, [Example(id=one.id, text="", answers=[]) for one in train]
+
     def shown(self, example: Input, answer: Answer) -> list[str]:
         return list(dict.fromkeys(one.of(example.text) for one in answer.answers or []))
 
