@@ -67,23 +67,15 @@ def detect(
         columns.pop("text_pair", None)
     columns = {"tokens" if "tags" in columns else "text": text} | columns
     role = next(role for role in KINDS if role in columns)
-    kind = kind or (
-        label_kinds.kind_of(found, columns[role])
-        if role == "label"
-        else _kinds(found, columns[role], role, names)[0]
-    )
-    others = [
-        one for one in candidates if one.role != "tags" or one.certainty >= SURE or kind == "tags"
-    ]
+    if not kind and role == "label":
+        kind = label_kinds.kind_of(found, columns[role])
+    kind = kind or _kinds(found, columns[role], role, names)[0]
+    others = [x for x in candidates if x.role != "tags" or x.certainty >= SURE or kind == "tags"]
     order = ["text", "tokens", "text_pair", *KINDS, *PLACING_ROLES]
-    signs = separators(found.columns[columns["target"]], texts) if role == "target" else []
+    signs = separators(found.columns[columns[role]], texts) if role == "target" else []
     if kind == "multilabel":
-        signs = [
-            *filter(
-                None,
-                [label_kinds.label_separator(label_kinds.distinct_cells(found, columns[role]))],
-            )
-        ]
+        sign = label_kinds.label_separator(label_kinds.distinct_cells(found, columns[role]))
+        signs = [sign] if sign else []
     return DetectedColumns(kind, {x: columns[x] for x in order if x in columns}, signs, others)
 
 

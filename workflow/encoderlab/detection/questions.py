@@ -21,6 +21,8 @@ def detect_questions(
     if not columns or given.keys() & KINDS.keys() - {"answers", "tags"}:
         return None
     is_sure = is_sure or bool(given.keys() & {"question", "answers"})
+    if not is_sure and found.named("answers") and found.find("label"):
+        return None  # the label judges the answer
     placing = {role: found.column(given[role]) for role in PLACING_ROLES if role in given}
     name = found.column(given["answers"]) if "answers" in given else found.named("answers")
     if name and "tags" not in given:

@@ -58,21 +58,11 @@ def possible_roles(
         cells = {normalise_label(x) for value, _ in filled for x in parsing.label_list(value, [])}
     except ValueError:
         return
-    labels = (
-        label_kinds.single_labels(cells) if not label_kinds.may_be_scores(name, cells) else cells
-    )
-    if (
-        kind == "regression"
-        and len(cells) > 1
-        and fmean(bool(NUMBER.fullmatch(x)) for x in cells) > 0.5
-    ):
-        yield (
-            "label",
-            MENTIONED + named["label"]
-            if label_kinds.may_be_scores(name, cells) or named["label"]
-            else FEW_VALUES,
-        )
+    are_scores = label_kinds.may_be_scores(name, cells)
+    if kind == "regression" and 2 * sum(bool(NUMBER.fullmatch(x)) for x in cells) > len(cells) > 1:
+        yield "label", MENTIONED + named["label"] if are_scores or named["label"] else FEW_VALUES
         return
+    labels = cells if are_scores else label_kinds.single_labels(cells)
     mentioned = fmean(
         _mentioned(value, normalise_label(text), _SEPARATORS) for value, text in sample
     )
@@ -84,7 +74,7 @@ def possible_roles(
         yield "target", MENTIONED + named["target"]
         if mentioned < MOSTLY_MENTIONED and 1 < len(labels) < FEW_LABELS and not named["target"]:
             yield "label", MENTIONED
-    elif label_kinds.may_be_scores(name, labels) or (
+    elif are_scores or (
         1 < len(labels) <= max(2, min(MOST_LABELS, len(filled) / 3), len(filled) / 10)
         and not all(map(_DATE.fullmatch, labels))
         and fmean(map(len, labels)) < 60
