@@ -43,7 +43,8 @@ SCORE_FILES = {
     "headless.tsv": cells(SCORES, "", "\t"),
     "german.csv": cells([str(x).replace(".", ",") for x in SCORES], "Text;Score", ";"),
     "minus.csv": cells([str(x).replace("-", "−") for x in SCORES], "text,valence"),
-    "gaps.csv": cells(SCORES) + "Nobody knows,#N/A\nNor this,\n",
+    "wide.csv": cells([str(x).replace("2", "２") for x in SCORES], "text,score"),
+    "gaps.csv": cells(SCORES, "text,valence") + "Nobody knows,#N/A\nNor this,\n",
     "rows.jsonl": jsonl("score", SCORES),
 }
 
@@ -75,6 +76,11 @@ def test_the_whole_column_shows_its_decimal_mark(project, written, expected):
             project.labelled("a.tsv", kind="regression")
     else:
         assert [x["score"] for x in project.labelled("a.tsv", kind="regression")[0]] == expected
+
+
+def test_init_names_the_row_of_a_score_that_is_no_number(project):
+    with pytest.raises(InputError, match="line 52: the score is 'high'"):
+        drafted(project, "a.csv", cells(SCORES, "text,score") + "So it goes,high\n")
 
 
 def test_stars_may_be_scores_or_classes_and_init_asks(project):
@@ -222,7 +228,9 @@ QUESTION_FILES = {
         ),
         "context,question,answers",
     ),
-    "typed.csv": table((("Where?", *x) for x in TRIPS), "Question,Passage,Answer"),
+    "typed.csv": table(
+        (("Where?", x, f"{y.lower()}.") for x, y in TRIPS), "Question,Passage,Answer"
+    ),
     "tokens.csv": pd.DataFrame(
         {
             "question": ["Where?"],

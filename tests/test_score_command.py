@@ -33,7 +33,7 @@ def gold_with(name="Case", ids=("k1", "k2", "k3", "k4")):
 def test_an_answer_that_is_no_label_is_wrong_and_no_class(score, answer):
     found = [{"prediction": label} for label in ["up.", "UP", "**Down**", answer]]
     values, said = score(gold_with(), found, name="found.jsonl")
-    assert values == {"f1": 83.33, "accuracy": 75}
+    assert values == {"f1": 83.33, "accuracy": 75, "mcc": 67.08}
     assert "1 answer is no label" in said
 
 

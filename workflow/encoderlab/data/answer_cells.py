@@ -3,6 +3,9 @@
 import re
 from itertools import zip_longest
 from typing import Any, NamedTuple
+from unicodedata import normalize
+
+import regex
 
 from encoderlab.data import parsing
 from encoderlab.errors import excerpt
@@ -10,6 +13,7 @@ from encoderlab.text.examples import Excerpt
 from encoderlab.text.mentions import find_targets
 
 _ARRAY = re.compile(r"(?<=': )array\((\[.*?\])(?:,\s*dtype=\w+)?\)(?=, '|\}$)", re.S)
+_START, _EDGES = re.compile(r"\d{1,9}"), regex.compile(r"^[\p{P}\s]+|[\p{P}\s]+$")
 _LITERAL = re.compile(r"""\[\s*(\]$|["'{\[])|\{\s*["']""")
 
 
@@ -39,7 +43,7 @@ def _given(item: Any) -> GivenAnswer:
         if "text" not in item:
             return GivenAnswer(None, int(start), int(end))
         text = parsing.string(item["text"], "answer").strip()
-        return GivenAnswer(text, None if start is None else int(start))
+        return GivenAnswer(text, int(found[0]) if (found := _START.match(str(start))) else None)
     except (AttributeError, TypeError, ValueError):
         raise ValueError(
             f'{excerpt(item)} is not an answer. Write its text, or {{"text": …, "answer_start": 6}}'
@@ -59,11 +63,16 @@ def located(given: GivenAnswer, passage: str, language: str) -> Excerpt | None:
                 "characters. Count code points from 0, the end exclusive"
             )
         return Excerpt(start=start, end=end)
-    if start is not None and start >= 0 and passage.startswith(text, start):
+    if start is not None and passage.startswith(text, start):
         return Excerpt(start=start, end=start + len(text))
     exact = [match.span() for match in re.finditer(re.escape(text), passage)]
     mentions = {(span.start, span.end) for span in find_targets([text], passage, language)}
     if not (places := [place for place in exact if place in mentions] or exact or sorted(mentions)):
-        return None
+        bare = _EDGES.sub("", normalize("NFKC", text))  # as in a typed "Lima."
+        return (
+            located(given._replace(text=bare), passage, language)
+            if bare not in ("", text)
+            else None
+        )
     start, end = min(places, key=lambda place: abs(place[0] - (given.start or 0)))
     return Excerpt(start=start, end=end)

@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection
 from itertools import chain
+from unicodedata import normalize
 
 from encoderlab.data import numbers, parsing
 from encoderlab.data.missing_labels import EXCEL_ERRORS, GAPS
@@ -25,9 +26,14 @@ _FLAGS = {"0", "1", "0.0", "1.0", "", "true", "false", "yes", "no", "x"}
 
 def may_be_scores(name: str, values: Collection[str]) -> bool:
     """Tell whether a column holds numbers that are named as scores, or that have decimals."""
-    if not (len(values) > 1 and all(map(NUMBER.fullmatch, values))):
-        return False
-    return bool(_SCORE.search(name)) or _have_decimals(values)
+    return _are_numbers(values) and (bool(_SCORE.search(name)) or _have_decimals(values))
+
+
+def _are_numbers(values: Collection[str]) -> bool:
+    """Tell whether most values are numbers. Reading names the rows of any others."""
+    own = [value for value in values if value.upper() not in GAPS | EXCEL_ERRORS]
+    found = list(filter(NUMBER.fullmatch, own))
+    return len(found) > max(1, len(own) / 2 if _have_decimals(found) else len(own) - 1)
 
 
 def are_named_scores(name: str, values: Collection[str]) -> bool:
@@ -63,7 +69,7 @@ def readings_of(found: Survey, column: str) -> list[str]:
     except ValueError:
         return ["classification"]  # reading the row reports it
     cells = distinct_cells(found, column)
-    are_numbers = len(cells) > 2 and all(map(NUMBER.fullmatch, cells))
+    are_numbers = len(cells) > 2 and _are_numbers(cells)
     if label_separator(cells) and not (are_numbers and _SCORE.search(plain(column))):
         return ["multilabel"]
     if not are_numbers:
@@ -80,6 +86,9 @@ def readings_of(found: Survey, column: str) -> list[str]:
 def distinct_cells(found: Survey, column: str) -> set[str]:
     """Return a column's values that are written as strings, without the marks of missing ones."""
     cells = {cell.strip() for cell in found.columns[column] if isinstance(cell, str)}
+    cells = {
+        x if NUMBER.fullmatch(x) else cell for cell in cells for x in [normalize("NFKC", cell)]
+    }
     return {cell for cell in cells if cell.upper() not in {"", *GAPS, *EXCEL_ERRORS}}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from encoderlab.config.schema import PLACING_ROLES
-from encoderlab.data.answer_cells import given_answers
+from encoderlab.data.answer_cells import GivenAnswer, given_answers, located
 from encoderlab.detection.columns import KINDS, DetectedColumns
 from encoderlab.detection.roles import holds
 from encoderlab.detection.survey import Survey, spread
@@ -28,11 +28,8 @@ def detect_questions(
     if name and "tags" not in given:
         rows = spread(list(zip(found.columns[name], found.strings(columns["text"]), strict=True)))
         with suppress(ValueError):
-            answers = [(x.text, passage) for cell, passage in rows for x in given_answers(cell)]
-            inside = [
-                text is None or (text in passage and text.lower() not in _VERDICTS)
-                for text, passage in answers
-            ]
+            answers = ((x, passage) for cell, passage in rows for x in given_answers(cell))
+            inside = [_is_part(*one) for one in answers]
             is_sure = is_sure or 2 * sum(inside) > len(inside)
         return DetectedColumns("qa", columns | {"answers": name} | placing) if is_sure else None
     tagged = (
@@ -42,3 +39,8 @@ def detect_questions(
         return None
     own = {"tokens": columns["text"], "question": columns["question"], "tags": name}
     return DetectedColumns("qa", own | placing)
+
+
+def _is_part(answer: GivenAnswer, passage: str) -> bool:
+    is_verdict = str(answer.text).lower() in _VERDICTS
+    return not is_verdict and bool(located(answer, passage, "und"))
