@@ -115,3 +115,67 @@ bamibert:
     visobert: {encoder: uitnlp/visobert}
     xlmr: {encoder: FacebookAI/xlm-roberta-base}
     phobert: {encoder: vinai/phobert-base, segmenter: rdrsegmenter}
+
+# These studies name their entries in a suite, which stays as shipped when a config changes them.
+transformers: &transformers
+  cited_as: transformers
+  summary: >-
+    The published GLUE figures are from the README of the text-classification example of
+    transformers. It trained one seed on all training rows and kept the last epoch. We follow its
+    settings, without warm-up or weight decay, but train on nine tenths.
+  suite: glue-small
+  tasks: [cola, stsb, mrpc, rte]
+  models: [bert-base-cased]
+
+transformers-on-the-hub:
+  <<: *transformers
+  suite: glue
+  tasks:
+    [glue-cola, glue-sst2, glue-mrpc, glue-stsb, glue-qqp, glue-mnli, glue-qnli, glue-rte, glue-wnli]
+
+tweeteval:
+  cited_as: TweetEval
+  summary: >-
+    TweetEval's figure is from the README of cardiffnlp/tweeteval, which gives no recipe, so we use
+    that of GLUE.
+  suite: replications
+  tasks: [tweeteval-emotion]
+  models: [roberta-base]
+
+nusabert:
+  cited_as: NusaBERT
+  summary: >-
+    The README of LazarusNLP/NusaBERT lists XLM-R on NusaX and FacQA among earlier models, so we use
+    the recipes that it gives for its own, with 3 of FacQA's 10 epochs. FacQA's figure is a tagger's
+    F1 over exact spans, to which our exact match is only the nearest metric.
+  suite: replications
+  tasks: [nusax-ind, facqa]
+  models: [xlmr-base]
+
+bert-ner-pytorch:
+  cited_as: BERT-NER
+  summary: >-
+    Resume's figure is BERT+Softmax in the README of lonePatient/BERT-NER-Pytorch. We follow its
+    script, which is set up for CLUENER, but keep capitals and read long sentences in windows.
+  suite: replications
+  tasks: [resume]
+  models: [bert-base-chinese]
+
+masakhaner:
+  cited_as: MasakhaNER
+  summary: >-
+    Luo's figure is one run in entity_analysis of masakhane-io/masakhane-ner, which does not record
+    its settings, so we follow that repository's example command.
+  suite: replications
+  tasks: [masakhaner-luo]
+  models: [mbert]
+
+trankit:
+  cited_as: Trankit
+  summary: >-
+    UD VTB's figure is UPOS F1 in the documentation of nlp-uoregon/trankit. It is on Trankit's own
+    words, whose F1 is 95.22, so it is a floor for ours. Trankit trains adapters, by default for 100
+    epochs, and we tune the whole encoder.
+  suite: replications
+  tasks: [ud-vtb]
+  models: [xlmr-base]

@@ -22,11 +22,10 @@ def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def entries(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """Return the entries of the suites that a config names, by section."""
-    named = config.get("suites") or []
     found: dict[str, dict[str, Any]] = {}
     owners: dict[tuple[str, str], str] = {}
-    for suite in map(str, named if isinstance(named, list | tuple) else [named]):
-        for section, declared in _read(suite).items():
+    for suite, sections in _loaded(config).items():
+        for section, declared in sections.items():
             for name, entry in declared.items():
                 owner = owners.setdefault((section, name), suite)
                 if found.setdefault(section, {}).setdefault(name, entry) != entry:
@@ -37,17 +36,31 @@ def entries(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _read(suite: str) -> dict[str, dict[str, Any]]:
-    shipped = {path.stem: path for path in FOLDER.glob("*.yaml")}
-    if suite not in shipped:
-        hint = nearest(suite, shipped) if shipped else "This version has none."
+def shipped() -> list[str]:
+    """Return the names of the suites that ship with encoderlab."""
+    return sorted(path.stem for path in FOLDER.glob("*.yaml"))
+
+
+def _loaded(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return the sections of each suite that a config names, and of those that they name."""
+    named = config.get("suites") or []
+    loaded: dict[str, dict[str, Any]] = {}
+    for suite in map(str, named if isinstance(named, list | tuple) else [named]):
+        own = _read(suite)
+        loaded |= _loaded(own) | {suite: {key: own[key] for key in SECTIONS if key in own}}
+    return loaded
+
+
+def _read(suite: str) -> dict[str, Any]:
+    if suite not in shipped():
         raise InputError(
-            f"suites: '{suite}' is not a suite that ships with encoderlab. {hint} "
-            "Give a file of your own to --configfile."
+            f"suites: '{suite}' is not a suite that ships with encoderlab. "
+            f"{nearest(suite, shipped())} Give a file of your own to --configfile."
         )
-    sections = dict(yaml.safe_load(shipped[suite].read_bytes()) or {})
-    if others := sorted(sections.keys() - set(SECTIONS)):
-        raise InputError(f"{shipped[suite]}: a suite only adds entries. Remove '{others[0]}'.")
+    path = FOLDER / f"{suite}.yaml"
+    sections = dict(yaml.safe_load(path.read_bytes()) or {})
+    if others := sorted(sections.keys() - {*SECTIONS, "suites"}):
+        raise InputError(f"{path}: a suite only adds entries. Remove '{others[0]}'.")
     return sections
 
 

@@ -14,7 +14,7 @@ from encoderlab.config.suites import with_suites
 from encoderlab.errors import InputError, excerpt, nearest
 
 PRETRAINED = ("vectors", "tokenizers", "encoders")
-_SECTIONS = {*Catalogue.model_fields, "also_test"}  # they hold entries by name
+_SECTIONS = {*Catalogue.model_fields, "also_test", "per_task"}  # they hold entries by name
 _FILE_NAME = re.compile(r"[^./\s][^/{}\x00-\x1f]{0,59}")
 
 
@@ -119,3 +119,7 @@ def _unknown_names(catalogue: Catalogue) -> Iterator[str]:
         yield from check(f"tables.{name}.tasks", table.tasks, "tasks")
         yield from check(f"tables.{name}.models", table.models, "models")
         yield from check(f"tables.{name}.recipe", [table.recipe], "recipes")
+        yield from check(f"tables.{name}.per_task", table.per_task, "tasks")
+        for task, own in table.per_task.items():
+            yield from check(f"tables.{name}.per_task.{task}.models", own.models or [], "models")
+            yield from check(f"tables.{name}.per_task.{task}.recipe", [own.recipe], "recipes")

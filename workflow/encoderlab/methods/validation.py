@@ -25,20 +25,21 @@ def check_table(catalogue: Catalogue, name: str) -> None:
     """
     table = catalogue.tables[name]
     tasks_by_misfit: dict[tuple[str, str, str], list[str]] = {}
-    tasks = {task: catalogue.tasks[task] for task in table.tasks if task not in catalogue.without}
-    if table.split == "test":
-        tasks |= {
-            x: own.entry for x, own in further_tasks(catalogue).items() if own.trained_on in tasks
-        }
-    for model in table.models:
-        for task, entry in tasks.items():
+    further = further_tasks(catalogue) if table.split == "test" else {}
+    tests = {
+        model: {task: catalogue.tasks[task] for task in tasks}
+        | {x: own.entry for x, own in further.items() if own.trained_on in tasks}
+        for model, tasks in _tasks_by_model(catalogue, name).items()
+    }
+    for model, entries in tests.items():
+        for task, entry in entries.items():
             for misfit in misfits(catalogue.models[model], entry):
                 tasks_by_misfit.setdefault((model, *misfit), []).append(f"'{task}'")
     refuse(_unusable_first_tasks(catalogue, name))
     refuse(
         f"tables.{name}: '{model}' {mistake}."
-        for model, own in ((model, catalogue.models[model]) for model in table.models)
-        for mistake in methods.get(methods.name_of(own)).table_mistakes(own, table, list(tasks))
+        for model, own in ((model, catalogue.models[model]) for model in tests)
+        for mistake in methods.get(methods.name_of(own)).table_mistakes(own, table, [*tests[model]])
     )
     refuse(
         f"tables.{name}: '{model}' has {problem}, so it does not fit {', '.join(unfit)}. "
@@ -53,11 +54,17 @@ def first_task(catalogue: Catalogue, model: Model, task: str) -> str | None:
     return model.first if is_other else None
 
 
+def _tasks_by_model(catalogue: Catalogue, name: str) -> dict[str, list[str]]:
+    table, found = catalogue.tables[name], dict[str, list[str]]()
+    for task in table.tasks:
+        for model in [] if task in catalogue.without else table.for_task(task).models:
+            found.setdefault(model, []).append(task)
+    return found
+
+
 def _unusable_first_tasks(catalogue: Catalogue, name: str) -> Iterator[str]:
-    table = catalogue.tables[name]
-    tasks = [task for task in table.tasks if task not in catalogue.without]
-    for model in table.models:
-        if not (tasks and (entry := catalogue.models[model]).first):
+    for model, tasks in _tasks_by_model(catalogue, name).items():
+        if not (entry := catalogue.models[model]).first:
             continue
         place = f"tables.{name}: '{model}' has 'first: {entry.first}'"
         if not any(first_task(catalogue, entry, task) for task in tasks):

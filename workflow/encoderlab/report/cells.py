@@ -17,7 +17,7 @@ from encoderlab.scoring import average, bootstrap, paired_test
 
 AVERAGE = "average"  # the metric of the rows that have no task
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_ROUNDED = ["value", "dev_value", "std", "ci_low", "ci_high", "p_value"]
+_ROUNDED = ["value", "dev_value", "std", "difference", "ci_low", "ci_high", "p_value"]
 _WHOLE_NUMBERS = ["seq_len", "truncated", "parameters"]
 
 
@@ -37,6 +37,8 @@ class Score:
     settings: str | None = None  # that dev chose beside the learning rate
     published: float | None = None
     quoted: bool | None = None
+    difference: float | None = None  # from the published figure
+    source: str | None = None  # of that figure
     run: str | None = None
     split: str = "test"
     truncated: int | None = None
@@ -109,7 +111,7 @@ def _blank(spec: TableSpec, entry: RunEntry, metric: str) -> Score:
     score = Score(entry.task, entry.model, entry.seq_len, metric)
     score.split, score.failure = spec.table.split, entry.failure
     if figure := entry.published.get(metric):
-        score.published, score.quoted = figure.value, figure.quoted
+        score.published, score.quoted, score.source = figure.value, figure.quoted, figure.source
     return score
 
 
@@ -123,6 +125,7 @@ def _results(spec: TableSpec, run: ScoredRun) -> Iterator[_Result]:
     for metric, estimate in _estimates(run).items():
         score = _blank(spec, run.entry, metric)
         score.value, score.n_seeds = estimate.value, len(run.seeds)
+        score.difference = None if score.published is None else estimate.value - score.published
         score.dev_value = fmean(measure.value for measure in dev[metric]) if metric in dev else None
         score.std = estimate.values.std(ddof=1) if score.n_seeds > 1 else None
         score.ci_low, score.ci_high = map(float, estimate.interval())
@@ -178,6 +181,7 @@ def as_csv(spec: TableSpec, scores: list[Score]) -> str:
         frame = pd.DataFrame(map(asdict, scores)).astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))
         unused = [column for column in ("minutes", FAILURE) if frame[column].isna().all()]
         unused += ["settings"] if frame["settings"].isna().all() else []
+        unused += [] if spec.table.layout == "replications" else ["difference", "source"]
         optional = {"parameters": "parameters", "speed": "texts_per_second"}
         unused += [column for name, column in optional.items() if name not in spec.table.shown]
         frame = frame.drop(columns=unused).round(dict.fromkeys(_ROUNDED, 4))

@@ -22,6 +22,7 @@ _ESCAPES = str.maketrans(
         '"': "''",
         "±": r"$\pm$",
         "–": "--",
+        "−": "$-$",
         "†": r"$^\dagger$",
         "↓": r"$^\downarrow$",
     }

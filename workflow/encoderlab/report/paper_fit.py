@@ -16,6 +16,7 @@ _ABBREVIATIONS = {
     "Average": "Avg.",
     "Classification F1": "Class. F1",
     "Detection F1": "Det. F1",
+    "Difference": "Diff.",
     "Exact match": "EM",
     "Minutes": "Min.",
     "Parameters": "Params",

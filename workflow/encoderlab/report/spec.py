@@ -71,6 +71,7 @@ class TaskColumn(Record):
 class PublishedFigure(Record):
     value: float
     quoted: bool = False  # the study took it from an earlier paper
+    source: str | None = None  # the study's short name
 
 
 class RunEntry(Record):

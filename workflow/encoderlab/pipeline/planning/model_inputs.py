@@ -26,7 +26,11 @@ def model_inputs(
     """
     catalogue, entry = planner.catalogue, planner.tasks.entry(task)
     trained_on = planner.tasks.trained_on(task)
-    tables = {name: table for name, table in catalogue.tables.items() if trained_on in table.tasks}
+    tables = {
+        name: table.for_task(trained_on)
+        for name, table in catalogue.tables.items()
+        if trained_on in table.tasks
+    }
     wanted = [table for name, table in tables.items() if name in (asked or catalogue.default)]
     lengths: dict[tuple[str, InputSettings], set[int]] = {}
     for table in wanted or tables.values():

@@ -148,7 +148,7 @@ class Planner:
 
     def _column(self, name: str, table: Table) -> TaskColumn:
         task, trained_on = self._tasks.entry(name), self._tasks.trained_on(name)
-        models = (self.catalogue.models[model] for model in table.models)
+        models = [self.catalogue.models[model] for model in table.for_task(trained_on).models]
         firsts = (first_task(self.catalogue, model, trained_on) for model in models)
         splits = SPLITS if table.split == "test" else SPLITS[:2]
         check = job_store.post(self._tasks.check(name, splits, list(filter(None, firsts))))
@@ -159,22 +159,22 @@ class Planner:
             title=task.title or name,
             note=task.note,
             splits=check.splits,
-            check=check.output if table.models else None,
+            check=check.output if models else None,
             seq_len=task.seq_len,
             trained_on=None if trained_on == name else trained_on,
         )
 
     def _runs(self, name: str, table: Table, task: TaskColumn) -> Iterator[RunEntry]:
         """Plan each model of a table on one task, at each length."""
-        catalogue = self.catalogue
+        catalogue, own = self.catalogue, table.for_task(task.trained_on or task.name)
         readers = (
             dict(model_inputs(self._pretrained, task.name, [name], task.splits))
-            if table.models
+            if own.models
             else {}
         )
         used = {self._tasks.entry(other).kind for other in table.tasks}
         table_kinds = [kinds.get(kind) for kind in kinds.KINDS if kind in used]
-        for seq_len, model in product(self._tasks.entry(task.name).lengths(table), table.models):
+        for seq_len, model in product(self._tasks.entry(task.name).lengths(table), own.models):
             entry = catalogue.models[model]
             method = methods.get(methods.name_of(entry))
             plan = self._external if method.runs_elsewhere else self._trained
@@ -185,7 +185,7 @@ class Planner:
                 seq_len=seq_len,
                 reader=readers.get(model),
                 source=method.source(entry, catalogue, table_kinds),
-                recipe=method.recipe(entry, catalogue, table),
+                recipe=method.recipe(entry, catalogue, own),
                 **plan(table, task, model, seq_len)._asdict(),
             )
 

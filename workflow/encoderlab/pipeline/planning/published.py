@@ -1,12 +1,17 @@
 """Find the studies' own figures for the cells whose data and model are the studies'."""
 
 import csv
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 import yaml
+from pydantic import model_validator
 
+from encoderlab.config import suites
 from encoderlab.config.schema import RAW, Catalogue, Model, Source, Task, Vectors
 from encoderlab.files import Record
+from encoderlab.io.formats import COLUMN
 from encoderlab.report.spec import PublishedFigure
 
 # The studies state no hidden size, and a caption names the vectors' corpus.
@@ -18,42 +23,62 @@ class Study(Record):
     """A study's entries are kept apart from the catalogue, which users edit."""
 
     summary: str
+    cited_as: str | None = None  # beside each figure of a table of replications
     sources: dict[str, Source]
     tasks: dict[str, Task]
     models: dict[str, Model]
     vectors: dict[str, Vectors] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_suite(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        """Look up the entries that a study only names, in its `suite` as that is shipped."""
+        if "suite" not in keys:
+            return keys
+        shipped = suites.entries({"suites": keys["suite"]})
+        named = {x: {name: shipped[x][name] for name in keys[x]} for x in ("tasks", "models")}
+        own = {key: value for key, value in keys.items() if key != "suite"}
+        return own | named | {"sources": shipped.get("sources", {})}
 
 
 class Published:
     def __init__(self, catalogue: Catalogue, home: Path) -> None:
         self._catalogue = catalogue
         studies = yaml.safe_load((home / "data/studies.yaml").read_text(encoding="utf-8"))
-        self._studies = [Study(**study) for study in studies.values()]
+        self._declared: list[dict[str, Any]] = list(studies.values())
+        self._found: dict[str, Study | None] = {}  # by task
         with (home / "data/published.csv").open(encoding="utf-8", newline="") as file:
             self._rows = list(csv.DictReader(file))
 
     def study(self, task: str) -> Study | None:
         """Return the study that used exactly this task's data, if one did."""
+        if task not in self._found:
+            self._found[task] = self._find(task)
+        return self._found[task]
+
+    def _find(self, task: str) -> Study | None:
         entry, sources = self._catalogue.tasks[task], self._catalogue.sources
-        for study in self._studies:
-            if task in study.tasks and _same(entry, study.tasks[task]):
-                paths = [Path(path) for path in _paths(entry)]
-                names = [n for n in study.sources if any(p.is_relative_to(RAW / n) for p in paths)]
+        for study in (Study(**keys) for keys in self._declared if task in keys["tasks"]):
+            if _same(entry, study.tasks[task]):
+                names = [n for n in study.sources if any(_reads(p, n) for p in _paths(entry))]
                 if all(_same_file(sources.get(name), study.sources[name]) for name in names):
                     return study
         return None
 
     def figures(self, task: str, model: str, seq_len: int) -> dict[str, PublishedFigure]:
         study, entry = self.study(task), self._catalogue.models[model]
-        unpinned = entry.model_copy(update={"encoder": (entry.encoder or "").partition("@")[0]})
-        if not (study and model in study.models and _same(unpinned, study.models[model])):
+        if not (study and model in study.models):
+            return {}
+        if not _same(_unpinned(entry), _unpinned(study.models[model])):
             return {}
         if theirs := study.vectors.get(str(entry.encoder)):
             ours = self._catalogue.vectors.get(str(entry.encoder))
             if not (ours and _same(ours.model_copy(update={"language": None}), theirs)):
                 return {}
         return {
-            row["metric"]: PublishedFigure(value=float(row["value"]), quoted=bool(row["quoted"]))
+            row["metric"]: PublishedFigure(
+                value=float(row["value"]), quoted=bool(row["quoted"]), source=study.cited_as
+            )
             for row in self._rows
             if (row["task"], row["model"]) == (task, model) and row["seq_len"] in ("", str(seq_len))
         }
@@ -61,6 +86,15 @@ class Published:
 
 def _paths(task: Task) -> list[str]:
     return [path for part in (task.files, task.train, task.dev, task.test) for path in part or []]
+
+
+def _reads(path: str, source: str) -> bool:
+    is_column = fnmatch((RAW / source).as_posix(), path.replace(COLUMN, "*"))
+    return is_column or Path(path).is_relative_to(RAW / source)
+
+
+def _unpinned(model: Model) -> Model:
+    return model.model_copy(update={"encoder": (model.encoder or "").partition("@")[0]})
 
 
 def _same(ours: Record, theirs: Record) -> bool:

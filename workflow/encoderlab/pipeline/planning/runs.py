@@ -36,14 +36,19 @@ class RunPlanner:
     ) -> None:
         catalogue, self._tasks, self._table = pretrained.catalogue, pretrained.tasks, table
         self._catalogue, self._task, self._model = catalogue, task, catalogue.models[model]
-        grid = recipes.resolve(catalogue, table, self._model)
+        self._of_task = table.for_task(task)
+        grid = recipes.resolve(catalogue, self._of_task, self._model)
         self._schedules, self._rates = grid.schedules, grid.rates
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
         self._kind = kinds.get(entry.kind, kinds.chosen_metric(entry))
         self._input = catalogue.input_type(self._model)
         self._readings = {
             overflow: self._kind.input_settings(
-                recipes.with_overflow(catalogue, overflow), table, entry, self._model, seq_len
+                recipes.with_overflow(catalogue, overflow),
+                self._of_task,
+                entry,
+                self._model,
+                seq_len,
             )
             for overflow in grid.values["overflow"]
         }
@@ -131,7 +136,7 @@ class RunPlanner:
         entry = self._tasks.entry(task)
         if entry.language == self._reading.language:
             return None
-        return self._kind.input_settings(self._catalogue, self._table, entry, self._model, None)
+        return self._kind.input_settings(self._catalogue, self._of_task, entry, self._model, None)
 
     def _tests(self, select: Select, task: str, features: Encode | None) -> list[Evaluate]:
         tests = [

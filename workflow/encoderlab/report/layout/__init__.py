@@ -19,6 +19,7 @@ _BODIES = {
     "models-down": bodies.models_down,
     "models-across": bodies.models_across,
     "tasks-across": bodies.tasks_across,
+    "replications": bodies.replications,
 }
 
 
@@ -44,7 +45,7 @@ def grids(
             *_BODIES[layout](panel),
             findings=found if layout == "models-down" else titled(spec, found),
             details=details(panel) if spec.table.details else "",
-            compact=layout == "tasks-across",
+            compact=layout in ("tasks-across", "replications"),
         )
 
 

@@ -1,6 +1,6 @@
 """Arrange a panel's figures in rows and columns, with one function for each layout."""
 
-from encoderlab.report.cells import Costs, overall_costs
+from encoderlab.report.cells import Costs, Score, overall_costs
 from encoderlab.report.layout import series
 from encoderlab.report.layout.grid import OURS, Body, Cell, Panel, Rows
 from encoderlab.report.layout.series import Series
@@ -59,6 +59,30 @@ def tasks_across(panel: Panel) -> Body:
         if any(score.published is not None for score in own):
             rows.append(([PUBLISHED], series.published(own) + [Cell("")] * len(overall)))
     return ["Model"], columns + [("", heading) for heading, _ in overall], rows
+
+
+def replications(panel: Panel) -> Body:
+    """Give each published figure a row, with ours beside it."""
+    rows: Rows = []
+    for task in panel.tasks:
+        metrics = panel.spec.kind_of(task.name).metrics
+        for at, score in enumerate(_replicated(panel, task.name)):
+            names = ["" if at else task.title, panel.spec.titles[score.model]]
+            names += [metrics[score.metric], score.source or series.ABSENT]
+            [ours], [(_, interval)] = series.values([score]), series.intervals([score])
+            theirs = [*series.published([score]), series.difference(score)]
+            rows.append((names, [ours._replace(worse=False), *interval, *theirs]))
+    columns = [("", heading) for heading in (OURS, "95% CI", "Published", "Difference")]
+    return ["Task", "Model", "Metric", "Source"], columns, rows
+
+
+def _replicated(panel: Panel, task: str) -> list[Score]:
+    """Return each model's scores that have a published figure, or else its leading one."""
+    found = []
+    for leading in panel.leading(task):
+        own = [s for s in panel.scores if (s.task, s.model) == (task, leading.model)]
+        found += [score for score in own if score.published is not None] or [leading]
+    return found
 
 
 def _by_model(panel: Panel, columns: list[list[Cell]]) -> Rows:

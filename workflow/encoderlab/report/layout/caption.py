@@ -18,7 +18,7 @@ def caption(panel: Panel) -> str:
     names = listed([t.title for t in tasks]) if len(tasks) <= _MOST_NAMED else f"{len(tasks)} tasks"
     count = len(spec.table.seeds)
     seeds = f"as mean ± standard deviation over {count} seeds" if count > 1 else "from 1 seed"
-    marks = [_MARKS] if len({run.entry.model for run in panel.runs}) > 1 else []
+    marks = [_MARKS] if panel.compares_models else []
     if any(score.quoted for score in panel.scores):
         marks.append("† marks published figures that the study quotes")
     sentences = [

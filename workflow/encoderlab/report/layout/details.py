@@ -22,7 +22,7 @@ def details(panel: Panel) -> str:
         *_metric_notes(panel),
         _sources(list({entry.model: entry for entry in models}.values())),
         *_conventions(panel.runs),
-        *_recipes(models),
+        *_recipes(panel),
         *chosen_points(panel.tasks, panel.runs),
         *_noise(panel),
         "Seen and unseen: F1 on spans whose text is and is not a span in training"
@@ -86,11 +86,12 @@ def _noise(panel: Panel) -> Iterator[str]:
         yield "Average: the mean of the tasks' leading metrics, for models that finished them all"
     if spec.table.layout != "tasks-across":
         names = (spec.kind_of(task.name).score_name for task in panel.tasks)
-        metric = shared(names, "the leading metric")
+        is_each = spec.table.layout == "replications"
+        metric = "a row's metric" if is_each else shared(names, "the leading metric")
         yield f"CI: the 95% interval of {metric} over examples, {seeds}"
     elif panel.averages:
         yield f"CI: its 95% interval over the examples of these tasks, {seeds}"
-    if len({run.entry.model for run in panel.runs}) > 1:
+    if panel.compares_models:
         yield "The paired test has Tukey's correction for the number of models"
 
 
@@ -116,11 +117,22 @@ def _conventions(runs: list[ScoredRun]) -> Iterator[str]:
     return (f"{titles}: {fact}" for fact, titles in _titles_by(facts).items())
 
 
-def _recipes(models: list[RunEntry]) -> Iterator[str]:
-    users = _titles_by((run.recipe, run) for run in models)
+def _recipes(panel: Panel) -> Iterator[str]:
+    """Yield each recipe, with its models and its tasks unless it holds for all of them."""
+    trained = [run.entry for run in panel.runs if run.entry.recipe]
+    users = _titles_by((run.recipe, run) for run in trained)
+    if len(users) == 1 or not panel.spec.table.per_task:
+        for recipe, titles in users.items():
+            subject = "Training" if len(users) == 1 else f"Training of {titles}"
+            yield f"{subject}: {recipe}; the best on dev is kept"
+        return
     for recipe, titles in users.items():
-        subject = "Training" if len(users) == 1 else f"Training of {titles}"
-        yield f"{subject}: {recipe}; the best on dev is kept"
+        names = {run.task for run in trained if run.recipe == recipe}
+        is_all = all(run.recipe == recipe for run in trained if run.task in names)
+        tasks = listed([task.title for task in panel.tasks if task.name in names])
+        yield f"Training {'' if is_all else f'of {titles} '}on {tasks}: {recipe}"
+    if users:
+        yield "The best on dev is kept"
 
 
 def _titles_by(facts: Iterable[tuple[str | None, RunEntry]]) -> dict[str, str]:

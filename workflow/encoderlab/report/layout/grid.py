@@ -34,7 +34,7 @@ class Grid(NamedTuple):
     rows: Rows
     findings: Sequence[Finding] = ()
     details: str = ""  # of the method, printed below the figures
-    compact: bool = False  # it has a column for each task, and is fitted to a two-column paper
+    compact: bool = False  # it has many columns, and is fitted to a two-column paper
 
     def full_caption(self, ascii_quotes: bool = False) -> str:
         """Return the caption, followed by what weakens this grid's numbers."""
@@ -78,6 +78,12 @@ class Panel(NamedTuple):
     averages: list[Score]  # one for each model, if the table has them
     runs: list[ScoredRun]  # those that did not fail
 
+    @property
+    def compares_models(self) -> bool:
+        """Tell whether its models are ranked and tested against each other."""
+        models = {run.entry.model for run in self.runs}
+        return len(models) > 1 and self.spec.table.layout != "replications"
+
     def by_metric(self, task: str) -> dict[str, list[Score]]:
         """Return each model's score on a task, by metric. The first metric leads."""
         own = [score for score in self.scores if score.task == task]
@@ -89,4 +95,4 @@ class Panel(NamedTuple):
     def is_sliced(self, task: str) -> bool:
         """Tell whether F1 on seen and on unseen spans is printed. One alone would repeat F1."""
         has_both = self.by_metric(task).keys() >= {"seen_f1", "unseen_f1"}
-        return has_both and self.spec.table.layout != "tasks-across"
+        return has_both and self.spec.table.layout in ("models-down", "models-across")

@@ -7,7 +7,7 @@ from encoderlab.report.cells import Costs, Score
 from encoderlab.report.layout.grid import Cell, Rank
 from encoderlab.scoring.bootstrap import LEVEL
 
-ABSENT, FAILED = "–", "failed"
+ABSENT, FAILED, MINUS = "–", "failed", "−"
 _MAGNITUDES = {"B": 1e9, "M": 1e6, "K": 1e3}
 
 Series = list[tuple[str, list[Cell]]]  # headings, each with its cells
@@ -41,6 +41,13 @@ def published(scores: list[Score]) -> list[Cell]:
         Cell(ABSENT if s.published is None else f"{s.published:.2f}{'†' if s.quoted else ''}")
         for s in scores
     ]
+
+
+def difference(score: Score) -> Cell:
+    """Return our figure less the published one."""
+    return Cell(
+        ABSENT if score.difference is None else f"{score.difference:+z.2f}".replace("-", MINUS)
+    )
 
 
 def costs(table: Table, models: Sequence[Costs]) -> Series:
