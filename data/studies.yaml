@@ -122,7 +122,7 @@ transformers: &transformers
   summary: >-
     The published GLUE figures are from the README of the text-classification example of
     transformers. It trained one seed on all training rows and kept the last epoch. We follow its
-    settings, without warm-up or weight decay, but train on nine tenths.
+    settings, which have no warm-up or weight decay, but train on nine tenths.
   suite: glue-small
   tasks: [cola, stsb, mrpc, rte]
   models: [bert-base-cased]

@@ -61,6 +61,12 @@ def init(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Instead of NAME.yaml; - prints it.")
     ] = None,
+    suite: Annotated[
+        str | None, typer.Option(help="A built-in benchmark such as glue-small, instead of files.")
+    ] = None,
+    encoder: Annotated[
+        list[str] | None, typer.Option(help="A Hub model or a folder to compare; may repeat.")
+    ] = None,
     train: SplitFiles = None,
     dev: SplitFiles = None,
     test: SplitFiles = None,
@@ -89,9 +95,7 @@ def init(
     encoding: Encoding = None,
     header: Header = None,
 ) -> None:
-    """Look at labelled files and write a config that compares suitable models on them."""
-    from encoderlab.cli.init import init
-
+    """Write a config that compares suitable models on labelled files, or yours on a suite."""
     given = _columns(
         text,
         pair,
@@ -106,7 +110,20 @@ def init(
     keys = _set(kind=kind, subset=subset, language=_language(language))
     keys |= _set(labels=_names(labels), offsets=_offsets(offsets))
     typed = _set(files=files, train=train, dev=dev, test=test)
-    init(typed, given, keys, _file_settings(language, format, encoding, header), output)
+    file_settings = _file_settings(language, format, encoding, header)
+    if suite is None:
+        from encoderlab.cli.init import from_files
+
+        from_files.init(typed, given, keys, file_settings, encoder or [], output)
+    elif typed or given or keys or file_settings:
+        raise InputError(
+            "A suite brings its own data, so --suite takes only --encoder and --output. Remove the "
+            "files and their options, or remove --suite to compare encoders on your own files."
+        )
+    else:
+        from encoderlab.cli.init import from_suite
+
+        from_suite.init(suite, encoder or [], output)
 
 
 @app.command(

@@ -400,7 +400,7 @@ Layout = Literal["models-down", "models-across", "tasks-across", "replications",
 
 class Table(Entry):
     tasks: Texts
-    models: Texts = []
+    models: Annotated[list[Text], *_ANY_NUMBER] = []
     seq_lens: Annotated[list[Annotated[int, Field(ge=4)]], *_ONE_OR_MORE] = [128]
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], *_ONE_OR_MORE] = [0]
     recipe: Text | None = None

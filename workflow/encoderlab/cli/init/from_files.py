@@ -1,0 +1,88 @@
+"""Inspect a user's files, write a config for them, and show how they were read."""
+
+import shlex
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from encoderlab import kinds
+from encoderlab.cli.init.encoders import built_in, named_encoders
+from encoderlab.cli.init.task_config import config_lines
+from encoderlab.cli.init.writing import printable, publish
+from encoderlab.config.schema import Catalogue
+from encoderlab.drafting.draft import Draft, draft
+from encoderlab.drafting.sources import Sources, is_hub_name
+from encoderlab.drafting.splits import Parts
+from encoderlab.io.data_file import split_member
+from encoderlab.pipeline.job import slug
+from encoderlab.progress import say
+
+EXAMPLES_SHOWN, CHARACTERS_SHOWN = 3, 150
+
+
+def init(
+    typed: Parts,
+    given: dict[str, str],
+    keys: dict[str, Any],
+    file_settings: dict[str, Any],
+    encoders: list[str],
+    output: Path | None,
+) -> None:
+    """Print the config and save it. `given` names columns by role, and `keys` are the task's."""
+    catalogue = built_in()
+    named = named_encoders(encoders, catalogue)
+    paths = [path for own in typed.values() for path in own]
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        sources = Sources(file_settings, Path(scratch), subset=keys.get("subset"))
+        if len(typed.get("files", [])) == 1 and (sources.subset or is_hub_name(paths[0])):
+            sources.dataset, paths = paths[0], [paths[0].partition("@")[0]]
+        found = draft(sources, typed, given, keys)
+    name = task_name(paths, catalogue)
+    lines = list(config_lines(found, name, catalogue, named))
+    if path := publish(lines, name, output, ["", *map(printable, _as_read(found))]):
+        say(f"\nWrote {path}. Check the examples above. Then:")
+        say(f"  encoderlab run --configfile {shlex.quote(str(path))}")
+        say(f"  encoderlab predict {shlex.quote(name)} FILE")
+
+
+def _as_read(found: Draft) -> Iterator[str]:
+    """Yield a few examples with different answers, and say what was not read."""
+    kind = kinds.get(found.keys["kind"])
+    labelled = [example for example in found.examples if example.label_names]
+    # Only a text beyond ASCII shows whether the encoding is right.
+    telling = [example for example in labelled if not example.text[:CHARACTERS_SHOWN].isascii()][:1]
+    by_answer = {tuple(example.label_names): example for example in reversed(labelled)}
+    firsts = set(map(id, by_answer.values()))
+    order = [*telling, *(example for example in labelled if id(example) in firsts), *labelled[:9]]
+    yield "Examples as they were read:"
+    for example in list({id(example): example for example in order}.values())[:EXAMPLES_SHOWN]:
+        texts = (_shortened(text) for text in (example.text, example.second_text) if text)
+        yield f"  {'  |  '.join(texts)}"
+        yield f"    -> {_shortened(', '.join(kind.shown(example, example)) or 'no answer')}"
+    for reason, count in Counter(row.reason for row in found.dropped).most_common():
+        first = next(row for row in found.dropped if row.reason == reason)
+        yield f"Dropped as {reason}: {count:,}, first {first.file}, line {first.line}."
+    yield from found.notes
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= CHARACTERS_SHOWN else text[: CHARACTERS_SHOWN - 3] + "..."
+
+
+def task_name(paths: list[str], catalogue: Catalogue) -> str:
+    """Name the task after its file, or the folder of several files, avoiding built-in names."""
+    files = {split_member(path)[0] for path in paths}
+    first = Path(min(files)).absolute()
+    stem = (
+        first.parent.name
+        if len(files) > 1
+        else first.name
+        if first.is_dir()
+        else Path(first.name.removesuffix(".gz")).stem
+    )
+    name = slug(unicodedata.normalize("NFC", stem)).lstrip("-") or "mine"
+    is_taken = name in {*catalogue.tasks, *catalogue.tables, *catalogue.recipes}
+    return f"my-{name}" if is_taken else name

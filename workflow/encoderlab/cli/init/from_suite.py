@@ -1,0 +1,48 @@
+"""Write a config that adds a user's encoders to the table of a suite."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from encoderlab.cli.init.encoders import built_in, named_encoders
+from encoderlab.cli.init.writing import flow, key_line, publish
+from encoderlab.config import suites
+from encoderlab.config.schema import Catalogue
+from encoderlab.errors import InputError, nearest
+from encoderlab.progress import say
+
+
+def init(suite: str, encoders: list[str], output: Path | None) -> None:
+    """Print the config and save it. A suite's main table has the suite's name."""
+    if suite not in suites.shipped():
+        raise InputError(
+            f"--suite: there is no suite '{suite}'. {nearest(suite, suites.shipped())}"
+        )
+    catalogue = built_in(suites=[suite])
+    if encoders and not catalogue.tables[suite].models:
+        others = [x for x in suites.shipped() if built_in(suites=[x]).tables[x].models]
+        raise InputError(
+            f"Each task of the suite '{suite}' has a model of its own, so it compares no encoders. "
+            f"Remove --encoder, or choose from these suites: {', '.join(others)}."
+        )
+    if path := publish(list(_config_lines(suite, encoders, catalogue)), suite, output):
+        say(f"\nWrote {path}. Then:\n  encoderlab run --configfile {shlex.quote(str(path))}")
+
+
+def _config_lines(suite: str, encoders: list[str], catalogue: Catalogue) -> Iterator[str]:
+    yield "# docs/suites.md describes this suite, and docs/configuration.md every key."
+    yield from [f"suites: {flow([suite])}", f"default: {flow([suite])}"]
+    table = catalogue.tables[suite]
+    listed = [str(catalogue.models[model].encoder) for model in table.models]
+    known = {*listed, *(encoder.partition("@")[0] for encoder in listed)}
+    if present := [encoder for encoder in encoders if encoder in known]:
+        yield f"# Its table already has {', '.join(dict.fromkeys(present))}."
+    if not (own := named_encoders([x for x in encoders if x not in known], catalogue)):
+        return
+    yield from ["", "models:"]
+    yield from (f"  {flow(name)}: {flow({'encoder': encoder})}" for name, encoder in own.items())
+    yield from ["", "tables:", f"  {flow(suite)}:  # The suite gives its tasks and recipes."]
+    yield key_line(
+        "models", [*table.models, *own], "each is trained, so remove any you do not need"
+    )
+    yield key_line("seeds", table.seeds, "[0, 1, 2] shows the spread over seeds")
