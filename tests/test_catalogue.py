@@ -157,7 +157,7 @@ def checked(project, model, kind="spans", **task):
         ({"output": "targets"}, "classification", "'output: targets', which needs spans"),
         ({"output": "targets", "lookup": True}, "aspects", "'output: targets' and 'lookup'"),
         ({"output": "crf"}, "aspects", "a CRF"),
-        ({"pooling": "head"}, "spans", "'pooling: head', which is for labels"),
+        ({"pooling": "head"}, "spans", "'pooling: head', which is for a whole text"),
         ({"prompt": "a: "}, "spans", "a 'prompt'"),
         ({"segmenter": "pyvi"}, "spans", "a 'segmenter', which needs 'language: vi'"),
         ({"segmenter": "rdrsegmenter"}, "classification", "a 'segmenter'"),

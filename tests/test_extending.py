@@ -65,5 +65,6 @@ def test_only_its_own_package_compares_the_name_of_a_kind_or_a_method(folder, na
         rf"""{word}\w* (?:[=!]=|(?:not )?in) [(\[{{]?["'](?:{"|".join(names)})"""
     )
     paths = [p for p in (HOME / "workflow").rglob("*") if p.suffix in (".py", ".html", ".smk")]
-    others = [path for path in paths if path.parent.name != folder]
+    # `detection` decides a file's kind, so it must name them.
+    others = [path for path in paths if path.parent.name not in (folder, "detection")]
     assert [p.name for p in others if comparison.search(p.read_text(encoding="utf-8"))] == []

@@ -11,8 +11,8 @@ from encoderlab.models.network_config import EmbeddingShape, NetworkConfig
 from encoderlab.nn import batching, crf_decoding
 from encoderlab.nn.context_layers import CONTEXTS, BiLSTM
 from encoderlab.nn.crf import CRFOutput
+from encoderlab.nn.heads.tagger import Tagger
 from encoderlab.nn.output_layers import LinearOutput
-from encoderlab.nn.tagger import Tagger
 from encoderlab.nn.windowing import windows_of
 from encoderlab.text.examples import Input
 from encoderlab.text.tags import TagSet

@@ -66,7 +66,7 @@ def test_all_files_of_a_task_give_the_same_layer_of_tags(project):
     project.write("train.conll", by_token(layers(False), trips=TRIPS[:40]))
     project.write("test.conll", by_token(layers(True), trips=TRIPS[40:]))
     project.task(language="en", train="train.conll", test="test.conll")
-    with pytest.raises(InputError, match=r"column 2 in train.conll, and column 3 in test.conll"):
+    with pytest.raises(InputError, match=r"2 in train.conll, and 3 in test.conll"):
         project.build(project.planner()._tasks.check("t", ["train", "dev", "test"]))
     drafted = init(project, "train.conll")
     assert (drafted.task["columns"]["tags"], drafted.spans()) == ("2", sorted(TRIPS))

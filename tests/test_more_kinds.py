@@ -1,6 +1,7 @@
 """Multi-label, regression, tags and questions, from files to tables, answers and exports."""
 
 import json
+import re
 import zipfile
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -264,3 +265,13 @@ def test_a_key_that_cannot_affect_the_task_is_an_error(project, tiny_bert, kind,
     project.study({"encoder": str(tiny_bert), **keys}).task(kind=kind)
     with pytest.raises(InputError, match=message):
         check_table(project.planner().catalogue, "x")
+
+
+def test_a_small_error_is_printed_with_its_digits(project):
+    project.study({"baseline": True})
+    generated.declare(project, "regression", metric="rmse")
+    rows = [row | {"score": (row["score"] - 5000) / 10_000} for row in generated.regression(60)]
+    project.write("reviews.jsonl", rows)
+    error = next(float(cell["value"]) for cell in project.table() if cell["metric"] == "rmse")
+    printed = re.findall(r"0\.0000\d+", Path("results/tables/x.md").read_text(encoding="utf-8"))
+    assert 0 < float(printed[0]) == pytest.approx(error, rel=0.01)

@@ -118,11 +118,16 @@ LABEL_FILES = {
             f"__label__{' __label__'.join(own)} {x}\n" for x, own in zip(TEXTS, TOPICS, strict=True)
         ),
     ),
+    "long.csv": (
+        table((x, name) for x, own in zip(TEXTS, TOPICS, strict=True) for name in own),
+        "--kind",
+        "multilabel",
+    ),
     "ids.tsv": (
         cells((",".join(str(NUMBERS[x]) for x in own) for own in TOPICS), "", "\t"),
         *NAMED,
     ),
-    "vectors.jsonl": (jsonl("labels", FLAGS), *NAMED),
+    "vectors.jsonl": ([*jsonl("labels", FLAGS), {"text": "Unread", "labels": None}], *NAMED),
     "columns.csv": (
         cells((",".join(map(str, own)) for own in FLAGS), "text,air,food,price"),
         "--kind",
@@ -331,3 +336,48 @@ def test_score_takes_scores_and_labels_in_other_forms_than_the_golds(project):
     project.write("short.txt", "\n".join(["1", "", *map(str, SCORES[2:])]))
     with pytest.raises(InputError, match="line 2: '' is no score"):
         scored("a.csv", "short.txt")
+
+
+def test_all_files_of_a_task_have_one_decimal_mark(project):
+    project.write("train.tsv", cells((f"1.{n:03}.500" for n in range(50)), "text\tscore", "\t"))
+    project.write("test.tsv", "text\tscore\nFar\t768.886\nNear\t1.250\n")
+    project.task(kind="regression", train="train.tsv", test="test.tsv")
+    with pytest.raises(
+        InputError, match=r"'decimal' seems to be ',' in train.tsv, and '.' in test"
+    ):
+        project.build(project.planner()._tasks.check("t", ["train", "dev", "test"]))
+    for splits in (
+        project.set(tasks={"t": {"decimal": ","}}).prepare()[0],
+        init(project, "train.tsv").splits,
+    ):
+        assert [example["score"] for example in splits["test"]] == [768_886, 1250]
+
+
+def test_a_column_of_starts_chooses_among_an_answers_mentions(project):
+    rows = [(f"{town}! {x}", "Where?", town, len(town) + 2 + x.index(town)) for x, town in TRIPS]
+    project.write("a.csv", table(rows, "context,question,answer,answer_start"))
+    found = {x["text"]: x["answers"][0]["start"] for x in init(project, "a.csv").examples}
+    assert found == {text: start for text, *_, start in rows}
+
+
+def test_another_systems_inventions_are_wrong_and_no_classes(project):
+    gold = project.write("gold.csv", LABEL_FILES["columns.csv"][0])
+    said = [[f"{x.title()}." for x in own] + [f"odd{n}"] * (n < 4) for n, own in enumerate(TOPICS)]
+    size = sum(map(len, TOPICS))
+    expected = {"f1": 100, "micro_f1": pytest.approx(100 * size / (size + 2), abs=0.001)}
+    assert (
+        scored(gold, project.write("a.jsonl", jsonl("prediction", said)), "--kind", "multilabel")
+        == expected
+    )
+    words = (",".join(["no", "yes"][x] for x in own) for own in FLAGS)
+    for found in (
+        project.write("b.csv", cells(words, "text,air,food,price")),
+        project.write("c.jsonl", jsonl("prediction", FLAGS)),
+    ):
+        assert scored(gold, found, "--kind", "multilabel") == {"f1": 100, "micro_f1": 100}
+    tags = [[tag.lower() for tag in own[not n :]] for n, own in enumerate(PARTS)]
+    project.write("d.jsonl", [{"prediction": own} for own in tags])
+    accuracy = scored(project.write("gold.conll", TAG_FILES["plain.conll"][0]), "d.jsonl")[
+        "accuracy"
+    ]
+    assert accuracy == pytest.approx(100 - 100 * len(PARTS[0]) / sum(map(len, PARTS)), abs=0.001)

@@ -65,7 +65,7 @@ def test_a_label_of_the_training_file_is_a_class_as_in_a_table(score, project):
 )
 def test_rows_are_matched_and_the_command_says_how(score, gold, found, by):
     values, said = score(gold, found)
-    assert values == {"f1": 100, "accuracy": 100}
+    assert values == {"f1": 100, "accuracy": 100, "mcc": 100}
     assert f"rows matched by {by}" in said
 
 

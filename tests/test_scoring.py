@@ -3,7 +3,7 @@ import random
 import pytest
 from seqeval import metrics
 from seqeval.scheme import IOB2
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, f1_score, matthews_corrcoef
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from encoderlab import kinds
@@ -43,6 +43,7 @@ def test_classification_agrees_with_scikit_learn(seed):
         {
             "f1": 100 * f1_score(gold, found, average="macro"),
             "accuracy": 100 * accuracy_score(gold, found),
+            "mcc": 100 * matthews_corrcoef(gold, found),
         }
     )
 

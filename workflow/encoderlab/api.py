@@ -28,7 +28,7 @@ from encoderlab.text.preparation import Preparation
 from encoderlab.text.wording import counted
 
 _READING_KEYS = {
-    *("encoding", "format", "header", "offsets", "overlaps"),
+    *("encoding", "format", "header", "offsets", "overlaps", "decimal"),
     *("labels", "label_columns", "separator", "keep_empty"),
 }
 

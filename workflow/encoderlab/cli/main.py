@@ -296,7 +296,8 @@ def score(
         given["tags"], column = last[0], column or last[1]
     wanted = Gold(named_file(gold, **own), given, column, keys)
     seen = Gold(named_file(train, **own), given, column, keys) if train else None
-    print(score.printed(score.score_files(wanted, files, column, seen, key), as_json))
+    rows = score.score_files(wanted, files, column, seen, key)
+    print(score.printed(rows, as_json, wanted.kind.own_units))
 
 
 def _columns(text: str | None, pair: str | None, **answers: str | None) -> dict[str, str]:

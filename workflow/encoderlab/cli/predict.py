@@ -11,7 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from encoderlab.data import parsing, reading
+from encoderlab.data import reading
+from encoderlab.data.cells import parsing
 from encoderlab.detection.survey import Survey, survey_start
 from encoderlab.detection.texts import other_texts, question_columns, text_columns
 from encoderlab.errors import InputError

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from tabulate import tabulate
@@ -11,6 +11,7 @@ from encoderlab.grading.gold import Gold
 from encoderlab.grading.predictions import PredictionFile
 from encoderlab.io.data_file import DataFile
 from encoderlab.scoring import bootstrap, paired_test
+from encoderlab.text.wording import decimals_for
 
 
 def score_files(
@@ -39,14 +40,16 @@ def score_files(
     ]
 
 
-def printed(rows: list[dict[str, Any]], as_json: bool) -> str:
+def printed(rows: list[dict[str, Any]], as_json: bool, own_units: Collection[str]) -> str:
     if as_json:
         return "\n".join(json.dumps(_rounded(row), ensure_ascii=False) for row in rows)
-    formats = ["", "", ".2f", ".2f", ".2f", ".4f"]
+    small = (decimals_for(row["value"]) for row in rows if row["metric"] in own_units)
+    formats = ["", "", *[f".{max([2, *small])}f"] * 3, ".4f"]
     return str(tabulate(rows, "keys", floatfmt=formats, disable_numparse=[0]))
 
 
 def _rounded(row: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: round(value, 4) if isinstance(value, float) else value for key, value in row.items()
+        key: round(value, max(4, decimals_for(value))) if isinstance(value, float) else value
+        for key, value in row.items()
     }

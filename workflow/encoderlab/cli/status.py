@@ -60,10 +60,14 @@ def report(target: str, configfiles: list[Path]) -> Iterator[str]:
         outlook = f"Snakemake is {'running' if running else 'not running'} in this folder."
     yield f"{name}: {summary or 'no cells'}. {outlook}"
     if cells:
-        metric = " or ".join(dict.fromkeys(table.kind_of(cell.task).score_name for cell in cells))
-        headers = [*CellStatus._fields[:-3], f"dev {metric}", f"test {metric}"]
+        metrics = [table.kind_of(cell.task).score_name for cell in cells]
+        name = metrics[0] if len(set(metrics)) == 1 else "score"
+        headers = [*CellStatus._fields[:-3], f"dev {name}", f"test {name}"]
         headers += ["best on dev"] if any(cell.best for cell in cells) else []
         rows = [cell[: len(headers)] for cell in cells]
+        if len(set(metrics)) > 1:
+            rows = [(*row, metric) for row, metric in zip(rows, metrics, strict=True)]
+            headers.append("metric")
         yield "\n" + tabulate(rows, headers, floatfmt=".2f", disable_numparse=[0, 1])
     for output, job in jobs.items():
         if (state := states[output]) == "failed":

@@ -162,6 +162,7 @@ class Task(Entry):
     offsets: Annotated[list[Offsets], *_ONE_OR_MORE, BeforeValidator(_comma_separated)] | None = (
         None
     )
+    decimal: Literal[".", ","] | None = None
     overlaps: Literal["refuse", "longest"] = "refuse"
     keep_empty: bool = False
     merge: bool | None = None

@@ -9,8 +9,8 @@ import pandas as pd
 
 from encoderlab.config.schema import SplitName
 from encoderlab.data import conflicts, near_duplicates
+from encoderlab.data.cells.parsing import USUAL_SEPARATORS
 from encoderlab.data.near_duplicates import NearDuplicate
-from encoderlab.data.parsing import USUAL_SEPARATORS
 from encoderlab.data.rows import Dropped, FileRead, Ledger, Row, Splits
 from encoderlab.files import Record
 from encoderlab.text.examples import IF_PRESENT, Example

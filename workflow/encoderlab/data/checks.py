@@ -141,10 +141,11 @@ def problems(splits: Splits, ledgers: Sequence[Ledger], answer: str) -> Iterator
 
     `answer` is what the task calls one answer, such as "span".
     """
-    read = (file for part in ledgers for file in FileRead.read_all(part.files))
-    if len(layers := {file.tag_column: file.name for file in read if file.tag_column}) > 1:
-        found = ", and ".join(f"column {number} in {name}" for number, name in layers.items())
-        yield f"the likeliest layer of tags is {found}. Set 'columns.tags' to the right number."
+    read = [file for part in ledgers for file in FileRead.read_all(part.files)]
+    for key in dict.fromkeys(key for file in read for key in file.guesses):
+        if len(values := {x.guesses[key]: x.name for x in read if key in x.guesses}) > 1:
+            found = ", and ".join(f"{value} in {name}" for value, name in values.items())
+            yield f"'{key}' seems to be {found}. Set it to the right one."
     trained = _scored(splits["train"])
     for part in ledgers:
         for name in (name for name in part.splits if name != "train" and name in splits):

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from encoderlab.config.schema import Task
-from encoderlab.data.missing_labels import missing_marks, spelled
+from encoderlab.data.cells.missing_labels import missing_marks, spelled
 from encoderlab.data.rows import Dropped, PlacedExample, Reason, Row
 from encoderlab.files import Record
-from encoderlab.text.examples import Answer, Input, Span
+from encoderlab.text.examples import Answer, Input
 from encoderlab.text.mentions import without_overlaps
 
 A = TypeVar("A", bound=Answer)
@@ -20,7 +20,7 @@ class LabellingSettings(Record):
     language: str
     labels: dict[str, str] | None = None
     keep_empty: bool = False
-    merge: bool = False  # rows with one text become one example with all their spans
+    merge: bool = False  # rows with one text become one example with all their spans or labels
     segmented: bool = False
 
     @classmethod
@@ -37,16 +37,18 @@ def label(
 ) -> tuple[list[PlacedExample], list[Dropped]]:
     """Return the examples and the dropped rows. Labels are spelled as in `training_rows`."""
     kept, dropped = [], []
-    spans_by_text: dict[tuple[str, str | None], list[Span]] = {}
+    parts: dict[tuple[str | None, ...], list[Any]] = {}  # each text's spans or labels
     answers = gold_answers(rows, labeller, settings, training_rows)
     for row, labelled in zip(rows, answers, strict=True):
         if isinstance(labelled, str):
             dropped.append(row.dropped(labelled))
-        elif settings.merge and (row.text, row.split) in spans_by_text:
-            spans_by_text[row.text, row.split].extend(labelled.spans or [])
+            continue
+        own = labelled.labels if labelled.spans is None else labelled.spans
+        if (key := (row.text, row.text_pair, row.split)) in parts and settings.merge:
+            parts[key].extend(own or [])
             dropped.append(row.dropped("merged"))
         else:
-            spans_by_text[row.text, row.split] = [] if labelled.spans is None else labelled.spans
+            parts[key] = [] if own is None else own
             kept.append(labelled)
     return list(examples_of(kept)), dropped
 
@@ -77,6 +79,7 @@ def examples_of(rows: Iterable[Row]) -> Iterator[PlacedExample]:
         seen[key] += 1
         fields = {name: getattr(row, name) for name in [*Input.model_fields, "split", "group"]}
         fields |= row.answer | ({"spans": without_overlaps(row.spans)} if row.spans else {})
+        fields |= {"labels": sorted(set(row.labels))} if row.labels else {}
         yield PlacedExample(id=f"{key}-{seen[key]}" if seen[key] > 1 else key, **fields)
 
 

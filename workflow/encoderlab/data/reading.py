@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from encoderlab import files
 from encoderlab.config.schema import Format, Offsets, Task
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
 from encoderlab.data.cleaning import CleaningSettings
 from encoderlab.errors import InputError
 from encoderlab.io.tokens import Characters
@@ -27,6 +27,7 @@ class ReadingSettings(CleaningSettings):
     text_only: bool = False
     separator: str | list[str] | None = None
     offsets: list[Offsets] | None = None
+    decimal: Literal[".", ","] | None = None
     overlaps: Literal["refuse", "longest"] = "refuse"
     tag_names: list[tuple[str, str]] = []  # in order, since a tag may be its place in the list
 

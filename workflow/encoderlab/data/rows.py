@@ -59,7 +59,7 @@ class FileRead(Record):
     sha256: str
     rows: int
     notes: list[str] = Field(default=[], exclude_if=lambda notes: not notes)  # on what is not read
-    tag_column: Annotated[int | None, IF_PRESENT] = None  # chosen among CoNLL's layers
+    guesses: dict[str, str] = Field(default={}, exclude_if=lambda guesses: not guesses)
 
 
 class Ledger(Record):

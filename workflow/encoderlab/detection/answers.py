@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any
 
 from encoderlab.config.schema import PLACING_ROLES
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
+from encoderlab.data.cells.label_lists import label_list
 from encoderlab.data.labelling import normalise_label
 from encoderlab.data.split_names import name_splits
 from encoderlab.detection import label_kinds
@@ -130,7 +131,7 @@ def named_labels(found: Survey, detected: DetectedColumns, names: list[str] | No
         return names
     values = found.columns[detected.columns["label"]]
     try:
-        own = (x for cell in values for x in parsing.label_list(cell, detected.separators))
+        own = (x for cell in values for x in label_list(cell, detected.separators))
         cells = set(map(normalise_label, own)) - {"", "-1"}
     except ValueError:
         return names  # reading the row reports it

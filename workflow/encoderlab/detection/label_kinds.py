@@ -7,9 +7,10 @@ from collections.abc import Collection
 from itertools import chain
 from unicodedata import normalize
 
-from encoderlab.data import numbers, parsing
-from encoderlab.data.missing_labels import EXCEL_ERRORS, GAPS
-from encoderlab.data.numbers import NUMBER
+from encoderlab.data.cells import numbers
+from encoderlab.data.cells.label_lists import label_list
+from encoderlab.data.cells.missing_labels import EXCEL_ERRORS, GAPS
+from encoderlab.data.cells.numbers import NUMBER
 from encoderlab.detection.survey import Survey
 from encoderlab.errors import InputError
 from encoderlab.io.headers import NAMES
@@ -64,7 +65,7 @@ def kind_of(found: Survey, column: str) -> str:
 def readings_of(found: Survey, column: str) -> list[str]:
     values = found.columns[column]
     try:
-        if any(len(parsing.label_list(value, [])) > 1 for value in values if value):
+        if any(len(label_list(value, [])) > 1 for value in values if value):
             return ["multilabel"]
     except ValueError:
         return ["classification"]  # reading the row reports it

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from encoderlab.config.schema import PLACING_ROLES
-from encoderlab.data.answer_cells import GivenAnswer, given_answers, located
+from encoderlab.data.cells.answer_cells import GivenAnswer, given_answers, located
 from encoderlab.detection.columns import KINDS, DetectedColumns
 from encoderlab.detection.roles import holds
 from encoderlab.detection.survey import Survey, spread
@@ -31,6 +31,8 @@ def detect_questions(
             answers = ((x, passage) for cell, passage in rows for x in given_answers(cell))
             inside = [_is_part(*one) for one in answers]
             is_sure = is_sure or 2 * sum(inside) > len(inside)
+        if start := found.find("answer start"):
+            columns["answer_start"] = start
         return DetectedColumns("qa", columns | {"answers": name} | placing) if is_sure else None
     tagged = (
         x for x in found.columns if x not in columns.values() and holds("tags", found.columns[x])

@@ -9,9 +9,10 @@ from typing import Any
 
 import regex
 
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
+from encoderlab.data.cells.label_lists import label_list
+from encoderlab.data.cells.numbers import NUMBER
 from encoderlab.data.labelling import normalise_label
-from encoderlab.data.numbers import NUMBER
 from encoderlab.detection import label_kinds
 from encoderlab.detection.columns import KINDS
 from encoderlab.detection.survey import spread
@@ -55,7 +56,7 @@ def possible_roles(
             yield "tags", MENTIONED if is_usual else FEW_VALUES
         return
     try:
-        cells = {normalise_label(x) for value, _ in filled for x in parsing.label_list(value, [])}
+        cells = {normalise_label(x) for value, _ in filled for x in label_list(value, [])}
     except ValueError:
         return
     are_scores = label_kinds.may_be_scores(name, cells)

@@ -57,9 +57,9 @@ def draft(sources: Sources, typed: Parts, given: dict[str, str], flags: dict[str
     patterns = name_fields.as_patterns(sources, parts[first], given)
     found, remarks = sources.survey(patterns, given), []
     detected = _detect(found, given, flags)
-    if layer := detected.answer == "tags" and found.file.tag_column:  # the same in every file
+    if layer := detected.answer == "tags" and found.file.guesses.get("columns.tags"):
         remarks = [f"{note}." for note in found.file.notes]
-        found = sources.survey(patterns, given := given | {"tags": str(layer)})
+        found = sources.survey(patterns, given := given | {"tags": layer})  # for every file
         detected = _detect(found, given, flags)
     columns = detected.columns
     if any(f"{{{name}}}" in pattern for name in columns.values() for pattern in patterns):

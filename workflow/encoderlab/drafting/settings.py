@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 from encoderlab import kinds
-from encoderlab.data import offsets, parsing
-from encoderlab.data.missing_labels import GAPS, are_codes
+from encoderlab.data.cells import numbers, offsets, parsing
+from encoderlab.data.cells.missing_labels import GAPS, are_codes
 from encoderlab.detection.columns import DetectedColumns
 from encoderlab.detection.survey import ROWS_SAMPLED, Survey, spread
 from encoderlab.errors import InputError
@@ -36,6 +36,14 @@ def for_rows(
         if share := sum(cell in (None, "") for cell in cells) / len(cells):
             reason = f"{share:.0%} have an empty answer; remove this if they are just unlabelled"
             yield "keep_empty", True, reason
+    if "merge" in kind.task_keys and "label" in columns and "text_pair" not in columns:
+        cells = found.strings(columns["label"])
+        if not detected.separators and _has_row_per_target(texts, cells):
+            yield "merge", True, "a text has a row for each label; remove this if annotators differ"
+    if "decimal" in kind.task_keys:
+        cells = found.columns[columns["label"]]
+        if (mark := numbers.decimal_mark(cells)) and "," in mark + "".join(map(str, cells)):
+            yield "decimal", mark, "the decimal mark, for a file whose own scores do not show it"
     if "target" in columns:
         targets = found.strings(columns["target"])
         if share := sum(cell in ("", "[]") for cell in targets) / len(targets):

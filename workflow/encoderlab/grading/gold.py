@@ -59,7 +59,8 @@ class Gold:
             kind=self.kind_name,
             separator=self.detected.separators,
             offsets=keys.get("offsets"),
-            tag_names=list(names.items()),
+            tag_names=[*names.items()]
+            or [(str(n), x) for n, x in enumerate(self.detected.label_columns)],
         )
         self.examples = self._examples(names)  # by their place in `lines`
         say(f"{file}: {len(self.examples):,} examples, from {listed(self.detected.used)}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
 from encoderlab.text.examples import Span
 from encoderlab.text.mentions import find_targets, without_overlaps
 

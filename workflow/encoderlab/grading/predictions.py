@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from encoderlab.config.schema import Offsets
-from encoderlab.data import offsets, parsing, reading
+from encoderlab.data import reading
+from encoderlab.data.cells import offsets, parsing
+from encoderlab.data.cells.label_lists import flag
+from encoderlab.data.cells.span_cells import standardise_tags
 from encoderlab.data.labelling import normalise_label
-from encoderlab.data.span_cells import standardise_tags
 from encoderlab.detection.roles import holds, separators
 from encoderlab.detection.survey import Survey
 from encoderlab.errors import InputError, excerpt
@@ -21,7 +23,7 @@ from encoderlab.io.cells import Malformed
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.progress import say
-from encoderlab.text.examples import TARGET, Answer, Example, Span
+from encoderlab.text.examples import NO_LABEL, TARGET, Answer, Example, Span
 from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.wording import counted
 
@@ -112,19 +114,29 @@ class PredictionFile:
         given = sorted(_labels(answer for _, answer in pairs))
         if self._unreadable and not given:
             line = self._unreadable[0]
+            if not self._gold.kind.has_spans:
+                raise InputError(
+                    f"{self._file}: no row has one tag for each of its tokens. Correct that."
+                )
             raise InputError(
                 f"{self._file}, line {line.number}: {excerpt(line.cells[self._name])} is no list "
                 "of spans, and no other row has one. Write each span as "
                 '{"text": …, "label": …} or as {"start": 0, "end": 2, "label": …}.'
             )
         if self._labels and given and self._known.isdisjoint(given):
+            each = (
+                ", and give each span its label if there are several"
+                if self._gold.kind.has_spans
+                else ""
+            )
             raise InputError(
                 f"{self._file} predicts {listed(given)}, and the gold has {listed(self._labels)}. "
-                "Name the labels alike, and give each span its label if there are several."
+                f"Name the labels alike{each}."
             )
         self._report([answer for _, answer in pairs])
-        if self._role != "label":
-            return pairs
+        if self._role != "label":  # what is no label or tag is wrong, and is no class
+            none = NO_LABEL if self._role == "labels" else ""
+            return [(e, _renamed(a, lambda x: x if x in self._known else none)) for e, a in pairs]
         return [(e, answer if answer.label in self._known else Answer()) for e, answer in pairs]
 
     def _report(self, found: list[Answer]) -> None:
@@ -133,7 +145,11 @@ class PredictionFile:
             self._say(unknown, "answer is no label and counts", "answers are no label and count")
         else:
             unknown = Counter(
-                x for a in found if a.answers is None for x in a.label_names if x not in self._known
+                x
+                for a in found
+                if a.answers is None
+                for x in a.label_names
+                if x and x not in self._known
             )
             lacking = "a label that the gold lacks and"
             self._say(unknown, f"answer has {lacking} counts", f"answers have {lacking} count")
@@ -223,14 +239,21 @@ class PredictionFile:
                 targets = parsing.targets(value if items is None else items, signs)
                 return self._placed(example, [NamedSpan(x, None) for x in targets], [])
         if not kind.has_spans:
-            return example, in_one_spelling(
-                kind.read_prediction(value, example, self._gold.reading)
-            )
+            answer = kind.read_prediction(value, example, self._gold.reading)
+            if answer.tags and not any(answer.tags):
+                self._unreadable.append(line)
+            return example, _renamed(answer, self._as_known)
         names = list(filter(None, map(named_spans.parse_named_span, items or [])))
         if items is None or len(names) + len(located) < len(items):
             self._unreadable.append(line)
         moved = [offsets.converted(text, x, self._counting) for x in parsing.span_items(located)]
         return self._placed(example, names, parsing.spans(moved, text, may_overlap=True))
+
+    def _as_known(self, name: str) -> str:
+        """Return one of several labels or tags in the gold's spelling, if the gold has it."""
+        forms = (normalise_label(name), _WRAPPING.sub("", normalise_label(name)))
+        known = (self._spellings[form] for form in forms if form in self._spellings)
+        return name if name in self._known else next(known, name)
 
     def _compare(self, said: str, text: str, gold: Line, exactly: bool) -> None:
         """Check that a row has the same text as its gold. Offsets need an exact match."""
@@ -255,16 +278,23 @@ class PredictionFile:
         return Answer(spans=spans)
 
 
+def _renamed(answer: Answer, rename: Callable[[str], str]) -> Answer:
+    if answer.labels:
+        return Answer(labels=sorted(set(map(rename, answer.labels))))
+    return Answer(tags=list(map(rename, answer.tags))) if answer.tags else answer
+
+
 def _labels(found: Iterable[Answer]) -> set[str]:
-    return {x for answer in found if answer.answers is None for x in answer.label_names}
+    return {x for answer in found if answer.answers is None for x in answer.label_names if x}
 
 
 def _with_labels(found: Survey, lines: list[Line], flags: list[str]) -> Survey:
     """Add a column of predictions that lists the labels which their own columns mark."""
     for line in lines:
-        line.cells["prediction"] = [
-            x for x in flags if parsing.indicator_vector([line.cells.get(plain(x))]) == [True]
-        ]
+        try:
+            line.cells["prediction"] = [x for x in flags if flag(line.cells.get(plain(x)))]
+        except ValueError as problem:
+            raise InputError(Malformed(line.number, str(problem)).within(found.file)) from None
     return found._replace(
         columns=found.columns | {"prediction": [x.cells["prediction"] for x in lines]}
     )

@@ -15,15 +15,15 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.models.base import FittedModel
 from encoderlab.models.label_set import LabelSet
 from encoderlab.nn import input_layers
-from encoderlab.nn.answer_extractor import AnswerExtractor
-from encoderlab.nn.classifier import Classifier
 from encoderlab.nn.encoders import loading, sentence_pooling
-from encoderlab.nn.multilabel import MultilabelClassifier
+from encoderlab.nn.heads.answer_extractor import AnswerExtractor
+from encoderlab.nn.heads.classifier import Classifier
+from encoderlab.nn.heads.multilabel import MultilabelClassifier
+from encoderlab.nn.heads.regressor import Regressor
+from encoderlab.nn.heads.tagger import Tagger
+from encoderlab.nn.heads.text_network import TextNetwork
+from encoderlab.nn.heads.token_tagger import TokenTagger
 from encoderlab.nn.network import Network
-from encoderlab.nn.regressor import Regressor
-from encoderlab.nn.tagger import Tagger
-from encoderlab.nn.text_network import TextNetwork
-from encoderlab.nn.token_tagger import TokenTagger
 
 _FAMILIES = {
     "AutoModelForTokenClassification": transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING,

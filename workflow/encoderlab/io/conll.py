@@ -104,7 +104,7 @@ def _names(file: DataFile, roles: Roles, columns: Columns, token: int) -> list[s
     if file.format == "conll":
         names, (chosen["tags"], *others) = list(numbers), _tag_layers(columns, token)
         for at in others if not roles.column("tags").isdigit() else []:
-            file.tag_column = chosen["tags"] + 1
+            file.guesses["columns.tags"] = str(chosen["tags"] + 1)
             if set(columns[at]) != {"O"}:
                 file.notes.append(f"Column {at + 1} is another layer of tags, which is not read")
     for role, at in chosen.items():

@@ -43,7 +43,7 @@ class DataFile:
     streamed: bool = False  # its rows are not kept, so it may have any size
     parallel: dict[str, "DataFile"] = field(default_factory=dict)  # a file for each column
     notes: list[str] = field(default_factory=list)  # what was left unread, as findings
-    tag_column: int | None = None  # the one that was chosen among CoNLL's layers
+    guesses: dict[str, str] = field(default_factory=dict)  # the task's unset keys, as it was read
 
     def __str__(self) -> str:
         return str(self.path / (self.member or ""))

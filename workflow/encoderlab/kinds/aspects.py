@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
 from encoderlab.data.reading import read_input
 from encoderlab.kinds.classification import SoftmaxKind
 from encoderlab.scoring.metrics import Measure, SetMeasure, item_sets

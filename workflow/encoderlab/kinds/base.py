@@ -67,6 +67,10 @@ class Kind(ABC):
     ) -> dict[str, Any]:
         """Return the fields of a Row from the cell of each role, or raise a ValueError."""
 
+    def guesses(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> dict[str, str]:
+        """Return the unset keys of the task whose value a file suggests. Its files must agree."""
+        return {}
+
     def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
         """Rewrite the cells of a whole file as `read` expects them, and return any findings.
 

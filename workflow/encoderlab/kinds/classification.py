@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.schema import Layers
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
 from encoderlab.data.labelling import LabellingSettings, label_namer, normalise_label
 from encoderlab.data.reading import read_input
 from encoderlab.data.rows import Reason, Row
@@ -32,7 +32,7 @@ class SoftmaxKind(Kind):
         return counts_by(item_sets(examples, answers, lambda _, answer: answer.label_names), str)
 
     def network(self, layers: Layers) -> type["Network"]:
-        from encoderlab.nn.classifier import Classifier
+        from encoderlab.nn.heads.classifier import Classifier
 
         return Classifier
 

@@ -1,13 +1,12 @@
 """Any number of labels for a text or for a pair of texts."""
 
-import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.schema import LABEL_COLUMN, Layers
-from encoderlab.data import parsing
+from encoderlab.data.cells.label_lists import UNKNOWN_MARKS, flag, indicator_vector, label_list
 from encoderlab.data.labelling import LabellingSettings, label_namer
-from encoderlab.data.missing_labels import EXCEL_ERRORS, GAPS
 from encoderlab.data.reading import ReadingSettings, read_input
 from encoderlab.data.rows import Reason, Row
 from encoderlab.errors import excerpt
@@ -15,14 +14,12 @@ from encoderlab.io.cells import NOT_ANNOTATED
 from encoderlab.kinds.classification import SoftmaxKind
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.metrics import Measure, SetMeasure, item_sets
-from encoderlab.text.examples import Answer, Example
+from encoderlab.text.examples import NO_LABEL, Answer, Example
 
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
 
 SEPARATORS = [*",;|、，；"]
-_YES, _NO = re.compile(r"(?i)1(\.0)?|true|yes|x"), re.compile(r"(?i)0(\.0)?|false|no|")
-_UNKNOWN = {"-1", "-1.0", NOT_ANNOTATED.upper(), *EXCEL_ERRORS, *GAPS - {"NA"}}
 
 
 class Multilabel(SoftmaxKind):
@@ -33,9 +30,9 @@ class Multilabel(SoftmaxKind):
         ("text", "text_pair", "label"),
         ("text", "label"),
     ]
-    task_keys = frozenset({"labels", "label_columns", "separator", "keep_empty"})
+    task_keys = frozenset({"labels", "label_columns", "separator", "keep_empty", "merge"})
     metrics = {"f1": "Macro F1", "micro_f1": "Micro F1"}
-    caption_note = "the labels' thresholds are chosen on dev"
+    caption_note = "Thresholds on the labels are chosen on dev"
     baseline_input, baseline_title = "tfidf-multilabel", "TF-IDF with a linear SVM"
 
     @property
@@ -50,11 +47,19 @@ class Multilabel(SoftmaxKind):
     def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
         """Rewrite lists of zeros and ones, one for each label, as the numbers of the ones."""
         role = "labels" if rows and "labels" in rows[0] else "label"
-        vectors = [parsing.indicator_vector(row.get(role)) for row in rows]
-        sizes = set(map(len, vectors))
-        if len(sizes) == 1 and min(sizes) > 1:
-            for row, vector in zip(rows, vectors, strict=True):
+        filled = [row for row in rows if row[role] not in (None, "", [], "[]", NOT_ANNOTATED)]
+        vectors = [indicator_vector(row[role]) for row in filled]
+        sizes = Counter(map(len, vectors))
+        if not (usual := [size for size in sizes if size > 1 and 2 * sizes[size] > len(filled)]):
+            return []
+        for row, vector in zip(filled, vectors, strict=True):
+            if len(vector) == usual[0]:
                 row[role] = [str(at) for at, is_set in enumerate(vector) if is_set]
+            elif str(row[role]).strip().upper() not in UNKNOWN_MARKS:
+                raise ValueError(
+                    f"most rows mark their labels by {usual[0]} zeros and ones, and one has "
+                    f"{excerpt(row[role])}. Write all rows alike"
+                )
         return []
 
     def read(
@@ -63,18 +68,18 @@ class Multilabel(SoftmaxKind):
         """Return a row's labels. An empty cell gives the label "", for `keep_empty` to judge."""
         row, cell = read_input(values, language), values.get("labels", values.get("label"))
         if flags := {x: values[x] for x in values if x.startswith(LABEL_COLUMN)}:
-            marks = {x.removeprefix(LABEL_COLUMN): _is_set(flag) for x, flag in flags.items()}
+            marks = {x.removeprefix(LABEL_COLUMN): flag(cell) for x, cell in flags.items()}
             names = sorted(name for name, is_set in marks.items() if is_set)
             return row if None in marks.values() else row | {"labels": names}
-        if isinstance(cell, str) and cell.strip().upper() in _UNKNOWN:
+        if isinstance(cell, str) and cell.strip().upper() in UNKNOWN_MARKS:
             return row
         if cell is None or (isinstance(cell, str) and not cell.strip()):
             return row | {"label": ""}
-        return row | {"labels": sorted(set(parsing.label_list(cell, separator or SEPARATORS)))}
+        return row | {"labels": sorted(set(label_list(cell, separator or SEPARATORS)))}
 
     def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
         name_of = label_namer(dict(settings.tag_names))
-        names = parsing.label_list(cell, settings.separator or SEPARATORS)
+        names = label_list(cell, settings.separator or SEPARATORS)
         return Answer(labels=sorted({name_of(name) or name for name in names}))
 
     def labeller(
@@ -95,10 +100,11 @@ class Multilabel(SoftmaxKind):
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
     ) -> dict[str, Measure]:
         labels = item_sets(examples, answers, lambda _, answer: answer.labels)
-        return {"f1": SetMeasure("macro", labels), "micro_f1": SetMeasure("f1", labels)}
+        classes = [(gold, found - {NO_LABEL}) for gold, found in labels]
+        return {"f1": SetMeasure("macro", classes), "micro_f1": SetMeasure("f1", labels)}
 
     def network(self, layers: Layers) -> type["Network"]:
-        from encoderlab.nn.multilabel import MultilabelClassifier
+        from encoderlab.nn.heads.multilabel import MultilabelClassifier
 
         return MultilabelClassifier
 
@@ -106,12 +112,3 @@ class Multilabel(SoftmaxKind):
         from encoderlab.models.tfidf_multilabel import TfidfMultilabel
 
         return TfidfMultilabel
-
-
-def _is_set(cell: Any) -> bool | None:
-    """Return whether a label's own column marks it, or None if that is unknown."""
-    if (flag := parsing.label(cell)).upper() in _UNKNOWN:
-        return None
-    if not (_YES.fullmatch(flag) or _NO.fullmatch(flag)):
-        raise ValueError(f"a label's column has {excerpt(cell)}. Write 1 or 0")
-    return bool(_YES.fullmatch(flag))

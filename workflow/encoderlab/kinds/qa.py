@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
-from encoderlab.data import parsing
-from encoderlab.data.answer_cells import given_answers, located
+from encoderlab.data.cells import parsing
+from encoderlab.data.cells.answer_cells import given_answers, located
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings, read_input, token_separator
 from encoderlab.data.rows import Reason, Row
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class QuestionAnswering(Kind):
     noun = "answer"
     shapes = [
+        ("text", "question", "answer_start", "answers"),
+        ("context", "question", "answer_start", "answers"),
         ("text", "question", "answers"),
         ("context", "question", "answers"),
         ("tokens", "question", "tags"),
@@ -32,7 +34,7 @@ class QuestionAnswering(Kind):
     task_keys = frozenset({"keep_empty"})
     token_level = cuts_korean_words = True
     metrics = {"exact_match": "EM", "f1": "F1"}
-    caption_note = "exact match (EM) and F1 over an answer's words are SQuAD's"
+    caption_note = "EM (exact match) and F1 over an answer's words are SQuAD's"
     baseline_input, baseline_title = "word-overlap", "the words nearest to those of the question"
 
     def read(
@@ -50,7 +52,10 @@ class QuestionAnswering(Kind):
             return row
         if cell is None or (isinstance(cell, str) and not cell.strip()):
             return row | {"label": ""}
-        places = {x: located(x, row["text"], language) for x in given_answers(cell)}
+        places = {
+            x: located(x, row["text"], language)
+            for x in given_answers(cell, values.get("answer_start"))
+        }
         if places and not any(places.values()):
             return row | {"targets": [given.text for given in places]}
         return row | {"answers": list(dict.fromkeys(filter(None, places.values())))}
@@ -115,7 +120,7 @@ class QuestionAnswering(Kind):
         return None if match else (1 - f1) * (prediction.confidence or 1)
 
     def network(self, layers: Layers) -> type["Network"]:
-        from encoderlab.nn.answer_extractor import AnswerExtractor
+        from encoderlab.nn.heads.answer_extractor import AnswerExtractor
 
         return AnswerExtractor
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from encoderlab import kinds
 from encoderlab.config.schema import PLACING_ROLES
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
 from encoderlab.data.reading import ReadingSettings
 from encoderlab.data.rows import Row
 from encoderlab.data.split_names import name_splits, split_named
@@ -64,6 +64,7 @@ def read_rows(
                 bad.append(Malformed(row.line, str(problem), row.member))
             if len(bad) >= MAX_PROBLEMS:
                 raise InputError(f"{shown}: the rest of it was not read.")
+        file.guesses |= kind.guesses(values, settings)
         file.notes += kind.standardise(values, settings)
     except (InputError, ValueError) as error:
         whole = str(error) if isinstance(error, InputError) else f"{shown}: {error}."

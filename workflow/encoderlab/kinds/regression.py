@@ -5,8 +5,9 @@ from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.schema import Layers
-from encoderlab.data import numbers
+from encoderlab.data.cells import numbers
 from encoderlab.data.reading import ReadingSettings, read_input
+from encoderlab.errors import excerpt
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import Baseline
 from encoderlab.models.network_config import ScoreScale
@@ -25,23 +26,38 @@ class Regression(Kind):
         ("text", "text_pair", "label"),
         ("text", "label"),
     ]
+    task_keys = frozenset({"decimal"})
     metrics = {"spearman": "Spearman", "pearson": "Pearson", "rmse": "RMSE"}
     headline_metrics = ["spearman", "pearson"]
     lower_is_better = own_units = frozenset({"rmse"})
-    caption_note = "correlations are multiplied by 100, and RMSE is in the scores' own unit"
+    caption_note = "Spearman and Pearson are multiplied by 100, and RMSE is in the scores' own unit"
     baseline_input, baseline_title = "tfidf-ridge", "TF-IDF with ridge regression"
 
+    def guesses(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> dict[str, str]:
+        """Return the decimal mark if it is a comma, or if the point of 1.234 is taken for one."""
+        cells = [row[_role(row)] for row in rows]
+        if settings.decimal or not (
+            numbers.doubtful(cells, ".") or numbers.decimal_mark(cells) == ","
+        ):
+            return {}
+        return {"decimal": repr(numbers.decimal_mark(cells) or ".")}
+
     def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
-        role = "score" if rows and "score" in rows[0] else "label"
-        mark = numbers.decimal_mark(row[role] for row in rows)
-        for row in rows:
-            row[role] = numbers.with_point(row[role], mark)
+        cells = [row[_role(row)] for row in rows]
+        if not settings.decimal and (number := numbers.doubtful(cells, ",")):
+            raise ValueError(
+                f"the comma in {excerpt(number)} may be a decimal mark, or group thousands. Set "
+                "the task's 'decimal' to ',' or '.', or write the scores with a decimal point"
+            )
+        mark = numbers.decimal_mark(cells) or settings.decimal or "."
+        for row, cell in zip(rows, cells, strict=True):
+            row[_role(row)] = numbers.with_point(cell, mark)
         return []
 
     def read(
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:
-        score = numbers.score(values.get("score", values.get("label")))
+        score = numbers.score(values[_role(values)])
         return read_input(values, language) | ({} if score is None else {"score": score})
 
     def measures(
@@ -64,7 +80,7 @@ class Regression(Kind):
         return abs(gold - predicted) or None
 
     def network(self, layers: Layers) -> type["Network"]:
-        from encoderlab.nn.regressor import Regressor
+        from encoderlab.nn.heads.regressor import Regressor
 
         return Regressor
 
@@ -80,3 +96,7 @@ class Regression(Kind):
 
 def _scores(answers: Sequence[Answer]) -> list[float]:
     return [answer.score for answer in answers if answer.score is not None]
+
+
+def _role(values: dict[str, Any]) -> str:
+    return "score" if "score" in values else "label"

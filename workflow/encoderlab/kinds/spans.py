@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from encoderlab import files
 from encoderlab.config.schema import Layers
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
+from encoderlab.data.cells.span_cells import standardise_offsets, standardise_tags
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings, read_input, token_separator
 from encoderlab.data.rows import Reason, Row
-from encoderlab.data.span_cells import standardise_offsets, standardise_tags
 from encoderlab.io.cells import NOT_ANNOTATED
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import Baseline
@@ -120,8 +120,8 @@ class Spans(Kind):
         return [one for one, _ in rows], systems, [codes.recode(one, [])[0] for one in train]
 
     def network(self, layers: Layers) -> type["Network"]:
+        from encoderlab.nn.heads.tagger import Tagger
         from encoderlab.nn.span_ranker.ranker import SpanRanker
-        from encoderlab.nn.tagger import Tagger
 
         return SpanRanker if layers.output == "targets" else Tagger
 

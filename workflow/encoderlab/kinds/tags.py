@@ -6,9 +6,9 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.schema import Layers
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
+from encoderlab.data.cells.span_cells import numbered
 from encoderlab.data.reading import ReadingSettings, read_input
-from encoderlab.data.span_cells import numbered
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import Baseline
 from encoderlab.models.frequent_tag import FrequentTagger, are_characters
@@ -59,6 +59,11 @@ class Tags(Kind):
             raise ValueError(f"{len(tokens)} tokens have {count} tags. Give each token one tag")
         return row | {"tags": tags}
 
+    def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
+        """Return the tags. If they are too few or too many, no token gets one."""
+        tags, count = parsing.words(cell or [], "tags"), len(example.tokens or [])
+        return Answer(tags=list(map(nfc, tags)) if len(tags) == count else [""] * count)
+
     def measures(
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()
     ) -> dict[str, Measure]:
@@ -79,7 +84,7 @@ class Tags(Kind):
         ]
 
     def network(self, layers: Layers) -> type["Network"]:
-        from encoderlab.nn.token_tagger import TokenTagger
+        from encoderlab.nn.heads.token_tagger import TokenTagger
 
         return TokenTagger
 

@@ -127,4 +127,5 @@ class NetworkConfig(ModelConfig):
             yield "Its tokenizer may list words of the corpora that it was built from."
         if self.targets and self.targets.names:
             yield f"It lists all {len(self.targets.names):,} targets of the training texts."
-        yield "It holds the labels' names and no whole text, though weights can memorise some."
+        names = "the labels' names and " if self.choices or self.labels else ""
+        yield f"It holds {names}no whole text, though weights can memorise some."

@@ -73,7 +73,7 @@ class Windower(NamedTuple):
         """Return the text and any second one, as this model reads them."""
         first, second = example.text, example.second_text
         if self.reading.keeps_words and example.segmented:
-            first, second = example.segmented, example.segmented_pair or example.question
+            first, second = example.segmented, example.segmented_pair
         texts = [self.prompt + first, *([second] if second else [])]
         return [text.lower() for text in texts] if self.lower_case else texts
 

@@ -14,6 +14,7 @@ from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec
 from encoderlab.runs.table_index import FAILURE
 from encoderlab.scoring import average, bootstrap, paired_test
+from encoderlab.text.wording import decimals_for
 
 AVERAGE = "average"  # the metric of the rows that have no task
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -49,6 +50,7 @@ class Score:
     parameters: int | None = None
     texts_per_second: float | None = None
     failure: str | None = None
+    in_own_unit: bool = False  # and not in percent; this one is no column
 
     @property
     def is_average(self) -> bool:
@@ -110,6 +112,7 @@ def overall_costs(spec: TableSpec, scores: list[Score]) -> Costs:
 def _blank(spec: TableSpec, entry: RunEntry, metric: str) -> Score:
     score = Score(entry.task, entry.model, entry.seq_len, metric)
     score.split, score.failure = spec.table.split, entry.failure
+    score.in_own_unit = metric in spec.kind_of(entry.task).own_units
     if figure := entry.published.get(metric):
         score.published, score.quoted, score.source = figure.value, figure.quoted, figure.source
     return score
@@ -173,18 +176,25 @@ def _average(spec: TableSpec, parts: list[_Result]) -> average.Average:
     return average.Average(list(groups.values()))
 
 
+def _rounded(score: Score) -> dict[str, object]:
+    """Return a row with four decimals, or with more where a figure is small in its own unit."""
+    row, decimals = asdict(score), decimals_for(score.value or 0, 5) if score.in_own_unit else 0
+    own = dict.fromkeys(_ROUNDED, max(4, decimals)) | {"p_value": 4}
+    return row | {x: np.round(row[x], count) for x, count in own.items() if row[x] is not None}
+
+
 def as_csv(spec: TableSpec, scores: list[Score]) -> str:
     """Return the CSV. A name that a spreadsheet would run as a formula gets an apostrophe."""
     if spec.table.layout == "sizes":
         frame = pd.DataFrame({"task": task.name} | task.sizes() for task in spec.tasks)
     else:
-        frame = pd.DataFrame(map(asdict, scores)).astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))
+        frame = pd.DataFrame(map(_rounded, scores)).astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))
         unused = [column for column in ("minutes", FAILURE) if frame[column].isna().all()]
         unused += ["settings"] if frame["settings"].isna().all() else []
         unused += [] if spec.table.layout == "replications" else ["difference", "source"]
         optional = {"parameters": "parameters", "speed": "texts_per_second"}
         unused += [column for name, column in optional.items() if name not in spec.table.shown]
-        frame = frame.drop(columns=unused).round(dict.fromkeys(_ROUNDED, 4))
+        frame = frame.drop(columns=[*unused, "in_own_unit"])
     for column in frame.columns.intersection(["task", "model", FAILURE]):
         names = frame[column]
         frame[column] = names.mask(names.str.startswith(_FORMULA_STARTS, na=False), "'" + names)

@@ -10,6 +10,7 @@ from encoderlab.files import Record
 from encoderlab.text.segmenters import unjoin_syllables
 
 TARGET = "TARGET"  # the label of a span in a task that has no labels
+NO_LABEL = "(no label)"  # among several labels, for another system's answers that are none
 Aspects = dict[str, str | None]  # the polarity of each aspect that a text speaks of
 
 Probability = Annotated[float, AfterValidator(lambda value: round(float(value), 4))]
@@ -123,11 +124,10 @@ class Input(Record):
 
     def unjoined(self) -> Self:
         """Return a word-segmented input with plain texts, and the joined ones beside them."""
-        pair = self.text_pair and unjoin_syllables(self.text_pair)
-        joined = {"segmented": self.text, "segmented_pair": self.text_pair}
-        return self.model_copy(
-            update={"text": unjoin_syllables(self.text), "text_pair": pair, **joined}
-        )
+        joined = {"segmented": self.text, "segmented_pair": self.second_text}
+        texts = {name: getattr(self, name) for name in ("text", "text_pair", "question")}
+        plain = {name: text and unjoin_syllables(text) for name, text in texts.items()}
+        return self.model_copy(update=plain | joined)
 
 
 class _Identified(Record):

@@ -1,6 +1,7 @@
 """These functions word and escape captions, messages and model cards."""
 
 import re
+from math import floor, log10
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _ACTIVE = re.compile(r"[\\`*_\[\]|~$]|^[#+=-]|(?<=^\d)[.)]")
@@ -17,3 +18,8 @@ def counted(count: int, noun: str) -> str:
 
 def escape_markdown(text: str) -> str:
     return _ACTIVE.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
+
+
+def decimals_for(value: float, digits: int = 3) -> int:
+    """Return the number of decimals, at most 12, that show this many digits of a value."""
+    return min(12, max(0, digits - 1 - floor(log10(abs(value))))) if value else 0

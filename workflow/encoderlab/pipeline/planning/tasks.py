@@ -195,7 +195,7 @@ class TaskPlanner:
         merges = (
             bool(declared.files)
             and "split" not in declared.columns
-            and "merge" in kinds.get(task.kind).task_keys
+            and kinds.get(task.kind).has_spans
         )
         label = Label.of(
             task,

@@ -61,7 +61,7 @@ class Clean(Correctable, ReadingSettings):
                     sha256=checksum,
                     rows=len(own),
                     notes=notes,
-                    tag_column=file.tag_column,
+                    guesses=file.guesses,
                 )
             )
             rows += own

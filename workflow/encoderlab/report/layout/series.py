@@ -6,6 +6,7 @@ from encoderlab.config.schema import Table
 from encoderlab.report.cells import Costs, Score
 from encoderlab.report.layout.grid import Cell, Rank
 from encoderlab.scoring.bootstrap import LEVEL
+from encoderlab.text.wording import decimals_for
 
 ABSENT, FAILED, MINUS = "–", "failed", "−"
 _MAGNITUDES = {"B": 1e9, "M": 1e6, "K": 1e3}
@@ -21,18 +22,20 @@ def ranks(values: list[str], lower_is_better: bool = False) -> list[Rank]:
 
 
 def values(scores: list[Score], lower_is_better: bool = False) -> list[Cell]:
-    printed = [f"{score.value:.2f}" for score in scores if score.value is not None]
+    decimals = _decimals(scores, 2)
+    printed = [f"{score.value:.{decimals}f}" for score in scores if score.value is not None]
     marks = iter(ranks(printed, lower_is_better))
     return [
         Cell(FAILED if score.failure else ABSENT)
         if score.value is None
-        else _value(score, next(marks))
+        else _value(score, next(marks), decimals)
         for score in scores
     ]
 
 
 def intervals(scores: list[Score]) -> Series:
-    texts = (ABSENT if s.value is None else f"{s.ci_low:.1f}–{s.ci_high:.1f}" for s in scores)
+    form = f".{_decimals(scores, 1)}f"
+    texts = (ABSENT if s.value is None else f"{s.ci_low:{form}}–{s.ci_high:{form}}" for s in scores)
     return [("95% CI", list(map(Cell, texts)))]
 
 
@@ -60,10 +63,16 @@ def costs(table: Table, models: Sequence[Costs]) -> Series:
     return [(heading, list(map(Cell, texts))) for is_shown, heading, texts in columns if is_shown]
 
 
-def _value(score: Score, rank: Rank) -> Cell:
-    spread = None if score.std is None else f"{score.std:.2f}"
+def _decimals(scores: list[Score], usual: int) -> int:
+    """Return the usual number of decimals, or more for figures that are small in their own unit."""
+    own = (decimals_for(score.value) for score in scores if score.in_own_unit and score.value)
+    return max([usual, *own])
+
+
+def _value(score: Score, rank: Rank, decimals: int) -> Cell:
+    spread = None if score.std is None else f"{score.std:.{decimals}f}"
     worse = score.p_value is not None and score.p_value < LEVEL
-    return Cell(f"{score.value:.2f}", rank, spread, worse)
+    return Cell(f"{score.value:.{decimals}f}", rank, spread, worse)
 
 
 def _parameters(count: int | None) -> str:

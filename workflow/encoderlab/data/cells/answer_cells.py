@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import regex
 
-from encoderlab.data import parsing
+from encoderlab.data.cells import parsing
 from encoderlab.errors import excerpt
 from encoderlab.text.examples import Excerpt
 from encoderlab.text.mentions import find_targets
@@ -23,14 +23,16 @@ class GivenAnswer(NamedTuple):
     end: int | None = None
 
 
-def given_answers(cell: Any) -> list[GivenAnswer]:
-    """Return a cell's answers as they are written. A plain string is one answer."""
+def given_answers(cell: Any, start: Any = None) -> list[GivenAnswer]:
+    """Return a cell's answers as they are written. A plain string is one, at any `start`."""
     if isinstance(cell, str) and _LITERAL.match(cell):
         parsed = parsing.parse_literal(_ARRAY.sub(r"\1", cell))  # pandas prints numpy's arrays
         cell = cell if parsed is None else parsed
     if isinstance(cell, dict) and isinstance(cell.get("text"), list):
         starts = cell.get("answer_start") or []
         cell = [{"text": text, "start": start} for text, start in zip_longest(cell["text"], starts)]
+    elif isinstance(cell, str):
+        cell = {"text": cell, "start": start}
     found = map(_given, cell if isinstance(cell, list) else [cell])
     return [one for one in found if one.text or (one.text is None and one.end is not None)]
 

@@ -12,8 +12,8 @@ from torch import Tensor
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import batching, crf_decoding
 from encoderlab.nn.devices import Device
+from encoderlab.nn.heads.tagger import OUTPUTS, UNITS_PER_SEARCH
 from encoderlab.nn.network import Network
-from encoderlab.nn.tagger import OUTPUTS, UNITS_PER_SEARCH
 from encoderlab.nn.windowing import Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 from encoderlab.text.tags import PlainTags

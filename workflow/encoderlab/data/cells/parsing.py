@@ -23,8 +23,6 @@ _PREFIXES = str.maketrans("MLU", "IES")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST = re.compile(r"""\[\s*["'].*\]$|\[\]$""", re.S)
 _PACKED_TAGS = re.compile(r"\[[-\d\s,]+\]|(O|[BIES]-[^\s,]+)(, ?(O|[BIES]-[^\s,]+))+")
-_NUMBERS = re.compile(r"\[[\d\s,.]+\]")
-_INDICATORS = {"0": False, "1": True, "false": False, "true": True}
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _MAPPING = re.compile(r"""\{\s*["']""")
 _BRACED = re.compile(r"\{([^{}]*)\}")
@@ -218,29 +216,6 @@ def labels(value: Any) -> list[str]:
         return [name for item in chosen for name in labels(item)]
     name = json.dumps(value) if isinstance(value, bool) else string(value, "label").strip()
     return [name] if name not in ("", NOT_ANNOTATED) else []
-
-
-def label_list(value: Any, separator: str | list[str]) -> list[str]:
-    """Return the labels of a list, a mapping such as spaCy's cats, or a cell with separators."""
-    if isinstance(value, str) and (_LIST.match(value) or _MAPPING.match(value)):
-        value = value if (parsed := parse_literal(value)) is None else parsed
-    elif isinstance(value, str) and _NUMBERS.fullmatch(value):
-        return value.strip("[]").replace(",", " ").split()
-    if isinstance(value, dict) and not _is_choice(value):
-        marks = indicator_vector(list(value.values()))
-        if len(marks) < len(value):
-            raise ValueError(f"{excerpt(value)} are not labels. Write them as a list")
-        return [name for name, is_set in zip(value, marks, strict=True) if is_set]
-    return targets(value, separator) if isinstance(value, str) else labels(value)
-
-
-def indicator_vector(value: Any) -> list[bool]:
-    """Return a list of zeros and ones as truth values, and anything else as an empty list."""
-    if isinstance(value, str) and _NUMBERS.fullmatch(value):
-        value = value.strip("[]").replace(",", " ").split()
-    cells = [str(item).lower() for item in value] if isinstance(value, list) else []
-    marks = [_INDICATORS.get(cell.removesuffix(".0").removesuffix(".")) for cell in cells]
-    return [] if None in marks else list(map(bool, marks))
 
 
 def label(value: Any) -> str:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
-from encoderlab.nn.text_network import TextNetwork
+from encoderlab.nn.heads.text_network import TextNetwork
 from encoderlab.nn.windowing import Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from encoderlab.data import offsets, parsing
+from encoderlab.data.cells import offsets, parsing
 from encoderlab.data.reading import ReadingSettings
 from encoderlab.io.roles import listed
 from encoderlab.io.tokens import Characters
@@ -46,7 +46,8 @@ def _tag_reader(tags: Iterable[str], names: Mapping[str, str]) -> Callable[[str]
     if numbers and (names or len(numbers) == len(counts)):
         raise ValueError(
             f"the tags {listed(numbers)} have no names. List all names in the order of their "
-            "numbers: 'labels: [O, B-PER, I-PER]' in the task, or --labels O,B-PER,I-PER"
+            "numbers: 'labels: [O, B-PER, I-PER]' in the task, or --labels O,B-PER,I-PER. If "
+            "they mark no spans, choose the kind 'tags'"
         )
     names, kinds = {DASH: "O"} | dict(names), counts.keys() - {"O", DASH}
     if 2 * sum(bool(TAG.fullmatch(prefixed(tag))) for tag in kinds) >= len(kinds):

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from encoderlab.data import parsing
-from encoderlab.data.missing_labels import EXCEL_ERRORS, GAPS
+from encoderlab.data.cells import parsing
+from encoderlab.data.cells.missing_labels import EXCEL_ERRORS, GAPS
 from encoderlab.errors import excerpt
 
 LARGEST = 1e30  # so that squares fit into any float that holds them
@@ -15,16 +15,20 @@ NUMBER = re.compile(r"[-+−]?(?=[.,]?\d)\d*([.,]\d*)*(e[-+]?\d+)?( ?%)?", re.I)
 _GROUPED = {sign: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(\{sign}\d{{3}})+") for sign in ".,"}
 
 
-def decimal_mark(cells: Iterable[Any]) -> str:
-    """Return the decimal mark of a column. Raise a ValueError if only cells like 1,234 have one."""
-    numbers = [x.strip() for x in cells if isinstance(x, str) and NUMBER.fullmatch(x.strip())]
-    evidence = set(filter(None, map(_own_mark, numbers)))
-    if not evidence and (doubtful := next((x for x in numbers if "," in x), None)):
-        raise ValueError(
-            f"the comma in {excerpt(doubtful)} may be a decimal mark, or group thousands. "
-            "Write the scores with a decimal point, and without groups"
-        )
-    return "," if evidence == {","} else "."
+def decimal_mark(cells: Iterable[Any]) -> str | None:
+    """Return the decimal mark that a column shows, or None if it only has numbers like 1,234."""
+    evidence = set(filter(None, map(_own_mark, _numbers(cells))))
+    return "." if len(evidence) > 1 else next(iter(evidence), None)
+
+
+def doubtful(cells: Iterable[Any], sign: str) -> str | None:
+    """Return a number with this sign, in a column that does not show its decimal mark."""
+    numbers = _numbers(cells)
+    return None if decimal_mark(numbers) else next((x for x in numbers if sign in x), None)
+
+
+def _numbers(cells: Iterable[Any]) -> list[str]:
+    return [x.strip() for x in cells if isinstance(x, str) and NUMBER.fullmatch(x.strip())]
 
 
 def _own_mark(number: str) -> str | None:

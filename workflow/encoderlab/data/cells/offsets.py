@@ -10,7 +10,7 @@ from functools import lru_cache
 import regex
 
 from encoderlab.config.schema import Offsets
-from encoderlab.data.parsing import Item, is_quoted_rightly
+from encoderlab.data.cells.parsing import Item, is_quoted_rightly
 from encoderlab.errors import excerpt
 from encoderlab.text.mentions import PARTICLES
 from encoderlab.text.units import KOREAN, UNSPACED_LANGUAGES, word_splitter

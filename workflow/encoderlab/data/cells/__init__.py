@@ -1,0 +1,1 @@
+"""These modules turn the cells of a row into its answer."""
