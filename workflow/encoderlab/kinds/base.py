@@ -167,7 +167,7 @@ class Kind(ABC):
     ) -> dict[str, Measure]:
         """Return each metric by name, with the leading one first."""
         measures = self.measures(examples, answers, train)
-        if self.metric not in measures:
+        if self.metric in self.metrics.keys() - measures.keys():
             raise InputError(f"There is no {self.metric}. {self.metric_remedy}")
         return {self.metric: measures[self.metric]} | measures
 

@@ -47,7 +47,7 @@ class Multilabel(SoftmaxKind):
     def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
         """Rewrite lists of zeros and ones, one for each label, as the numbers of the ones."""
         role = "labels" if rows and "labels" in rows[0] else "label"
-        filled = [row for row in rows if row[role] not in (None, "", [], "[]", NOT_ANNOTATED)]
+        filled = [row for row in rows if row.get(role) not in (None, "", [], "[]", NOT_ANNOTATED)]
         vectors = [indicator_vector(row[role]) for row in filled]
         sizes = Counter(map(len, vectors))
         if not (usual := [size for size in sizes if size > 1 and 2 * sizes[size] > len(filled)]):
