@@ -16,6 +16,8 @@ from support import cli, jsonl, reviews
 
 CLASSES = {"0": "Bad", "1": "Fair", "2": "Good"}
 
+pytestmark = pytest.mark.slow
+
 
 def rows(count, seed):
     """Each has a ticket, a text and a class, which the text does not give away."""
@@ -183,7 +185,6 @@ def test_mistakes(tickets, model, keys, message):
         tickets.set(models={"llm": model}, tables={"x": keys}).table()
 
 
-@pytest.mark.slow
 def test_snakemake_plans_all_of_it_in_one_dag_and_leaves_a_gap_for_bad_answers(tickets, tiny_bert):
     tickets.write("r.jsonl", reviews(40))
     tickets.task("r", files="r.jsonl").set(tasks={"t": {"also_test": {"b": "test.csv"}}})

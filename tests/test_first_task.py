@@ -14,6 +14,8 @@ from encoderlab.errors import InputError
 from encoderlab.methods import network_training
 from support import PLACES, cli, jsonl, repeats_the_test, reviews
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def warm(project, tiny_bert):
@@ -33,7 +35,6 @@ def body(weights):
     return {new: weights[old] for old, new in names.items() if new.startswith(("emb", "enc"))}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("first", "second"), [("l", "t"), ("t", "l"), ("l", "same-labels")])
 def test_a_trial_starts_from_the_best_encoder_on_the_first_dev_under_a_new_head(
     warm, monkeypatch, first, second
@@ -69,7 +70,6 @@ def kind_of(trial):
     return trial.reading.kind, trial.reading.language
 
 
-@pytest.mark.slow
 def test_the_result_predicts_and_exports_without_its_first_stage(warm):
     cell = warm.table()[0]
     assert "tuned (on Labels before other tasks)" in Path("results/tables/x.md").read_text("utf-8")

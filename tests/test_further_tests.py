@@ -12,6 +12,8 @@ from drafts import MOODS, table
 from encoderlab.errors import InputError
 from support import cli, jsonl, repeats_the_test, reviews
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def moods(project):
@@ -90,7 +92,6 @@ def test_mistakes_name_the_further_set(moods, also, message):
         also_test(moods.task("t.taken", files="a.csv"), **also).planner()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_frozen", [True, False])
 def test_a_tagger_of_words_marks_characters_in_a_language_without_spaces(
     project, frozen, is_frozen

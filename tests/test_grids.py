@@ -15,6 +15,8 @@ from encoderlab.runs.results import Outcome, Selection
 from encoderlab.runs.selection import choose
 from support import cli, jsonl, repeats_the_test
 
+pytestmark = pytest.mark.slow
+
 
 def keys(project):
     return [trial.key for trial in project.trials()]
@@ -59,7 +61,6 @@ def test_the_point_is_chosen_by_its_mean_over_seeds_and_not_key_by_key():
     assert [score.dev_f1 for score in selection.grid] == [67.5, 70, 73, 15]
 
 
-@pytest.mark.slow
 def test_every_output_follows_the_point_that_dev_chose(project, characters):
     project.study(characters, {"epochs": [1, 2], "batch_size": [4, 64]}, seeds=[0, 1])
     cell, scores = project.table()[0], defaultdict(list)
@@ -90,7 +91,6 @@ def test_every_output_follows_the_point_that_dev_chose(project, characters):
     assert Path(project.table()[0]["run"], "seed1", weights).is_file()
 
 
-@pytest.mark.slow
 def test_a_frozen_encoder_is_tested_as_the_chosen_point_reads(project, frozen):
     project.study(frozen, {"overflow": ["truncate", "windows"]}, seq_lens=6)
     cell = project.table()[0]
@@ -124,7 +124,6 @@ def test_a_bad_list_names_its_key(project, characters, epochs):
         project.study(characters, {"epochs": epochs}).planner()
 
 
-@pytest.mark.slow
 def test_train_returns_the_best_point_of_a_grid(project, characters, capsys):
     project.study(characters)
     examples = encoderlab.read("reviews.jsonl", "spans", "zh")

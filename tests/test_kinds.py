@@ -71,7 +71,9 @@ def test_each_kind_is_learned_and_its_saved_model_repeats_the_test(
         "characters": {"encoder": "characters"},
     }[model]
     cells = table(project, shape, entry)
-    metrics = ["classification_f1", "detection_f1"] if shape == "aspects" else ["f1", "accuracy"]
+    metrics = (
+        ["classification_f1", "detection_f1"] if shape == "aspects" else ["f1", "accuracy", "mcc"]
+    )
     assert [cell["metric"] for cell in cells] == metrics
     assert float(cells[0]["value"]) > 80
     examples = project.prepare()[0]["test"]

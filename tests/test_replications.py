@@ -17,6 +17,8 @@ from support import cli
 CELLS = {"mood": {"models": "baseline"}, "t": {"models": "m", "recipe": "once"}}
 FIGURES = "task,model,seq_len,metric,value,quoted\nmood,baseline,,accuracy,99.5,\n"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def replicating(project, monkeypatch):
@@ -37,7 +39,6 @@ def rows():
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
 
 
-@pytest.mark.slow
 def test_each_figure_has_a_row_in_every_format_and_can_be_verified(replicating):
     cells = replicating.table()
     assert {(x["task"], x["model"]) for x in cells} == {("mood", "baseline"), ("t", "m")}

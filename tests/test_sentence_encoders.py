@@ -139,7 +139,7 @@ def test_a_models_prompt_takes_the_place_of_the_cards(project, tiny_bert, prompt
 
 def test_a_prompt_on_spans_is_an_error(project, tiny_bert):
     project.study({"encoder": str(tiny_bert), "prompt": "a: "})
-    with pytest.raises(InputError, match="'m' has a 'prompt', which is for labels and aspects"):
+    with pytest.raises(InputError, match="'m' has a 'prompt', which is for a whole text"):
         check_table(project.planner().catalogue, "x")
 
 

@@ -9,6 +9,8 @@ from encoderlab.pipeline.planning import sharing
 from encoderlab.pipeline.stages.pretraining import PublishVectors
 from support import jsonl, reviews
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def twins(project):

@@ -29,6 +29,8 @@ GLUE = {
     "wnli": (PAIR, ["not_entailment", "entailment"]),
 }
 
+pytestmark = pytest.mark.slow
+
 
 def published(project, name):
     return {run.task: run.published for run in project.planner().table(name).runs if run.published}
@@ -83,7 +85,6 @@ def glue_folder(project):
     project.write("glue/README.md", f"---\n{yaml.safe_dump({'configs': configs})}---\n")
 
 
-@pytest.mark.slow
 def test_glue_is_tested_on_validation_from_a_folder_with_the_hubs_layout(project):
     glue_folder(project)
     project.set(suites="glue", tables={"glue": {"show": ["average"]}})

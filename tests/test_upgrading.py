@@ -161,7 +161,7 @@ def test_a_korean_tagger_trains_again_only_if_a_span_ended_inside_a_word(
     rows = [{"text": f"대구{particle} {n * 7919}", "spans": [[0, 2, "LOC"]]} for n in range(40)]
     project.task(language="ko", files=project.write("a.jsonl", rows).name)
     with monkeypatch.context() as patch:
-        patch.setattr("encoderlab.kinds.spans.KOREAN", set())
+        patch.setattr("encoderlab.kinds.base.KOREAN", set())
         [old, *_] = project.set(tables={"x": {"tasks": "t", "models": "baseline"}}).table()
     as_from_an_earlier_release()
     [new, *_] = project.table()

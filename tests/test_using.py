@@ -272,6 +272,7 @@ def test_score_takes_labels_in_any_form(project):
     expected = {
         "f1": pytest.approx(100 * f1_score(gold, found, average="macro"), abs=1e-4),
         "accuracy": 75,
+        "mcc": 62.5783,
     }
     assert scores("gold.csv", "bare.txt") == scores("both.csv", "both.csv") == expected
     assert "p_value" in cli("score", "gold.csv", "bare.txt", "both.csv")

@@ -6,6 +6,7 @@ the same data therefore share their jobs by planning them under one name.
 
 import glob
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from encoderlab.config.schema import Catalogue
@@ -60,6 +61,9 @@ def plain_model(catalogue: Catalogue, model: str) -> str:
 def _earlier_owners(task: str) -> list[str]:
     """Return the names under which a task's stored runs were trained, the latest first."""
     paths = sorted(Path(RUNS, folder_name(task)).glob(f"*/{PROVENANCE}"))
-    trials = [RunProvenance.read(path).trials[0] for path in paths]
+    trials = []
+    for path in paths:
+        with suppress(ValueError):  # a damaged run that no table needs must stop none
+            trials.append(RunProvenance.read(path).trials[0])
     latest = sorted(trials, key=lambda trial: trial.finished, reverse=True)
     return list(dict.fromkeys(trial.job.partition("/")[0] for trial in latest))
