@@ -223,3 +223,11 @@ def test_score_names_numbered_labels_as_init_does(project):
         project.write(name, table([[answers[mood]] for _, mood in MOODS], ""))
         printed = cli("score", "gold.csv", name, "--labels", "calm,tense", "--json")
         assert json.loads(printed.split("\n")[0])["value"] == 100
+
+
+def test_a_file_that_is_named_as_test_is_not_also_dev(project):
+    project.write("train.csv", table(MOODS[:35]))
+    project.write("dev.csv", table(MOODS[35:]))
+    drafted = init(project, "train.csv", "--test", "./dev.csv")
+    assert drafted.texts("test") == {text for text, _ in MOODS[35:]}
+    assert drafted.texts("train", "dev") == {text for text, _ in MOODS[:35]}

@@ -56,12 +56,19 @@ def completed(
         if split in parts:
             found[split] = parts[split] if split in typed else list(filter(fits, parts[split]))
         elif not sources.dataset:
-            found[split] = _beside(parts["train"][0], split, fits)
+            found[split] = _beside(
+                parts["train"][0], split, lambda x: _is_free(x, parts) and fits(x)
+            )
     if not found.get("test"):
         found["test"] = found.pop("dev", [])
     if not found["test"]:
         return {"files": parts["train"]}, notes
     return {part: paths for part, paths in found.items() if paths}, notes
+
+
+def _is_free(name: str, parts: Parts) -> bool:
+    """Tell whether no split has this file yet, as test has after `--test dev.csv`."""
+    return Path(name).resolve() not in {Path(x).resolve() for own in parts.values() for x in own}
 
 
 def _is_labelled(sources: Sources, name: str, train: Survey, detected: DetectedColumns) -> bool:
