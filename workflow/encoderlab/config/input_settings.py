@@ -21,7 +21,8 @@ class InputSettings(Record):
     prompt: str | None = None  # instead of the encoder's own
     whole_text: bool = False  # a classifier reads a long text in windows, not only its start
     syllables: bool = False  # a Korean span may end inside a word, before a particle
-    questions: Annotated[bool, Field(exclude_if=not_)] = False  # one starts each window
+    # Whether each window starts with the example's question.
+    questions: Annotated[bool, Field(exclude_if=not_)] = False
 
     def in_language_of(self, other: "InputSettings") -> "InputSettings":
         """Return these settings for texts that are split into units as `other` splits them."""

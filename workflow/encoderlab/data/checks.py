@@ -137,8 +137,9 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def problems(splits: Splits, ledgers: Sequence[Ledger], answer: str) -> Iterator[str]:
-    """Yield a message for each split on which every model would score 0, or that is read otherwise.
+    """Yield a message for each split on which every model would score 0.
 
+    Yield one as well for each unset key, such as `decimal`, on which the task's files disagree.
     `answer` is what the task calls one answer, such as "span".
     """
     read = [file for part in ledgers for file in FileRead.read_all(part.files)]

@@ -9,6 +9,7 @@ from encoderlab.data.cells import parsing
 from encoderlab.data.cleaning import CleaningSettings
 from encoderlab.errors import InputError
 from encoderlab.io.tokens import Characters
+from encoderlab.text.examples import Span
 from encoderlab.text.units import UNSPACED_LANGUAGES
 
 MAX_PROBLEMS_SHOWN = 50
@@ -72,6 +73,12 @@ def read_input(values: dict[str, Any], language: str) -> dict[str, Any]:
     if "question" in values:
         row["question"] = _joined(values["question"], "question", language).strip()
     return row
+
+
+def read_tagged_spans(values: dict[str, Any], language: str) -> list[Span]:
+    """Return the spans that a row's tags mark in the text that `read_input` returns."""
+    tokens, tags = (parsing.words(values[role], role) for role in ("tokens", "tags"))
+    return parsing.spans_from_tags(tokens, tags, token_separator(values, language))
 
 
 def _joined(cell: Any, role: str, language: str) -> str:

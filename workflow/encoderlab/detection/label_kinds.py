@@ -63,6 +63,7 @@ def kind_of(found: Survey, column: str) -> str:
 
 
 def readings_of(found: Survey, column: str) -> list[str]:
+    """Return the kinds of task whose answers a column may hold."""
     values = found.columns[column]
     try:
         if any(len(label_list(value, [])) > 1 for value in values if value):
@@ -113,11 +114,12 @@ def label_separator(cells: Collection[str]) -> str | None:
         parts = [_parts(cell, sign) for cell in cells]
         counts, alone = Counter(chain(*parts)), {own[0] for own in parts if len(own) == 1}
         places = Counter(part for part, _ in {x[::-1] for own in parts for x in enumerate(own)})
+        # In FOOD#PRICE, each part keeps its place, and all cells have as many parts.
+        is_fixed = len(set(map(len, parts))) == 1 and set(places.values()) == {1}
         for own in (own for own in parts if len(own) > 1):
             if sign in _IN_NAMES:  # as in "very good" and "N/A"
                 is_list = alone >= set(own)
-            else:  # in FOOD#PRICE, each part keeps its place, and all cells have as many
-                is_fixed = len(set(map(len, parts))) == 1 and max(places.values()) == 1
+            else:
                 is_list = not is_fixed and min(counts[part] for part in own) > 1
             if is_list:
                 return sign

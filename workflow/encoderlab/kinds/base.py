@@ -116,7 +116,7 @@ class Kind(ABC):
     def without_texts(
         self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
     ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
-        """Return stand-ins for the three that hold no text and give the same `measures`.
+        """Return `gold`, `answers` and `train` without their texts, with the same `measures`.
 
         `answers` has each system's answers to `gold`. A kind overrides this if its metrics read the
         texts, or if a field of its answers holds some.

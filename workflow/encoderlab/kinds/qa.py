@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
-from encoderlab.data.cells import parsing
 from encoderlab.data.cells.answer_cells import given_answers, located
 from encoderlab.data.labelling import LabellingSettings
-from encoderlab.data.reading import ReadingSettings, read_input, token_separator
+from encoderlab.data.reading import ReadingSettings, read_input, read_tagged_spans
 from encoderlab.data.rows import Reason, Row
 from encoderlab.io.cells import NOT_ANNOTATED
 from encoderlab.kinds.base import Kind
@@ -45,8 +44,7 @@ class QuestionAnswering(Kind):
         if not row["question"].strip():
             raise ValueError("the question is empty. Write one, or remove the row")
         if "tags" in values:
-            tokens, tags = (parsing.words(values[role], role) for role in ("tokens", "tags"))
-            spans = parsing.spans_from_tags(tokens, tags, token_separator(values, language))
+            spans = read_tagged_spans(values, language)
             return row | {"answers": [Excerpt(start=x.start, end=x.end) for x in spans]}
         if (cell := values["answers"]) == NOT_ANNOTATED:
             return row

@@ -11,7 +11,7 @@ from encoderlab.config.schema import Layers
 from encoderlab.data.cells import parsing
 from encoderlab.data.cells.span_cells import standardise_offsets, standardise_tags
 from encoderlab.data.labelling import LabellingSettings
-from encoderlab.data.reading import ReadingSettings, read_input, token_separator
+from encoderlab.data.reading import ReadingSettings, read_input, read_tagged_spans
 from encoderlab.data.rows import Reason, Row
 from encoderlab.io.cells import NOT_ANNOTATED
 from encoderlab.kinds.base import Kind
@@ -48,10 +48,7 @@ class Spans(Kind):
     ) -> dict[str, Any]:
         row = read_input(values, language)
         if "tags" in values:
-            tokens, tags = (parsing.words(values[role], role) for role in ("tokens", "tags"))
-            return row | {
-                "spans": parsing.spans_from_tags(tokens, tags, token_separator(values, language))
-            }
+            return row | {"spans": read_tagged_spans(values, language)}
         if values.get("spans") == NOT_ANNOTATED:
             return row | {"label": ""}
         if "spans" in values:

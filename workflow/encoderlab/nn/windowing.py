@@ -91,14 +91,12 @@ class Windower(NamedTuple):
         return WindowedText(units, windows, truncate and len(ids) > self.reading.window, example)
 
     def _for_answers(self, example: Input) -> WindowedText:
-        """Return windows, each with the question, in at most half, and a part of the passage."""
+        """Return windows that each hold the question, cut to half a window, and some passage."""
         passage, question, *_ = [*self.texts(example), ""]
         asked = self.tokenizer(question).ids[: self.reading.window // 2] or [UNKNOWN]
         units, ids, anchors = self.tokenizer(passage)
-        borders, room = (
-            _token_ranges(anchors, len(ids), self.at_last),
-            self.reading.window - len(asked),
-        )
+        borders = _token_ranges(anchors, len(ids), self.at_last)
+        room = self.reading.window - len(asked)
         windows, truncate = [], self.reading.overflow == "truncate"
         for seen, _ in window_ranges(len(ids), room, truncate=truncate):
             first, stop = borders[:, 0].searchsorted([seen.start, seen.stop]).tolist()

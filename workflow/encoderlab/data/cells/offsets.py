@@ -70,8 +70,10 @@ def recognise(spans: Sequence[Located], language: str) -> list[Offsets]:
 
 def check_given(spans: Sequence[Located], way: list[Offsets], language: str) -> None:
     """Raise a ValueError if a file clearly counts code points, and not in the task's way."""
+    if way not in _BROWSERS:
+        return
     lead, moved = _lead(spans, way, language)
-    if way in _BROWSERS and -lead >= max(FEWEST_CUT, len(moved)):
+    if -lead >= max(FEWEST_CUT, len(moved)):
         raise ValueError(
             f"its spans count code points, and not {','.join(way)}. Remove 'offsets' from the "
             "task, so that each file is judged on its own"
