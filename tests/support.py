@@ -40,6 +40,11 @@ FILLERS = ["今天去了", "风景很好，", "人太多了，", "门票不贵�
 PHRASES = ["phòng sạch", "biển xanh", "giá rẻ", "đường xa", "Hà Nội đẹp", "phở ngon", "hoà bình"]
 
 
+def compile_latex(name):
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", name]
+    return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, text=True)
+
+
 def require(present, reason):
     """Skips on a user's machine, and fails in CI, where everything is installed."""
     if not present:

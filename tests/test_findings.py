@@ -5,13 +5,12 @@ import json
 import random
 import shutil
 import string
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from encoderlab.errors import InputError
-from support import require, reviews
+from support import compile_latex, require, reviews
 
 
 def rows(count, seed=0, labels=("good", "bad")):
@@ -128,8 +127,8 @@ def test_labels_in_a_caution_stay_text_and_compile(project):
     require(shutil.which("pdflatex"), "needs pdflatex")
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     project.write("paper.tex", start + r"\input{results/tables/x}\end{document}")
-    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
-    subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=True)
+    done = compile_latex("paper.tex")
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("split", ["dev", "test"])

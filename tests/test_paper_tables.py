@@ -24,7 +24,7 @@ from encoderlab.report.layout import Cell, Grid
 from encoderlab.report.spec import PublishedFigure
 from encoderlab.runs.timing import Timing
 from encoderlab.text.examples import Input
-from support import cli, jsonl, require
+from support import cli, compile_latex, jsonl, require
 
 pytestmark = pytest.mark.slow
 
@@ -271,8 +271,7 @@ def test_up_to_eight_tasks_fit_a_two_column_paper_without_shrinking(project):
         r"\documentclass[11pt,twocolumn]{article}\usepackage{booktabs}"
         r"\textwidth=16cm \columnsep=0.6cm \begin{document}Text.\input{tables}\end{document}",
     )
-    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, text=True)
+    done = compile_latex("paper.tex")
     assert (done.returncode, "Overfull" in done.stdout) == (0, False), done.stdout
     page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], text=True)
     assert page.count(r"100% \input{x}") == page.count("[a]") == len(tables)

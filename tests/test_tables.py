@@ -13,7 +13,7 @@ from encoderlab.report import cells, markdown
 from encoderlab.report.layout import Cell, Grid, ranks
 from encoderlab.report.spec import PublishedFigure
 from encoderlab.scoring.bootstrap import Estimate
-from support import require
+from support import compile_latex, require
 
 HOSTILE = r"[a]_b 5% & #1 x^2 ~ \input{/etc} $<i>|*c*"
 
@@ -74,8 +74,7 @@ def test_the_latex_compiles_and_prints_users_text(scored, layout):
             rf"\documentclass{{article}}\usepackage{{{packages}}}"
             r"\begin{document}\sloppy\input{results/tables/x}\end{document}",
         )
-        command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
-        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, text=True)
+        done = compile_latex("paper.tex")
         assert done.returncode == 0, done.stdout
         assert ("Overfull" not in done.stdout) == fits
     page = subprocess.check_output(["pdftotext", "-layout", "paper.pdf", "-"], text=True)
