@@ -208,3 +208,59 @@ def test_snakemake_plans_all_of_it_in_one_dag_and_leaves_a_gap_for_bad_answers(t
     failures = {cell["task"]: cell["failure"] for cell in tickets.cells()}
     assert failures["t"] == ""
     assert failures["t.b"].startswith("answers/t.b.csv has 1 rows and the tested part of test.csv")
+
+
+TOPICS = ["Billing, refunds", "Login", "Speed"]
+
+
+def topics(at):
+    return [name for bit, name in enumerate(TOPICS) if (at % 7 + 1) >> bit & 1]
+
+
+def flags(at):
+    return [int(name in topics(at)) for name in TOPICS]
+
+
+def answered(project, kind, header, cells, answers, **keys):
+    """Grade the right answers to a task whose rows have these cells after their text."""
+
+    def write(name, header, content):
+        project.write(name, table([[f'"{cell}"' for cell in row] for row in content], header))
+
+    for name, own in {"train.csv": TRAIN, "test.csv": TEST}.items():
+        write(name, header, [(row[1], *cells(at)) for at, row in enumerate(own)])
+    write("answers/t.csv", answers[0], map(answers[1], range(len(TEST))))
+    project.task(kind=kind, language="en", train="train.csv", test="test.csv", **keys)
+    model = {"method": "predictions", "files": "answers/{task}.csv"}
+    project.set(models={"llm": model}, tables={"x": {"tasks": "t", "models": ["llm"]}})
+    [path] = project.planner().table("x").runs[0].scores
+    return jsonl(project.build(project.job(path)).folder / "predictions.jsonl")
+
+
+@pytest.mark.parametrize("sign", ["~", ";"])
+def test_answers_are_split_at_the_tasks_separator_and_never_inside_a_label(project, sign):
+    answers = "prediction", lambda at: [sign.join(topics(at))]
+    cells = lambda at: ["~".join(topics(at))]  # noqa: E731
+    found = answered(project, "multilabel", "text,labels", cells, answers, separator="~")
+    assert [row["labels"] for row in found] == [topics(at) for at in range(len(TEST))]
+
+
+def test_answers_may_have_the_tasks_label_columns(project):
+    names = ["Billing", "Login", "Speed"]
+    header, cells = f"text,{','.join(names)},Closed", lambda at: [*flags(at), at % 2]
+    answers = ",".join(names), flags
+    found = answered(project, "multilabel", header, cells, answers, label_columns=names)
+    assert [[int(x in row["labels"]) for x in names] for row in found] == [
+        flags(at) for at in range(len(TEST))
+    ]
+
+
+def test_answers_have_the_tasks_decimal_comma_and_a_doubtful_point_is_refused(project):
+    def scores(mark):
+        return lambda at: [f"{1 + at % 4}{mark}250"]
+
+    task = project, "regression", "text,score", scores(",")
+    found = answered(*task, ("prediction", scores(",")), decimal=",")
+    assert [row["score"] for row in found] == [1.25 + at % 4 for at in range(len(TEST))]
+    with pytest.raises(InputError, match=r"the point in '1\.250' may be"):
+        answered(*task, ("prediction", scores(".")), decimal=",")

@@ -151,8 +151,7 @@ def _trials(catalogue: Catalogue, seq_len: int, seed: int) -> list[tuple[TrialSe
         shared["checkpoint"] = hub_models.obtain(str(model.encoder))
     trials: list[tuple[TrialSettings, AtPoint]] = []
     for schedule, settings in zip(grid.schedules, recipes.differences(grid.schedules), strict=True):
-        narrowed = recipes.with_overflow(catalogue, schedule.overflow)
-        reading = kind.input_settings(narrowed, table, task, model, seq_len)
+        reading = kind.input_settings(catalogue, table, task, model, seq_len, schedule.overflow)
         for rate in grid.rates:
             trial = NetworkSettings(
                 **shared, reading=reading, schedule=schedule, learning_rate=rate

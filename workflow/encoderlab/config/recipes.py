@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from encoderlab.config.schema import Catalogue, Model, Overflow, Schedule, Table
+from encoderlab.config.schema import Catalogue, Model, Schedule, Table
 from encoderlab.errors import InputError
 
 TUNING_RATES = [1e-5, 2e-5, 5e-5]  # BamiBERT's grid, for a transformer that is tuned
@@ -47,16 +47,6 @@ def resolve(catalogue: Catalogue, table: Table, model: Model) -> Grid:
         )
     values = {key: _ordered(keys.get(key, [usual]), usual) for key, usual in Schedule()}
     return Grid(values, sorted(keys["learning_rates"]))
-
-
-def with_overflow(catalogue: Catalogue, overflow: Overflow) -> Catalogue:
-    """Return the catalogue with this `overflow` in each recipe that lists several."""
-    narrowed = {
-        name: recipe.model_copy(update={"overflow": [overflow]})
-        for name, recipe in catalogue.recipes.items()
-        if len(recipe.overflow or []) > 1
-    }
-    return catalogue.model_copy(update={"recipes": catalogue.recipes | narrowed})
 
 
 def differences(schedules: Sequence[Schedule]) -> list[Settings]:

@@ -126,7 +126,8 @@ class ExternalAnswers:
         names = read_whole(file, Roles(mapped=columns, exact=True))[0].columns
         given = Roles(self._kind.shapes, columns).match(names) or columns
         given = {_OPTIONS.get(role, role): name for role, name in given.items()}
-        return Gold(file, given, column, keys | {"kind": self._task.kind})
+        own = self._task.model_dump(include={"kind", "label_columns", "separator", "decimal"})
+        return Gold(file, given, column, keys | own)
 
     def _own_reference(self, column: str | None) -> _Reference | None:
         """Return the user's own file as a gold, if it gives every test example as it is tested."""

@@ -14,6 +14,7 @@ from encoderlab.detection import answers
 from encoderlab.detection.columns import DetectedColumns
 from encoderlab.detection.language import detect_language
 from encoderlab.detection.survey import Survey, by_plain_name, good_rows, survey
+from encoderlab.detection.texts import text_columns
 from encoderlab.errors import InputError
 from encoderlab.io import formats
 from encoderlab.io.cells import Cells
@@ -40,12 +41,14 @@ class Gold:
     ) -> None:
         """Read the gold. `column` is that of the predictions, which may be in this file too.
 
-        `keys` may hold `kind`, `labels` and `offsets`, as in a task.
+        `keys` may hold a task's `kind`, `labels`, `label_columns`, `separator`, `offsets` and
+        `decimal`.
         """
         found, self.lines = read_whole(file, Roles(mapped=given, exact=True))
         if not self.lines:
             raise InputError(f"{file} has no rows. Give a file with texts and their answers.")
         self.file, self.detected = file, _detect(found, given, column, keys)
+        self.label_columns: list[str] = keys.get("label_columns") or self.detected.label_columns
         self.answer_column = plain(self.detected.answer_columns[0])
         self.kind_name = self.detected.kind
         self.kind = kinds.get(self.kind_name)
@@ -59,8 +62,8 @@ class Gold:
             kind=self.kind_name,
             separator=self.detected.separators,
             offsets=keys.get("offsets"),
-            tag_names=[*names.items()]
-            or [(str(n), x) for n, x in enumerate(self.detected.label_columns)],
+            decimal=keys.get("decimal"),
+            tag_names=[*names.items()] or [(str(n), x) for n, x in enumerate(self.label_columns)],
         )
         self.examples = self._examples(names)  # by their place in `lines`
         say(f"{file}: {len(self.examples):,} examples, from {listed(self.detected.used)}")
@@ -129,8 +132,13 @@ def _detect(
             or not (PREDICTED.search(plain(own)) or plain(own) == name)
         }
         own = keys.get("kind"), keys.get("labels", [])
-        return answers.detect(found._replace(columns=kept), given, *own) if kept else None
+        detected = answers.detect(found._replace(columns=kept), given, *own) if kept else None
+        if detected and (sign := keys.get("separator")):
+            return detected._replace(separators=[sign] if isinstance(sign, str) else sign)
+        return detected
 
+    if (flags := keys.get("label_columns")) and all(map(found.find, flags)):
+        return DetectedColumns(keys["kind"], text_columns(found, given), label_columns=flags)
     with suppress(InputError):
         if column and (detected := without(plain(column))):
             return detected

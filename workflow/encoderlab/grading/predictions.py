@@ -9,7 +9,7 @@ from typing import Any
 from encoderlab.config.schema import Offsets
 from encoderlab.data import reading
 from encoderlab.data.cells import offsets, parsing
-from encoderlab.data.cells.label_lists import flag
+from encoderlab.data.cells.label_lists import SEPARATORS, flag
 from encoderlab.data.cells.span_cells import standardise_tags
 from encoderlab.data.labelling import normalise_label
 from encoderlab.detection.roles import holds, separators
@@ -50,7 +50,7 @@ class PredictionFile:
         found, lines = read_whole(file, roles)
         if not lines:
             raise InputError(f"{file} has no rows. Give one prediction for each row of the gold.")
-        if not column and (flags := gold.detected.label_columns) and all(map(found.find, flags)):
+        if not column and (flags := gold.label_columns) and all(map(found.find, flags)):
             found = _with_labels(found, lines, flags)
         name = found.column(column) if column else self._usual_column(found)
         self._name, self._role = plain(name), self._role_of(name, found.columns[name])
@@ -71,6 +71,9 @@ class PredictionFile:
         self._labels = sorted(_labels(gold.examples.values()))
         self._known = {*self._labels, *_labels(train.examples.values() if train else [])}
         self._spellings = {normalise_label(label): label for label in sorted(self._known)}
+        signs = [*gold.detected.separators, *SEPARATORS]
+        signs = [sign for sign in signs if not any(sign in label for label in self._known)]
+        self._reading = gold.reading.model_copy(update={"separator": signs})
         self._unreadable: list[Line] = []
         self._absent: Counter[str] = Counter()
         self._counting = self._how_it_counts() if self._role == "spans" else []
@@ -91,7 +94,7 @@ class PredictionFile:
         rows = [{self._role: line.cells.get(self._name)} for line in lines]
         try:
             if not self._gold.kind.has_spans:
-                self._gold.kind.standardise(rows, self._gold.reading)
+                self._gold.kind.standardise_predictions(rows, self._gold.reading)
             elif self._role == "tags":
                 standardise_tags(rows, dict(self._gold.reading.tag_names))
         except ValueError as problem:
@@ -239,7 +242,7 @@ class PredictionFile:
                 targets = parsing.targets(value if items is None else items, signs)
                 return self._placed(example, [NamedSpan(x, None) for x in targets], [])
         if not kind.has_spans:
-            answer = kind.read_prediction(value, example, self._gold.reading)
+            answer = kind.read_prediction(value, example, self._reading)
             if answer.tags and not any(answer.tags):
                 self._unreadable.append(line)
             return example, _renamed(answer, self._as_known)

@@ -1,6 +1,6 @@
 """These keys of a task say how its test file is read when another system is graded on it."""
 
-from typing import Self
+from typing import Literal, Self
 
 from encoderlab.config.schema import Format, Offsets, Task
 from encoderlab.files import Record
@@ -15,6 +15,9 @@ class ReadingKeys(Record):
     columns: dict[str, str]
     labels: dict[str, str] | None
     offsets: list[Offsets] | None
+    label_columns: list[str] | None = None
+    separator: str | list[str] | None = None
+    decimal: Literal[".", ","] | None = None
 
     @classmethod
     def of(cls, task: Task) -> Self:

@@ -91,7 +91,8 @@ def _tag_layers(columns: Columns, token: int) -> list[int]:
     for at in reversed(layers[:-1]):
         inner, outer = tagged[best], tagged[at]
         ours, theirs = ({columns[one][n][2:] for n in tagged[one]} for one in (best, at))
-        is_alike = bool(ours & theirs) or 2 * len(outer) < len(columns[at])  # unlike clauses
+        # A layer of chunks or clauses has other labels than one of entities, and tags most tokens.
+        is_alike = bool(ours & theirs) or 2 * len(outer) < len(columns[at])
         if not inner or (is_alike and len(outer) > len(inner) <= 1.5 * len(inner & outer)):
             best = at
     return [best, *(at for at in layers if at != best)]

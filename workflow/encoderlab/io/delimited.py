@@ -30,7 +30,7 @@ def layout(file: DataFile, roles: Roles) -> tuple[Header, str, int] | None:
     }
 
     def merit(separator: str) -> float:
-        """Return the fit, with a lead for what commas inside the cells would rarely give."""
+        """Return the header's fit, with a bonus for being real, on line 1 or cut at tabs."""
         _, at, exists, fit = headers[separator]
         return fit + 0.1 * min(1, fit) * (exists + (not at) + (separator == "\t"))
 

@@ -66,7 +66,8 @@ def _grouped(
     name = name or list(others)[token_column(list(others.values()))]
     if fmean(bool(_SEVERAL_TOKENS.match(cell)) for cell in columns[name]) > 0.2:
         return rows
-    # An unnamed column that changes less often than the empty rows come numbers documents.
+    # An unnamed column numbers the sentences only if it has about as many values as there are
+    # empty rows. With far fewer, it numbers documents.
     has_ids = is_named or any(len({*columns[key]}) > max(3, gaps / 2) for key in keys)
     if not (has_ids or gaps):
         raise InputError(

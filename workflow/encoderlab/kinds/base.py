@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from encoderlab.config import recipes
 from encoderlab.config.input_settings import InputSettings
-from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
+from encoderlab.config.schema import Catalogue, Layers, Model, Overflow, Table, Task
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings
 from encoderlab.data.rows import Reason, Row
@@ -68,7 +68,7 @@ class Kind(ABC):
         """Return the fields of a Row from the cell of each role, or raise a ValueError."""
 
     def guesses(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> dict[str, str]:
-        """Return the unset keys of the task whose value a file suggests. Its files must agree."""
+        """Return what one file suggests for keys that the task leaves unset, to compare files."""
         return {}
 
     def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
@@ -78,6 +78,12 @@ class Kind(ABC):
         refuses the file.
         """
         return []
+
+    def standardise_predictions(
+        self, rows: list[dict[str, Any]], settings: ReadingSettings
+    ) -> None:
+        """Rewrite the cells of another system's answers, as `standardise` does the gold's."""
+        self.standardise(rows, settings)
 
     def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
         """Return another system's answer to an example, or raise a ValueError."""
@@ -201,16 +207,25 @@ class Kind(ABC):
         return self.metric in self.lower_is_better
 
     def input_settings(
-        self, catalogue: Catalogue, table: Table, task: Task, model: Model, seq_len: int | None
+        self,
+        catalogue: Catalogue,
+        table: Table,
+        task: Task,
+        model: Model,
+        seq_len: int | None,
+        overflow: Overflow | None = None,
     ) -> InputSettings:
-        """Return how a model of a table is given a task's texts."""
+        """Return how a model of a table is given a task's texts.
+
+        `overflow` is one of its grid's values, and by default the first.
+        """
         own = task.model_dump(include={"language", "kind", "segmented"})
         input_type = catalogue.input_type(model)
         if self.cuts_korean_words and input_type in (None, "transformer"):
             own["syllables"] = task.language in KOREAN
         if not input_type:
             return InputSettings(**own)
-        overflow = recipes.resolve(catalogue, table, model).values["overflow"][0]
+        overflow = overflow or recipes.resolve(catalogue, table, model).values["overflow"][0]
         return InputSettings(
             segmenter=model.segmenter,
             prompt=model.prompt,

@@ -5,7 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.schema import LABEL_COLUMN, Layers
-from encoderlab.data.cells.label_lists import UNKNOWN_MARKS, flag, indicator_vector, label_list
+from encoderlab.data.cells.label_lists import (
+    SEPARATORS,
+    UNKNOWN_MARKS,
+    flag,
+    indicator_vector,
+    label_list,
+)
 from encoderlab.data.labelling import LabellingSettings, label_namer
 from encoderlab.data.reading import ReadingSettings, read_input
 from encoderlab.data.rows import Reason, Row
@@ -18,8 +24,6 @@ from encoderlab.text.examples import NO_LABEL, Answer, Example
 
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
-
-SEPARATORS = [*",;|、，；"]
 
 
 class Multilabel(SoftmaxKind):

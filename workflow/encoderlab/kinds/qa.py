@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from encoderlab.config.input_settings import InputSettings
-from encoderlab.config.schema import Catalogue, Layers, Model, Table, Task
+from encoderlab.config.schema import Catalogue, Layers, Model, Overflow, Table, Task
 from encoderlab.data.cells.answer_cells import given_answers, located
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings, read_input, read_tagged_spans
@@ -137,7 +137,13 @@ class QuestionAnswering(Kind):
         return WordOverlap
 
     def input_settings(
-        self, catalogue: Catalogue, table: Table, task: Task, model: Model, seq_len: int | None
+        self,
+        catalogue: Catalogue,
+        table: Table,
+        task: Task,
+        model: Model,
+        seq_len: int | None,
+        overflow: Overflow | None = None,
     ) -> InputSettings:
-        reading = super().input_settings(catalogue, table, task, model, seq_len)
+        reading = super().input_settings(catalogue, table, task, model, seq_len, overflow)
         return reading.model_copy(update={"questions": True})

@@ -54,6 +54,17 @@ class Regression(Kind):
             row[_role(row)] = numbers.with_point(cell, mark)
         return []
 
+    def standardise_predictions(
+        self, rows: list[dict[str, Any]], settings: ReadingSettings
+    ) -> None:
+        cells = [row[_role(row)] for row in rows]
+        if settings.decimal == "," and (number := numbers.doubtful(cells, ".")):
+            raise ValueError(
+                f"the point in {excerpt(number)} may be a decimal mark, or group thousands as in "
+                "the task. Write the answers with a decimal comma and without groups"
+            )
+        self.standardise(rows, settings)
+
     def read(
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:

@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from encoderlab.data.cells.missing_labels import EXCEL_ERRORS, GAPS
-from encoderlab.data.cells.parsing import label, labels, parse_literal, targets
+from encoderlab.data.cells.parsing import bare_items, label, labels, parse_literal, targets
 from encoderlab.errors import excerpt
 from encoderlab.io.cells import NOT_ANNOTATED
 
+SEPARATORS = [*",;|、，；"]
 UNKNOWN_MARKS = {"-1", "-1.0", NOT_ANNOTATED.upper(), *EXCEL_ERRORS, *GAPS - {"NA"}}
 _NUMBERS, _LITERAL = re.compile(r"\[[\d\s,.]+\]"), re.compile(r"""[\[{]\s*["']|\[\]$""")
 _INDICATORS = {"0": False, "1": True, "false": False, "true": True}
@@ -19,7 +20,7 @@ def label_list(value: Any, separator: str | list[str]) -> list[str]:
     if isinstance(value, str) and _LITERAL.match(value):
         value = value if (parsed := parse_literal(value)) is None else parsed
     elif isinstance(value, str) and _NUMBERS.fullmatch(value):
-        return value.strip("[]").replace(",", " ").split()
+        return bare_items(value)
     if isinstance(value, dict) and "choices" not in value:
         marks = indicator_vector(list(value.values()))
         if len(marks) < len(value):
@@ -31,7 +32,7 @@ def label_list(value: Any, separator: str | list[str]) -> list[str]:
 def indicator_vector(value: Any) -> list[bool]:
     """Return a list of zeros and ones as truth values, and anything else as an empty list."""
     if isinstance(value, str) and _NUMBERS.fullmatch(value):
-        value = value.strip("[]").replace(",", " ").split()
+        value = bare_items(value)
     cells = [str(item).lower() for item in value] if isinstance(value, list) else []
     marks = [_INDICATORS.get(cell.removesuffix(".0").removesuffix(".")) for cell in cells]
     return [] if None in marks else list(map(bool, marks))

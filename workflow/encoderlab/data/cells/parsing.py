@@ -75,9 +75,14 @@ def is_list(value: Any) -> bool:
     return isinstance(value, list)
 
 
+def bare_items(cell: str) -> list[str]:
+    """Return the items of a list without quotes, as in [1, 0] or in numpy's [1 0]."""
+    return cell.strip("[]").replace(",", " ").split()
+
+
 def words(value: Any, role: str) -> list[str]:
     if role == "tags" and isinstance(value, str) and _PACKED_TAGS.fullmatch(value):
-        return value.strip("[]").replace(",", " ").split()
+        return bare_items(value)
     if isinstance(value, str) and not _LIST.match(value):
         return value.split()
     return [string(item, role[:-1]) for item in _list(value, role)]

@@ -44,11 +44,7 @@ class RunPlanner:
         self._input = catalogue.input_type(self._model)
         self._readings = {
             overflow: self._kind.input_settings(
-                recipes.with_overflow(catalogue, overflow),
-                self._of_task,
-                entry,
-                self._model,
-                seq_len,
+                catalogue, self._of_task, entry, self._model, seq_len, overflow
             )
             for overflow in grid.values["overflow"]
         }

@@ -51,6 +51,7 @@ class Grade(Job):
 
     RULE = "grade"
     AREA = Register.AREA
+    VERSION = 2
     OUTPUTS = (results.SCORES, results.PREDICTIONS)
 
     task: str
