@@ -38,31 +38,31 @@ def training(bench: Bench, path: str) -> Result:
     """Compare a training's losses, and its saved model's scores, between the device and the CPU."""
     cpu, saved = devices.find("cpu"), Path("model")
     settings, examples = _trial(bench, path, "fp32")
-    trained = standins.train(settings, examples, cpu)
-    expected = _epoch_losses(trained.outcome, cpu)
-    trained.model.save(saved)
+    done = standins.train(settings, examples, cpu)
+    expected = _epoch_losses(done.outcome, cpu)
+    done.model.save(saved)
     scores = (_scores(saved, examples, device) for device in (cpu, bench.device))
-    predicted = _agree("scores of a saved model", *scores)
+    predicted = agree("scores of a saved model", *scores)
 
     def run(precision: Precision) -> list[float]:
-        return _trained(_trial(bench, path, precision), bench.device)
+        return trained(_trial(bench, path, precision), bench.device)
 
     return Result("passed", f"{_on_the_device(bench, expected, run)} {predicted}")
 
 
 def pretraining(bench: Bench) -> Result:
-    expected = _pretrained(bench, devices.find("cpu"), "fp32")
-    run = partial(_pretrained, bench, bench.device)
+    expected = pretrained(bench, devices.find("cpu"), "fp32")
+    run = partial(pretrained, bench, bench.device)
     return Result("passed", _on_the_device(bench, expected, run))
 
 
 def resumed_tuning(bench: Bench) -> Result:
     trial = _trial(bench, "tuned-spans", "fp32", dropout=0.1)
-    return _resumed(partial(_trained, trial, bench.device))
+    return _resumed(partial(trained, trial, bench.device))
 
 
 def resumed_pretraining(bench: Bench) -> Result:
-    return _resumed(partial(_pretrained, bench, bench.device, "fp32", dropout=0.1))
+    return _resumed(partial(pretrained, bench, bench.device, "fp32", dropout=0.1))
 
 
 def out_of_memory(bench: Bench) -> Result:
@@ -72,28 +72,28 @@ def out_of_memory(bench: Bench) -> Result:
     held: list[tuple[int, int]] = []  # after each step: the peak within it, and what is left
     peak_memory = bench.device.peak_memory
     with after_each_step(lambda: held.append((peak_memory(), bench.reset_peak_memory()))):
-        expected = _trained(trial, bench.device)
+        expected = trained(trial, bench.device)
     peak, resting = max(held[1:])
     limit, said = (peak + resting) // 2, StringIO()
     try:
         with _at_step(1, lambda: bench.limit_memory(limit)), redirect_stderr(said):
-            found = _trained(trial, bench.device)
+            found = trained(trial, bench.device)
     finally:
         bench.limit_memory(None)
     if not (halvings := said.getvalue().count("ran out of memory")):
         raise Failed(f"A limit of {limit / 1e6:,.0f} MB did not make the passes smaller.")
     cut = f"With {limit / 1e6:,.0f} MB instead of {peak / 1e6:,.0f}, halvings of a pass: {halvings}"
-    return Result("passed", f"{cut}. {_agree('losses', expected, found)}")
+    return Result("passed", f"{cut}. {agree('losses', expected, found)}")
 
 
 def fp16(bench: Bench) -> Result:
     """Check that the loss falls in fp16. Early steps may be skipped while the scale settles."""
     with bench.without_bf16():
-        trained = standins.train(*_trial(bench, "tuned-spans", "auto", epochs=6), bench.device)
-    found = _epoch_losses(trained.outcome, bench.device)
-    if "fp16" not in trained.hardware:
+        done = standins.train(*_trial(bench, "tuned-spans", "auto", epochs=6), bench.device)
+    found = _epoch_losses(done.outcome, bench.device)
+    if "fp16" not in done.hardware:
         raise Failed("The training went on in fp32.")
-    expected = _trained(_trial(bench, "tuned-spans", "fp32", epochs=6), bench.device)
+    expected = trained(_trial(bench, "tuned-spans", "fp32", epochs=6), bench.device)
     figures = (
         f"The loss fell from {found[0]:.2f} to {found[-1]:.2f}, and to {expected[-1]:.2f} in fp32."
     )
@@ -116,7 +116,7 @@ def _on_the_device(
         arithmetic, counts = bench.device.arithmetic(precision), []
         with _counting_waits(bench, counts):
             found = run(precision)
-        sentences.append(_agree(f"losses in {arithmetic}", expected, found, TOLERANCE[arithmetic]))
+        sentences.append(agree(f"losses in {arithmetic}", expected, found, TOLERANCE[arithmetic]))
     if counts:
         each = [later - earlier for earlier, later in pairwise(counts)]
         most = max(each[: STEPS_PER_EPOCH - 1])  # before anything is scored
@@ -135,10 +135,10 @@ def _resumed(run: Callable[..., list[float]]) -> Result:
         found = run(resume=state)
     if "resuming after" not in said.getvalue():
         raise Failed("It did not go on from its saved state.")
-    return Result("passed", _agree("losses with dropout", expected, found))
+    return Result("passed", agree("losses with dropout", expected, found))
 
 
-def _agree(what: str, expected: Any, found: Any, tolerance: float = TOLERANCE["fp32"]) -> str:
+def agree(what: str, expected: Any, found: Any, tolerance: float = TOLERANCE["fp32"]) -> str:
     expected, found = np.asarray(expected), np.asarray(found)
     if expected.shape != found.shape or not expected.size:
         raise Failed(f"The {what} are {found}, where {expected} were expected.")
@@ -156,7 +156,7 @@ def _trial(bench: Bench, path: str, precision: Precision, median: int = 12, **ke
     return settings, standins.examples(PATHS[path], texts)
 
 
-def _trained(trial: Trial, device: Device, resume: ResumeFile | None = None) -> list[float]:
+def trained(trial: Trial, device: Device, resume: ResumeFile | None = None) -> list[float]:
     """Train a network, and return each epoch's loss."""
     gc.collect()  # an earlier training's state is held by a cycle
     device.release_memory()
@@ -180,7 +180,7 @@ def _scores(saved: Path, examples: list[Example], device: Device) -> Any:
     return np.nan_to_num(np.concatenate(rows), nan=np.nan, neginf=0)
 
 
-def _pretrained(
+def pretrained(
     bench: Bench, device: Device, precision: Precision, resume: ResumeFile | None = None, **own: Any
 ) -> list[float]:
     """Pretrain a model, and return each step's loss and the held-out loss."""

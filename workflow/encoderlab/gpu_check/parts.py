@@ -69,6 +69,8 @@ PARTS = [
     Part("Resuming a pretraining", "agreement:resumed_pretraining"),
     Part("Running out of memory", "agreement:out_of_memory"),
     Part("fp16 with loss scaling", "agreement:fp16"),
+    Part("Tuning with graphs", "fast_paths:replayed_tuning"),
+    Part("Pretraining with compiled layers", "fast_paths:compiled_pretraining", seconds=120),
     *(Part(f"`{path}` against the CPU", "agreement:training", path) for path in PATHS),
     Part("Tuning: encoderlab", "timing:tuning", is_timing=True),
     Part("Pretraining: encoderlab", "timing:pretraining", is_timing=True),

@@ -13,6 +13,7 @@ import transformers
 
 from encoderlab import files
 from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.checkpoints.traits import BERT_DROPOUTS
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Layers, Pretraining, Schedule
 from encoderlab.gpu_check.bench import Bench, ModelSize
@@ -45,13 +46,14 @@ def config(family: str, size: ModelSize, dropout: float) -> Any:
     shape = {"vocab_size": size.entries, "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
     shape |= {"num_hidden_layers": size.layers, "num_attention_heads": size.heads}
     shape |= {"hidden_size": size.width}
-    inner = {"intermediate_size": 4 * size.width}
+    bert = {"intermediate_size": 4 * size.width, **dict.fromkeys(BERT_DROPOUTS, dropout)}
     own: Any = {
-        "bert": inner | {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout},
+        "deberta-v2": bert | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
+        "distilbert": {"hidden_dim": 4 * size.width},
         "modernbert": {"intermediate_size": size.width * 3 // 2, "local_attention": 16},
         "llama": {"intermediate_size": 2 * size.width, "num_key_value_heads": size.heads // 2},
         "t5": {"d_ff": 4 * size.width, "d_kv": size.width // size.heads, "dropout_rate": dropout},
-    }[family]
+    }.get(family, bert)
     return transformers.AutoConfig.for_model(family, **shape, **own)
 
 

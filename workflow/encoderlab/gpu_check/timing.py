@@ -18,7 +18,7 @@ from encoderlab.gpu_check.parts import Failed, Result, TrainingPath
 from encoderlab.nn import batching, devices
 from encoderlab.pipeline.resources import gpus
 
-TUNING_BATCH, TUNING_STEPS, MEDIAN_LENGTH = 32, 400, 35
+TUNING_BATCH, TUNING_STEPS, MEDIAN_LENGTH = 32, 1500, 35
 MASKING = 0.15
 _BYTES_PER_BLOCK = 6e8  # that the Trainer needs at base size, with all of a block's logits
 

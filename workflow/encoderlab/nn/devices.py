@@ -14,12 +14,14 @@ from torch import Tensor
 
 from encoderlab.config.schema import Precision
 from encoderlab.errors import InputError, nearest
-from encoderlab.nn import batching, fast_cpu
+from encoderlab.nn import batching, fast_cpu, fast_gpu
 
 VARIABLE = "ENCODERLAB_DEVICE"
 
 Arithmetic = Literal["fp32", "bf16", "fp16"]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# A recorder notes the kernels that a function launches, and returns a function that replays them.
+Recorder = Callable[[Callable[[], None]], Callable[[], None]]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Device:
     widest_float: torch.dtype = torch.float64
     distributed_backend: str = "gloo"  # the backend of torch.distributed
     settings: Callable[[], AbstractContextManager[None]] = nullcontext  # wraps all work on it
+    new_recorder: Callable[[], Recorder] | None = None  # for graphs that share their memory
+    compiles: bool = False  # a long pretraining gains from torch.compile
 
     @property
     def is_gpu(self) -> bool:
@@ -145,7 +149,21 @@ def _cuda(index: int | None) -> Device:
         copy=lambda tensor, place: tensor.pin_memory().to(place, non_blocking=True),
         distributed_backend="nccl",
         settings=lambda: _cuda_settings(place),
+        new_recorder=_cuda_recorder if fast_gpu.enabled() else None,
+        compiles=generation >= 8 and fast_gpu.enabled(),  # Triton needs that generation
     )
+
+
+def _cuda_recorder() -> Recorder:
+    pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+
+    def record(function: Callable[[], None]) -> Callable[[], None]:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, pool, stream):
+            function()
+        return graph.replay
+
+    return record
 
 
 @contextmanager
@@ -201,4 +219,5 @@ def _simulated(_index: int | None) -> Device:
         free_memory=lambda: machine.capacity - machine.held,
         copy=lambda tensor, place: tensor.to(place, non_blocking=True),
         widest_float=torch.float64 if machine.has_float64 else torch.float32,
+        new_recorder=(lambda: lambda function: function) if fast_gpu.enabled() else None,
     )

@@ -43,6 +43,10 @@ class InputLayer(nn.Module):
         """Return the context in which the network is trained on these windows."""
         return nullcontext()
 
+    def free_spare_memory(self) -> bool:
+        """Give up any memory that only makes training faster, and return whether there was any."""
+        return False
+
     def frozen_weights(self) -> list[Tensor]:
         """Return the weights that this layer reads and that are not among its parameters."""
         return []
@@ -151,9 +155,15 @@ class EncoderWithHead(InputLayer):
         for group in _encoder_batches(texts, self.device):
             yield from self.transformer.batches(group)
 
-    def learning_from(self, windows: Sequence[Window]) -> AbstractContextManager[None]:
+    @contextmanager
+    def learning_from(self, windows: Sequence[Window]) -> Iterator[None]:
         used = {token for window in windows for token in window.ids.tolist()}
-        return embedding_rows.only(self.encoder, used | self.transformer.special_tokens)
+        used |= self.transformer.special_tokens
+        with embedding_rows.only(self.encoder, used), self.transformer.replaying():
+            yield
+
+    def free_spare_memory(self) -> bool:
+        return self.transformer.stop_replaying()
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         return (self.transformer.outputs if self.training else self.transformer.predict)(windows)

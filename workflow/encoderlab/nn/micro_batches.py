@@ -1,5 +1,6 @@
 """Split a batch into micro-batches that fit in the device's memory."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -32,10 +33,16 @@ class MicroBatcher:
         room = USABLE_MEMORY * (device.free_memory() - BYTES_PER_WEIGHT * weights)
         return cls(device, max(1, min(MAX_TRAINING_TOKENS, int(room / (BYTES_PER_VALUE * values)))))
 
-    def attempt(self, work: Callable[[int], Result], lengths: Sequence[int]) -> Result:
+    def attempt(
+        self,
+        work: Callable[[int], Result],
+        lengths: Sequence[int],
+        free_spare_memory: Callable[[], bool] = lambda: False,
+    ) -> Result:
         """Call `work` with the micro-batch size in tokens, halving it after running out of memory.
 
         `work` must start afresh on each call. `lengths` are the lengths of the batch's sequences.
+        The size stays as it is if `free_spare_memory` says that it has made room.
         """
         longest = max(lengths, default=0)
         while True:
@@ -43,12 +50,16 @@ class MicroBatcher:
                 return work(self.positions)
             except RuntimeError as error:
                 used = min(self.positions, len(lengths) * longest)
-                if not is_out_of_memory(error) or used <= longest:
+                if not is_out_of_memory(error):
+                    raise
+                if not (has_room := free_spare_memory()) and used <= longest:
                     raise
             # Outside the handler, whose traceback holds the failed pass's tensors.
-            self.positions = max(longest, used // 2)
+            gc.collect()
             self._device.release_memory()
-            say(f"The GPU ran out of memory, so a pass now takes {self.positions:,} positions")
+            if not has_room:
+                self.positions = max(longest, used // 2)
+                say(f"The GPU ran out of memory, so a pass now takes {self.positions:,} positions")
 
     def map(
         self, function: Callable[[list[Window]], Iterable[Result]], windows: list[Window]

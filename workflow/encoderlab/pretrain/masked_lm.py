@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from encoderlab.config.schema import Pretraining
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.nn.fast_cpu import kernels
+from encoderlab.nn.fast_gpu import compiling
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.training.optimiser import Optimiser, learning_rate_factor, mean_loss, seed_torch
 from encoderlab.nn.training.resuming import ResumeFile, Resumer
@@ -76,6 +77,10 @@ class PretrainingLoop:
         self._steps = self._blocks.steps_per_epoch * settings.epochs
         self._model = MaskedLoss(model).to(self._device.place)
         processes.broadcast_weights(self._model)
+        own_tokens = self._steps * settings.batch_size * settings.block // processes.count
+        self._is_compiled = self._device.compiles and own_tokens >= compiling.MIN_TOKENS
+        if self._is_compiled:
+            compiling.compile_layers(model)
         self.optimiser = Optimiser(model, settings.weight_decay, self._device, settings.precision)
         config = model.config
         logits = round(settings.masking * config.vocab_size / 5)  # each takes a fifth as much
@@ -185,9 +190,12 @@ class PretrainingLoop:
         for start in range(0, len(batch.inputs), rows):
             inputs, originals, chosen = (array[start : start + rows] for array in batch)
             arrays = inputs, np.flatnonzero(chosen), originals[chosen]
-            with device.autocast(self.optimiser.precision), kernels.training(device):
+            with device.autocast(self.optimiser.precision), kernels.training(device), self._mode():
                 loss: Tensor = self._model(*map(device.send, arrays))
             yield loss
+
+    def _mode(self) -> AbstractContextManager[object]:
+        return compiling.for_pass(self._model.training) if self._is_compiled else nullcontext()
 
     def _total(self, value: float) -> Tensor:
         """Return the sum over all processes, on the device."""

@@ -1,8 +1,8 @@
 """Run a pretrained transformer on batches of windows."""
 
 import threading
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -23,9 +23,11 @@ from encoderlab.nn.encoders import loading, tokenization
 from encoderlab.nn.encoders.sentence_pooling import SentencePooling
 from encoderlab.nn.encoders.tokenization import Template, load, load_tokenizer, unusable
 from encoderlab.nn.fast_cpu import kernels
+from encoderlab.nn.fast_gpu import graphs
 from encoderlab.nn.windowing import Floats, Window
 
 CPU_TOKENS_PER_BATCH = 1024
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 _LOADING = threading.Lock()  # transformers changes torch's defaults while it loads
 
@@ -65,6 +67,7 @@ class Transformer:
         self._template = Template.of(self.tokenizer)
         self.special_tokens = {*self._template.before, *self._template.after}
         self.windower = tokenization.windower_for(self.tokenizer, reading, conventions, token_level)
+        self._graphs: graphs.TrainingGraphs | None = None
         self.expect_changes()
 
     @property
@@ -138,26 +141,54 @@ class Transformer:
         before, _, after, typed = self._template
         rows = [np.concatenate([before, w.ids, after]).astype(np.int64) for w in windows]
         ids = batching.pad_batch(rows)
+        longest, replayed = ids.shape[1], self._graphs_for(ids.size)
+        if replayed is not None:
+            length = min(graphs.padded_length(longest), self._max_length)
+            ids = np.pad(ids, [(0, 0), (0, length - longest)])
         steps = np.arange(ids.shape[1])
         real = steps < np.array([[len(row)] for row in rows])
         ids[~real] = self.tokenizer.pad_token_id or 0
-        batch = {"input_ids": ids, "attention_mask": real}
+        batch = [ids, real]
         if typed and getattr(self._config, "type_vocab_size", 0) > 1:
             seconds = [[len(before) + w.second if w.second else len(steps)] for w in windows]
-            batch["token_type_ids"] = steps >= np.array(seconds)
-        sent = self.device.send(np.stack(list(batch.values())))
-        unused = {"use_cache": False} if self.conventions.decoder else {}
-        output = self.network(**dict(zip(batch, sent, strict=True)), **unused)
+            batch.append(steps >= np.array(seconds))
+        sent = self.device.send(np.stack(batch))
+        output = self._forward(self.network, sent) if replayed is None else replayed(sent)
         if self._classes:
-            found: Tensor = output.logits
-        elif self._pooling:
+            return output
+        if self._pooling:
             pooled = self.device.send(real & (steps >= self._unpooled))
-            found = self._pooling(output.last_hidden_state, pooled)[:, None]
-        else:
-            found = output.last_hidden_state[
-                :, len(before) - self.windower.leading : len(steps) - len(after)
-            ]
+            return self._pooling(output, pooled)[:, None]
+        return output[:, len(before) - self.windower.leading : longest - len(after)]
+
+    def _forward(self, network: Callable[..., Any], inputs: Tensor) -> Tensor:
+        unused = {"use_cache": False} if self.conventions.decoder else {}
+        output = network(**dict(zip(_INPUTS, inputs, strict=False)), **unused)
+        found: Tensor = output.logits if self._classes else output.last_hidden_state
         return found
+
+    @contextmanager
+    def replaying(self) -> Iterator[None]:
+        """Replay small training passes from graphs inside the block, if the device has them."""
+        if self.device.new_recorder and self._config.model_type in graphs.FAMILIES:
+            recorder = self.device.new_recorder()
+            self._graphs = graphs.TrainingGraphs(self.network, self._forward, recorder)
+        try:
+            yield
+        finally:
+            self.stop_replaying()
+
+    def stop_replaying(self) -> bool:
+        """Go on without graphs, and return whether any held memory."""
+        held, self._graphs = bool(self._graphs), None
+        return held
+
+    def _graphs_for(self, tokens: int) -> graphs.TrainingGraphs | None:
+        return self._graphs if torch.is_grad_enabled() and tokens <= graphs.MAX_TOKENS else None
+
+    @cached_property
+    def _max_length(self) -> int:
+        return loading.max_length(self.network)
 
     @cached_property
     def _unpooled(self) -> int:

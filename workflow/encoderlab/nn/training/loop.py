@@ -136,7 +136,7 @@ class TrainingLoop:
             return torch.stack(losses).sum()
 
         rows = [self._sizes[at] for index in batch for at in self._examples[index]]
-        loss = self._passes.attempt(accumulate_gradients, rows)
+        loss = self._passes.attempt(accumulate_gradients, rows, self._model.input.free_spare_memory)
         steps, decays = self._steps_per_epoch * schedule.epochs, schedule.decay == "linear"
         factor = learning_rate_factor(self._step, steps, schedule.warmup, decays)
         with stopping.deferred():
