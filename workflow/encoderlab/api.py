@@ -145,8 +145,8 @@ def _trials(catalogue: Catalogue, seq_len: int, seed: int) -> list[tuple[TrialSe
     if not method.has_recipe:
         reading = kind.input_settings(catalogue, table, task, model, seq_len)
         return [(TrialSettings(**shared, reading=reading), AtPoint(learning_rate=None))]
-    grid = recipes.resolve(catalogue, table, model)
-    shared |= {"input": catalogue.input_type(model), "layers": model.layers}
+    grid = method.grid(model, catalogue, table)
+    shared |= {"input": catalogue.input_type(model), **method.network_settings(model)}
     if shared["input"] == "transformer":
         shared["checkpoint"] = hub_models.obtain(str(model.encoder))
     trials: list[tuple[TrialSettings, AtPoint]] = []

@@ -49,7 +49,10 @@ def _entry(name: str, task: Task, key: str) -> Task:
     test = task.also_test[key]
     columns = {role: x for role, x in task.columns.items() if role not in ("split", "group")}
     keys: dict[str, Any] = {"title": f"{task.title or name} ({key})", "columns": columns}
-    keys |= dict.fromkeys(["files", "train", "dev"]) | {"dev_from": "train", "also_test": {}}
+    keys |= dict.fromkeys(["files", "folds", "train", "dev"]) | {
+        "dev_from": "train",
+        "also_test": {},
+    }
     if test.dataset:
         keys |= dict.fromkeys(["subset", *_OF_FILES])
     elif not _is_of_dataset(task, test):

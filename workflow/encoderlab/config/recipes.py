@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from encoderlab.config.schema import Catalogue, Model, Schedule, Table
+from encoderlab.config.schema import Catalogue, Model, Recipe, Schedule, Table
 from encoderlab.errors import InputError
 
 TUNING_RATES = [1e-5, 2e-5, 5e-5]  # BamiBERT's grid, for a transformer that is tuned
@@ -19,7 +19,7 @@ class Grid(NamedTuple):
     """A grid has a point for each combination of its values. Of equal points, the first wins."""
 
     values: dict[str, list[Any]]  # of every key of a schedule
-    rates: list[float]
+    rates: Sequence[float | None]
 
     @property
     def schedules(self) -> list[Schedule]:
@@ -27,9 +27,9 @@ class Grid(NamedTuple):
         return [Schedule(**dict(zip(self.values, own, strict=True))) for own in combinations]
 
 
-def resolve(catalogue: Catalogue, table: Table, model: Model) -> Grid:
-    """Return a model's grid in a table. The table's recipe overrides the model's."""
-    keys: dict[str, list[Any]] = {}
+def resolve(catalogue: Catalogue, table: Table, model: Model, usual: Recipe | None = None) -> Grid:
+    """Return a model's grid. The table's recipe overrides the model's, and that its method's."""
+    keys: dict[str, list[Any]] = usual.model_dump(exclude_none=True) if usual else {}
     names = list(dict.fromkeys(filter(None, [model.recipe, table.recipe])))
     for name in names:
         keys |= catalogue.recipes[name].model_dump(exclude_none=True)
@@ -45,7 +45,7 @@ def resolve(catalogue: Catalogue, table: Table, model: Model) -> Grid:
             f"{places}: the grid has {points:,} points, from {sizes}; the limit is {MOST_POINTS}. "
             "List fewer values, or search some keys first and fix them at what dev chose."
         )
-    values = {key: _ordered(keys.get(key, [usual]), usual) for key, usual in Schedule()}
+    values = {key: _ordered(keys.get(key, [default]), default) for key, default in Schedule()}
     return Grid(values, sorted(keys["learning_rates"]))
 
 

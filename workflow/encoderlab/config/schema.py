@@ -19,10 +19,13 @@ from encoderlab.files import Record
 
 RAW = Path("data/raw")  # where sources are kept
 SPLIT_NAMES = "splits.txt"  # beside a fetched split: all those of its data set
+FOLDS = "folds.jsonl"  # beside the splits of a task that is cross-validated
 PLACING_ROLES = ("id", "split", "group")  # columns that a task of any kind may have
 LABEL_COLUMN = "label:"  # starts the role of a column that marks one label
 CHARACTERS = "characters"  # the encoder that is learned from the task alone
 TASK_CORPUS = "task"  # the training text of the task at hand
+
+MOST_FOLDS = 20
 
 SplitName = Literal["train", "dev", "test"]
 SPLITS: tuple[SplitName, ...] = ("train", "dev", "test")
@@ -141,6 +144,7 @@ class Task(Entry):
     subset: Text | None = None
     files: Texts | None = None
     split: Annotated[list[Size], Field(min_length=3, max_length=3)] = [0.7, 0.1, 0.2]
+    folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] | None = None  # instead of `split`
     train: Texts | None = None
     dev: Texts | None = None
     test: Texts | None = None
@@ -182,6 +186,13 @@ class Task(Entry):
             self.forbid({"subset"}, "needs 'dataset'")
         else:
             self.forbid({"encoding", "format", "header"}, "cannot stand beside 'dataset'")
+        if self.folds:
+            if not self.files or "split" in self.columns:
+                raise ValueError(
+                    "'folds' divides all rows of 'files' anew, so it cannot stand beside given "
+                    "splits. Name files under 'files' without 'columns.split', or remove 'folds'"
+                )
+            self.forbid({"split"}, "cannot stand beside 'folds'")
         if self.files:
             self.forbid({"train", "dev", "test", "dev_from"}, "cannot stand beside 'files'")
             if "split" in self.columns:

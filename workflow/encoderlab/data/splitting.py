@@ -97,8 +97,10 @@ def repair_splits(cut: Splits) -> Splits:
     names = [name for name in SPLITS if name in cut]
     examples = [example for name in names for example in cut[name]]
     assignment = [name for name in names for _ in cut[name]]
-    all_classes = frozenset().union(*map(_classes, examples))
-    is_complete = all(all_classes == frozenset().union(*map(_classes, cut[name])) for name in names)
+    all_classes = frozenset().union(*map(classes_of, examples))
+    is_complete = all(
+        all_classes == frozenset().union(*map(classes_of, cut[name])) for name in names
+    )
     texts, sizes = [example.whole_text for example in examples], Counter(assignment)
     mates = list(_group_mates(examples))
     is_complete = is_complete and all(assignment[a] == assignment[b] for a, b in mates)
@@ -128,6 +130,17 @@ def repair_splits(cut: Splits) -> Splits:
             return {name: [example for example, split in pairs if split == name] for name in names}
 
 
+def twin_groups(examples: Sequence[Example]) -> list[list[int]]:
+    """Return the indices of each set of exact or near duplicates, joined with their groups."""
+    every, texts = list(examples), [example.whole_text for example in examples]
+    duplicates = _duplicate_sets(every, texts)
+    if own := _strip_templates(every, duplicates, max(FEWEST_IN_TEMPLATE, len(every) // 10)):
+        duplicates = _duplicate_sets(every, [own.get(at, text) for at, text in enumerate(texts)])
+    for first, second in _group_mates(every):
+        duplicates.merge(first, second)
+    return [group.members for group in _groups(every, duplicates)]
+
+
 def _group_mates(examples: list[Example]) -> Iterator[tuple[int, int]]:
     """Yield the index of each example that has a group, with that of the group's first."""
     firsts: dict[str, int] = {}
@@ -136,7 +149,7 @@ def _group_mates(examples: list[Example]) -> Iterator[tuple[int, int]]:
             yield firsts.setdefault(group, at), at
 
 
-def _classes(example: Example) -> frozenset[str]:
+def classes_of(example: Example) -> frozenset[str]:
     return frozenset(example.aspects or example.label_names)
 
 
@@ -198,7 +211,7 @@ def _duplicate_sets(examples: list[Example], texts: list[str]) -> DisjointSet:
 
 def _groups(examples: list[Example], duplicates: DisjointSet) -> list[Group]:
     return [
-        Group(members, frozenset().union(*(_classes(examples[at]) for at in members)))
+        Group(members, frozenset().union(*(classes_of(examples[at]) for at in members)))
         for members in sorted(map(sorted, duplicates.subsets()))
     ]
 

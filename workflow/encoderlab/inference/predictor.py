@@ -125,7 +125,7 @@ def _valid(text: str) -> str:
 
 
 def _result(prediction: Prediction, raw: Input, edited: EditedText) -> dict[str, Any]:
-    result = prediction.model_dump(exclude={"parts", "truncated"})
+    result = prediction.model_dump(exclude={"parts", "probabilities", "truncated"})
     for span, confidence in zip(result.get("spans", []), prediction.parts, strict=False):
         start, end = edited.origin(span["start"], span["end"])
         span |= {"start": start, "end": end, "text": raw.text[start:end], "confidence": confidence}

@@ -1,21 +1,16 @@
 """Save a model together with its transformer, in the layout that `from_pretrained` reads."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import transformers
 from torch import nn
 
-from encoderlab import files
-from encoderlab.checkpoints import sentence_encoders
 from encoderlab.checkpoints.checkpoint import Checkpoint
-from encoderlab.checkpoints.conventions import Conventions
+from encoderlab.inference import sentence_export
 from encoderlab.models.base import FittedModel
-from encoderlab.models.label_set import LabelSet
 from encoderlab.nn import input_layers
-from encoderlab.nn.encoders import loading, sentence_pooling
+from encoderlab.nn.encoders import loading
 from encoderlab.nn.heads.answer_extractor import AnswerExtractor
 from encoderlab.nn.heads.classifier import Classifier
 from encoderlab.nn.heads.multilabel import MultilabelClassifier
@@ -24,6 +19,7 @@ from encoderlab.nn.heads.tagger import Tagger
 from encoderlab.nn.heads.text_network import TextNetwork
 from encoderlab.nn.heads.token_tagger import TokenTagger
 from encoderlab.nn.network import Network
+from encoderlab.nn.probe.input_layer import ProbeInput
 
 _FAMILIES = {
     "AutoModelForTokenClassification": transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING,
@@ -34,7 +30,9 @@ _FAMILIES = {
 def bundle(model: FittedModel, folder: Path) -> str:
     """Save the model, and return the transformers class that loads it, or at least its encoder."""
     assert isinstance(model, Network)
-    assert isinstance(model.input, input_layers.FrozenEncoder | input_layers.EncoderWithHead)
+    assert isinstance(
+        model.input, input_layers.FrozenEncoder | input_layers.EncoderWithHead | ProbeInput
+    )
     described, transformer = model.description, model.input.transformer
     assert transformer
     network = transformer.network
@@ -53,69 +51,38 @@ def bundle(model: FittedModel, folder: Path) -> str:
         if joined := _with_linear_head(kind, model, network, model.output, ["start", "end"]):
             network, auto_class = joined, kind
     network.save_pretrained(folder)
-    tokenizer, pairs = transformer.tokenizer, len(described.roles) > 1
+    tokenizer, pairs = transformer.tokenizer, len(described.roles) > 1 and not described.probe
     special_tokens = tokenizer.num_special_tokens_to_add(pairs)
     tokenizer.model_max_length = described.reading.window + special_tokens
     tokenizer.save_pretrained(folder)
     if described.conventions.sentence:
-        _copy_pooling(transformer.folder, folder, described.conventions, tokenizer.model_max_length)
+        length = tokenizer.model_max_length
+        sentence_export.copy_pooling(transformer.folder, folder, described.conventions, length)
+    if isinstance(model, TextNetwork) and described.probe:
+        sentence_export.add_probe(model, folder, network.config.hidden_size)
     here = {"checkpoint": Checkpoint(folder=Path()), "bundled": True}
     model.description = described.model_copy(update=here)
     model.save(folder)
     return auto_class
 
 
-def _copy_pooling(source: Path, folder: Path, conventions: Conventions, length: int) -> None:
-    """Copy the files with which sentence-transformers loads the folder as a sentence encoder."""
-    for name in [sentence_encoders.MODULES, *sentence_encoders.module_files(source)]:
-        path = source / name
-        if path.suffix == ".bin":  # an export holds no pickle
-            (folder / name).parent.mkdir(exist_ok=True)
-            target = (folder / name).with_name(sentence_encoders.WEIGHTS[0])
-            safetensors.torch.save_file(sentence_pooling.load_weights(path.parent), target)
-        else:
-            files.copy(path, folder / name)
-    assert conventions.sentence
-    prompts: dict[str, Any] = {"truncate_dim": conventions.sentence.dimensions}
-    if conventions.prompt:
-        prompts |= {"prompts": {"text": conventions.prompt}, "default_prompt_name": "text"}
-    reading = {"max_seq_length": length, "do_lower_case": conventions.sentence.lower_case}
-    files.write_lines(folder / sentence_encoders.PROMPTS, [json.dumps(prompts)])
-    files.write_lines(folder / sentence_encoders.SETTINGS, [json.dumps(reading)])
-
-
 def _describe_head(model: TextNetwork, config: Any) -> None:
     """Tell transformers what the outputs of the encoder's own head mean."""
+    model.for_export(model.last_layer)
     if isinstance(model, Classifier):
-        _set_labels(config, _outputs(model.choices))
+        _set_labels(config, model.choices.output_names)
     elif isinstance(model, MultilabelClassifier):
         _set_labels(config, model.labels)
         config.problem_type = "multi_label_classification"
-        config.thresholds = dict(
-            zip(model.labels, model.thresholds.sigmoid().tolist(), strict=True)
-        )
+        config.thresholds = model.probability_thresholds()
     elif isinstance(model, Regressor):
         _set_labels(config, ["score"])
         config.problem_type = "regression"
-        model.unstandardise()
 
 
 def _set_labels(config: Any, outputs: list[str]) -> None:
     config.id2label = dict(enumerate(outputs))
     config.label2id = {name: at for at, name in enumerate(outputs)}
-
-
-def _outputs(choices: LabelSet) -> list[str]:
-    """Return the names of a classifier's outputs. All aspects are padded to the same number."""
-    return choices.labels or [
-        f"{aspect}#{option}"
-        for aspect, polarities in choices.aspects.items()
-        for option in [
-            "absent",
-            *(polarity or "present" for polarity in polarities),
-            *(f"unused{at}" for at in range(max(choices.sizes) - len(polarities) - 1)),
-        ]
-    ]
 
 
 def _with_linear_head(

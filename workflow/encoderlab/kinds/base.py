@@ -140,6 +140,10 @@ class Kind(ABC):
         """Return the fields of NetworkConfig that the output layer is built from."""
         return {}
 
+    def names_as_examples(self, train: Sequence[Example]) -> list[Example]:
+        """Return an example for each label whose name says what it means, with that as its text."""
+        return []
+
     @abstractmethod
     def baseline(self) -> type[Baseline]: ...
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from encoderlab.nn.network import Network
 
 _POSITIVE = {"1", "true", "yes", "positive", "pos", "spam"}
+_WORD = re.compile(r"[^\W\d_]{2}|[^\W\x00-\u2e7f]")  # two letters, or one ideograph or syllable
+_NO_MEANING = re.compile(r"(?i)yes|no|true|false|\w+[ -]?\d+")  # as in LABEL_0 too
 
 
 class SoftmaxKind(Kind):
@@ -40,6 +42,20 @@ class SoftmaxKind(Kind):
         from encoderlab.models.label_set import LabelSet
 
         return {"choices": LabelSet.of(train)}
+
+    def names_as_examples(self, train: Sequence[Example]) -> list[Example]:
+        if train[0].aspects is not None or any(example.text_pair for example in train):
+            return []
+        names = sorted({name for example in train for name in example.label_names})
+        texts = [re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", name).strip() for name in names]
+        if not all(_WORD.search(text) and not _NO_MEANING.fullmatch(text) for text in texts):
+            return []
+        return [
+            Example(id=name, text=text, label=name)
+            if train[0].label
+            else Example(id=name, text=text, labels=[name])
+            for name, text in zip(names, texts, strict=True)
+        ]
 
     def baseline(self) -> type[Baseline]:
         from encoderlab.models.tfidf import TfidfClassifier

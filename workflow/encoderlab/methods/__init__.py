@@ -14,6 +14,8 @@ from encoderlab.text.examples import Input, Prediction, chunks
 
 METHODS = {
     "neural": "encoderlab.methods.neural:Neural",
+    "probe": "encoderlab.methods.probe:Probe",
+    "tuned-probe": "encoderlab.methods.probe:TunedProbe",
     "baseline": "encoderlab.methods.baseline:BaselineMethod",
     "predictions": "encoderlab.methods.predictions:Predictions",
 }

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from encoderlab.config import recipes
 from encoderlab.config.schema import Catalogue, Layers, Model, Table
 from encoderlab.errors import InputError
-from encoderlab.kinds.base import Kind
-from encoderlab.models.base import FittedModel
+from encoderlab.kinds.base import Kind, Misfit
+from encoderlab.models.base import DevChoices, FittedModel
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.text.examples import Example
 
@@ -33,6 +34,17 @@ class Method(ABC):
         """Yield each reason why the model cannot stand in a table with these tasks."""
         yield from ()
 
+    def misfits(self, model: Model, kind: Kind) -> Iterator[Misfit]:
+        """Yield each reason why the method cannot serve this kind of task."""
+        yield from ()
+
+    def grid(self, model: Model, catalogue: Catalogue, table: Table) -> recipes.Grid:
+        return recipes.resolve(catalogue, table, model)
+
+    def network_settings(self, model: Model) -> dict[str, object]:
+        """Return the fields of NetworkSettings that describe the network, if it has a recipe."""
+        return {"layers": model.layers}
+
     def settings(self, kind: Kind, model: Model) -> dict[str, Any]:
         """Return the method's own settings for `fit`. A change in them fits the model again."""
         return {}
@@ -49,6 +61,12 @@ class Method(ABC):
     def fit(
         self, kind: Kind, train: Sequence[Example], dev: Sequence[Example], settings: TrialSettings
     ) -> FittedModel: ...
+
+    def refit(
+        self, kind: Kind, examples: Sequence[Example], choices: DevChoices, settings: TrialSettings
+    ) -> FittedModel:
+        """Fit on all of a task's rows, with what dev chose for the models of its folds."""
+        return self.fit(kind, examples, examples, settings)
 
     @abstractmethod
     def load(

@@ -8,7 +8,7 @@ from encoderlab import kinds
 from encoderlab.config.schema import Catalogue, Model
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.base import Method
-from encoderlab.models.base import FittedModel
+from encoderlab.models.base import DevChoices, FittedModel
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.text.examples import Example
 
@@ -25,6 +25,15 @@ class BaselineMethod(Method):
     ) -> FittedModel:
         own = settings.model_extra or {}
         return kind.baseline().fit(train, dev, settings.reading, settings.seed, **own)
+
+    def refit(
+        self, kind: Kind, examples: Sequence[Example], choices: DevChoices, settings: TrialSettings
+    ) -> FittedModel:
+        """Fit with one row standing in for dev, whose choices are then replaced."""
+        given = {name: choices[name] for name in getattr(kind.baseline(), "FITS_WITH", ())}
+        model: Any = self.fit(kind, examples, examples[:1], settings.model_copy(update=given))
+        model.description = model.description.with_choices(choices)
+        return model  # type: ignore[no-any-return]
 
     def load(
         self, stored: dict[str, Any], folder: Path, project: Path, device: str | None

@@ -1,5 +1,6 @@
 """Build a network for a task and train it. Only the training split decides its shape."""
 
+import time
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -15,9 +16,11 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Precision
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
+from encoderlab.methods.feature_memo import FeatureMemo, give_features
+from encoderlab.methods.probe_training import fit_probe, probe_conventions
 from encoderlab.methods.warm_start import adopt_encoder
 from encoderlab.models import network_config
-from encoderlab.models.base import read_description
+from encoderlab.models.base import DevChoices, read_description
 from encoderlab.models.feature_index import INDEX, FeatureIndex
 from encoderlab.models.network_config import LONGEST_TARGET, EmbeddingShape, NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings
@@ -25,6 +28,7 @@ from encoderlab.nn import devices, input_layers
 from encoderlab.nn.encoders import feature_cache
 from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.network import Network
+from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.nn.training.resuming import ResumeFile
 from encoderlab.nn.windowing import Floats, WindowedText, frequent, windows_of
@@ -37,6 +41,7 @@ if TYPE_CHECKING:
     from encoderlab.nn.encoders.transformer import Transformer
 
 CHARACTER_WIDTH = 128
+EPOCH = "epoch"  # among the choices of dev
 
 
 class Trained(NamedTuple):
@@ -46,6 +51,10 @@ class Trained(NamedTuple):
     seconds: float
     hardware: str
 
+    @property
+    def choices(self) -> DevChoices:
+        return self.model.dev_choices() | {EPOCH: self.outcome.best_epoch or 0}
+
 
 def train_network(
     settings: NetworkSettings,
@@ -53,22 +62,24 @@ def train_network(
     dev: Sequence[Example],
     features: Sequence[Path] = (),
     resume: ResumeFile | None = None,
+    memo: FeatureMemo | None = None,
+    choices: DevChoices | None = None,
 ) -> Trained:
     """Train a network, and keep its best epoch on dev.
 
     `features` are the folders in which a frozen encoder has encoded train and dev. Without them,
-    its output is kept in memory.
+    its output is kept in memory, in any `memo` that several trainings share. With `choices`, which
+    dev made for other models, this one needs no dev.
     """
     kernels.flush_denormals()
-    kind = kinds.get(settings.reading.kind, settings.metric)
+    started, kind = time.monotonic(), kinds.get(settings.reading.kind, settings.metric)
     model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
     if settings.first:
         adopt_encoder(model, model_folder(settings.first.run, settings.seed))
     texts = tokenize(model, train, features[0] if features else None)
     dev_texts = tokenize(model, dev, features[1] if features else None)
-    if isinstance(model.input, input_layers.FrozenEncoder) and not features:
-        for split in (texts, dev_texts):
-            model.input.encode(split)
+    if not features:
+        give_features(model, [texts, dev_texts] if settings.layers.frozen else [texts], memo)
     if not (targets := model.targets(train, texts)):
         remedy = "Check the task's columns and language."
         if settings.layers.output == "targets":
@@ -79,19 +90,34 @@ def train_network(
             f"apart. {remedy}"
         )
 
-    model.start_from(targets)
-
     def evaluate() -> tuple[Scores, list[str]]:
         predictions = model.decode_dev(dev_texts, dev, kind.metric)
         saved = map(SavedPrediction.of, dev, predictions)
         return kind.score(dev, predictions), [line.model_dump_json() for line in saved]
 
+    precision, lines = settings.schedule.precision, list[str]()
     with model.input.learning_from(windows := windows_of(texts)):
-        loop = TrainingLoop(settings, model, windows, targets, kind.selects_lowest, resume)
-        outcome = loop.run(evaluate)
-    lines = [] if outcome.diverged else loop.dev_predictions
-    hardware = model.device.described(loop.optimiser.precision)
-    return Trained(model, outcome, lines, loop.resumer.seconds, hardware)
+        if settings.probe:
+            outcome, loop = fit_probe(settings, model, train, texts, resume)
+        else:
+            model.start_from(targets)
+            loop = TrainingLoop(settings, model, windows, targets, kind.selects_lowest, resume)
+            outcome = loop.run_without_dev(round(choices[EPOCH])) if choices else loop.run(evaluate)
+            lines = loop.dev_predictions
+        if choices:
+            model.adopt(choices)
+        elif not outcome.diverged:
+            if settings.probe:  # Its thresholds, if it has any, are chosen here.
+                scores, lines = evaluate()
+                outcome = outcome.model_copy(update={"dev": scores})
+            if model.calibrate(dev_texts, dev):
+                saved = map(SavedPrediction.of, dev, model.decode(dev_texts))
+                lines = [line.model_dump_json() for line in saved]
+    seconds = time.monotonic() - started
+    if loop:
+        precision, seconds = loop.optimiser.precision, loop.resumer.seconds
+    lines = [] if outcome.diverged else lines
+    return Trained(model, outcome, lines, seconds, model.device.described(precision))
 
 
 def predict_from_features(
@@ -143,6 +169,7 @@ def build(
         checkpoint = hub_models.with_pooling_files(checkpoint) if per_text else checkpoint
         prompt = settings.reading.prompt
         conventions = cached.conventions if cached else _conventions(checkpoint, per_text, prompt)
+        conventions = probe_conventions(conventions) if settings.probe else conventions
         may_have_head = settings.layers.pooling == "head" or (per_text and not conventions.sentence)
         if outputs.keys() & {"choices", "scale"} and settings.tunes_transformer and may_have_head:
             outputs["own_head"] = _has_own_head(settings, checkpoint)
@@ -154,12 +181,13 @@ def build(
         precision=settings.schedule.precision,
         reading=settings.reading,
         layers=settings.layers,
+        probe=settings.probe,
         feature_width=cached.width if cached else None,
         **outputs,
     )
     torch.manual_seed(settings.seed)
     model = untrained(config, settings.schedule.dropout)
-    if isinstance(model.input, input_layers.EncoderWithHead):
+    if isinstance(model.input, input_layers.EncoderWithHead | ProbeInput):
         model.input.transformer.check()
     if vectors is not None and isinstance(layer := model.input, input_layers.EmbeddingInput):
         border = len(layer.learned) - 1

@@ -66,8 +66,11 @@ class Neural(Method):
             return f"the local checkpoint {folder.name}, {state}"
         return f"{name.partition('@')[0]}, {state}"
 
-    def recipe(self, model: Model, catalogue: Catalogue, table: Table) -> str:
-        values, rates = recipes.resolve(catalogue, table, model)
+    def recipe(self, model: Model, catalogue: Catalogue, table: Table) -> str | None:
+        return self._schedule_in_words(model, catalogue, table)
+
+    def _schedule_in_words(self, model: Model, catalogue: Catalogue, table: Table) -> str:
+        values, rates = self.grid(model, catalogue, table)
         epochs = counted(values["epochs"][-1], "epoch")
         if fewer := values["epochs"][:-1]:
             epochs = f"{', '.join(map(str, fewer))} or {epochs}"

@@ -78,6 +78,7 @@ def _unusable_first_tasks(catalogue: Catalogue, name: str) -> Iterator[str]:
 
 def misfits(model: Model, task: Task) -> Iterator[Misfit]:
     yield from kinds.get(task.kind).misfits(model)
+    yield from methods.get(methods.name_of(model)).misfits(model, kinds.get(task.kind))
     # A segmented task brings its own words, which such a model reads in any language.
     if model.segmenter and task.language not in _MAYBE_VIETNAMESE and not task.segmented:
         yield "a 'segmenter', which needs 'language: vi'", "with 'segmenter: null'"

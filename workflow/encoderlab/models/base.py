@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError
@@ -14,12 +14,23 @@ FORMAT = 4
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # the files of a saved model
 TEXT, PAIR, TOKENS, QUESTION = ("text",), ("text", "text_pair"), ("tokens",), ("question", "text")
 
+DevChoices = dict[str, float]  # what dev chose for a model, such as its epoch or a threshold
+
 
 class ModelConfig(Record):
     """A model's model.json has all that is needed to rebuild it, apart from its weights."""
 
+    CHOSEN_ON_DEV: ClassVar[tuple[str, ...]] = ()  # these fields are
+
     format: int = FORMAT
     input: str  # tells which method loads it
+
+    def dev_choices(self) -> DevChoices:
+        return {name: getattr(self, name) for name in self.CHOSEN_ON_DEV}
+
+    def with_choices(self, choices: DevChoices) -> Self:
+        """Return this config with what dev chose for other models, such as those of the folds."""
+        return self.model_copy(update={name: choices[name] for name in self.CHOSEN_ON_DEV})
 
     @property
     def roles(self) -> tuple[str, ...]:

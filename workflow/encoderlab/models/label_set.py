@@ -35,6 +35,15 @@ class LabelSet(Record):
         return self.labels or list(self.aspects)
 
     @property
+    def options(self) -> list[str]:
+        """Return a name for each of a prediction's probabilities."""
+        return self.labels or [
+            f"{aspect}: {polarity or 'present'}"
+            for aspect, polarities in self.aspects.items()
+            for polarity in ["absent", *polarities]
+        ]
+
+    @property
     def sizes(self) -> list[int]:
         """Return the number of options of each choice."""
         return [len(self.labels)] if self.labels else [1 + len(p) for p in self.aspects.values()]
@@ -43,6 +52,19 @@ class LabelSet(Record):
     def outputs(self) -> int:
         """Return the output layer's width, with each choice padded to the size of the largest."""
         return len(self.sizes) * max(self.sizes)
+
+    @property
+    def output_names(self) -> list[str]:
+        """Return a name for each output of a classifier's last layer."""
+        return self.labels or [
+            f"{aspect}#{option}"
+            for aspect, polarities in self.aspects.items()
+            for option in [
+                "absent",
+                *(polarity or "present" for polarity in polarities),
+                *(f"unused{at}" for at in range(max(self.sizes) - len(polarities) - 1)),
+            ]
+        ]
 
     def can_give(self, answer: Answer) -> bool:
         if answer.label:
@@ -62,12 +84,19 @@ class LabelSet(Record):
         """Return the prediction that takes the highest logit of each choice."""
         rows = list(scores)
         options = [int(row.argmax()) for row in rows]
-        shares = [1 / float(np.exp(row - row.max()).sum()) for row in rows]
+        odds = [np.exp(row - row.max()) for row in rows]
+        shares = [1 / float(own.sum()) for own in odds]
+        every = np.concatenate(
+            [own[:n] * x for own, n, x in zip(odds, self.sizes, shares, strict=True)]
+        )
+        probabilities = every.astype(float).round(4).tolist()
         if self.labels:
-            return Prediction(label=self.labels[options[0]], confidence=shares[0])
+            label = self.labels[options[0]]
+            return Prediction(label=label, confidence=shares[0], probabilities=probabilities)
         chosen = zip(self.aspects.items(), options, strict=True)
         return Prediction(
             aspects={name: values[at - 1] for (name, values), at in chosen if at},
             confidence=math.prod(shares),
             parts=[share for share, at in zip(shares, options, strict=True) if at],
+            probabilities=probabilities,
         )

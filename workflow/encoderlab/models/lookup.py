@@ -14,6 +14,8 @@ from encoderlab.text.mentions import PARTICLES, MentionFinder, without_overlaps
 
 
 class LookupConfig(SimpleConfig):
+    CHOSEN_ON_DEV = ("empty",)
+
     input: str = "lookup"
     names: dict[str, str]  # the label of each
     shares: dict[str, float] = {}  # of each name's mentions in training, those that were right

@@ -59,6 +59,8 @@ class NetworkConfig(ModelConfig):
 
     model_config = ConfigDict(extra="allow")
 
+    CHOSEN_ON_DEV = ("sharpness",)
+
     input: InputType
     table: EmbeddingShape | None = None
     checkpoint: Checkpoint | None = None
@@ -73,6 +75,8 @@ class NetworkConfig(ModelConfig):
     targets: TargetStatistics | None = None
     choices: LabelSet | None = None
     own_head: bool = False  # the encoder classifies as it does in transformers
+    probe: bool = False  # its linear head reads one vector of unit length for each text
+    sharpness: float = 1  # a classifier's logits are multiplied by it, to calibrate confidences
     bundled: bool = False  # exported: the encoder lies beside this file, with any tuned weights
     # With the width of cached features, a frozen encoder is not loaded. It is not saved.
     feature_width: Annotated[int | None, Field(exclude=True)] = None

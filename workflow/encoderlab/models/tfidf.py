@@ -27,6 +27,8 @@ SHARPNESSES = np.geomspace(0.25, 8, 21)  # inverse temperatures
 
 
 class TfidfConfig(TermsConfig):
+    CHOSEN_ON_DEV = ("sharpness",)
+
     input: str = "tfidf"
     choices: LabelSet
     sharpness: float = 1  # turns margins into logits

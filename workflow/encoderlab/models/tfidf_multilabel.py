@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError
 from encoderlab.models import tfidf_features, thresholds
-from encoderlab.models.base import WEIGHTS
+from encoderlab.models.base import WEIGHTS, DevChoices
 from encoderlab.models.label_set import LabelSet
 from encoderlab.models.tfidf import SHARPNESSES, TfidfConfig
 from encoderlab.models.tfidf_features import MOST_WEIGHTS, LinearModel, common_terms
@@ -23,6 +23,13 @@ LEAST_SHARPNESS = 1.0  # below it, the thresholds that are tried would lie too f
 class MultilabelConfig(TfidfConfig):
     input: str = "tfidf-multilabel"
     thresholds: list[float] = []  # on each label's logit
+
+    def dev_choices(self) -> DevChoices:
+        return super().dev_choices() | thresholds.as_choices(self.choices.labels, self.thresholds)
+
+    def with_choices(self, choices: DevChoices) -> Self:
+        levels = thresholds.from_choices(self.choices.labels, choices)
+        return super().with_choices(choices).model_copy(update={"thresholds": levels})
 
 
 class TfidfMultilabel(LinearModel):

@@ -28,8 +28,11 @@ COSINE_GAIN = 10  # so that the penalty hardly shrinks this one strong feature
 
 
 class RidgeConfig(TermsConfig):
+    CHOSEN_ON_DEV = ("penalty",)
+
     input: str = "tfidf-ridge"
     pairs: bool
+    penalty: float = 1
 
     @property
     def reads_pairs(self) -> bool:
@@ -40,15 +43,22 @@ class RidgeConfig(TermsConfig):
 
 
 class TfidfRidge(LinearModel):
+    FITS_WITH = ("penalty",)  # of what dev chooses
+
     def __init__(self, description: TermsConfig, idf: Floats, weights: Floats) -> None:
         super().__init__(description, idf, weights)
         self._idf, self._rarest = dict(zip(description.terms, idf.tolist(), strict=True)), idf.max()
 
     @classmethod
     def fit(
-        cls, train: Sequence[Example], dev: Sequence[Example], reading: InputSettings, seed: int
+        cls,
+        train: Sequence[Example],
+        dev: Sequence[Example],
+        reading: InputSettings,
+        seed: int,
+        penalty: float | None = None,
     ) -> Self:
-        """Fit on train, with the penalty that has the lowest squared error on dev."""
+        """Fit on train, with the given penalty or that with the lowest squared error on dev."""
         config = RidgeConfig(
             language=reading.language,
             segmented=reading.segmented,
@@ -60,10 +70,12 @@ class TfidfRidge(LinearModel):
         features = cls(config, idf, np.empty(0)).features
         known, held_out = features(train), features(dev)
         scores, wanted = ([example.score for example in split] for split in (train, dev))
+        penalties = [penalty] if penalty else PENALTIES
         ridge = min(
-            (Ridge(penalty, solver="lsqr", tol=1e-8).fit(known, scores) for penalty in PENALTIES),
+            (Ridge(one, solver="lsqr", tol=1e-8).fit(known, scores) for one in penalties),
             key=lambda fitted: ((fitted.predict(held_out) - wanted) ** 2).sum(),
         )
+        config = config.model_copy(update={"penalty": float(ridge.alpha)})
         return cls(config, idf, np.append(ridge.coef_, ridge.intercept_)[None])
 
     @classmethod

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from encoderlab.models.base import DevChoices
 from encoderlab.text.examples import Answer, Prediction
 
 FEWEST_FOR_OWN_THRESHOLD = 30  # dev examples of a label; with fewer it would only fit noise
@@ -43,12 +44,22 @@ def choose(logits: Floats, gold: NDArray[np.bool_], is_micro: bool) -> Floats:
     return chosen
 
 
+def as_choices(labels: Sequence[str], levels: Sequence[float]) -> DevChoices:
+    return {f"threshold of {label}": level for label, level in zip(labels, levels, strict=True)}
+
+
+def from_choices(labels: Sequence[str], choices: DevChoices) -> list[float]:
+    """Return each label's threshold. One that no other model knew gets a probability of a half."""
+    return [choices.get(name, 0) for name in as_choices(labels, [0] * len(labels))]
+
+
 def decode(logits: Floats, thresholds: Floats, labels: Sequence[str]) -> Prediction:
     chosen, shares = logits > thresholds, probabilities(logits)
     return Prediction(
         labels=[labels[at] for at in np.flatnonzero(chosen).tolist()],
         confidence=np.where(chosen, shares, 1 - shares).prod(),
         parts=shares[chosen].tolist(),
+        probabilities=shares.astype(float).round(4).tolist(),
     )
 
 

@@ -36,8 +36,9 @@ class NetworkSettings(TrialSettings):
     checkpoint: Checkpoint | None = None
     layers: Layers
     schedule: Schedule
-    learning_rate: float
+    learning_rate: float | None  # A frozen probe has none.
     first: FirstTuning | None = None
+    probe: bool = False
 
     @property
     def tunes_transformer(self) -> bool:

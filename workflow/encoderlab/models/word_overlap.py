@@ -22,6 +22,8 @@ _NEARNESS = 1 / (3 + abs(np.arange(-REACH, REACH + 1)))
 
 
 class WordOverlapConfig(SimpleConfig):
+    CHOSEN_ON_DEV = ("least_overlap", "confidence")
+
     input: str = "word-overlap"
     length: int  # of the median answer, in units
     odds: dict[str, float]  # how much more often a word of each shape starts an answer

@@ -21,7 +21,7 @@ PLACES_IN_TOKEN = 4
 CPU_TOKENS_PER_BATCH = 4096  # when predicting
 
 
-def _encoder_batches(texts: Sequence[WindowedText], device: Device) -> Iterator[list[Window]]:
+def encoder_batches(texts: Sequence[WindowedText], device: Device) -> Iterator[list[Window]]:
     return (list(chain(*g)) for g in batching.group_shards(batching.shards(texts), device.is_gpu))
 
 
@@ -109,7 +109,7 @@ class FrozenEncoder(InputLayer):
         """Return the encoder's own batches outside training, so that tests agree with `predict`."""
         if self._is_learning:
             return super().passes(texts)
-        return _encoder_batches(texts, self.device)
+        return encoder_batches(texts, self.device)
 
     def frozen_weights(self) -> list[Tensor]:
         assert self.transformer
@@ -152,7 +152,7 @@ class EncoderWithHead(InputLayer):
         return super().train(mode)
 
     def passes(self, texts: Sequence[WindowedText]) -> Iterator[list[Window]]:
-        for group in _encoder_batches(texts, self.device):
+        for group in encoder_batches(texts, self.device):
             yield from self.transformer.batches(group)
 
     @contextmanager

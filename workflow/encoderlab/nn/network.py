@@ -1,7 +1,7 @@
 """Every neural model has an input layer and a context layer, and is saved in the same way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -13,12 +13,13 @@ from torch import Tensor, nn
 
 from encoderlab import files
 from encoderlab.config.schema import Precision
-from encoderlab.models.base import DESCRIPTION, WEIGHTS
+from encoderlab.models.base import DESCRIPTION, PAIR, WEIGHTS, DevChoices
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import batching, context_layers, input_layers
 from encoderlab.nn.devices import Device
 from encoderlab.nn.fast_cpu import kernels, threads
 from encoderlab.nn.micro_batches import MicroBatcher
+from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.nn.windowing import Floats, Integers, Vocabulary, Window, WindowedText, Windower
 from encoderlab.text import units
 from encoderlab.text.examples import Answer, Input, Prediction
@@ -83,6 +84,17 @@ class Network(nn.Module, ABC):
     ) -> list[Prediction]:
         """Predict dev after an epoch. A network may first choose how it decodes for this metric."""
         return self.decode(texts)
+
+    def calibrate(self, texts: Sequence[WindowedText], answers: Sequence[Answer]) -> bool:
+        """Fit the confidences to held-out answers, and return whether this network can."""
+        return False
+
+    def dev_choices(self) -> DevChoices:
+        return self.description.dev_choices()
+
+    def adopt(self, choices: DevChoices) -> None:
+        """Decode with what dev chose for other models, such as those of the folds."""
+        self.description = self.description.with_choices(choices)
 
     def forward(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """Return the logits, and the mask that is false on padding."""
@@ -177,7 +189,7 @@ class Network(nn.Module, ABC):
 
 def _input(
     config: NetworkConfig, device: Device, token_level: bool
-) -> tuple[Windower | None, input_layers.InputLayer]:
+) -> tuple[Windower | Callable[[Input], WindowedText] | None, input_layers.InputLayer]:
     """Build the input layer, and the windower that tokenizes texts for it."""
     reading = config.reading
     if table := config.table:
@@ -195,6 +207,9 @@ def _input(
     classes = config.outputs if config.own_head else 0
     settings = config.checkpoint, reading, config.conventions, device, config.precision
     encoder = Transformer(*settings, token_level, classes, config.bundled)
+    if config.probe:
+        probe = ProbeInput(encoder, config.layers.frozen, config.roles == PAIR)
+        return probe.tokenize, probe
     if config.layers.frozen:
         return encoder.windower, input_layers.FrozenEncoder(encoder, encoder.width, device)
     layer = input_layers.EncoderWithHead if classes else input_layers.TunedEncoder

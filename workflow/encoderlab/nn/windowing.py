@@ -42,6 +42,8 @@ class Window:
     second: int | None = None  # where the second text of a pair starts in `ids`
     features: Floats | None = None  # (tokens, width), from a frozen encoder
     borders: Integers | None = None  # (units, 2): each unit's first and last token, in a passage
+    # A probe takes a whole input as one window. These are its text's own, and any second text's.
+    sides: "list[list[Window]] | None" = None
 
 
 class WindowedText(NamedTuple):

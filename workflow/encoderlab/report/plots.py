@@ -109,9 +109,10 @@ class _Drawing:
             if figure := self._speeds(rows):
                 caption = f"{self._metric} against the speed of predicting, {at}."
                 yield f"speed-{name}", caption, figure
-            if trained := [run for run in here if run.selection.learning_rate]:
+            if trained := [run for run in here if run.selection.chosen[0].epochs]:
                 caption = f"Learning curves of each seed at the chosen rate, {at}."
                 yield f"curves-{name}", caption, self._curves(trained)
+            trained = [run for run in here if run.selection.learning_rate]
             if any(len(run.selection.rates) > 1 for run in trained):
                 caption = f"Dev {self._metric} against the learning rate, {at}. "
                 caption += "A rate that diverged is left out."

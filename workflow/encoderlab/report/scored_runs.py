@@ -55,6 +55,7 @@ class ScoredRun:
     ) -> None:
         self.entry, self.gold, self.folder = entry, gold, entry.selection.parent
         self.kind, self.split = spec.kind_of(entry.task), spec.table.split
+        self.folds = next(task.folds for task in spec.tasks if task.name == entry.task)
         self.records, self.predictions = records, predictions
         self.selection, self.test = records.selection, records.test
         self.seeds = [trial.seed for trial in self.selection.chosen]
@@ -76,7 +77,8 @@ class ScoredRun:
     def measures(self, split: SplitName) -> dict[str, list[Measure]]:
         """Return each metric's measures on a split, one for each seed."""
         predictions = (self.predictions(split, seed) for seed in self.seeds)
-        gold, train = self.gold[split], self.gold["train"]
+        # With folds, train holds every example, so it cannot tell which spans a model has seen.
+        gold, train = self.gold[split], [] if self.folds else self.gold["train"]
         each = [self.kind.ordered_measures(gold, own, train) for own in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 

@@ -52,6 +52,7 @@ class TaskColumn(Record):
     check: Path | None = None  # its findings; a table of sizes has none
     seq_len: int | None = None  # the task's own, which replaces the table's lengths
     trained_on: str | None = None  # for a further test set, the task whose models it tests
+    folds: int | None = None  # if it is cross-validated
 
     @property
     def can_be_averaged(self) -> bool:

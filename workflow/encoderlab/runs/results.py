@@ -10,13 +10,14 @@ from encoderlab.config.recipes import Settings, described
 from encoderlab.files import Record
 from encoderlab.runs.provenance import Provenance
 from encoderlab.scoring.metrics import Scores, selecting
-from encoderlab.text.examples import Example
+from encoderlab.text.examples import Example, SavedPrediction
 from encoderlab.text.preparation import PREPARATION, Preparation
 
 RUNS = "results/runs"
 SELECTION, PROVENANCE = "selection.json", "provenance.json"  # in a run's folder
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
 SCORES, PREDICTIONS, DEV_PREDICTIONS = "scores.json", "predictions.jsonl", "dev-predictions.jsonl"
+FOLD_RESULTS = "folds.jsonl"  # of a trial, and in a run of each fold's chosen one
 
 IF_SET = Field(exclude_if=not_)
 Point = tuple[object, ...]  # tells apart the points of one grid
@@ -50,10 +51,20 @@ class Outcome(AtPoint):
     dev: Scores = {}
     epochs: list[Epoch] = []
     lower_is_better: Annotated[bool, IF_SET] = False
+    folds: Annotated[list[Scores], IF_SET] = []  # the scores on each fold's own dev rows
 
     def merit(self, scores: Scores) -> float:
         """Return the primary metric's score, negated if lower is better."""
         return -selecting(scores) if self.lower_is_better else selecting(scores)
+
+
+class FoldResult(Record):
+    outcome: Outcome
+    choices: dict[str, float]  # that its dev rows made
+    dev: list[SavedPrediction]
+    test: list[SavedPrediction]
+    truncated: int  # of the test examples
+    seconds: float
 
 
 class TrialResult(Record):

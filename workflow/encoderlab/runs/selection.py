@@ -58,6 +58,17 @@ def best_points(outcomes: Iterable[Outcome]) -> list[Point]:
     return sorted(means, key=lambda point: sign * means[point])
 
 
+def best_point_of_each_fold(outcomes: Sequence[Outcome]) -> list[Point]:
+    """Return the point that each fold's own dev rows choose, since others' are among its test."""
+    return [
+        best_points(
+            own if own.diverged else own.model_copy(update={"dev": own.folds[number]})
+            for own in outcomes
+        )[0]
+        for number in range(max(len(outcome.folds) for outcome in outcomes))
+    ]
+
+
 def _named(score: PointScore) -> str:
     others = f" ({described(score.settings)})" if score.settings else ""
     return f"{score.learning_rate:g}{others}"

@@ -90,6 +90,7 @@ class Prediction(Answer):
 
     confidence: Annotated[Probability | None, IF_PRESENT] = None  # that all of it is right
     parts: list[Probability] = []  # the probability of each span, aspect, label or tag
+    probabilities: list[float] = []  # of each of the model's classes or labels, in their order
     truncated: bool = False  # the model saw only the start of the text
 
 

@@ -55,7 +55,9 @@ class TrainingGraphs:
                 return self._forward(self._network, inputs)
             if not self._gradients:
                 weights = self._network.named_parameters()
-                self._gradients = {name: torch.empty_like(weight) for name, weight in weights}
+                self._gradients = {
+                    name: torch.empty_like(w) for name, w in weights if w.requires_grad
+                }
             self._passes[key] = _RecordedPass(
                 self._network, self._forward, inputs, self._gradients, self._record
             )
@@ -76,7 +78,10 @@ class _RecordedPass:
         record: Recorder,
     ) -> None:
         self._inputs, kind = inputs.clone(), inputs.device.type
-        weights = dict(network.named_parameters())
+        self._gradients: list[
+            tuple[nn.Parameter, Tensor]
+        ] = []  # of the weights that this pass uses
+        weights = {name: network.get_parameter(name) for name in gradients}
         # The weights' own autograd nodes belong to another stream than the one that records.
         aliases = {name: weight.detach().requires_grad_() for name, weight in weights.items()}
         dtype, rounds = torch.get_autocast_dtype(kind), torch.is_autocast_enabled(kind)
@@ -98,7 +103,6 @@ class _RecordedPass:
             torch._foreach_copy_([gradients[name] for name in used], list(used.values()))
             self._gradients = [(weights[name], gradients[name]) for name in used]
 
-        self._gradients: list[tuple[Tensor, Tensor]] = []
         self._shared = [(weight, gradients[name]) for name, weight in weights.items()]
         self._replay_forward, self._replay_backward = record(run_forward), record(run_backward)
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
@@ -23,10 +24,9 @@ class Classifier(TextNetwork):
         impossible = torch.arange(max(options)) >= torch.tensor(options)[:, None]
         self.register_buffer("_impossible", impossible, persistent=False)
 
-    def head(self, states: Tensor, mask: Tensor) -> Tensor:
+    def shaped(self, outputs: Tensor) -> Tensor:
         """Return logits of shape (windows, choices, options)."""
-        scores = super().head(states, mask).view(-1, *self._impossible.shape)
-        return scores.masked_fill(self._impossible, -torch.inf)
+        return outputs.view(-1, *self._impossible.shape).masked_fill(self._impossible, -torch.inf)
 
     def encode(self, answer: Answer) -> Integers:
         return np.array(self.choices.encode(answer), np.int64)
@@ -35,4 +35,15 @@ class Classifier(TextNetwork):
         return nn.functional.cross_entropy(scores.flatten(0, 1), gold.flatten(), reduction="sum")
 
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
-        return [self.choices.decode(np.logaddexp.reduce(own)) for own in self.by_text(texts)]
+        return list(map(self.choices.decode, self.description.sharpness * self.text_logits(texts)))
+
+    def calibrate(self, texts: Sequence[WindowedText], answers: Sequence[Answer]) -> bool:
+        logits = self.text_logits(texts)
+        behind = logits - logits.max(2, keepdims=True)
+        pairs = zip(map(self.choices.decode, logits), answers, strict=True)
+        sharpness = best_sharpness(
+            lambda factor: 1 / np.exp(factor * behind).sum(2).prod(1),
+            np.array([found.answer == gold.answer for found, gold in pairs]),
+        )
+        self.description = self.description.model_copy(update={"sharpness": sharpness})
+        return True

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from encoderlab.models import thresholds
+from encoderlab.models.base import DevChoices
+from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
@@ -37,19 +39,39 @@ class MultilabelClassifier(TextNetwork):
         return nn.functional.binary_cross_entropy_with_logits(scores, gold, reduction="sum")
 
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
-        return self._decoded(self._logits(texts))
+        return self._decoded(self.text_logits(texts))
 
     def decode_dev(
         self, texts: Sequence[WindowedText], answers: Sequence[Answer], metric: str
     ) -> list[Prediction]:
-        logits, gold = self._logits(texts), thresholds.indicators(answers, self.labels)
+        logits, gold = self.text_logits(texts), thresholds.indicators(answers, self.labels)
         chosen = thresholds.choose(logits, gold, metric == "micro_f1").astype(np.float32)
         self.thresholds.copy_(self.device.send(chosen))
         return self._decoded(logits)
 
-    def _logits(self, texts: Sequence[WindowedText]) -> Floats:
-        return np.array([np.logaddexp.reduce(own) for own in self.by_text(texts)])
+    def calibrate(self, texts: Sequence[WindowedText], answers: Sequence[Answer]) -> bool:
+        logits = self.text_logits(texts)
+        towards = np.where(logits > self.thresholds.numpy(force=True), logits, -logits)
+        pairs = zip(self._decoded(logits), answers, strict=True)
+        sharpness = best_sharpness(
+            lambda factor: thresholds.probabilities(factor * towards).prod(1),
+            np.array([found.labels == gold.labels for found, gold in pairs]),
+        )
+        self.description = self.description.model_copy(update={"sharpness": sharpness})
+        return True
+
+    def probability_thresholds(self) -> dict[str, float]:
+        levels = (self.description.sharpness * self.thresholds).sigmoid().tolist()
+        return dict(zip(self.labels, levels, strict=True))
+
+    def dev_choices(self) -> DevChoices:
+        return super().dev_choices() | thresholds.as_choices(self.labels, self.thresholds.tolist())
+
+    def adopt(self, choices: DevChoices) -> None:
+        super().adopt(choices)
+        self.thresholds.copy_(torch.tensor(thresholds.from_choices(self.labels, choices)))
 
     def _decoded(self, logits: Floats) -> list[Prediction]:
-        levels = self.thresholds.numpy(force=True)
-        return [thresholds.decode(row, levels, self.labels) for row in logits]
+        factor = self.description.sharpness
+        levels = factor * self.thresholds.numpy(force=True)
+        return [thresholds.decode(factor * row, levels, self.labels) for row in logits]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
@@ -36,10 +36,9 @@ class Regressor(TextNetwork):
         return [Prediction(score=round(score, decimals)) for score in scores]
 
     @torch.no_grad()
-    def unstandardise(self) -> None:
-        """Make the last layer give scores in their own unit, as transformers' users expect."""
-        self.last_layer.weight *= self._deviation
-        self.last_layer.bias.mul_(self._deviation).add_(self._mean)
+    def for_export(self, layer: nn.Linear) -> None:
+        layer.weight *= self._deviation
+        layer.bias.mul_(self._deviation).add_(self._mean)
 
     @torch.no_grad()
     def restore(self, folder: Path) -> None:

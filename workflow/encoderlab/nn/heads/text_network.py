@@ -8,6 +8,7 @@ give, so one window can decide.
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, starmap
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,14 @@ _NEVER = -1e4  # for minus infinity, whose sum over windows has no gradient
 
 class TextNetwork(Network):
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
-        super().__init__(description, device, 0.0 if description.own_head else dropout)
+        has_dropout = not (description.own_head or description.probe)
+        super().__init__(description, device, dropout if has_dropout else 0.0)
         if not description.own_head:
             self.output = nn.Linear(self.context.width, description.outputs)
         # At unit length, a vector's values would be too small for the layer to learn from in time.
         sentence = description.conventions.sentence
-        self._gain = self.context.width**0.5 if sentence and sentence.normalised else 1.0
+        is_small = sentence and sentence.normalised and not description.probe
+        self._gain = self.context.width**0.5 if is_small else 1.0
 
     @abstractmethod
     def encode(self, answer: Answer) -> NDArray[Any]:
@@ -57,7 +60,25 @@ class TextNetwork(Network):
         if not self.description.own_head:
             mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
             states = self.output(self._gain * mean)
-        return states.float()
+        return self.shaped(states.float())
+
+    def shaped(self, outputs: Tensor) -> Tensor:
+        """Return the logits that the loss takes, from the last layer's (texts, outputs)."""
+        return outputs
+
+    def for_export(self, layer: nn.Linear) -> None:
+        """Change the last layer, or a copy, to give the logits or scores that users get."""
+        self._scale(layer, self.description.sharpness)
+
+    def restore(self, folder: Path) -> None:
+        super().restore(folder)
+        if self.description.bundled and self.description.own_head:
+            self._scale(self.last_layer, 1 / self.description.sharpness)
+
+    @staticmethod
+    def _scale(layer: nn.Linear, factor: float) -> None:
+        for weight in layer.parameters():
+            weight.data *= factor
 
     def targets_of(self, answer: Answer, text: WindowedText) -> list[Integers]:
         """Return the answer for a text's first window, and an empty target for each later one."""
@@ -96,3 +117,7 @@ class TextNetwork(Network):
         """Return the logits of each text's windows."""
         scores = self.scores(texts)
         return [[scores[window] for window in text.windows] for text in texts]
+
+    def text_logits(self, texts: Sequence[WindowedText]) -> Floats:
+        """Return each text's logits, as the log of the summed weights that its windows give."""
+        return np.array([np.logaddexp.reduce(own) for own in self.by_text(texts)])

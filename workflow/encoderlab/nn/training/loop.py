@@ -86,6 +86,18 @@ class TrainingLoop:
         best = {"best_epoch": self._best_epoch, "dev": dev, "epochs": self._epochs}
         return self._outcome.model_copy(update=best)
 
+    def run_without_dev(self, epochs: int) -> Outcome:
+        """Train for the schedule's first `epochs`, and leave the model with its last weights."""
+        if stored := self.resumer.load():
+            self._restore(stored)
+        progress = Progress(self._settings.name, self._steps_per_epoch * epochs, self._step)
+        with self.resumer.saving_when_stopped(), self._device.settings():
+            while len(self._epochs) < epochs and not self.optimiser.diverged:
+                self._train_epoch(progress)
+                with stopping.deferred():
+                    self._end_epoch({})
+        return self._outcome.model_copy(update={"diverged": self.optimiser.diverged})
+
     @property
     def _step(self) -> int:
         return self._steps_per_epoch * len(self._epochs) + self.optimiser.steps
@@ -140,14 +152,17 @@ class TrainingLoop:
         steps, decays = self._steps_per_epoch * schedule.epochs, schedule.decay == "linear"
         factor = learning_rate_factor(self._step, steps, schedule.warmup, decays)
         with stopping.deferred():
-            optimiser.step(loss, self._settings.learning_rate * factor)
+            optimiser.step(loss, (self._settings.learning_rate or 0) * factor)
             self._random = self._device.random_state()
 
-    def _record(self, dev: Scores, predictions: list[str]) -> Epoch:
+    def _end_epoch(self, dev: Scores) -> None:
         total = (mean_loss(self.optimiser.losses) or 0) * self._steps_per_epoch
+        self._epochs.append(Epoch(loss=total / len(self._examples), dev=dev))
+        self.optimiser.losses = []
+
+    def _record(self, dev: Scores, predictions: list[str]) -> Epoch:
         with stopping.deferred():
-            self._epochs.append(Epoch(loss=total / len(self._examples), dev=dev))
-            self.optimiser.losses = []
+            self._end_epoch(dev)
             if self._best_epoch == len(self._epochs):
                 self._best.clear()  # or two copies would be held
                 if self._settings.tunes_transformer:

@@ -161,6 +161,7 @@ class Planner:
             splits=check.splits,
             check=check.output if models else None,
             seq_len=task.seq_len,
+            folds=task.folds,
             trained_on=None if trained_on == name else trained_on,
         )
 

@@ -123,6 +123,11 @@ class PretrainedPlanner:
         if TASK_CORPUS in entry.corpora:
             if task is None:
                 raise InputError(f"{place} reads a task's text. Ask for it in NAME/TASK/.")
+            if self.tasks.folds(task):
+                raise InputError(
+                    f"{place} learns from the text of tasks.{task}, and with 'folds' all of that "
+                    "is tested. Give it other 'corpora', or remove 'folds'."
+                )
             own = self.tasks.examples(task, "train")
         return TrainingText(
             task=own, corpora=[self._corpus(c) for c in entry.corpora if c != TASK_CORPUS]

@@ -32,12 +32,19 @@ class RunPlanner:
     """Plan one model on one task at one length, as a table asks for it."""
 
     def __init__(
-        self, pretrained: PretrainedPlanner, table: Table, task: str, model: str, seq_len: int
+        self,
+        pretrained: PretrainedPlanner,
+        table: Table,
+        task: str,
+        model: str,
+        seq_len: int,
+        train_size: int | None = None,
     ) -> None:
         catalogue, self._tasks, self._table = pretrained.catalogue, pretrained.tasks, table
         self._catalogue, self._task, self._model = catalogue, task, catalogue.models[model]
         self._of_task = table.for_task(task)
-        grid = recipes.resolve(catalogue, self._of_task, self._model)
+        self._method = methods.get(methods.name_of(self._model))
+        grid = self._method.grid(self._model, catalogue, self._of_task)
         self._schedules, self._rates = grid.schedules, grid.rates
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
         self._kind = kinds.get(entry.kind, kinds.chosen_metric(entry))
@@ -50,7 +57,8 @@ class RunPlanner:
         }
         self._reading = next(iter(self._readings.values()))  # for what all of them agree on
         length = f"-len{seq_len}" if self._reading.seq_len else ""
-        self._name = slug(model) + length
+        length += f"-rows{train_size}" if train_size else ""
+        self._name, self._train_size = slug(model) + length, train_size
         self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
         own = catalogue.encoders.get(encoder)
         if own and not own.base and seq_len > (limit := own.block - self._kind.special_tokens):
@@ -144,6 +152,7 @@ class RunPlanner:
                 examples=self._tasks.examples(task, "test"),
                 checkpoint=self.checkpoint,
                 features=features and post(features),
+                has_folds=bool(self._tasks.entry(task).folds),
             )
             for seed in sorted(self._table.seeds)
         ]
@@ -179,23 +188,25 @@ class RunPlanner:
         shared: dict[str, Any] = {
             "train": self._tasks.examples(self._task, "train"),
             "dev": self._tasks.examples(self._task, "dev"),
+            "folds": self._tasks.folds(self._task),
+            "train_size": self._train_size,
             "metric": self._kind.chosen_metric,
-            **methods.get(name).settings(self._kind, self._model),
+            **self._method.settings(self._kind, self._model),
         }
-        if not methods.get(name).has_recipe:
+        if not self._method.has_recipe:
             shared["reading"] = self._readings[schedules[0].overflow]
             return [Fit(name=f"{stem}-seed{s}", seed=s, method=name, **shared) for s in seeds]
         shared |= {"input": self._input, "vectors": self._vectors, "checkpoint": self.checkpoint}
         trials = []
         for schedule, settings in zip(schedules, recipes.differences(schedules), strict=True):
-            own: dict[str, Any] = shared | {"layers": self._model.layers, "schedule": schedule}
-            own |= {"reading": self._readings[schedule.overflow]}
+            own: dict[str, Any] = shared | self._method.network_settings(self._model)
+            own |= {"schedule": schedule, "reading": self._readings[schedule.overflow]}
             own |= {"searched": recipes.described(settings)}
             if features := self._encode("train", schedule):
                 own["features"] = {"train": features, "dev": self._encode("dev", schedule)}
             for rate, seed in product(self._rates, seeds):
                 # A name shows no other setting, so that a trial keeps its folder in any grid.
-                ending = f"-lr{rate:g}-seed{seed}"
+                ending = f"-lr{rate:g}-seed{seed}" if rate else f"-seed{seed}"
                 own |= {"learning_rate": rate, "seed": seed, "first": self._first(seed)}
                 trial = Train(name=stem + ending, **own)
                 if self._plain_name:
@@ -212,7 +223,8 @@ class RunPlanner:
     def _encode(
         self, split: SplitName, schedule: Schedule, task: str | None = None
     ) -> Encode | None:
-        if not (self.checkpoint and self._model.frozen):
+        takes_all_rows = not (self._train_size or self._tasks.folds(self._task))
+        if not (self.checkpoint and self._model.frozen and takes_all_rows):
             return None
         encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"
         task, reading = task or self._task, self._readings[schedule.overflow]

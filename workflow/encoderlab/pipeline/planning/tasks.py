@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from encoderlab import kinds
 from encoderlab.config.further_tests import further_tasks
 from encoderlab.config.schema import (
+    FOLDS,
     PLACING_ROLES,
     SPLIT_NAMES,
     SPLITS,
@@ -61,6 +62,10 @@ class TaskPlanner:
     def examples(self, task: str, split: SplitName) -> Path:
         return self._part(task, split).split.folder / f"{split}.jsonl"
 
+    def folds(self, task: str) -> Path | None:
+        """Return the file that gives each example its fold, if the task is cross-validated."""
+        return self.examples(task, "train").with_name(FOLDS) if self.entry(task).folds else None
+
     def test_part(self, task: str) -> Part:
         return self._part(task, "test")
 
@@ -96,6 +101,7 @@ class TaskPlanner:
             dataset_splits=unused,
             is_placed=bool({"split", "group"} & entry.columns.keys()),
             row_per_target=by_target,
+            has_folds=bool(self.entry(self.trained_on(task)).folds),
             metric=kinds.chosen_metric(entry),
             tuned_on={self.entry(x).title or x: self.examples(x, "train") for x in firsts},
         )
@@ -116,7 +122,9 @@ class TaskPlanner:
             files=[part.files for part in check.parts],
             rows=[part.rows for part in check.parts],
             dropped=[path for part in check.parts for path in part.dropped],
-            **check.model_dump(include={"name", "kind", "language", "splits", "row_per_target"}),
+            **check.model_dump(
+                include={"name", "kind", "language", "splits", "row_per_target", "has_folds"}
+            ),
         )
 
     def _part(self, name: str, split: SplitName, owner: str | None = None) -> Part:
@@ -215,7 +223,9 @@ class TaskPlanner:
         }
         split = Split(**keys, by_column="split" in task.columns)
         is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
-        if (
+        if task.folds:
+            split = Split(**keys, folds=task.folds, repairs=not task.split_twins)
+        elif (
             is_ours
             and not (split.by_column or task.split_twins)
             and not corrections.needs_no_repair(split)

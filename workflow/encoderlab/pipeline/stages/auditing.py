@@ -5,9 +5,9 @@ from pathlib import Path
 
 from encoderlab import files, kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
-from encoderlab.config.schema import SPLITS, SplitName
+from encoderlab.config.schema import FOLDS, SPLITS, SplitName
 from encoderlab.data.findings import Finding, TokenStatistics, is_notable
-from encoderlab.data.rows import Dropped, Ledger
+from encoderlab.data.rows import Dropped, Ledger, Splits
 from encoderlab.data.split_names import split_in
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
@@ -35,6 +35,7 @@ class Audit(NamedJob):
     splits: dict[SplitName, Path]
     row_per_target: bool = False  # rows with one text and different targets do not disagree
     borrowed: list[SplitName] = []  # by a further test set, from its task
+    has_folds: bool = False
 
     def inputs(self) -> Inputs:
         return {
@@ -46,7 +47,11 @@ class Audit(NamedJob):
         from encoderlab.data.audit import audit
 
         splits, ledgers = _read(self.splits), list(self._ledgers())
-        report = audit(splits, ledgers, self.language, self.row_per_target, self.borrowed)
+        distinct = _distinct(splits, self.splits, self.has_folds)
+        report = audit(distinct, ledgers, self.language, self.row_per_target, self.borrowed)
+        files.remove(self.folder / FOLDS)
+        if self.has_folds and not self.borrowed:
+            files.copy(self.splits["train"].with_name(FOLDS), self.folder / FOLDS)
         for name, examples in splits.items():
             for earlier in self.folder.glob(f"{name}.*"):  # the task may have been of another kind
                 earlier.unlink()
@@ -83,6 +88,7 @@ class Check(Job):
     notes: list[str] = []  # findings that planning has made
     dataset_splits: Path | None = None  # lists those of a Hub data set whose dev is not named
     is_placed: bool = False  # its rows name their splits or groups
+    has_folds: bool = False
     metric: str | None = None  # that leads, if it is not the kind's default
     tuned_on: dict[str, Path] = {}  # the train split of each model's first task, by its title
 
@@ -93,7 +99,7 @@ class Check(Job):
     def run(self) -> None:
         from encoderlab.data import checks
 
-        splits = _read(self.splits)
+        splits = _distinct(_read(self.splits), self.splits, self.has_folds)
         if problems := list(checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
             raise InputError("\n".join(f"tasks.{self.name}: {problem}" for problem in problems))
         try:  # before any training, see that the data has this metric
@@ -203,6 +209,15 @@ class AuditPage(NamedJob):
 
 def _read(splits: dict[SplitName, Path]) -> dict[SplitName, list[Example]]:
     return {name: Example.read_all(path) for name, path in splits.items()}
+
+
+def _distinct(splits: Splits, paths: dict[SplitName, Path], has_folds: bool) -> Splits:
+    """Return the splits that have rows of their own. With folds, train has all of its task's."""
+    is_own = {
+        name: name == "train" or path.parent != paths["train"].parent
+        for name, path in paths.items()
+    }
+    return {name: rows for name, rows in splits.items() if is_own[name] or not has_folds}
 
 
 def _measure(reader: ModelInput, splits: dict[SplitName, Path]) -> TokenStatistics:

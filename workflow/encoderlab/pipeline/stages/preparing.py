@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Annotated
 
 from encoderlab import files, kinds
-from encoderlab.config.schema import SPLITS, Size, SplitName
+from encoderlab.config.schema import FOLDS, SPLITS, Size, SplitName
 from encoderlab.data import cleaning, labelling, reading
 from encoderlab.data.reading import ReadingSettings
-from encoderlab.data.rows import Dropped, FileRead, PlacedExample, Row
+from encoderlab.data.rows import Dropped, FileRead, PlacedExample, Row, Splits
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
 from encoderlab.io.data_file import DataFile
@@ -114,16 +114,23 @@ class Split(Job):
     sizes: dict[SplitName, Size | None]
     repairs: bool = False  # near duplicates stay on one side, and each split gets each class
     by_column: bool = False  # the rows name their splits, and only the size of dev counts
+    # With folds, train and test are all examples, and dev is those that any fold chooses on.
+    folds: int | None = None
 
     def inputs(self) -> Inputs:
         return {"examples": [self.examples]}
 
     def run(self) -> None:
-        from encoderlab.data import splitting
+        from encoderlab.data import folds, splitting
 
         examples = PlacedExample.read_all(self.examples)
         try:
-            if self.by_column:
+            if self.folds:
+                rows = folds.assign(examples, self.folds, split_twins=not self.repairs)
+                folds.FoldOfRow.write_all(self.folder / FOLDS, rows)
+                dev = [example for example, row in zip(examples, rows, strict=True) if row.dev]
+                splits: Splits = {"train": [*examples], "dev": [*dev], "test": [*examples]}
+            elif self.by_column:
                 splits = splitting.split_by_column(examples, self.sizes["dev"] or 0.1)
             else:
                 splits = splitting.split(examples, self.sizes)

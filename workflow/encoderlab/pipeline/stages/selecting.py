@@ -1,6 +1,7 @@
 """The jobs that choose a run's settings on dev, and bring back a winner that was pruned."""
 
 import re
+from collections import defaultdict
 from typing import Annotated
 
 from pydantic import Field
@@ -18,7 +19,7 @@ from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.progress import say
 from encoderlab.runs import results
-from encoderlab.runs.selection import best_points, choose
+from encoderlab.runs.selection import best_point_of_each_fold, best_points, choose
 from encoderlab.text.preparation import Preparation
 
 
@@ -120,6 +121,8 @@ class Select(GridJob):
         chosen = [trial for trial, outcome in pairs if outcome.point == selection.point]
         for trial in chosen:
             self._adopt(trial)
+        if chosen[0].folds and not self.trained_on:
+            self._adopt_folds(selection)
         results.save_preparation(self.folder, self.preparation, chosen[0].train)
         shared = {"input", "vectors", "reading", "layers", "schedule"}
         settings = chosen[0].model_dump(mode="json", include=shared) | {
@@ -132,6 +135,18 @@ class Select(GridJob):
         provenance = results.RunProvenance(settings=settings, trials=origins)
         provenance.write(self.folder / results.PROVENANCE)
         selection.write(self.output)
+
+    def _adopt_folds(self, selection: results.Selection) -> None:
+        """Keep each fold's answers from the point that its own dev rows choose."""
+        pairs = list(zip(self.trials, selection.trials, strict=True))
+        by_seed = defaultdict(list)
+        for number, point in enumerate(best_point_of_each_fold(selection.trials)):
+            for trial in (trial for trial, outcome in pairs if outcome.point == point):
+                folds = results.FoldResult.read_all(trial.folder / results.FOLD_RESULTS)
+                by_seed[trial.seed].append(folds[number])
+        for seed, folds in by_seed.items():
+            path = results.model_folder(self.folder, seed).with_name(results.FOLD_RESULTS)
+            results.FoldResult.write_all(path, folds)
 
     def _adopt(self, trial: Train | Fit) -> None:
         folder = results.model_folder(self.folder, trial.seed)

@@ -9,7 +9,15 @@ from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs
 from encoderlab.pipeline.stages.encoding import Encode
-from encoderlab.runs.results import MODEL, PREDICTIONS, RUNS, SCORES, Evaluation
+from encoderlab.runs.results import (
+    FOLD_RESULTS,
+    MODEL,
+    PREDICTIONS,
+    RUNS,
+    SCORES,
+    Evaluation,
+    FoldResult,
+)
 from encoderlab.text.examples import Example, SavedPrediction
 
 
@@ -26,6 +34,7 @@ class Evaluate(Job):
     examples: Path
     checkpoint: Checkpoint | None = None
     features: Encode | None = None
+    has_folds: bool = False  # The folds' models have answered already, and the saved one saw all.
 
     @property
     def key(self) -> str:
@@ -41,27 +50,36 @@ class Evaluate(Job):
 
     def work(self, site: Site) -> demands.Work:
         size = demands.megabytes(self.examples)
+        if self.has_folds:
+            return demands.Work(1000, 1, size)
         if self.checkpoint and not self.features:
             return demands.transformer_work(site, 4000, demands.ENCODING * size)
         return demands.Work(2500, demands.few_threads(site), demands.HEAD_EPOCH * size)
 
     def run(self) -> None:
         kind, examples = kinds.get(self.kind), Example.read_all(self.examples)
-        if self.features:
-            from encoderlab.methods.network_training import predict_from_features
-
-            predictions = predict_from_features(self.folder / MODEL, examples, self.features.folder)
-        else:
-            predictions = list(
-                methods.predict_in_chunks(methods.load_model(self.folder / MODEL), examples)
-            )
+        predictions, truncated = (self._of_folds if self.has_folds else self._of_model)(examples)
         kind.write_predictions(self.folder, examples, predictions, self.language)
-        SavedPrediction.write_all(
-            self.folder / PREDICTIONS, map(SavedPrediction.of, examples, predictions)
-        )
+        SavedPrediction.write_all(self.folder / PREDICTIONS, predictions)
         Evaluation(
             scores=kind.score(examples, predictions),
             examples=len(examples),
-            truncated=sum(prediction.truncated for prediction in predictions),
+            truncated=truncated,
             data=files.sha256(self.examples),
         ).write(self.output)
+
+    def _of_folds(self, examples: list[Example]) -> tuple[list[SavedPrediction], int]:
+        folds = FoldResult.read_all(self.folder / FOLD_RESULTS)
+        by_id = {prediction.id: prediction for fold in folds for prediction in fold.test}
+        return [by_id[example.id] for example in examples], sum(fold.truncated for fold in folds)
+
+    def _of_model(self, examples: list[Example]) -> tuple[list[SavedPrediction], int]:
+        """Return the saved model's predictions, and how many of the texts it cut off."""
+        if self.features:
+            from encoderlab.methods.network_training import predict_from_features
+
+            found = predict_from_features(self.folder / MODEL, examples, self.features.folder)
+        else:
+            model = methods.load_model(self.folder / MODEL)
+            found = list(methods.predict_in_chunks(model, examples))
+        return list(map(SavedPrediction.of, examples, found)), sum(x.truncated for x in found)

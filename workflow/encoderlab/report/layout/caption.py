@@ -23,7 +23,7 @@ def caption(panel: Panel) -> str:
         marks.append("† marks published figures that the study quotes")
     sentences = [
         spec.table.caption,
-        f"{scores}{unit} on the {spec.table.split} split of {names} at {_lengths(panel)}, {seeds}",
+        f"{scores}{unit} {_rows_scored(panel, names)} at {_lengths(panel)}, {seeds}",
         "; ".join(marks),
         _unlike_the_others(panel),
         _not_averaged(spec),
@@ -50,6 +50,17 @@ def listed(names: list[str]) -> str:
 def paragraph(sentences: Iterable[str | None]) -> str:
     texts = (" ".join(text.split()) for text in sentences if text and text.strip())
     return " ".join(text if text[-1] in ".!?。！？" else text + "." for text in texts)
+
+
+def _rows_scored(panel: Panel, names: str) -> str:
+    split, folds = panel.spec.table.split, {task.folds for task in panel.tasks}
+    if len(folds) == 1 and (count := folds.pop()):
+        rows = "all rows" if split == "test" else "the folds' dev rows"
+        return f"on {rows} of {names} in {count}-fold cross-validation,"
+    own = [
+        f"{task.title}: {task.folds}-fold cross-validation" for task in panel.tasks if task.folds
+    ]
+    return f"on the {split} split of {names}" + (f" ({'; '.join(own)})" if own else "")
 
 
 def _lengths(panel: Panel) -> str:

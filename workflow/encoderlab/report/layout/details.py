@@ -17,6 +17,7 @@ def details(panel: Panel) -> str:
     has_published = any(score.published is not None for score in panel.scores)
     sentences = [
         _sizes(panel),
+        *_folds(panel),
         *_lengths(panel),
         *_further_tests(panel),
         *_metric_notes(panel),
@@ -40,9 +41,18 @@ def _sizes(panel: Panel) -> str | None:
         " / ".join(f"{len(examples):,}" for examples in gold[task.name].values())
         + (f" in {task.title}" if len(panel.tasks) > 1 else "")
         for task in panel.tasks
-        if task.name in gold
+        if task.name in gold and not task.folds
     ]
     return f"Examples in {' / '.join(panel.runs[0].gold)}: {'; '.join(sizes)}" if sizes else None
+
+
+def _folds(panel: Panel) -> Iterator[str]:
+    rows = {run.entry.task: len(run.gold["train"]) for run in panel.runs if run.folds}
+    for task in (task for task in panel.tasks if task.name in rows):
+        yield (
+            f"Each of the {rows[task.name]:,} examples of {task.title} is tested once, by a model "
+            f"that was trained and chosen on the other {int(task.folds or 1) - 1} folds"
+        )
 
 
 def _lengths(panel: Panel) -> Iterator[str]:

@@ -1,0 +1,117 @@
+"""Divide examples into stratified folds, and draw nested subsets of a training split."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from encoderlab.config.schema import SPLITS, SplitName
+from encoderlab.data import splitting
+from encoderlab.data.rows import Splits
+from encoderlab.files import Record
+from encoderlab.text.examples import Example
+
+DEV_SHARE = 0.1  # of all rows, which each fold's model chooses on
+FEWEST_GROUPS_PER_FOLD = 4
+
+Groups = Sequence[list[int]]  # the indices of the examples that must stay together
+
+
+class FoldOfRow(Record):
+    id: str
+    test: int  # the fold that tests this example, from 1
+    dev: int | None  # the fold whose model chooses on it, if any
+
+    def split_in(self, fold: int) -> SplitName:
+        return "test" if fold == self.test else "dev" if fold == self.dev else "train"
+
+
+def assign(examples: Sequence[Example], count: int, split_twins: bool) -> list[FoldOfRow]:
+    """Give each example its fold. A part of each fold is the dev split of the fold before it."""
+    groups = same_texts(examples) if split_twins else splitting.twin_groups(examples)
+    if len(groups) < FEWEST_GROUPS_PER_FOLD * count:
+        raise ValueError(
+            f"its {len(examples):,} labelled examples are {len(groups):,} different texts or "
+            f"groups, and {count} folds need {FEWEST_GROUPS_PER_FOLD * count}. Add rows, or lower "
+            "'folds'"
+        )
+    found = {}
+    for number, rows in enumerate(stratified(examples, groups, count)):
+        members = set(rows)
+        own = [group for group in groups if group[0] in members]
+        dev = set(stratified(examples, own, max(1, round(1 / count / DEV_SHARE)))[0])
+        for at in rows:
+            chooses_for = (number - 1) % count + 1 if at in dev else None
+            found[at] = FoldOfRow(id=examples[at].id, test=number + 1, dev=chooses_for)
+    return [found[at] for at in range(len(examples))]
+
+
+def splits_of(examples: Sequence[Example], path: Path) -> list[Splits]:
+    """Return each fold's train, dev and test, from all examples and the file of their folds."""
+    rows = FoldOfRow.read_all(path)
+    folds: list[Splits] = []
+    for number in range(1, max(row.test for row in rows) + 1):
+        folds.append({name: [] for name in SPLITS})
+        for example, row in zip(examples, rows, strict=True):
+            folds[-1][row.split_in(number)].append(example)
+    return folds
+
+
+def same_texts(examples: Sequence[Example]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for at, example in enumerate(examples):
+        groups[example.text].append(at)
+    return list(groups.values())
+
+
+def stratified(examples: Sequence[Example], groups: Groups, count: int) -> list[list[int]]:
+    """Divide the groups into parts that have about the same size and share of each class.
+
+    Large groups and rare classes are placed first, each where its classes are least present.
+    Scores are dealt out in their order.
+    """
+    classes = [
+        Counter(x for at in group for x in splitting.classes_of(examples[at])) for group in groups
+    ]
+    totals: Counter[str] = Counter()
+    for own in classes:
+        totals.update(own)
+
+    def urgency(number: int) -> tuple[int, int, float, bytes]:
+        first = examples[groups[number][0]]
+        rarest = min((totals[name] for name in classes[number]), default=len(examples))
+        return -len(groups[number]), rarest, first.score or 0, _rank(first)
+
+    parts: list[list[int]] = [[] for _ in range(count)]
+    held = [Counter[str]() for _ in parts]
+    for number in sorted(range(len(groups)), key=urgency):
+        own = classes[number]
+        presence = [sum(has[x] * n / totals[x] ** 2 for x, n in own.items()) for has in held]
+        _, _, best = min(zip(presence, map(len, parts), range(count), strict=True))
+        parts[best] += groups[number]
+        held[best].update(own)
+    return [sorted(part) for part in parts]
+
+
+def subset(examples: Sequence[Example], size: int | None, seed: int) -> list[Example]:
+    """Return `size` examples with each class at its share, and at least once where there is room.
+
+    With the same seed, a larger subset holds every smaller one.
+    """
+    if size is None or size >= len(examples):
+        return list(examples)
+    totals = Counter(name for example in examples for name in splitting.classes_of(example))
+    by_class = defaultdict(list)
+    for at in sorted(range(len(examples)), key=lambda at: _rank(examples[at], seed)):
+        names = sorted(splitting.classes_of(examples[at]))
+        by_class[min(names, key=totals.__getitem__, default="")].append(at)
+    order = sorted(
+        (place and (place + 0.5) / len(rows), -len(rows), at)
+        for rows in by_class.values()
+        for place, at in enumerate(rows)
+    )
+    return [examples[at] for at in sorted(at for *_, at in order[:size])]
+
+
+def _rank(example: Example, seed: int = 0) -> bytes:
+    return hashlib.sha256(f"{seed}:{example.whole_text}".encode()).digest()

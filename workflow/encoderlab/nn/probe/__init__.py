@@ -1,0 +1,1 @@
+"""A probe is a linear model on one vector for each text."""

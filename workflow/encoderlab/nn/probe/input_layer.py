@@ -1,0 +1,92 @@
+"""Turn each text into one vector of unit length, and a pair's two vectors into features."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from encoderlab.nn.fast_cpu import threads
+from encoderlab.nn.input_layers import InputLayer, encoder_batches
+from encoderlab.nn.windowing import Window, WindowedText
+from encoderlab.text.examples import Input
+
+if TYPE_CHECKING:
+    from encoderlab.nn.encoders.transformer import Transformer
+
+COSINE_GAIN = 10  # so that the penalty hardly shrinks this one strong feature
+MOST_TUNED_WINDOWS = 8  # of a text, which bounds the memory of a training pass
+
+
+class ProbeInput(InputLayer):
+    """A long text's vector is the mean over its windows. A pair's texts are encoded apart."""
+
+    def __init__(self, transformer: "Transformer", frozen: bool, pairs: bool) -> None:
+        super().__init__(
+            4 * transformer.width + 1 if pairs else transformer.width, transformer.device
+        )
+        self.transformer, self._is_frozen, self._has_pairs = transformer, frozen, pairs
+        if not frozen:
+            self.encoder, self.tuned_values = transformer.network, transformer.summed_width
+            # A few hundred rows have too few of the words to move their embeddings alike.
+            table = self.encoder.get_input_embeddings()
+            getattr(self.encoder, "embeddings", table).requires_grad_(False)
+
+    def tokenize(self, one: Input) -> WindowedText:
+        """Return an input as a single window, which holds the windows of its texts."""
+        texts = [one]
+        if self._has_pairs:
+            second = Input(text=one.text_pair or "", segmented=one.segmented_pair)
+            texts = [Input(text=one.text, segmented=one.segmented), second]
+        sides = [self.transformer.windower(text) for text in texts]
+        ids = np.concatenate([window.ids for side in sides for window in side.windows])
+        whole = Window(ids, np.arange(1), 0, slice(None), sides=[side.windows for side in sides])
+        return WindowedText([], [whole], any(side.truncated for side in sides), one)
+
+    def frozen_weights(self) -> list[Tensor]:
+        own = self.transformer.network.parameters() if self._is_frozen else []
+        return [*own, *self.transformer.pooling_weights]
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:
+            self.transformer.expect_changes()
+        return super().train(mode)
+
+    def encode(self, texts: Sequence[WindowedText]) -> None:
+        """Give each text its features, which then stand in for the encoder."""
+        self.eval()
+        batches = list(self.passes(texts))
+        with self.device.settings():
+            encoded = threads.side_by_side(self.device, self._features, batches)
+            for batch, rows in zip(batches, encoded, strict=True):
+                for window, features in zip(batch, rows.numpy(force=True), strict=True):
+                    window.features = features
+
+    def forward(self, windows: Sequence[Window]) -> Tensor:
+        stored = [window.features for window in windows if window.features is not None]
+        return (self.device.send(np.stack(stored)) if stored else self._features(windows))[:, None]
+
+    def _features(self, windows: Sequence[Window]) -> Tensor:
+        most = MOST_TUNED_WINDOWS if self.training else None
+        sides = [side[:most] for window in windows for side in window.sides or []]
+        parts = [part for side in sides for part in side]
+        sizes = self.device.send(np.array([[len(part.ids)] for part in parts], np.float32))
+        weighted = iter(self._vectors(parts) * sizes)
+        vectors = normalize(torch.stack([sum(islice(weighted, len(side))) for side in sides]))
+        if not self._has_pairs:
+            return vectors
+        first, second = vectors[::2], vectors[1::2]
+        cosine = COSINE_GAIN * (first * second).sum(1, keepdim=True)
+        return torch.cat([first, second, (first - second).abs(), first * second, cosine], 1)
+
+    def _vectors(self, parts: list[Window]) -> Tensor:
+        if self.training:
+            return self.transformer.outputs(parts)[:, 0]
+        found: dict[Window, Tensor] = {}
+        for group in encoder_batches([WindowedText([], parts, False, Input(text=""))], self.device):
+            for batch in self.transformer.batches(group):
+                found |= zip(batch, self.transformer.predict(batch)[:, 0], strict=True)
+        return torch.stack([found[part] for part in parts])
