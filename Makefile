@@ -17,11 +17,10 @@ MAKE_VENV = $(PYTHON) -m venv $(if $(OTHER_PYTHON),--clear) $(@D)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test test-quick test-slurm check-gpu bench bench-fast-paths
+.PHONY: run test test-quick test-slurm check-gpu bench bench-fast-paths bench-few-shot
 
 run: .venv/installed
-	$(BIN)/snakemake --cores $(CORES)
-	@cat results/tables/sample-*.md
+	$(BIN)/encoderlab run --cores $(CORES)
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -57,6 +56,10 @@ bench: .venv/installed .venv-flair/installed .venv-trainer/installed
 # About five minutes on two cores, and no network.
 bench-fast-paths: .venv/installed
 	$(BIN)/python benchmarks/fast_paths.py $(ARGS)
+
+# About 90 minutes on one core, nearly all of it SetFit's.
+bench-few-shot: .venv/installed .venv-setfit/installed
+	$(BIN)/python benchmarks/few_shot.py $(ARGS)
 
 .venv-%/installed: benchmarks/peers/%.txt
 	$(MAKE_VENV)

@@ -101,4 +101,4 @@ def test_an_environment_is_kept_if_its_python_works(make, own, command):
 
 def test_a_target_with_its_environment_needs_no_python(make, project):
     project.write(".venv/installed", "")
-    assert make({}, "run").startswith(".venv/bin/snakemake")
+    assert make({}, "run").startswith(".venv/bin/encoderlab run")

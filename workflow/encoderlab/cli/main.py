@@ -131,7 +131,7 @@ def init(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )
 def run() -> None:
-    """Run the workflow in this folder, on all cores by default. Arguments go to Snakemake."""
+    """Run the workflow here, on all cores. Arguments go to Snakemake; --show-log shows its log."""
     from encoderlab.cli.run import run
 
     run()
@@ -172,6 +172,13 @@ def prune(
 def predict(
     run: Run,
     file: Annotated[str, typer.Argument(help="In any format, or one text a line; - is stdin.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv, .tsv, .xlsx or .jsonl with your columns too."),
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add each class's probability.")
+    ] = False,
     task: Task = None,
     model: Model = None,
     text: TextColumn = None,
@@ -186,7 +193,7 @@ def predict(
     encoding: Encoding = None,
     header: Header = None,
 ) -> None:
-    """Answer each row of a file, as JSON Lines on standard output."""
+    """Answer each row of a file, as JSON Lines on standard output or in a new file."""
     from encoderlab.cli.predict import predict
 
     predict(
@@ -197,6 +204,8 @@ def predict(
         _columns(text, pair) | _set(question=question, tokens=tokens),
         device,
         _file_settings(None, format, encoding, header),
+        output,
+        probabilities,
     )
 
 

@@ -1,6 +1,5 @@
-"""`encoderlab predict` prints one line of JSON for each row of a file of any size."""
+"""`encoderlab predict` answers each row of a file of any size, on standard output or in a file."""
 
-import json
 import os
 import shutil
 import sys
@@ -16,6 +15,7 @@ from encoderlab.data.cells import parsing
 from encoderlab.detection.survey import Survey, survey_start
 from encoderlab.detection.texts import other_texts, question_columns, text_columns
 from encoderlab.errors import InputError
+from encoderlab.inference import answer_files
 from encoderlab.inference.model_location import locate
 from encoderlab.inference.predictor import Predictor
 from encoderlab.io import formats
@@ -27,8 +27,6 @@ from encoderlab.models.base import PAIR, QUESTION, TOKENS
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import Progress, say
 
-_LINE_ENDS = {ord(mark): f"\\u{ord(mark):04x}" for mark in "\x85\u2028\u2029"}
-
 
 def predict(
     run: Path,
@@ -38,9 +36,13 @@ def predict(
     given: Mapping[str, str],
     device: str | None,
     file_settings: Mapping[str, Any],
+    output: Path | None = None,
+    probabilities: bool = False,
 ) -> None:
     """Load the model that the user names, and predict a file, or standard input for `-`."""
     memory.tune()
+    if output:
+        answer_files.check_target(output)
     with ExitStack() as stack:
         if file == "-":  # it is read twice
             folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
@@ -54,24 +56,34 @@ def predict(
         predictor = Predictor.load(location, device)
         say(f"Model: {os.path.relpath(location.model)}")
         source.language = predictor.language
-        predict_file(predictor, source, given)
+        predict_file(predictor, source, given, output, probabilities)
 
 
-def predict_file(predictor: Predictor, file: DataFile, given: Mapping[str, str]) -> None:
-    """Print each row's prediction. A bad row gets an `error`, and fails the command at the end."""
+def predict_file(
+    predictor: Predictor,
+    file: DataFile,
+    given: Mapping[str, str],
+    output: Path | None = None,
+    probabilities: bool = False,
+) -> None:
+    """Write each row's prediction. A bad row gets an `error`, and fails the command at the end."""
     any_columns = Roles(mapped=given, exact=True, bare="texts")
     if not (found := survey_start(file, formats.parse(file, any_columns))).rows:
+        if output:
+            raise InputError(f"{file} has no rows, so {output} is not written.")
         return
+    if output:
+        answer_files.check_target(output, found.rows)
     columns = _columns(predictor, found, given)
     say(f"{file}: {found.rows:,} rows, read from {listed(columns.values())}")
     roles, progress = Roles([tuple(columns)], columns), Progress(str(file), found.rows)
-    waiting: deque[dict[str, Any]] = deque()
+    waiting: deque[tuple[Cells | Malformed, dict[str, Any]]] = deque()
     bad = 0
 
     def texts() -> Iterator[Sequence[str]]:
         nonlocal bad
         for parsed in formats.parse(file, any_columns):
-            waiting.append(row := _row(parsed, roles, predictor))
+            waiting.append((parsed, row := _row(parsed, roles, predictor)))
             if "error" in row:
                 bad += 1
                 say(Malformed(parsed.line, row["error"], parsed.member).within(file))
@@ -80,13 +92,22 @@ def predict_file(predictor: Predictor, file: DataFile, given: Mapping[str, str])
             else:
                 yield [row.get(role, "") for role in (QUESTION if "question" in columns else PAIR)]
 
-    for prediction in predictor.stream(texts()):
-        row = waiting.popleft()
-        line = json.dumps(row if "error" in row else row | prediction, ensure_ascii=False)
-        sys.stdout.buffer.write(line.translate(_LINE_ENDS).encode(errors="replace") + b"\n")
-        progress.advance(1)
-    sys.stdout.flush()
-    progress.show()
+    def answered() -> Iterator[answer_files.Row]:
+        for prediction in predictor.stream(texts(), probabilities):
+            parsed, row = waiting.popleft()
+            cells = parsed.cells if isinstance(parsed, Cells) else []
+            if "error" in row and not cells and output:  # Only its line leads back to it.
+                row["error"] = f"line {parsed.line}: {row['error']}"
+            yield cells, row if "error" in row else row | prediction
+            progress.advance(1)
+
+    if output:
+        answer_files.write_answers(output, answered())
+    else:
+        for _, result in answered():
+            sys.stdout.buffer.write(answer_files.json_line(result).encode(errors="replace"))
+        sys.stdout.flush()
+    progress.show(f"wrote {output}" if output else "")
     if bad:
         raise InputError(f"{bad:,} rows of {file} have no answer. See above for each.")
 

@@ -1,6 +1,7 @@
 """`encoderlab run` starts Snakemake with the packaged workflow."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -8,6 +9,11 @@ from encoderlab.errors import InputError
 from encoderlab.home import HOME
 
 _SETS_CORES = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
+# With any other option, such as --dry-run or --dag, Snakemake's output may be what is wanted.
+_OF_A_PLAIN_RUN = re.compile(
+    r"(--(configfiles?|config|cores|jobs|directory|keep-going|resources|set-threads|set-resources"
+    r"|forceall|forcerun|force|rerun-incomplete|snakefile)(=.*)?|-[CdkFRf]|-[cj](\d*|all))"
+)
 
 
 def run() -> None:
@@ -17,7 +23,12 @@ def run() -> None:
             "encoderlab there. `encoderlab predict` works without it."
         )
     arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
-    os.execv(sys.executable, snakemake_command(arguments))
+    command = snakemake_command([word for word in arguments if word != "--show-log"])
+    if not all(_OF_A_PLAIN_RUN.fullmatch(word) for word in arguments if word.startswith("-")):
+        os.execv(sys.executable, command)
+    from encoderlab.pipeline.invocation.console import run_snakemake
+
+    sys.exit(run_snakemake(command[command.index("snakemake") + 1 :]))
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:

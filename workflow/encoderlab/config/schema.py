@@ -415,6 +415,7 @@ class Table(Entry):
     models: Annotated[list[Text], *_ANY_NUMBER] = []
     seq_lens: Annotated[list[Annotated[int, Field(ge=4)]], *_ONE_OR_MORE] = [128]
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], *_ONE_OR_MORE] = [0]
+    train_sizes: Annotated[list[Annotated[int, Field(ge=2)]], *_ANY_NUMBER] = []  # for the report
     recipe: Text | None = None
     per_task: dict[str, TaskInTable] = {}
     layout: Layout = "models-down"
@@ -428,7 +429,7 @@ class Table(Entry):
     @model_validator(mode="after")
     def _has_models(self) -> Self:
         if self.layout == "sizes":
-            unused = {"models", "per_task", "cost", "show", "details"}
+            unused = {"models", "per_task", "cost", "show", "details", "train_sizes"}
             self.forbid(unused, "is of no use with 'layout: sizes'")
         elif self.layout == "replications":
             unused = {"split", "cost", "show", "details"}

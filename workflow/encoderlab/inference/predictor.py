@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import tee
 from os import PathLike
 from pathlib import Path
@@ -55,21 +56,26 @@ class Predictor:
         self.model.save(Path(folder))
         self._preparation.write(Path(folder, PREPARATION))
 
-    def predict(self, texts: Texts) -> list[dict[str, Any]]:
+    def predict(self, texts: Texts, probabilities: bool = False) -> list[dict[str, Any]]:
         """Return a prediction for each text, pair, list of tokens, or (question, passage).
 
-        Offsets refer to the text as it was passed.
+        Offsets refer to the text as it was passed. With `probabilities`, each prediction also has
+        the probability of every class, label, or aspect's polarity.
         """
-        return list(self.stream(texts))
+        return list(self.stream(texts, probabilities))
 
-    def stream(self, texts: Texts) -> Iterator[dict[str, Any]]:
+    def stream(self, texts: Texts, probabilities: bool = False) -> Iterator[dict[str, Any]]:
         """Yield a prediction for each text or pair, and hold only a few in memory at a time."""
         if isinstance(texts, str):
             raise TypeError("predict takes a list of texts. Write predict([text]).")
+        choices = getattr(self.model.description, "choices", None)
+        if probabilities and not choices:
+            raise InputError("Only a model of labels or aspects has a probability for each class.")
+        result = partial(_result, choices.options if choices and probabilities else [])
         raw, to_prepare = tee(self._input(*item) for item in enumerate(texts))
         edits, inputs = tee(prepare(one, self._preparation, self.segmented) for one in to_prepare)
         predictions = methods.predict_in_chunks(self.model, (prepared for prepared, _ in inputs))
-        return map(_result, predictions, raw, (edited for _, edited in edits))
+        return map(result, predictions, raw, (edited for _, edited in edits))
 
     def _input(self, index: int, item: object) -> Input:
         match item:
@@ -124,7 +130,9 @@ def _valid(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _result(prediction: Prediction, raw: Input, edited: EditedText) -> dict[str, Any]:
+def _result(
+    classes: list[str], prediction: Prediction, raw: Input, edited: EditedText
+) -> dict[str, Any]:
     result = prediction.model_dump(exclude={"parts", "probabilities", "truncated"})
     for span, confidence in zip(result.get("spans", []), prediction.parts, strict=False):
         start, end = edited.origin(span["start"], span["end"])
@@ -138,4 +146,6 @@ def _result(prediction: Prediction, raw: Input, edited: EditedText) -> dict[str,
         result = {"tokens": raw.tokens, **result, "tag_confidence": prediction.parts}
     if prediction.aspects is not None:
         result["aspect_confidence"] = dict(zip(prediction.aspects, prediction.parts, strict=True))
+    if classes:
+        result["probabilities"] = dict(zip(classes, prediction.probabilities, strict=True))
     return result | ({"truncated": True} if prediction.truncated else {})

@@ -1,6 +1,7 @@
 """All that depends on the kind of a task. Planning imports this, so torch is imported late."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ from encoderlab.text.units import KOREAN
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
 
+Confusions = Counter[tuple[str, str]]
 Misfit = tuple[str, str]  # a model's key that a task cannot follow, and the model that would do
 
 
@@ -110,6 +112,10 @@ class Kind(ABC):
     ) -> dict[str, Counts]:
         """Return the counts behind the report's F1 by label, if this kind has labels."""
         return {}
+
+    def confusions(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Confusions:
+        """Count each gold class with what was wrongly given for it, if one replaces the other."""
+        return Counter()
 
     def shown(self, example: Input, answer: Answer) -> list[str]:
         """Return the parts of an answer, as `init` and the report print them."""

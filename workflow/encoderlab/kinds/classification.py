@@ -1,6 +1,7 @@
 """One label for a text or for a pair of texts."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from encoderlab.data.cells import parsing
 from encoderlab.data.labelling import LabellingSettings, label_namer, normalise_label
 from encoderlab.data.reading import read_input
 from encoderlab.data.rows import Reason, Row
-from encoderlab.kinds.base import Kind
+from encoderlab.kinds.base import Confusions, Kind
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.metrics import Counts, Measure, SetMeasure, counts_by, item_sets
 from encoderlab.text.examples import Answer, Example
@@ -93,6 +94,10 @@ class Classification(SoftmaxKind):
             return row.model_copy(update={"label": name}) if name else "unknown_label"
 
         return label
+
+    def confusions(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Confusions:
+        pairs = ((gold.label, found.label) for gold, found in zip(examples, answers, strict=True))
+        return Counter((gold, found) for gold, found in pairs if gold and found and gold != found)
 
     def measures(
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()

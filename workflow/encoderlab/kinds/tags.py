@@ -1,5 +1,6 @@
 """One tag for each of a text's given tokens, such as its part of speech."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from operator import itemgetter
@@ -9,7 +10,7 @@ from encoderlab.config.schema import Layers
 from encoderlab.data.cells import parsing
 from encoderlab.data.cells.span_cells import numbered
 from encoderlab.data.reading import ReadingSettings, read_input
-from encoderlab.kinds.base import Kind
+from encoderlab.kinds.base import Confusions, Kind
 from encoderlab.models.base import Baseline
 from encoderlab.models.frequent_tag import FrequentTagger, are_characters
 from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, counts_by, item_sets
@@ -63,6 +64,11 @@ class Tags(Kind):
         """Return the tags. If they are too few or too many, no token gets one."""
         tags, count = parsing.words(cell or [], "tags"), len(example.tokens or [])
         return Answer(tags=list(map(nfc, tags)) if len(tags) == count else [""] * count)
+
+    def confusions(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Confusions:
+        rows = zip(examples, answers, strict=True)
+        pairs = (pair for e, a in rows for pair in zip(e.tags or [], a.tags or [], strict=False))
+        return Counter((gold, found) for gold, found in pairs if found and gold != found)
 
     def measures(
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()

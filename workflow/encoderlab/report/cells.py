@@ -14,10 +14,9 @@ from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec
 from encoderlab.runs.table_index import FAILURE
 from encoderlab.scoring import average, bootstrap, paired_test
-from encoderlab.text.wording import decimals_for
+from encoderlab.text.wording import as_spreadsheet_text, decimals_for
 
 AVERAGE = "average"  # the metric of the rows that have no task
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROUNDED = ["value", "dev_value", "std", "difference", "ci_low", "ci_high", "p_value"]
 _WHOLE_NUMBERS = ["seq_len", "truncated", "parameters"]
 
@@ -196,6 +195,5 @@ def as_csv(spec: TableSpec, scores: list[Score]) -> str:
         unused += [column for name, column in optional.items() if name not in spec.table.shown]
         frame = frame.drop(columns=[*unused, "in_own_unit"])
     for column in frame.columns.intersection(["task", "model", FAILURE]):
-        names = frame[column]
-        frame[column] = names.mask(names.str.startswith(_FORMULA_STARTS, na=False), "'" + names)
+        frame[column] = frame[column].map(as_spreadsheet_text, na_action="ignore")
     return frame.to_csv(index=False, lineterminator="\n").removesuffix("\n")

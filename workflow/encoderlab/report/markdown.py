@@ -21,11 +21,7 @@ def lines(grids: Iterable[Grid]) -> Iterator[Line]:
     for at, grid in enumerate(grids):
         rows = [list(map(escape_markdown, grid.headings))]
         rows += [[*map(escape_markdown, names), *map(_cell, cells)] for names, cells in grid.rows]
-        # tabulate counts a wide character as one column, so a NUL stands in for the second.
-        header, *body = ([_WIDE.sub("\\g<0>\0", cell) for cell in row] for row in rows)
-        alignment = ["left"] * len(grid.stubs) + ["right"] * len(grid.columns)
-        table = tabulate(body, header, "pipe", colalign=alignment, disable_numparse=True)
-        top, rule, *figures = table.replace("\0", "").splitlines()
+        top, rule, *figures = aligned(rows, len(grid.stubs), "pipe")
         if at:
             yield Line("")
         yield Line(escape_markdown(grid.full_caption()), f"the caption of {grid.label}")
@@ -35,6 +31,15 @@ def lines(grids: Iterable[Grid]) -> Iterator[Line]:
         if grid.details:
             yield Line("")
             yield Line(escape_markdown(grid.details), f"the details of {grid.label}")
+
+
+def aligned(rows: list[list[str]], names: int, style: str) -> list[str]:
+    """Return a table's lines in a style of tabulate. The first columns hold names, not figures."""
+    # tabulate counts a wide character as one column, so a NUL stands in for the second.
+    header, *body = ([_WIDE.sub("\\g<0>\0", cell) for cell in row] for row in rows)
+    alignment = ["left"] * names + ["right"] * (len(header) - names)
+    table: str = tabulate(body, header, style, colalign=alignment, disable_numparse=True)
+    return table.replace("\0", "").splitlines()
 
 
 def _cell(cell: Cell) -> str:

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from encoderlab.report.advice.sizes import Curve
 from encoderlab.report.cells import AVERAGE, Score
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec
@@ -48,7 +49,9 @@ class Plot(NamedTuple):
         return f"{self.task}-{self.name}.pdf" if self.task else f"{self.name}.pdf"
 
 
-def plots(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> list[Plot]:
+def plots(
+    spec: TableSpec, runs: list[ScoredRun], scores: list[Score], curves: dict[str, list[Curve]]
+) -> list[Plot]:
     """Draw the average and each task. A plot that would show a single value is left out."""
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *[font for font in _CJK_FONTS if font in installed][:1], "sans-serif"]
@@ -62,6 +65,11 @@ def plots(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> list[P
             rows = [score for score in scores if (score.task, score.metric) == (task, kind.metric)]
             drawing = _Drawing(spec, rows, kind.score_name, kind.score_unit)
             found += [_saved(task, *drawn) for drawn in drawing.of_task(own)]
+            if sized := [curve for curve in curves.get(task, []) if curve.points[1:]]:
+                caption = (
+                    f"{kind.score_name} against the number of training rows, with 95% intervals."
+                )
+                found.append(_saved(task, "train-sizes", caption, drawing.of_sizes(sized)))
         return found
 
 
@@ -122,6 +130,19 @@ class _Drawing:
         if len(lengths) > 1:
             caption = f"{self._metric} against the length, with 95% intervals."
             yield "lengths", caption, self._lengths(lengths)
+
+    def of_sizes(self, curves: list[Curve]) -> Figure:
+        figure, [axes] = _canvas(1)
+        for model, _, points in curves:
+            rows = [point.rows for point in points]
+            low, high = np.array([point.estimate.interval() for point in points]).T
+            axes.plot(rows, [point.estimate.value for point in points], **self._look(model))
+            axes.fill_between(rows, low, high, color=self._look(model)["color"], alpha=0.12, lw=0)
+        sizes = sorted({point.rows for curve in curves for point in curve.points})
+        axes.set(xscale="log", xlabel="Training rows", ylabel=self._score)
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+        axes.minorticks_off()
+        return self._legend(figure, [curve.model for curve in curves])
 
     def _look(self, model: str) -> dict[str, Any]:
         at = list(self._titles).index(model)

@@ -10,7 +10,7 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.files import Record
 from encoderlab.models.base import DESCRIPTION
-from encoderlab.report.spec import RunEntry, TableSpec
+from encoderlab.report.spec import RunEntry, SmallerRun, TableSpec
 from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
 from encoderlab.runs.timing import Timing
@@ -53,6 +53,7 @@ class ScoredRun:
         records: RunRecords,
         predictions: Callable[[SplitName, int], list[SavedPrediction]],  # by split and seed
     ) -> None:
+        self.spec = spec
         self.entry, self.gold, self.folder = entry, gold, entry.selection.parent
         self.kind, self.split = spec.kind_of(entry.task), spec.table.split
         self.folds = next(task.folds for task in spec.tasks if task.name == entry.task)
@@ -100,6 +101,13 @@ def scored_runs(spec: TableSpec) -> list[ScoredRun]:
         ScoredRun(spec, entry, gold[entry.task], RunRecords.of(entry), partial(_saved, entry))
         for entry in entries
     ]
+
+
+def smaller_run(run: ScoredRun, smaller: SmallerRun) -> ScoredRun:
+    """Return the run of the same model on a subset of the training rows."""
+    own = {"selection": smaller.selection, "scores": smaller.scores, "speed": None}
+    entry = run.entry.model_copy(update=own)
+    return ScoredRun(run.spec, entry, run.gold, RunRecords.of(entry), partial(_saved, entry))
 
 
 def splits_read(spec: TableSpec) -> tuple[SplitName, ...]:

@@ -75,6 +75,14 @@ class PublishedFigure(Record):
     source: str | None = None  # the study's short name
 
 
+class SmallerRun(Record):
+    """Such a run trains the same model on a subset, to show what more labels have gained."""
+
+    train_size: int
+    selection: Path
+    scores: list[Path]
+
+
 class RunEntry(Record):
     """A run is one model on one task at one sequence length."""
 
@@ -86,6 +94,7 @@ class RunEntry(Record):
     failure: str | None = None  # why the cell is a gap
     selection: Path
     scores: list[Path]  # one a seed; none while exploring on dev
+    smaller: list[SmallerRun] = []
     speed: Path | None = None  # its parameters and its measured speed, if the table shows either
     source: str | None  # what the model reads text with, for the caption
     recipe: str | None  # how it trained, for the caption
@@ -143,6 +152,15 @@ class TableSpec(Record):
         return Path("results/work/findings", self.name + ".txt")
 
     @property
+    def summary(self) -> Path:
+        """Return the file with the table and its advice as plain text, for a terminal."""
+        return Path("results/work/summaries", self.name + ".txt")
+
+    @property
+    def suspects(self) -> Path:
+        return Path("results/suspects", self.name + ".csv")
+
+    @property
     def record(self) -> Path:
         return TableRecord.path_of(self.name)
 
@@ -165,7 +183,7 @@ class TableRecord(Record):
     @classmethod
     def of(cls, spec: TableSpec, findings: list[Finding]) -> Self:
         """Leave out what only leads to the findings, or is only needed to predict."""
-        unread = {"reader": None, "preparation": Preparation()}
+        unread: dict[str, object] = {"reader": None, "smaller": [], "preparation": Preparation()}
         fields = {name: getattr(spec, name) for name in TableSpec.model_fields}
         fields["runs"] = [run.model_copy(update=unread) for run in spec.runs]
         return cls(spec=TableSpec(**fields), findings=findings)

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from encoderlab.data.findings import Finding
 from encoderlab.report import html
+from encoderlab.report.advice import Advice
 from encoderlab.report.layout import Grid
 from encoderlab.report.plots import Plot
 from encoderlab.report.scored_runs import ScoredRun
@@ -19,6 +20,7 @@ def render(
     runs: list[ScoredRun],
     plots: list[Plot],
     findings: list[Finding],
+    advice: list[Advice],
 ) -> str:
     sections = []
     for task in spec.tasks:
@@ -32,6 +34,7 @@ def render(
         grids=grids,
         overall_plots=[plot for plot in plots if not plot.task],
         sections=sections,
+        advice={own.task.name: own for own in advice},
         worst_errors=worst_errors,
     )
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from encoderlab import files
 from encoderlab.files import write_lines
-from encoderlab.report import cells, latex, layout, markdown, table_page
+from encoderlab.report import cells, latex, layout, markdown, table_page, terminal
+from encoderlab.report.advice import advice, suspects
 from encoderlab.report.cautions import findings, titled
 from encoderlab.report.plots import Plot, plots
 from encoderlab.report.scored_runs import ScoredRun, scored_runs
@@ -20,7 +21,8 @@ def write_table(spec: TableSpec) -> None:
     runs = scored_runs(spec)
     found, scores = findings(spec, runs), cells.table_scores(spec, runs)
     grids, cautions = list(layout.grids(spec, scores, runs, found)), titled(spec, found)
-    figures = plots(spec, runs, scores)
+    advised = list(advice(spec, runs, scores))
+    figures = plots(spec, runs, scores, {own.task.name: own.curves for own in advised})
     if any(entry.failure for entry in spec.runs):
         _keep_last_whole(spec)
     _save_plots(spec, figures)
@@ -28,7 +30,12 @@ def write_table(spec: TableSpec) -> None:
     write_index(spec.path("csv"), list(_index(spec, runs)))
     write_lines(spec.path("tex"), latex.render(grids))
     write_lines(spec.path("md"), markdown.render(grids))
-    write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, cautions)])
+    write_lines(
+        spec.path("html"), [table_page.render(spec, grids, runs, figures, cautions, advised)]
+    )
+    write_lines(spec.summary, terminal.render(spec, grids, advised))
+    if advised:
+        write_lines(spec.suspects, [suspects.as_csv((own.run, own.suspects) for own in advised)])
     write_lines(spec.findings, (" ".join(one.sentence().split()) for one in cautions))
     TableRecord.of(spec, found).write(spec.record)
 

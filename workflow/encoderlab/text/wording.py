@@ -4,6 +4,8 @@ import re
 from math import floor, log10
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"-\d+([.,]\d+)?")
 _ACTIVE = re.compile(r"[\\`*_\[\]|~$]|^[#+=-]|(?<=^\d)[.)]")
 
 
@@ -23,3 +25,13 @@ def escape_markdown(text: str) -> str:
 def decimals_for(value: float, digits: int = 3) -> int:
     """Return the number of decimals, at most 12, that show this many digits of a value."""
     return min(12, max(0, digits - 1 - floor(log10(abs(value))))) if value else 0
+
+
+def as_spreadsheet_text(cell: str) -> str:
+    """Put an apostrophe before a CSV's cell that a spreadsheet would run as a formula."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell) else cell
+
+
+def printable(text: str) -> str:
+    """Replace what a terminal would obey, such as line breaks and escapes, by spaces."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -11,7 +11,7 @@ from typing import Any
 from encoderlab import kinds
 from encoderlab.cli.init.encoders import built_in, named_encoders
 from encoderlab.cli.init.task_config import config_lines
-from encoderlab.cli.init.writing import printable, publish
+from encoderlab.cli.init.writing import publish
 from encoderlab.config.schema import Catalogue
 from encoderlab.drafting.draft import Draft, draft
 from encoderlab.drafting.sources import Sources, is_hub_name
@@ -19,6 +19,7 @@ from encoderlab.drafting.splits import Parts
 from encoderlab.io.data_file import split_member
 from encoderlab.pipeline.job import slug
 from encoderlab.progress import say
+from encoderlab.text.wording import printable
 
 EXAMPLES_SHOWN, CHARACTERS_SHOWN = 3, 150
 

@@ -5,11 +5,12 @@ from statistics import quantiles
 from typing import Any
 
 from encoderlab import kinds
-from encoderlab.cli.init.writing import flow, key_line, printable
+from encoderlab.cli.init.writing import flow, key_line
 from encoderlab.config.schema import Catalogue
 from encoderlab.detection.survey import spread
 from encoderlab.drafting.draft import Draft
 from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
+from encoderlab.text.wording import printable
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
 _UNKNOWN_LANGUAGE = "not recognised; any code of a language with spaces will do"

@@ -28,10 +28,6 @@ def publish(
     return path
 
 
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def key_line(key: str, value: Any, comment: str = "") -> str:
     line = f"    {key}: {flow(value)}"
     return f"{line}  # {comment}" if comment else line

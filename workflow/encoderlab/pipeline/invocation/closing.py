@@ -6,6 +6,7 @@ from pathlib import Path
 
 from encoderlab import step
 from encoderlab.errors import explain
+from encoderlab.pipeline.invocation import console
 from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.stages.auditing import AuditPage
@@ -20,7 +21,8 @@ def finish(jobs: Iterable[Job], backlog: Backlog) -> None:
         if job.log in failed.values():
             continue
         if isinstance(job, Tabulate) and _is_written(job):
-            _print_cautions(job)
+            if not console.active:  # which prints them below the table
+                job.print_cautions()
         elif isinstance(job, Tabulate) and failed:
             finish_table(job, backlog)
         elif isinstance(job, AuditPage) and failed and not _is_written(job):
@@ -31,7 +33,7 @@ def finish_table(table: Tabulate, backlog: Backlog) -> None:
     """Write a table that Snakemake did not reach, and say what became of it."""
     partial, path = _with_gaps(table, backlog), table.path("md")
     if partial and any(not run.failure for run in partial.runs) and _write(partial):
-        _print_cautions(partial)
+        partial.print_cautions()
         lost = sum(bool(run.failure) for run in partial.runs)
         what = f"{lost} of its {len(table.runs)} cells" if lost else "a job beside its cells"
         say(f"\n{path} is written, but {what} failed.")
@@ -47,6 +49,8 @@ def finish_table(table: Tabulate, backlog: Backlog) -> None:
     for log, message in messages.items():
         say(f"  - {message}\n    Log: {log}")
     say("Run the same command to try again. Finished work is kept.")
+    if console.active and messages:
+        console.active.has_explained = True
 
 
 def _with_gaps(table: Tabulate, backlog: Backlog) -> Tabulate | None:
@@ -73,14 +77,6 @@ def _finish_page(page: AuditPage, backlog: Backlog) -> None:
     ]
     if readers != page.readers and _is_written(backlog.planner.data(page.name)):
         _write(AuditPage.model_validate(page.model_dump() | {"readers": readers}))
-
-
-def _print_cautions(table: Tabulate) -> None:
-    """Print the cautions of a table that is written."""
-    if table.findings.is_file() and (lines := table.findings.read_text("utf-8").splitlines()):
-        say(f"\nRead {table.path('md')} with caution:")
-        for line in lines:
-            say(f"  - {line}")
 
 
 def _is_written(job: NamedJob) -> bool:

@@ -16,7 +16,7 @@ from encoderlab.config import overrides
 from encoderlab.errors import InputError
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store, kept_outputs
-from encoderlab.pipeline.invocation import closing, locks, step_command
+from encoderlab.pipeline.invocation import closing, console, locks, step_command
 from encoderlab.pipeline.invocation.backlog import Backlog, prerequisites
 from encoderlab.pipeline.invocation.last_config import TableConfig
 from encoderlab.pipeline.invocation.replaced_results import ReplacedResults
@@ -41,6 +41,8 @@ class Invocation:
         self._checkpoints = checkpoints
         self._jobs: dict[str, Job] = {}  # by their first output
         self._has_started = False
+        if console.active:
+            console.active.jobs, console.active.folder = self._jobs, Path.cwd()
         # Snakemake asks many times about each job, and must get the same answers.
         self._inputs = cache(self._list_inputs)
         with exit_on_mistake():
@@ -80,11 +82,21 @@ class Invocation:
                     slurm.refuse_if_jobs_are_left()
             self._keep_replaced(self._jobs.values())
         self._has_started = True
+        if console.active:
+            console.active.watch(self.resources.site)
 
     def finish(self) -> None:
         """Write what failed jobs held up, and repeat each table's cautions."""
-        if not (self._call.on_node or self._call.was_stopped()):
-            closing.finish(self._jobs.values(), Backlog(self.planner, self._call.failed_logs()))
+        if console.active:
+            console.active.stop_watching()
+        if self._call.on_node:
+            return
+        with console.for_the_user():
+            if not self._call.was_stopped():
+                closing.finish(self._jobs.values(), Backlog(self.planner, self._call.failed_logs()))
+            elif console.active:
+                say("Stopped. Run the same command to go on.")
+                console.active.has_explained = True
 
     @cached_property
     def _registration(self) -> IO[bytes] | None:
@@ -168,4 +180,5 @@ class Invocation:
 def _announce(notice: str) -> None:
     """Print a notice, unless it is empty."""
     if notice:
-        say(notice)
+        with console.for_the_user():
+            say(notice)

@@ -9,6 +9,7 @@ from typing import Any
 
 from encoderlab.config.schema import Cluster
 from encoderlab.errors import InputError, explain
+from encoderlab.pipeline.invocation import console
 from encoderlab.pipeline.invocation.snakemake_internals import SnakemakeCall
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.resources import demands, leases, slurm
@@ -25,7 +26,8 @@ def exit_on_mistake(unless: bool = False) -> Iterator[None]:
     except (InputError, OSError) as error:
         if unless:
             raise
-        say(f"Error: {explain(error)}")
+        with console.for_the_user():
+            say(f"Error: {explain(error)}")
         os._exit(1)  # Snakemake would wrap any exception, SystemExit too
 
 

@@ -24,7 +24,7 @@ from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.pretraining import Publish
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Train
-from encoderlab.report.spec import PublishedFigure, RunEntry, TaskColumn
+from encoderlab.report.spec import PublishedFigure, RunEntry, SmallerRun, TaskColumn
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.segmenters import SEGMENTERS
 
@@ -37,6 +37,7 @@ class _Results(NamedTuple):
     preparation: Preparation
     published: dict[str, PublishedFigure]
     speed: Path | None = None
+    smaller: list[SmallerRun] = []
 
 
 class Planner:
@@ -207,7 +208,18 @@ class Planner:
         if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
             self._segmenting.setdefault(entry.segmenter, set()).add(model)
         scores = [test.output for test in tests]
-        return _Results(select.output, scores, select.preparation, published, speed)
+        sizes = [] if task.trained_on else sorted(table.train_sizes)
+        smaller = [self._smaller(table, task, model, seq_len, size) for size in sizes]
+        return _Results(select.output, scores, select.preparation, published, speed, smaller)
+
+    def _smaller(
+        self, table: Table, task: TaskColumn, model: str, seq_len: int, size: int
+    ) -> SmallerRun:
+        select, tests = RunPlanner(self._pretrained, table, task.name, model, seq_len, size).plan()
+        self._gate(select.trials, task.check)
+        return SmallerRun(
+            train_size=size, selection=select.output, scores=[x.output for x in tests]
+        )
 
     def _external(self, table: Table, task: TaskColumn, model: str, _seq_len: int) -> _Results:
         entry = self.catalogue.models[model]

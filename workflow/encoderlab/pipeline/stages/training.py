@@ -20,6 +20,7 @@ from encoderlab.pipeline.resources.demands import Work, megabytes
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
 from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.progress import Progress
 from encoderlab.runs.results import (
     DEV_PREDICTIONS,
     FOLD_RESULTS,
@@ -82,11 +83,14 @@ class Trial(Job, TrialSettings):
         if not self.folds:
             return on_subset("", train, dev, None)
         every, results = folds.splits_of(train, self.folds), []
+        progress = Progress(self.name, len(every) + 1)
         for number, splits in enumerate(every, 1):
             name = f", fold {number} of {len(every)}"
             results.append(
                 cross_validation.fit_fold(on_subset, name, splits, self._fold_file(number))
             )
+            progress.done += 1
+            progress.show(f"fold {number} is tested")
         kind = kinds.get(self.reading.kind, self.metric)
         fitted = cross_validation.fit_all_rows(on_subset, ", all rows", kind, train, dev, results)
         FoldResult.write_all(self.folder / FOLD_RESULTS, results)

@@ -1,0 +1,70 @@
+"""Estimate how much of a run is done, from its jobs' expected times and their logs."""
+
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tqdm import tqdm
+
+from encoderlab.pipeline.invocation import failure_messages
+from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.resources.site import Site
+from encoderlab.text.wording import printable
+
+SECONDS_TO_START = 2  # of any job
+_PROGRESS = re.compile(r"(?P<title>.*): (?P<percent>\d+)%, \S+ spent")
+_OF_ONE_FOLD = re.compile(r", (fold \d+ of \d+|all rows)$")
+
+
+class TimeLeft:
+    """The jobs' expected times give their shares of the work, and the clock gives the pace."""
+
+    def __init__(self, jobs: Iterable[Job], site: Site) -> None:
+        self._jobs = [job for job in jobs if not _is_done(job)]
+        self._site, self._started = site, time.time()
+        self._pending = dict(enumerate(self._jobs))
+        self._seconds: dict[int, float] = {}
+        self._sized: set[int] = set()  # jobs whose inputs are there, so that their time is known
+
+    def line(self) -> str:
+        """Return a line with the steps and the share that are done, and what is running."""
+        running, done = [], 0.0
+        for at, job in list(self._pending.items()):
+            if at not in self._sized:
+                self._estimate(at, job)
+            if _is_done(job):
+                del self._pending[at]
+            elif (share := self._share_done(job)) is not None:
+                running.append(f"{job.RULE} {job.name}")
+                done += share * self._seconds[at]
+        done += sum(own for at, own in self._seconds.items() if at not in self._pending)
+        total, spent = sum(self._seconds.values()), time.time() - self._started
+        steps = f"{len(self._jobs) - len(self._pending)} of {len(self._jobs)} steps"
+        parts = [steps, f"{tqdm.format_interval(spent)} spent"]
+        if done > total / 50:
+            parts.append(f"about {tqdm.format_interval(spent * (total - done) / done)} left")
+        return printable(", ".join(parts) + (f": {', '.join(running[:3])}" if running else ""))
+
+    def _estimate(self, at: int, job: Job) -> None:
+        self._seconds[at] = SECONDS_TO_START
+        with suppress(NotImplementedError, OSError):  # A local rule states no time.
+            work = job.work(self._site)
+            self._seconds[at] += work.seconds * max(1, work.threads) / self._site.plain.cpus
+        if all(path.exists() for path in job.needs()):
+            self._sized.add(at)
+
+    def _share_done(self, job: Job) -> float | None:
+        """Return the share that a job's log says is done, or None if the job has not started."""
+        if not job.log.is_file() or job.log.stat().st_mtime < self._started - 1:
+            return None
+        for line in reversed(failure_messages.lines_of(job.log)):
+            if (found := _PROGRESS.match(line)) and not _OF_ONE_FOLD.search(found["title"]):
+                return int(found["percent"]) / 100
+        return 0
+
+
+def _is_done(job: Job) -> bool:
+    return job.is_finished() and (
+        job.is_current() if isinstance(job, NamedJob) else not job.is_stale()
+    )
