@@ -411,7 +411,7 @@ tables:
     layout: models-across
   sample-vietnamese:
     tasks: [sample-entities, sample-sentiment, sample-pairs, sample-aspects]
-    models: [baseline, sample-tiny]
+    models: [baseline, sample-tiny, few-shot/multilingual-frozen]
     seq_lens: [64]
     recipe: tiny-encoder
     long_texts: start

@@ -179,3 +179,13 @@ trankit:
   suite: replications
   tasks: [ud-vtb]
   models: [xlmr-base]
+
+mteb:
+  cited_as: MTEB
+  summary: >-
+    MTEB's figures are for the frozen encoder. On STS-B it takes the cosine alone, which our probe
+    has among its features. On banking77 it gives the mean of ten draws, without the labels' names
+    as examples and with a fixed penalty.
+  suite: replications
+  tasks: [mteb-stsb, mteb-banking77]
+  models: [minilm-probe]

@@ -106,6 +106,15 @@ models:
     title: MPNet probe
     encoder: sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130
     method: probe
+  e5-probe:
+    title: E5-small probe
+    encoder: intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52
+    method: probe
+  multilingual-frozen:
+    title: Multilingual MiniLM
+    encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42
+    frozen: true
+    context: bilstm
 
 tables:
   few-shot:

@@ -1,9 +1,13 @@
 # Published results, run again from pinned files. docs/suites.md describes this suite.
 # The figures are in data/published.csv, and data/studies.yaml says where ours differ.
 
-suites: [glue-small]
+suites: [glue-small, few-shot]
 
 sources:
+  # STS-B's test split, from the same copy as in glue-small.
+  stsb/stsb-en-test.csv:
+    url: https://raw.githubusercontent.com/PhilipMay/stsb-multi-mt/30de0dec4ee199b7f42351d3f1a0b19592955385/data/stsb-en-test.csv
+    sha256: 11523b625219e94e9ca05d2816b5f02cac1614c5894fe657376fa0806378d053
   # TweetEval: Barbieri et al., with the emotions of Mohammad et al. The terms of that task and of
   # Twitter apply.
   tweeteval-emotion/train_text.txt:
@@ -141,6 +145,24 @@ tasks:
     dev: data/raw/facqa/valid_preprocess.csv
     test: data/raw/facqa/test_preprocess.csv
     columns: {tokens: passage, question: question, tags: seq_label}
+  mteb-stsb:
+    title: STS-B (test)
+    kind: regression
+    language: en
+    train: data/raw/stsb/stsb-en-train.csv
+    dev: data/raw/stsb/stsb-en-dev.csv
+    test: data/raw/stsb/stsb-en-test.csv
+    header: false
+    columns: {text: 1, text_pair: 2, label: 3}
+  mteb-banking77:
+    title: banking77
+    kind: classification
+    language: en
+    metric: accuracy
+    shots: 8
+    train: data/raw/banking77/train.csv
+    test: data/raw/banking77/test.csv
+    columns: {text: text, label: category}
   goemotions:
     title: GoEmotions
     kind: multilabel
@@ -189,7 +211,8 @@ tables:
   replications:
     layout: replications
     tasks:
-      [cola, stsb, mrpc, rte, tweeteval-emotion, nusax-ind, resume, masakhaner-luo, ud-vtb, facqa]
+      [cola, stsb, mrpc, rte, tweeteval-emotion, nusax-ind, resume, masakhaner-luo, ud-vtb, facqa,
+       mteb-stsb, mteb-banking77]
     seq_lens: [125]
     long_texts: start
     per_task:
@@ -203,6 +226,8 @@ tables:
       masakhaner-luo: {models: mbert, recipe: masakhaner}
       ud-vtb: {models: xlmr-base, recipe: ud-vtb}
       facqa: {models: xlmr-base, recipe: facqa}
+      mteb-stsb: {models: minilm-probe}
+      mteb-banking77: {models: minilm-probe}
   goemotions:
     tasks: [goemotions]
     models: [baseline, minilm]

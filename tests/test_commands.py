@@ -132,3 +132,26 @@ def test_a_wheel_builds_a_table_of_the_sample_in_any_folder(project, tmp_path_fa
     shutil.rmtree("results")
     planned = command("run", "-n", "--profile", "slurm", path=site, env=fake_slurm(project))
     assert "runtime=" in planned
+
+
+@pytest.mark.slow
+def test_run_shows_the_table_or_the_cause_and_snakemakes_log_only_on_request(project):
+    def run(*arguments, **options):
+        return command("run", "--configfile", project.write_config(), *arguments, **options)
+
+    project.study({"baseline": True}).set(default="x", recipes={"sample": {"epochs": 1}})
+    first, again = run(), run()
+    for output in (first, again):
+        assert len(output.splitlines()) < 30
+        assert all(part in output for part in ("95% CI", "results/tables/x.html", "with caution"))
+        assert "Your config changes built-in entries" in output
+        assert "jobid" not in output
+    assert "Building DAG" in run("--show-log")
+    assert "Building DAG" in run("-n")
+    assert "No rule to produce nowhere.txt" in run("--cores", "1", "nowhere.txt", fails=True)
+    project.write("reviews.jsonl", '{"text": "no target"}\n')
+    failure = run(fails=True)
+    assert "The table x is not written" in failure
+    assert "jobid" not in failure
+    project.task(kind="spams")
+    assert "Did you mean 'spans'?" in run(fails=True)

@@ -1,5 +1,6 @@
 """`encoderlab init`."""
 
+import re
 import shutil
 import zipfile
 
@@ -239,3 +240,22 @@ def test_it_shows_examples_and_names_what_it_leaves_out(project):
     for at in range(3):
         assert f"{TRIPS[at][0]} {at}\n    -> x{at}" in found.said
     assert "Dropped as no_label: 1, first a.csv, line 62" in found.said
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "folds", "models"),
+    [
+        (30, 3, None, ["e5-probe", "minilm-tuned"]),
+        (300, 3, 5, ["e5-probe", "minilm-tuned"]),
+        (300, 25, 5, ["mpnet-probe", "minilm-tuned"]),
+        (2000, 3, None, ["e5-probe", "minilm-tuned"]),
+    ],
+)
+def test_labels_get_sentence_encoders_and_a_small_file_folds(project, rows, classes, folds, models):
+    content = [{"text": f"this is ticket {at}", "label": f"c{at % classes}"} for at in range(rows)]
+    project.write("a.jsonl", content)
+    written = cli("init", "a.jsonl", "--language", "en", "-o", "-")
+    project.config = yaml.safe_load(written)
+    assert project.config["tasks"]["a"].get("folds") == folds
+    assert list(project.planner().table("a").titles) == ["baseline", *models]
+    assert re.search(r"takes about (a minute|\d minutes) on two cores", written)

@@ -129,7 +129,7 @@ def test_init_refuses(project, arguments, message):
 @pytest.mark.parametrize(
     ("name", "content", "roles"),
     [
-        ("a.csv", table(MOODS), ["frozen", "tuned"]),
+        ("a.csv", table(MOODS), ["probe", "tuned"]),
         ("a.jsonl", "\n".join(map(json.dumps, reviews(40))), ["bilstm-crf", "targets"]),
     ],
     ids=["labels", "spans"],

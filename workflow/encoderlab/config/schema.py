@@ -151,6 +151,7 @@ class Task(Entry):
     also_test: dict[str, FurtherTest] = {}
     dev_from: Literal["train", "test"] = "train"
     dev_size: Size = 0.1
+    shots: PositiveInt | None = None  # rows of each class, which each seed draws from train
     split_twins: bool = False  # near duplicates may end up in different splits
     encoding: Annotated[str, AfterValidator(encoding_name)] | None = None
     format: Format | None = None
@@ -233,7 +234,7 @@ class Task(Entry):
         return self.train == other.train and self._preparing_keys() == other._preparing_keys()
 
     def _preparing_keys(self) -> dict[str, Any]:
-        free = {"title", "note", "also_test", "metric", "seq_len"}
+        free = {"title", "note", "also_test", "metric", "seq_len", "shots"}
         keys = self.model_dump(exclude=free | ({"test"} if self.dev_from == "train" else set()))
         return keys | {"labels": list((self.labels or {}).items())}  # Their order numbers tags.
 

@@ -17,7 +17,20 @@ SECTIONS = tuple(
 
 def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return the entries of the suites that a config names, with the config merged over them."""
-    return _merged(entries(config), config)
+    merged = _merged(entries(config), config)
+    return _merged({"models": borrowed}, merged) if (borrowed := _borrowed(merged)) else merged
+
+
+def _borrowed(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the models that tables name as SUITE/MODEL, which loads no other entry of a suite."""
+    tables, found = config.get("tables"), {}
+    for table in tables.values() if isinstance(tables, Mapping) else []:
+        names = table.get("models") if isinstance(table, Mapping) else None
+        for name in map(str, names if isinstance(names, list) else [names]):
+            suite, _, model = name.partition("/")
+            if model and suite in shipped() and model in (models := _read(suite).get("models", {})):
+                found[name] = models[model]
+    return found
 
 
 def entries(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

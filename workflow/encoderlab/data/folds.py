@@ -113,5 +113,15 @@ def subset(examples: Sequence[Example], size: int | None, seed: int) -> list[Exa
     return [examples[at] for at in sorted(at for *_, at in order[:size])]
 
 
+def shots(examples: Sequence[Example], count: int | None, seed: int) -> list[Example]:
+    """Return `count` examples of each class, or all of a class that has fewer."""
+    if count is None:
+        return list(examples)
+    by_class = defaultdict(list)
+    for at in sorted(range(len(examples)), key=lambda at: _rank(examples[at], seed)):
+        by_class[examples[at].label].append(at)
+    return [examples[at] for at in sorted(at for rows in by_class.values() for at in rows[:count])]
+
+
 def _rank(example: Example, seed: int = 0) -> bytes:
     return hashlib.sha256(f"{seed}:{example.whole_text}".encode()).digest()

@@ -67,7 +67,7 @@ class SoftmaxKind(Kind):
 class Classification(SoftmaxKind):
     noun = "label"
     shapes = [("text", "text_pair", "label"), ("text", "label")]
-    task_keys = frozenset({"labels"})
+    task_keys = frozenset({"labels", "shots"})
     metrics = {"accuracy": "Accuracy", "f1": "F1", "mcc": "MCC", "positive_f1": "Positive F1"}
     optional_metrics = frozenset({"mcc", "positive_f1"})
     metric_remedy = (

@@ -52,6 +52,7 @@ def fit_probe(
         lower = kind.selects_lowest
         return Outcome(learning_rate=None, seed=settings.seed, lower_is_better=lower), None
     problem.fit(USUAL_STRENGTH)
+    model.soften()
     for window in windows:
         window.features = None
     loop = TrainingLoop(settings, model, windows, targets, kind.selects_lowest, resume)

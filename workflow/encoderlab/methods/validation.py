@@ -35,6 +35,11 @@ def check_table(catalogue: Catalogue, name: str) -> None:
         for task, entry in entries.items():
             for misfit in misfits(catalogue.models[model], entry):
                 tasks_by_misfit.setdefault((model, *misfit), []).append(f"'{task}'")
+    refuse(
+        f"tables.{name}: 'train_sizes' cannot stand beside tasks.{task}.shots. Remove one."
+        for task in table.tasks
+        if table.train_sizes and catalogue.tasks[task].shots
+    )
     refuse(_unusable_first_tasks(catalogue, name))
     refuse(
         f"tables.{name}: '{model}' {mistake}."

@@ -53,6 +53,7 @@ class TaskColumn(Record):
     seq_len: int | None = None  # the task's own, which replaces the table's lengths
     trained_on: str | None = None  # for a further test set, the task whose models it tests
     folds: int | None = None  # if it is cross-validated
+    shots: int | None = None
 
     @property
     def can_be_averaged(self) -> bool:

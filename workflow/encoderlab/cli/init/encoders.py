@@ -14,7 +14,13 @@ from encoderlab.errors import InputError
 from encoderlab.home import HOME
 from encoderlab.pipeline.job import slug
 
-ROLES = ("frozen", "tuned", "bilstm-crf", "targets")  # each may end a name in a task's config
+ROLES = (
+    "frozen",
+    "probe",
+    "tuned",
+    "bilstm-crf",
+    "targets",
+)  # each may end a name in a task's config
 
 
 def built_in(**sections: Any) -> Catalogue:

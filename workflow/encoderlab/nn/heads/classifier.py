@@ -1,5 +1,6 @@
 """The classifier has one softmax over a task's labels, or one for each of its aspects."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
 from encoderlab.nn.windowing import Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
+
+SOFT_LENGTH = 2
 
 
 class Classifier(TextNetwork):
@@ -27,6 +30,11 @@ class Classifier(TextNetwork):
     def shaped(self, outputs: Tensor) -> Tensor:
         """Return logits of shape (windows, choices, options)."""
         return outputs.view(-1, *self._impossible.shape).masked_fill(self._impossible, -torch.inf)
+
+    def soften(self) -> None:
+        """Give the labels' rows a mean length that grows with the logarithm of their number."""
+        if self.choices.labels and (length := float(self.output.weight.data.norm(dim=1).mean())):
+            self._scale(self.output, SOFT_LENGTH * math.log(len(self.choices.labels)) / length)
 
     def encode(self, answer: Answer) -> Integers:
         return np.array(self.choices.encode(answer), np.int64)

@@ -66,6 +66,9 @@ class TextNetwork(Network):
         """Return the logits that the loss takes, from the last layer's (texts, outputs)."""
         return outputs
 
+    def soften(self) -> None:
+        """Lower the certainty of a fitted head, so that rows it gets right still have gradients."""
+
     def for_export(self, layer: nn.Linear) -> None:
         """Change the last layer, or a copy, to give the logits or scores that users get."""
         self._scale(layer, self.description.sharpness)

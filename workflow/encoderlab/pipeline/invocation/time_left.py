@@ -24,6 +24,7 @@ class TimeLeft:
         self._jobs = [job for job in jobs if not _is_done(job)]
         self._site, self._started = site, time.time()
         self._pending = dict(enumerate(self._jobs))
+        self._done = self._whole = 0.0  # the work at the last advance, and the time it projected
         self._seconds: dict[int, float] = {}
         self._sized: set[int] = set()  # jobs whose inputs are there, so that their time is known
 
@@ -42,8 +43,10 @@ class TimeLeft:
         total, spent = sum(self._seconds.values()), time.time() - self._started
         steps = f"{len(self._jobs) - len(self._pending)} of {len(self._jobs)} steps"
         parts = [steps, f"{tqdm.format_interval(spent)} spent"]
-        if done > total / 50:
-            parts.append(f"about {tqdm.format_interval(spent * (total - done) / done)} left")
+        if done > max(self._done, total / 50):
+            self._done, self._whole = done, spent * total / done
+        if self._whole > spent:
+            parts.append(f"about {tqdm.format_interval(self._whole - spent)} left")
         return printable(", ".join(parts) + (f": {', '.join(running[:3])}" if running else ""))
 
     def _estimate(self, at: int, job: Job) -> None:

@@ -163,6 +163,7 @@ class Planner:
             check=check.output if models else None,
             seq_len=task.seq_len,
             folds=task.folds,
+            shots=task.shots,
             trained_on=None if trained_on == name else trained_on,
         )
 

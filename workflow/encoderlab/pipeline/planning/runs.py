@@ -190,6 +190,7 @@ class RunPlanner:
             "dev": self._tasks.examples(self._task, "dev"),
             "folds": self._tasks.folds(self._task),
             "train_size": self._train_size,
+            "shots": self._tasks.entry(self._task).shots,
             "metric": self._kind.chosen_metric,
             **self._method.settings(self._kind, self._model),
         }
@@ -223,7 +224,8 @@ class RunPlanner:
     def _encode(
         self, split: SplitName, schedule: Schedule, task: str | None = None
     ) -> Encode | None:
-        takes_all_rows = not (self._train_size or self._tasks.folds(self._task))
+        entry = self._tasks.entry(self._task)
+        takes_all_rows = not (self._train_size or entry.folds or entry.shots)
         if not (self.checkpoint and self._model.frozen and takes_all_rows):
             return None
         encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"

@@ -45,6 +45,7 @@ class Trial(Job, TrialSettings):
     dev: Path
     folds: Path | None = None  # With them, it fits a model for each, and then one on all rows.
     train_size: int | None = None  # the most rows that a model is fitted on
+    shots: int | None = None  # the same for each class
 
     def inputs(self) -> Inputs:
         return {"train": [self.train], "dev": [self.dev]}
@@ -77,6 +78,7 @@ class Trial(Job, TrialSettings):
         from encoderlab.data import folds
 
         def on_subset(name: str, rows: Sequence[Example], *rest: Any) -> Fitted:
+            rows = folds.shots(rows, self.shots, self.seed)
             return fit(name, folds.subset(rows, self.train_size, self.seed), *rest)
 
         dev = Example.read_all(self.dev)

@@ -6,7 +6,6 @@ from encoderlab.config.schema import SplitName
 from encoderlab.report.scored_runs import ScoredRun
 
 PRECISION = 0.95
-FEWEST_ACCEPTED = 20  # on dev; of fewer, not even one may be wrong
 
 Answers = list[tuple[float, bool]]  # each one's confidence, and whether it is right
 
@@ -17,8 +16,7 @@ def sentence(run: ScoredRun) -> str | None:
         return None
     wanted = f"{PRECISION:.0%} precision"
     if (level := threshold(dev)) is None:
-        rows = f"{FEWEST_ACCEPTED} or more dev rows"
-        return f"No confidence gives {wanted} on {rows}, so read every answer."
+        return f"Dev shows no confidence from which answers have {wanted}, so read them all."
     test = _answers(run, "test")
     kept = [is_right for confidence, is_right in test if confidence >= level]
     checked = f", of which {sum(kept) / len(kept):.1%} are right" if kept else ""
@@ -29,13 +27,15 @@ def sentence(run: ScoredRun) -> str | None:
 
 
 def threshold(answers: Answers) -> float | None:
-    """Return the lowest confidence from which enough answers are right, if there is one."""
+    """Return the lowest confidence from which precision is a standard error above its target.
+
+    Without that margin, the lowest one that just reaches it would usually miss on new rows.
+    """
     ranked = sorted(answers, reverse=True)
     right = list(accumulate(is_right for _, is_right in ranked))
     counts = {confidence: count for count, (confidence, _) in enumerate(ranked, 1)}
-    levels = (
-        x for x, n in counts.items() if n >= FEWEST_ACCEPTED and right[n - 1] >= PRECISION * n
-    )
+    variance = PRECISION * (1 - PRECISION)
+    levels = (x for x, n in counts.items() if right[n - 1] / n >= PRECISION + (variance / n) ** 0.5)
     return min(levels, default=None)
 
 

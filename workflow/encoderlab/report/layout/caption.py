@@ -25,6 +25,7 @@ def caption(panel: Panel) -> str:
         spec.table.caption,
         f"{scores}{unit} {_rows_scored(panel, names)} at {_lengths(panel)}, {seeds}",
         "; ".join(marks),
+        *(f"On {t.title}, each seed trains on {t.shots} rows a class" for t in tasks if t.shots),
         _unlike_the_others(panel),
         _not_averaged(spec),
         *dict.fromkeys(task.note for task in tasks),
