@@ -40,7 +40,8 @@ class Drafted(NamedTuple):
 
     @property
     def examples(self):
-        return [example for split in self.splits.values() for example in split]
+        splits = [self.splits["test"]] if self.task.get("folds") else self.splits.values()
+        return [example for split in splits for example in split]
 
     def spans(self):
         return sorted((e["text"], *strings(e)) for e in self.examples)

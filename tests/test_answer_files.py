@@ -68,7 +68,7 @@ def test_excel_gets_text_as_text_and_numbers_as_numbers(model):
 
 def test_json_lines_keep_every_field_of_every_row_and_a_bad_row_its_place(project, model):
     project.write("new.jsonl", [{"text": "good"}, {"other": 1}, {"text": "bad", "late": [1, "x"]}])
-    with pytest.raises(InputError, match="1 rows of new.jsonl have no answer"):
+    with pytest.raises(InputError, match=r"1 rows of new\.jsonl have no answer"):
         cli("predict", "model", "new.jsonl", "-o", "out.jsonl")
     first, bad, last = jsonl("out.jsonl")
     assert (first["prediction"], last["prediction"], last["late"]) == ("good", "-bad", ["1", "x"])

@@ -1,5 +1,6 @@
 """`encoderlab init`."""
 
+import random
 import re
 import shutil
 import zipfile
@@ -43,7 +44,9 @@ def test_each_kind_of_file_gets_a_config_that_runs(project, name, kind, columns)
     chinese = name.startswith("crawl")
     assert (task["kind"], task["columns"]) == (kind, columns)
     assert (task["language"], task.get("clean")) == (("zh", True) if chinese else ("vi", None))
-    assert table["models"][-1].startswith("best-zh-spans" if chinese else "xlmr")
+    assert table["models"][-1].startswith(
+        "best-zh-spans" if chinese else "xlmr" if kind == "spans" else "multilingual"
+    )
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "csv", "txt", "parquet"])
@@ -252,7 +255,8 @@ def test_it_shows_examples_and_names_what_it_leaves_out(project):
     ],
 )
 def test_labels_get_sentence_encoders_and_a_small_file_folds(project, rows, classes, folds, models):
-    content = [{"text": f"this is ticket {at}", "label": f"c{at % classes}"} for at in range(rows)]
+    texts = (" ".join(map(str, random.Random(at).sample(range(999), 6))) for at in range(rows))
+    content = [{"text": f"see {x}", "label": f"c{at % classes}"} for at, x in enumerate(texts)]
     project.write("a.jsonl", content)
     written = cli("init", "a.jsonl", "--language", "en", "-o", "-")
     project.config = yaml.safe_load(written)

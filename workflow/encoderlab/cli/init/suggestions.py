@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from encoderlab.config import suites
 from encoderlab.config.schema import Catalogue
+from encoderlab.data import splitting
 from encoderlab.drafting.draft import Draft
 
 FOLDS, FEWEST_FOR_FOLDS, MOST_FOR_FOLDS = 5, 50, 1500  # rows
@@ -34,23 +35,21 @@ class Suggestion(NamedTuple):
 def folds_for(found: Draft) -> int | None:
     """Return the number of folds for a small file that has no splits of its own."""
     keys, examples = found.keys, found.examples
-    units = len({example.group or example.text for example in examples})
-    is_ours = keys.get("files") and "split" not in keys["columns"] and not keys.get("split")
-    return (
-        FOLDS if is_ours and units >= FEWEST_FOR_FOLDS and len(examples) <= MOST_FOR_FOLDS else None
-    )
+    if not keys.get("files") or "split" in keys["columns"] or len(examples) > MOST_FOR_FOLDS:
+        return None
+    return FOLDS if len(splitting.twin_groups(examples)) >= FEWEST_FOR_FOLDS else None
 
 
-def suggest(found: Draft, catalogue: Catalogue, own: dict[str, str]) -> list[Suggestion]:
+def suggest(
+    found: Draft, catalogue: Catalogue, own: dict[str, str], folds: int | None
+) -> list[Suggestion]:
     """Return probes, which are quick, and one tuned model. `own` encoders replace the usual."""
     examples, is_few = found.examples, len(found.examples) <= MOST_FOR_FOLDS
     probed = tuned = [Encoder(*item) for item in own.items()]
     if not own:
         probed, tuned = _usual_encoders(found, catalogue)
     # With folds a model is trained six times, and three short epochs are nearly as good as five.
-    recipe = (
-        {"epochs": 3, "batch_size": 8, "learning_rates": [1.5e-4]} if folds_for(found) else None
-    )
+    recipe = {"epochs": 3, "batch_size": 8, "learning_rates": [1.5e-4]} if folds else None
     method = {"method": "tuned-probe"}
     if examples[0].text_pair and len(examples) >= PAIRS_TO_READ_JOINTLY:
         method, recipe = {}, {"epochs": 3, "batch_size": 32, "learning_rates": [3e-5]}

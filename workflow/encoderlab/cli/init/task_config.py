@@ -90,7 +90,8 @@ def _of_texts(
     found: Draft, name: str, catalogue: Catalogue, encoders: dict[str, str], tokens: float
 ) -> Comparison:
     """Compare models that give one answer for a whole text."""
-    suggested, folds = suggestions.suggest(found, catalogue, encoders), suggestions.folds_for(found)
+    folds = suggestions.folds_for(found)
+    suggested = suggestions.suggest(found, catalogue, encoders, folds)
     recipe = f"{name}-tuning"
     declared = {
         own.name: own.keys | ({"recipe": recipe} if own.recipe else {}) for own in suggested
