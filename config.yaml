@@ -1,7 +1,7 @@
 # The catalogue. Add to it, or change single keys, with --configfile mine.yaml.
 # docs/configuration.md describes every key.
 
-default: [sample-targets, sample-vietnamese]
+default: [sample-targets, sample-vietnamese, few-shot.sample]
 mirror: null
 
 # For --profile profiles/slurm. docs/cluster.md explains these.
@@ -411,7 +411,7 @@ tables:
     layout: models-across
   sample-vietnamese:
     tasks: [sample-entities, sample-sentiment, sample-pairs, sample-aspects]
-    models: [baseline, sample-tiny, few-shot/multilingual-frozen]
+    models: [baseline, sample-tiny]
     seq_lens: [64]
     recipe: tiny-encoder
     long_texts: start

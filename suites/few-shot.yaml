@@ -110,11 +110,10 @@ models:
     title: E5-small probe
     encoder: intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52
     method: probe
-  multilingual-frozen:
-    title: Multilingual MiniLM
+  multilingual-probe:
+    title: Multilingual MiniLM probe
     encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42
-    frozen: true
-    context: bilstm
+    method: probe
 
 tables:
   few-shot:
@@ -122,3 +121,9 @@ tables:
     models: [baseline, minilm-probe, minilm-tuned-probe, mpnet-probe]
     layout: tasks-across
     show: []
+  sample:  # A bare run builds it, as few-shot.sample.
+    tasks: [sample-sentiment, sample-pairs, sample-aspects]
+    models: [baseline, few-shot.multilingual-probe]
+    seq_lens: [64]
+    long_texts: start
+    layout: models-across

@@ -12,7 +12,7 @@ from support import cli, jsonl
 
 HEADER = ["Ticket", "Text", "Confidence", "Amount", "Note", "Note"]
 ROWS = [
-    ["007", "good good", "high", "-3.5", "=1+1", "@x"],
+    ["007", "good good", "high", "-3.50", "=1+1", "@x"],
     ["12345678901234567", "=bad bad", "low", "12", "é\x07\n二", "http://example.com"],
 ]
 ADDED = ["prediction", "confidence", "probability of -bad", "probability of good"]
@@ -38,7 +38,7 @@ def test_a_sheet_has_the_users_columns_and_then_the_answer(model, name, separato
     with open(name, encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file, delimiter=separator)
     assert header == [*HEADER[:5], "Note (2)", *(f"model {column}" for column in ADDED)]
-    assert rows[0][:7] == ["007", "good good", "high", "-3.5", "'=1+1", "'@x", "good"]
+    assert rows[0][:7] == ["007", "good good", "high", "-3.50", "'=1+1", "'@x", "good"]
     assert rows[1][:7] == [ROWS[1][0], "'=bad bad", *ROWS[1][2:], "'-bad"]
     [expected] = model.predict(["good good"], probabilities=True)
     assert list(map(float, rows[0][7:])) == [
@@ -88,3 +88,11 @@ def test_a_text_too_long_for_excel_is_refused_and_leaves_no_file(project, model)
     with pytest.raises(InputError, match="a cell of Excel holds 32,767"):
         answer("out.xlsx")
     assert not list(project.folder.glob("*out.xlsx*"))
+
+
+def test_score_reads_a_csv_whose_cells_got_apostrophes(project, model):
+    project.write(
+        "gold.jsonl", [{"text": "@a good", "label": "good"}, {"text": "=bad", "label": "-bad"}]
+    )
+    cli("predict", "model", "gold.jsonl", "-o", "out.csv")
+    assert '"metric": "accuracy", "value": 100.0' in cli("score", "gold.jsonl", "out.csv", "--json")

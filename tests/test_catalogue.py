@@ -238,6 +238,7 @@ def test_a_config_that_changes_no_built_in_gets_no_notice(project, characters):
 @pytest.fixture
 def shipped(project, monkeypatch):
     monkeypatch.setattr(suites, "FOLDER", project.folder / "suites")
+    project.write("suites/few-shot.yaml", (HOME / "suites/few-shot.yaml").read_bytes())
     table = "tables: {extra: {tasks: sample-targets, models: bilstm-crf, recipe: brief}}"
     project.write("suites/more.yaml", f"recipes: {{brief: {{epochs: 2}}}}\n{table}")
     project.write("suites/other.yaml", "recipes: {brief: {epochs: 3}}")
@@ -328,3 +329,12 @@ def test_the_wheel_carries_the_suites():
     build = tomllib.loads((HOME / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"]["build"]
     assert build["targets"]["wheel"]["force-include"]["suites"] == "encoderlab/project/suites"
     assert suites.FOLDER.is_dir()
+
+
+def test_a_table_borrows_a_suites_model_without_loading_or_capturing_its_name(project):
+    project.set(models={"minilm-probe": {"baseline": True}})
+    project.set(tables={"x": {"tasks": "sample-sentiment", "models": "few-shot.minilm-probe"}})
+    catalogue = project.planner().catalogue
+    assert catalogue.models["few-shot.minilm-probe"].method == "probe"
+    assert catalogue.models["minilm-probe"].encoder is None
+    assert "banking77" not in catalogue.tasks

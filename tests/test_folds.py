@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import encoderlab
+from drafts import cautions
 from encoderlab.data import folds
 from encoderlab.data.rows import PlacedExample
 from encoderlab.errors import InputError
@@ -168,3 +169,34 @@ def test_mistakes(project, keys, message):
     project.task(**{"files": "rows.jsonl", "folds": 5, "split_twins": True} | keys)
     with pytest.raises(InputError, match=message):
         project.prepare()
+
+
+def test_twins_across_folds_and_a_class_that_training_lacks_are_cautions(tickets):
+    rows = noise(60)
+    twins = [row | {"id": row["id"] + "b", "text": row["text"] + " x"} for row in rows]
+    tickets.write("rows.jsonl", [*rows, *twins, {"id": "z", "text": "alone", "label": "rare"}])
+    assert "near duplicate" not in cautions(tickets)
+    found = cautions(tickets.set(tasks={"t": {"split_twins": True}}))
+    assert "of 121 texts have a near duplicate in their fold's training rows" in found
+    assert "whose training rows lack them" in found
+    assert "'rare'" in found
+
+
+def test_dev_takes_no_row_of_a_rare_class_and_one_huge_group_is_refused():
+    rows = noise(100)
+    rows[0]["label"] = rows[1]["label"] = "rare"
+    found = folds.assign([PlacedExample(**row) for row in rows], 5, split_twins=False)
+    assert found[0].test != found[1].test
+    assert found[0].dev is found[1].dev is None
+    grouped = [
+        PlacedExample(**row, group="big" if at < 60 else None) for at, row in enumerate(rows)
+    ]
+    with pytest.raises(ValueError, match="60 of its 100 examples are one group"):
+        folds.assign(grouped, 5, split_twins=False)
+
+
+def test_a_folds_dev_may_lack_the_positive_class(tickets):
+    rows = [row | {"label": "spam" if at < 4 else "ham"} for at, row in enumerate(noise(100))]
+    tickets.write("rows.jsonl", rows)
+    [cell, *_] = tickets.set(tasks={"t": {"metric": "positive_f1", "folds": 5}}).table()
+    assert (cell["metric"], cell["value"]) == ("positive_f1", "0.0")

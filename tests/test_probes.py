@@ -9,12 +9,14 @@ import pytest
 import torch
 import transformers
 from sklearn.linear_model import LogisticRegression, Ridge
+from torch.nn.functional import normalize
 
 import encoderlab
 from encoderlab import kinds
 from encoderlab.errors import InputError
 from encoderlab.methods import probe_training
 from encoderlab.nn.probe import linear_model
+from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.text.examples import Example
 from support import FILLERS, PLACES, cli, repeats_the_test
 
@@ -47,7 +49,7 @@ def vectors(folder, texts):
     model = transformers.AutoModel.from_pretrained(folder).eval()
     with torch.no_grad():
         means = [model(**tokenizer(x, return_tensors="pt"))[0][0].mean(0) for x in texts]
-    return torch.nn.functional.normalize(torch.stack(means)).double().numpy()
+    return normalize(torch.stack(means)).double().numpy()
 
 
 def fitted(tiny_bert, kind, train, dev, method="probe", **keys):
@@ -205,3 +207,25 @@ def test_keys_that_cannot_affect_a_probe_are_refused(study, keys, message):
 def test_a_probe_does_not_fit_spans(project, tiny_bert):
     with pytest.raises(InputError, match="'method: probe', which is for a whole text's answer"):
         project.study({"encoder": str(tiny_bert), "method": "probe"}).planner().table("x")
+
+
+def test_uneven_classes_do_not_collapse_to_the_commonest(tiny_bert, monkeypatch):
+    """A strong penalty only looks good if the weights are scaled up and the biases are not."""
+    random, shares = np.random.default_rng(0), [0.55, 0.2, 0.15, 0.1]
+    centres, labels = random.normal(size=(4, 32)), random.choice(4, 480, p=shares)
+    points = torch.tensor(centres[labels] + 0.3 * random.normal(size=(480, 32)) + 4).float()
+    rows = [Example(id=str(at), text=f"西湖{at}", label=str(x)) for at, x in enumerate(labels)]
+    tokenize, known = ProbeInput.tokenize, {}
+
+    def noting(self, one):
+        known[(text := tokenize(self, one)).windows[0]] = points[int(one.id)]
+        return text
+
+    monkeypatch.setattr(ProbeInput, "tokenize", noting)
+    monkeypatch.setattr(
+        ProbeInput,
+        "_features",
+        lambda _, windows: normalize(torch.stack([known[w] for w in windows])),
+    )
+    model = fitted(tiny_bert, "classification", rows[:240], rows[:9])
+    assert encoderlab.score(model, rows[240:], "classification")["f1"] > 95

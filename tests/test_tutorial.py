@@ -6,21 +6,36 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
+import transformers
 import yaml
 
-from support import HOME, jsonl
+from support import HOME
 
 pytestmark = pytest.mark.slow
 
 
-def test_the_tutorial_runs(project, tiny_bert):
-    # A folder of its name stands in for BERT, so that nothing is downloaded.
-    catalogue = yaml.safe_load((HOME / "config.yaml").read_bytes())
-    for link, target in [
-        (catalogue["models"]["bert-bilstm-crf"]["encoder"], tiny_bert),
-        ("data/sample", HOME / "data/sample"),
-    ]:
+@pytest.fixture
+def stand_in(tmp_path_factory):
+    """A random one-layer BERT that knows the sample's English words."""
+    text = (HOME / "data/sample/tickets.csv").read_text(encoding="utf-8").lower()
+    entries = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted({*re.findall("[a-z]+", text)})]
+    folder = tmp_path_factory.mktemp("stand-in")
+    transformers.BertTokenizer(vocab={x: at for at, x in enumerate(entries)}).save_pretrained(
+        folder
+    )
+    shape = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=len(entries), intermediate_size=16, **shape)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+def test_the_tutorial_runs(project, stand_in):
+    # A folder of each encoder's name stands in for it, so that nothing is downloaded.
+    models = yaml.safe_load((HOME / "suites/few-shot.yaml").read_bytes())["models"]
+    links = {models[name]["encoder"]: stand_in for name in ("e5-probe", "minilm-probe")}
+    for link, target in (links | {"data/sample": HOME / "data/sample"}).items():
         Path(link).parent.mkdir()
         Path(link).symlink_to(target)
     page = (HOME / "docs/tutorial.md").read_text(encoding="utf-8")
@@ -35,6 +50,7 @@ def test_the_tutorial_runs(project, tiny_bert):
     for name in re.findall(r"`(results/[^`]+)`", page):
         assert Path(name).exists()
     [figure] = re.findall(r"includegraphics.*\{(.*)\}", page)
-    assert Path(f"results/plots/reviews/{figure}.pdf").is_file()
-    assert all(part in printed for part in ("| BERT-BiLSTM-CRF", '"confidence"', "ci_low"))
-    assert len(jsonl("answers.jsonl")) == len(jsonl("results/data/reviews/test.jsonl"))
+    assert Path(f"results/plots/tickets/{figure}.pdf").is_file()
+    assert all(part in printed for part in ("5-fold cross-validation", "Take ", "'confidence'"))
+    header, *rows = openpyxl.load_workbook("answers.xlsx").active.values
+    assert (header[:3], len(header), len(rows)) == (("order", "message", "prediction"), 10, 2)

@@ -1,6 +1,6 @@
 """Load suites: built-in catalogues that are read only when a config names them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, get_origin
 
 import yaml
@@ -18,19 +18,28 @@ SECTIONS = tuple(
 def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return the entries of the suites that a config names, with the config merged over them."""
     merged = _merged(entries(config), config)
-    return _merged({"models": borrowed}, merged) if (borrowed := _borrowed(merged)) else merged
+    merged = _with_borrowed(merged, "tables", [merged.get("default")])
+    tables = merged["tables"].values() if isinstance(merged.get("tables"), Mapping) else []
+    return _with_borrowed(merged, "models", [own for x in tables for own in _model_lists(x)])
 
 
-def _borrowed(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the models that tables name as SUITE/MODEL, which loads no other entry of a suite."""
-    tables, found = config.get("tables"), {}
-    for table in tables.values() if isinstance(tables, Mapping) else []:
-        names = table.get("models") if isinstance(table, Mapping) else None
-        for name in map(str, names if isinstance(names, list) else [names]):
-            suite, _, model = name.partition("/")
-            if model and suite in shipped() and model in (models := _read(suite).get("models", {})):
-                found[name] = models[model]
-    return found
+def _model_lists(table: Any) -> Iterator[Any]:
+    """Yield a table's `models` and those under `per_task`. It has not been validated yet."""
+    if isinstance(table, Mapping):
+        yield table.get("models")
+        per_task = table.get("per_task")
+        for own in per_task.values() if isinstance(per_task, Mapping) else []:
+            yield from _model_lists(own)
+
+
+def _with_borrowed(config: dict[str, Any], section: str, lists: list[Any]) -> dict[str, Any]:
+    """Add the entries that these lists name as SUITE.NAME, and no other entry of their suites."""
+    found = {}
+    for name in (str(x) for own in lists for x in (own if isinstance(own, list) else [own])):
+        suite, _, key = name.partition(".")
+        if key and suite in shipped() and key in (declared := _read(suite).get(section, {})):
+            found[name] = declared[key]
+    return _merged({section: found}, config) if found else config
 
 
 def entries(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

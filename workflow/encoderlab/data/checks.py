@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from encoderlab.config.schema import SplitName
+from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.data import conflicts, near_duplicates
 from encoderlab.data.findings import FEWEST, MANY, Finding, is_notable
 from encoderlab.data.rows import FileRead, Ledger, PlacedExample, Splits
@@ -30,6 +30,23 @@ def cautions(
         *_garbled(splits),
     ]
     yield from (Finding(task=task, text=text) for text in texts)
+
+
+def fold_cautions(task: str, folds: Sequence[Splits]) -> Iterator[Finding]:
+    """Yield the findings on what each fold's training rows share with its test rows, or lack."""
+    leaked, missing = 0, dict[str, None]()
+    for splits in folds:
+        texts = {name: [e.whole_text for e in splits[name]] for name in SPLITS[::2]}
+        for shared in near_duplicates.between_splits(texts):
+            seen = {*shared.equal, *(duplicate.text for duplicate in shared.near)}
+            leaked += sum(text in seen for text in texts["test"])
+        missing |= dict.fromkeys(_classes(splits["test"]).keys() - _classes(splits["train"]).keys())
+    if is_notable(leaked, total := sum(len(splits["test"]) for splits in folds)):
+        share = f"{leaked:,} of {total:,} texts {agreeing(leaked, 'has', 'have')}"
+        yield Finding(task=task, text=f"{share} a near duplicate in their fold's training rows")
+    if missing:
+        text = "Some classes are tested in a fold whose training rows lack them"
+        yield Finding(task=task, text=text, quoted=_listed(sorted(missing)))
 
 
 def reading_notes(ledgers: Sequence[Ledger]) -> list[str]:

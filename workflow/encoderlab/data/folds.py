@@ -13,6 +13,7 @@ from encoderlab.text.examples import Example
 
 DEV_SHARE = 0.1  # of all rows, which each fold's model chooses on
 FEWEST_GROUPS_PER_FOLD = 4
+FEWEST_FOR_DEV = 4  # rows of a class; with fewer, training needs all that are not tested
 
 Groups = Sequence[list[int]]  # the indices of the examples that must stay together
 
@@ -35,11 +36,21 @@ def assign(examples: Sequence[Example], count: int, split_twins: bool) -> list[F
             f"groups, and {count} folds need {FEWEST_GROUPS_PER_FOLD * count}. Add rows, or lower "
             "'folds'"
         )
+    totals = Counter(name for example in examples for name in splitting.classes_of(example))
+    rare = {name for name, total in totals.items() if total < FEWEST_FOR_DEV}
     found = {}
     for number, rows in enumerate(stratified(examples, groups, count)):
         members = set(rows)
         own = [group for group in groups if group[0] in members]
-        dev = set(stratified(examples, own, max(1, round(1 / count / DEV_SHARE)))[0])
+        if len(own) < 2:
+            raise ValueError(
+                f"{max(map(len, groups)):,} of its {len(examples):,} examples are one group, or "
+                "near duplicates of one text, which is too many to divide into even folds. Remove "
+                "'folds', or add other rows"
+            )
+        own.remove(max(own, key=len))  # so that dev is small, and never all of the training rows
+        common = [x for x in own if not any(rare & splitting.classes_of(examples[at]) for at in x)]
+        dev = set(stratified(examples, common or own, max(1, round(1 / count / DEV_SHARE)))[0])
         for at in rows:
             chooses_for = (number - 1) % count + 1 if at in dev else None
             found[at] = FoldOfRow(id=examples[at].id, test=number + 1, dev=chooses_for)

@@ -25,7 +25,7 @@ from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.progress import say
 from encoderlab.text.examples import NO_LABEL, TARGET, Answer, Example, Span
 from encoderlab.text.segmenters import unjoin_syllables
-from encoderlab.text.wording import counted
+from encoderlab.text.wording import as_spreadsheet_text, counted
 
 _CONFIDENCE = re.compile(r"\b(prob|conf|score|logit)")  # in a column's name
 _WRAPPING = re.compile(r"""^["'`*“]+|["'`*”.。]+$""")  # as in **Positive**.
@@ -50,6 +50,7 @@ class PredictionFile:
         found, lines = read_whole(file, roles)
         if not lines:
             raise InputError(f"{file} has no rows. Give one prediction for each row of the gold.")
+        _without_apostrophes(lines, gold)
         if not column and (flags := gold.label_columns) and all(map(found.find, flags)):
             found = _with_labels(found, lines, flags)
         name = found.column(column) if column else self._usual_column(found)
@@ -279,6 +280,15 @@ class PredictionFile:
         usual = {label: self._spellings.get(normalise_label(label), label) for label in unknown}
         spans = [s.model_copy(update={"label": usual.get(s.label, s.label)}) for s in spans]
         return Answer(spans=spans)
+
+
+def _without_apostrophes(lines: list[Line], gold: Gold) -> None:
+    """Restore the gold's cells that `predict -o` has kept from becoming formulas in a CSV."""
+    cells = (cell for line in gold.lines for cell in line.cells.values() if isinstance(cell, str))
+    originals = {safe: cell for cell in cells if (safe := as_spreadsheet_text(cell)) != cell}
+    for line in lines if originals else []:
+        for name, cell in line.cells.items():
+            line.cells[name] = originals.get(cell, cell) if isinstance(cell, str) else cell
 
 
 def _renamed(answer: Answer, rename: Callable[[str], str]) -> Answer:

@@ -15,7 +15,8 @@ from encoderlab.text.wording import as_spreadsheet_text
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_576, 32_767
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,4}[1-9])?")  # unlike 007 or a long id
+# Unlike 007 or a long id, which Excel would change.
+_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,10})(\.\d+)?(e-\d+)?)?")
 
 Cells = Sequence[tuple[str, Any]]
 Row = tuple[Cells, dict[str, Any]]  # the user's cells, and a prediction or an `error`
@@ -40,11 +41,16 @@ def write_answers(path: Path, rows: Iterable[Row]) -> None:
     suffix = path.suffix.lower()
     theirs: dict[str, None] = {}
     ours: dict[str, None] = {"prediction": None}
+    with_text: tuple[set[str], set[str]] = set(), set()  # the columns that are not all numbers
     with files.replacing(path) as scratch, TemporaryFile("w+", dir=path.parent) as spool:
         for cells, result in rows:
             pair = _by_distinct_name(cells), _answer_cells(result, keeps_lists=suffix == ".jsonl")
             theirs |= dict.fromkeys(pair[0])
             ours |= dict.fromkeys(pair[1])
+            for names, own in zip(with_text, pair, strict=True) if suffix == ".xlsx" else []:
+                names.update(
+                    x for x, cell in own.items() if not _PLAIN_NUMBER.fullmatch(_text(cell))
+                )
             spool.write(json.dumps(pair, default=str) + "\n")
         spool.seek(0)
         prefix, taken = "", {name.strip().casefold() for name in theirs}
@@ -53,7 +59,8 @@ def write_answers(path: Path, rows: Iterable[Row]) -> None:
         header = [*theirs, *(prefix + name for name in ours)]
         body = ([*map(own.get, theirs), *map(new.get, ours)] for own, new in map(json.loads, spool))
         if suffix == ".xlsx":
-            _write_excel(scratch, header, body)
+            are_text = [x in with_text[0] for x in theirs] + [x in with_text[1] for x in ours]
+            _write_excel(scratch, header, body, are_text)
             return
         encoding = "utf-8" if suffix == ".jsonl" else "utf-8-sig"  # by which Excel knows UTF-8
         with scratch.open("w", encoding=encoding, errors="replace", newline="") as file:
@@ -102,7 +109,9 @@ def _text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _write_excel(path: Path, header: list[str], body: Iterable[list[Any]]) -> None:
+def _write_excel(
+    path: Path, header: list[str], body: Iterable[list[Any]], are_text: list[bool]
+) -> None:
     """Write each cell with an explicit type, so that no text becomes a formula or a link."""
     import xlsxwriter
 
@@ -116,7 +125,7 @@ def _write_excel(path: Path, header: list[str], body: Iterable[list[Any]]) -> No
                         f"Row {number} has {len(text):,} characters under '{header[column]}', and "
                         f"a cell of Excel holds {EXCEL_CHARACTERS:,}. Write a .csv or a .jsonl."
                     )
-                if number and (isinstance(cell, float) or _PLAIN_NUMBER.fullmatch(text)):
+                if number and text and not are_text[column]:
                     sheet.write_number(number, column, float(text))
                 elif text:
                     sheet.write_string(number, column, text.encode(errors="replace").decode())

@@ -66,6 +66,7 @@ def render(
         cleans=traits.read_json(found.model / PREPARATION).get("clean"),
         kind=kinds.get(reading["kind"]),
         dev=outcome.dev,
+        folds=0 if selection.trained_on else len(outcome.folds),
         test=results.Evaluation.read(scores) if scores.is_file() else None,
         training=yaml.safe_dump(training, sort_keys=False),
         notes=notes,

@@ -115,6 +115,8 @@ class Classification(SoftmaxKind):
             found["positive_f1"] = SetMeasure(
                 "f1", [(a & {positive}, b & {positive}) for a, b in labels]
             )
+        elif len(classes) == 1 and self.chosen_metric == "positive_f1":  # as in a fold's dev
+            found["positive_f1"] = SetMeasure("f1", [(set(), set()) for _ in labels])
         return found
 
 

@@ -17,6 +17,10 @@ class TunedProbe(Neural):
 
     def check(self, model: Model, catalogue: Catalogue) -> None:
         model.forbid({"first", *Layers.model_fields}, f"is of no use to 'method: {model.method}'")
+        if own := catalogue.recipes.get(model.recipe or ""):
+            own.forbid(
+                {"patience", "dropout"}, f"in recipes.{model.recipe} is of no use to a probe"
+            )
         if catalogue.input_type(model) != "transformer":
             raise ValueError(
                 "a probe needs a transformer. Set 'encoder' to a Hub model (org/name), a folder "
@@ -38,7 +42,8 @@ class TunedProbe(Neural):
         return f"{super().source(model, catalogue, kinds)} from a linear probe on its vectors"
 
     def recipe(self, model: Model, catalogue: Catalogue, table: Table) -> str | None:
-        return f"{self._schedule_in_words(model, catalogue, table)}, with frozen embeddings"
+        schedule = self._schedule_in_words(model, catalogue, table)
+        return f"{schedule}, frozen embeddings, and the last epoch kept"
 
 
 class Probe(TunedProbe):

@@ -65,6 +65,10 @@ class ScoredRun:
         self.parameters, self.speed = timing.parameters, timing.speed
 
     @property
+    def is_probe(self) -> bool:
+        return bool(self.records.provenance.settings.get("probe"))
+
+    @property
     def merit(self) -> float:
         """Return the mean dev score of the primary metric, negated if lower is better."""
         if self.selection.elsewhere:  # It has none, and is never chosen.

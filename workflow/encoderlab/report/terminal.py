@@ -18,14 +18,18 @@ def render(spec: TableSpec, grids: list[Grid], advice: list[Advice]) -> Iterator
         caption = grid.caption.replace("Best in bold, second underlined", f"{_BEST} marks the best")
         rows = [[*map(printable, names), *map(_cell, cells)] for names, cells in grid.rows]
         table = aligned([list(map(printable, grid.headings)), *rows], len(grid.stubs), "simple")
-        yield from [fill(printable(caption), WIDTH), "", *table, ""]
+        yield from [_wrapped(caption), "", *table, ""]
     if len(advice) == 1:  # A larger table leaves this to its report.
         [own] = advice
         for sentence in filter(None, [own.choice, own.more_labels, own.acceptance]):
-            yield fill(printable(sentence), WIDTH)
+            yield _wrapped(sentence)
         if own.suspects:
             yield f"Labels to check, the most doubtful first: {spec.suspects}"
     yield f"Report: {spec.path('html')}"
+
+
+def _wrapped(text: str) -> str:
+    return fill(printable(text), WIDTH, break_on_hyphens=False)
 
 
 def _cell(cell: Cell) -> str:

@@ -37,7 +37,9 @@ def folds_for(found: Draft) -> int | None:
     keys, examples = found.keys, found.examples
     if not keys.get("files") or "split" in keys["columns"] or len(examples) > MOST_FOR_FOLDS:
         return None
-    return FOLDS if len(splitting.twin_groups(examples)) >= FEWEST_FOR_FOLDS else None
+    sizes = list(map(len, splitting.twin_groups(examples)))
+    are_even = len(sizes) >= FEWEST_FOR_FOLDS and 2 * FOLDS * max(sizes) <= len(examples)
+    return FOLDS if are_even else None
 
 
 def suggest(
@@ -70,7 +72,7 @@ def _usual_encoders(found: Draft, catalogue: Catalogue) -> tuple[list[Encoder], 
     """Return the encoders to probe, and those to tune."""
     shipped = suites.entries({"suites": "few-shot"})["models"]
     if found.keys["language"] not in ("en", "eng"):
-        small = Encoder("multilingual", shipped["multilingual-frozen"]["encoder"], 0.27)
+        small = Encoder("multilingual", shipped["multilingual-probe"]["encoder"], 0.27)
         return [_masked_lm(found, catalogue)], [small]
     probed = Encoder("e5", shipped["e5-probe"]["encoder"], 0.3)
     if len({name for e in found.examples for name in e.label_names}) >= MANY_CLASSES:

@@ -38,17 +38,18 @@ class LinearProblem:
     def best_strength(self, folds: Sequence[list[int]]) -> float:
         """Return the strength with the lowest loss on these folds, each held out in turn.
 
-        The logits get their best scale first, since calibration will correct that anyway.
+        Logits get their best scale first, since calibration will correct that. Scores do not.
         """
+        scales = _SCALES if self._model.description.choices else (1,)
         rows = np.arange(len(self._gold))
         kept = [np.setdiff1d(rows, fold).tolist() for fold in folds]
         solutions: list[Tensor | None] = [None] * len(folds)
         losses: dict[float, float] = {}
         for strength in STRENGTHS:
-            totals = np.zeros(len(_SCALES))
+            totals = np.zeros(len(scales))
             for at, fold in enumerate(folds):
                 solutions[at] = found = self._solve(kept[at], strength, solutions[at])
-                totals += [float(self._loss(fold, found, scale)) for scale in _SCALES]
+                totals += [float(self._loss(fold, found, scale)) for scale in scales]
             if losses and totals.min() >= min(losses.values()):
                 break
             losses[strength] = totals.min()
@@ -58,7 +59,7 @@ class LinearProblem:
         return self._loss_of(self._features[rows], self._gold[rows], solution, scale)
 
     def _loss_of(self, features: Tensor, gold: Tensor, solution: Tensor, scale: float) -> Tensor:
-        outputs = linear(features, scale * solution[:, :-1], solution[:, -1])
+        outputs = scale * linear(features, solution[:, :-1], solution[:, -1])
         return self._model.text_loss(self._model.shaped(outputs), gold)
 
     def _solve(

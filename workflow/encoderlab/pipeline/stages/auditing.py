@@ -1,6 +1,7 @@
 """The jobs that check a task's data, count each model's tokens in it, and show both."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from encoderlab import files, kinds
@@ -97,7 +98,7 @@ class Check(Job):
         return {"splits": [*self.splits.values(), *self.tuned_on.values()], "ledgers": ledgers}
 
     def run(self) -> None:
-        from encoderlab.data import checks
+        from encoderlab.data import checks, folds
 
         splits = _distinct(_read(self.splits), self.splits, self.has_folds)
         if problems := list(checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
@@ -108,6 +109,9 @@ class Check(Job):
         except InputError as error:
             raise InputError(f"tasks.{self.name}: {error}") from None
         found = checks.cautions(self.name, splits, self.parts, self.language, self.row_per_target)
+        if self.has_folds and len(splits) == 1:
+            each = folds.splits_of(splits["train"], self.splits["train"].with_name(FOLDS))
+            found = chain(checks.fold_cautions(self.name, each), found)
         notes = [*self.notes, *checks.reading_notes(self.parts)]
         if self.is_placed:
             notes += checks.placement_notes(splits, self.parts)
@@ -130,7 +134,9 @@ class Check(Job):
             for shared in near_duplicates.between_splits({"train": train, name: texts}):
                 seen = {*shared.equal, *(duplicate.text for duplicate in shared.near)}
                 if is_notable(count := sum(text in seen for text in texts), len(texts)):
-                    share = f"{count:,} of {len(texts):,} {name} texts"
+                    share = (
+                        f"{count:,} of {len(texts):,} {name if len(splits) > 1 else 'tested'} texts"
+                    )
                     where = "a duplicate or near duplicate in a task that a model is tuned on first"
                     text = f"{share} {agreeing(count, 'has', 'have')} {where}"
                     yield Finding(task=self.name, text=text, quoted=title)

@@ -129,6 +129,8 @@ class Select(GridJob):
             "learning_rates": [rate.learning_rate for rate in selection.rates],
             "seeds": [trial.seed for trial in chosen],
         }
+        if isinstance(chosen[0], Train) and chosen[0].probe:
+            settings["probe"] = True
         if isinstance(chosen[0], Train) and chosen[0].first:
             settings["first"] = chosen[0].first.task
         origins = [results.TrialResult.read(trial.output).provenance for trial in self.trials]

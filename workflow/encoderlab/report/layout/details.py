@@ -47,12 +47,17 @@ def _sizes(panel: Panel) -> str | None:
 
 
 def _folds(panel: Panel) -> Iterator[str]:
-    rows = {run.entry.task: len(run.gold["train"]) for run in panel.runs if run.folds}
+    split = panel.spec.table.split
+    rows = {run.entry.task: len(run.gold[split]) for run in panel.runs if run.folds}
     for task in (task for task in panel.tasks if task.name in rows):
-        yield (
-            f"Each of the {rows[task.name]:,} examples of {task.title} is tested once, by a model "
-            f"that was trained and chosen on the other {int(task.folds or 1) - 1} folds"
-        )
+        examples = f"{rows[task.name]:,} examples of {task.title}"
+        if split == "dev":
+            yield f"The folds' dev rows are {examples}"
+        else:
+            yield (
+                f"Each of the {examples} is tested once; a model that ran here was trained and "
+                "chosen on the other folds"
+            )
 
 
 def _lengths(panel: Panel) -> Iterator[str]:
@@ -121,7 +126,8 @@ def _conventions(runs: list[ScoredRun]) -> Iterator[str]:
             facts.append(("a decoder, which reads only leftwards", run.entry))
         if sentence := conventions.sentence:
             pooling = ", ".join(sentence.pooling)
-            facts.append((f"its own sentence vector ({pooling} pooling)", run.entry))
+            vector = "one vector a text" if run.is_probe else "its own sentence vector"
+            facts.append((f"{vector} ({pooling} pooling)", run.entry))
         if conventions.prompt:
             facts.append((f'the prompt "{conventions.prompt}" before each text', run.entry))
     return (f"{titles}: {fact}" for fact, titles in _titles_by(facts).items())
@@ -131,17 +137,18 @@ def _recipes(panel: Panel) -> Iterator[str]:
     """Yield each recipe, with its models and its tasks unless it holds for all of them."""
     trained = [run.entry for run in panel.runs if run.entry.recipe]
     users = _titles_by((run.recipe, run) for run in trained)
+    chosen = {run.entry.recipe for run in panel.runs if run.entry.recipe and not run.is_probe}
     if len(users) == 1 or not panel.spec.table.per_task:
         for recipe, titles in users.items():
             subject = "Training" if len(users) == 1 else f"Training of {titles}"
-            yield f"{subject}: {recipe}; the best on dev is kept"
+            yield f"{subject}: {recipe}" + ("; the best on dev is kept" if recipe in chosen else "")
         return
     for recipe, titles in users.items():
         names = {run.task for run in trained if run.recipe == recipe}
         is_all = all(run.recipe == recipe for run in trained if run.task in names)
         tasks = listed([task.title for task in panel.tasks if task.name in names])
         yield f"Training {'' if is_all else f'of {titles} '}on {tasks}: {recipe}"
-    if users:
+    if chosen:
         yield "The best on dev is kept"
 
 
@@ -173,6 +180,8 @@ def _costs(panel: Panel) -> Iterator[str]:
             f"Minutes: training one seed at the chosen rate{over}, without any pretraining or a "
             f"frozen encoder's one pass over the text ({machines})"
         )
+        if any(run.is_probe or run.folds for run in runs):
+            yield "That pass does count for a probe and with folds, where all fits are summed"
 
 
 def _machines(used: Iterable[tuple[str, RunEntry]]) -> str:
