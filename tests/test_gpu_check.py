@@ -36,7 +36,11 @@ def test_without_a_gpu_every_part_runs_on_the_simulated_device(tmp_path):
     status, parts, text = check(tmp_path)
     others = {title: result for title, result in parts.items() if not result.startswith("passed")}
     assert others == dict.fromkeys(
-        ["Tuning: Trainer, compiled", "Pretraining: Trainer, compiled"],
+        [
+            "Pretraining with compiled layers",
+            "Tuning: Trainer, compiled",
+            "Pretraining: Trainer, compiled",
+        ],
         "skipped: Compiling is tried only on CUDA.",
     )
     assert (status, len(parts)) == (0, len(PARTS) - 1)

@@ -76,7 +76,9 @@ def _serve(pipe: Connection, folder: str, log: Path, size: str | None) -> None:
 def _run(part: Part, machine: Figures, size: str | None) -> Result:
     try:
         from encoderlab.gpu_check.bench import Bench
+        from encoderlab.nn import fast_gpu
 
+        os.environ[fast_gpu.SWITCH] = str(int(part.has_fast_paths))
         bench = Bench.on_this_machine(Path.cwd(), size, machine, may_simulate=not part.uses_trainer)
         function = resolve_name(f"encoderlab.gpu_check.{part.function}")
         with TemporaryDirectory(dir=".") as folder, chdir(folder):
