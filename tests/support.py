@@ -281,7 +281,7 @@ class Project:
     def own_code(self):
         """From now on Snakemake runs a copy of the workflow. Returns its package, to edit."""
         self.home = self.folder / "copy"
-        for name in ("workflow", "profiles", "envs", "data"):
+        for name in ("workflow", "profiles", "envs", "data", "suites"):
             skip = shutil.ignore_patterns("raw", "__pycache__")
             shutil.copytree(HOME / name, self.home / name, ignore=skip)
         for name in ("Snakefile", "config.yaml"):

@@ -125,7 +125,7 @@ def test_a_wheel_builds_a_table_of_the_sample_in_any_folder(project, tmp_path_fa
         "encoderlab = encoderlab.cli.main:main" in next(site.rglob("entry_points.txt")).read_text()
     )
     project.set(tables={"x": {"tasks": "sample-targets", "models": "baseline"}}).write_config()
-    output = command("run", TABLE, "--configfile", "mine.yaml", path=site)
+    output = command("run", TABLE, "--configfile", "mine.yaml", "--show-log", path=site)
     assert project.cells()[0]["task"] == "sample-targets"
     assert f"{site}/encoderlab/project/profiles/default" in output
     assert "is up to date" in command("status", "x", path=site)

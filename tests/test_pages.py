@@ -53,10 +53,8 @@ def test_the_report_needs_no_other_file_and_shows_a_script_as_text(project, froz
     assert not texts(browser, "script, link, [onerror]")
     assert f"{float(cells[0]['value']):.2f}" in "".join(texts(browser, ".scores td"))
     assert f"西湖不如{SCRIPT}长城" in texts(browser, ".errors td")
-    assert (texts(browser, "td mark.missed")[0], texts(browser, "td mark.wrong")[0]) == (
-        "长城",
-        "西湖",
-    )
+    assert texts(browser, ".errors mark.missed")[0] == "长城"
+    assert texts(browser, ".errors mark.wrong")[0] == "西湖"
     assert texts(browser, ".labels tbody th, .labels tbody td")[:2] == ["TARGET", "10"]
     images = browser.find_elements("css selector", "img")
     assert all(image.get_property("naturalWidth") for image in images)

@@ -98,8 +98,10 @@ def test_a_classifier_reads_that_vector_and_its_export_gives_it_too(project, tin
     texts = [example["text"] for example in project.prepare()[0]["test"]]
     assert repeats_the_test(answers := encoderlab.load("out").predict(texts), cell["run"])
     theirs = SentenceTransformer("out", device="cpu").encode(texts, convert_to_tensor=True)
+    model = load_model(Path("out"))
     with torch.no_grad():
-        shares = load_model(Path("out")).output(12**0.5 * theirs.clone()).softmax(1).amax(1)
+        logits = model.description.sharpness * model.output(12**0.5 * theirs.clone())
+    shares = logits.softmax(1).amax(1)
     assert [answer["confidence"] for answer in answers] == pytest.approx(shares.tolist(), abs=5e-3)
 
 

@@ -41,7 +41,7 @@ def test_replications_has_a_figure_for_each_cell_and_shares_trials_with_glue_sma
     both = [planner.table(name).runs for name in ("replications", "glue-small")]
     figures = [figure for run in both[0] for figure in run.published.values()]
     assert all(run.published for run in both[0])
-    assert (len(figures), len({figure.source for figure in figures})) == (12, 6)
+    assert (len(figures), len({figure.source for figure in figures})) == (14, 7)
     shared = {run.selection for run in both[0]} & {run.selection for run in both[1]}
     epochs = {path.parts[2]: project.job(path).trials[0].schedule.epochs for path in shared}
     assert epochs == {"cola": 3, "stsb": 3, "mrpc": 5, "rte": 3}
@@ -117,7 +117,7 @@ def test_init_puts_encoders_beside_a_suites_own_models(project, tiny_bert):
         ("--suite glue a.csv", "A suite brings its own data"),
         ("--suite glue --label Topic", "A suite brings its own data"),
         ("--suite glue --encoder ./gone/model", "--encoder: './gone/model' is no folder"),
-        ("--suite replications --encoder a/b", "choose from these suites: glue, glue-small."),
+        ("--suite replications --encoder a/b", "choose from these suites: few-shot, glue, glue-small."),
     ],
 )
 def test_init_refuses(project, arguments, message):
