@@ -9,6 +9,7 @@ import transformers
 from encoderlab.downloads import hub_corpora
 from encoderlab.errors import InputError
 from encoderlab.nn.encoders.loading import max_length
+from encoderlab.nn.fast_gpu import compiling
 from encoderlab.nn.training import resuming
 from encoderlab.pipeline.stages.pretraining import PublishEncoder
 from encoderlab.pretrain import initialisation, masked_lm, packing
@@ -91,6 +92,21 @@ def test_the_loss_at_chosen_positions_is_the_plain_masked_loss(project, declare)
         / chosen.sum()
     )
     torch.testing.assert_close(ours, plain)
+
+
+def test_an_aligned_vocabulary_changes_no_logit_gradient_or_saved_weight(project, declare):
+    job = project.supply(declare())
+    tokenizer = packing.encoder_tokenizer(job.tokens.tokenizer)
+    plain = initialisation.initial_model(job.name, job.settings, tokenizer).eval()
+    assert plain.config.vocab_size % compiling.ALIGNMENT
+    compiling.align_vocabulary(aligned := copy.deepcopy(plain))
+    assert "forward" in vars(aligned.get_output_embeddings())
+    ids, found = torch.arange(5, 25).view(2, 10), []
+    for model in (plain, aligned):
+        output = model(input_ids=ids, labels=ids)
+        output.loss.backward()
+        found.append([output.logits, model.state_dict(), [w.grad for w in model.parameters()]])
+    torch.testing.assert_close(*found)
 
 
 def test_blocks_are_shuffled_and_masked_afresh_and_held_out_ones_never_train(project, declare):

@@ -117,7 +117,10 @@ def test_init_puts_encoders_beside_a_suites_own_models(project, tiny_bert):
         ("--suite glue a.csv", "A suite brings its own data"),
         ("--suite glue --label Topic", "A suite brings its own data"),
         ("--suite glue --encoder ./gone/model", "--encoder: './gone/model' is no folder"),
-        ("--suite replications --encoder a/b", "choose from these suites: few-shot, glue, glue-small."),
+        (
+            "--suite replications --encoder a/b",
+            "choose from these suites: few-shot, glue, glue-small.",
+        ),
     ],
 )
 def test_init_refuses(project, arguments, message):

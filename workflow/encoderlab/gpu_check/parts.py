@@ -12,7 +12,7 @@ class Part(NamedTuple):
     argument: str | None = None
     seconds: int = 60  # the time limit
     is_timing: bool = False
-    has_fast_paths: bool = False  # whatever the user has set
+    has_fast_paths: bool = True  # whatever the user has set
 
     @property
     def uses_trainer(self) -> bool:
@@ -71,19 +71,14 @@ PARTS = [
     Part("Running out of memory", "agreement:out_of_memory"),
     Part("fp16 with loss scaling", "agreement:fp16"),
     *(Part(f"`{path}` against the CPU", "agreement:training", path) for path in PATHS),
-    Part("Tuning with graphs", "fast_paths:replayed_tuning", has_fast_paths=True),
-    Part(
-        "Pretraining with compiled layers",
-        "fast_paths:compiled_pretraining",
-        seconds=120,
-        has_fast_paths=True,
-    ),
+    Part("Tuning with graphs", "fast_paths:replayed_tuning"),
+    Part("Pretraining with compiled layers", "fast_paths:compiled_pretraining", seconds=120),
     Part("Tuning: encoderlab", "timing:tuning", is_timing=True),
-    Part("Pretraining: encoderlab", "timing:pretraining", is_timing=True),
+    Part("Pretraining: encoderlab", "timing:pretraining", seconds=120, is_timing=True),
     Part("Tuning: Trainer", "trainer:tuning", "eager", is_timing=True),
     Part("Pretraining: Trainer", "trainer:pretraining", "eager", is_timing=True),
-    Part("Tuning: fast paths", "timing:tuning", is_timing=True, has_fast_paths=True),
-    Part("Pretraining: fast paths", "timing:pretraining", is_timing=True, has_fast_paths=True),
     Part("Tuning: Trainer, compiled", "trainer:tuning", "compiled", 120, is_timing=True),
     Part("Pretraining: Trainer, compiled", "trainer:pretraining", "compiled", 120, is_timing=True),
+    Part("Tuning: no fast paths", "timing:tuning", is_timing=True, has_fast_paths=False),
+    Part("Pretraining: no fast paths", "timing:pretraining", is_timing=True, has_fast_paths=False),
 ]

@@ -36,12 +36,23 @@ class Point(Record):
     held_out_loss: float
 
 
+def _summed_loss(logits: Tensor, originals: Tensor) -> Tensor:
+    return nn.functional.cross_entropy(logits.float(), originals, reduction="sum")
+
+
 class MaskedLoss(nn.Module):
     """This module sums the loss, and computes logits only at the masked positions."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
+        self._loss: compiling.Loss = _summed_loss
+
+    def speed_up(self) -> None:
+        """Compile the layers and the loss, which pays on a GPU in a long pretraining."""
+        compiling.compile_layers(self.model)
+        compiling.align_vocabulary(self.model)
+        self._loss = compiling.compiled_loss(_summed_loss)
 
     def forward(self, inputs: Tensor, chosen: Tensor, originals: Tensor) -> Tensor:
         """Return the loss of the tokens `originals` at the flattened positions `chosen`."""
@@ -52,7 +63,7 @@ class MaskedLoss(nn.Module):
 
         with self.model.base_model.register_forward_hook(keep_chosen):
             logits = self.model(input_ids=inputs).logits[0]
-        return nn.functional.cross_entropy(logits.float(), originals, reduction="sum")
+        return self._loss(logits, originals)
 
 
 class PretrainingLoop:
@@ -80,7 +91,7 @@ class PretrainingLoop:
         own_tokens = self._steps * settings.batch_size * settings.block // processes.count
         self._is_compiled = self._device.compiles and own_tokens >= compiling.MIN_TOKENS
         if self._is_compiled:
-            compiling.compile_layers(model)
+            self._model.speed_up()
         self.optimiser = Optimiser(model, settings.weight_decay, self._device, settings.precision)
         config = model.config
         logits = round(settings.masking * config.vocab_size / 5)  # each takes a fifth as much
