@@ -94,11 +94,13 @@ def test_the_fast_crf_has_the_loss_gradients_and_paths_of_pytorch_crf(spread, pu
 
 
 @pytest.mark.parametrize("output", ["crf", "linear"])
-def test_confidences_are_the_probabilities_that_brute_force_gives(output, monkeypatch):
+@pytest.mark.parametrize("sharpness", [1, 0.4])
+def test_confidences_are_the_probabilities_that_brute_force_gives(output, sharpness, monkeypatch):
     shape = EmbeddingShape(entries=[], learned=1, width=6)
     described = {"reading": {"language": "zh"}, "layers": {"output": output}, "labels": ["A", "B"]}
     tagger, checked = Tagger(NetworkConfig(input="characters", table=shape, **described), CPU), 0
     texts = tagger.tokenize([Input(text="字" * length) for length in LENGTHS])
+    tagger.sharpen(sharpness)
     for seed in range(4):
         tagger.output, scores = random_layer(type(tagger.output), seed)
         by_window = dict(zip(windows_of(texts), scores.numpy(), strict=True))
@@ -106,7 +108,9 @@ def test_confidences_are_the_probabilities_that_brute_force_gives(output, monkey
         for text, row, guess in zip(texts, scores, tagger.decode(texts), strict=True):
             every = all_paths(tagger.output, row[: len(text.units)])
             valid = [
-                (TAGS.decode(text.units, p), np.exp(x)) for p, x in every.items() if is_iob2(p)
+                (TAGS.decode(text.units, p), np.exp(sharpness * x))
+                for p, x in every.items()
+                if is_iob2(p)
             ]
             total = sum(weight for _, weight in valid)
             whole = sum(weight for spans, weight in valid if spans == guess.spans) / total

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from encoderlab import kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
@@ -95,6 +96,10 @@ def train_network(
         saved = map(SavedPrediction.of, dev, predictions)
         return kind.score(dev, predictions), [line.model_dump_json() for line in saved]
 
+    def mark(predictions: list[Prediction]) -> NDArray[np.bool_]:
+        errors = map(kind.error, dev, map(SavedPrediction.of, dev, predictions))
+        return np.array([error is None for error in errors])
+
     precision, lines = settings.schedule.precision, list[str]()
     with model.input.learning_from(windows := windows_of(texts)):
         if settings.probe:
@@ -110,9 +115,10 @@ def train_network(
             if settings.probe:  # Its thresholds, if it has any, are chosen here.
                 scores, lines = evaluate()
                 outcome = outcome.model_copy(update={"dev": scores})
-            if model.calibrate(dev_texts, dev):
-                saved = map(SavedPrediction.of, dev, model.decode(dev_texts))
-                lines = [line.model_dump_json() for line in saved]
+            if calibrated := model.calibrate(dev_texts, mark):
+                lines = [
+                    line.model_dump_json() for line in map(SavedPrediction.of, dev, calibrated)
+                ]
     seconds = time.monotonic() - started
     if loop:
         precision, seconds = loop.optimiser.precision, loop.resumer.seconds

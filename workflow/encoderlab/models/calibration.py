@@ -1,22 +1,39 @@
 """Scale a model's logits so that its confidences match how often it is right on held-out rows."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Inverse temperatures. Of equally good ones the first wins, so those near 1 come first.
-_SHARPNESSES = sorted(np.geomspace(1 / 8, 32, 33).round(3).tolist(), key=lambda x: abs(np.log(x)))
+_SHARPNESSES: list[float] = np.geomspace(1 / 8, 32, 33).round(3).tolist()  # inverse temperatures
+
+Confidences = Callable[[float], NDArray[Any]]  # of the held-out rows, at a sharpness
 
 
-def best_sharpness(
-    confidences: Callable[[float], NDArray[Any]], is_right: NDArray[np.bool_]
-) -> float:
+def best_sharpness(confidences: Confidences, is_right: NDArray[np.bool_]) -> float:
     """Return the factor on the logits whose confidences have the lowest Brier score.
 
-    The targets are smoothed as in Platt scaling, so that a few right answers prove no certainty.
+    Of equally good ones, that nearest to 1 wins.
     """
+    score = _brier_score(confidences, is_right)
+    return min(_SHARPNESSES, key=lambda x: (score(x), abs(np.log(x))))
+
+
+def nearest_best_sharpness(confidences: Confidences, is_right: NDArray[np.bool_]) -> float:
+    """Step away from 1 while the Brier score falls. This suits confidences that are slow to get."""
+    score, at = cache(_brier_score(confidences, is_right)), _SHARPNESSES.index(1)
+    for step in (-1, 1):
+        while 0 <= at + step < len(_SHARPNESSES):
+            if score(_SHARPNESSES[at + step]) >= score(_SHARPNESSES[at]):
+                break
+            at += step
+    return _SHARPNESSES[at]
+
+
+def _brier_score(confidences: Confidences, is_right: NDArray[np.bool_]) -> Callable[[float], float]:
+    """Smooth the targets as Platt scaling does, so that a few right answers prove no certainty."""
     margin = 1 / (len(is_right) + 2)
     targets = np.where(is_right, 1 - margin, margin)
-    return float(min(_SHARPNESSES, key=lambda x: ((confidences(x) - targets) ** 2).sum()))
+    return lambda sharpness: float(((confidences(sharpness) - targets) ** 2).sum())

@@ -76,7 +76,7 @@ class NetworkConfig(ModelConfig):
     choices: LabelSet | None = None
     own_head: bool = False  # the encoder classifies as it does in transformers
     probe: bool = False  # its linear head reads one vector of unit length for each text
-    sharpness: float = 1  # a classifier's logits are multiplied by it, to calibrate confidences
+    sharpness: float = 1  # the logits are multiplied by it, to calibrate confidences
     bundled: bool = False  # exported: the encoder lies beside this file, with any tuned weights
     # With the width of cached features, a frozen encoder is not loaded. It is not saved.
     feature_width: Annotated[int | None, Field(exclude=True)] = None

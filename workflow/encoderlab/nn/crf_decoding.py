@@ -16,6 +16,9 @@ class Transitions(NamedTuple):
     steps: Floats  # (from, to)
     end: Floats
 
+    def times(self, factor: float) -> "Transitions":
+        return Transitions(*(factor * scores for scores in self))
+
 
 def viterbi(scores: Floats, lengths: Integers, moves: Transitions) -> Integers:
     """Return each sequence's most likely tags. Tags past a sequence's length are meaningless."""

@@ -9,13 +9,14 @@ from typing import ClassVar
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from encoderlab import files
 from encoderlab.config.schema import Precision
 from encoderlab.models.base import DESCRIPTION, PAIR, WEIGHTS, DevChoices
 from encoderlab.models.network_config import NetworkConfig
-from encoderlab.nn import batching, context_layers, input_layers
+from encoderlab.nn import context_layers, input_layers
 from encoderlab.nn.devices import Device
 from encoderlab.nn.fast_cpu import kernels, threads
 from encoderlab.nn.micro_batches import MicroBatcher
@@ -25,6 +26,8 @@ from encoderlab.text import units
 from encoderlab.text.examples import Answer, Input, Prediction
 
 ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
+
+Marker = Callable[[list[Prediction]], NDArray[np.bool_]]  # tells which predictions are right
 
 
 class Network(nn.Module, ABC):
@@ -85,9 +88,12 @@ class Network(nn.Module, ABC):
         """Predict dev after an epoch. A network may first choose how it decodes for this metric."""
         return self.decode(texts)
 
-    def calibrate(self, texts: Sequence[WindowedText], answers: Sequence[Answer]) -> bool:
-        """Fit the confidences to held-out answers, and return whether this network can."""
-        return False
+    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction] | None:
+        """Fit the confidences to held-out texts and return their predictions, if it has any."""
+        return None
+
+    def sharpen(self, sharpness: float) -> None:
+        self.description = self.description.model_copy(update={"sharpness": sharpness})
 
     def dev_choices(self) -> DevChoices:
         return self.description.dev_choices()
@@ -152,17 +158,6 @@ class Network(nn.Module, ABC):
     @torch.no_grad()
     def _scored(self, batch: list[Window]) -> Floats:
         return np.array(self(batch)[0].numpy(force=True))
-
-    def by_unit(
-        self, texts: Sequence[WindowedText], budget: int
-    ) -> Iterator[tuple[list[int], Floats, Integers]]:
-        """Yield (indices, padded logits of each unit, lengths) for batches of non-empty texts."""
-        by_window = self.scores(texts)
-        scores = [
-            np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
-            for text in texts
-        ]
-        return batching.padded_batches(scores, budget)
 
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().contiguous() for name, value in self._stored().items()}

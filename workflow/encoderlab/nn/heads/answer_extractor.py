@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
-from encoderlab.nn.network import Network
+from encoderlab.nn.heads.unit_network import Logits, UnitNetwork
 from encoderlab.nn.output_layers import Projection
 from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText
 from encoderlab.text.examples import Answer, Excerpt, Prediction
@@ -29,9 +29,7 @@ class _Choice(NamedTuple):
     answers: list[Excerpt]
 
 
-class AnswerExtractor(Network):
-    TOKEN_LEVEL = True
-
+class AnswerExtractor(UnitNetwork):
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__(description, device, dropout)
         assert description.answers
@@ -63,13 +61,14 @@ class AnswerExtractor(Network):
         gold = self.device.send(np.stack(targets))
         return nn.functional.cross_entropy(scores, gold, reduction="sum") / 2
 
-    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
-        scores = self.scores(texts)
-        return [self._predicted(text, [scores[w] for w in text.windows]) for text in texts]
+    def decode_logits(
+        self, texts: Sequence[WindowedText], logits: Logits, sharpness: float
+    ) -> list[Prediction]:
+        return [self._predicted(text, logits, sharpness) for text in texts]
 
-    def _predicted(self, text: WindowedText, logits: list[Floats]) -> Prediction:
+    def _predicted(self, text: WindowedText, logits: Logits, sharpness: float) -> Prediction:
         """Return the best answer, or none if even the most hopeful window prefers that."""
-        pairs = [self._choices(text, *own) for own in zip(text.windows, logits, strict=True)]
+        pairs = [self._choices(text, window, logits[window], sharpness) for window in text.windows]
         if not pairs:
             return Prediction(answers=[], confidence=1)
         best = max((answer for answer, _ in pairs), key=lambda choice: choice.logit)
@@ -79,13 +78,13 @@ class AnswerExtractor(Network):
         return Prediction(answers=best.answers, confidence=best.confidence)
 
     def _choices(
-        self, text: WindowedText, window: Window, logits: Floats
+        self, text: WindowedText, window: Window, logits: Floats, sharpness: float
     ) -> tuple[_Choice, _Choice]:
         """Return a window's best answer, and its choice of no answer."""
         borders = _borders(window)
         units = text.units[window.first : window.first + len(borders)]
         opening, closing = logits[borders[:, 0], 0], logits[borders[:, 1], 1]
-        total = np.logaddexp.reduce(logits[: len(window.anchors)]).sum()
+        total = np.logaddexp.reduce(sharpness * logits[: len(window.anchors)]).sum()
         ends, found = [unit.end for unit in units], []
         for first in np.argsort(-opening, kind="stable")[:CANDIDATES].tolist():
             stop = max(first + 1, bisect_right(ends, units[first].start + self._statistics.longest))
@@ -96,8 +95,8 @@ class AnswerExtractor(Network):
         logit, start, end = max(found, key=lambda candidate: candidate[0])
         none = float(logits[NOWHERE].sum())
         return (
-            _Choice(logit, np.exp(logit - total), [Excerpt(start=start, end=end)]),
-            _Choice(none, np.exp(none - total), []),
+            _Choice(logit, np.exp(sharpness * logit - total), [Excerpt(start=start, end=end)]),
+            _Choice(none, np.exp(sharpness * none - total), []),
         )
 
 

@@ -11,7 +11,8 @@ from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
-from encoderlab.nn.windowing import Integers, WindowedText
+from encoderlab.nn.network import Marker
+from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 
 SOFT_LENGTH = 2
@@ -43,15 +44,13 @@ class Classifier(TextNetwork):
         return nn.functional.cross_entropy(scores.flatten(0, 1), gold.flatten(), reduction="sum")
 
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
-        return list(map(self.choices.decode, self.description.sharpness * self.text_logits(texts)))
+        return self._decoded(self.text_logits(texts))
 
-    def calibrate(self, texts: Sequence[WindowedText], answers: Sequence[Answer]) -> bool:
+    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction]:
         logits = self.text_logits(texts)
-        behind = logits - logits.max(2, keepdims=True)
-        pairs = zip(map(self.choices.decode, logits), answers, strict=True)
-        sharpness = best_sharpness(
-            lambda factor: 1 / np.exp(factor * behind).sum(2).prod(1),
-            np.array([found.answer == gold.answer for found, gold in pairs]),
-        )
-        self.description = self.description.model_copy(update={"sharpness": sharpness})
-        return True
+        behind, is_right = logits - logits.max(2, keepdims=True), mark(self._decoded(logits))
+        self.sharpen(best_sharpness(lambda x: 1 / np.exp(x * behind).sum(2).prod(1), is_right))
+        return self._decoded(logits)
+
+    def _decoded(self, logits: Floats) -> list[Prediction]:
+        return list(map(self.choices.decode, self.description.sharpness * logits))

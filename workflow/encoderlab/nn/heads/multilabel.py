@@ -12,6 +12,7 @@ from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
+from encoderlab.nn.network import Marker
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 
@@ -49,16 +50,14 @@ class MultilabelClassifier(TextNetwork):
         self.thresholds.copy_(self.device.send(chosen))
         return self._decoded(logits)
 
-    def calibrate(self, texts: Sequence[WindowedText], answers: Sequence[Answer]) -> bool:
+    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction]:
         logits = self.text_logits(texts)
         towards = np.where(logits > self.thresholds.numpy(force=True), logits, -logits)
-        pairs = zip(self._decoded(logits), answers, strict=True)
-        sharpness = best_sharpness(
-            lambda factor: thresholds.probabilities(factor * towards).prod(1),
-            np.array([found.labels == gold.labels for found, gold in pairs]),
+        is_right = mark(self._decoded(logits))
+        self.sharpen(
+            best_sharpness(lambda x: thresholds.probabilities(x * towards).prod(1), is_right)
         )
-        self.description = self.description.model_copy(update={"sharpness": sharpness})
-        return True
+        return self._decoded(logits)
 
     def probability_thresholds(self) -> dict[str, float]:
         levels = (self.description.sharpness * self.thresholds).sigmoid().tolist()

@@ -9,7 +9,7 @@ from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import crf_decoding
 from encoderlab.nn.crf import CRFOutput
 from encoderlab.nn.devices import Device
-from encoderlab.nn.network import Network
+from encoderlab.nn.heads.unit_network import Logits, UnitNetwork, by_unit
 from encoderlab.nn.output_layers import LinearOutput
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
@@ -19,9 +19,7 @@ OUTPUTS = {"linear": LinearOutput, "crf": CRFOutput}
 UNITS_PER_SEARCH = 16_384
 
 
-class Tagger(Network):
-    TOKEN_LEVEL = True
-
+class Tagger(UnitNetwork):
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__(description, device, dropout)
         self.tags = TagSet(description.labels)
@@ -38,13 +36,17 @@ class Tagger(Network):
     def loss(self, scores: Tensor, targets: Sequence[Integers], mask: Tensor) -> Tensor:
         return self.output.loss(scores, self.device.send_padded(targets), mask)
 
-    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+    def decode_logits(
+        self, texts: Sequence[WindowedText], logits: Logits, sharpness: float
+    ) -> list[Prediction]:
         """Run Viterbi over each whole text, so that a span may cross the edge of a window."""
         predictions = [Prediction(spans=[], confidence=1) for _ in texts]
         transitions = self.output.transitions()
-        for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
+        for group, batch, lengths in by_unit(texts, logits, UNITS_PER_SEARCH):
             paths = crf_decoding.viterbi(batch, lengths, transitions)
-            posterior = crf_decoding.ForwardBackward(batch, lengths, transitions)
+            posterior = crf_decoding.ForwardBackward(
+                sharpness * batch, lengths, transitions.times(sharpness)
+            )
             rows = zip(paths, lengths, posterior.marginals(), posterior.onward(paths), strict=True)
             for index, (path, length, marginals, onward) in zip(group, rows, strict=True):
                 predictions[index] = self._predicted(texts[index], path[:length], marginals, onward)

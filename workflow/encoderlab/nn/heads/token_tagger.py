@@ -13,7 +13,7 @@ from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import batching, crf_decoding
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.tagger import OUTPUTS, UNITS_PER_SEARCH
-from encoderlab.nn.network import Network
+from encoderlab.nn.heads.unit_network import Logits, UnitNetwork, unit_logits
 from encoderlab.nn.windowing import Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 from encoderlab.text.tags import PlainTags
@@ -21,9 +21,7 @@ from encoderlab.text.tags import PlainTags
 UNSEEN = ""  # the tag of a token that the model did not see, which is always wrong
 
 
-class TokenTagger(Network):
-    TOKEN_LEVEL = True
-
+class TokenTagger(UnitNetwork):
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__(description, device, dropout)
         self.tags = PlainTags(description.labels)
@@ -53,17 +51,20 @@ class TokenTagger(Network):
         real = self.device.send_padded([np.ones(len(row), bool) for row in targets])
         return self.output.loss(scores.take_along_dim(pairs[..., :1], dim=1), pairs[..., 1], real)
 
-    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+    def decode_logits(
+        self, texts: Sequence[WindowedText], logits: Logits, sharpness: float
+    ) -> list[Prediction]:
         """Run Viterbi over each whole text's tokens. Without a CRF that takes each best tag."""
-        by_window, transitions, rows = self.scores(texts), self.output.transitions(), []
+        transitions, rows = self.output.transitions(), []
         for text in texts:
-            seen = np.concatenate([by_window[w][w.owned] for w in text.windows] or [np.empty(0)])
-            units = self._tagged_units(text)
+            seen, units = unit_logits(text, logits), self._tagged_units(text)
             rows.append(seen[units[units < len(seen)]])
         predictions = [self._predicted(text, [], [], 1) for text in texts]
         for group, batch, lengths in batching.padded_batches(rows, UNITS_PER_SEARCH):
             paths = crf_decoding.viterbi(batch, lengths, transitions)
-            posterior = crf_decoding.ForwardBackward(batch, lengths, transitions)
+            posterior = crf_decoding.ForwardBackward(
+                sharpness * batch, lengths, transitions.times(sharpness)
+            )
             each, onward = (
                 np.take_along_axis(shares, paths[..., None], 2)[..., 0]
                 for shares in (posterior.marginals(), posterior.onward(paths))

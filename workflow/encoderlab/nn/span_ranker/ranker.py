@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from encoderlab.models.network_config import LONGEST_TARGET, NetworkConfig, TargetStatistics
 from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
-from encoderlab.nn.network import Network
+from encoderlab.nn.heads.unit_network import Logits, UnitNetwork, by_unit
 from encoderlab.nn.output_layers import Projection
 from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
 from encoderlab.nn.span_ranker.candidates import Candidates
@@ -35,9 +35,7 @@ LEAST_SHARE = 0.01  # of new texts that have no target, and that have one, whate
 CODE, GOLD_LENGTH, GOLD_LABEL, PARTIAL = range(4)
 
 
-class SpanRanker(Network):
-    TOKEN_LEVEL = True
-
+class SpanRanker(UnitNetwork):
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__(description, device, dropout)
         self.labels, self._tags = description.labels, TagSet(description.labels)
@@ -135,15 +133,17 @@ class SpanRanker(Network):
         return self.lookup(strings, found, gold) if self.lookup else strings
 
     @torch.no_grad()
-    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+    def decode_logits(
+        self, texts: Sequence[WindowedText], logits: Logits, sharpness: float
+    ) -> list[Prediction]:
         """Choose each text's targets across all of its windows, or a huge text's by section."""
         parts: list[list[Prediction]] = [[] for _ in texts]
-        for group, batch, lengths in self.by_unit(texts, UNITS_PER_SEARCH):
+        for group, batch, lengths in by_unit(texts, logits, UNITS_PER_SEARCH):
             size = gazetteer.MAX_SECTION_UNITS  # only a text that is alone in its batch exceeds it
             scored = [texts[at].units[:length] for at, length in zip(group, lengths, strict=True)]
             for start in range(0, batch.shape[1], size):
                 units = [own[start : start + size] for own in scored]
-                found = self._predictions(batch[:, start : start + size], units)
+                found = self._predictions(batch[:, start : start + size], units, sharpness)
                 for at, prediction in zip(group, found, strict=True):
                     parts[at].append(prediction)
         return [
@@ -155,14 +155,17 @@ class SpanRanker(Network):
             for own in parts
         ]
 
-    def _predictions(self, batch: Floats, units: list[list[Unit]]) -> Iterator[Prediction]:
+    def _predictions(
+        self, batch: Floats, units: list[list[Unit]], sharpness: float
+    ) -> Iterator[Prediction]:
         codes, lengths = list(map(candidates.unit_hashes, units)), np.array(list(map(len, units)))
         found = Candidates(batching.pad_batch(codes), lengths, self._longest)
         strings = self._strings(self.device.send(batch.copy()), found).cpu()
-        scores = _by_row(found, torch.from_numpy(found.places), strings, PADDING_SCORE).double()
+        places = torch.from_numpy(found.places)
+        scores = _by_row(found, places, sharpness * strings.double(), PADDING_SCORE)
         shares = self._priors()[0].cpu().double().softmax(0)
         shares[:SEVERAL].clamp_(min=LEAST_SHARE)
-        priors = shares.log().expand(len(units), -1)
+        priors = (sharpness * shares.log()).expand(len(units), -1)
         totals, each = subsets.marginals(scores, priors)
         likeliest = top_strings(scores, each, found, self.labels)
         for own, choices, total in zip(units, likeliest, totals.tolist(), strict=True):

@@ -1,0 +1,53 @@
+"""A unit network scores each character or word of a text, and decodes its answer from those."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from encoderlab.models.calibration import nearest_best_sharpness
+from encoderlab.nn import batching
+from encoderlab.nn.network import Marker, Network
+from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText
+from encoderlab.text.examples import Prediction
+
+TEXTS_TO_CALIBRATE = 1000  # about this many are enough for one number
+
+Logits = dict[Window, Floats]
+
+
+class UnitNetwork(Network):
+    TOKEN_LEVEL = True
+
+    @abstractmethod
+    def decode_logits(
+        self, texts: Sequence[WindowedText], logits: Logits, sharpness: float
+    ) -> list[Prediction]:
+        """Return the predictions. Their confidences are those of all scores times `sharpness`."""
+
+    def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
+        return self.decode_logits(texts, self.scores(texts), self.description.sharpness)
+
+    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction]:
+        logits, step = self.scores(texts), max(1, len(texts) // TEXTS_TO_CALIBRATE)
+
+        def confidences(sharpness: float) -> Floats:
+            return np.array(
+                [x.confidence for x in self.decode_logits(texts[::step], logits, sharpness)]
+            )
+
+        is_right = mark(self.decode_logits(texts, logits, 1))[::step]
+        self.sharpen(nearest_best_sharpness(confidences, is_right))
+        return self.decode_logits(texts, logits, self.description.sharpness)
+
+
+def by_unit(
+    texts: Sequence[WindowedText], logits: Logits, budget: int
+) -> Iterator[tuple[list[int], Floats, Integers]]:
+    """Yield (indices, padded logits of each unit, lengths) for batches of non-empty texts."""
+    return batching.padded_batches([unit_logits(text, logits) for text in texts], budget)
+
+
+def unit_logits(text: WindowedText, logits: Logits) -> Floats:
+    """Return the logits of each unit that the model saw, from the window that owns it."""
+    return np.concatenate([logits[w][w.owned] for w in text.windows] or [np.empty(0)])
