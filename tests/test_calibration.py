@@ -1,4 +1,4 @@
-"""A network that has memorised noisy answers says how often it is right on new texts."""
+"""A network that learnt from easy texts says how often it is right on harder ones."""
 
 import random
 from statistics import fmean
@@ -7,37 +7,35 @@ import pytest
 
 import encoderlab
 from encoderlab import kinds
-from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.text.examples import Example, Excerpt, SavedPrediction, Span
 
 
-def noisy_examples(kind, count, seed):
-    """Each text has one x, which is the answer in two of three. Otherwise any word is."""
-    generator, examples = random.Random(seed), []
+def examples(kind, count, easy):
+    """Each text has one 湖, the answer in the easy share of them. Otherwise any word is."""
+    generator, found = random.Random(count), []
     for number in range(count):
-        words = generator.sample("abcdefghijklmnop", 5)
-        words[at := generator.randrange(5)] = "x"
-        at = at if generator.random() < 2 / 3 else generator.randrange(5)
+        words = generator.sample("下不中了人今南去国多天太好宫寺山", 5)
+        words[at := generator.randrange(5)] = "湖"
+        at = at if generator.random() < easy else generator.randrange(5)
         place = {"start": 2 * at, "end": 2 * at + 1}
         answer = {
             "spans": {"spans": [Span(**place, label="T")]},
             "tags": {"tokens": words, "tags": ["YN"[own != at] for own in range(5)]},
-            "qa": {"question": "x", "answers": [Excerpt(**place)]},
+            "qa": {"question": "湖", "answers": [Excerpt(**place)]},
         }[kind]
-        examples.append(Example(id=str(number), text=" ".join(words), **answer))
-    return examples
+        found.append(Example(id=str(number), text=" ".join(words), **answer))
+    return found
 
 
 @pytest.mark.parametrize(
     ("kind", "output"),
     [("spans", "crf"), ("spans", "targets"), ("tags", "linear"), ("qa", "linear")],
 )
-def test_confidences_match_accuracy_and_change_no_answer(kind, output, tiny_bert, monkeypatch):
-    monkeypatch.setattr(TrainingLoop, "_best_epoch", property(lambda loop: len(loop._epochs)))
-    train, dev, new = (noisy_examples(kind, size, size) for size in (40, 300, 400))
-    keys = {"epochs": 25, "learning_rates": 0.01, "dropout": 0, "batch_size": 20, "output": output}
+def test_confidences_match_accuracy_and_change_no_answer(kind, output, tiny_bert):
+    train, dev, new = examples(kind, 200, 1), examples(kind, 300, 0.6), examples(kind, 400, 0.6)
+    keys = {"epochs": 1, "learning_rates": 0.01, "dropout": 0, "batch_size": 4, "output": output}
     encoder = {"encoder": tiny_bert, "context": "bilstm", "hidden": 16}
-    model = encoderlab.train(train, dev, kind, "en", 32, **encoder, **keys).model
+    model = encoderlab.train(train, dev, kind, "zh", 32, **encoder, **keys).model
     calibrated = model.predict(new)
     model.sharpen(1)
     raw = model.predict(new)

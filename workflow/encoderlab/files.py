@@ -127,7 +127,8 @@ def sha256(path: Path) -> str:
 class Record(BaseModel):
     """A record is an immutable value that is stored as JSON or as a line of JSON Lines."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # A job uses few of the records, and starts sooner if only their validators are built.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def write(self, path: Path) -> None:
         write_lines(path, [self.model_dump_json(indent=2)])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from encoderlab.errors import InputError
 from encoderlab.home import HOME
+from encoderlab.nn.fast_cpu import memory
 
 _SETS_CORES = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 # With any other option, such as --dry-run or --dag, Snakemake's output may be what is wanted.
@@ -26,6 +27,7 @@ def run() -> None:
     command = snakemake_command([word for word in arguments if word != "--show-log"])
     if not all(_OF_A_PLAIN_RUN.fullmatch(word) for word in arguments if word.startswith("-")):
         os.execv(sys.executable, command)
+    memory.tune()
     from encoderlab.pipeline.invocation.console import run_snakemake
 
     sys.exit(run_snakemake(command[command.index("snakemake") + 1 :]))

@@ -8,14 +8,15 @@ are generated from one template are compared without the template's wording.
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
-
-from scipy.cluster.hierarchy import DisjointSet
+from typing import TYPE_CHECKING, NamedTuple
 
 from encoderlab.config.schema import SPLITS, Size, SplitName
 from encoderlab.data import near_duplicates
 from encoderlab.data.rows import PlacedExample, Splits
 from encoderlab.text.examples import Example
+
+if TYPE_CHECKING:
+    from scipy.cluster.hierarchy import DisjointSet
 
 SEED = 0
 # A class that is too rare to be in every split goes to the splits in this order.
@@ -153,7 +154,9 @@ def classes_of(example: Example) -> frozenset[str]:
     return frozenset(example.aspects or example.label_names)
 
 
-def _strip_templates(examples: list[Example], duplicates: DisjointSet, most: int) -> dict[int, str]:
+def _strip_templates(
+    examples: list[Example], duplicates: "DisjointSet", most: int
+) -> dict[int, str]:
     """Return each templated text without its template's wording, by example index.
 
     A template shows as a group of more than `most` duplicates with different answers. If they were
@@ -195,8 +198,10 @@ def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int,
         yield from ((earlier[near.earlier], later[near.text]) for near in shared.near)
 
 
-def _duplicate_sets(examples: list[Example], texts: list[str]) -> DisjointSet:
+def _duplicate_sets(examples: list[Example], texts: list[str]) -> "DisjointSet":
     """Group exact and near duplicates, and text pairs that have the same first text."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
     duplicates, index = DisjointSet(range(len(examples))), near_duplicates.MinHashIndex([])
     by_first: dict[str, int] = {}
     by_whole: dict[str, int] = {}
@@ -209,7 +214,7 @@ def _duplicate_sets(examples: list[Example], texts: list[str]) -> DisjointSet:
     return duplicates
 
 
-def _groups(examples: list[Example], duplicates: DisjointSet) -> list[Group]:
+def _groups(examples: list[Example], duplicates: "DisjointSet") -> list[Group]:
     return [
         Group(members, frozenset().union(*(classes_of(examples[at]) for at in members)))
         for members in sorted(map(sorted, duplicates.subsets()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -22,14 +23,12 @@ def best_sharpness(confidences: Confidences, is_right: NDArray[np.bool_]) -> flo
 
 
 def nearest_best_sharpness(confidences: Confidences, is_right: NDArray[np.bool_]) -> float:
-    """Step away from 1 while the Brier score falls. This suits confidences that are slow to get."""
-    score, at = cache(_brier_score(confidences, is_right)), _SHARPNESSES.index(1)
-    for step in (-1, 1):
-        while 0 <= at + step < len(_SHARPNESSES):
-            if score(_SHARPNESSES[at + step]) >= score(_SHARPNESSES[at]):
-                break
-            at += step
-    return _SHARPNESSES[at]
+    """Step away from 1 until the Brier score rises. This suits confidences that are slow to get."""
+    score, start = cache(_brier_score(confidences, is_right)), _SHARPNESSES.index(1)
+    tried = [1.0]
+    for steps in (_SHARPNESSES[start::-1], _SHARPNESSES[start:]):
+        tried += [x for _, x in takewhile(lambda x: score(x[1]) <= score(x[0]), pairwise(steps))]
+    return min(tried, key=score)
 
 
 def _brier_score(confidences: Confidences, is_right: NDArray[np.bool_]) -> Callable[[float], float]:

@@ -10,7 +10,7 @@ from itertools import cycle
 from math import inf, isclose, lcm, sqrt
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from encoderlab.scoring.bootstrap import Estimate, seed_variance
 from encoderlab.scoring.metrics import WeightedMeasure
@@ -58,6 +58,10 @@ def _z(first: Estimate, second: Estimate) -> float:
 
 def range_tail(z: float, count: int) -> float:
     """Return the chance that two of `count` normal scores lie `z` standard errors apart."""
+    if count == 2:
+        return float(2 * special.ndtr(-z))
+    from scipy import stats  # slow to import
+
     return float(stats.studentized_range.sf(z * sqrt(2), count, inf))
 
 

@@ -4,6 +4,7 @@ Each member says why it is needed. Check them all before raising the bound on th
 """
 
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -123,3 +124,10 @@ class SnakemakeCall:
             for path in job.output
             if job.log
         }
+
+
+def cancel_timers() -> None:
+    """Cancel the timers that a finished scheduler leaves, for which Python would wait a second."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
