@@ -57,7 +57,7 @@ bench: .venv/installed .venv-flair/installed .venv-trainer/installed
 bench-fast-paths: .venv/installed
 	$(BIN)/python benchmarks/fast_paths.py $(ARGS)
 
-# About 90 minutes on one core, nearly all of it SetFit's.
+# Half an hour to two hours on one core, nearly all of it SetFit's.
 bench-few-shot: .venv/installed .venv-setfit/installed
 	$(BIN)/python benchmarks/few_shot.py $(ARGS)
 

@@ -185,7 +185,7 @@ mteb:
   summary: >-
     MTEB's figures are for the frozen encoder. On STS-B it takes the cosine alone, which our probe
     has among its features. On banking77 it gives the mean of ten draws, without the labels' names
-    as examples and with a fixed penalty.
+    as examples and with a fixed, strong penalty (C = 1), and both cost accuracy.
   suite: replications
   tasks: [mteb-stsb, mteb-banking77]
   models: [minilm-probe]

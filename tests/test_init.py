@@ -4,6 +4,7 @@ import random
 import re
 import shutil
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -36,7 +37,7 @@ def started(project, *arguments):
             "classification",
             {x: x for x in ("text", "text_pair", "label")},
         ),
-        ("crawl/site-a.csv", "spans", {"text": "comments", "target": "poi"}),
+        ("crawl/site-a.csv", "spans", {"text": "comments", "target": "poi", "id": "id"}),
     ],
 )
 def test_each_kind_of_file_gets_a_config_that_runs(project, name, kind, columns):
@@ -124,7 +125,7 @@ def test_it_asks_where_it_cannot_tell_and_overwrites_nothing(project):
         ("Review Text,Topic", "Remark {n} is long.,{place}", ["Review Text", "Topic"]),
         ("Reviews\nFeedback,Rating", "Remark {n} is long.,{bit}", ["Feedback", "Rating"]),
         ("用户评论,评价", "第{n}次来这里玩了,{bit}评", ["用户评论", "评价"]),
-        ("id,keyword,text,target", "{n},fire,A fire at {n}.,{bit}", ["text", "target"]),
+        ("id,keyword,text,target", "{n},fire,A fire at {n}.,{bit}", ["text", "target", "id"]),
         ("text,label", "I liked the dish{n} here.,Dish{n}", ["text", "label"]),
     ],
 )
@@ -263,3 +264,14 @@ def test_labels_get_sentence_encoders_and_a_small_file_folds(project, rows, clas
     assert project.config["tasks"]["a"].get("folds") == folds
     assert list(project.planner().table("a").titles) == ["baseline", *models]
     assert re.search(r"takes about (a minute|\d minutes) on two cores", written)
+
+
+@pytest.mark.parametrize(
+    ("code", "modulus", "expected"), [("T-", 99, "Ticket ID"), ("T-", 7, None), ("a@b", 99, None)]
+)
+def test_a_column_of_distinct_codes_names_the_examples(project, code, modulus, expected):
+    rows = [(f"{code}{at % modulus}", *row) for at, row in enumerate(MOODS)]
+    Path("t.csv").write_text(table(rows, "Ticket ID,text,label"))
+    found = init(project, "t.csv")
+    assert found.task["columns"].get("id") == expected
+    assert ({e["id"] for e in found.examples} == {row[0] for row in rows}) == bool(expected)

@@ -1,5 +1,6 @@
 """Draft a task from a user's files, and read them as its pipeline will."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,11 +22,12 @@ from encoderlab.drafting.sources import Sources
 from encoderlab.drafting.splits import Parts
 from encoderlab.errors import InputError
 from encoderlab.io.data_file import DataFile
-from encoderlab.io.roles import listed
+from encoderlab.io.roles import ID_NAME, listed, plain
 from encoderlab.kinds.reading import read_file
 from encoderlab.methods.validation import load_catalogue
 
 FEWEST_ROWS = 10
+_CODE = re.compile(r"[\w.#-]+")
 
 
 @dataclass
@@ -68,6 +70,8 @@ def draft(sources: Sources, typed: Parts, given: dict[str, str], flags: dict[str
     if "files" in parts and "split" not in columns:
         unused = (name for name in found.columns if name not in detected.used)
         columns.update([("split", name) for name in unused if name_splits(found.columns[name])][:1])
+    if "files" in parts:  # The files of given splits often number their rows alike.
+        columns.update([("id", name) for name in _id_columns(found, detected)][:1])
     language = flags.get("language") or detect_language(found.strings(detected.text))
     keys = {
         "kind": detected.kind,
@@ -124,6 +128,15 @@ def _detect(found: Survey, given: dict[str, str], flags: dict[str, Any]) -> Dete
             f"  --text {first}, or --text {second}: a label for that text alone"
         )
     return detected
+
+
+def _id_columns(found: Survey, detected: DetectedColumns) -> Iterator[str]:
+    """Yield the unused columns of distinct codes. Bundles keep ids, so an address is none."""
+    for name in found.columns:
+        if name not in detected.used and ID_NAME.search(plain(name)):
+            values = {str(value) for value in found.columns[name] if value is not None}
+            if len(values) == found.rows and all(map(_CODE.fullmatch, values)):
+                yield name
 
 
 def _left_out(found: Survey, detected: DetectedColumns) -> Iterator[str]:

@@ -9,9 +9,8 @@ from encoderlab.detection.survey import strings
 from encoderlab.errors import InputError, nearest
 from encoderlab.grading.gold import Gold, Line
 from encoderlab.io.data_file import DataFile
-from encoderlab.io.roles import listed, plain
+from encoderlab.io.roles import ID_NAME, listed, plain
 
-_ID = re.compile(r"\b(id|uid|uuid|guid|key)\b|编号|\bmã\b")  # in a column's name
 _INDEX = re.compile(r"|unnamed: 0|index|idx|line|row|序号|stt")  # may be renumbered
 
 Columns = dict[str, list[str]]
@@ -90,7 +89,10 @@ class Matcher:
     def _rank(self, ours: str, theirs: str) -> int:
         """Score how likely it is that two columns hold the same ids; 0 means that they do not."""
         wanted, given = self._wanted[ours], self._given[theirs]
-        shared, named = len(set(wanted) & set(given)), _ID.search(ours) and _ID.search(theirs)
+        shared, named = (
+            len(set(wanted) & set(given)),
+            ID_NAME.search(ours) and ID_NAME.search(theirs),
+        )
         if named and ((ours == theirs and any(given)) or set(wanted) == set(given)):
             if wanted == given and _counts_up(given):
                 return 1
@@ -196,7 +198,7 @@ class Matcher:
 
 def is_id_column(name: str) -> bool:
     """Return whether a normalised column name suggests an id or a row number."""
-    return bool(_ID.search(name) or _INDEX.fullmatch(name))
+    return bool(ID_NAME.search(name) or _INDEX.fullmatch(name))
 
 
 def _numbers(ids: list[str]) -> list[int]:

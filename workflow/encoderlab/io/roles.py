@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
+ID_NAME = re.compile(r"\b(id|uid|uuid|guid|key)\b|编号|\bmã\b")  # in a column's plain name
+
 
 @lru_cache(4096)
 def plain(name: str) -> str:

@@ -45,7 +45,7 @@ class TimeLeft:
         parts = [steps, f"{tqdm.format_interval(spent)} spent"]
         if done > max(self._done, total / 50):
             self._done, self._whole = done, spent * total / done
-        if self._whole > spent:
+        if self._whole >= spent + 1:
             parts.append(f"about {tqdm.format_interval(self._whole - spent)} left")
         return printable(", ".join(parts) + (f": {', '.join(running[:3])}" if running else ""))
 
