@@ -15,7 +15,7 @@ import encoderlab
 from encoderlab import kinds
 from encoderlab.errors import InputError
 from encoderlab.methods import probe_training
-from encoderlab.nn.probe import linear_model
+from encoderlab.nn.probe import linear_model, vector_cache
 from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.text.examples import Example
 from support import FILLERS, PLACES, cli, repeats_the_test
@@ -180,6 +180,27 @@ def test_each_kind_learns_and_its_export_needs_only_sentence_transformers(study,
     assert found["answer"] == (pytest.approx(expected) if field == "score" else expected)
     if field == "label":
         assert float(found["confidence"]) == pytest.approx(answers[0]["confidence"], abs=1e-3)
+
+
+def test_seeds_and_training_sizes_share_one_vector_for_each_text(study, monkeypatch):
+    project, encoded, encode = study("regression"), [], ProbeInput._text_vectors
+    monkeypatch.setattr(
+        ProbeInput, "_text_vectors", lambda own, sides: encoded.extend(sides) or encode(own, sides)
+    )
+    cell = project.set(tables={"x": {"seeds": [0, 1], "train_sizes": [20]}}).table()[0]
+    assert len(encoded) == 80
+    texts = [example["text"] for example in project.prepare()[0]["test"]]
+    assert repeats_the_test(encoderlab.load(cell["run"]).predict(texts), cell["run"])
+
+
+def test_cached_vectors_of_pairs_give_the_answers_of_fresh_ones(tiny_bert, tmp_path):
+    train = examples("regression", 30, text_pair=PLACES[0])
+    model = fitted(tiny_bert, "regression", train, train[:9]).model
+    fresh = [prediction.score for prediction in model.predict(train)]
+    vector_cache.write(model.input.transformer, train, tmp_path, "pairs")
+    vector_cache.load(model.input, [tmp_path])
+    model.input._text_vectors = None
+    assert [prediction.score for prediction in model.predict(train)] == pytest.approx(fresh)
 
 
 def test_a_tables_recipe_gives_a_frozen_probe_no_grid(study):

@@ -29,6 +29,7 @@ from encoderlab.nn import devices, input_layers
 from encoderlab.nn.encoders import feature_cache
 from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.network import Network
+from encoderlab.nn.probe import vector_cache
 from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.nn.training.resuming import ResumeFile
@@ -74,7 +75,10 @@ def train_network(
     """
     kernels.flush_denormals()
     started, kind = time.monotonic(), kinds.get(settings.reading.kind, settings.metric)
+    vectors, features = (features, []) if settings.probe else ([], features)
     model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
+    if isinstance(model.input, ProbeInput):
+        vector_cache.load(model.input, vectors)
     if settings.first:
         adopt_encoder(model, model_folder(settings.first.run, settings.seed))
     texts = tokenize(model, train, features[0] if features else None)
@@ -131,6 +135,11 @@ def predict_from_features(
 ) -> list[Prediction]:
     """Predict as the saved model would on raw text, but from its frozen encoder's cached output."""
     config = NetworkConfig.of(read_description(saved), saved)
+    if config.probe:
+        (model := untrained(config)).restore(saved)
+        assert isinstance(model.input, ProbeInput)
+        vector_cache.load(model.input, [features])
+        return [prediction for chunk in chunks(examples) for prediction in model.predict(chunk)]
     index = FeatureIndex.read(features / INDEX)
     fits = config.conventions == index.conventions  # an earlier format's model may read otherwise
     model = untrained(config.model_copy(update={"feature_width": index.width if fits else None}))
@@ -203,13 +212,18 @@ def build(
 
 
 def frozen_encoder(
-    checkpoint: Checkpoint, reading: InputSettings, precision: Precision, per_text: bool
+    checkpoint: Checkpoint,
+    reading: InputSettings,
+    precision: Precision,
+    per_text: bool,
+    probe: bool = False,
 ) -> "Transformer":
     """Load a pinned checkpoint to encode texts. With `per_text`, a sentence encoder pools them."""
     from encoderlab.nn.encoders.transformer import Transformer  # transformers is slow to import
 
     checkpoint = hub_models.with_pooling_files(checkpoint) if per_text else checkpoint
     conventions = _conventions(checkpoint, per_text, reading.prompt)
+    conventions = probe_conventions(conventions) if probe else conventions
     token_level = kinds.get(reading.kind).token_level
     return Transformer(checkpoint, reading, conventions, devices.find(), precision, token_level)
 

@@ -49,6 +49,8 @@ class TunedProbe(Neural):
 class Probe(TunedProbe):
     """This method leaves the encoder as it is, so it has no epochs and no learning rate."""
 
+    reads_fixed_vectors = True
+
     def check(self, model: Model, catalogue: Catalogue) -> None:
         model.forbid({"recipe"}, "needs 'method: tuned-probe', since a probe has no epochs")
         super().check(model, catalogue)

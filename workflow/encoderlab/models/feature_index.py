@@ -7,6 +7,7 @@ from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.files import Record
 
 INDEX, WINDOWS = "index.json", "windows.npz"
+VECTORS = "vectors.npz"  # stands in for both, for a probe
 
 
 class ShardEntry(NamedTuple):

@@ -1,5 +1,6 @@
 """Turn each text into one vector of unit length, and a pair's two vectors into features."""
 
+import hashlib
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Self
@@ -11,7 +12,7 @@ from torch.nn.functional import normalize
 
 from encoderlab.nn.fast_cpu import threads
 from encoderlab.nn.input_layers import InputLayer, encoder_batches
-from encoderlab.nn.windowing import Window, WindowedText
+from encoderlab.nn.windowing import Floats, Window, WindowedText
 from encoderlab.text.examples import Input
 
 if TYPE_CHECKING:
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 
 COSINE_GAIN = 10  # so that the penalty hardly shrinks this one strong feature
 MOST_TUNED_WINDOWS = 8  # of a text, which bounds the memory of a training pass
+
+
+def text_key(windows: list[Window]) -> bytes:
+    """Return a hash of a text's tokens, which decide its vector."""
+    return hashlib.sha256(b" ".join(window.ids.tobytes() for window in windows)).digest()
 
 
 class ProbeInput(InputLayer):
@@ -29,6 +35,7 @@ class ProbeInput(InputLayer):
             4 * transformer.width + 1 if pairs else transformer.width, transformer.device
         )
         self.transformer, self._is_frozen, self._has_pairs = transformer, frozen, pairs
+        self.known: dict[bytes, Floats] = {}  # a frozen encoder's cached vectors, by `text_key`
         if not frozen:
             self.encoder, self.tuned_values = transformer.network, transformer.summed_width
             # A few hundred rows have too few of the words to move their embeddings alike.
@@ -72,15 +79,22 @@ class ProbeInput(InputLayer):
     def _features(self, windows: Sequence[Window]) -> Tensor:
         most = MOST_TUNED_WINDOWS if self.training else None
         sides = [side[:most] for window in windows for side in window.sides or []]
-        parts = [part for side in sides for part in side]
-        sizes = self.device.send(np.array([[len(part.ids)] for part in parts], np.float32))
-        weighted = iter(self._vectors(parts) * sizes)
-        vectors = normalize(torch.stack([sum(islice(weighted, len(side))) for side in sides]))
+        keys = list(map(text_key, sides)) if self.known else []
+        if keys and all(key in self.known for key in keys):
+            vectors = self.device.send(np.stack([self.known[key] for key in keys]))
+        else:
+            vectors = self._text_vectors(sides)
         if not self._has_pairs:
             return vectors
         first, second = vectors[::2], vectors[1::2]
         cosine = COSINE_GAIN * (first * second).sum(1, keepdim=True)
         return torch.cat([first, second, (first - second).abs(), first * second, cosine], 1)
+
+    def _text_vectors(self, sides: list[list[Window]]) -> Tensor:
+        parts = [part for side in sides for part in side]
+        sizes = self.device.send(np.array([[len(part.ids)] for part in parts], np.float32))
+        weighted = iter(self._vectors(parts) * sizes)
+        return normalize(torch.stack([sum(islice(weighted, len(side))) for side in sides]))
 
     def _vectors(self, parts: list[Window]) -> Tensor:
         if self.training:

@@ -7,7 +7,7 @@ from typing import Any
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
 from encoderlab.config.input_settings import InputSettings
-from encoderlab.config.schema import Schedule, SplitName, Table
+from encoderlab.config.schema import SPLITS, Schedule, SplitName, Table
 from encoderlab.errors import InputError
 from encoderlab.methods.validation import first_task
 from encoderlab.models.trial_settings import FirstTuning
@@ -203,8 +203,7 @@ class RunPlanner:
             own: dict[str, Any] = shared | self._method.network_settings(self._model)
             own |= {"schedule": schedule, "reading": self._readings[schedule.overflow]}
             own |= {"searched": recipes.described(settings)}
-            if features := self._encode("train", schedule):
-                own["features"] = {"train": features, "dev": self._encode("dev", schedule)}
+            own["features"] = {x: job for x in SPLITS[:2] if (job := self._encode(x, schedule))}
             for rate, seed in product(self._rates, seeds):
                 # A name shows no other setting, so that a trial keeps its folder in any grid.
                 ending = f"-lr{rate:g}-seed{seed}" if rate else f"-seed{seed}"
@@ -224,9 +223,7 @@ class RunPlanner:
     def _encode(
         self, split: SplitName, schedule: Schedule, task: str | None = None
     ) -> Encode | None:
-        entry = self._tasks.entry(self._task)
-        takes_all_rows = not (self._train_size or entry.folds or entry.shots)
-        if not (self.checkpoint and self._model.frozen and takes_all_rows):
+        if not (self.checkpoint and self._is_cached(split, task or self._task)):
             return None
         encoder = slug(Path(str(self.checkpoint)).name) if self.checkpoint.hub else "folder"
         task, reading = task or self._task, self._readings[schedule.overflow]
@@ -239,7 +236,17 @@ class RunPlanner:
             precision=schedule.precision,
             as_predicted=split == "test",
             per_text=self._kind.pools(self._model),
+            probe=self._method.reads_fixed_vectors,
         )
+
+    def _is_cached(self, split: SplitName, task: str) -> bool:
+        """Tell whether a job of its own encodes this split for the trials or their tests."""
+        entry = self._tasks.entry(self._task)
+        if not self._method.reads_fixed_vectors:
+            return self._model.frozen and not (self._train_size or entry.folds or entry.shots)
+        if split == "train":
+            return not entry.shots
+        return not self._tasks.entry(task).folds  # With folds, train holds every row.
 
 
 def _test_key(examples: Path, features: Encode | None) -> str:

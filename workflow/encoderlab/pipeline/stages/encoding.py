@@ -8,7 +8,7 @@ from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Precision
 from encoderlab.files import UNKEYED, Record
-from encoderlab.models.feature_index import INDEX, WINDOWS, FeatureIndex
+from encoderlab.models.feature_index import INDEX, VECTORS, WINDOWS, FeatureIndex
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.site import Site
@@ -37,6 +37,7 @@ class Encode(Job):
     precision: Precision = "auto"
     as_predicted: bool = False  # in the very batches that `predict` makes of these texts
     per_text: Annotated[bool, UNKEYED] = False  # a sentence encoder's vectors, not its tokens'
+    probe: bool = False  # one vector of unit length for each text, however long
 
     @property
     def wildcard(self) -> str:
@@ -62,6 +63,8 @@ class Encode(Job):
         return demands.transformer_work(site, 3000, seconds)
 
     def is_stale(self) -> bool:
+        if self.probe:
+            return self.is_finished() and not (self.folder / VECTORS).is_file()
         if not all((self.folder / name).is_file() for name in (INDEX, WINDOWS)):
             return self.is_finished()
         shards = FeatureIndex.read(self.folder / INDEX).shards
@@ -70,15 +73,19 @@ class Encode(Job):
     def run(self) -> None:
         from encoderlab.methods.network_training import frozen_encoder
         from encoderlab.nn.encoders.feature_cache import FeatureWriter
+        from encoderlab.nn.probe import vector_cache
 
-        encoder = frozen_encoder(
-            pinned(self.checkpoint), self.reading, self.precision, self.per_text
-        )
-        writer = FeatureWriter(encoder, self.shared.folder, self.shared.fingerprint(), self.name)
-        index = writer.encode(Example.read_all(self.examples), self.folder, self.as_predicted)
+        settings = self.reading, self.precision, self.per_text, self.probe
+        encoder = frozen_encoder(pinned(self.checkpoint), *settings)
+        examples = Example.read_all(self.examples)
+        if self.probe:
+            windows = len(examples)
+            tokens = vector_cache.write(encoder, examples, self.folder, self.name)
+        else:
+            shared = self.shared
+            writer = FeatureWriter(encoder, shared.folder, shared.fingerprint(), self.name)
+            index = writer.encode(examples, self.folder, self.as_predicted)
+            windows, tokens = sum(shard.windows for shard in index.shards), index.tokens
         FeatureSummary(
-            windows=sum(shard.windows for shard in index.shards),
-            tokens=index.tokens,
-            width=index.width,
-            precision=encoder.arithmetic,
+            windows=windows, tokens=tokens, width=encoder.width, precision=encoder.arithmetic
         ).write(self.output)

@@ -166,7 +166,8 @@ class Train(Trial, Correctable, NetworkSettings):
         if self.tunes_transformer:
             return demands.transformer_work(site, 9500, demands.TUNING_EPOCH * passes)
         if self.probe:
-            return demands.transformer_work(site, 4000, demands.ENCODING * megabytes(self.train))
+            cost = demands.HEAD_EPOCH if "train" in self.features else demands.ENCODING
+            return demands.transformer_work(site, 4000, cost * megabytes(self.train))
         # SLURM counts mapped features as memory, and would read them anew in each epoch.
         cached = sum(megabytes(*job.shared.folder.glob("*")) for job in self.features.values())
         memory = 2500 + (round(cached) if site.submits else 0)
