@@ -13,6 +13,7 @@ include: "workflow/rules/downloads.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/pretrain.smk"
 include: "workflow/rules/training.smk"
+include: "workflow/rules/racing.smk"
 include: "workflow/rules/external.smk"
 include: "workflow/rules/tables.smk"
 

@@ -23,7 +23,7 @@ def keys(project):
 
 
 def test_a_recipe_can_list_every_key_of_a_schedule():
-    assert Recipe.model_fields.keys() == {*Schedule.model_fields, "learning_rates"}
+    assert Recipe.model_fields.keys() == {*Schedule.model_fields, "learning_rates", "search"}
 
 
 @pytest.mark.parametrize(

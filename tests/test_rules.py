@@ -8,6 +8,7 @@ from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings
 
 from encoderlab.pipeline import job_store
+from encoderlab.pipeline.planning.races import plan_race
 from encoderlab.pipeline.stages import STAGES
 from encoderlab.pipeline.stages.selecting import Retrain
 from support import HOME
@@ -45,7 +46,8 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
     )
     project.snakemake(TABLE, "-n")
     jobs = [job_store.read(path) for path in job_store.JOBS.rglob("*.json")]
-    jobs.append(Retrain(name="r", trials=project.trials()))
+    networks = [trial for trial in project.trials() if trial.RULE == "train"]
+    jobs += [Retrain(name="r", trials=project.trials()), *plan_race("r", networks)[1]]
     assert {job.RULE for job in jobs} >= {name for name in STAGES if "fetch" not in name}
     for job in jobs:
         assert set(rules[job.RULE].input.keys()) == {*job.inputs(), "after"}, job.RULE

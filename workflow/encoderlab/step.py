@@ -17,6 +17,7 @@ from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.resources import gpus, leases
 from encoderlab.pipeline.stages.pretraining import Pretrain
+from encoderlab.pipeline.stages.racing import Final, Heat
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.progress import say
 
@@ -44,7 +45,10 @@ def main() -> None:
         stopping.install_signal_handlers()
         memory.tune()
         job = job_store.read(options.job)
-        if isinstance(job, Train) and job.tunes_transformer:
+        trial = (
+            job.trial if isinstance(job, Heat) else job.trials[0] if isinstance(job, Final) else job
+        )
+        if isinstance(trial, Train) and trial.tunes_transformer:
             memory.use_huge_pages()
         if "LOCAL_RANK" in os.environ:  # the process that started torchrun holds the locks
             if gpus.requested() == "cuda":

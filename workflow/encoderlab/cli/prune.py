@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 
 from tabulate import tabulate
@@ -10,6 +11,7 @@ from tqdm import tqdm
 from encoderlab import files
 from encoderlab.config.schema import RAW
 from encoderlab.pipeline.invocation import locks
+from encoderlab.pipeline.job import RESUME_STATE
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Retrain, Select
 from encoderlab.pipeline.stages.training import Train
@@ -36,7 +38,7 @@ def prune(dry_run: bool) -> Iterator[str]:
 
 
 def _losing_models() -> list[Path]:
-    """Return the model folders of trials that were compared on dev and never selected."""
+    """Return the models of trials that lost on dev, and the states of those that a race stopped."""
     judged, chosen = set(), set()
     for path in Path(Select.AREA).glob(f"*/*/{Select.OUTPUTS[0]}"):
         selection = Selection.read(path)
@@ -45,8 +47,8 @@ def _losing_models() -> list[Path]:
             judged.add(record.job)
             if outcome.point == selection.point:
                 chosen.add(record.job)
-    models = (Path(Train.AREA, key, MODEL) for key in sorted(judged - chosen))
-    return [folder for folder in models if folder.is_dir()]
+    losers = product(sorted(judged - chosen), [MODEL, RESUME_STATE])
+    return [path for key, name in losers if (path := Path(Train.AREA, key, name)).exists()]
 
 
 def _size(path: Path) -> int:

@@ -17,7 +17,7 @@ from encoderlab.pipeline.invocation.last_config import TableConfig
 from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.report.spec import RunEntry
-from encoderlab.runs.results import Evaluation
+from encoderlab.runs.results import Evaluation, Selection
 from encoderlab.runs.selection import best_points, mean_dev
 
 _BY_URGENCY: list[State] = ["failed", "running", "stopped", "pending", "finished"]
@@ -86,7 +86,9 @@ def _cell(run: RunEntry, metric: str, states: set[State]) -> CellStatus:
     outcomes, trials = [], "–"  # A system that ran elsewhere has none.
     if isinstance(select, Select):
         outcomes = select.outcomes()
-        trials = f"{len(outcomes)}/{len(select.trials)}"
+        trials = f"{len(outcomes)}/{len(select.trials)}" + (", raced" if select.race else "")
+        if select.race and select.is_finished():
+            outcomes = Selection.read(select.output).chosen
     best = next(
         (own for x in best_points(outcomes)[:1] for own in outcomes if own.point == x), None
     )

@@ -20,6 +20,7 @@ class Grid(NamedTuple):
 
     values: dict[str, list[Any]]  # of every key of a schedule
     rates: Sequence[float | None]
+    races: bool = False  # One seed chooses the point, and those that fall behind stop early.
 
     @property
     def schedules(self) -> list[Schedule]:
@@ -29,11 +30,11 @@ class Grid(NamedTuple):
 
 def resolve(catalogue: Catalogue, table: Table, model: Model, usual: Recipe | None = None) -> Grid:
     """Return a model's grid. The table's recipe overrides the model's, and that its method's."""
-    keys: dict[str, list[Any]] = usual.model_dump(exclude_none=True) if usual else {}
+    keys: dict[str, Any] = usual.model_dump(exclude_none=True) if usual else {}
     names = list(dict.fromkeys(filter(None, [model.recipe, table.recipe])))
     for name in names:
         keys |= catalogue.recipes[name].model_dump(exclude_none=True)
-    input_type = catalogue.input_type(model)
+    races, input_type = keys.pop("search", None) == "race", catalogue.input_type(model)
     if input_type == "characters":  # It has no length to truncate at.
         keys["overflow"] = ["windows"]
     tuned = input_type == "transformer" and not model.frozen
@@ -46,7 +47,7 @@ def resolve(catalogue: Catalogue, table: Table, model: Model, usual: Recipe | No
             "List fewer values, or search some keys first and fix them at what dev chose."
         )
     values = {key: _ordered(keys.get(key, [default]), default) for key, default in Schedule()}
-    return Grid(values, sorted(keys["learning_rates"]))
+    return Grid(values, sorted(keys["learning_rates"]), races)
 
 
 def differences(schedules: Sequence[Schedule]) -> list[Settings]:

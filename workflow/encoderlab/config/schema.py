@@ -399,6 +399,7 @@ class Recipe(Entry):
     overflow: Annotated[list[Overflow], *_ONE_OR_MORE] | None = None
     precision: Annotated[list[Precision], *_ONE_OR_MORE] | None = None
     learning_rates: Annotated[list[Annotated[float, Field(gt=0)]], *_ONE_OR_MORE] | None = None
+    search: Literal["grid", "race"] | None = None
 
 
 class TaskInTable(Entry):

@@ -70,7 +70,7 @@ class Neural(Method):
         return self._schedule_in_words(model, catalogue, table)
 
     def _schedule_in_words(self, model: Model, catalogue: Catalogue, table: Table) -> str:
-        values, rates = self.grid(model, catalogue, table)
+        values, rates, _ = self.grid(model, catalogue, table)
         epochs = counted(values["epochs"][-1], "epoch")
         if fewer := values["epochs"][:-1]:
             epochs = f"{', '.join(map(str, fewer))} or {epochs}"

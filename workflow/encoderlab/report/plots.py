@@ -196,7 +196,7 @@ class _Drawing:
     def _rates(self, runs: list[ScoredRun]) -> Figure:
         figure, [axes] = _canvas(1)
         for run in runs:
-            rates = [rate for rate in run.selection.rates if rate.dev_f1 is not None]
+            rates = [x for x in run.selection.rates if x.dev_f1 is not None and not x.stopped_after]
             points: Any = [(rate.learning_rate, rate.dev_f1) for rate in rates]
             axes.plot(*zip(*points, strict=True), **self._look(run.entry.model))
         axes.set(xscale="log", xlabel="Learning rate", ylabel=self._dev_score)

@@ -52,6 +52,7 @@ class Outcome(AtPoint):
     epochs: list[Epoch] = []
     lower_is_better: Annotated[bool, IF_SET] = False
     folds: Annotated[list[Scores], IF_SET] = []  # the scores on each fold's own dev rows
+    stopped: Annotated[bool, IF_SET] = False  # It fell behind in a race, and has no model.
 
     def merit(self, scores: Scores) -> float:
         """Return the primary metric's score, negated if lower is better."""
@@ -74,6 +75,7 @@ class TrialResult(Record):
 
 class PointScore(AtPoint):
     dev_f1: float | None  # the mean over seeds; none if any of them diverged
+    stopped_after: Annotated[int | None, IF_SET] = None  # epochs, if it fell behind in a race
 
 
 class Selection(AtPoint):
@@ -85,6 +87,7 @@ class Selection(AtPoint):
     trials: list[Outcome]
     trained_on: Annotated[str | None, IF_SET] = None  # if the run is on a further test set
     elsewhere: Annotated[bool, IF_SET] = False  # it has only test answers: no dev score, no model
+    raced: Annotated[bool, IF_SET] = False  # The first seed chose, and the points' scores are its.
 
     @property
     def chosen(self) -> list[Outcome]:

@@ -15,7 +15,12 @@ def choose(name: str, outcomes: Sequence[Outcome]) -> Selection:
     """Choose the point and the best seed on dev. Of equal ones, the first wins."""
     means = mean_dev(outcomes)
     grid = [
-        PointScore(learning_rate=own.learning_rate, settings=own.settings, dev_f1=means.get(point))
+        PointScore(
+            learning_rate=own.learning_rate,
+            settings=own.settings,
+            dev_f1=means.get(point),
+            stopped_after=len(own.epochs) if own.stopped else None,
+        )
         for point, own in {outcome.point: outcome for outcome in outcomes}.items()
     ]
     if not means:
@@ -53,7 +58,7 @@ def mean_dev(outcomes: Iterable[Outcome]) -> dict[Point, float]:
 
 def best_points(outcomes: Iterable[Outcome]) -> list[Point]:
     """Return the points from best to worst on dev. Of equal ones, the earlier wins."""
-    means = mean_dev(outcomes := list(outcomes))
+    means = mean_dev(outcomes := [own for own in outcomes if not own.stopped])
     sign = 1 if any(outcome.lower_is_better for outcome in outcomes) else -1
     return sorted(means, key=lambda point: sign * means[point])
 

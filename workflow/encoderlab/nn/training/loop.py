@@ -71,6 +71,7 @@ class TrainingLoop:
         progress = Progress(name, self._steps_per_epoch * self._schedule.epochs, self._step)
         with self.resumer.saving_when_stopped(), self._device.settings():
             while not self._is_over():
+                self.resumer.pause_if_due(self._outcome.model_copy(update={"epochs": self._epochs}))
                 self._train_epoch(progress)
                 if self.optimiser.diverged:
                     epoch = len(self._epochs) + 1

@@ -1,5 +1,6 @@
 """Save a training's state in checkpoints, from which it resumes after a stop or a kill."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ import torch
 from encoderlab import files, stopping
 from encoderlab.errors import InputError
 from encoderlab.progress import say
+from encoderlab.runs.results import Outcome
 
 INTERVAL = "ENCODERLAB_CHECKPOINT_SECONDS"
 DEFAULT_INTERVAL = 600
@@ -20,6 +22,15 @@ DEFAULT_INTERVAL = 600
 class ResumeFile(NamedTuple):
     path: Path
     fingerprint: str  # of the settings and inputs; a state with another one is discarded
+    pause_after: int | None = None  # epochs, after which the training saves its state and ends
+
+
+class Paused(Exception):
+    """A training has reached the epoch at which it was to pause, and can resume from there."""
+
+    def __init__(self, outcome: Outcome, seconds: float) -> None:
+        super().__init__()
+        self.outcome, self.seconds = outcome, seconds
 
 
 class Resumer:
@@ -57,6 +68,13 @@ class Resumer:
         if time.monotonic() - self._saved >= self._interval:
             with stopping.deferred():
                 self._write()
+
+    def pause_if_due(self, so_far: Outcome) -> None:
+        """Save the state and raise `Paused`, if the training has had the epochs that it may."""
+        if self._file and len(so_far.epochs) >= (self._file.pause_after or math.inf):
+            with stopping.deferred():
+                self._write()
+            raise Paused(so_far, self.seconds)
 
     @contextmanager
     def saving_when_stopped(self) -> Iterator[None]:

@@ -202,7 +202,10 @@ class Planner:
         elif tests:
             published = self._published.figures(task.name, model, seq_len)
         features = [f for t in select.trials if isinstance(t, Train) for f in t.features.values()]
-        self._gate([*select.trials, *features, *(test.features for test in tests)], task.check)
+        self._gate(
+            [*select.trials, *run.race_jobs, *features, *(test.features for test in tests)],
+            task.check,
+        )
         if entry.first and run.first_runs:
             check = job_store.post(self._tasks.check(entry.first, SPLITS[:2])).output
             self._gate([x for first in run.first_runs.values() for x in first.trials], check)
@@ -216,8 +219,9 @@ class Planner:
     def _smaller(
         self, table: Table, task: TaskColumn, model: str, seq_len: int, size: int
     ) -> SmallerRun:
-        select, tests = RunPlanner(self._pretrained, table, task.name, model, seq_len, size).plan()
-        self._gate(select.trials, task.check)
+        run = RunPlanner(self._pretrained, table, task.name, model, seq_len, size)
+        select, tests = run.plan()
+        self._gate([*select.trials, *run.race_jobs], task.check)
         return SmallerRun(
             train_size=size, selection=select.output, scores=[x.output for x in tests]
         )

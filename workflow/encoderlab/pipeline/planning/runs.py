@@ -11,10 +11,11 @@ from encoderlab.config.schema import SPLITS, Schedule, SplitName, Table
 from encoderlab.errors import InputError
 from encoderlab.methods.validation import first_task
 from encoderlab.models.trial_settings import FirstTuning
-from encoderlab.pipeline.job import slug
+from encoderlab.pipeline.job import Job, slug
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, sharing
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
+from encoderlab.pipeline.planning.races import plan_race
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.pipeline.stages.testing import Evaluate
@@ -39,6 +40,7 @@ class RunPlanner:
         model: str,
         seq_len: int,
         train_size: int | None = None,
+        may_race: bool = True,
     ) -> None:
         catalogue, self._tasks, self._table = pretrained.catalogue, pretrained.tasks, table
         self._catalogue, self._task, self._model = catalogue, task, catalogue.models[model]
@@ -47,6 +49,10 @@ class RunPlanner:
         grid = self._method.grid(self._model, catalogue, self._of_task)
         self._schedules, self._rates = grid.schedules, grid.rates
         entry, encoder = catalogue.tasks[task], str(self._model.encoder)
+        # Each fold must choose on its own dev rows, so it needs the whole grid.
+        points = len(grid.schedules) * len(grid.rates)
+        self._races = may_race and grid.races and points > 1 and not entry.folds
+        self.race_jobs: list[Job] = []
         self._kind = kinds.get(entry.kind, kinds.chosen_metric(entry))
         self._input = catalogue.input_type(self._model)
         self._readings = {
@@ -88,7 +94,8 @@ class RunPlanner:
         length, runs = seq_len if seq_len in lengths else max(lengths), {}
         for seed in self._table.seeds:
             table = self._table.model_copy(update={"seeds": [seed], "split": "dev"})
-            planner = RunPlanner(pretrained, table, first, model, length)
+            # Later trials' hashes do not say whether this raced, so it never does.
+            planner = RunPlanner(pretrained, table, first, model, length, may_race=False)
             assert planner.checkpoint
             assert self.checkpoint
             if planner.checkpoint.built != self.checkpoint.built:
@@ -126,6 +133,7 @@ class RunPlanner:
         further = Select(
             name=f"{task}/{self._name}",
             trials=select.trials,
+            race=select.race,
             test=_test_key(self._tasks.examples(task, "test"), features),
             preparation=self._preparation,
             trained_on=self._task,
@@ -175,8 +183,17 @@ class RunPlanner:
                 name=select.name, trials=trials, test=select.test, preparation=select.preparation
             )
         networks = [trial for trial in current.trials if isinstance(trial, Train)]
+        if self._races and networks:
+            race, self.race_jobs = plan_race(current.grid_name, networks)
+            current = Select(
+                name=select.name,
+                trials=current.trials,
+                test=select.test,
+                preparation=select.preparation,
+                race=race,
+            )
         features = {job.wildcard: job for trial in networks for job in trial.features.values()}
-        jobs = [*current.trials, *features.values()]
+        jobs = [*current.trials, *features.values(), *self.race_jobs]
         for job in [*jobs, *([] if current.is_finished() else current.retraining())]:
             post(job)
         return post(current)

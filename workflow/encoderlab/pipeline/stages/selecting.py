@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -10,23 +11,33 @@ from encoderlab import files
 from encoderlab.config import recipes
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError
-from encoderlab.files import UNKEYED
+from encoderlab.files import UNKEYED, Record
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.models.network_config import NetworkConfig
+from encoderlab.pipeline import kept_outputs
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources.demands import Work
 from encoderlab.pipeline.resources.site import Site
+from encoderlab.pipeline.stages.racing import RaceField
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.progress import say
-from encoderlab.runs import results
+from encoderlab.runs import racing, results
+from encoderlab.runs.provenance import Provenance
 from encoderlab.runs.selection import best_point_of_each_fold, best_points, choose
 from encoderlab.text.preparation import Preparation
+
+_Compared = tuple[list[Train | Fit], list[Provenance], results.Selection]  # in the same order
 
 
 class GridJob(Job):
     """Such a job works on one model's trials, of all points of its grid and all seeds."""
 
     trials: list[Annotated[Train | Fit, Field(union_mode="left_to_right")]]
+
+    @property
+    def grid_name(self) -> str:
+        """Return the trials' name without their rate and seed."""
+        return re.sub(r"(-lr[\d.e+-]+)?-seed\d+$", "", self.trials[0].name)
 
     def points(self) -> list[results.AtPoint]:
         """Return each trial's place in the grid. A trial does not know which keys are searched."""
@@ -89,6 +100,13 @@ class Retrain(GridJob):
         files.write_lines(self.output, trained)
 
 
+class Race(Record):
+    """These outputs say how a race ended."""
+
+    standings: Path
+    finals: list[Path]
+
+
 class Select(GridJob):
     """Put the chosen trials' models into the run's folder, which a table's CSV names."""
 
@@ -100,25 +118,28 @@ class Select(GridJob):
     preparation: Annotated[Preparation, UNKEYED] = Preparation()  # the trials' keys hold it
     trained_on: str | None = None  # for a further test set, the task that the trials belong to
     reads_like: InputSettings | None = None  # for one in another language, which decides the units
+    race: Race | None = None  # With one, only some of the trials are trained to their end.
 
     def retraining(self) -> list[Retrain]:
         """Return any job that must bring back a winner. Runs with the same trials share it."""
-        name = re.sub(r"(-lr[\d.e+-]+)?-seed\d+$", "", self.trials[0].name)
-        return [Retrain(name=name, trials=self.trials)] if self.missing_models() else []
+        is_needed = not self.race and self.missing_models()  # A race's finals see to that.
+        return [Retrain(name=self.grid_name, trials=self.trials)] if is_needed else []
 
     def inputs(self) -> Inputs:
+        if self.race:
+            return {"trials": [self.race.standings, *self.race.finals], "retrained": []}
         return {
             "trials": [trial.output for trial in self.trials],
             "retrained": [job.output for job in self.retraining()],
         }
 
     def run(self) -> None:
-        if missing := self.missing_models():
-            raise InputError(f"The model of {missing[0].name} was deleted. Run the command again.")
-        selection = choose(self.name, self.outcomes())
+        trials, origins, selection = self._of_race(self.race) if self.race else self._of_grid()
         selection = selection.model_copy(update={"trained_on": self.trained_on})
-        pairs = zip(self.trials, selection.trials, strict=True)
+        pairs = zip(trials, selection.trials, strict=True)
         chosen = [trial for trial, outcome in pairs if outcome.point == selection.point]
+        if missing := [trial for trial in chosen if not trial.has_model()]:
+            raise InputError(f"The model of {missing[0].name} was deleted. Run the command again.")
         for trial in chosen:
             self._adopt(trial)
         if chosen[0].folds and not self.trained_on:
@@ -133,10 +154,31 @@ class Select(GridJob):
             settings["probe"] = True
         if isinstance(chosen[0], Train) and chosen[0].first:
             settings["first"] = chosen[0].first.task
-        origins = [results.TrialResult.read(trial.output).provenance for trial in self.trials]
         provenance = results.RunProvenance(settings=settings, trials=origins)
         provenance.write(self.folder / results.PROVENANCE)
         selection.write(self.output)
+
+    def _of_grid(self) -> _Compared:
+        origins = [results.TrialResult.read(trial.output).provenance for trial in self.trials]
+        return self.trials, origins, choose(self.name, self.outcomes())
+
+    def _of_race(self, race: Race) -> _Compared:
+        """Return the first seed's trial at each point, and then the winner's other trials."""
+        field, seed = RaceField.read(race.standings), min(trial.seed for trial in self.trials)
+        placed = list(zip(self.trials, self.points(), strict=True))
+        first = [(trial, place) for trial, place in placed if trial.seed == seed]
+        winner = None if field.winner is None else first[field.winner][1]
+        won = [(trial, place) for trial, place in placed if place == winner]
+        for trial, _ in won:
+            kept_outputs.recover(trial)  # A table without a race may have planned it as a job.
+        further = [(trial, place) for trial, place in won if trial.seed != seed]
+        found = [*field.results, *(results.TrialResult.read(trial.output) for trial, _ in further)]
+        outcomes = [
+            result.outcome.model_copy(update={"settings": place.settings})
+            for result, (_, place) in zip(found, [*first, *further], strict=True)
+        ]
+        selection = racing.selection(self.name, outcomes[: len(first)], outcomes[len(first) :])
+        return [x for x, _ in [*first, *further]], [x.provenance for x in found], selection
 
     def _adopt_folds(self, selection: results.Selection) -> None:
         """Keep each fold's answers from the point that its own dev rows choose."""

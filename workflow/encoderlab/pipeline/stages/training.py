@@ -176,7 +176,8 @@ class Train(Trial, Correctable, NetworkSettings):
             return work._replace(threads=1, shares=1)
         return demands.on_gpus(work, site.with_gpus, 1) if site.with_gpus else work
 
-    def run(self) -> None:
+    def run(self, pause_after: int | None = None) -> None:
+        """Train to the end, or raise `Paused` after `pause_after` epochs if more are to come."""
         from encoderlab.methods.feature_memo import FeatureMemo
         from encoderlab.methods.network_training import train_network
 
@@ -190,7 +191,7 @@ class Train(Trial, Correctable, NetworkSettings):
             part: str, train: Sequence[Example], dev: Sequence[Example], choices: DevChoices | None
         ) -> Fitted:
             settings = self.model_copy(update={"name": name + part, "checkpoint": checkpoint})
-            own = resume._replace(fingerprint=resume.fingerprint + part)
+            own = resume._replace(fingerprint=resume.fingerprint + part, pause_after=pause_after)
             done = train_network(settings, train, dev, features, own, memo, choices)
             if self.folds:  # the next fold cannot resume from it
                 resume.path.unlink(missing_ok=True)

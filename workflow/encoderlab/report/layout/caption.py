@@ -27,6 +27,7 @@ def caption(panel: Panel) -> str:
         "; ".join(marks),
         *(f"On {t.title}, each seed trains on {t.shots} rows a class" for t in tasks if t.shots),
         _unlike_the_others(panel),
+        _raced(panel),
         _not_averaged(spec),
         *dict.fromkeys(task.note for task in tasks),
     ]
@@ -85,6 +86,13 @@ def _unlike_the_others(panel: Panel) -> str:
         elif first := run.records.provenance.settings.get("first"):
             facts.append(f"{run.entry.title} was tuned on {titles.get(first, first)} first")
     return "; ".join(dict.fromkeys(facts))
+
+
+def _raced(panel: Panel) -> str | None:
+    titles = list(dict.fromkeys(run.entry.title for run in panel.runs if run.selection.raced))
+    if not titles:
+        return None
+    return f"The settings of {listed(titles)} raced on one seed, and those that fell behind stopped"
 
 
 def _not_averaged(spec: TableSpec) -> str | None:
