@@ -173,7 +173,7 @@ def test_what_is_no_bundle_is_refused_and_not_unpacked(packed, project):
     assert [path.name for path in project.folder.iterdir()] == ["other.zip"]
 
 
-def test_a_dev_table_is_packed_without_its_test_and_with_the_users_ids(project):
+def test_a_dev_table_is_packed_without_its_test_or_the_users_ids(project):
     declare(project, tasks=TASKS[0], models="baseline", layout="models-down", split="dev")
     rows = [row | {"key": f"ticket-{n}"} for n, row in enumerate(jsonl("mood.jsonl"))]
     project.write("mood.jsonl", rows)
@@ -183,7 +183,7 @@ def test_a_dev_table_is_packed_without_its_test_and_with_the_users_ids(project):
     cli("bundle", "x", "x.zip")
     with zipfile.ZipFile("x.zip") as archive:
         assert not [name for name in archive.namelist() if "test" in name]
-        assert b"ticket-" in archive.read("tasks/1-mood/dev.jsonl")
+        assert not any(b"ticket-" in archive.read(name) for name in archive.namelist())
     table = Path("results/tables/x.md")
     table.write_text(table.read_text("utf-8").replace("–", "1–"), "utf-8")
     assert "column '95% CI'" in refusal("bundle", "x", "edited.zip")

@@ -44,3 +44,11 @@ def test_confidences_match_accuracy_and_change_no_answer(kind, output, tiny_bert
     accuracy = fmean(error is None for error in errors)
     assert fmean(x.confidence for x in raw) > accuracy + 0.15
     assert fmean(x.confidence for x in calibrated) == pytest.approx(accuracy, abs=0.08)
+
+
+def test_a_dev_split_without_right_answers_leaves_the_confidences(tiny_bert):
+    train, dev = examples("tags", 200, 1), examples("tags", 30, 0)
+    keys = {"encoder": tiny_bert, "epochs": 1, "learning_rates": 0.01, "batch_size": 4}
+    model = encoderlab.train(train, dev, "tags", "zh", 32, **keys).model
+    assert fmean(x.confidence for x in model.predict(dev)) > 0.9
+    assert model.description.sharpness == 1

@@ -2,16 +2,20 @@
 
 import random
 import shutil
+from argparse import Namespace
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import encoderlab
+from encoderlab import step
 from encoderlab.cli import prune, status
 from encoderlab.errors import InputError
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.pipeline.job import RESUME_STATE
+from encoderlab.pipeline.planning.races import plan_race
 from encoderlab.runs import racing
 from encoderlab.runs.results import Epoch, Outcome, Selection
 from support import cli
@@ -138,3 +142,19 @@ def test_one_point_and_folds_plan_as_without_a_race(project):
     assert runs("race", RATES) != runs("grid", RATES)
     project.task(folds=3)
     assert runs("race", RATES) == runs("grid", RATES)
+
+
+def test_a_heat_locks_its_trial_before_it_waits_for_a_gpu(project, monkeypatch):
+    heat = plan_race("r", study(project, "race").trials())[1][0]
+    order = []
+
+    @contextmanager
+    def taken(name):
+        order.append(name)
+        yield True
+
+    monkeypatch.setattr(step, "_devices", lambda *_: taken("GPU"))
+    monkeypatch.setattr(step.attempts, "attempt", lambda job: taken(job.RULE))
+    monkeypatch.setattr(step, "run", lambda _: None)
+    step._run_once(heat, Namespace(gpus=1, gpu_shares=0, submitted=False))
+    assert order == ["heat", "train", "GPU"]

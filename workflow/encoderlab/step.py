@@ -17,7 +17,6 @@ from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.resources import gpus, leases
 from encoderlab.pipeline.stages.pretraining import Pretrain
-from encoderlab.pipeline.stages.racing import Final, Heat
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.progress import say
 
@@ -45,9 +44,7 @@ def main() -> None:
         stopping.install_signal_handlers()
         memory.tune()
         job = job_store.read(options.job)
-        trial = (
-            job.trial if isinstance(job, Heat) else job.trials[0] if isinstance(job, Final) else job
-        )
+        trial = job.on_behalf_of() or job
         if isinstance(trial, Train) and trial.tunes_transformer:
             memory.use_huge_pages()
         if "LOCAL_RANK" in os.environ:  # the process that started torchrun holds the locks
@@ -74,7 +71,9 @@ def _run_once(job: Job, options: argparse.Namespace) -> None:
             for path in files.scratch_in(job.folder):
                 files.remove(path)
             devices = _devices(job, options.gpus, options.gpu_shares, options.submitted)
-            with nullcontext() if options.gpus is None else devices:
+            # A trial's own job also locks before it waits for a GPU, so neither blocks the other.
+            lock = attempts.attempt(other) if (other := job.on_behalf_of()) else nullcontext()
+            with lock, nullcontext() if options.gpus is None else devices:
                 run(job)
 
 

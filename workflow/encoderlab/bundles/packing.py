@@ -12,10 +12,8 @@ from encoderlab.files import Record
 from encoderlab.report.scored_runs import ScoredRun, scored_runs, splits_read
 from encoderlab.report.spec import TableRecord, TableSpec
 from encoderlab.runs.results import RunProvenance
-from encoderlab.text.examples import Example, SavedPrediction
+from encoderlab.text.examples import SavedPrediction
 
-# An example without an id of its own has a hash of its text, against which a guess can be checked.
-_HASHED_ID = re.compile(r"[0-9a-f]{16}(-\d+)?")
 _ABSOLUTE = re.compile(r"(~\w*|\.\.|[A-Za-z]:)?[/\\]")
 _README = """\
 This is a table from encoderlab, with all that its scores follow from. To recompute them:
@@ -59,7 +57,8 @@ def _answers(spec: TableSpec, places: Places, runs: list[ScoredRun]) -> Iterator
     scored = [example for split in splits for example in gold[split]]
     examples, answers, train = kind.without_texts(scored, saved, gold["train"])
 
-    ids = {split: _ids(own) for split, own in gold.items()}
+    # An id may name a person, or be a hash against which a guess at a text can be checked.
+    ids = {split: [str(at + 1) for at in range(len(own))] for split, own in gold.items()}
     rest = iter([*train, *examples])
     for split, own in ids.items():
         renamed = (e.model_copy(update={"id": key}) for key, e in zip(own, rest, strict=False))
@@ -81,13 +80,6 @@ def _predictions(run: ScoredRun, split: SplitName, seed: int) -> list[SavedPredi
     if run.has_answers(split):
         return run.predictions(split, seed)
     return [SavedPrediction(id=one.id, confidence=0, **one.answer) for one in run.gold[split]]
-
-
-def _ids(examples: list[Example]) -> list[str]:
-    """Return the user's own ids, or line numbers if any id follows from its text."""
-    if any(_HASHED_ID.fullmatch(example.id) for example in examples):
-        return [str(line) for line in range(1, len(examples) + 1)]
-    return [example.id for example in examples]
 
 
 def _without_folders(value: Any) -> Any:

@@ -29,7 +29,7 @@ def bundle(target: str, path: Path) -> Iterator[str]:
             raise InputError("\n".join([problem, *listing(differences), _remedy(name)]))
     limit = f" --max-megabytes {ceil(packed.size / 1e6)}"
     yield f"Wrote {path}, with {path.stat().st_size / 1e6:.2f} MB."
-    yield "It has no texts and no weights. It has the gold answers, labels' names and your own ids."
+    yield "It has no texts, ids or weights. It has the gold answers and the labels' names."
     option = limit if packed.size / 1e6 > archive.MOST_MEGABYTES else ""
     yield f"A reviewer checks it with: encoderlab verify {path.name}{option}"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from encoderlab.config.schema import Catalogue, FurtherTest, Task
+from encoderlab.config.schema import PLACING_ROLES, Catalogue, FurtherTest, Task
 
 _SPLIT_NAME = re.compile(r"[^./\\]+")  # unlike a path
 _OF_FILES = ("encoding", "format", "header")
@@ -47,7 +47,7 @@ def _is_of_dataset(task: Task, test: FurtherTest) -> bool:
 
 def _entry(name: str, task: Task, key: str) -> Task:
     test = task.also_test[key]
-    columns = {role: x for role, x in task.columns.items() if role not in ("split", "group")}
+    columns = {role: x for role, x in task.columns.items() if role not in PLACING_ROLES}
     keys: dict[str, Any] = {"title": f"{task.title or name} ({key})", "columns": columns}
     keys |= dict.fromkeys(["files", "folds", "train", "dev"]) | {
         "dev_from": "train",

@@ -84,6 +84,10 @@ class Job(Record):
         """Write the outputs. Imports are late, so that a job loads only the libraries it uses."""
         raise NotImplementedError
 
+    def on_behalf_of(self) -> "Job | None":
+        """Return the job whose work this one does in that job's folder, as a race's jobs do."""
+        return None
+
     def is_stale(self) -> bool:
         """Tell whether the outputs exist, but the job must run again before they can be used."""
         return False

@@ -12,6 +12,7 @@ from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText
 from encoderlab.text.examples import Prediction
 
 TEXTS_TO_CALIBRATE = 1000  # about this many are enough for one number
+FEWEST_RIGHT = 10  # whole answers. With fewer, as on long texts, they say nothing of the parts.
 
 Logits = dict[Window, Floats]
 
@@ -37,7 +38,8 @@ class UnitNetwork(Network):
             )
 
         is_right = mark(self.decode_logits(texts, logits, 1))[::step]
-        self.sharpen(nearest_best_sharpness(confidences, is_right))
+        if is_right.sum() >= FEWEST_RIGHT:
+            self.sharpen(nearest_best_sharpness(confidences, is_right))
         return self.decode_logits(texts, logits, self.description.sharpness)
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def write(encoder: "Transformer", examples: Sequence[Example], folder: Path, name: str) -> int:
     """Encode the texts in the batches that `predict` would make, and return their tokens."""
     encoder.check()
-    probe = ProbeInput(encoder, frozen=True, pairs=any(one.text_pair for one in examples))
+    probe = ProbeInput(encoder, frozen=True, pairs=all(one.text_pair for one in examples))
     known, tokens, progress = dict[bytes, Floats](), 0, Progress(name, len(examples))
     for chunk in chunks(examples):
         probe.encode(texts := list(map(probe.tokenize, chunk)))

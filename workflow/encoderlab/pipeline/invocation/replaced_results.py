@@ -44,7 +44,8 @@ class ReplacedResults:
             *(f"  {_label(job)} -> {_destination(job)}/" for job in self.jobs),
         ]
         pending = self._backlog.jobs(*(path for job in self.jobs for path in job.needs()))
-        if repeats := sum(map(_may_repeat_a_training, pending.values())):
+        doers = [job.on_behalf_of() or job for job in pending.values()]
+        if repeats := len({job.folder for job in doers if _may_repeat_a_training(job)}):
             lines.append(
                 f"It repeats at most {counted(repeats, 'training')} in new folders. "
                 "Earlier runs stay in results/runs/."
@@ -71,7 +72,8 @@ def _may_repeat_a_training(job: Job) -> bool:
     """Return whether a training of the same name has finished under another hash."""
     name, _, digest = job.key.rpartition("-")
     pattern = f"{glob.escape(name)}-{'?' * len(digest)}/{job.OUTPUTS[0]}"
-    return isinstance(job, _TRAININGS) and bool(glob.glob(pattern, root_dir=job.AREA))
+    is_pending = isinstance(job, _TRAININGS) and not job.is_finished()
+    return is_pending and bool(glob.glob(pattern, root_dir=job.AREA))
 
 
 def _files(job: NamedJob) -> dict[str, Path]:

@@ -54,6 +54,9 @@ class Heat(Job):
             seconds=whole.seconds * ((self.until or epochs) - self.since) / epochs
         )
 
+    def on_behalf_of(self) -> Train | None:
+        return None if self._last_result() else self.trial
+
     def run(self) -> None:
         if result := self._last_result():
             say(f"{self.trial.name}: it is out of the race")
@@ -112,9 +115,11 @@ class Final(Job):
         return {"standings": [self.standings], "trial_inputs": list(needs)}
 
     def work(self, site: Site) -> Work:
-        if not self.standings.is_file():
-            return self.trials[0].work(site)
-        return trial.work(site) if (trial := self._untrained_winner()) else _NO_WORK
+        return trial.work(site) if (trial := self.on_behalf_of()) else _NO_WORK
+
+    def on_behalf_of(self) -> Train | None:
+        """Return the winner's trial, or before that is known the first point's."""
+        return self._untrained_winner() if self.standings.is_file() else self.trials[0]
 
     def is_stale(self) -> bool:
         return self.is_finished() and (
@@ -135,21 +140,19 @@ class Final(Job):
 
 
 def _advance(trial: Train, until: int | None = None, needs_model: bool = False) -> TrialResult:
-    """Train a trial under its own lock, since a table without a race may be training it too."""
-    from encoderlab.pipeline import attempts  # which imports the stages
-    from encoderlab.pipeline.planning import corrections
+    """Train a trial up to an epoch, unless it is further on, and return its result so far."""
+    from encoderlab.pipeline.planning import corrections  # which imports the stages
 
-    with attempts.attempt(trial):
-        kept_outputs.recover(trial)
-        if not trial.is_finished() or (needs_model and trial.is_pruned()):
-            from encoderlab.nn.training.resuming import Paused
+    kept_outputs.recover(trial)
+    if not trial.is_finished() or (needs_model and trial.is_pruned()):
+        from encoderlab.nn.training.resuming import Paused
 
-            for path in files.scratch_in(trial.folder):
-                files.remove(path)
-            corrections.sign(trial)
-            try:
-                trial.run(until)
-            except Paused as paused:
-                origin = trial.provenance(trial.checksums(), paused.seconds)
-                return TrialResult(outcome=paused.outcome, provenance=origin)
-        return TrialResult.read(trial.output)
+        for path in files.scratch_in(trial.folder):
+            files.remove(path)
+        corrections.sign(trial)
+        try:
+            trial.run(until)
+        except Paused as paused:
+            origin = trial.provenance(trial.checksums(), paused.seconds)
+            return TrialResult(outcome=paused.outcome, provenance=origin)
+    return TrialResult.read(trial.output)
