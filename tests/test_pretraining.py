@@ -33,6 +33,24 @@ def test_plain_transformers_fills_a_mask_with_the_encoder(project, declare):
     assert fill("giá rẻ và phở <mask> và đường xa")[0]["token_str"] == " ngon"
 
 
+@pytest.mark.slow
+def test_a_modernbert_learns_loads_in_transformers_and_can_be_tuned(project, declare):
+    job = project.build(declare(architecture="modernbert", epochs=4, precision="fp32"))
+    losses = curve(job).held_out_loss
+    assert losses.iloc[-1] < losses.iloc[0] / 2
+    fill = transformers.pipeline("fill-mask", model=str(job.folder), device="cpu")
+    assert type(fill.model).__name__ == "ModernBertForMaskedLM"
+    assert fill("giá rẻ và phở <mask>")
+    blocks = Blocks(job.tokens.token_ids(), fill.tokenizer, job.settings)
+    inputs, originals, chosen = map(torch.from_numpy, blocks.masked(blocks.held_out(), epoch=0))
+    plain = fill.model(input_ids=inputs, labels=originals.masked_fill(~chosen, -100)).loss
+    assert plain.item() == pytest.approx(losses.iloc[-1], abs=1e-3)
+    assert project.study({"encoder": "e"}, {"epochs": 1}, seq_lens=16).table()
+    assert "ModernBERT with" in (project.folder / "results/tables/x.md").read_text("utf-8")
+    with pytest.raises(InputError, match="needs RoBERTa's positions"):
+        declare(architecture="modernbert", attention="neighbours")
+
+
 @pytest.mark.parametrize(("attention", "aimed"), [("neighbours", True), ("random", False)])
 def test_heads_start_out_reading_their_neighbours(project, declare, attention, aimed):
     job = project.build(declare(width=128, heads=4, epochs=0, attention=attention))

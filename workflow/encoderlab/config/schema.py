@@ -299,6 +299,7 @@ class Tokenizer(Pretrained):
 
 
 class Architecture(Entry):
+    architecture: Literal["roberta", "modernbert"] = "roberta"
     layers: PositiveInt = 12
     width: PositiveInt = 768
     heads: PositiveInt = 12
@@ -326,6 +327,12 @@ class Encoder(Pretraining, Pretrained):
     processes: PositiveInt = 1
     nodes: PositiveInt = 1
 
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_attention(cls, keys: Any) -> Any:
+        is_rotary = isinstance(keys, dict) and keys.get("architecture") == "modernbert"
+        return {"attention": "random"} | keys if is_rotary else keys
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.base:
@@ -334,6 +341,10 @@ class Encoder(Pretraining, Pretrained):
             raise ValueError("there is no tokenizer. Give 'tokenizer', or a 'base' to continue")
         if self.width % self.heads:
             raise ValueError(f"'width' {self.width} must be a multiple of 'heads' {self.heads}")
+        if self.architecture == "modernbert" and self.attention == "neighbours":
+            raise ValueError("'attention: neighbours' needs RoBERTa's positions. Remove it")
+        if self.architecture == "modernbert" and self.width // self.heads % 2:
+            raise ValueError("rotary positions need an even 'width' for each of the 'heads'")
         if self.processes * self.nodes > self.batch_size:
             raise ValueError("each of the 'processes' needs a block. Raise 'batch_size'")
         return self

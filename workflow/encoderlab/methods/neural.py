@@ -58,6 +58,7 @@ class Neural(Method):
         if own := catalogue.encoders.get(name):
             start = Path(own.base.partition("@")[0]).name if own.base else None
             start = start or f"{counted(own.layers, 'layer')} of width {own.width}"
+            start = f"ModernBERT with {start}" if own.architecture == "modernbert" else start
             if not own.epochs:
                 return f"{start} without {'more ' if own.base else ''}pretraining, {state}"
             epochs = counted(own.epochs, "epoch")

@@ -13,7 +13,7 @@ from encoderlab.config.schema import Pretraining
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.nn.encoders.loading import load_strict, max_length
-from encoderlab.nn.encoders.tokenization import load, load_tokenizer
+from encoderlab.nn.encoders.tokenization import Template, load, load_tokenizer
 
 # RoBERTa's classes keep an unused position for every id up to that of padding.
 MAX_ROBERTA_PADDING_ID = 7
@@ -37,25 +37,48 @@ def initial_model(
 
 
 def _random(settings: Pretraining, tokenizer: Any) -> Any:
-    padding = tokenizer.pad_token_id
-    roberta = padding <= MAX_ROBERTA_PADDING_ID
+    own = {"roberta": _roberta_config, "modernbert": _modernbert_config}[settings.architecture]
     config = transformers.AutoConfig.for_model(
-        "roberta" if roberta else "bert",
         vocab_size=len(tokenizer),
         num_hidden_layers=settings.layers,
         hidden_size=settings.width,
         num_attention_heads=settings.heads,
-        intermediate_size=4 * settings.width,
-        max_position_embeddings=settings.block + (padding + 1 if roberta else 0),
-        pad_token_id=padding,
+        pad_token_id=tokenizer.pad_token_id,
         bos_token_id=tokenizer.bos_token_id,
         eos_token_id=tokenizer.eos_token_id,
-        **dict.fromkeys(BERT_DROPOUTS, settings.dropout),
+        **own(settings, tokenizer),
     )
     model = transformers.AutoModelForMaskedLM.from_config(config)  # type: ignore[no-untyped-call]
     if settings.attention == "neighbours":
         _aim_at_neighbours(model.base_model, settings)
     return model
+
+
+def _roberta_config(settings: Pretraining, tokenizer: Any) -> dict[str, Any]:
+    padding = tokenizer.pad_token_id
+    roberta = padding <= MAX_ROBERTA_PADDING_ID
+    return {
+        "model_type": "roberta" if roberta else "bert",
+        "intermediate_size": 4 * settings.width,
+        "max_position_embeddings": settings.block + (padding + 1 if roberta else 0),
+        **dict.fromkeys(BERT_DROPOUTS, settings.dropout),
+    }
+
+
+def _modernbert_config(settings: Pretraining, tokenizer: Any) -> dict[str, Any]:
+    """Return ModernBERT's settings, whose gated layers have as many weights as RoBERTa's."""
+    before, _, after, _ = Template.of(tokenizer)
+    return {
+        "model_type": "modernbert",
+        "intermediate_size": 8 * settings.width // 3,
+        "max_position_embeddings": settings.block,
+        "cls_token_id": int(before[0]) if len(before) else None,
+        "sep_token_id": int(after[-1]) if len(after) else None,
+        "classifier_pooling": "mean",  # Pretraining gives the first token no task of its own.
+        **dict.fromkeys(
+            ["attention_dropout", "embedding_dropout", "mlp_dropout"], settings.dropout
+        ),
+    }
 
 
 @torch.no_grad()
