@@ -83,3 +83,12 @@ def test_a_printed_command_can_be_pasted(project, log_is_writable):
     )
     assert job.is_finished()
     assert job.log.is_file() == log_is_writable
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("own", [[], ["--max-jobs-per-timespan", "7/1s"]])
+def test_only_a_rate_limit_of_the_users_own_keeps_waking_the_scheduler(project, own):
+    [job] = project.study({"baseline": True}).trials()
+    project.supply(job)
+    output = project.snakemake(job.output, "--verbose", *own)
+    assert re.findall(r"Submitting maximum (\d+)", output) == (["7"] if own else [])

@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TextIO
 
-from encoderlab.pipeline.invocation.snakemake_internals import cancel_timers
 from encoderlab.pipeline.invocation.time_left import TimeLeft
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.resources.site import Site
@@ -96,7 +95,6 @@ def run_snakemake(arguments: list[str]) -> int:
             status = int(bool(ending.code))
         finally:
             console.stop_watching()
-            cancel_timers()
             for descriptor, stream in enumerate([console.output, console.errors], 1):
                 (sys.stdout if descriptor == 1 else sys.stderr).flush()
                 os.dup2(stream.fileno(), descriptor)

@@ -104,6 +104,8 @@ class Invocation:
         if self._call.on_node:
             return None
         registration = locks.register_run()
+        if not self._call.is_module:
+            self._call.drop_default_rate_limit()
         # The text is new too, since Snakemake overlooks a newer input with an old checksum.
         files.write_lines(CLOCK, [str(time.time_ns())], durable=False)
         if self._call.uses_conda:

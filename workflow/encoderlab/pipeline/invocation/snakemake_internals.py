@@ -4,7 +4,6 @@ Each member says why it is needed. Check them all before raising the bound on th
 """
 
 import os
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +93,17 @@ class SnakemakeCall:
         """Set a limit, since Snakemake does not look at what the machine really has."""
         self._workflow.register_resource(resource, amount)
 
+    def drop_default_rate_limit(self) -> None:
+        """Remove the default limit of 100 jobs a second, which no run here reaches.
+
+        Under any limit, each finished job leaves a timer that wakes the scheduler every second
+        while other jobs wait. Two hundred of them took a sixth of a core.
+        """
+        settings = self._workflow.scheduling_settings
+        limit = settings and settings.max_jobs_per_timespan
+        if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+            settings.max_jobs_per_timespan = None
+
     def first_output(self, rule: str, wildcards: Any) -> str:
         """Return a job's first output. A resource function gets only its rule's (module) name."""
         return str(self._workflow.get_rule(rule).output[0].apply_wildcards(wildcards))
@@ -124,10 +134,3 @@ class SnakemakeCall:
             for path in job.output
             if job.log
         }
-
-
-def cancel_timers() -> None:
-    """Cancel the timers that a finished scheduler leaves, for which Python would wait a second."""
-    for thread in threading.enumerate():
-        if isinstance(thread, threading.Timer):
-            thread.cancel()
