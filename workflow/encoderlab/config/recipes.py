@@ -34,7 +34,8 @@ def resolve(catalogue: Catalogue, table: Table, model: Model, usual: Recipe | No
     names = list(dict.fromkeys(filter(None, [model.recipe, table.recipe])))
     for name in names:
         keys |= catalogue.recipes[name].model_dump(exclude_none=True)
-    races, input_type = keys.pop("search", None) == "race", catalogue.input_type(model)
+    races = keys.pop("search", None) == "race"
+    input_type = catalogue.input_type(model)
     if input_type == "characters":  # It has no length to truncate at.
         keys["overflow"] = ["windows"]
     tuned = input_type == "transformer" and not model.frozen

@@ -131,7 +131,7 @@ def _detect(found: Survey, given: dict[str, str], flags: dict[str, Any]) -> Dete
 
 
 def _id_columns(found: Survey, detected: DetectedColumns) -> Iterator[str]:
-    """Yield the unused columns that are named as ids, and have another code in each row."""
+    """Yield the unused columns that are named as ids, and have a different value in each row."""
     for name in found.columns:
         if name not in detected.used and ID_NAME.search(plain(name)):
             values = {str(value) for value in found.columns[name] if value is not None}

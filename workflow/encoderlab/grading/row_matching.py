@@ -89,10 +89,8 @@ class Matcher:
     def _rank(self, ours: str, theirs: str) -> int:
         """Score how likely it is that two columns hold the same ids; 0 means that they do not."""
         wanted, given = self._wanted[ours], self._given[theirs]
-        shared, named = (
-            len(set(wanted) & set(given)),
-            ID_NAME.search(ours) and ID_NAME.search(theirs),
-        )
+        shared = len(set(wanted) & set(given))
+        named = ID_NAME.search(ours) and ID_NAME.search(theirs)
         if named and ((ours == theirs and any(given)) or set(wanted) == set(given)):
             if wanted == given and _counts_up(given):
                 return 1

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from encoderlab import kinds
+from encoderlab import kinds, methods
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.input_settings import InputSettings
@@ -97,10 +97,12 @@ def train_network(
 
     def evaluate() -> tuple[Scores, list[str]]:
         predictions = model.decode_dev(dev_texts, dev, kind.metric)
-        saved = map(SavedPrediction.of, dev, predictions)
-        return kind.score(dev, predictions), [line.model_dump_json() for line in saved]
+        return kind.score(dev, predictions), as_lines(predictions)
 
-    def mark(predictions: list[Prediction]) -> NDArray[np.bool_]:
+    def as_lines(predictions: list[Prediction]) -> list[str]:
+        return [line.model_dump_json() for line in map(SavedPrediction.of, dev, predictions)]
+
+    def are_right(predictions: list[Prediction]) -> NDArray[np.bool_]:
         errors = map(kind.error, dev, map(SavedPrediction.of, dev, predictions))
         return np.array([error is None for error in errors])
 
@@ -119,10 +121,8 @@ def train_network(
             if settings.probe:  # Its thresholds, if it has any, are chosen here.
                 scores, lines = evaluate()
                 outcome = outcome.model_copy(update={"dev": scores})
-            if calibrated := model.calibrate(dev_texts, mark):
-                lines = [
-                    line.model_dump_json() for line in map(SavedPrediction.of, dev, calibrated)
-                ]
+            if calibrated := model.calibrate(dev_texts, are_right):
+                lines = as_lines(calibrated)
     seconds = time.monotonic() - started
     if loop:
         precision, seconds = loop.optimiser.precision, loop.resumer.seconds
@@ -139,7 +139,7 @@ def predict_from_features(
         (model := untrained(config)).restore(saved)
         assert isinstance(model.input, ProbeInput)
         vector_cache.load(model.input, [features])
-        return [prediction for chunk in chunks(examples) for prediction in model.predict(chunk)]
+        return list(methods.predict_in_chunks(model, examples))
     index = FeatureIndex.read(features / INDEX)
     fits = config.conventions == index.conventions  # an earlier format's model may read otherwise
     model = untrained(config.model_copy(update={"feature_width": index.width if fits else None}))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,10 @@ def nearest_best_sharpness(confidences: Confidences, is_right: NDArray[np.bool_]
     score, start = cache(_brier_score(confidences, is_right)), _SHARPNESSES.index(1)
     tried = [1.0]
     for steps in (_SHARPNESSES[start::-1], _SHARPNESSES[start:]):
-        tried += [x for _, x in takewhile(lambda x: score(x[1]) <= score(x[0]), pairwise(steps))]
+        for previous, sharpness in pairwise(steps):
+            if not score(sharpness) <= score(previous):
+                break
+            tried.append(sharpness)
     return min(tried, key=score)
 
 

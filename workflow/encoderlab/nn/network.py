@@ -27,7 +27,7 @@ from encoderlab.text.examples import Answer, Input, Prediction
 
 ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
 
-Marker = Callable[[list[Prediction]], NDArray[np.bool_]]  # tells which predictions are right
+AnswerCheck = Callable[[list[Prediction]], NDArray[np.bool_]]  # tells which predictions are right
 
 
 class Network(nn.Module, ABC):
@@ -88,8 +88,10 @@ class Network(nn.Module, ABC):
         """Predict dev after an epoch. A network may first choose how it decodes for this metric."""
         return self.decode(texts)
 
-    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction] | None:
-        """Fit the confidences to held-out texts and return their predictions, if it has any."""
+    def calibrate(
+        self, texts: Sequence[WindowedText], are_right: AnswerCheck
+    ) -> list[Prediction] | None:
+        """Calibrate on held-out texts and return their predictions, or None if it cannot."""
         return None
 
     def sharpen(self, sharpness: float) -> None:

@@ -35,9 +35,9 @@ def as_of(outcome: Outcome, epochs: int | None) -> Outcome:
 
 def after_check(outcomes: Sequence[Outcome], dev_size: int) -> list[Outcome]:
     """Mark the trials as stopped whose best dev score so far is clearly behind the leader's."""
-    if not (running := list(filter(is_running, outcomes))):
+    if (place := winner(outcomes)) is None:
         return list(outcomes)
-    leader = max(running, key=lambda own: own.merit(own.dev))
+    leader = outcomes[place]
     least = leader.merit(leader.dev) - MARGIN * _standard_error(leader, dev_size)
     return [
         own.model_copy(update={"stopped": True})
@@ -52,7 +52,7 @@ def is_running(outcome: Outcome) -> bool:
 
 
 def winner(outcomes: Sequence[Outcome]) -> int | None:
-    """Return the place of the best trial that ran to its end. Of equal ones, the first wins."""
+    """Return the index of the best trial still in the race. Of equal ones, the first wins."""
     places = (at for at, own in enumerate(outcomes) if is_running(own))
     return max(places, key=lambda at: outcomes[at].merit(outcomes[at].dev), default=None)
 
@@ -73,7 +73,7 @@ def selection(name: str, first: Sequence[Outcome], further: Sequence[Outcome]) -
 
 
 def _standard_error(outcome: Outcome, examples: int) -> float:
-    """Return a rough standard error of a dev score: that of an error's size, or of a share."""
+    """Return a dev score's rough standard error, treating it as an RMSE or as an accuracy."""
     score = selecting(outcome.dev)
     if outcome.lower_is_better:
         return score / math.sqrt(2 * examples)

@@ -87,7 +87,7 @@ class Selection(AtPoint):
     trials: list[Outcome]
     trained_on: Annotated[str | None, IF_SET] = None  # if the run is on a further test set
     elsewhere: Annotated[bool, IF_SET] = False  # it has only test answers: no dev score, no model
-    raced: Annotated[bool, IF_SET] = False  # The first seed chose, and the points' scores are its.
+    raced: Annotated[bool, IF_SET] = False  # Only the first seed's dev scores chose the point.
 
     @property
     def chosen(self) -> list[Outcome]:

@@ -29,7 +29,7 @@ def compiled_loss(loss: Loss) -> Loss:
 
 
 def align_vocabulary(model: Any) -> None:
-    """Pad the output layer's product to an aligned size. Its weights and logits keep theirs."""
+    """Pad the vocabulary inside the output layer's product. Weights and logits keep their size."""
     layer = model.get_output_embeddings()
     if type(layer) is not nn.Linear or not (extra := -layer.out_features % ALIGNMENT):
         return

@@ -11,7 +11,7 @@ from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
-from encoderlab.nn.network import Marker
+from encoderlab.nn.network import AnswerCheck
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 
@@ -46,9 +46,9 @@ class Classifier(TextNetwork):
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
         return self._decoded(self.text_logits(texts))
 
-    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction]:
+    def calibrate(self, texts: Sequence[WindowedText], are_right: AnswerCheck) -> list[Prediction]:
         logits = self.text_logits(texts)
-        behind, is_right = logits - logits.max(2, keepdims=True), mark(self._decoded(logits))
+        behind, is_right = logits - logits.max(2, keepdims=True), are_right(self._decoded(logits))
         self.sharpen(best_sharpness(lambda x: 1 / np.exp(x * behind).sum(2).prod(1), is_right))
         return self._decoded(logits)
 

@@ -12,7 +12,7 @@ from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
-from encoderlab.nn.network import Marker
+from encoderlab.nn.network import AnswerCheck
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
 
@@ -50,10 +50,10 @@ class MultilabelClassifier(TextNetwork):
         self.thresholds.copy_(self.device.send(chosen))
         return self._decoded(logits)
 
-    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction]:
+    def calibrate(self, texts: Sequence[WindowedText], are_right: AnswerCheck) -> list[Prediction]:
         logits = self.text_logits(texts)
         towards = np.where(logits > self.thresholds.numpy(force=True), logits, -logits)
-        is_right = mark(self._decoded(logits))
+        is_right = are_right(self._decoded(logits))
         self.sharpen(
             best_sharpness(lambda x: thresholds.probabilities(x * towards).prod(1), is_right)
         )

@@ -7,12 +7,13 @@ import numpy as np
 
 from encoderlab.models.calibration import nearest_best_sharpness
 from encoderlab.nn import batching
-from encoderlab.nn.network import Marker, Network
+from encoderlab.nn.network import AnswerCheck, Network
 from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText
 from encoderlab.text.examples import Prediction
 
 TEXTS_TO_CALIBRATE = 1000  # about this many are enough for one number
-FEWEST_RIGHT = 10  # whole answers. With fewer, as on long texts, they say nothing of the parts.
+# With fewer wholly right answers, as on long texts, calibration distorts each tag's confidence.
+FEWEST_RIGHT = 10
 
 Logits = dict[Window, Floats]
 
@@ -24,12 +25,12 @@ class UnitNetwork(Network):
     def decode_logits(
         self, texts: Sequence[WindowedText], logits: Logits, sharpness: float
     ) -> list[Prediction]:
-        """Return the predictions. Their confidences are those of all scores times `sharpness`."""
+        """Return the predictions, with confidences at the inverse temperature `sharpness`."""
 
     def decode(self, texts: Sequence[WindowedText]) -> list[Prediction]:
         return self.decode_logits(texts, self.scores(texts), self.description.sharpness)
 
-    def calibrate(self, texts: Sequence[WindowedText], mark: Marker) -> list[Prediction]:
+    def calibrate(self, texts: Sequence[WindowedText], are_right: AnswerCheck) -> list[Prediction]:
         logits, step = self.scores(texts), max(1, len(texts) // TEXTS_TO_CALIBRATE)
 
         def confidences(sharpness: float) -> Floats:
@@ -37,7 +38,7 @@ class UnitNetwork(Network):
                 [x.confidence for x in self.decode_logits(texts[::step], logits, sharpness)]
             )
 
-        is_right = mark(self.decode_logits(texts, logits, 1))[::step]
+        is_right = are_right(self.decode_logits(texts, logits, 1))[::step]
         if is_right.sum() >= FEWEST_RIGHT:
             self.sharpen(nearest_best_sharpness(confidences, is_right))
         return self.decode_logits(texts, logits, self.description.sharpness)

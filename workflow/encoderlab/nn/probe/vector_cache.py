@@ -27,9 +27,8 @@ def write(encoder: "Transformer", examples: Sequence[Example], folder: Path, nam
         for window in windows_of(texts):
             assert window.features is not None
             for at, side in enumerate(window.sides or []):  # A pair's features start with both.
-                known[text_key(side)] = window.features[at * encoder.width :][
-                    : encoder.width
-                ].copy()
+                start = at * encoder.width
+                known[text_key(side)] = window.features[start : start + encoder.width].copy()
             tokens += len(window.ids)
         progress.advance(len(chunk))
     keys = np.array(list(map(list, known)), np.uint8)

@@ -70,7 +70,7 @@ class Resumer:
                 self._write()
 
     def pause_if_due(self, so_far: Outcome) -> None:
-        """Save the state and raise `Paused`, if the training has had the epochs that it may."""
+        """Save the state and raise `Paused`, once `pause_after` epochs are done."""
         if self._file and len(so_far.epochs) >= (self._file.pause_after or math.inf):
             with stopping.deferred():
                 self._write()

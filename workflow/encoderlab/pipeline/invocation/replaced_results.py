@@ -44,8 +44,8 @@ class ReplacedResults:
             *(f"  {_label(job)} -> {_destination(job)}/" for job in self.jobs),
         ]
         pending = self._backlog.jobs(*(path for job in self.jobs for path in job.needs()))
-        doers = [job.on_behalf_of() or job for job in pending.values()]
-        if repeats := len({job.folder for job in doers if _may_repeat_a_training(job)}):
+        owners = [job.on_behalf_of() or job for job in pending.values()]
+        if repeats := len({job.folder for job in owners if _may_repeat_a_training(job)}):
             lines.append(
                 f"It repeats at most {counted(repeats, 'training')} in new folders. "
                 "Earlier runs stay in results/runs/."

@@ -94,7 +94,7 @@ class RunPlanner:
         length, runs = seq_len if seq_len in lengths else max(lengths), {}
         for seed in self._table.seeds:
             table = self._table.model_copy(update={"seeds": [seed], "split": "dev"})
-            # Later trials' hashes do not say whether this raced, so it never does.
+            # A race could choose another encoder, and the later trials' hashes would not show it.
             planner = RunPlanner(pretrained, table, first, model, length, may_race=False)
             assert planner.checkpoint
             assert self.checkpoint
@@ -177,21 +177,20 @@ class RunPlanner:
 
     def _posted(self, select: Select) -> Select:
         """Write the run's job files, using new folders where an earlier release was wrong."""
-        if (current := corrections.current(select)) is select:
-            trials = [corrections.current(t) if isinstance(t, Train) else t for t in select.trials]
-            current = Select(
-                name=select.name, trials=trials, test=select.test, preparation=select.preparation
-            )
-        networks = [trial for trial in current.trials if isinstance(trial, Train)]
+        corrected = corrections.current(select)
+        trials, race = corrected.trials, None
+        if corrected is select:
+            trials = [corrections.current(t) if isinstance(t, Train) else t for t in trials]
+        networks = [trial for trial in trials if isinstance(trial, Train)]
         if self._races and networks:
-            race, self.race_jobs = plan_race(current.grid_name, networks)
-            current = Select(
-                name=select.name,
-                trials=current.trials,
-                test=select.test,
-                preparation=select.preparation,
-                race=race,
-            )
+            race, self.race_jobs = plan_race(select.grid_name, networks)
+        current = Select(
+            name=select.name,
+            trials=trials,
+            test=select.test,
+            preparation=select.preparation,
+            race=race,
+        )
         features = {job.wildcard: job for trial in networks for job in trial.features.values()}
         jobs = [*current.trials, *features.values(), *self.race_jobs]
         for job in [*jobs, *([] if current.is_finished() else current.retraining())]:

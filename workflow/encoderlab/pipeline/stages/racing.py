@@ -20,7 +20,7 @@ _NO_WORK = Work(500, 1, 0)
 
 
 class RaceField(Record):
-    """The field has the result of each point's trial so far, in the order of the grid."""
+    """This record holds the result so far of each point's trial, in the order of the grid."""
 
     results: list[TrialResult]
 
