@@ -39,6 +39,8 @@ def resolve(catalogue: Catalogue, table: Table, model: Model, usual: Recipe | No
     if input_type == "characters":  # It has no length to truncate at.
         keys["overflow"] = ["windows"]
     tuned = input_type == "transformer" and not model.frozen
+    if not tuned:  # All its layers are new, and have the one rate.
+        keys["head_learning_rate"] = [None]
     keys.setdefault("learning_rates", TUNING_RATES if tuned else HEAD_RATES)
     if (points := math.prod(map(len, keys.values()))) > MOST_POINTS:
         places = " and ".join(f"recipes.{name}" for name in names)

@@ -73,6 +73,7 @@ Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], *_ONE_OR_MORE]
 Language = Annotated[str, AfterValidator(language_code)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+Rate = Annotated[float, Field(gt=0)]
 Size = PositiveInt | Annotated[float, Field(gt=0, lt=1)]  # rows, or a share of them
 
 
@@ -312,7 +313,7 @@ class Pretraining(Architecture):
     block: Annotated[int, Field(ge=8, le=2048)] = 512
     epochs: Annotated[int, Field(ge=0)] = 1
     batch_size: PositiveInt = 32
-    learning_rate: Annotated[float, Field(gt=0)] = 1.5e-4
+    learning_rate: Rate = 1.5e-4
     warmup: Share = 0.1
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
     dropout: Share = 0.1
@@ -395,6 +396,7 @@ class Schedule(Entry):
     dropout: Share = 0.1
     overflow: Overflow = "windows"
     precision: Precision = "auto"
+    head_learning_rate: Rate | None = None  # of the layers above a tuned transformer
 
 
 class Recipe(Entry):
@@ -409,7 +411,8 @@ class Recipe(Entry):
     dropout: Annotated[list[Share], *_ONE_OR_MORE] | None = None
     overflow: Annotated[list[Overflow], *_ONE_OR_MORE] | None = None
     precision: Annotated[list[Precision], *_ONE_OR_MORE] | None = None
-    learning_rates: Annotated[list[Annotated[float, Field(gt=0)]], *_ONE_OR_MORE] | None = None
+    head_learning_rate: Annotated[list[Rate | None], *_ONE_OR_MORE] | None = None
+    learning_rates: Annotated[list[Rate], *_ONE_OR_MORE] | None = None
     search: Literal["grid", "race"] | None = None
 
 

@@ -79,7 +79,8 @@ class Neural(Method):
             epochs = f"at most {epochs} ({_choice('patience', values['patience'])})"
         parts = [epochs, _choice("batch", values["batch_size"]), _choice("learning rate", rates)]
         others = [key for key in values if key not in ("epochs", "patience", "batch_size")]
-        parts += [_choice(key.replace("_", " "), values[key]) for key in others if values[key][1:]]
+        shown = [x for x in others if values[x][1:] or (x == "head_learning_rate" and values[x][0])]
+        parts += [_choice(key.replace("_", " "), values[key]) for key in shown]
         if values["overflow"] == ["truncate"]:
             parts.append("text past the length cut off and its spans counted as missed")
         return ", ".join(parts)

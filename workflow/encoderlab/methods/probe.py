@@ -1,6 +1,7 @@
 """The methods that fit a linear model on one vector for each text, and may tune from there."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from encoderlab.config import recipes
 from encoderlab.config.schema import Catalogue, Layers, Model, Recipe, Schedule, Table
@@ -8,6 +9,7 @@ from encoderlab.kinds.base import Kind, Misfit
 from encoderlab.methods.neural import Neural
 
 _OF_READING = ("overflow", "precision")  # the keys of a recipe that a frozen encoder follows
+_FIXED: dict[str, list[Any]] = {"patience": [None], "dropout": [0.1], "head_learning_rate": [None]}
 
 
 class TunedProbe(Neural):
@@ -18,9 +20,7 @@ class TunedProbe(Neural):
     def check(self, model: Model, catalogue: Catalogue) -> None:
         model.forbid({"first", *Layers.model_fields}, f"is of no use to 'method: {model.method}'")
         if own := catalogue.recipes.get(model.recipe or ""):
-            own.forbid(
-                {"patience", "dropout"}, f"in recipes.{model.recipe} is of no use to a probe"
-            )
+            own.forbid(set(_FIXED), f"in recipes.{model.recipe} is of no use to a probe")
         if catalogue.input_type(model) != "transformer":
             raise ValueError(
                 "a probe needs a transformer. Set 'encoder' to a Hub model (org/name), a folder "
@@ -33,7 +33,7 @@ class TunedProbe(Neural):
 
     def grid(self, model: Model, catalogue: Catalogue, table: Table) -> recipes.Grid:
         grid = recipes.resolve(catalogue, table, model, self.RECIPE)
-        return grid._replace(values=grid.values | {"patience": [None], "dropout": [0.1]})
+        return grid._replace(values=grid.values | _FIXED)
 
     def network_settings(self, model: Model) -> dict[str, object]:
         return {"layers": Layers(), "probe": True}

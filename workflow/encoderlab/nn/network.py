@@ -69,6 +69,12 @@ class Network(nn.Module, ABC):
         """Return the number of weights that predict, frozen ones too. Tied ones count once."""
         return sum(weight.numel() for weight in [*self.parameters(), *self.input.frozen_weights()])
 
+    def head_weights(self) -> list[Tensor]:
+        """Return the weights outside the tuned transformer, which no pretraining has set."""
+        assert isinstance(self.input, input_layers.EncoderWithHead)
+        pretrained = set(self.input.encoder.base_model.parameters())
+        return [weight for weight in self.parameters() if weight not in pretrained]
+
     def tokenize(self, inputs: Sequence[Input]) -> list[WindowedText]:
         assert self._windower, "a network over cached features has no tokenizer"
         return [self._windower(one) for one in inputs]

@@ -56,7 +56,12 @@ class TrainingLoop:
         )
         # With the weights, what follows is all that a restart needs, as of the last whole step.
         schedule = settings.schedule
-        self.optimiser = Optimiser(model, schedule.weight_decay, model.device, schedule.precision)
+        head, factor = list[Tensor](), 1.0
+        if rate and schedule.head_learning_rate:
+            head, factor = model.head_weights(), schedule.head_learning_rate / rate
+        self.optimiser = Optimiser(
+            model, schedule.weight_decay, model.device, schedule.precision, head, factor
+        )
         self._epochs: list[Epoch] = []
         self._best: dict[str, Tensor] = {}
         self.dev_predictions: list[str] = []  # of the best epoch

@@ -1,6 +1,7 @@
 """Fine-tuning and pretraining share this optimiser and learning-rate schedule."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,20 @@ class Optimiser:
     """
 
     def __init__(
-        self, model: torch.nn.Module, weight_decay: float, device: Device, precision: Precision
+        self,
+        model: torch.nn.Module,
+        weight_decay: float,
+        device: Device,
+        precision: Precision,
+        head: Sequence[Tensor] = (),
+        head_factor: float = 1,
     ) -> None:
+        """The weights of any `head` get `head_factor` times the learning rate."""
         self._parameters, self._device = list(model.parameters()), device
-        groups = [  # biases and norms do not decay
-            {"params": [p for p in self._parameters if p.ndim > 1], "weight_decay": weight_decay},
-            {"params": [p for p in self._parameters if p.ndim <= 1], "weight_decay": 0.0},
-        ]
+        in_head = set(head)
+        groups = _by_decay([p for p in self._parameters if p not in in_head], weight_decay)
+        if head:
+            groups += [own | {"factor": head_factor} for own in _by_decay(head, weight_decay)]
         self._adamw = torch.optim.AdamW(groups, fused=True)
         self._compute_in(precision)
         self.losses: list[float] = []  # NaN for a step that overflowed in fp16 and was skipped
@@ -57,7 +65,7 @@ class Optimiser:
         if not self._scaler.is_enabled():  # the scaler itself skips a step that overflows
             loss = loss.where(norm.isfinite(), math.nan)
         for group in self._adamw.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = learning_rate * group.get("factor", 1)
         self._scaler.step(self._adamw)
         self._scaler.update()
         self.zero_grad()
@@ -94,6 +102,14 @@ class Optimiser:
         if stored.get("scaler"):
             self._scaler.load_state_dict(stored["scaler"])
         self.losses, self.diverged = stored["losses"], stored.get("diverged", False)
+
+
+def _by_decay(weights: Sequence[Tensor], weight_decay: float) -> list[dict[str, Any]]:
+    """Return AdamW's groups, in which biases and norms do not decay."""
+    return [
+        {"params": [p for p in weights if p.ndim > 1], "weight_decay": weight_decay},
+        {"params": [p for p in weights if p.ndim <= 1], "weight_decay": 0.0},
+    ]
 
 
 def mean_loss(losses: list[float]) -> float | None:
