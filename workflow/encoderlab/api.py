@@ -122,9 +122,11 @@ def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
 def _check_settings(keys: dict[str, Any], seq_len: int, seed: int) -> None:
     if "first" in keys:
         raise InputError("`first` names another task of a config. Use the pipeline for it.")
+    if "of" in keys:
+        raise InputError("An ensemble combines other models of a config. Use the pipeline for it.")
     if "search" in keys:
         raise InputError("`search` needs trials that can be paused. Use the pipeline for it.")
-    known = {*Model.model_fields, *Recipe.model_fields} - {"recipe", "first", "search"}
+    known = {*Model.model_fields, *Recipe.model_fields} - {"recipe", "first", "of", "search"}
     refuse(f"{key}: unknown key. {nearest(key, known)}" for key in keys if key not in known)
     if seq_len < 4 or seed < 0:
         raise InputError("Give a `seq_len` of at least 4, and a `seed` of at least 0.")

@@ -53,6 +53,22 @@ use rule train as memorise with:
         "results/logs/memorise/{key}.log",
 
 
+use rule train as combine with:
+    """Choose an ensemble's members and weights on dev."""
+    input:
+        train=input_of("combine", "train"),
+        dev=input_of("combine", "dev"),
+        members=input_of("combine", "members"),
+        encoder=input_of("combine", "encoder"),
+        features=input_of("combine", "features"),
+        after=input_of("combine", "after"),
+    output:
+        trial="results/work/ensembles/{key}/trial.json",
+        predictions="results/work/ensembles/{key}/dev-predictions.jsonl",
+    log:
+        "results/logs/combine/{key}.log",
+
+
 use rule train as retrain with:
     """Train a pruned trial again if it now wins."""
     input:

@@ -373,6 +373,7 @@ class Model(Layers):
     segmenter: SegmenterName | None = None
     prompt: str | None = None
     first: Text | None = None  # the task that its encoder is tuned on before each other one
+    of: Texts | None = None  # the models that an ensemble may combine
     files: Text | None = None  # with the answers of a system that ran elsewhere
     column: Text | None = None
     baseline: bool = False
@@ -510,6 +511,10 @@ class Catalogue(Entry):
     models: dict[str, Model] = {}
     recipes: dict[str, Recipe] = {}
     tables: dict[str, Table] = {}
+
+    def with_members(self, models: Sequence[str]) -> list[str]:
+        """Return these models, each after those that it combines."""
+        return _distinct([x for name in models for x in [*(self.models[name].of or []), name]])
 
     def input_type(self, model: Model) -> InputType | None:
         """Return what a model reads its text with, or None if it has no encoder."""

@@ -114,6 +114,7 @@ def _unknown_names(catalogue: Catalogue) -> Iterator[str]:
             yield from check(f"{section}.{name}.corpora", entry.corpora, "corpora", TASK_CORPUS)
     for name, model in catalogue.models.items():
         yield from check(f"models.{name}.recipe", [model.recipe], "recipes")
+        yield from check(f"models.{name}.of", model.of or [], "models")
         yield from check(f"models.{name}.first", [model.first], "tasks")
     for name, table in catalogue.tables.items():
         yield from check(f"tables.{name}.tasks", table.tasks, "tasks")

@@ -4,11 +4,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from encoderlab import files, methods
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.errors import InputError
 from encoderlab.inference import model_card
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.models.base import DESCRIPTION
-from encoderlab.models.network_config import NetworkConfig
+from encoderlab.methods.ensemble.members import encoder_owners, is_network
+from encoderlab.methods.ensemble.model import Ensemble
+from encoderlab.models.base import DESCRIPTION, FittedModel
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION
 
 
@@ -24,13 +26,7 @@ def export(found: ModelLocation, target: Path) -> list[str]:
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(".tmp", ".", target.parent) as scratch:
         (folder := Path(scratch, "model")).mkdir()
-        auto_class = None
-        if isinstance(config, NetworkConfig) and config.checkpoint:
-            from encoderlab.inference.transformers_export import bundle  # it imports transformers
-
-            auto_class = bundle(model, folder)
-        else:
-            model.save(folder)
+        auto_class = _save_whole(model, folder)
         if (found.model / PREPARATION).is_file():
             files.copy(found.model / PREPARATION, folder / PREPARATION)
         else:
@@ -41,3 +37,30 @@ def export(found: ModelLocation, target: Path) -> list[str]:
             path.chmod((folder / DESCRIPTION).stat().st_mode)  # safetensors makes its files private
         folder.replace(target)
     return notes
+
+
+def _save_whole(model: FittedModel, folder: Path) -> str | None:
+    """Save a model with its encoders, and return any class of transformers that loads it."""
+    if isinstance(model, Ensemble):
+        _save_members(model, folder)
+    elif is_network(model) and model.description.checkpoint:
+        from encoderlab.inference.transformers_export import bundle  # it imports transformers
+
+        return bundle(model, folder)
+    else:
+        model.save(folder)
+    return None
+
+
+def _save_members(ensemble: Ensemble, folder: Path) -> None:
+    """Save each member in its folder. A frozen encoder that several read is saved once."""
+    models, names = ensemble.members.models, list(ensemble.description.folders.values())
+    for name, model, owner in zip(names, models, encoder_owners(models), strict=True):
+        (folder / name).mkdir()
+        if names[owner] != name and is_network(model):
+            there = {"checkpoint": Checkpoint(folder=Path("..", names[owner])), "bundled": True}
+            model.description = model.description.model_copy(update=there)
+            model.save(folder / name)
+        else:
+            _save_whole(model, folder / name)
+    ensemble.description.write(folder / DESCRIPTION)

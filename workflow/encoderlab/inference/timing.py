@@ -11,6 +11,8 @@ import torch
 from safetensors import safe_open
 
 from encoderlab import methods
+from encoderlab.methods.ensemble.members import encoder_owners
+from encoderlab.methods.ensemble.model import Ensemble
 from encoderlab.models.base import WEIGHTS, FittedModel
 from encoderlab.nn import devices
 from encoderlab.nn.network import Network
@@ -24,6 +26,12 @@ LEAST_SECONDS, ENOUGH_SECONDS = 1.0, 20.0  # of all passes; the second overrides
 
 def count_parameters(model: FittedModel, folder: Path) -> int | None:
     """Return how many numbers a model predicts with, or None if it has no weights."""
+    if isinstance(model, Ensemble):
+        members, folders = model.members.models, model.description.folders.values()
+        counts = map(count_parameters, members, (folder / name for name in folders))
+        shared = [x for at, x in enumerate(members) if encoder_owners(members)[at] != at]
+        again = [w for x in shared if isinstance(x, Network) for w in x.input.frozen_weights()]
+        return sum(filter(None, counts)) - sum(weight.numel() for weight in again) or None
     if isinstance(model, Network):
         return model.parameter_count()
     if not (folder / WEIGHTS).is_file():
@@ -41,9 +49,10 @@ def measure_speed(model: FittedModel, inputs: Sequence[Input]) -> Speed:
     while sum(seconds) < (ENOUGH_SECONDS if len(seconds) < FEWEST_PASSES else LEAST_SECONDS):
         seconds.append(_one_pass(model, texts))
     device, arithmetic = devices.find("cpu"), None
-    if isinstance(model, Network):
-        device, config = model.device, model.description
-        arithmetic = device.arithmetic(config.precision) if config.checkpoint else None
+    for part in model.members.models if isinstance(model, Ensemble) else [model]:
+        if isinstance(part, Network):
+            device, config = part.device, part.description
+            arithmetic = device.arithmetic(config.precision) if config.checkpoint else arithmetic
     return Speed(
         texts_per_second=float(f"{len(texts) / median(seconds):.4g}"),
         texts=len(texts),

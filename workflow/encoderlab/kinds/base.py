@@ -16,10 +16,11 @@ from encoderlab.data.rows import Reason, Row
 from encoderlab.errors import InputError, excerpt
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.metrics import Counts, Measure, Scores
-from encoderlab.text.examples import Answer, Example, Input, SavedPrediction
+from encoderlab.text.examples import Answer, Example, Input, Prediction, SavedPrediction
 from encoderlab.text.units import KOREAN
 
 if TYPE_CHECKING:
+    from encoderlab.models.ensemble.voting import Voting
     from encoderlab.nn.network import Network
 
 Confusions = Counter[tuple[str, str]]
@@ -125,6 +126,10 @@ class Kind(ABC):
         """Return how bad a wrong answer is, to rank the worst errors, or None if it is right."""
         return None if example.answer == prediction.answer else prediction.confidence or 0
 
+    def are_right(self, examples: Sequence[Example], answers: Sequence[Prediction]) -> list[bool]:
+        saved = map(SavedPrediction.of, examples, answers)
+        return [error is None for error in map(self.error, examples, saved)]
+
     def without_texts(
         self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
     ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
@@ -152,6 +157,10 @@ class Kind(ABC):
 
     @abstractmethod
     def baseline(self) -> type[Baseline]: ...
+
+    def voting(self) -> type["Voting"] | None:
+        """Return how an ensemble combines its members' answers, or None if it cannot."""
+        return None
 
     def misfits(self, model: Model) -> Iterator[Misfit]:
         """Yield each key of a model that cannot affect this kind of task."""

@@ -16,6 +16,7 @@ from encoderlab.scoring.metrics import Counts, Measure, SetMeasure, counts_by, i
 from encoderlab.text.examples import Answer, Example
 
 if TYPE_CHECKING:
+    from encoderlab.models.ensemble.voting import Voting
     from encoderlab.nn.network import Network
 
 _POSITIVE = {"1", "true", "yes", "positive", "pos", "spam"}
@@ -57,6 +58,11 @@ class SoftmaxKind(Kind):
             else Example(id=name, text=text, labels=[name])
             for name, text in zip(names, texts, strict=True)
         ]
+
+    def voting(self) -> type["Voting"]:
+        from encoderlab.models.ensemble.voting import LabelVoting
+
+        return LabelVoting
 
     def baseline(self) -> type[Baseline]:
         from encoderlab.models.tfidf import TfidfClassifier

@@ -23,6 +23,7 @@ from encoderlab.scoring.metrics import Measure, SetMeasure, item_sets
 from encoderlab.text.examples import NO_LABEL, Answer, Example
 
 if TYPE_CHECKING:
+    from encoderlab.models.ensemble.voting import Voting
     from encoderlab.nn.network import Network
 
 
@@ -111,6 +112,11 @@ class Multilabel(SoftmaxKind):
         from encoderlab.nn.heads.multilabel import MultilabelClassifier
 
         return MultilabelClassifier
+
+    def voting(self) -> type["Voting"]:
+        from encoderlab.models.ensemble.voting import MultilabelVoting
+
+        return MultilabelVoting
 
     def baseline(self) -> type[Baseline]:
         from encoderlab.models.tfidf_multilabel import TfidfMultilabel

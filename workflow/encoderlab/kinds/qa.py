@@ -18,6 +18,7 @@ from encoderlab.scoring.metrics import Measure, ShareMeasure
 from encoderlab.text.examples import Answer, Example, Excerpt, Input, SavedPrediction
 
 if TYPE_CHECKING:
+    from encoderlab.models.ensemble.voting import Voting
     from encoderlab.nn.network import Network
 
 
@@ -130,6 +131,11 @@ class QuestionAnswering(Kind):
                 longest=max(lengths, default=1), may_be_absent=may_be_absent
             )
         }
+
+    def voting(self) -> type["Voting"]:
+        from encoderlab.models.ensemble.voting import ExcerptVoting
+
+        return ExcerptVoting
 
     def baseline(self) -> type[Baseline]:
         from encoderlab.models.word_overlap import WordOverlap

@@ -15,6 +15,7 @@ from encoderlab.scoring.metrics import Measure
 from encoderlab.text.examples import Answer, Example, Input, SavedPrediction
 
 if TYPE_CHECKING:
+    from encoderlab.models.ensemble.voting import Voting
     from encoderlab.nn.network import Network
 
 
@@ -98,6 +99,11 @@ class Regression(Kind):
     def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
         scores, pairs = _scores(train), all(example.text_pair for example in train)
         return {"scale": ScoreScale(mean=fmean(scores), deviation=pstdev(scores) or 1, pairs=pairs)}
+
+    def voting(self) -> type["Voting"]:
+        from encoderlab.models.ensemble.voting import ScoreVoting
+
+        return ScoreVoting
 
     def baseline(self) -> type[Baseline]:
         from encoderlab.models.tfidf_ridge import TfidfRidge

@@ -26,6 +26,7 @@ from encoderlab.text.tags import bio_lines, bio_table
 from encoderlab.text.units import KOREAN
 
 if TYPE_CHECKING:
+    from encoderlab.models.ensemble.voting import Voting
     from encoderlab.nn.network import Network
 
 
@@ -124,6 +125,11 @@ class Spans(Kind):
 
     def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
         return {"labels": sorted({label for example in train for label in example.label_names})}
+
+    def voting(self) -> type["Voting"]:
+        from encoderlab.models.ensemble.voting import SpanVoting
+
+        return SpanVoting
 
     def baseline(self) -> type[Baseline]:
         return LookupTagger

@@ -19,6 +19,7 @@ from encoderlab.text.tags import bio_lines
 from encoderlab.text.units import nfc
 
 if TYPE_CHECKING:
+    from encoderlab.models.ensemble.voting import Voting
     from encoderlab.nn.network import Network
 
 HIDDEN = {"_", "-1"}  # as the tag of every token, in a row that has none
@@ -97,6 +98,11 @@ class Tags(Kind):
     def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
         labels = sorted({tag for example in train for tag in example.tags or []})
         return {"labels": labels, "by_character": are_characters(train)}
+
+    def voting(self) -> type["Voting"]:
+        from encoderlab.models.ensemble.voting import TagVoting
+
+        return TagVoting
 
     def baseline(self) -> type[Baseline]:
         return FrequentTagger

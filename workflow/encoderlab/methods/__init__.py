@@ -17,6 +17,7 @@ METHODS = {
     "probe": "encoderlab.methods.probe:Probe",
     "tuned-probe": "encoderlab.methods.probe:TunedProbe",
     "baseline": "encoderlab.methods.baseline:BaselineMethod",
+    "ensemble": "encoderlab.methods.ensemble.method:EnsembleMethod",
     "predictions": "encoderlab.methods.predictions:Predictions",
 }
 FEW_CHARACTERS = 10_000  # as in a request that is soon followed by the next

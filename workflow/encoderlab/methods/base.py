@@ -24,6 +24,7 @@ class Method(ABC):
     # With a recipe, a run has trials for each point of its grid. Without, one for each seed.
     has_recipe = False
     runs_elsewhere = False  # Its test answers are read from files, and nothing is fitted.
+    combines = False  # It joins the models that other entries have trained.
     reads_fixed_vectors = False  # It needs only a frozen encoder's vector of each text.
 
     def check(self, model: Model, catalogue: Catalogue) -> None:

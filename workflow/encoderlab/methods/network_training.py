@@ -103,8 +103,7 @@ def train_network(
         return [line.model_dump_json() for line in map(SavedPrediction.of, dev, predictions)]
 
     def are_right(predictions: list[Prediction]) -> NDArray[np.bool_]:
-        errors = map(kind.error, dev, map(SavedPrediction.of, dev, predictions))
-        return np.array([error is None for error in errors])
+        return np.array(kind.are_right(dev, predictions))
 
     precision, lines = settings.schedule.precision, list[str]()
     with model.input.learning_from(windows := windows_of(texts)):
@@ -131,7 +130,7 @@ def train_network(
 
 
 def predict_from_features(
-    saved: Path, examples: Sequence[Example], features: Path
+    saved: Path, examples: Sequence[Example], features: Path, marginals: bool = False
 ) -> list[Prediction]:
     """Predict as the saved model would on raw text, but from its frozen encoder's cached output."""
     config = NetworkConfig.of(read_description(saved), saved)
@@ -144,6 +143,7 @@ def predict_from_features(
     fits = config.conventions == index.conventions  # an earlier format's model may read otherwise
     model = untrained(config.model_copy(update={"feature_width": index.width if fits else None}))
     model.restore(saved)
+    model.gives_marginals = marginals
     texts = iter(tokenize(model, examples, features if fits else None))
     parts = (list(islice(texts, len(chunk))) for chunk in chunks(examples))
     return [prediction for part in parts for prediction in model.predict_tokenized(part)]

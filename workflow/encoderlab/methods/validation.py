@@ -62,7 +62,8 @@ def first_task(catalogue: Catalogue, model: Model, task: str) -> str | None:
 def _tasks_by_model(catalogue: Catalogue, name: str) -> dict[str, list[str]]:
     table, found = catalogue.tables[name], dict[str, list[str]]()
     for task in table.tasks:
-        for model in [] if task in catalogue.without else table.for_task(task).models:
+        models = [] if task in catalogue.without else table.for_task(task).models
+        for model in catalogue.with_members(models):
             found.setdefault(model, []).append(task)
     return found
 
@@ -84,6 +85,11 @@ def _unusable_first_tasks(catalogue: Catalogue, name: str) -> Iterator[str]:
 def misfits(model: Model, task: Task) -> Iterator[Misfit]:
     yield from kinds.get(task.kind).misfits(model)
     yield from methods.get(methods.name_of(model)).misfits(model, kinds.get(task.kind))
+    if model.of and task.folds:
+        yield (
+            "members whose folds keep no models to combine",
+            "of its own, or split the task once instead of into 'folds'",
+        )
     # A segmented task brings its own words, which such a model reads in any language.
     if model.segmenter and task.language not in _MAYBE_VIETNAMESE and not task.segmented:
         yield "a 'segmenter', which needs 'language: vi'", "with 'segmenter: null'"
@@ -137,4 +143,6 @@ def _check_model(model: Any, catalogue: Catalogue) -> None:
         model.forbid({"baseline"}, f"cannot stand beside 'method: {name}'")
     if not method.runs_elsewhere:
         model.forbid({"files", "column"}, "needs 'method: predictions'")
+    if not method.combines:
+        model.forbid({"of"}, "needs 'method: ensemble'")
     method.check(model, catalogue)

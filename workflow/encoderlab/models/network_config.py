@@ -1,5 +1,6 @@
 """Define what the model.json of a saved neural network holds."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -77,7 +78,8 @@ class NetworkConfig(ModelConfig):
     own_head: bool = False  # the encoder classifies as it does in transformers
     probe: bool = False  # its linear head reads one vector of unit length for each text
     sharpness: float = 1  # the logits are multiplied by it, to calibrate confidences
-    bundled: bool = False  # exported: the encoder lies beside this file, with any tuned weights
+    # Exported: its encoder lies beside it with any tuned weights, or beside a fellow member.
+    bundled: bool = False
     # With the width of cached features, a frozen encoder is not loaded. It is not saved.
     feature_width: Annotated[int | None, Field(exclude=True)] = None
 
@@ -87,7 +89,8 @@ class NetworkConfig(ModelConfig):
         if stored["format"] == 1 and not stored["layers"]["frozen"]:
             stored = stored | {"precision": "fp32"}  # in which it was tested
         if stored.get("bundled"):
-            stored = stored | {"checkpoint": stored["checkpoint"] | {"folder": folder}}
+            own = Path(os.path.normpath(folder / stored["checkpoint"]["folder"]))
+            stored = stored | {"checkpoint": stored["checkpoint"] | {"folder": own}}
         elif stored.get("checkpoint"):
             stored = stored | {"checkpoint": Checkpoint(**stored["checkpoint"]).under(project)}
         return cls(**stored)
@@ -99,6 +102,11 @@ class NetworkConfig(ModelConfig):
         if self.by_character is not None:
             return TOKENS
         return PAIR if (own := self.choices or self.scale) and own.pairs else TEXT
+
+    @property
+    def reads_features(self) -> bool:
+        """Tell whether its layers read what a frozen transformer gives for each window."""
+        return self.input == "transformer" and self.layers.frozen and not self.probe
 
     @property
     def outputs(self) -> int:

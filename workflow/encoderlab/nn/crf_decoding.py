@@ -75,6 +75,13 @@ class ForwardBackward:
         counts: Floats = before.T @ (after / totals) * self._steps
         return counts
 
+    def following(self, previous: Integers) -> Floats:
+        """Return the probability of each tag k, if the position before has `previous[k]`."""
+        later = self._from_here[:, 1:]
+        totals = (later @ self._steps.T)[..., previous].clip(min=np.finfo(float).tiny)
+        shares: Floats = self._steps[previous, np.arange(len(previous))] * later / totals
+        return np.pad(shares, [(0, 0), (1, 0), (0, 0)]) * self.real[..., None]
+
     def onward(self, paths: Integers) -> Floats:
         """Return each tag's probability at each position, given the previous tag in `paths`."""
         later = _normalised(self._steps[paths[:, :-1]] * self._from_here[:, 1:])

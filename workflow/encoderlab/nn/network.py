@@ -34,6 +34,7 @@ class Network(nn.Module, ABC):
     """Each kind of task subclasses this network, adding its head, targets, loss and decoding."""
 
     TOKEN_LEVEL: ClassVar[bool] = False  # each unit gets an answer, and not the whole text
+    gives_marginals = False  # If so, an answer for each unit lists its likely alternatives too.
 
     def __init__(self, description: NetworkConfig, device: Device, dropout: float = 0.0) -> None:
         super().__init__()

@@ -62,6 +62,8 @@ def _of_run(spec: TableSpec, run: ScoredRun) -> Iterator[Finding]:
         cuts_off = reader.cuts_off or run.selection.settings.get("overflow") == "truncate"
         if text := _cut(run, measured, seq_len or reader.reading.window, cuts_off):
             yield Finding(task=task, text=text, seq_len=seq_len)
+    elif text := _cut(run, TokenStatistics(), run.entry.seq_len, False):  # an ensemble's member did
+        yield Finding(task=task, text=text, seq_len=run.entry.seq_len)
     trials = run.selection.chosen
     if rising := list(filter(_still_rising, trials)):
         text = f"still improved on dev in the last of {len(rising[0].epochs)} epochs"

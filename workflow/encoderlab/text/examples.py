@@ -11,9 +11,12 @@ from encoderlab.text.segmenters import unjoin_syllables
 
 TARGET = "TARGET"  # the label of a span in a task that has no labels
 NO_LABEL = "(no label)"  # among several labels, for another system's answers that are none
+UNSEEN_TAG = ""  # of a token that the model did not see, which is always wrong
 Aspects = dict[str, str | None]  # the polarity of each aspect that a text speaks of
 
 Probability = Annotated[float, AfterValidator(lambda value: round(float(value), 4))]
+Option = tuple[Any, ...]  # a possible part of an answer, such as a span's start, end and label
+Ballot = dict[Option, float]  # the probability of each option
 TEXTS_PER_CHUNK, CHARACTERS_PER_CHUNK = 2048, 200_000
 
 IF_PRESENT = Field(exclude_if=lambda value: value is None)
@@ -91,7 +94,11 @@ class Prediction(Answer):
     confidence: Annotated[Probability | None, IF_PRESENT] = None  # that all of it is right
     parts: list[Probability] = []  # the probability of each span, aspect, label or tag
     probabilities: list[float] = []  # of each of the model's classes or labels, in their order
+    marginals: Annotated[Ballot, Field(exclude=True)] = {}  # of runners-up too, for an ensemble
     truncated: bool = False  # the model saw only the start of the text
+
+    def with_marginals(self, marginals: Ballot) -> Self:
+        return self.model_copy(update={"marginals": marginals})
 
 
 class Input(Record):

@@ -5,18 +5,20 @@ As in BERT, each window holds the question and a part of the passage, and its fi
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 from torch import Tensor, nn
 
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
-from encoderlab.nn.heads.unit_network import Logits, UnitNetwork
+from encoderlab.nn.heads.unit_network import LEAST_MARGINAL, Logits, UnitNetwork
 from encoderlab.nn.output_layers import Projection
 from encoderlab.nn.windowing import Floats, Integers, Window, WindowedText
-from encoderlab.text.examples import Answer, Excerpt, Prediction
+from encoderlab.text.examples import Answer, Ballot, Excerpt, Option, Prediction
 
 NOWHERE = 0  # the position that stands for no answer
 CANDIDATES = 20  # the best starts of a window that are tried
@@ -75,7 +77,29 @@ class AnswerExtractor(UnitNetwork):
         absent = min((none for _, none in pairs), key=lambda choice: choice.logit)
         if self._statistics.may_be_absent and absent.logit > best.logit:
             best = absent
-        return Prediction(answers=best.answers, confidence=best.confidence)
+        found = Prediction(answers=best.answers, confidence=best.confidence)
+        if not self.gives_marginals:
+            return found
+        ballot: Ballot = {(): float(absent.confidence)} if self._statistics.may_be_absent else {}
+        for window in text.windows:
+            for place, share in self._likely_answers(text, window, sharpness * logits[window]):
+                ballot[place] = max(share, ballot.get(place, 0))
+        return found.with_marginals(ballot)
+
+    def _likely_answers(
+        self, text: WindowedText, window: Window, logits: Floats
+    ) -> Iterator[tuple[Option, float]]:
+        """Yield the start and end of each likely answer in a window, with its probability."""
+        borders, shares = _borders(window), softmax(logits[: len(window.anchors)], axis=0)
+        opening, closing = shares[borders[:, 0], 0], shares[borders[:, 1], 1]
+        # Units that share a token all belong to an answer that starts or ends in it.
+        firsts = np.unique(borders[:, 0].searchsorted(borders[opening >= LEAST_MARGINAL, 0]))
+        stops = borders[:, 1].searchsorted(borders[closing >= LEAST_MARGINAL, 1], "right")
+        for first, last in product(firsts.tolist(), np.unique(stops - 1).tolist()):
+            start, end = text.units[window.first + first].start, text.units[window.first + last].end
+            share = float(opening[first] * closing[last])
+            if share >= LEAST_MARGINAL and 0 < end - start <= self._statistics.longest:
+                yield (start, end), share
 
     def _choices(
         self, text: WindowedText, window: Window, logits: Floats, sharpness: float

@@ -9,10 +9,10 @@ from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import crf_decoding
 from encoderlab.nn.crf import CRFOutput
 from encoderlab.nn.devices import Device
-from encoderlab.nn.heads.unit_network import Logits, UnitNetwork, by_unit
+from encoderlab.nn.heads.unit_network import LEAST_MARGINAL, Logits, UnitNetwork, by_unit
 from encoderlab.nn.output_layers import LinearOutput
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
-from encoderlab.text.examples import Answer, Prediction
+from encoderlab.text.examples import Answer, Ballot, Prediction
 from encoderlab.text.tags import TagSet
 
 OUTPUTS = {"linear": LinearOutput, "crf": CRFOutput}
@@ -50,7 +50,31 @@ class Tagger(UnitNetwork):
             rows = zip(paths, lengths, posterior.marginals(), posterior.onward(paths), strict=True)
             for index, (path, length, marginals, onward) in zip(group, rows, strict=True):
                 predictions[index] = self._predicted(texts[index], path[:length], marginals, onward)
+            if self.gives_marginals:
+                ballots = self._likely_spans([texts[index] for index in group], posterior)
+                for index, ballot in zip(group, ballots, strict=True):
+                    predictions[index] = predictions[index].with_marginals(ballot)
         return predictions
+
+    def _likely_spans(
+        self, texts: Sequence[WindowedText], posterior: crf_decoding.ForwardBackward
+    ) -> list[Ballot]:
+        """Return the probability of each likely span: its B tag, its I tags, and then no more."""
+        tags, ballots = np.arange(len(self.tags)), [Ballot() for _ in texts]
+        begins = posterior.marginals()[..., 1::2]
+        after_begin, after_inside = (  # the probability of each label's I tag
+            np.pad(posterior.following(previous)[..., 2::2], [(0, 0), (0, 1), (0, 0)])
+            for previous in (tags - 1, tags)
+        )
+        for row, first, label in np.argwhere(begins >= LEAST_MARGINAL).tolist():
+            units, last, reached = texts[row].units, first, begins[row, first, label]
+            while reached >= LEAST_MARGINAL:
+                goes_on = (after_begin if last == first else after_inside)[row, last + 1, label]
+                if (share := float(reached * (1 - goes_on))) >= LEAST_MARGINAL:
+                    span = units[first].start, units[last].end, self.tags.labels[label]
+                    ballots[row][span] = share
+                last, reached = last + 1, reached * goes_on
+        return ballots
 
     def _predicted(
         self, text: WindowedText, path: Integers, marginals: Floats, onward: Floats

@@ -13,12 +13,10 @@ from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn import batching, crf_decoding
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.tagger import OUTPUTS, UNITS_PER_SEARCH
-from encoderlab.nn.heads.unit_network import Logits, UnitNetwork, unit_logits
-from encoderlab.nn.windowing import Integers, WindowedText
-from encoderlab.text.examples import Answer, Prediction
+from encoderlab.nn.heads.unit_network import LEAST_MARGINAL, Logits, UnitNetwork, unit_logits
+from encoderlab.nn.windowing import Floats, Integers, WindowedText
+from encoderlab.text.examples import UNSEEN_TAG, Answer, Ballot, Prediction
 from encoderlab.text.tags import PlainTags
-
-UNSEEN = ""  # the tag of a token that the model did not see, which is always wrong
 
 
 class TokenTagger(UnitNetwork):
@@ -65,23 +63,29 @@ class TokenTagger(UnitNetwork):
             posterior = crf_decoding.ForwardBackward(
                 sharpness * batch, lengths, transitions.times(sharpness)
             )
+            marginals = posterior.marginals()
             each, onward = (
                 np.take_along_axis(shares, paths[..., None], 2)[..., 0]
-                for shares in (posterior.marginals(), posterior.onward(paths))
+                for shares in (marginals, posterior.onward(paths))
             )
             for row, (index, size) in enumerate(zip(group, lengths, strict=True)):
                 path, parts = paths[row, :size].tolist(), each[row, :size].tolist()
-                predictions[index] = self._predicted(
-                    texts[index], path, parts, onward[row, :size].prod()
-                )
+                found = self._predicted(texts[index], path, parts, onward[row, :size].prod())
+                if self.gives_marginals:
+                    found = found.with_marginals(self._likely_tags(marginals[row]))
+                predictions[index] = found
         return predictions
+
+    def _likely_tags(self, marginals: Floats) -> Ballot:
+        places = np.argwhere(marginals >= LEAST_MARGINAL).tolist()
+        return {(at, self.tags.names[tag]): float(marginals[at, tag]) for at, tag in places}
 
     def _predicted(
         self, text: WindowedText, path: list[int], parts: list[float], confidence: float
     ) -> Prediction:
         unseen = len(text.source.tokens or []) - len(path)
         return Prediction(
-            tags=[*(self.tags.names[tag] for tag in path), *[UNSEEN] * unseen],
+            tags=[*(self.tags.names[tag] for tag in path), *[UNSEEN_TAG] * unseen],
             confidence=0 if unseen else confidence,
             parts=[*parts, *[0] * unseen],
         )

@@ -14,6 +14,7 @@ from encoderlab.text.examples import Prediction
 TEXTS_TO_CALIBRATE = 1000  # about this many are enough for one number
 # With fewer wholly right answers, as on long texts, calibration distorts each tag's confidence.
 FEWEST_RIGHT = 10
+LEAST_MARGINAL = 0.01  # Less likely alternatives to an answer are not listed.
 
 Logits = dict[Window, Floats]
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from encoderlab.nn.heads.unit_network import LEAST_MARGINAL
 from encoderlab.nn.span_ranker.candidates import Candidates
 from encoderlab.nn.span_ranker.subsets import SEVERAL
-from encoderlab.text.examples import Prediction, Span
+from encoderlab.text.examples import Ballot, Prediction, Span
 from encoderlab.text.units import Unit
 
 RUNNERS_UP = 64  # strings with negative scores that are still considered as a second target
@@ -62,6 +63,16 @@ def best_prediction(
         confidence=math.exp(min(0, score(chosen) - log_sum)),
         parts=[probability for *_, probability in mentions],
     )
+
+
+def likely_spans(units: list[Unit], choices: list[ScoredString]) -> Ballot:
+    """Return each mention of a likely string, with the probability that the string is a target."""
+    return {
+        (units[mention[0]].start, units[mention[-1]].end, choice.label): choice.probability
+        for choice in choices
+        if choice.probability >= LEAST_MARGINAL
+        for mention in choice.mentions
+    }
 
 
 def _without_overlaps(choices: list[ScoredString]) -> list[ScoredString]:

@@ -19,7 +19,7 @@ from encoderlab.nn.heads.unit_network import Logits, UnitNetwork, by_unit
 from encoderlab.nn.output_layers import Projection
 from encoderlab.nn.span_ranker import candidates, gazetteer, subsets
 from encoderlab.nn.span_ranker.candidates import Candidates
-from encoderlab.nn.span_ranker.decoding import best_prediction, top_strings
+from encoderlab.nn.span_ranker.decoding import best_prediction, likely_spans, top_strings
 from encoderlab.nn.span_ranker.subsets import PADDING_SCORE, SEVERAL
 from encoderlab.nn.windowing import Floats, Integers, WindowedText
 from encoderlab.text.examples import Answer, Prediction
@@ -151,6 +151,7 @@ class SpanRanker(UnitNetwork):
                 spans=[span for section in own for span in section.spans or []],
                 confidence=math.prod(section.confidence or 0 for section in own),
                 parts=[part for section in own for part in section.parts],
+                marginals={x: p for section in own for x, p in section.marginals.items()},
             )
             for own in parts
         ]
@@ -169,7 +170,8 @@ class SpanRanker(UnitNetwork):
         totals, each = subsets.marginals(scores, priors)
         likeliest = top_strings(scores, each, found, self.labels)
         for own, choices, total in zip(units, likeliest, totals.tolist(), strict=True):
-            yield best_prediction(own, choices, priors[0].tolist(), total)
+            best = best_prediction(own, choices, priors[0].tolist(), total)
+            yield best.with_marginals(likely_spans(own, choices)) if self.gives_marginals else best
 
 
 def _unanchored(strings: Tensor, chosen: Tensor, others: Tensor) -> Tensor:

@@ -12,12 +12,13 @@ from encoderlab.errors import InputError, nearest
 from encoderlab.methods.validation import check_table, first_task, load_catalogue
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.planning.ensembles import plan_ensemble
 from encoderlab.pipeline.planning.external import plan_external
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.planning.model_inputs import model_inputs
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.published import Published
-from encoderlab.pipeline.planning.runs import RunPlanner
+from encoderlab.pipeline.planning.runs import PlannedRun, RunPlanner
 from encoderlab.pipeline.planning.tasks import TaskPlanner
 from encoderlab.pipeline.planning.timing import plan_timing
 from encoderlab.pipeline.stages.auditing import Audit, AuditPage
@@ -149,7 +150,8 @@ class Planner:
 
     def _column(self, name: str, table: Table) -> TaskColumn:
         task, trained_on = self._tasks.entry(name), self._tasks.trained_on(name)
-        models = [self.catalogue.models[model] for model in table.for_task(trained_on).models]
+        names = self.catalogue.with_members(table.for_task(trained_on).models)
+        models = [self.catalogue.models[model] for model in names]
         firsts = (first_task(self.catalogue, model, trained_on) for model in models)
         splits = SPLITS if table.split == "test" else SPLITS[:2]
         check = job_store.post(self._tasks.check(name, splits, list(filter(None, firsts))))
@@ -193,38 +195,49 @@ class Planner:
             )
 
     def _trained(self, table: Table, task: TaskColumn, model: str, seq_len: int) -> _Results:
-        entry = self.catalogue.models[model]
-        run = RunPlanner(self._pretrained, table, task.trained_on or task.name, model, seq_len)
-        select, tests = run.plan()
-        speed, published = plan_timing(table, select, run.checkpoint, task.splits["dev"]), {}
-        if task.trained_on:
-            select, tests = run.plan_further(select, task.name)
-        elif tests:
-            published = self._published.figures(task.name, model, seq_len)
-        features = [f for t in select.trials if isinstance(t, Train) for f in t.features.values()]
+        run = self._run(table, task, model, seq_len)
+        is_published = run.tests and not task.trained_on
+        sizes = [] if task.trained_on else sorted(table.train_sizes)
+        smaller = {size: self._run(table, task, model, seq_len, size) for size in sizes}
+        return _Results(
+            selection=run.shown.output,
+            scores=[test.output for test in run.tests],
+            preparation=run.shown.preparation,
+            published=self._published.figures(task.name, model, seq_len) if is_published else {},
+            speed=plan_timing(table, run, task.splits["dev"]),
+            smaller=[
+                SmallerRun(
+                    train_size=size,
+                    selection=own.shown.output,
+                    scores=[test.output for test in own.tests],
+                )
+                for size, own in smaller.items()
+            ],
+        )
+
+    def _run(
+        self, table: Table, task: TaskColumn, model: str, seq_len: int, size: int | None = None
+    ) -> PlannedRun:
+        """Plan one model on a task, or on `size` of its training rows."""
+        entry, trained_on = self.catalogue.models[model], task.trained_on or task.name
+        if entry.of:
+            members = {x: self._run(table, task, x, seq_len, size) for x in sorted(entry.of)}
+            return plan_ensemble(self.catalogue, self._tasks, table, task.name, model, members)
+        run = RunPlanner(self._pretrained, table, trained_on, model, seq_len, size)
+        trained, tests = run.plan()
+        shown, tests = run.plan_further(trained, task.name) if task.trained_on else (trained, tests)
+        networks = [trial for trial in shown.trials if isinstance(trial, Train)]
+        features = [job for trial in networks for job in trial.features.values()]
         self._gate(
-            [*select.trials, *run.race_jobs, *features, *(test.features for test in tests)],
+            [*shown.trials, *run.race_jobs, *features, *(test.features for test in tests)],
             task.check,
         )
         if entry.first and run.first_runs:
             check = job_store.post(self._tasks.check(entry.first, SPLITS[:2])).output
             self._gate([x for first in run.first_runs.values() for x in first.trials], check)
-        if entry.segmenter and not all(job.is_finished() for job in [select, *tests]):
+        if entry.segmenter and not all(job.is_finished() for job in [shown, *tests]):
             self._segmenting.setdefault(entry.segmenter, set()).add(model)
-        scores = [test.output for test in tests]
-        sizes = [] if task.trained_on else sorted(table.train_sizes)
-        smaller = [self._smaller(table, task, model, seq_len, size) for size in sizes]
-        return _Results(select.output, scores, select.preparation, published, speed, smaller)
-
-    def _smaller(
-        self, table: Table, task: TaskColumn, model: str, seq_len: int, size: int
-    ) -> SmallerRun:
-        run = RunPlanner(self._pretrained, table, task.name, model, seq_len, size)
-        select, tests = run.plan()
-        self._gate([*select.trials, *run.race_jobs], task.check)
-        return SmallerRun(
-            train_size=size, selection=select.output, scores=[x.output for x in tests]
-        )
+        return PlannedRun(trained, shown, tests, run.checkpoint, bool(networks))
 
     def _external(self, table: Table, task: TaskColumn, model: str, _seq_len: int) -> _Results:
         entry = self.catalogue.models[model]

@@ -2,9 +2,10 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from encoderlab import kinds, methods
+from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config import recipes
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import SPLITS, Schedule, SplitName, Table
@@ -27,6 +28,14 @@ _NEWER_SETTINGS = {
     "whole_text": corrections.read_whole_texts,
     "syllables": corrections.tagged_whole_words,
 }
+
+
+class PlannedRun(NamedTuple):
+    trained: Select  # on the task that its models learn from
+    shown: Select  # the same, or that of a further test set
+    tests: list[Evaluate]
+    checkpoint: Checkpoint | None
+    has_network: bool
 
 
 class RunPlanner:

@@ -3,6 +3,7 @@
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.stages import (
     auditing,
+    combining,
     downloading,
     encoding,
     grading,
@@ -26,6 +27,7 @@ STAGES: dict[str, type[Job]] = {
         encoding,
         training,
         racing,
+        combining,
         selecting,
         testing,
         grading,

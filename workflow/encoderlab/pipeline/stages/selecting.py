@@ -13,11 +13,13 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED, Record
 from encoderlab.models.base import DESCRIPTION
+from encoderlab.models.ensemble.config import EnsembleConfig
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.pipeline import kept_outputs
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources.demands import Work
 from encoderlab.pipeline.resources.site import Site
+from encoderlab.pipeline.stages.combining import Combine
 from encoderlab.pipeline.stages.racing import RaceField
 from encoderlab.pipeline.stages.training import Fit, Train
 from encoderlab.progress import say
@@ -32,7 +34,7 @@ _Compared = tuple[list[Train | Fit], list[Provenance], results.Selection]  # in 
 class GridJob(Job):
     """Such a job works on one model's trials, of all points of its grid and all seeds."""
 
-    trials: list[Annotated[Train | Fit, Field(union_mode="left_to_right")]]
+    trials: list[Annotated[Train | Combine | Fit, Field(union_mode="left_to_right")]]
 
     @property
     def grid_name(self) -> str:
@@ -119,6 +121,7 @@ class Select(GridJob):
     trained_on: str | None = None  # for a further test set, the task that the trials belong to
     reads_like: InputSettings | None = None  # for one in another language, which decides the units
     race: Race | None = None  # With one, only some of the trials are trained to their end.
+    members: dict[str, Path] = {}  # the selection of each model that an ensemble may take
 
     def retraining(self) -> list[Retrain]:
         """Return any job that must bring back a winner. Runs with the same trials share it."""
@@ -129,7 +132,7 @@ class Select(GridJob):
         if self.race:
             return {"trials": [self.race.standings, *self.race.finals], "retrained": []}
         return {
-            "trials": [trial.output for trial in self.trials],
+            "trials": [*(trial.output for trial in self.trials), *self.members.values()],
             "retrained": [job.output for job in self.retraining()],
         }
 
@@ -154,9 +157,21 @@ class Select(GridJob):
             settings["probe"] = True
         if isinstance(chosen[0], Train) and chosen[0].first:
             settings["first"] = chosen[0].first.task
+        if ensembles := [trial.ensemble() for trial in chosen if isinstance(trial, Combine)]:
+            settings |= self._ensemble_settings(ensembles)
         provenance = results.RunProvenance(settings=settings, trials=origins)
         provenance.write(self.folder / results.PROVENANCE)
         selection.write(self.output)
+
+    def _ensemble_settings(self, ensembles: list[EnsembleConfig]) -> dict[str, object]:
+        """Return each seed's weights, and any task that a chosen member was first tuned on."""
+        weights = [{x.name: round(x.weight, 3) for x in own.members} for own in ensembles]
+        settings: dict[str, object] = {"weights": weights}
+        for name in sorted({name for own in weights for name in own}):
+            member = results.RunProvenance.read(self.members[name].with_name(results.PROVENANCE))
+            if first := member.settings.get("first"):
+                settings["first"] = first
+        return settings
 
     def _of_grid(self) -> _Compared:
         origins = [results.TrialResult.read(trial.output).provenance for trial in self.trials]
@@ -197,8 +212,11 @@ class Select(GridJob):
         files.link(
             trial.folder / results.DEV_PREDICTIONS, folder.with_name(results.DEV_PREDICTIONS)
         )
-        for path in (trial.folder / results.MODEL).glob("[!.]*"):
-            files.link(path, folder / path.name)
+        _link_files(trial.folder / results.MODEL, folder)
+        if isinstance(trial, Combine):
+            for name, own in trial.ensemble().folders.items():
+                member = results.model_folder(self.members[name].parent, trial.seed)
+                _link_files(member, folder / own)
         if not isinstance(trial, Train):
             return
         changes: dict[str, object] = {}
@@ -209,3 +227,8 @@ class Select(GridJob):
         if changes:
             saved = NetworkConfig.read(folder / DESCRIPTION)
             saved.model_copy(update=changes).write(folder / DESCRIPTION)
+
+
+def _link_files(source: Path, folder: Path) -> None:
+    for path in source.glob("[!.]*"):
+        files.link(path, folder / path.name)

@@ -4,9 +4,17 @@ from pathlib import Path
 
 from encoderlab import files, kinds, methods
 from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.models.base import DESCRIPTION
+from encoderlab.models.ensemble.config import EnsembleConfig
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.site import Site
+from encoderlab.pipeline.stages.combining import (
+    MemberRun,
+    cached_features,
+    member_inputs,
+    predicting_work,
+)
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.runs.results import (
@@ -18,7 +26,7 @@ from encoderlab.runs.results import (
     Evaluation,
     FoldResult,
 )
-from encoderlab.text.examples import Example, SavedPrediction
+from encoderlab.text.examples import Example, Prediction, SavedPrediction
 
 
 class Evaluate(Job):
@@ -35,6 +43,7 @@ class Evaluate(Job):
     checkpoint: Checkpoint | None = None
     features: Encode | None = None
     has_folds: bool = False  # The folds' models have answered already, and the saved one saw all.
+    members: list[MemberRun] = []  # of an ensemble
 
     @property
     def key(self) -> str:
@@ -46,12 +55,14 @@ class Evaluate(Job):
             "examples": [self.examples],
             "encoder": checkpoint_inputs(self.checkpoint),
             "features": [self.features.output] if self.features else [],
-        }
+        } | (member_inputs(self.members) if self.members else {})
 
     def work(self, site: Site) -> demands.Work:
         size = demands.megabytes(self.examples)
         if self.has_folds:
             return demands.Work(1000, 1, size)
+        if self.members:
+            return predicting_work(site, self.members, self.examples)
         if self.checkpoint and not self.features:
             return demands.transformer_work(site, 4000, demands.ENCODING * size)
         return demands.Work(2500, demands.few_threads(site), demands.HEAD_EPOCH * size)
@@ -75,7 +86,9 @@ class Evaluate(Job):
 
     def _of_model(self, examples: list[Example]) -> tuple[list[SavedPrediction], int]:
         """Return the saved model's predictions, and how many of the texts it cut off."""
-        if self.features:
+        if self.members:
+            found = self._of_ensemble(examples)
+        elif self.features:
             from encoderlab.methods.network_training import predict_from_features
 
             found = predict_from_features(self.folder / MODEL, examples, self.features.folder)
@@ -83,3 +96,12 @@ class Evaluate(Job):
             model = methods.load_model(self.folder / MODEL)
             found = list(methods.predict_in_chunks(model, examples))
         return list(map(SavedPrediction.of, examples, found)), sum(x.truncated for x in found)
+
+    def _of_ensemble(self, examples: list[Example]) -> list[Prediction]:
+        from encoderlab.methods.ensemble.members import saved_predictions
+        from encoderlab.methods.ensemble.model import combine
+
+        config = EnsembleConfig.read(self.folder / MODEL / DESCRIPTION)
+        folders = {name: self.folder / MODEL / own for name, own in config.folders.items()}
+        found = saved_predictions(folders, examples, cached_features(self.members))
+        return combine(config, examples, list(found.values()))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from statistics import fmean
 
 from encoderlab.kinds.base import Kind
 from encoderlab.report.choices import chosen_points
@@ -25,6 +26,7 @@ def details(panel: Panel) -> str:
         *_conventions(panel.runs),
         *_recipes(panel),
         *chosen_points(panel.tasks, panel.runs),
+        *_ensemble_weights(panel),
         *_noise(panel),
         "Seen and unseen: F1 on spans whose text is and is not a span in training"
         if any(panel.is_sliced(task.name) for task in panel.tasks)
@@ -152,6 +154,21 @@ def _recipes(panel: Panel) -> Iterator[str]:
         yield "The best on dev is kept"
 
 
+def _ensemble_weights(panel: Panel) -> Iterator[str]:
+    tasks = {task.name: f" on {task.title}" for task in panel.tasks if len(panel.tasks) > 1}
+    titles = {run.entry.model: run.entry.title for run in panel.runs}
+    for run in panel.runs:
+        seeds = run.records.provenance.settings.get("weights")
+        if seeds and not run.selection.trained_on:
+            names = sorted({name for own in seeds for name in own})
+            means = (
+                f"{titles.get(x, x)} {fmean(own.get(x, 0) for own in seeds):.2f}" for x in names
+            )
+            subject = "Mean weights" if len(seeds) > 1 else "Weights"
+            subject += f" in {run.entry.title}{tasks.get(run.entry.task, '')}"
+            yield f"{subject}: {', '.join(means)}"
+
+
 def _titles_by(facts: Iterable[tuple[str | None, RunEntry]]) -> dict[str, str]:
     """Return the titles of the models of which each fact holds. A title may have a comma."""
     titles: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
@@ -180,6 +197,8 @@ def _costs(panel: Panel) -> Iterator[str]:
             f"Minutes: training one seed at the chosen rate{over}, without any pretraining or a "
             f"frozen encoder's one pass over the text ({machines})"
         )
+        if any("weights" in run.records.provenance.settings for run in runs):
+            yield "An ensemble's are those of its chosen members and of choosing them"
         if any(run.is_probe or run.folds for run in runs):
             yield "That pass does count for a probe and with folds, where all fits are summed"
 

@@ -1,0 +1,1 @@
+"""These modules combine trained models into an ensemble, and predict with it."""

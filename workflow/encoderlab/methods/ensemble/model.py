@@ -1,0 +1,80 @@
+"""Choose an ensemble's members and weights on dev, and combine their predictions."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from encoderlab import kinds
+from encoderlab.kinds.base import Kind
+from encoderlab.methods.ensemble.members import Members
+from encoderlab.models.base import DESCRIPTION, FittedModel
+from encoderlab.models.ensemble.config import EnsembleConfig, Member
+from encoderlab.models.ensemble.stacking import best_weights, mean_ballot
+from encoderlab.models.ensemble.voting import Dev
+from encoderlab.text.examples import Example, Input, Prediction
+
+ByMember = Sequence[Sequence[Prediction]]  # each member's prediction for each input
+
+
+class Ensemble:
+    def __init__(self, config: EnsembleConfig, members: Sequence[FittedModel]) -> None:
+        self.members = Members(members)
+        self.description = config.model_copy(update={"parts": [x.description for x in members]})
+
+    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
+        return combine(self.description, inputs, self.members.predict(inputs))
+
+    def save(self, folder: Path) -> None:
+        for name, model in zip(self.description.folders.values(), self.members.models, strict=True):
+            model.save(folder / name)
+        self.description.write(folder / DESCRIPTION)
+
+
+def combine(config: EnsembleConfig, inputs: Sequence[Input], found: ByMember) -> list[Prediction]:
+    """Return the ensemble's predictions from its members'. One member alone keeps its own."""
+    if len(found) == 1:
+        return list(found[0])
+    voting_class = kinds.get(config.kind).voting()
+    assert voting_class
+    voting, weights = voting_class(**config.voting), [member.weight for member in config.members]
+    return [
+        voting.decide(mean_ballot(map(voting.ballot, votes), weights), one).model_copy(
+            update={"truncated": any(vote.truncated for vote in votes)}
+        )
+        for one, *votes in zip(inputs, *found, strict=True)
+    ]
+
+
+def choose(
+    kind_name: str,
+    kind: Kind,
+    train: Sequence[Example],
+    dev: Sequence[Example],
+    found: Mapping[str, Sequence[Prediction]],
+) -> tuple[EnsembleConfig, list[Prediction]]:
+    """Return the ensemble that these predictions on dev choose, and its own predictions there.
+
+    If the best member alone scores higher than the weighted mean, it is the whole ensemble.
+    """
+
+    def merit(predictions: Sequence[Prediction]) -> float:
+        return kind.score(dev, predictions)[kind.metric] * (-1 if kind.selects_lowest else 1)
+
+    voting_class = kind.voting()
+    assert voting_class
+    voting = voting_class.of(train)
+    ballots = [list(map(voting.ballot, own)) for own in found.values()]
+    weights = best_weights(ballots, list(map(voting.certain, dev)))
+    kept = [at for at, weight in enumerate(weights) if weight]
+    means = [
+        mean_ballot((own[at] for at in kept), (weights[at] for at in kept))
+        for own in zip(*ballots, strict=True)
+    ]
+    judge = Dev(dev, kind.metric, merit, lambda x: np.array(kind.are_right(dev, x)))
+    fields = voting.fitted(means, judge).model_dump()
+    together = [Member(name=x, weight=w) for x, w in zip(found, weights, strict=True) if w]
+    alone = [Member(name=max(found, key=lambda name: merit(found[name])), weight=1)]
+    configs = [EnsembleConfig(kind=kind_name, members=x, voting=fields) for x in (together, alone)]
+    tried = [(x, combine(x, dev, [found[member.name] for member in x.members])) for x in configs]
+    return max(tried, key=lambda pair: merit(pair[1]))

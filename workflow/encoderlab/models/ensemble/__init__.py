@@ -1,0 +1,1 @@
+"""These modules say what an ensemble stores, and how it weighs and counts its members' votes."""
