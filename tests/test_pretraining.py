@@ -47,13 +47,45 @@ def test_a_modernbert_learns_loads_in_transformers_and_can_be_tuned(project, dec
     assert plain.item() == pytest.approx(losses.iloc[-1], abs=1e-3)
     assert project.study({"encoder": "e"}, {"epochs": 1}, seq_lens=16).table()
     assert "ModernBERT with" in (project.folder / "results/tables/x.md").read_text("utf-8")
-    with pytest.raises(InputError, match="needs RoBERTa's positions"):
-        declare(architecture="modernbert", attention="neighbours")
+
+
+def test_the_modern_keys_set_each_steps_rates_and_masks(project, declare, monkeypatch):
+    def steps(**keys):
+        seen, step, masked = [], torch.optim.AdamW.step, Blocks.masked
+
+        def noted(adamw):
+            seen.append([(own["lr"], own["betas"][1]) for own in adamw.param_groups[::2]])
+            return step(adamw)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(torch.optim.AdamW, "step", noted)
+            patch.setattr(Blocks, "masked", lambda *x, **k: shares.extend(x[3:]) or masked(*x, **k))
+            return curve(project.build(declare(**keys))), np.array(seen)
+
+    shares = []
+    plain, whole = steps(warmup=0)
+    shares.clear()
+    rates = {"embedding_learning_rate": 0.03, "cooldown": 0.5, "beta2": 0.9}
+    modern, half = steps(epochs=0.5, train_masking=[0.5, 0.1], **rates)
+    count = len(half)
+    assert count == (len(whole) + 1) // 2
+    assert half[:, 0, 0] == pytest.approx(0.01 * np.minimum(1, 2 * (1 - np.arange(count) / count)))
+    assert half[:, 1, 0] == pytest.approx(3 * half[:, 0, 0])
+    assert (set(whole[..., 1].flat), set(half[..., 1].flat)) == ({0.999}, {0.9})
+    assert shares == pytest.approx(np.linspace(0.5, 0.1, count + 1))
+    assert modern.held_out_loss[0] == plain.held_out_loss[0]  # The held-out masks stay the same.
+    informed, _ = steps(output_bias="frequencies")
+    assert informed.held_out_loss[0] < plain.held_out_loss[0] - 2
+    assert declare(epochs=2.0).key == declare(epochs=2).key
+    with pytest.raises(InputError, match="Lower their sum"):
+        declare(warmup=0.6)
 
 
 @pytest.mark.parametrize(("attention", "aimed"), [("neighbours", True), ("random", False)])
-def test_heads_start_out_reading_their_neighbours(project, declare, attention, aimed):
-    job = project.build(declare(width=128, heads=4, epochs=0, attention=attention))
+@pytest.mark.parametrize("architecture", ["roberta", "modernbert"])
+def test_heads_start_out_reading_their_neighbours(project, declare, attention, aimed, architecture):
+    keys = {"attention": attention, "architecture": architecture}
+    job = project.build(declare(width=128, heads=4, epochs=0, **keys))
     model = transformers.AutoModel.from_pretrained(job.folder, attn_implementation="eager")
     weights = model(torch.arange(10, 42)[None], output_attentions=True).attentions[0][0]
     distances = (weights.argmax(-1) - torch.arange(32)).mode().values

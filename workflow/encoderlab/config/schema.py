@@ -52,6 +52,10 @@ def _distinct(values: list[Any]) -> list[Any]:
     return list(dict.fromkeys(values))
 
 
+def _whole_if_possible(number: float) -> float:
+    return int(number) if number.is_integer() else number  # 2.0 would have another hash than 2
+
+
 def language_code(code: str) -> str:
     primary = code.lower().replace("_", "-").partition("-")[0]
     if not (primary.isascii() and primary.isalpha() and len(primary) in (2, 3)):
@@ -73,6 +77,7 @@ Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], *_ONE_OR_MORE]
 Language = Annotated[str, AfterValidator(language_code)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+MaskedShare = Annotated[float, Field(gt=0, lt=1)]
 Rate = Annotated[float, Field(gt=0)]
 Size = PositiveInt | Annotated[float, Field(gt=0, lt=1)]  # rows, or a share of them
 
@@ -305,19 +310,24 @@ class Architecture(Entry):
     width: PositiveInt = 768
     heads: PositiveInt = 12
     attention: Literal["neighbours", "random"] = "neighbours"
+    output_bias: Literal["zero", "frequencies"] = "zero"
 
 
 class Pretraining(Architecture):
     """These settings decide an encoder's weights, together with its text and its base model."""
 
     block: Annotated[int, Field(ge=8, le=2048)] = 512
-    epochs: Annotated[int, Field(ge=0)] = 1
+    epochs: Annotated[float, Field(ge=0), AfterValidator(_whole_if_possible)] = 1
     batch_size: PositiveInt = 32
     learning_rate: Rate = 1.5e-4
+    embedding_learning_rate: Rate | None = None
     warmup: Share = 0.1
+    cooldown: Annotated[float, Field(gt=0, le=1)] | None = None  # by default, all after warm-up
+    beta2: Share = 0.999
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
     dropout: Share = 0.1
-    masking: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    masking: MaskedShare = 0.15
+    train_masking: Annotated[list[MaskedShare], Field(min_length=2, max_length=2)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     precision: Precision = "auto"
 
@@ -328,12 +338,6 @@ class Encoder(Pretraining, Pretrained):
     processes: PositiveInt = 1
     nodes: PositiveInt = 1
 
-    @model_validator(mode="before")
-    @classmethod
-    def _usual_attention(cls, keys: Any) -> Any:
-        is_rotary = isinstance(keys, dict) and keys.get("architecture") == "modernbert"
-        return {"attention": "random"} | keys if is_rotary else keys
-
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.base:
@@ -342,8 +346,10 @@ class Encoder(Pretraining, Pretrained):
             raise ValueError("there is no tokenizer. Give 'tokenizer', or a 'base' to continue")
         if self.width % self.heads:
             raise ValueError(f"'width' {self.width} must be a multiple of 'heads' {self.heads}")
-        if self.architecture == "modernbert" and self.attention == "neighbours":
-            raise ValueError("'attention: neighbours' needs RoBERTa's positions. Remove it")
+        if self.warmup + (self.cooldown or 0) > 1:
+            raise ValueError(
+                "'warmup' and 'cooldown' are shares of all steps. Lower their sum to 1"
+            )
         if self.architecture == "modernbert" and self.width // self.heads % 2:
             raise ValueError("rotary positions need an even 'width' for each of the 'heads'")
         if self.processes * self.nodes > self.batch_size:

@@ -1,6 +1,7 @@
 """Cut a packed corpus into blocks, shuffled and masked reproducibly from the seed and epoch."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from encoderlab.nn.windowing import Integers
 
 HELD_OUT_SHARE = 0.02
 MAX_HELD_OUT_TOKENS = 50_000
+TOKENS_COUNTED = 1_000_000  # for their frequencies
 _FEISTEL_ROUNDS = 4
 
 
@@ -41,7 +43,8 @@ class Blocks:
         self._tokens, self._settings, self._template = tokens, settings, Template.of(tokenizer)
         self._length = settings.block - len(self._template.before + self._template.after)
         self._mask, self._special = tokenizer.mask_token_id, np.array(tokenizer.all_special_ids)
-        self._ordinary = np.setdiff1d(np.arange(len(tokenizer)), self._special)
+        self._entries = len(tokenizer)
+        self._ordinary = np.setdiff1d(np.arange(self._entries), self._special)
         self._total = len(tokens) // self._length
         most = MAX_HELD_OUT_TOKENS // settings.block
         self._held = max(1, min(round(HELD_OUT_SHARE * self._total), most))
@@ -57,16 +60,27 @@ class Blocks:
         ranks = (permuted(within * size + k, self._total - self._held, key) for k in range(size))
         return [permuted(self._held + rank, self._total, "held out") for rank in ranks]
 
-    def masked(self, blocks: Sequence[int], epoch: int) -> MaskedBatch:
+    def frequencies(self) -> NDArray[np.float64]:
+        """Return each entry's share of the tokens to predict, counted in the first steps' blocks."""
+        steps = math.ceil(TOKENS_COUNTED / (self._settings.batch_size * self._length))
+        blocks = [x for step in range(min(steps, self.steps_per_epoch)) for x in self.batch(step)]
+        counts = np.bincount(np.concatenate(list(map(self._ids, blocks))), minlength=self._entries)
+        counts[self._special] = 0
+        return (counts + 1) / float((counts + 1).sum())
+
+    def masked(self, blocks: Sequence[int], epoch: int, share: float | None = None) -> MaskedBatch:
         """Mask blocks as BERT does: 80% of chosen tokens become the mask, 10% random, 10% stay."""
-        rows = [self._mask_block(block, epoch) for block in blocks]
+        rows = [self._mask_block(block, epoch, share or self._settings.masking) for block in blocks]
         return MaskedBatch(*map(np.stack, zip(*rows, strict=True)))
 
-    def _mask_block(self, block: int, epoch: int) -> tuple[NDArray[Any], ...]:
+    def _ids(self, block: int) -> Integers:
         own = self._tokens[block * self._length : (block + 1) * self._length]
-        ids = np.concatenate([self._template.before, own, self._template.after]).astype(np.int64)
+        return np.concatenate([self._template.before, own, self._template.after]).astype(np.int64)
+
+    def _mask_block(self, block: int, epoch: int, share: float) -> tuple[NDArray[Any], ...]:
+        ids = self._ids(block)
         random = np.random.default_rng([self._settings.seed, epoch, block])
         pick, fate = random.random((2, len(ids)))
-        chosen = (pick < self._settings.masking) & ~np.isin(ids, self._special)
+        chosen = (pick < share) & ~np.isin(ids, self._special)
         inputs = np.where(chosen & (fate < 0.9), random.choice(self._ordinary, len(ids)), ids)
         return np.where(chosen & (fate < 0.8), self._mask, inputs), ids, chosen

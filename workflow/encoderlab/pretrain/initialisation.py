@@ -19,6 +19,7 @@ from encoderlab.nn.encoders.tokenization import Template, load, load_tokenizer
 MAX_ROBERTA_PADDING_ID = 7
 _MAX_WAVES = 16
 _NEIGHBOUR_LOGIT = 6
+_DISTANCES = (-1, 1, -2, 2)  # at which the heads aim in turn
 
 
 def initial_model(
@@ -37,7 +38,10 @@ def initial_model(
 
 
 def _random(settings: Pretraining, tokenizer: Any) -> Any:
-    own = {"roberta": _roberta_config, "modernbert": _modernbert_config}[settings.architecture]
+    own, aim_at_neighbours = {
+        "roberta": (_roberta_config, _aim_with_positions),
+        "modernbert": (_modernbert_config, _aim_with_rotations),
+    }[settings.architecture]
     config = transformers.AutoConfig.for_model(
         vocab_size=len(tokenizer),
         num_hidden_layers=settings.layers,
@@ -50,7 +54,7 @@ def _random(settings: Pretraining, tokenizer: Any) -> Any:
     )
     model = transformers.AutoModelForMaskedLM.from_config(config)  # type: ignore[no-untyped-call]
     if settings.attention == "neighbours":
-        _aim_at_neighbours(model.base_model, settings)
+        aim_at_neighbours(model.base_model, settings)
     return model
 
 
@@ -72,6 +76,8 @@ def _modernbert_config(settings: Pretraining, tokenizer: Any) -> dict[str, Any]:
         "model_type": "modernbert",
         "intermediate_size": 8 * settings.width // 3,
         "max_position_embeddings": settings.block,
+        "initializer_range": (2 * settings.width) ** -0.5,  # The usual 0.02 slows a narrow one.
+        "attention_bias": settings.attention == "neighbours",
         "cls_token_id": int(before[0]) if len(before) else None,
         "sep_token_id": int(after[-1]) if len(after) else None,
         "classifier_pooling": "mean",  # Pretraining gives the first token no task of its own.
@@ -82,7 +88,7 @@ def _modernbert_config(settings: Pretraining, tokenizer: Any) -> dict[str, Any]:
 
 
 @torch.no_grad()
-def _aim_at_neighbours(network: Any, settings: Pretraining) -> None:
+def _aim_with_positions(network: Any, settings: Pretraining) -> None:
     """Initialise each attention head to read the token one or two places to the left or right.
 
     With random weights, a short run must first find out which positions are adjacent.
@@ -101,7 +107,7 @@ def _aim_at_neighbours(network: Any, settings: Pretraining) -> None:
     table *= network.config.initializer_range * (settings.width / waves) ** 0.5
     network.embeddings.token_type_embeddings.weight.zero_()
     gain = (_NEIGHBOUR_LOGIT * size**0.5 * 2 / settings.width) ** 0.5
-    distances = cycle([-1, 1, -2, 2])
+    distances = cycle(_DISTANCES)
     for layer in network.encoder.layer:
         for start in range(0, settings.width, size):
             turn = next(distances) * pace
@@ -110,6 +116,24 @@ def _aim_at_neighbours(network: Any, settings: Pretraining) -> None:
             corner = slice(start, start + 2 * waves), slice(2 * waves)
             layer.attention.self.key.weight[corner] = gain * torch.eye(2 * waves)
             layer.attention.self.query.weight[corner] = gain * rotation
+
+
+@torch.no_grad()
+def _aim_with_rotations(network: Any, settings: Pretraining) -> None:
+    """Initialise rotary heads to read their neighbours, through the biases of queries and keys.
+
+    A query's bias is the key's, already rotated by the head's distance, so the two agree best at
+    that distance. The fastest rotations get the most weight, since they tell near positions apart.
+    """
+    size, distances = settings.width // settings.heads, cycle(_DISTANCES)
+    for layer in network.layers:
+        pace = getattr(network.rotary_emb, f"{layer.attention_type}_inv_freq")
+        length = (_NEIGHBOUR_LOGIT * size**0.5 * pace / pace.sum()).sqrt()
+        queries, keys, _ = layer.attn.Wqkv.bias.view(3, settings.heads, 2, size // 2)
+        keys[:, 0] = length
+        for query in queries:
+            turn = next(distances) * pace
+            query.copy_(length * torch.stack([turn.cos(), turn.sin()]))
 
 
 def _continued(base: Checkpoint, settings: Pretraining, tokenizer: Any) -> Any:

@@ -85,16 +85,28 @@ class PretrainingLoop:
                 f"encoders.{name}: its text does not fill one batch. "
                 "Add text, or lower 'batch_size' or 'block'."
             )
-        self._steps = self._blocks.steps_per_epoch * settings.epochs
+        self._steps = math.ceil(self._blocks.steps_per_epoch * settings.epochs)
+        if settings.output_bias == "frequencies":
+            frequencies = torch.from_numpy(self._blocks.frequencies())
+            model.get_output_embeddings().bias.data.copy_(frequencies.log())
         self._model = MaskedLoss(model).to(self._device.place)
         processes.broadcast_weights(self._model)
         own_tokens = self._steps * settings.batch_size * settings.block // processes.count
         self._is_compiled = self._device.compiles and own_tokens >= compiling.MIN_TOKENS
         if self._is_compiled:
             self._model.speed_up()
-        self.optimiser = Optimiser(model, settings.weight_decay, self._device, settings.precision)
-        config = model.config
-        logits = round(settings.masking * config.vocab_size / 5)  # each takes a fifth as much
+        rate = settings.embedding_learning_rate
+        self.optimiser = Optimiser(
+            model,
+            settings.weight_decay,
+            self._device,
+            settings.precision,
+            faster=[model.get_input_embeddings().weight] if rate else [],
+            factor=(rate or 0) / settings.learning_rate,
+            beta2=settings.beta2,
+        )
+        config, masking = model.config, max(settings.train_masking or [settings.masking])
+        logits = round(masking * config.vocab_size / 5)  # each takes a fifth as much
         self._passes = MicroBatcher.for_training(
             self._device,
             CPU_TOKENS_PER_PASS,
@@ -147,9 +159,9 @@ class PretrainingLoop:
 
         total = self._passes.attempt(accumulate_gradients, [settings.block] * len(batch.inputs))
         processes.sum_gradients(self._model)
-        rate = settings.learning_rate * learning_rate_factor(step, self._steps, settings.warmup)
+        factor = learning_rate_factor(step, self._steps, settings.warmup, settings.cooldown)
         with stopping.deferred():
-            optimiser.step(processes.sum(total) / count, rate)
+            optimiser.step(processes.sum(total) / count, settings.learning_rate * factor)
             self._upcoming = self._batch(step + 1)  # while the device works
             # torchrun's processes are in sessions of their own, and outlive a killed run.
             orphaned = processes.count > 1 and os.getppid() != self._parent
@@ -193,7 +205,9 @@ class PretrainingLoop:
     def _batch(self, step: int) -> MaskedBatch:
         """Return this process's share of a step's blocks."""
         own = self._processes.share(self._blocks.batch(step))
-        return self._blocks.masked(own, step // self._blocks.steps_per_epoch)
+        first, last = self._settings.train_masking or [self._settings.masking] * 2
+        share = first + (last - first) * step / self._steps
+        return self._blocks.masked(own, step // self._blocks.steps_per_epoch, share)
 
     def _losses(self, batch: MaskedBatch, positions: int) -> Iterator[Tensor]:
         """Yield the summed loss of each pass."""

@@ -99,6 +99,7 @@ class RunEntry(Record):
     speed: Path | None = None  # its parameters and its measured speed, if the table shows either
     source: str | None  # what the model reads text with, for the caption
     recipe: str | None  # how it trained, for the caption
+    member_titles: dict[str, str] = {}  # of an ensemble's models, by name
     published: dict[str, PublishedFigure]
     preparation: Preparation  # for a run that an earlier release saved without it
 

@@ -155,8 +155,9 @@ class TrainingLoop:
 
         rows = [self._sizes[at] for index in batch for at in self._examples[index]]
         loss = self._passes.attempt(accumulate_gradients, rows, self._model.input.free_spare_memory)
-        steps, decays = self._steps_per_epoch * schedule.epochs, schedule.decay == "linear"
-        factor = learning_rate_factor(self._step, steps, schedule.warmup, decays)
+        steps = self._steps_per_epoch * schedule.epochs
+        cooldown = None if schedule.decay == "linear" else 0
+        factor = learning_rate_factor(self._step, steps, schedule.warmup, cooldown)
         with stopping.deferred():
             optimiser.step(loss, (self._settings.learning_rate or 0) * factor)
             self._random = self._device.random_state()

@@ -28,16 +28,17 @@ class Optimiser:
         weight_decay: float,
         device: Device,
         precision: Precision,
-        head: Sequence[Tensor] = (),
-        head_factor: float = 1,
+        faster: Sequence[Tensor] = (),
+        factor: float = 1,
+        beta2: float = 0.999,
     ) -> None:
-        """The weights of any `head` get `head_factor` times the learning rate."""
+        """Any weights among `faster`, such as a new head's, get `factor` times the rate."""
         self._parameters, self._device = list(model.parameters()), device
-        in_head = set(head)
-        groups = _by_decay([p for p in self._parameters if p not in in_head], weight_decay)
-        if head:
-            groups += [own | {"factor": head_factor} for own in _by_decay(head, weight_decay)]
-        self._adamw = torch.optim.AdamW(groups, fused=True)
+        apart = set(faster)
+        groups = _by_decay([p for p in self._parameters if p not in apart], weight_decay)
+        if faster:
+            groups += [own | {"factor": factor} for own in _by_decay(faster, weight_decay)]
+        self._adamw = torch.optim.AdamW(groups, betas=(0.9, beta2), fused=True)
         self._compute_in(precision)
         self.losses: list[float] = []  # NaN for a step that overflowed in fp16 and was skipped
         self.unread: list[Tensor] = []
@@ -118,12 +119,18 @@ def mean_loss(losses: list[float]) -> float | None:
     return sum(finite) / len(finite) if finite else None
 
 
-def learning_rate_factor(step: int, steps: int, warmup: float, decay: bool = True) -> float:
-    """Return the learning-rate multiplier at `step` (from 0): linear warm-up, then decay."""
+def learning_rate_factor(
+    step: int, steps: int, warmup: float, cooldown: float | None = None
+) -> float:
+    """Return the learning-rate multiplier at `step` (from 0): it rises, is level, and falls.
+
+    It falls over the share `cooldown` of the steps, and without one over all that follow warm-up.
+    """
     rising = int(warmup * steps)
     if step < rising:
         return (step + 1) / rising
-    return (steps - step) / (steps - rising) if decay else 1.0
+    falling = steps - rising if cooldown is None else cooldown * steps
+    return min(1.0, (steps - step) / falling) if falling else 1.0
 
 
 def seed_torch(*keys: int) -> None:

@@ -191,6 +191,7 @@ class Planner:
                 reader=readers.get(model),
                 source=method.source(entry, catalogue, table_kinds),
                 recipe=method.recipe(entry, catalogue, own),
+                member_titles={x: catalogue.models[x].title or x for x in entry.of or []},
                 **plan(table, task, model, seq_len)._asdict(),
             )
 

@@ -156,14 +156,11 @@ def _recipes(panel: Panel) -> Iterator[str]:
 
 def _ensemble_weights(panel: Panel) -> Iterator[str]:
     tasks = {task.name: f" on {task.title}" for task in panel.tasks if len(panel.tasks) > 1}
-    titles = {run.entry.model: run.entry.title for run in panel.runs}
     for run in panel.runs:
-        seeds = run.records.provenance.settings.get("weights")
+        seeds, titles = run.records.provenance.settings.get("weights"), run.entry.member_titles
         if seeds and not run.selection.trained_on:
             names = sorted({name for own in seeds for name in own})
-            means = (
-                f"{titles.get(x, x)} {fmean(own.get(x, 0) for own in seeds):.2f}" for x in names
-            )
+            means = (f"{titles[x]} {fmean(own.get(x, 0) for own in seeds):.2f}" for x in names)
             subject = "Mean weights" if len(seeds) > 1 else "Weights"
             subject += f" in {run.entry.title}{tasks.get(run.entry.task, '')}"
             yield f"{subject}: {', '.join(means)}"

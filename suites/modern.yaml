@@ -1,0 +1,59 @@
+# A pretraining recipe that learns sooner than BamiBERT's. docs/suites.md describes this suite.
+
+encoders:
+  viwiki-modern: &small
+    tokenizer: viwiki
+    corpora: [viwiki]
+    architecture: modernbert
+    layers: 3
+    width: 192
+    heads: 4
+    output_bias: frequencies
+    block: 136
+    batch_size: 8
+    learning_rate: 1.5e-3
+    embedding_learning_rate: 4.5e-3
+    beta2: 0.98
+    warmup: 0.03
+    cooldown: 0.5
+    masking: 0.3
+    train_masking: [0.45, 0.25]
+    dropout: 0
+    epochs: 0.9  # A step takes longer than one of viwiki-small.
+  # BamiBERT's size, text and batch. It has not been run, so its rates are not tuned.
+  bamibert-modern:
+    tokenizer: bamibert
+    corpora: [fineweb-2]
+    architecture: modernbert
+    layers: 12
+    width: 768
+    heads: 12
+    output_bias: frequencies
+    block: 2048
+    batch_size: 1024
+    learning_rate: 5e-4
+    embedding_learning_rate: 1.5e-3
+    beta2: 0.98
+    warmup: 0.03
+    cooldown: 0.5
+    train_masking: [0.3, 0.15]
+    dropout: 0
+    epochs: 20
+
+models:
+  viwiki-modern: {title: "Small, modern", encoder: viwiki-modern, pooling: mean}
+  bamibert-modern: {title: BamiBERT with the modern recipe, encoder: bamibert-modern}
+
+tables:
+  modern:
+    tasks: [phoner, vsfc-sentiment, vsfc-topic, vispam, visfd]
+    models: [baseline, viwiki-small-random, viwiki-small, viwiki-modern]
+    recipe: small-encoder
+    long_texts: start
+    layout: tasks-across
+  bamibert-modern:
+    tasks: [vinli, phoner, vsfc-sentiment, vsfc-topic, vispam, visfd, absa-hotel, absa-restaurant]
+    models: [bamibert, bamibert-modern]
+    seq_lens: [250]
+    long_texts: start
+    layout: models-across
