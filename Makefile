@@ -17,7 +17,7 @@ MAKE_VENV = $(PYTHON) -m venv $(if $(OTHER_PYTHON),--clear) $(@D)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test test-quick test-slurm check-gpu bench bench-fast-paths bench-few-shot
+.PHONY: run test test-quick test-slurm check-gpu bench bench-fast-paths bench-few-shot bench-racing
 
 run: .venv/installed
 	$(BIN)/encoderlab run --cores $(CORES)
@@ -60,6 +60,10 @@ bench-fast-paths: .venv/installed
 # Half an hour to two hours on one core, nearly all of it SetFit's.
 bench-few-shot: .venv/installed .venv-setfit/installed
 	$(BIN)/python benchmarks/few_shot.py $(ARGS)
+
+# About half an hour on two cores.
+bench-racing: .venv/installed
+	$(BIN)/python benchmarks/racing.py $(ARGS)
 
 .venv-%/installed: benchmarks/peers/%.txt
 	$(MAKE_VENV)

@@ -61,7 +61,7 @@ class Blocks:
         return [permuted(self._held + rank, self._total, "held out") for rank in ranks]
 
     def frequencies(self) -> NDArray[np.float64]:
-        """Return each entry's share of the tokens to predict, counted in the first steps' blocks."""
+        """Return each entry's share of the tokens to predict, counted in the first batches."""
         steps = math.ceil(TOKENS_COUNTED / (self._settings.batch_size * self._length))
         blocks = [x for step in range(min(steps, self.steps_per_epoch)) for x in self.batch(step)]
         counts = np.bincount(np.concatenate(list(map(self._ids, blocks))), minlength=self._entries)

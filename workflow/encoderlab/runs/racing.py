@@ -17,9 +17,9 @@ MARGIN = 1  # standard errors, by which a point must be behind the leader to sto
 _REMEDY = "Remove the highest learning rate, or set 'search: grid'. No training is lost."
 
 
-def pauses(epochs: int) -> list[int | None]:
+def pauses(epochs: int, checks: Sequence[float] = CHECKS) -> list[int | None]:
     """Return the epoch of each check and of the end, with None for all epochs."""
-    own = (math.ceil(share * epochs) for share in CHECKS)
+    own = (math.ceil(share * epochs) for share in checks)
     return [*(epoch if epoch < epochs else None for epoch in own), None]
 
 
@@ -33,12 +33,14 @@ def as_of(outcome: Outcome, epochs: int | None) -> Outcome:
     return outcome.model_copy(update=changes | {"diverged": False})
 
 
-def after_check(outcomes: Sequence[Outcome], dev_size: int) -> list[Outcome]:
+def after_check(
+    outcomes: Sequence[Outcome], dev_size: int, margin: float = MARGIN
+) -> list[Outcome]:
     """Mark the trials as stopped whose best dev score so far is clearly behind the leader's."""
     if (place := winner(outcomes)) is None:
         return list(outcomes)
     leader = outcomes[place]
-    least = leader.merit(leader.dev) - MARGIN * _standard_error(leader, dev_size)
+    least = leader.merit(leader.dev) - margin * _standard_error(leader, dev_size)
     return [
         own.model_copy(update={"stopped": True})
         if is_running(own) and own.merit(own.dev) < least

@@ -9,12 +9,12 @@ _NUMBER = re.compile(r"-\d+([.,]\d+)?")
 _ACTIVE = re.compile(r"[\\`*_\[\]|~$]|^[#+=-]|(?<=^\d)[.)]")
 
 
-def agreeing(count: int, singular: str, plural: str) -> str:
+def agreeing(count: float, singular: str, plural: str) -> str:
     """Return the form of a word that goes with `count`."""
     return singular if count == 1 else plural
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: float, noun: str) -> str:
     return f"{count} {agreeing(count, noun, noun + 's')}"
 
 

@@ -18,6 +18,7 @@ from encoderlab.pipeline.stages.downloading import checkpoint_inputs
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.training import Fit
 from encoderlab.progress import say
+from encoderlab.runs.provenance import Provenance
 from encoderlab.runs.results import (
     MODEL,
     PROVENANCE,
@@ -37,10 +38,10 @@ class MemberRun(Record):
     checkpoint: Annotated[Checkpoint | None, UNKEYED] = None
     features: Annotated[Encode | None, UNKEYED] = None
 
-    def training_seconds(self, seed: int) -> float:
+    def training(self, seed: int) -> Provenance:
         provenance = RunProvenance.read(self.selection.with_name(PROVENANCE))
         trials = provenance.chosen(Selection.read(self.selection))
-        return sum(origin.seconds for outcome, origin in trials if outcome.seed == seed)
+        return next(origin for outcome, origin in trials if outcome.seed == seed)
 
 
 def member_inputs(members: Sequence[MemberRun]) -> Inputs:
@@ -99,8 +100,10 @@ class Combine(Fit):
                 lower_is_better=kind.selects_lowest,
                 dev=kind.score(dev, predictions),
             )
-            seconds = sum(runs[x.name].training_seconds(self.seed) for x in config.members)
+            trainings = [runs[member.name].training(self.seed) for member in config.members]
+            seconds = sum(own.seconds for own in trainings) + time.monotonic() - started
+            device = max(trainings, key=lambda own: own.seconds).hardware.partition(", ")[2]
             saved = list(map(SavedPrediction.of, dev, predictions))
-            return Fitted(None, outcome, saved, {}, seconds + time.monotonic() - started)
+            return Fitted(None, outcome, saved, {}, seconds, device)
 
         self.save(self.fitted(fit, Example.read_all(self.train)))
