@@ -185,3 +185,14 @@ def test_what_cannot_be_combined_is_refused(project, characters, changes, messag
     study(project, {"a": {"baseline": True}, "b": characters}).set(**changes)
     with pytest.raises(InputError, match=message):
         project.planner().table("x")
+
+
+def test_a_suites_ensemble_brings_its_members_and_all_their_encoders_are_needed(project):
+    members = {"a": {"encoder": "org/a"}, "b": {"encoder": "org/b", "segmenter": "pyvi"}}
+    study(project, members, models=["m", "zh-spans.zh-spans-ensemble"], show=["speed"])
+    planner = project.task(language="vi").planner()
+    own, borrowed = planner.table("x").runs
+    assert len(project.job(own.speed).inputs()["encoder"]) == 2
+    assert "zh-spans.bert-tuned-lookup" in borrowed.member_titles
+    assert "head learning rate 0.001" in borrowed.recipe
+    assert "bert-tuned-lookup" not in planner.catalogue.models

@@ -145,3 +145,9 @@ def test_named_encoders_replace_the_suggested_one(project, name, content, roles)
     read = {run.model: run.reader.checkpoint.hub for run in runs if run.reader.checkpoint}
     encoders = {"one": "org/one", "xlmr-2": "org/xlmr"}  # `xlmr` is a built-in model.
     assert read == {f"{x}-{role}": encoder for x, encoder in encoders.items() for role in roles}
+
+
+@pytest.mark.parametrize("suite", ["modern", "zh-spans"])
+def test_a_suite_of_recipes_takes_no_encoder(project, suite):
+    with pytest.raises(InputError, match=r"compares no encoders.*glue-small"):
+        cli("init", "--suite", suite, "--encoder", "org/name")

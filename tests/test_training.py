@@ -9,14 +9,16 @@ import pytest
 import safetensors.torch
 import torch
 
-from encoderlab import progress
+from encoderlab import methods, progress
 from encoderlab.errors import InputError
 from encoderlab.kinds.base import Kind
+from encoderlab.methods.network_training import build
 from encoderlab.nn.encoders import embedding_rows
 from encoderlab.nn.training import loop, resuming
 from encoderlab.nn.training.optimiser import learning_rate_factor
 from encoderlab.runs.results import Outcome, RunProvenance, Selection, TrialResult
 from encoderlab.runs.selection import choose
+from encoderlab.text.examples import Example
 from support import HOME
 
 
@@ -171,3 +173,19 @@ def test_time_remaining_follows_the_pace_since_the_restart(monkeypatch, capsys):
     now[0] = 30
     meter.advance(10)
     assert capsys.readouterr().err == "job: 60%, 00:30 spent, 02:00 left\n"
+
+
+def test_only_the_new_layers_have_the_heads_learning_rate(project, tiny_bert):
+    def changes(**recipe):
+        recipe |= {"epochs": 1, "learning_rates": [1e-7]}
+        [trial] = project.study({"encoder": str(tiny_bert), "output": "crf"}, recipe).trials()
+        trained = methods.load_model(project.build(trial).folder / "model").state_dict()
+        drawn = build(trial, Example.read_all(trial.train)).state_dict()
+        return {name for name in drawn if (trained[name] - drawn[name]).abs().max() > 1e-4}
+
+    assert not changes()
+    moved = changes(head_learning_rate=0.01)
+    assert {name.partition(".")[0] for name in moved} - {"input"} == {"output"}
+    assert not [name for name in moved if name.startswith("input.encoder")]
+    [frozen] = project.set(models={"m": {"frozen": True}}).trials()
+    assert frozen.schedule.head_learning_rate is None

@@ -14,6 +14,7 @@ from encoderlab.models.ensemble.stacking import LEAST_WEIGHT, best_weights
 from encoderlab.models.ensemble.voting import ExcerptVoting, SpanVoting, TagVoting
 from encoderlab.nn.crf_decoding import ForwardBackward, Transitions
 from encoderlab.nn.heads.tagger import Tagger
+from encoderlab.nn.span_ranker.decoding import ScoredString, best_prediction, likely_spans
 from encoderlab.text.examples import Example, Input, Prediction
 from encoderlab.text.tags import TagSet
 from encoderlab.text.units import characters
@@ -88,6 +89,18 @@ def test_a_ballot_gives_spans_without_overlaps_a_tag_for_each_token_and_one_answ
     tags = TagVoting().decide({(0, "N"): 0.3, (0, "V"): 0.7}, Input(text="a b", tokens=["a", "b"]))
     assert (tags.tags, tags.confidence) == (["V", ""], 0)
     assert ExcerptVoting().decide({(): 0.6, (0, 1): 0.4}, Input(text="x")).answers == []
+
+
+def test_a_ballot_keeps_a_longer_target_around_a_likelier_one():
+    units = characters("北京很好，北京大学也好")
+    choices = [
+        ScoredString(5, 0.99, "T", [range(2), range(5, 7)]),
+        ScoredString(4, 0.97, "T", [range(5, 9)]),
+    ]
+    best = best_prediction(units, choices, [0, 0, 0], 9)
+    found = SpanVoting().decide(likely_spans(units, choices, best), Input(text="x"))
+    assert [(x.start, x.end) for x in found.spans] == [(0, 2), (5, 9)]
+    assert found.confidence == 0.97
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -13,6 +13,7 @@ FOLDER = HOME / "suites"
 SECTIONS = tuple(
     name for name, field in Catalogue.model_fields.items() if get_origin(field.annotation) is dict
 )
+_NAMED_BY_MODELS = {"of": "models", "recipe": "recipes", "encoder": "encoders"}  # key: section
 
 
 def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -20,7 +21,12 @@ def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
     merged = _merged(entries(config), config)
     merged = _with_borrowed(merged, "tables", [merged.get("default")])
     tables = merged["tables"].values() if isinstance(merged.get("tables"), Mapping) else []
-    return _with_borrowed(merged, "models", [own for x in tables for own in _model_lists(x)])
+    merged = _with_borrowed(merged, "models", [own for x in tables for own in _model_lists(x)])
+    for key, section in _NAMED_BY_MODELS.items():
+        models = merged["models"].values() if isinstance(merged.get("models"), Mapping) else []
+        names = [model.get(key) for model in models if isinstance(model, Mapping)]
+        merged = _with_borrowed(merged, section, names)
+    return merged
 
 
 def _model_lists(table: Any) -> Iterator[Any]:
@@ -38,8 +44,20 @@ def _with_borrowed(config: dict[str, Any], section: str, lists: list[Any]) -> di
     for name in (str(x) for own in lists for x in (own if isinstance(own, list) else [own])):
         suite, _, key = name.partition(".")
         if key and suite in shipped() and key in (declared := _read(suite).get(section, {})):
-            found[name] = declared[key]
+            found[name] = _qualified(suite, declared[key]) if section == "models" else declared[key]
     return _merged({section: found}, config) if found else config
+
+
+def _qualified(suite: str, model: dict[str, Any]) -> dict[str, Any]:
+    """Return a suite's model with SUITE.NAME for each of the suite's entries that it names."""
+    declared = _read(suite)
+
+    def full(name: Any, section: str) -> Any:
+        if isinstance(name, list):
+            return [full(own, section) for own in name]
+        return f"{suite}.{name}" if name in declared.get(section, {}) else name
+
+    return model | {x: full(model[x], own) for x, own in _NAMED_BY_MODELS.items() if x in model}
 
 
 def entries(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

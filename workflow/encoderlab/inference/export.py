@@ -28,7 +28,8 @@ def export(found: ModelLocation, target: Path) -> list[str]:
         (folder := Path(scratch, "model")).mkdir()
         auto_class = _save_whole(model, folder)
         if (found.model / PREPARATION).is_file():
-            files.copy(found.model / PREPARATION, folder / PREPARATION)
+            for path in list(folder.rglob(DESCRIPTION)):  # an ensemble's members have one too
+                files.copy(found.model / PREPARATION, path.with_name(PREPARATION))
         else:
             notes.append(WITHOUT_PREPARATION)
         card = model_card.render(found, config, auto_class, notes)

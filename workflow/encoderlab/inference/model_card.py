@@ -9,6 +9,8 @@ from encoderlab import kinds
 from encoderlab.checkpoints import traits
 from encoderlab.inference.model_location import ModelLocation
 from encoderlab.models.base import TOKENS, ModelConfig
+from encoderlab.models.ensemble.config import EnsembleConfig
+from encoderlab.models.network_config import NetworkConfig
 from encoderlab.runs import results
 from encoderlab.text.preparation import PREPARATION
 from encoderlab.text.wording import escape_markdown
@@ -41,9 +43,12 @@ def render(
     front_matter = {"language": reading["language"], "tags": ["encoderlab"]}
     if trial.encoder and trial.encoder.hub:
         front_matter["base_model"] = trial.encoder.hub
+    elif hubs := _member_encoders(config):
+        front_matter["base_model"] = hubs
     settings = {"seed": outcome.seed, "learning_rate": outcome.learning_rate}
     settings |= {"best_epoch": outcome.best_epoch, "seq_len": reading["seq_len"]}
     settings |= {"first_tuned_on": provenance.settings.get("first")}
+    settings |= {"members_first_tuned_on": provenance.settings.get("members_first") or None}
     settings |= provenance.settings.get("layers", {}) | provenance.settings.get("schedule", {})
     training: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
     if selection.grid:
@@ -71,3 +76,10 @@ def render(
         training=yaml.safe_dump(training, sort_keys=False),
         notes=notes,
     )
+
+
+def _member_encoders(config: ModelConfig) -> list[str]:
+    """Return the Hub names of the encoders behind an ensemble's members."""
+    parts = config.parts if isinstance(config, EnsembleConfig) else []
+    encoders = (part.checkpoint for part in parts if isinstance(part, NetworkConfig))
+    return sorted({encoder.hub for encoder in encoders if encoder and encoder.hub})

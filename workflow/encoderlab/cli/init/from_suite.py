@@ -19,14 +19,21 @@ def init(suite: str, encoders: list[str], output: Path | None) -> None:
             f"--suite: there is no suite '{suite}'. {nearest(suite, suites.shipped())}"
         )
     catalogue = built_in(suites=[suite])
-    if encoders and not catalogue.tables[suite].models:
-        others = [x for x in suites.shipped() if built_in(suites=[x]).tables[x].models]
+    if encoders and not _compares_encoders(suite):
+        others = ", ".join(filter(_compares_encoders, suites.shipped()))
         raise InputError(
-            f"Each task of the suite '{suite}' has a model of its own, so it compares no encoders. "
-            f"Remove --encoder, or choose from these suites: {', '.join(others)}."
+            f"The suite '{suite}' compares no encoders: its recipes suit only its own models. "
+            f"Remove --encoder, or choose from these suites: {others}."
         )
     if path := publish(list(_config_lines(suite, encoders, catalogue)), suite, output):
         say(f"\nWrote {path}. Then:\n  encoderlab run --configfile {shlex.quote(str(path))}")
+
+
+def _compares_encoders(suite: str) -> bool:
+    """Tell whether a suite's table has models for all tasks, and builds none of their parts."""
+    catalogue = built_in(suites=[suite])
+    models = [catalogue.models[name] for name in catalogue.tables[suite].models]
+    return bool(models) and not any(x.of or x.encoder in catalogue.encoders for x in models)
 
 
 def _config_lines(suite: str, encoders: list[str], catalogue: Catalogue) -> Iterator[str]:

@@ -65,14 +65,16 @@ def best_prediction(
     )
 
 
-def likely_spans(units: list[Unit], choices: list[ScoredString]) -> Ballot:
-    """Return each mention of a likely string, with the probability that the string is a target."""
-    return {
-        (units[mention[0]].start, units[mention[-1]].end, choice.label): choice.probability
-        for choice in choices
-        if choice.probability >= LEAST_MARGINAL
-        for mention in choice.mentions
-    }
+def likely_spans(units: list[Unit], choices: list[ScoredString], best: Prediction) -> Ballot:
+    """Return each mention of a likely string, with the probability that the string is a target.
+
+    A string of the `best` answer lacks the mentions that it gave up there to a longer one.
+    """
+    marked, ballot = {(x.start, x.end, x.label) for x in best.spans or []}, Ballot()
+    for choice in (choice for choice in choices if choice.probability >= LEAST_MARGINAL):
+        spans = [(units[x[0]].start, units[x[-1]].end, choice.label) for x in choice.mentions]
+        ballot |= dict.fromkeys([x for x in spans if x in marked] or spans, choice.probability)
+    return ballot
 
 
 def _without_overlaps(choices: list[ScoredString]) -> list[ScoredString]:

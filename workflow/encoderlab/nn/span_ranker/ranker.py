@@ -171,7 +171,9 @@ class SpanRanker(UnitNetwork):
         likeliest = top_strings(scores, each, found, self.labels)
         for own, choices, total in zip(units, likeliest, totals.tolist(), strict=True):
             best = best_prediction(own, choices, priors[0].tolist(), total)
-            yield best.with_marginals(likely_spans(own, choices)) if self.gives_marginals else best
+            if self.gives_marginals:
+                best = best.with_marginals(likely_spans(own, choices, best))
+            yield best
 
 
 def _unanchored(strings: Tensor, chosen: Tensor, others: Tensor) -> Tensor:

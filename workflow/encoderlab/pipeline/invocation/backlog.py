@@ -21,6 +21,7 @@ class Failure(NamedTuple):
     message: str
     log: Path
     reason: str  # the message, shortened for a caption
+    prefix: str  # that names the failed job, if it is known
 
 
 class Backlog:
@@ -53,7 +54,8 @@ class Backlog:
             if isinstance(job, Check) and failed in self.jobs(*job.needs()):
                 message = job.empty_split_message() or message
         prefix = f"{jobs[failed].name}: " if failed in jobs else ""
-        return Failure(message, log, failure_messages.shortened(message.removeprefix(prefix)))
+        reason = failure_messages.shortened(message.removeprefix(prefix))
+        return Failure(message, log, reason, prefix)
 
     def _trace(self, path: Path) -> dict[Path, Job]:
         """Return the job that writes this output and those behind it, unless it is finished."""

@@ -61,7 +61,8 @@ def _with_gaps(table: Tabulate, backlog: Backlog) -> Tabulate | None:
         if all(path.is_file() for path in results):
             runs.append(run)
         elif failure := backlog.first_failure(*results):
-            runs.append(run.model_copy(update={"failure": failure.reason}))
+            culprit = failure.prefix if run.member_titles else ""  # It may be a member's job.
+            runs.append(run.model_copy(update={"failure": culprit + failure.reason}))
         else:
             return None
     return Tabulate.model_validate(table.model_dump() | {"runs": runs, "provisional": True})

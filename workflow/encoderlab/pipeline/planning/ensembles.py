@@ -76,7 +76,8 @@ def plan_ensemble(
         trained=select(trained_on, {x: run.trained for x, run in members.items()}),
         shown=shown,
         tests=list(map(post, tests)),
-        checkpoint=next((run.checkpoint for run in members.values() if run.checkpoint), None),
+        checkpoint=None,
+        members=on_dev,
         has_network=any(run.has_network for run in members.values()),
     )
 

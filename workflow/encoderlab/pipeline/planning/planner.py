@@ -200,6 +200,11 @@ class Planner:
         is_published = run.tests and not task.trained_on
         sizes = [] if task.trained_on else sorted(table.train_sizes)
         smaller = {size: self._run(table, task, model, seq_len, size) for size in sizes}
+        jobs = [job for own in [run, *smaller.values()] for job in [own.shown, *own.tests]]
+        for name in self.catalogue.with_members([model]):
+            segmenter = self.catalogue.models[name].segmenter
+            if segmenter and not all(job.is_finished() for job in jobs):
+                self._segmenting.setdefault(segmenter, set()).add(name)
         return _Results(
             selection=run.shown.output,
             scores=[test.output for test in run.tests],
@@ -236,8 +241,6 @@ class Planner:
         if entry.first and run.first_runs:
             check = job_store.post(self._tasks.check(entry.first, SPLITS[:2])).output
             self._gate([x for first in run.first_runs.values() for x in first.trials], check)
-        if entry.segmenter and not all(job.is_finished() for job in [shown, *tests]):
-            self._segmenting.setdefault(entry.segmenter, set()).add(model)
         return PlannedRun(trained, shown, tests, run.checkpoint, bool(networks))
 
     def _external(self, table: Table, task: TaskColumn, model: str, _seq_len: int) -> _Results:

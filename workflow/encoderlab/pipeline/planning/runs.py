@@ -1,5 +1,6 @@
 """Plan the trials behind one cell of a table, with their selection and their tests."""
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, sharing
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.planning.races import plan_race
+from encoderlab.pipeline.stages.combining import MemberRun
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.pipeline.stages.testing import Evaluate
@@ -36,6 +38,7 @@ class PlannedRun(NamedTuple):
     tests: list[Evaluate]
     checkpoint: Checkpoint | None
     has_network: bool
+    members: Sequence[MemberRun] = ()  # of an ensemble
 
 
 class RunPlanner:

@@ -17,6 +17,7 @@ def plan_timing(table: Table, run: PlannedRun, examples: Path) -> Path | None:
         selection=run.trained.output,
         examples=examples if "speed" in table.shown else None,
         checkpoint=run.checkpoint,
+        member_checkpoints=[member.checkpoint for member in run.members if member.checkpoint],
         is_network=run.has_network,
     )
     return post(job).output

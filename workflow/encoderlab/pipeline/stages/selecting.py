@@ -164,14 +164,14 @@ class Select(GridJob):
         selection.write(self.output)
 
     def _ensemble_settings(self, ensembles: list[EnsembleConfig]) -> dict[str, object]:
-        """Return each seed's weights, and any task that a chosen member was first tuned on."""
+        """Return each seed's weights, and the task that any chosen member was first tuned on."""
         weights = [{x.name: round(x.weight, 3) for x in own.members} for own in ensembles]
-        settings: dict[str, object] = {"weights": weights}
+        firsts = {}
         for name in sorted({name for own in weights for name in own}):
             member = results.RunProvenance.read(self.members[name].with_name(results.PROVENANCE))
             if first := member.settings.get("first"):
-                settings["first"] = first
-        return settings
+                firsts[name] = first
+        return {"weights": weights, "members_first": firsts}
 
     def _of_grid(self) -> _Compared:
         origins = [results.TrialResult.read(trial.output).provenance for trial in self.trials]

@@ -26,18 +26,23 @@ class Time(Job):
     selection: Path
     examples: Path | None  # dev's; none if only the parameters are wanted
     checkpoint: Checkpoint | None = None
+    member_checkpoints: list[Checkpoint] = []  # of an ensemble
     is_network: bool = False  # it predicts on a GPU where there is one
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        return [self.checkpoint] if self.checkpoint else self.member_checkpoints
 
     def inputs(self) -> Inputs:
         return {
             "selection": [self.selection],
             "examples": [self.examples] if self.examples else [],
-            "encoder": checkpoint_inputs(self.checkpoint),
+            "encoder": [path for own in self.checkpoints for path in checkpoint_inputs(own)],
         }
 
     def work(self, site: Site) -> demands.Work:
         """Ask for every core, so that nothing runs beside it, or on a cluster for a whole GPU."""
-        work = demands.Work(4000 if self.checkpoint else 2500, 1, _SECONDS)
+        work = demands.Work(2500 + 1500 * len(self.checkpoints), 1, _SECONDS)
         if not self.examples:
             return work
         if not (self.is_network and site.with_gpus):

@@ -85,6 +85,9 @@ def _unlike_the_others(panel: Panel) -> str:
             facts.append(f"{run.entry.title} ran elsewhere")
         elif first := run.records.provenance.settings.get("first"):
             facts.append(f"{run.entry.title} was tuned on {titles.get(first, first)} first")
+        for name, first in run.records.provenance.settings.get("members_first", {}).items():
+            member = f"{run.entry.member_titles[name]} in {run.entry.title}"
+            facts.append(f"{member} was tuned on {titles.get(first, first)} first")
     return "; ".join(dict.fromkeys(facts))
 
 
