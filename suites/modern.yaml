@@ -20,6 +20,7 @@ encoders:
     train_masking: [0.45, 0.25]
     dropout: 0
     epochs: 0.9  # A step takes longer than one of viwiki-small.
+  viwiki-modern-short: {<<: *small, epochs: 0.65}
   # BamiBERT's size, text and batch. It has not been run, so its rates are not tuned.
   bamibert-modern:
     tokenizer: bamibert
@@ -42,6 +43,7 @@ encoders:
 
 models:
   viwiki-modern: {title: "Small, modern", encoder: viwiki-modern, pooling: mean}
+  viwiki-modern-short: {title: "Small, modern, short", encoder: viwiki-modern-short, pooling: mean}
   bamibert-modern: {title: BamiBERT with the modern recipe, encoder: bamibert-modern}
 
 tables:
@@ -51,6 +53,11 @@ tables:
     recipe: small-encoder
     long_texts: start
     layout: tasks-across
+  modern-dev:
+    tasks: [phoner]
+    models: [viwiki-small, viwiki-modern-short, viwiki-modern]
+    recipe: small-encoder
+    split: dev
   bamibert-modern:
     tasks: [vinli, phoner, vsfc-sentiment, vsfc-topic, vispam, visfd, absa-hotel, absa-restaurant]
     models: [bamibert, bamibert-modern]

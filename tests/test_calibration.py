@@ -7,6 +7,8 @@ import pytest
 
 import encoderlab
 from encoderlab import kinds
+from encoderlab.kinds.base import Kind
+from encoderlab.nn.network import Network
 from encoderlab.text.examples import Example, Excerpt, SavedPrediction, Span
 
 
@@ -52,3 +54,15 @@ def test_a_dev_split_without_right_answers_leaves_the_confidences(tiny_bert):
     model = encoderlab.train(train, dev, "tags", "zh", 32, **keys).model
     assert fmean(x.confidence for x in model.predict(dev)) > 0.9
     assert model.description.sharpness == 1
+
+
+@pytest.mark.parametrize(("dev_scores", "passes"), [([1, 2], 2), ([2, 1], 3)])
+def test_dev_is_read_again_only_if_an_earlier_epoch_is_kept(
+    project, characters, monkeypatch, dev_scores, passes
+):
+    [trial] = project.study(characters, {"epochs": 2}).trials()
+    scores, scored, seen = iter(dev_scores), Network._scored, []
+    monkeypatch.setattr(Kind, "score", lambda *_: {"f1": next(scores)})
+    monkeypatch.setattr(Network, "_scored", lambda *x: seen.append(1) or scored(*x))
+    project.build(trial)
+    assert len(seen) == passes

@@ -53,6 +53,11 @@ def scratch_in(folder: Path) -> list[Path]:
     return list(folder.rglob(".*.tmp"))
 
 
+def remove_scratch(folder: Path) -> None:
+    for path in scratch_in(folder):
+        remove(path)
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)

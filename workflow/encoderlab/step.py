@@ -68,8 +68,7 @@ def _run_once(job: Job, options: argparse.Namespace) -> None:
         if kept_outputs.recover(job):
             say(f"{job.name}: it had already finished")
         elif has_work or isinstance(job, NamedJob):
-            for path in files.scratch_in(job.folder):
-                files.remove(path)
+            files.remove_scratch(job.folder)
             devices = _devices(job, options.gpus, options.gpu_shares, options.submitted)
             # A trial's own job also locks before it waits for a GPU, so neither blocks the other.
             lock = attempts.attempt(other) if (other := job.on_behalf_of()) else nullcontext()

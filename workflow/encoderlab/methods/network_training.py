@@ -96,6 +96,7 @@ def train_network(
         )
 
     def evaluate() -> tuple[Scores, list[str]]:
+        model.remember_scores(dev_texts)  # for calibrating, if this epoch is the last and the best
         predictions = model.decode_dev(dev_texts, dev, kind.metric)
         return kind.score(dev, predictions), as_lines(predictions)
 
@@ -114,6 +115,8 @@ def train_network(
             loop = TrainingLoop(settings, model, windows, targets, kind.selects_lowest, resume)
             outcome = loop.run_without_dev(round(choices[EPOCH])) if choices else loop.run(evaluate)
             lines = loop.dev_predictions
+            if outcome.best_epoch != len(outcome.epochs):
+                model.remember_scores(None)
         if choices:
             model.adopt(choices)
         elif not outcome.diverged:
@@ -122,6 +125,7 @@ def train_network(
                 outcome = outcome.model_copy(update={"dev": scores})
             if calibrated := model.calibrate(dev_texts, are_right):
                 lines = as_lines(calibrated)
+    model.remember_scores(None)
     seconds = time.monotonic() - started
     if loop:
         precision, seconds = loop.optimiser.precision, loop.resumer.seconds

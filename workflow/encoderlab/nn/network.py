@@ -40,6 +40,7 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.description, self.device = description, device
         self._passes = MicroBatcher(device)
+        self._remembered: tuple[Sequence[WindowedText], dict[Window, Floats]] | None = None
         self._windower, self.input = _input(description, device, self.TOKEN_LEVEL)
         self.dropout = nn.Dropout(dropout)
         context = context_layers.CONTEXTS[description.layers.context]
@@ -155,6 +156,8 @@ class Network(nn.Module, ABC):
 
     def scores(self, texts: Sequence[WindowedText]) -> dict[Window, Floats]:
         """Return the logits of each of the texts' windows, without dropout or gradients."""
+        if self._remembered and self._remembered[0] is texts:
+            return self._remembered[1]
         self.eval()
         batches = list(self.input.passes(texts))[::-1]  # so no thread is left with a long one
         score = partial(self._passes.map, self._scored)
@@ -163,6 +166,12 @@ class Network(nn.Module, ABC):
                 return score(batches[0])
             scored = threads.side_by_side(self.device, score, batches)
             return {window: rows for batch in scored for window, rows in batch.items()}
+
+    def remember_scores(self, texts: Sequence[WindowedText] | None) -> None:
+        """Score these texts, and answer `scores` for them from memory until the next call."""
+        self._remembered = None
+        if texts:
+            self._remembered = texts, self.scores(texts)
 
     @torch.no_grad()
     def _scored(self, batch: list[Window]) -> Floats:

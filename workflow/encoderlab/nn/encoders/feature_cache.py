@@ -74,8 +74,7 @@ class FeatureWriter:
         total = _tokens(shard for chunk in by_chunk for _, shard in chunk)
         new = sum(map(_tokens, groups))
         with FileLock(self._folder / ".lock"), device.settings():  # other lengths write here too
-            for path in files.scratch_in(self._folder):
-                files.remove(path)
+            files.remove_scratch(self._folder)
             progress = Progress(self._name, total, total - new)
             for tokens in threads.side_by_side(device, self._write, groups[::-1]):
                 progress.advance(tokens)

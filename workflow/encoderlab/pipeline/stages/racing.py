@@ -147,8 +147,7 @@ def _advance(trial: Train, until: int | None = None, needs_model: bool = False) 
     if not trial.is_finished() or (needs_model and trial.is_pruned()):
         from encoderlab.nn.training.resuming import Paused
 
-        for path in files.scratch_in(trial.folder):
-            files.remove(path)
+        files.remove_scratch(trial.folder)
         corrections.sign(trial)
         try:
             trial.run(until)
