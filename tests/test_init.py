@@ -275,3 +275,13 @@ def test_a_column_of_distinct_codes_names_the_examples(project, code, modulus, e
     found = init(project, "t.csv")
     assert found.task["columns"].get("id") == expected
     assert ({e["id"] for e in found.examples} == {row[0] for row in rows}) == bool(expected)
+
+
+def test_a_taggers_rates_race(project):
+    cli("init", HOME / "data/sample/vietnamese/entities.conll")
+    project.config = yaml.safe_load(Path("entities.yaml").read_bytes())
+    baseline, *taggers = (
+        project.job(x.selection) for x in project.planner().table("entities").runs
+    )
+    assert not baseline.race
+    assert [(bool(x.race), len(x.trials)) for x in taggers] == [(True, 9)] * 2

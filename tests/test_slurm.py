@@ -97,3 +97,13 @@ def test_jobs_of_a_killed_run_are_named_before_any_is_submitted(slurm, project):
     output = project.snakemake(TABLE, *PROFILE, within=slurm, cores=None, fails=True)
     assert f"`scancel {number}`" in output
     assert not (project.folder / "results").exists()
+
+
+def test_a_race_and_an_ensemble_run_as_jobs(slurm, project, characters):
+    recipe = {"epochs": 1, "learning_rates": [1e-6, 0.02], "search": "race"}
+    project.study({"method": "ensemble", "of": ["baseline", "chars"]}, recipe)
+    project.set(models={"chars": characters}, cluster={"gpus": False})
+    project.snakemake(TABLE, *PROFILE, within=slurm, cores=None)
+    jobs = submitted(slurm, project, "%T")
+    assert [len(jobs[rule]) for rule in ("heat", "final", "combine")] == [2, 1, 1]
+    assert project.cells()[0]["value"]

@@ -12,11 +12,13 @@ from encoderlab.cli.init.writing import flow, key_line
 from encoderlab.config.schema import Catalogue
 from encoderlab.detection.survey import spread
 from encoderlab.drafting.draft import Draft
+from encoderlab.runs import racing
 from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
 from encoderlab.text.wording import printable
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
 SECONDS_PER_TRIAL, HEAD_TOKENS_PER_SECOND = 5, 40_000  # of small layers, on two cores
+HEAD_RATES = [1e-3, 3e-3, 1e-2]  # These race. A tuned encoder gets one, since it takes far longer.
 _UNKNOWN_LANGUAGE = "not recognised; any code of a language with spaces will do"
 _VIETNAMESE_MODELS = "bamibert and phobert are built in too"
 _NOT_COPIED = {"encoder", "title", "recipe"}  # The table has a recipe of its own.
@@ -107,7 +109,12 @@ def _of_tokens(
     """Compare models that mark places in a text."""
     kind, language = kinds.get(found.keys["kind"]), found.keys["language"]
     few, some = len(found.examples) < FEW_ROWS, len(found.examples) < SOME_ROWS
-    head = {"epochs": 12 if few else 8, "batch_size": 8 if few else 32 if some else 64}
+    head: dict[str, Any] = {
+        "epochs": 12 if few else 8,
+        "batch_size": 8 if few else 32 if some else 64,
+        "learning_rates": HEAD_RATES,
+        "search": "race",
+    }
     family, head_tokens = "bert" if language == "zh" else "xlmr", tokens * head["epochs"]
     encoding = suggestions.seconds_for([Suggestion("", {}, len(encoders) or 1)], tokens, None)
     if "crf" in kind.outputs:
@@ -116,8 +123,7 @@ def _of_tokens(
             suggested["targets"] = "best-zh-spans"
         own, seeds = _taggers(catalogue, suggested, encoders), [0, 1, 2] if some else [0]
         models = ["baseline", "bilstm-crf", *(own or suggested.values())]
-        trials = len(seeds) * len(models[1:])
-        seconds = encoding + trials * (SECONDS_PER_TRIAL + head_tokens / HEAD_TOKENS_PER_SECOND)
+        seconds = encoding + len(models[1:]) * _race_seconds(head_tokens, len(seeds))
         return Comparison(models, own, {name: head}, seconds, seeds=seeds, recipe=name)
     tuning: dict[str, Any] = {
         "epochs": 5 if few else 3,
@@ -133,7 +139,15 @@ def _of_tokens(
         own[f"{stem}-frozen"] = {"encoder": encoder, **layers, "recipe": f"{name}-head"}
         own[f"{stem}-tuned"] = {"encoder": encoder, "recipe": f"{name}-tuning"}
     tuned = suggestions.seconds_for([Suggestion("", {}, len(own) / 2, tuning)], tokens, None)
-    return Comparison(["baseline", *own], own, recipes, encoding + tuned)
+    heads = len(own) / 2 * _race_seconds(head_tokens, seeds=1)
+    return Comparison(["baseline", *own], own, recipes, encoding + heads + tuned)
+
+
+def _race_seconds(tokens: float, seeds: int) -> float:
+    """Estimate a race of a head over these tokens, in which the losers train about half."""
+    losers = len(HEAD_RATES) - 1
+    jobs = seeds + len(racing.CHECKS) * len(HEAD_RATES)
+    return jobs * SECONDS_PER_TRIAL + (seeds + losers / 2) * tokens / HEAD_TOKENS_PER_SECOND
 
 
 def _taggers(
