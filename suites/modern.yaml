@@ -46,11 +46,14 @@ models:
   viwiki-modern-short: {title: "Small, modern, short", encoder: viwiki-modern-short, pooling: mean}
   bamibert-modern: {title: BamiBERT with the modern recipe, encoder: bamibert-modern}
 
+recipes:
+  small-encoder-two-rates: {epochs: 3, batch_size: 16, learning_rates: [5e-4, 1e-3]}
+
 tables:
   modern:
     tasks: [phoner, vsfc-sentiment, vsfc-topic, vispam, visfd]
-    models: [baseline, viwiki-small-random, viwiki-small, viwiki-modern]
-    recipe: small-encoder
+    models: [viwiki-small, viwiki-modern]
+    recipe: small-encoder-two-rates
     long_texts: start
     layout: tasks-across
   modern-dev:
