@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 import encoderlab
-from encoderlab import kinds
+from encoderlab import kinds, methods
 from encoderlab.kinds.base import Kind
 from encoderlab.nn.network import Network
 from encoderlab.text.examples import Example, Excerpt, SavedPrediction, Span
@@ -66,3 +66,16 @@ def test_dev_is_read_again_only_if_an_earlier_epoch_is_kept(
     monkeypatch.setattr(Network, "_scored", lambda *x: seen.append(1) or scored(*x))
     project.build(trial)
     assert len(seen) == passes
+
+
+def test_dev_predictions_are_the_kept_epochs_although_predicting_packs_weights(
+    project, tiny_bert, monkeypatch
+):
+    recipe = {"epochs": 2, "precision": "auto", "decay": "none"}
+    [trial] = project.study({"encoder": str(tiny_bert)}, recipe).trials()
+    scores = iter([2, 1])
+    monkeypatch.setattr(Kind, "score", lambda *_: {"f1": next(scores)})
+    dev = Example.read_all(project.build(trial).dev)
+    found = methods.load_model(trial.folder / "model").predict(dev)
+    written = SavedPrediction.read_all(trial.folder / "dev-predictions.jsonl")
+    assert written == list(map(SavedPrediction.of, dev, found))

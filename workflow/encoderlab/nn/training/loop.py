@@ -179,6 +179,7 @@ class TrainingLoop:
         return self._epochs[-1]
 
     def _adopt(self, weights: dict[str, Tensor]) -> None:
+        self._model.train()  # A transformer then forgets the weights that it packed for predicting.
         for name, value in self._weights.items():
             value.copy_(weights[name])
 
