@@ -34,12 +34,13 @@ def test_each_rule_declares_the_paths_of_its_stage(rules):
 
 @pytest.mark.slow
 def test_each_rule_names_the_inputs_of_its_stage(project, rules):
-    project.study({"encoder": "e", "frozen": True}, models=["baseline", "m", "w", "o"], seq_lens=16)
+    project.study({"encoder": "e", "frozen": True}, models=["baseline", *"mwov"], seq_lens=16)
     project.set(
         tables={"x": {"show": "speed"}},
         models={
             "w": {"encoder": "word2vec"},
             "o": {"method": "predictions", "files": "reviews.jsonl"},
+            "v": {"method": "ensemble", "of": ["m", "w"]},
         },
         tokenizers={"k": {"entries": 80}},
         encoders={"e": {"tokenizer": "k", "layers": 1, "width": 32, "heads": 2, "block": 24}},
