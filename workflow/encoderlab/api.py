@@ -22,7 +22,7 @@ from encoderlab.methods.validation import load_catalogue, misfits
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
 from encoderlab.progress import say
 from encoderlab.runs.results import AtPoint
-from encoderlab.scoring.metrics import Scores, selecting
+from encoderlab.scoring.metrics import Scores
 from encoderlab.text.examples import Example
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.wording import counted
@@ -101,7 +101,7 @@ def train(
         except Diverged as error:
             say(str(error))
             continue
-        merit = selecting(score(model, dev, kind)) * (-1 if own.selects_lowest else 1)
+        merit = own.merit(score(model, dev, kind))
         best = best if best and best[0] >= merit else (merit, model, point)
     if not best:
         raise InputError("Training diverged at every learning rate. Give lower 'learning_rates'.")

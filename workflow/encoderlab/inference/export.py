@@ -8,7 +8,7 @@ from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.errors import InputError
 from encoderlab.inference import model_card
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.methods.ensemble.members import encoder_owners, is_network
+from encoderlab.methods.ensemble.members import is_network
 from encoderlab.methods.ensemble.model import Ensemble
 from encoderlab.models.base import DESCRIPTION, FittedModel
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION
@@ -56,7 +56,7 @@ def _save_whole(model: FittedModel, folder: Path) -> str | None:
 def _save_members(ensemble: Ensemble, folder: Path) -> None:
     """Save each member in its folder. A frozen encoder that several read is saved once."""
     models, names = ensemble.members.models, list(ensemble.description.folders.values())
-    for name, model, owner in zip(names, models, encoder_owners(models), strict=True):
+    for name, model, owner in zip(names, models, ensemble.members.owners, strict=True):
         (folder / name).mkdir()
         if names[owner] != name and is_network(model):
             there = {"checkpoint": Checkpoint(folder=Path("..", names[owner])), "bundled": True}

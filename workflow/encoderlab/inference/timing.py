@@ -11,7 +11,6 @@ import torch
 from safetensors import safe_open
 
 from encoderlab import methods
-from encoderlab.methods.ensemble.members import encoder_owners
 from encoderlab.methods.ensemble.model import Ensemble
 from encoderlab.models.base import WEIGHTS, FittedModel
 from encoderlab.nn import devices
@@ -29,7 +28,7 @@ def count_parameters(model: FittedModel, folder: Path) -> int | None:
     if isinstance(model, Ensemble):
         members, folders = model.members.models, model.description.folders.values()
         counts = map(count_parameters, members, (folder / name for name in folders))
-        shared = [x for at, x in enumerate(members) if encoder_owners(members)[at] != at]
+        shared = [x for at, x in enumerate(members) if model.members.owners[at] != at]
         again = [w for x in shared if isinstance(x, Network) for w in x.input.frozen_weights()]
         return sum(filter(None, counts)) - sum(weight.numel() for weight in again) or None
     if isinstance(model, Network):

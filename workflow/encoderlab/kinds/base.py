@@ -7,6 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from encoderlab.config import recipes
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import Catalogue, Layers, Model, Overflow, Table, Task
@@ -15,7 +18,7 @@ from encoderlab.data.reading import ReadingSettings
 from encoderlab.data.rows import Reason, Row
 from encoderlab.errors import InputError, excerpt
 from encoderlab.models.base import Baseline
-from encoderlab.scoring.metrics import Counts, Measure, Scores
+from encoderlab.scoring.metrics import Counts, Measure, Scores, selecting
 from encoderlab.text.examples import Answer, Example, Input, Prediction, SavedPrediction
 from encoderlab.text.units import KOREAN
 
@@ -126,9 +129,11 @@ class Kind(ABC):
         """Return how bad a wrong answer is, to rank the worst errors, or None if it is right."""
         return None if example.answer == prediction.answer else prediction.confidence or 0
 
-    def are_right(self, examples: Sequence[Example], answers: Sequence[Prediction]) -> list[bool]:
+    def are_right(
+        self, examples: Sequence[Example], answers: Sequence[Prediction]
+    ) -> NDArray[np.bool_]:
         saved = map(SavedPrediction.of, examples, answers)
-        return [error is None for error in map(self.error, examples, saved)]
+        return np.array([error is None for error in map(self.error, examples, saved)])
 
     def without_texts(
         self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
@@ -224,6 +229,10 @@ class Kind(ABC):
     @property
     def selects_lowest(self) -> bool:
         return self.metric in self.lower_is_better
+
+    def merit(self, scores: Scores) -> float:
+        """Return the leading metric's score, negated if lower is better."""
+        return -selecting(scores) if self.selects_lowest else selecting(scores)
 
     def input_settings(
         self,

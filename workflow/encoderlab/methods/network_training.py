@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from encoderlab import kinds, methods
 from encoderlab.checkpoints.checkpoint import Checkpoint
@@ -103,9 +103,6 @@ def train_network(
     def as_lines(predictions: list[Prediction]) -> list[str]:
         return [line.model_dump_json() for line in map(SavedPrediction.of, dev, predictions)]
 
-    def are_right(predictions: list[Prediction]) -> NDArray[np.bool_]:
-        return np.array(kind.are_right(dev, predictions))
-
     precision, lines = settings.schedule.precision, list[str]()
     with model.input.learning_from(windows := windows_of(texts)):
         if settings.probe:
@@ -116,16 +113,16 @@ def train_network(
             outcome = loop.run_without_dev(round(choices[EPOCH])) if choices else loop.run(evaluate)
             lines = loop.dev_predictions
             if outcome.best_epoch != len(outcome.epochs):
-                model.remember_scores(None)
+                model.forget_scores()
         if choices:
             model.adopt(choices)
         elif not outcome.diverged:
             if settings.probe:  # Its thresholds, if it has any, are chosen here.
                 scores, lines = evaluate()
                 outcome = outcome.model_copy(update={"dev": scores})
-            if calibrated := model.calibrate(dev_texts, are_right):
+            if calibrated := model.calibrate(dev_texts, partial(kind.are_right, dev)):
                 lines = as_lines(calibrated)
-    model.remember_scores(None)
+    model.forget_scores()
     seconds = time.monotonic() - started
     if loop:
         precision, seconds = loop.optimiser.precision, loop.resumer.seconds

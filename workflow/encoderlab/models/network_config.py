@@ -78,7 +78,7 @@ class NetworkConfig(ModelConfig):
     own_head: bool = False  # the encoder classifies as it does in transformers
     probe: bool = False  # its linear head reads one vector of unit length for each text
     sharpness: float = 1  # the logits are multiplied by it, to calibrate confidences
-    # Exported: its encoder lies beside it with any tuned weights, or beside a fellow member.
+    # It is an export, whose encoder is in its folder or, in an ensemble, in another member's.
     bundled: bool = False
     # With the width of cached features, a frozen encoder is not loaded. It is not saved.
     feature_width: Annotated[int | None, Field(exclude=True)] = None

@@ -167,11 +167,13 @@ class Network(nn.Module, ABC):
             scored = threads.side_by_side(self.device, score, batches)
             return {window: rows for batch in scored for window, rows in batch.items()}
 
-    def remember_scores(self, texts: Sequence[WindowedText] | None) -> None:
-        """Score these texts, and answer `scores` for them from memory until the next call."""
+    def remember_scores(self, texts: Sequence[WindowedText]) -> None:
+        """Score these texts now, so that `scores` need not read them again."""
+        self.forget_scores()
+        self._remembered = texts, self.scores(texts)
+
+    def forget_scores(self) -> None:
         self._remembered = None
-        if texts:
-            self._remembered = texts, self.scores(texts)
 
     @torch.no_grad()
     def _scored(self, batch: list[Window]) -> Floats:

@@ -30,7 +30,7 @@ def init(suite: str, encoders: list[str], output: Path | None) -> None:
 
 
 def _compares_encoders(suite: str) -> bool:
-    """Tell whether a suite's table has models for all tasks, and builds none of their parts."""
+    """Tell whether a suite's table lists models, of which none is combined or pretrained here."""
     catalogue = built_in(suites=[suite])
     models = [catalogue.models[name] for name in catalogue.tables[suite].models]
     return bool(models) and not any(x.of or x.encoder in catalogue.encoders for x in models)

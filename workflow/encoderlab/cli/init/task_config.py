@@ -18,7 +18,7 @@ from encoderlab.text.wording import printable
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
 SECONDS_PER_TRIAL, HEAD_TOKENS_PER_SECOND = 5, 40_000  # of small layers, on two cores
-HEAD_RATES = [1e-3, 3e-3, 1e-2]  # These race. A tuned encoder gets one, since it takes far longer.
+RACED_RATES = [1e-3, 3e-3, 1e-2]  # for heads; a tuned encoder is too slow to try several
 _UNKNOWN_LANGUAGE = "not recognised; any code of a language with spaces will do"
 _VIETNAMESE_MODELS = "bamibert and phobert are built in too"
 _NOT_COPIED = {"encoder", "title", "recipe"}  # The table has a recipe of its own.
@@ -112,7 +112,7 @@ def _of_tokens(
     head: dict[str, Any] = {
         "epochs": 12 if few else 8,
         "batch_size": 8 if few else 32 if some else 64,
-        "learning_rates": HEAD_RATES,
+        "learning_rates": RACED_RATES,
         "search": "race",
     }
     family, head_tokens = "bert" if language == "zh" else "xlmr", tokens * head["epochs"]
@@ -145,8 +145,8 @@ def _of_tokens(
 
 def _race_seconds(tokens: float, seeds: int) -> float:
     """Estimate a race of a head over these tokens, in which the losers train about half."""
-    losers = len(HEAD_RATES) - 1
-    jobs = seeds + len(racing.CHECKS) * len(HEAD_RATES)
+    losers = len(RACED_RATES) - 1
+    jobs = seeds + len(racing.CHECKS) * len(RACED_RATES)
     return jobs * SECONDS_PER_TRIAL + (seeds + losers / 2) * tokens / HEAD_TOKENS_PER_SECOND
 
 

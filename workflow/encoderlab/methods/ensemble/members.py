@@ -18,7 +18,7 @@ def is_network(model: FittedModel) -> TypeGuard["Network"]:
     return isinstance(model.description, NetworkConfig)
 
 
-def encoder_owners(models: Sequence[FittedModel]) -> list[int]:
+def _encoder_owners(models: Sequence[FittedModel]) -> list[int]:
     """Return for each model the index of the first that reads the same features, or its own."""
     keys: list[object] = []
     for at, config in enumerate(model.description for model in models):
@@ -30,9 +30,11 @@ def encoder_owners(models: Sequence[FittedModel]) -> list[int]:
 
 
 class Members:
+    """`owners` has, for each model, the index of the model whose frozen encoder it reads."""
+
     def __init__(self, models: Sequence[FittedModel]) -> None:
-        self.models, self._owners = models, encoder_owners(models)
-        for model, owner in zip(models, self._owners, strict=True):
+        self.models, self.owners = models, _encoder_owners(models)
+        for model, owner in zip(models, self.owners, strict=True):
             if is_network(model):
                 model.gives_marginals = True
                 if (first := models[owner]) is not model and is_network(first):
@@ -41,9 +43,9 @@ class Members:
     def predict(self, inputs: Sequence[Input]) -> list[list[Prediction]]:
         """Return each member's predictions. One encoder's features are held at a time."""
         found: dict[int, list[Prediction]] = {}
-        for owner in dict.fromkeys(self._owners):
+        for owner in dict.fromkeys(self.owners):
             group: dict[int, Any] = {
-                at: model for at, model in enumerate(self.models) if self._owners[at] == owner
+                at: model for at, model in enumerate(self.models) if self.owners[at] == owner
             }
             if len(group) == 1:
                 found[owner] = group[owner].predict(inputs)
@@ -61,7 +63,7 @@ def saved_predictions(
     for name in folders.keys() & features.keys():
         from encoderlab.methods.network_training import predict_from_features
 
-        found[name] = predict_from_features(folders[name], examples, features[name], True)
+        found[name] = predict_from_features(folders[name], examples, features[name], marginals=True)
     others = [name for name in folders if name not in features]
     members = Members([methods.load_model(folders[name]) for name in others])
     for chunk in chunks(examples):

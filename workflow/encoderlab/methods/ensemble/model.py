@@ -1,9 +1,8 @@
 """Choose an ensemble's members and weights on dev, and combine their predictions."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from encoderlab import kinds
 from encoderlab.kinds.base import Kind
@@ -32,7 +31,7 @@ class Ensemble:
 
 
 def combine(config: EnsembleConfig, inputs: Sequence[Input], found: ByMember) -> list[Prediction]:
-    """Return the ensemble's predictions from its members'. One member alone keeps its own."""
+    """Return the ensemble's predictions from its members'. A single member's are unchanged."""
     if len(found) == 1:
         return list(found[0])
     voting_class = kinds.get(config.kind).voting()
@@ -59,7 +58,7 @@ def choose(
     """
 
     def merit(predictions: Sequence[Prediction]) -> float:
-        return kind.score(dev, predictions)[kind.metric] * (-1 if kind.selects_lowest else 1)
+        return kind.merit(kind.score(dev, predictions))
 
     voting_class = kind.voting()
     assert voting_class
@@ -71,7 +70,7 @@ def choose(
         mean_ballot((own[at] for at in kept), (weights[at] for at in kept))
         for own in zip(*ballots, strict=True)
     ]
-    judge = Dev(dev, kind.metric, merit, lambda x: np.array(kind.are_right(dev, x)))
+    judge = Dev(dev, kind.metric, merit, partial(kind.are_right, dev))
     fields = voting.fitted(means, judge).model_dump()
     together = [Member(name=x, weight=w) for x, w in zip(found, weights, strict=True) if w]
     alone = [Member(name=max(found, key=lambda name: merit(found[name])), weight=1)]

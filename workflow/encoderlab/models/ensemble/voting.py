@@ -48,7 +48,7 @@ class Voting(Record, ABC):
 
     @abstractmethod
     def certain(self, answer: Answer) -> Ballot:
-        """Return the ballot of one who is sure of this answer."""
+        """Return the ballot that gives all probability to this answer."""
 
     def ballot(self, prediction: Prediction) -> Ballot:
         """Return the probability of each part of an answer, and of any alternatives to them."""

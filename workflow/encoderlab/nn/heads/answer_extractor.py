@@ -10,7 +10,6 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 from torch import Tensor, nn
 
 from encoderlab.models.network_config import NetworkConfig
@@ -90,7 +89,8 @@ class AnswerExtractor(UnitNetwork):
         self, text: WindowedText, window: Window, logits: Floats
     ) -> Iterator[tuple[Option, float]]:
         """Yield the start and end of each likely answer in a window, with its probability."""
-        borders, shares = _borders(window), softmax(logits[: len(window.anchors)], axis=0)
+        borders, real = _borders(window), logits[: len(window.anchors)]
+        shares = np.exp(real - np.logaddexp.reduce(real))
         opening, closing = shares[borders[:, 0], 0], shares[borders[:, 1], 1]
         # Units that share a token all belong to an answer that starts or ends in it.
         firsts = np.unique(borders[:, 0].searchsorted(borders[opening >= LEAST_MARGINAL, 0]))

@@ -62,7 +62,7 @@ def predicting_work(site: Site, members: Sequence[MemberRun], examples: Path) ->
 
 
 class Combine(Fit):
-    """Save only the weights. The run's folder gets the members' models from their own runs."""
+    """Choose the members and their weights. `Select` then links the members' models to them."""
 
     RULE = "combine"
     AREA = "results/work/ensembles"

@@ -195,7 +195,7 @@ def _costs(panel: Panel) -> Iterator[str]:
             f"frozen encoder's one pass over the text ({machines})"
         )
         if any("weights" in run.records.provenance.settings for run in runs):
-            yield "An ensemble's are those of its chosen members and of choosing them"
+            yield "An ensemble's minutes are its chosen members', plus the time to choose them"
         if any(run.is_probe or run.folds for run in runs):
             yield "That pass does count for a probe and with folds, where all fits are summed"
 
