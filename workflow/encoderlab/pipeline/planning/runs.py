@@ -16,6 +16,7 @@ from encoderlab.models.trial_settings import FirstTuning
 from encoderlab.pipeline.job import Job, slug
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, sharing
+from encoderlab.pipeline.planning.preparation import preparation_of
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.planning.races import plan_race
 from encoderlab.pipeline.stages.combining import MemberRun
@@ -23,7 +24,6 @@ from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.pipeline.stages.testing import Evaluate
 from encoderlab.pipeline.stages.training import Fit, Train
-from encoderlab.text.preparation import Preparation
 
 # A run of an earlier release stays valid without such a setting, unless it needed it.
 _NEWER_SETTINGS = {
@@ -77,7 +77,7 @@ class RunPlanner:
         length = f"-len{seq_len}" if self._reading.seq_len else ""
         length += f"-rows{train_size}" if train_size else ""
         self._name, self._train_size = slug(model) + length, train_size
-        self._preparation = Preparation(clean=entry.clean, boilerplate=entry.boilerplate or [])
+        self._preparation = preparation_of(entry)
         own = catalogue.encoders.get(encoder)
         if own and not own.base and seq_len > (limit := own.block - self._kind.special_tokens):
             key = f"tasks.{task}.seq_len" if entry.seq_len else "the table's 'seq_lens'"
