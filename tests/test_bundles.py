@@ -140,7 +140,7 @@ def test_a_changed_cell_of_the_csv_is_named_though_the_checksums_are_new(packed,
         ("table.json", r'"accuracy"', '"luck"', "do not fit together"),
         ("table.json", r'"tasks-across"', '"sizes"', "table.json cannot be read"),
         ("table.json", r'"seeds": \[', '"seeds": [7,', "has the seeds [0], but the table has"),
-        ("manifest.json", r'"format": 1', '"format": 2', "Upgrade encoderlab"),
+        ("manifest.json", r'"format": 2', '"format": 3', "Upgrade encoderlab"),
     ],
 )
 def test_any_other_change_is_named_too(packed, name, pattern, replacement, place):

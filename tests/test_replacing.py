@@ -7,7 +7,7 @@ import pytest
 
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.invocation.backlog import Backlog
-from encoderlab.pipeline.invocation.replaced_results import REPLACED, ReplacedResults, record_code
+from encoderlab.pipeline.invocation.replaced_results import REPLACED, ReplacedResults
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.encoding import Encode
@@ -16,7 +16,7 @@ from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, Tra
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.testing import Evaluate
 from encoderlab.pipeline.stages.training import Fit, Train
-from encoderlab.runs.provenance import Code
+from encoderlab.runs.provenance import source_digest
 from support import reviews
 
 TABLE = "results/tables/x.csv"
@@ -70,8 +70,9 @@ def built(project):
     for job in [*unfinished(planned[0], {}).values(), *planned]:
         for pattern in job.patterns():
             project.write(pattern.format(key=job.wildcard), "")
-        if isinstance(job, Clean | Label):  # or they would be judged to have misread their file
+        if isinstance(job, Clean | Label | Split):  # or they would seem to have misread their file
             corrections.sign(job)
+            project.write(job.code_stamp, source_digest())
         if isinstance(job, Train | Fit):
             for name in ("model.json", "weights.safetensors"):
                 project.write(job.folder / "model" / name, "")
@@ -143,7 +144,7 @@ def test_a_correction_is_noticed(built, monkeypatch):
 )
 def test_a_changed_setting_or_file_is_no_upgrade(built, change):
     for job in views(built):
-        record_code(job)
+        built.write(job.code_stamp, source_digest())
     if isinstance(change, str):
         built.write(change, reviews(30, seed=2))
     else:
@@ -158,13 +159,14 @@ def test_an_upgrade_is_noticed_beside_a_new_seed_whose_training_is_no_repeat(bui
     assert "It repeats at most 2 trainings" in notice
 
 
-def test_copied_results_are_kept_only_if_other_code_wrote_them(built, monkeypatch):
+def test_copied_results_are_kept_only_if_other_code_wrote_them(built):
     assert not upgrade(built).notice()
     for job in views(built):
-        record_code(job)
+        built.write(job.code_stamp, source_digest())
     shutil.rmtree(".snakemake")
     assert not upgrade(built.set(recipes={"r": {"epochs": 1}})).notice()
-    monkeypatch.setattr(Code, "running", lambda: Code(version="9", commit=None, sha256="0"))
+    for job in views(built):
+        built.write(job.code_stamp, "other code")
     kept, notice = outlook(built)
     assert kept == {"tables/x"}
     assert "at most 2 trainings" in notice

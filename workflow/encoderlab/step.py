@@ -12,23 +12,23 @@ from encoderlab import files, stopping
 from encoderlab.errors import explain
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.pipeline import attempts, job_store, kept_outputs
-from encoderlab.pipeline.invocation import replaced_results
 from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.planning import corrections
 from encoderlab.pipeline.resources import gpus, leases
 from encoderlab.pipeline.stages.pretraining import Pretrain
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.progress import say
+from encoderlab.runs.provenance import source_digest
 
 
 def run(job: Job) -> None:
-    """Do a job's work in this process, and stamp a result that has a fixed path."""
+    """Do a job's work in this process, and record which code and which plan wrote it."""
     if isinstance(job, NamedJob):
         job.stamp.unlink(missing_ok=True)
     corrections.sign(job)
     job.run()
+    files.write_lines(job.code_stamp, [source_digest()], durable=False)
     if isinstance(job, NamedJob):
-        replaced_results.record_code(job)
         files.write_lines(job.stamp, [job.key])
 
 

@@ -9,6 +9,7 @@ rule check:
         after=input_of("check", "after"),
     output:
         findings="results/work/checks/{key}/findings.jsonl",
+        groups="results/work/checks/{key}/groups.json",
     log:
         "results/logs/check/{key}.log",
     priority: 2

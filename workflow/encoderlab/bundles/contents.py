@@ -5,11 +5,12 @@ from importlib.metadata import version
 from typing import Self
 
 from encoderlab.config.schema import SplitName
+from encoderlab.data.findings import GROUPS
 from encoderlab.files import Record
 from encoderlab.report.spec import RunEntry, TableSpec
 from encoderlab.runs.provenance import Code
 
-FORMAT = 1
+FORMAT = 2  # 1 has no groups
 MANIFEST, README, TABLE_RECORD = "manifest.json", "README.txt", "table.json"
 PRINTED = {suffix: f"table.{suffix}" for suffix in ("csv", "md", "tex")}  # the report quotes texts
 
@@ -44,6 +45,9 @@ class Places:
 
     def gold(self, task: str, split: SplitName) -> str:
         return f"tasks/{self._tasks[task]}/{split}.jsonl"
+
+    def groups(self, task: str) -> str:
+        return f"tasks/{self._tasks[task]}/{GROUPS}"
 
     def records(self, run: RunEntry) -> str:
         return f"{self._run(run)}/records.json"

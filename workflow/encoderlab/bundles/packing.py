@@ -9,12 +9,14 @@ from typing import Any
 from encoderlab.bundles.contents import PRINTED, README, TABLE_RECORD, Places
 from encoderlab.config.schema import SplitName
 from encoderlab.files import Record
+from encoderlab.report import cells, latex, layout, markdown
 from encoderlab.report.scored_runs import ScoredRun, scored_runs, splits_read
 from encoderlab.report.spec import TableRecord, TableSpec
 from encoderlab.runs.results import RunProvenance
 from encoderlab.text.examples import SavedPrediction
 
 _ABSOLUTE = re.compile(r"(~\w*|\.\.|[A-Za-z]:)?[/\\]")
+_WITHHELD = "Its message is not in this bundle."
 _README = """\
 This is a table from encoderlab, with all that its scores follow from. To recompute them:
 
@@ -23,6 +25,7 @@ This is a table from encoderlab, with all that its scores follow from. To recomp
 table.csv, table.md, table.tex      The table.
 table.json                          Its settings, published figures and cautions.
 tasks/TASK/SPLIT.jsonl              The gold answers. Texts are blank, or are opaque codes.
+tasks/TASK/groups.json              Which examples depend on each other, and are resampled as one.
 tasks/TASK/MODEL/records.json       The settings, dev scores, provenance and timing of a run.
 tasks/TASK/MODEL/seedN/SPLIT.jsonl  Its predictions, in the order of the gold.
 manifest.json                       The software that made the bundle, and each file's checksum.
@@ -31,11 +34,14 @@ manifest.json                       The software that made the bundle, and each 
 
 def contents(record: TableRecord) -> Iterator[tuple[str, bytes]]:
     """Yield the name and the content of each file, apart from the manifest."""
-    spec = record.spec
+    shared = _without_messages(record)
+    spec = shared.spec
     yield README, _README.encode()
-    for suffix, name in PRINTED.items():
-        yield name, spec.path(suffix).read_bytes()
-    yield TABLE_RECORD, _document(record)
+    printed = {suffix: spec.path(suffix).read_bytes() for suffix in PRINTED}
+    if shared != record and printed == _printed(record):  # An edited table is left to fail.
+        printed = _printed(shared)
+    yield from ((PRINTED[suffix], content) for suffix, content in printed.items())
+    yield TABLE_RECORD, _document(shared)
     runs, places = scored_runs(spec), Places(spec)
     for run in runs:
         provenance = RunProvenance(
@@ -45,7 +51,32 @@ def contents(record: TableRecord) -> Iterator[tuple[str, bytes]]:
         yield places.records(run.entry), _document(records)
     for task in spec.tasks:
         if own := [run for run in runs if run.entry.task == task.name]:
+            yield places.groups(task.name), _lines([own[0].data.groups])
             yield from _answers(spec, places, own)
+
+
+def _without_messages(record: TableRecord) -> TableRecord:
+    """Leave out why cells failed, since a job's message may quote any text that it has read."""
+    messages = {run.failure for run in record.spec.runs if run.failure}
+    runs = [x.model_copy(update={"failure": x.failure and _WITHHELD}) for x in record.spec.runs]
+    findings = [
+        one.model_copy(update={"quoted": _WITHHELD}) if one.quoted in messages else one
+        for one in record.findings
+    ]
+    return TableRecord(spec=record.spec.model_copy(update={"runs": runs}), findings=findings)
+
+
+def _printed(record: TableRecord) -> dict[str, bytes]:
+    """Return the table's files as they follow from a record."""
+    spec, runs = record.spec, scored_runs(record.spec)
+    scores = cells.table_scores(spec, runs)
+    grids = list(layout.grids(spec, scores, runs, record.findings))
+    lines = {
+        "csv": [cells.as_csv(spec, scores)],
+        "md": markdown.render(grids),
+        "tex": latex.render(grids),
+    }
+    return {suffix: "".join(line + "\n" for line in lines[suffix]).encode() for suffix in PRINTED}
 
 
 def _answers(spec: TableSpec, places: Places, runs: list[ScoredRun]) -> Iterator[tuple[str, bytes]]:

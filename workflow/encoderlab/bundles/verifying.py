@@ -8,10 +8,11 @@ from encoderlab.bundles import comparing
 from encoderlab.bundles.archive import Archive
 from encoderlab.bundles.contents import PRINTED, README, TABLE_RECORD, Places
 from encoderlab.config.schema import SplitName
+from encoderlab.data.findings import TaskGroups
 from encoderlab.errors import InputError, first_line
 from encoderlab.report import cells, latex, layout, markdown
 from encoderlab.report.cells import Score
-from encoderlab.report.scored_runs import Gold, RunRecords, ScoredRun, splits_read
+from encoderlab.report.scored_runs import RunRecords, ScoredRun, TaskData, splits_read
 from encoderlab.report.spec import RunEntry, TableRecord, TableSpec
 from encoderlab.text.examples import Example, SavedPrediction
 
@@ -56,15 +57,13 @@ def _runs(archive: Archive, spec: TableSpec) -> list[ScoredRun]:
     places, entries = Places(spec), [entry for entry in spec.runs if not entry.failure]
     if len(set(map(places.records, spec.runs))) < len(spec.runs):
         raise InputError(f"The bundle's {TABLE_RECORD} lists a run twice.")
-    gold: dict[str, Gold] = {
-        task: {x: archive.records(Example, places.gold(task, x)) for x in splits_read(spec)}
-        for task in dict.fromkeys(entry.task for entry in entries)
-    }
+    tasks = dict.fromkeys(entry.task for entry in entries)
+    data = {task: _task_data(archive, spec, task) for task in tasks}
 
     def predictions(entry: RunEntry, split: SplitName, seed: int) -> list[SavedPrediction]:
         name = places.predictions(entry, split, seed)
         found = archive.records(SavedPrediction, name)
-        if [one.id for one in found] != [one.id for one in gold[entry.task][split]]:
+        if [one.id for one in found] != [one.id for one in data[entry.task].gold[split]]:
             raise InputError(
                 f"The bundle's {name} does not answer the examples of "
                 f"{places.gold(entry.task, split)} one by one."
@@ -73,9 +72,17 @@ def _runs(archive: Archive, spec: TableSpec) -> list[ScoredRun]:
 
     records = (archive.record(RunRecords, places.records(entry)) for entry in entries)
     return [
-        ScoredRun(spec, entry, gold[entry.task], own, partial(predictions, entry))
+        ScoredRun(spec, entry, data[entry.task], own, partial(predictions, entry))
         for entry, own in zip(entries, records, strict=True)
     ]
+
+
+def _task_data(archive: Archive, spec: TableSpec, task: str) -> TaskData:
+    places = Places(spec)
+    gold = {x: archive.records(Example, places.gold(task, x)) for x in splits_read(spec)}
+    if archive.manifest.format == 1:
+        return TaskData(gold, TaskGroups())
+    return TaskData(gold, archive.record(TaskGroups, places.groups(task)))
 
 
 def _other_seeds(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[str]:

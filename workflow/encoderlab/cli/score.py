@@ -7,6 +7,7 @@ from typing import Any
 
 from tabulate import tabulate
 
+from encoderlab.data import dependence
 from encoderlab.grading.gold import Gold
 from encoderlab.grading.predictions import PredictionFile
 from encoderlab.io.data_file import DataFile
@@ -19,12 +20,15 @@ def score_files(
 ) -> list[dict[str, Any]]:
     """Return a row for each file and metric. Several files are tested against the best of them."""
     training = list(train.examples.values()) if train else []
+    trained = {text for _, text in dependence.texts_of(training)}
     by_metric: defaultdict[str, list[bootstrap.Estimate]] = defaultdict(list)
+    groups = None
     for file in predictions:
         pairs = PredictionFile(gold, file, column, key, train).pairs()
         examples, predicted = zip(*pairs, strict=True)
         measures = gold.kind.measures(examples, predicted, training)
-        estimates = bootstrap.estimates([[measure] for measure in measures.values()])
+        groups = groups or dependence.for_resampling(examples, trained).firsts
+        estimates = bootstrap.estimates([[one] for one in measures.values()], groups=groups)
         for metric, estimate in zip(measures, estimates, strict=True):
             by_metric[metric].append(estimate)
     p_values = {

@@ -136,8 +136,8 @@ class FurtherTest(Entry):
     def _possible(self) -> Self:
         if not (self.files or self.dataset or self.subset):
             raise ValueError("there is no data. Give 'files', or a 'dataset' or 'subset'")
-        if roles := sorted({"split", "group"} & (self.columns or {}).keys()):
-            raise ValueError(f"all its rows are tested, so remove 'columns.{roles[0]}'")
+        if "split" in (self.columns or {}):
+            raise ValueError("all its rows are tested, so remove 'columns.split'")
         return self
 
 

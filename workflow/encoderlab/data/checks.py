@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import combinations
 
-from encoderlab.config.schema import SPLITS, SplitName
-from encoderlab.data import conflicts, near_duplicates
-from encoderlab.data.findings import FEWEST, MANY, Finding, is_notable
+from encoderlab.config.schema import SplitName
+from encoderlab.data import conflicts, dependence
+from encoderlab.data.findings import FEWEST, FEWEST_GROUPS, MANY, Finding, is_notable
+from encoderlab.data.leaks import Shared
+from encoderlab.data.row_groups import RowGroups
 from encoderlab.data.rows import FileRead, Ledger, PlacedExample, Splits
 from encoderlab.text.examples import Example
 from encoderlab.text.wording import agreeing
@@ -34,38 +37,51 @@ def cautions(
 
 def fold_cautions(task: str, folds: Sequence[Splits]) -> Iterator[Finding]:
     """Yield the findings on what each fold's training rows share with its test rows, or lack."""
-    leaked, missing = 0, dict[str, None]()
+    shared = Shared.in_folds(folds).sentences("", "their fold's training rows")
+    yield from (Finding(task=task, text=text) for text in shared)
+    missing = dict[str, None]()
     for splits in folds:
-        texts = {name: [e.whole_text for e in splits[name]] for name in SPLITS[::2]}
-        for shared in near_duplicates.between_splits(texts):
-            seen = {*shared.equal, *(duplicate.text for duplicate in shared.near)}
-            leaked += sum(text in seen for text in texts["test"])
         missing |= dict.fromkeys(_classes(splits["test"]).keys() - _classes(splits["train"]).keys())
-    if is_notable(leaked, total := sum(len(splits["test"]) for splits in folds)):
-        share = f"{leaked:,} of {total:,} texts {agreeing(leaked, 'has', 'have')}"
-        yield Finding(task=task, text=f"{share} a near duplicate in their fold's training rows")
     if missing:
         text = "Some classes are tested in a fold whose training rows lack them"
         yield Finding(task=task, text=text, quoted=_listed(sorted(missing)))
+
+
+def first_task_cautions(
+    task: str, scored: Sequence[Example], split: str, first: Sequence[Example], title: str
+) -> Iterator[Finding]:
+    """Yield the findings on what the scored rows share with the train split of a first task."""
+    for text in Shared.of(first, scored).sentences(split, "a task that a model is tuned on first"):
+        yield Finding(task=task, text=text, quoted=title)
+
+
+def group_cautions(
+    task: str, scored: Sequence[Example], groups: RowGroups, trained: Container[str], split: str
+) -> Iterator[Finding]:
+    """Yield a finding if the scored rows depend on each other more than an interval allows for."""
+    total, sizes = len(scored), groups.sizes
+    rows = f"{total:,} {split}".rstrip() + " rows"
+    # Groups of unequal sizes are worth fewer of equal size, by Kish's effective sample size.
+    worth = round(total**2 / sum(size**2 for size in sizes))
+    if worth < min(FEWEST_GROUPS, 0.9 * total):
+        largest = f" (the largest group has {max(sizes):,})" if worth < len(sizes) else ""
+        text = f"The {rows} depend on each other{largest} and count as about {worth}"
+        yield Finding(task=task, text=f"{text}, too few for a reliable interval")
+    new = Counter(text for _, text in dependence.texts_of(scored) if text not in trained)
+    if (most := max(new.values(), default=0)) > max(total / 2, *sizes):
+        text = f"{most:,} of {rows} share one text that train lacks"
+        yield Finding(task=task, text=f"{text}, so the interval holds only for that text")
 
 
 def reading_notes(ledgers: Sequence[Ledger]) -> list[str]:
     return [x for part in ledgers for file in FileRead.read_all(part.files) for x in file.notes]
 
 
-def placement_notes(splits: Splits, ledgers: Sequence[Ledger]) -> Iterator[str]:
-    """Yield findings on a column of splits without a test, and on groups that splits share."""
-    groups: dict[str, set[str | None]] = {}
+def placement_notes(ledgers: Sequence[Ledger]) -> Iterator[str]:
+    """Yield a finding on a column of splits that names no test row."""
     for part in ledgers:
-        examples = PlacedExample.read_all(part.examples)
-        if {example.split for example in examples} == {"train", "dev"}:
+        if {example.split for example in PlacedExample.read_all(part.examples)} == {"train", "dev"}:
             yield "The test split is the rows marked dev, since no labelled row is marked test"
-        by_id = {example.id: example.group for example in examples}
-        for name in splits.keys() & part.splits:
-            groups[name] = {by_id[example.id] for example in splits[name]} - {None}
-    for name in ("dev", "test"):
-        if shared := groups.get(name, set()) & groups["train"]:
-            yield f"{len(shared):,} of {len(groups[name]):,} groups of {name} are also in train"
 
 
 def _garbled(splits: Splits) -> Iterator[str]:
@@ -77,21 +93,8 @@ def _garbled(splits: Splits) -> Iterator[str]:
 
 
 def _leaks(splits: Splits) -> Iterator[str]:
-    texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
-    for shared in near_duplicates.between_splits(texts):
-        earlier, later = shared.earlier, shared.later
-        counts, total = Counter(texts[later]), len(texts[later])
-        equal = sum(counts[text] for text in shared.equal)
-        near = sum(counts[duplicate.text] for duplicate in shared.near)
-        if not is_notable(equal + near, total):
-            continue
-        have = f"{agreeing(near, 'has', 'have')} a near duplicate"
-        if equal:
-            verb, more = agreeing(equal, "is", "are"), f", and {near:,} more {have} there"
-            text = f"{equal:,} of {total:,} {later} texts {verb} also in {earlier}"
-            yield text + more if near else text
-        else:
-            yield f"{near:,} of {total:,} {later} texts {have} in {earlier}"
+    for earlier, later in combinations(splits, 2):
+        yield from Shared.of(splits[earlier], splits[later]).sentences(later, earlier)
 
 
 def _dropped(ledgers: Sequence[Ledger]) -> Iterator[str]:

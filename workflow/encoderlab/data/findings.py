@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 
+from encoderlab.config.schema import SplitName
 from encoderlab.files import Record
 
+GROUPS = "groups.json"  # beside a task's findings
 NOTABLE = 0.01  # a share of examples or spans that can move a score by about a point
 MANY = 0.05  # a share of dropped rows or of unknown tokens
 FEWEST = {"dev": 30, "test": 50}  # labelled texts that a split needs to decide anything
+FEWEST_GROUPS = 40  # of dependent rows, from which intervals cover as often as they say
 RISE = 0.5  # points of dev F1, gained in the last fifth of the epochs
 
 
@@ -26,6 +29,12 @@ class Finding(Record):
             quoted = re.sub(r"\w*[^ -~](?:\w|[^ -~])*", "...", quoted)
         text = f"{self.text}: {quoted}" if quoted else self.text
         return text if text.endswith((".", "?", "!")) else text + "."
+
+
+class TaskGroups(Record):
+    """For each example of dev and test, this has the index of the first that it depends on."""
+
+    firsts: dict[SplitName, list[int]] = {}  # by split; a split of independent rows is left out
 
 
 class SplitStatistics(Record):

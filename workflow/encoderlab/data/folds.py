@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from encoderlab.config.schema import SPLITS, SplitName
-from encoderlab.data import splitting
+from encoderlab.data import dependence, splitting, twins
+from encoderlab.data.dependence import Limits
 from encoderlab.data.rows import Splits
 from encoderlab.files import Record
 from encoderlab.text.examples import Example
@@ -29,7 +30,20 @@ class FoldOfRow(Record):
 
 def assign(examples: Sequence[Example], count: int, split_twins: bool) -> list[FoldOfRow]:
     """Give each example its fold. A part of each fold is the dev split of the fold before it."""
-    groups = same_texts(examples) if split_twins else splitting.twin_groups(examples)
+    twin_links = None if split_twins else twins.find(examples).links
+    fewest = max(Limits().fewest, FEWEST_GROUPS_PER_FOLD * count)
+
+    def within(limits: Limits) -> list[FoldOfRow]:
+        groups = dependence.for_splitting(examples, twin_links, limits).groups
+        return _assign(examples, groups.members(), count)
+
+    try:
+        return within(Limits(fewest=fewest))
+    except ValueError:  # The rows that share one text may fill a whole fold.
+        return within(Limits(1 / 2 / count, fewest))
+
+
+def _assign(examples: Sequence[Example], groups: Groups, count: int) -> list[FoldOfRow]:
     if len(groups) < FEWEST_GROUPS_PER_FOLD * count:
         raise ValueError(
             f"its {len(examples):,} labelled examples are {len(groups):,} different texts or "

@@ -1,28 +1,25 @@
 """Split examples into train, dev and test by a hash of their text, and repair such a split.
 
-A repair keeps exact and near duplicates, and the rows of a group, in one split, and gives each
-split each class. The splits keep their sizes as far as the groups of duplicates allow. Texts that
-are generated from one template are compared without the template's wording.
+A repair keeps rows that depend on each other in one split, and gives each split each class. The
+splits keep their sizes as far as the groups of such rows allow.
 """
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from encoderlab.config.schema import SPLITS, Size, SplitName
-from encoderlab.data import near_duplicates
+from encoderlab.data import dependence, near_duplicates, twins
+from encoderlab.data.dependence import Limits
+from encoderlab.data.row_groups import Link, RowGroups
 from encoderlab.data.rows import PlacedExample, Splits
 from encoderlab.text.examples import Example
-
-if TYPE_CHECKING:
-    from scipy.cluster.hierarchy import DisjointSet
 
 SEED = 0
 # A class that is too rare to be in every split goes to the splits in this order.
 BY_NEED: tuple[SplitName, ...] = ("train", "test", "dev")
-FEWEST_IN_TEMPLATE = 20
-MISLABELLED = 0.05  # the share of true duplicates that may have another answer by mistake
 
 
 class AllAlike(ValueError):
@@ -32,10 +29,26 @@ class AllAlike(ValueError):
 def split(examples: Sequence[Example], sizes: Mapping[SplitName, Size | None]) -> Splits:
     """Split examples by counts or shares. A size of None takes the rest.
 
-    Counts are met exactly. With shares, equal texts stay on one side.
+    Counts are met exactly. With shares, equal first texts stay on one side, unless they are so few
+    that a split would be empty.
     """
+    try:
+        return _cut(examples, sizes, lambda example: example.text)
+    except ValueError:
+        return _cut(examples, sizes, lambda example: example.whole_text)
+
+
+def _cut(
+    examples: Sequence[Example],
+    sizes: Mapping[SplitName, Size | None],
+    text_of: Callable[[Example], str],
+) -> Splits:
+    def rank(example: Example) -> bytes:
+        key = dependence.group_of(example) or text_of(example)
+        return hashlib.sha256(f"{SEED}:{key}".encode()).digest()
+
     if len(sizes) > 1:
-        examples = sorted(examples, key=_rank)
+        examples = sorted(examples, key=rank)
     total = len(examples)
     wanted = {
         name: size * total if isinstance(size, float) else size
@@ -53,7 +66,7 @@ def split(examples: Sequence[Example], sizes: Mapping[SplitName, Size | None]) -
     for name in (name for name in SPLITS if name in sizes):
         border += wanted.get(name, rest)
         end = max(start, round(border))
-        while by_share and 0 < end < total and examples[end].text == examples[end - 1].text:
+        while by_share and 0 < end < total and text_of(examples[end]) == text_of(examples[end - 1]):
             end += 1
         pieces[name], start = list(examples[start:end]), end
         if not pieces[name]:
@@ -79,115 +92,69 @@ def split_by_column(examples: Sequence[PlacedExample], dev_size: Size) -> Splits
     return own | repair_splits(split(own["train"], {"train": None, "dev": dev_size}))
 
 
-def _group(example: Example) -> str | None:
-    """Return the name of the rows, such as one author's, that this one must stay with."""
-    return example.group if isinstance(example, PlacedExample) else None
-
-
-def _rank(example: Example) -> bytes:
-    return hashlib.sha256(f"{SEED}:{_group(example) or example.text}".encode()).digest()
-
-
 class Group(NamedTuple):
     members: list[int]  # indices of examples, counted through the splits in order
     classes: frozenset[str]
 
 
-def repair_splits(cut: Splits) -> Splits:
-    """Return the repaired splits, which are unchanged if they need no repair or allow none."""
+def repair_splits(cut: Splits, split_twins: bool = False) -> Splits:
+    """Return the repaired splits, which are unchanged if they need no repair or allow none.
+
+    With `split_twins`, only groups and rows that share a text are brought together.
+    """
     names = [name for name in SPLITS if name in cut]
     examples = [example for name in names for example in cut[name]]
     assignment = [name for name in names for _ in cut[name]]
-    all_classes = frozenset().union(*map(classes_of, examples))
-    is_complete = all(
-        all_classes == frozenset().union(*map(classes_of, cut[name])) for name in names
-    )
     texts, sizes = [example.whole_text for example in examples], Counter(assignment)
-    mates = list(_group_mates(examples))
-    is_complete = is_complete and all(assignment[a] == assignment[b] for a, b in mates)
-    if not (leaks := list(_leaks(texts, assignment))) and is_complete:
+    mates = dependence.declared_links(examples)
+    held = {frozenset().union(*map(classes_of, cut[name])) for name in names}
+    is_complete = split_twins or len(held) == 1
+
+    def is_parted(links: Iterable[Link]) -> bool:
+        return any(assignment[first] != assignment[second] for first, second in links)
+
+    def leaks() -> list[Link]:
+        """Search in the way that the audit does, since each search for twins is approximate."""
+        return [] if split_twins else list(_leaks(texts, assignment))
+
+    has_pairs = any(example.second_text for example in examples)
+    if is_complete and not (has_pairs or is_parted(mates) or leaks()):
         return cut
-    duplicates = _duplicate_sets(examples, texts)
-    largest_group = max(FEWEST_IN_TEMPLATE, min(sizes.values()))
-    if own := _strip_templates(examples, duplicates, largest_group):
-        texts = [own.get(at, text) for at, text in enumerate(texts)]
-        if not (leaks := list(_leaks(texts, assignment))) and is_complete:
-            return cut
-        duplicates = _duplicate_sets(examples, texts)
+    twin_links = None
+    if not split_twins:
+        texts, twin_links = twins.find(examples, min(sizes.values()))
+    first_texts, *other_ties = dependence.for_splitting(examples, twin_links, Limits()).kept
+
+    def parted() -> list[Link]:
+        return [*leaks(), *chain.from_iterable(filter(is_parted, other_ties))]
+
+    if not (pending := parted()) and is_complete and not is_parted([*mates, *first_texts]):
+        return cut
+    joined = RowGroups.apart(len(examples)).joined([*mates, *first_texts, *(twin_links or [])])
     while True:
-        for first, second in [*leaks, *mates]:
-            duplicates.merge(first, second)
-        groups = _groups(examples, duplicates)
+        joined = joined.joined(pending)
+        groups = [
+            Group(members, frozenset().union(*(classes_of(examples[at]) for at in members)))
+            for members in joined.members()
+        ]
         placed = [assignment[group.members[0]] for group in groups]
-        if any(len({assignment[at] for at in group.members}) > 1 for group in groups):
+        if is_parted(enumerate(joined.firsts)):
             placed = _assign_groups(groups, sizes, bool(mates))
-        _spread_classes(groups, placed)
+        if not split_twins:
+            _spread_classes(groups, placed)
         for group, split in zip(groups, placed, strict=True):
             for at in group.members:
                 assignment[at] = split
-        # The search is approximate, so check again in the way that the audit does.
-        if not (leaks := list(_leaks(texts, assignment))):
+        if not (pending := parted()):
             pairs = list(zip(examples, assignment, strict=True))
             return {name: [example for example, split in pairs if split == name] for name in names}
-
-
-def twin_groups(examples: Sequence[Example]) -> list[list[int]]:
-    """Return the indices of each set of exact or near duplicates, joined with their groups."""
-    every, texts = list(examples), [example.whole_text for example in examples]
-    duplicates = _duplicate_sets(every, texts)
-    if own := _strip_templates(every, duplicates, max(FEWEST_IN_TEMPLATE, len(every) // 10)):
-        duplicates = _duplicate_sets(every, [own.get(at, text) for at, text in enumerate(texts)])
-    for first, second in _group_mates(every):
-        duplicates.merge(first, second)
-    return [group.members for group in _groups(every, duplicates)]
-
-
-def _group_mates(examples: list[Example]) -> Iterator[tuple[int, int]]:
-    """Yield the index of each example that has a group, with that of the group's first."""
-    firsts: dict[str, int] = {}
-    for at, example in enumerate(examples):
-        if group := _group(example):
-            yield firsts.setdefault(group, at), at
 
 
 def classes_of(example: Example) -> frozenset[str]:
     return frozenset(example.aspects or example.label_names)
 
 
-def _strip_templates(
-    examples: list[Example], duplicates: "DisjointSet", most: int
-) -> dict[int, str]:
-    """Return each templated text without its template's wording, by example index.
-
-    A template shows as a group of more than `most` duplicates with different answers. If they were
-    kept together, all would be in train, and test would have no example of their kind.
-    """
-    own = {}
-    for members in duplicates.subsets():
-        if len(members) <= most:
-            continue
-        others = len(members) - max(Counter(_answer(examples[at]) for at in members).values())
-        if others > MISLABELLED * len(members):
-            trigrams = {at: _trigrams(examples[at].whole_text) for at in members}
-            counts = Counter(trigram for found in trigrams.values() for trigram in set(found))
-            for at, found in trigrams.items():
-                rare = (trigram for trigram in found if 2 * counts[trigram] <= len(members))
-                own[at] = "".join(trigram[1] for trigram in rare)
-    return own
-
-
-def _trigrams(text: str) -> list[str]:
-    """Return the trigram that is centred on each character."""
-    padded = f" {text} "
-    return [padded[at : at + 3] for at in range(len(text))]
-
-
-def _answer(example: Example) -> tuple[frozenset[str], frozenset[str]]:
-    strings = frozenset(span.of(example.text) for span in example.spans or example.answers or [])
-    return frozenset([*example.label_names, str(example.score)]), strings
-
-
-def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int, int]]:
+def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[Link]:
     """Yield the indices of each pair of duplicates that lie in different splits."""
     places: dict[SplitName, dict[str, int]] = {name: {} for name in SPLITS if name in assignment}
     for at, (text, split) in enumerate(zip(texts, assignment, strict=True)):
@@ -196,29 +163,6 @@ def _leaks(texts: list[str], assignment: list[SplitName]) -> Iterator[tuple[int,
         earlier, later = places[shared.earlier], places[shared.later]
         yield from ((earlier[text], later[text]) for text in shared.equal)
         yield from ((earlier[near.earlier], later[near.text]) for near in shared.near)
-
-
-def _duplicate_sets(examples: list[Example], texts: list[str]) -> "DisjointSet":
-    """Group exact and near duplicates, and text pairs that have the same first text."""
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import
-
-    duplicates, index = DisjointSet(range(len(examples))), near_duplicates.MinHashIndex([])
-    by_first: dict[str, int] = {}
-    by_whole: dict[str, int] = {}
-    for at, (example, text) in enumerate(zip(examples, texts, strict=True)):
-        duplicates.merge(at, by_first.setdefault(example.text, at))
-        if text not in by_whole:
-            for duplicate in index.add(text):
-                duplicates.merge(at, by_whole[duplicate.earlier])
-        duplicates.merge(at, by_whole.setdefault(text, at))
-    return duplicates
-
-
-def _groups(examples: list[Example], duplicates: "DisjointSet") -> list[Group]:
-    return [
-        Group(members, frozenset().union(*(classes_of(examples[at]) for at in members)))
-        for members in sorted(map(sorted, duplicates.subsets()))
-    ]
 
 
 def _assign_groups(

@@ -5,14 +5,14 @@ import json
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel
 
 from encoderlab.files import UNKEYED, Record, sha256
 from encoderlab.pipeline.resources.demands import Work
 from encoderlab.pipeline.resources.site import Site
-from encoderlab.runs.provenance import Provenance
+from encoderlab.runs.provenance import Provenance, source_digest
 
 Inputs = dict[str, list[Path]]
 RESUME_STATE = "checkpoint.pt"  # a side file of the jobs that train
@@ -69,6 +69,18 @@ class Job(Record):
     def outputs(self) -> list[Path]:
         return [Path(pattern.format(key=self.wildcard)) for pattern in self.patterns()]
 
+    @property
+    def code_stamp(self) -> Path:
+        """Return the side file that says which code has written the outputs."""
+        return self.folder / ".code"
+
+    def is_by_this_code(self) -> bool:
+        return self.code_stamp.is_file() and self.code_stamp.read_text().strip() == source_digest()
+
+    def changed(self, **fields: Any) -> Self:
+        """Return a job with other fields. Unlike `model_copy`, this computes its key anew."""
+        return self.model_validate({x: getattr(self, x) for x in type(self).model_fields} | fields)
+
     def inputs(self) -> Inputs:
         """Return the outputs of other jobs that this one reads, under the names of its rule."""
         return {}
@@ -123,6 +135,10 @@ class NamedJob(Job):
         return Path("results/work/stamps", self.AREA.removeprefix("results/"), self.name + ".key")
 
     @property
+    def code_stamp(self) -> Path:
+        return self.stamp.with_suffix(".code")
+
+    @property
     def wildcard(self) -> str:
         return self.name
 
@@ -131,6 +147,11 @@ class NamedJob(Job):
 
     def is_stale(self) -> bool:
         return self.is_finished() and not self.is_current()
+
+
+def edition_of(content: object) -> str:
+    """Return a short hash of what a job reads, for when that has changed and its settings not."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:10]
 
 
 def folder_name(name: str) -> str:

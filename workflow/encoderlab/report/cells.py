@@ -117,14 +117,9 @@ def _blank(spec: TableSpec, entry: RunEntry, metric: str) -> Score:
     return score
 
 
-def _estimates(run: ScoredRun) -> dict[str, bootstrap.Estimate]:
-    measures = run.measures(run.split)
-    return dict(zip(measures, bootstrap.estimates(list(measures.values())), strict=True))
-
-
 def _results(spec: TableSpec, run: ScoredRun) -> Iterator[_Result]:
     dev = run.measures("dev") if run.has_answers("dev") else {}
-    for metric, estimate in _estimates(run).items():
+    for metric, estimate in run.estimates.items():
         score = _blank(spec, run.entry, metric)
         score.value, score.n_seeds = estimate.value, len(run.seeds)
         score.difference = None if score.published is None else estimate.value - score.published

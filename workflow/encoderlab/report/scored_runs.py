@@ -1,23 +1,30 @@
 """A scored run pairs its predictions with the gold of the split that its table shows."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
 from encoderlab.checkpoints import traits
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.schema import SPLITS, SplitName
+from encoderlab.data.findings import TaskGroups
 from encoderlab.files import Record
 from encoderlab.models.base import DESCRIPTION
-from encoderlab.report.spec import RunEntry, SmallerRun, TableSpec
+from encoderlab.report.spec import RunEntry, SmallerRun, TableSpec, TaskColumn
 from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
 from encoderlab.runs.timing import Timing
+from encoderlab.scoring import bootstrap
 from encoderlab.scoring.metrics import Measure
 from encoderlab.text.examples import Example, SavedPrediction
 
 Gold = dict[SplitName, list[Example]]  # the examples of train, dev and the table's split
+
+
+class TaskData(NamedTuple):
+    gold: Gold
+    groups: TaskGroups
 
 
 class RunRecords(Record):
@@ -49,12 +56,13 @@ class ScoredRun:
         self,
         spec: TableSpec,
         entry: RunEntry,
-        gold: Gold,
+        data: TaskData,
         records: RunRecords,
         predictions: Callable[[SplitName, int], list[SavedPrediction]],  # by split and seed
     ) -> None:
         self.spec = spec
-        self.entry, self.gold, self.folder = entry, gold, entry.selection.parent
+        self.entry, self.folder = entry, entry.selection.parent
+        self.data, self.gold = data, data.gold
         self.kind, self.split = spec.kind_of(entry.task), spec.table.split
         self.folds = next(task.folds for task in spec.tasks if task.name == entry.task)
         self.records, self.predictions = records, predictions
@@ -69,10 +77,17 @@ class ScoredRun:
         return bool(self.records.provenance.settings.get("probe"))
 
     @property
+    def is_chosen_on_scored_rows(self) -> bool:
+        """Tell whether the rows that the table shows also say which model is the best."""
+        return bool(self.folds) or self.split == "dev"
+
+    @property
     def merit(self) -> float:
-        """Return the mean dev score of the primary metric, negated if lower is better."""
-        if self.selection.elsewhere:  # It has none, and is never chosen.
+        """Return the leading metric on the rows that choose a model, negated if lower is better."""
+        if self.selection.elsewhere:  # It is never chosen.
             return 0
+        if self.folds and self.split == "test":
+            return self.leading.value * (-1 if self.kind.selects_lowest else 1)
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
 
     def has_answers(self, split: SplitName) -> bool:
@@ -87,6 +102,21 @@ class ScoredRun:
         each = [self.kind.ordered_measures(gold, own, train) for own in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 
+    def groups(self, split: SplitName) -> Sequence[int]:
+        """Return a number for each example of a split, which those of one group share."""
+        return self.data.groups.firsts.get(split) or range(len(self.gold[split]))
+
+    @cached_property
+    def estimates(self) -> dict[str, bootstrap.Estimate]:
+        """Return each metric's score on the table's split, with its resamples."""
+        measures = self.measures(self.split)
+        found = bootstrap.estimates(list(measures.values()), groups=self.groups(self.split))
+        return dict(zip(measures, found, strict=True))
+
+    @property
+    def leading(self) -> bootstrap.Estimate:
+        return self.estimates[self.kind.metric]
+
     @property
     def trainings(self) -> list[Provenance]:
         """Return the provenance of each seed's trial at the chosen learning rate."""
@@ -96,13 +126,13 @@ class ScoredRun:
 def scored_runs(spec: TableSpec) -> list[ScoredRun]:
     """Return a table's runs that did not fail. Those of one task share its examples."""
     entries = [entry for entry in spec.runs if not entry.failure]
-    gold = {
-        task.name: {split: Example.read_all(task.splits[split]) for split in splits_read(spec)}
+    data = {
+        task.name: _task_data(spec, task)
         for task in spec.tasks
         if any(entry.task == task.name for entry in entries)
     }
     return [
-        ScoredRun(spec, entry, gold[entry.task], RunRecords.of(entry), partial(_saved, entry))
+        ScoredRun(spec, entry, data[entry.task], RunRecords.of(entry), partial(_saved, entry))
         for entry in entries
     ]
 
@@ -111,11 +141,18 @@ def smaller_run(run: ScoredRun, smaller: SmallerRun) -> ScoredRun:
     """Return the run of the same model on a subset of the training rows."""
     own = {"selection": smaller.selection, "scores": smaller.scores, "speed": None}
     entry = run.entry.model_copy(update=own)
-    return ScoredRun(run.spec, entry, run.gold, RunRecords.of(entry), partial(_saved, entry))
+    return ScoredRun(run.spec, entry, run.data, RunRecords.of(entry), partial(_saved, entry))
 
 
 def splits_read(spec: TableSpec) -> tuple[SplitName, ...]:
     return SPLITS[: SPLITS.index(spec.table.split) + 1]
+
+
+def _task_data(spec: TableSpec, task: TaskColumn) -> TaskData:
+    """Read a task's gold. The rows of a table that was written without groups are independent."""
+    gold = {split: Example.read_all(task.splits[split]) for split in splits_read(spec)}
+    groups = task.groups
+    return TaskData(gold, TaskGroups.read(groups) if groups and groups.is_file() else TaskGroups())
 
 
 def _saved(entry: RunEntry, split: SplitName, seed: int) -> list[SavedPrediction]:

@@ -10,7 +10,7 @@ from encoderlab import kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import SplitName, Table
-from encoderlab.data.findings import Finding
+from encoderlab.data.findings import GROUPS, Finding
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED, Record
 from encoderlab.kinds.base import Kind
@@ -54,6 +54,11 @@ class TaskColumn(Record):
     trained_on: str | None = None  # for a further test set, the task whose models it tests
     folds: int | None = None  # if it is cross-validated
     shots: int | None = None
+
+    @property
+    def groups(self) -> Path | None:
+        """Return the file in which its check says which rows depend on each other."""
+        return self.check and self.check.with_name(GROUPS)
 
     @property
     def can_be_averaged(self) -> bool:

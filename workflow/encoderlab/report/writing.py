@@ -41,11 +41,16 @@ def write_table(spec: TableSpec) -> None:
 
 
 def _index(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[IndexedRun]:
-    merits = {run.folder: run.merit for run in runs}
+    """List the runs. One on a further test set has the merit that its model has on its own task."""
+    merits = {(x.entry.task, x.entry.model, x.entry.seq_len): x.merit for x in runs}
+    parents = {task.name: task.trained_on or task.name for task in spec.tasks}
     for run in spec.runs:
-        folder = run.selection.parent
-        outcome = {"folder": None} if run.failure else {"folder": folder, "merit": merits[folder]}
-        yield IndexedRun(task=run.task, model=run.model, failure=run.failure, **outcome)
+        own = merits.get((run.task, run.model, run.seq_len), 0)
+        merit = merits.get((parents[run.task], run.model, run.seq_len), own)
+        folder = None if run.failure else run.selection.parent
+        yield IndexedRun(
+            task=run.task, model=run.model, folder=folder, merit=merit, failure=run.failure
+        )
 
 
 def _save_plots(spec: TableSpec, figures: list[Plot]) -> None:

@@ -6,6 +6,7 @@ import platform
 import shutil
 import subprocess
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import distributions
 
 import encoderlab
@@ -35,10 +36,7 @@ class Code(Record):
 
     @classmethod
     def running(cls) -> "Code":
-        digest = hashlib.sha256()
-        for path in sorted(PACKAGE.rglob("*.py")):
-            digest.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
-        return cls(version=encoderlab.__version__, commit=_commit(), sha256=digest.hexdigest())
+        return cls(version=encoderlab.__version__, commit=_commit(), sha256=source_digest())
 
 
 class Provenance(Record):
@@ -73,6 +71,15 @@ class Provenance(Record):
             finished=datetime.now(UTC).replace(microsecond=0),
             seconds=round(seconds, 1),
         )
+
+
+@cache
+def source_digest() -> str:
+    """Return the SHA-256 of the running package's source."""
+    digest = hashlib.sha256()
+    for path in sorted(PACKAGE.rglob("*.py")):
+        digest.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()
 
 
 def _versions() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A table's index lists its runs, from which `predict` and `export` take the best on dev."""
+"""A table's index lists its runs, from which `predict` and `export` take the best."""
 
 import csv
 from pathlib import Path
@@ -13,7 +13,7 @@ class IndexedRun(Record):
     task: str
     model: str
     folder: Path | None  # relative to the working directory; None if the run failed
-    merit: float = 0  # the dev score that selects, with its sign turned if lower is better
+    merit: float = 0  # the score that chooses a model, with its sign turned if lower is better
     failure: str | None = None
 
 

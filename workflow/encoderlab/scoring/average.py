@@ -14,7 +14,7 @@ from scipy import optimize, special
 
 from encoderlab.scoring.bootstrap import LEVEL, Estimate, seed_variance
 from encoderlab.scoring.paired_test import range_tail
-from encoderlab.scoring.tallies import Floats
+from encoderlab.scoring.resampling import Floats
 
 _FAR = 7.0  # standard errors
 

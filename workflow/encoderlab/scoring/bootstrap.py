@@ -1,7 +1,7 @@
 """Bootstrap a score's confidence interval, over test examples and over seeds.
 
-Examples are resampled, the same way for every system, so differences are paired. Seeds are too
-few to resample. Their variance is added instead, under Student's t, as Banerjee combines two.
+Groups of examples are resampled, the same way for every system, so differences are paired. Seeds
+are too few to resample. Their variance is added under Student's t, as Banerjee combines two.
 Resampling is too sure of a small sample, which `small_samples` and `paired_test` allow for.
 """
 
@@ -14,7 +14,8 @@ from scipy import special
 
 from encoderlab.scoring import small_samples
 from encoderlab.scoring.metrics import Measure
-from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
+from encoderlab.scoring.resampling import Floats, Groups
+from encoderlab.scoring.tallies import Tally
 
 RESAMPLES = 2000
 LEVEL = 0.05
@@ -58,21 +59,21 @@ class Estimate(NamedTuple):
         return np.maximum(reach, np.mean(least or [reach], 0)), 0.0
 
 
-def estimates(systems: Sequence[Sequence[Measure]], resamples: int = RESAMPLES) -> list[Estimate]:
+def estimates(
+    systems: Sequence[Sequence[Measure]],
+    resamples: int = RESAMPLES,
+    groups: Sequence[int] | None = None,
+) -> list[Estimate]:
     """Bootstrap each system's score. A system has one measure for each seed.
 
-    All measures must be of the same examples.
+    All measures must be of the same examples. Those with one number in `groups` count as one.
     """
-    tallies = [[Tally.of(measure) for measure in seeds] for seeds in systems]
-    flat, size = [tally for seeds in tallies for tally in seeds], len(systems[0][0].items)
-    random, draws = np.random.default_rng(0), np.empty((len(flat), resamples))
-    step = max(1, WEIGHTS_AT_ONCE // size)
-    for start in range(0, resamples, step):
-        count = min(step, resamples - start)
-        picks = random.integers(size, size=(count, size)) * count + np.arange(count)[:, None]
-        weights = np.bincount(picks.ravel(), minlength=size * count).reshape(size, count) * 1.0
-        for row, tally in enumerate(flat):
-            draws[row, start : start + count] = tally.scores(tally.counts @ weights)
+    grouped = Groups.of(len(systems[0][0].items), groups)
+    tallies = [[Tally.of(measure, grouped) for measure in seeds] for seeds in systems]
+    flat = [tally for seeds in tallies for tally in seeds]
+    blocks = grouped.resamples(resamples)
+    draws = np.hstack([[tally.scores(tally.counts @ x) for tally in flat] for x in blocks])
+    draws += (draws - draws.mean(1, keepdims=True)) * (grouped.widening(LEVEL) - 1)
     parts = np.split(draws, np.cumsum([len(seeds) for seeds in systems])[:-1])
     return [
         Estimate(np.array([measure.value for measure in seeds]), part, own, seeds[0].bounds)

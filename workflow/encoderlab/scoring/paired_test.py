@@ -1,8 +1,8 @@
 """Test each system against the best on the same examples, with Tukey's correction.
 
 The variance of a difference comes from the paired bootstrap and from the seeds. A randomization
-test guards small samples: if two systems are equally good, swapping their predictions for an
-example changes nothing, so the p-value is the share of all swaps that part them at least as much.
+test guards small samples: if two systems are equally good, swapping their predictions for a
+group of examples changes nothing, so the p-value is the share of swaps that part them as much.
 """
 
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ from scipy import optimize, special
 
 from encoderlab.scoring.bootstrap import Estimate, seed_variance
 from encoderlab.scoring.metrics import WeightedMeasure
-from encoderlab.scoring.tallies import WEIGHTS_AT_ONCE, Floats, Tally
+from encoderlab.scoring.resampling import WEIGHTS_AT_ONCE, Floats
+from encoderlab.scoring.tallies import Tally
 
-ENUMERATED = 11  # Up to this many differing examples, every way to swap is tried.
+ENUMERATED = 11  # Up to this many differing groups, every way to swap is tried.
 _SWAPS = 2**ENUMERATED
-_MANY = 200  # With more differing examples, the bootstrap of a micro-averaged metric is enough.
+_MANY = 200  # With more differing groups, the bootstrap of a micro-averaged metric is enough.
 _FEW_AS_LARGE = 10  # A tail with fewer random swaps in it is taken from the normal curve.
 _ROUNDING = 1e-9
 _FAR = 7.0  # standard errors
@@ -31,7 +32,12 @@ def p_values(rivals: Sequence[Estimate], lower_is_better: bool = False) -> list[
     range allows for that: among equal systems, any is marked in one table of twenty.
     """
     best = (min if lower_is_better else max)(rivals, key=lambda estimate: estimate.value)
-    return [None if other is best else range_tail(_z(best, other), len(rivals)) for other in rivals]
+    return [None if other is best else p_value(best, other, len(rivals)) for other in rivals]
+
+
+def p_value(first: Estimate, second: Estimate, count: int) -> float:
+    """Return the p-value of the difference between two of `count` systems."""
+    return range_tail(_z(first, second), count)
 
 
 def _z(first: Estimate, second: Estimate) -> float:
@@ -68,7 +74,7 @@ def range_tail(z: float, count: int) -> float:
 def _randomization_test(first: Sequence[Tally], second: Sequence[Tally]) -> float:
     """Return the normal deviate of the two-sided p-value, or infinity if no test is needed.
 
-    Each system has one tally a seed. An example is swapped for all seeds at once.
+    Each system has one tally a seed. A group is swapped for all seeds at once.
     """
     names = dict.fromkeys(name for tally in [*first, *second] for name in tally.classes)
     classes = {name: number for number, name in enumerate(names)}

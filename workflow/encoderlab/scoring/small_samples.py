@@ -8,9 +8,10 @@ import numpy as np
 from scipy import optimize, special
 
 from encoderlab.scoring.metrics import SumMeasure, WeightedMeasure
-from encoderlab.scoring.tallies import Floats, Tally
+from encoderlab.scoring.resampling import Floats
+from encoderlab.scoring.tallies import Tally
 
-FEW = 50  # examples with a hit, or with an error
+FEW = 50  # groups of examples with a hit, or with an error
 _TERMS = 12  # of a series whose terms halve
 
 
@@ -27,7 +28,7 @@ def _mcc_reach(tally: Tally, variance: float, z: float) -> Floats:
 
     Where all resamples agree, the size is twice the errors that chance would make.
     """
-    correct, _, gold = tally.counts.sum(1).reshape(-1, 3).T
+    correct, _, gold = _independent_counts(tally)
     if min(gold.sum() - correct.sum(), correct.sum() - correct.max()) >= FEW:
         return np.zeros(2)
     share, size = 0.5 + tally.measure.value / 200, 2 * (gold.sum() - (gold**2).sum() / gold.sum())
@@ -112,8 +113,21 @@ def narrowing(bias: float, error: float, level: float) -> float:
 
 def _by_class(tally: Tally) -> tuple[Floats, Floats]:
     """Return each class's hits, and its trials: the examples whose gold or answer it is."""
-    correct, predicted, gold = tally.counts.sum(1).reshape(-1, 3).T
+    correct, predicted, gold = _independent_counts(tally)
     return correct, np.maximum(1, predicted + gold - correct)
+
+
+def _independent_counts(tally: Tally) -> Floats:
+    """Return each class's correct, predicted and gold counts, in independent examples.
+
+    They are divided by how many of the class's examples a group has, where it has any.
+    """
+    gold = tally.counts[2::3]
+    together = gold.copy()
+    together.data = np.minimum(gold.data, tally.groups.sizes[gold.indices])
+    per_group = np.maximum(1, (gold * together).sum(1) / np.maximum(1, gold.sum(1)))
+    counts: Floats = tally.counts.sum(1).reshape(-1, 3).T / per_group
+    return counts
 
 
 def _f1(share: Floats) -> Floats:

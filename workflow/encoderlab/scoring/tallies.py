@@ -1,10 +1,9 @@
-"""A tally has a metric's counts by example, and gives its value for any resample."""
+"""A tally has a metric's counts by group of examples, and gives its value for any resample."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from encoderlab.scoring.metrics import (
@@ -16,48 +15,27 @@ from encoderlab.scoring.metrics import (
     denominator,
     matthews,
 )
+from encoderlab.scoring.resampling import Floats, Groups
 
-WEIGHTS_AT_ONCE = 2_000_000
-
-Floats = NDArray[np.float64]
 Classes = dict[Hashable, int]
 
 
 class Tally(NamedTuple):
     """The counts behind a measure form a matrix, which a resample's weights multiply.
 
-    A column is an example. The rows are a SumMeasure's statistics, a WeightedMeasure's examples, or
-    else the correct, predicted and gold items of each class.
+    A column is a group of examples. The rows are a SumMeasure's statistics, a WeightedMeasure's
+    examples, or else the correct, predicted and gold items of each class.
     """
 
     measure: Measure
     classes: Classes  # the number of each; empty unless the metric tells classes apart
     counts: sparse.csr_array
+    groups: Groups
 
     @classmethod
-    def of(cls, measure: Measure) -> "Tally":
-        size = len(measure.items)
-        if isinstance(measure, SumMeasure):
-            return cls(measure, {}, sparse.csr_array(np.array(measure.items, float).T))
-        if isinstance(measure, WeightedMeasure):
-            return cls(measure, {}, sparse.eye_array(size, format="csr"))
-        if isinstance(measure, ShareMeasure):
-            return cls(
-                measure, {}, sparse.csr_array(np.vstack([measure.items, np.ones((2, size))]))
-            )
-        classes: Classes = {}
-        by_class = measure.formula in ("macro", "mcc")
-        rows, columns = [], []
-        for column, (gold, found) in enumerate(measure.items):
-            for row, items in enumerate([gold & found, found, gold]):
-                # Sets are in another order in each process, and sums must not be.
-                for name in sorted(map(measure.class_of, items), key=str) if by_class else items:
-                    rows.append(
-                        3 * (classes.setdefault(name, len(classes)) if by_class else 0) + row
-                    )
-                    columns.append(column)
-        shape = 3 * max(1, len(classes)), size
-        return cls(measure, classes, sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape))
+    def of(cls, measure: Measure, groups: Groups) -> "Tally":
+        classes, by_example = _counts(measure)
+        return cls(measure, classes, (by_example @ groups.members).sorted_indices(), groups)
 
     @property
     def formula(self) -> str | None:
@@ -90,3 +68,25 @@ class Tally(NamedTuple):
         shares = np.divide(correct, whole, out=np.zeros_like(whole), where=whole > 0)
         percent: Floats = 100 * shares.sum(0) / np.maximum(1, (whole > 0).sum(0))
         return percent
+
+
+def _counts(measure: Measure) -> tuple[Classes, sparse.csr_array]:
+    """Return the number of each class, and the counts with a column for each example."""
+    size = len(measure.items)
+    if isinstance(measure, SumMeasure):
+        return {}, sparse.csr_array(np.array(measure.items, float).T)
+    if isinstance(measure, WeightedMeasure):
+        return {}, sparse.eye_array(size, format="csr")
+    if isinstance(measure, ShareMeasure):
+        return {}, sparse.csr_array(np.vstack([measure.items, np.ones((2, size))]))
+    classes: Classes = {}
+    by_class = measure.formula in ("macro", "mcc")
+    rows, columns = [], []
+    for column, (gold, found) in enumerate(measure.items):
+        for row, items in enumerate([gold & found, found, gold]):
+            # Sets are in another order in each process, and sums must not be.
+            for name in sorted(map(measure.class_of, items), key=str) if by_class else items:
+                rows.append(3 * (classes.setdefault(name, len(classes)) if by_class else 0) + row)
+                columns.append(column)
+    shape = 3 * max(1, len(classes)), size
+    return classes, sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)

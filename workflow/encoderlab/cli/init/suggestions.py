@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from encoderlab.config import suites
 from encoderlab.config.schema import Catalogue
-from encoderlab.data import splitting
+from encoderlab.data import dependence
 from encoderlab.drafting.draft import Draft
 
 FOLDS, FEWEST_FOR_FOLDS, MOST_FOR_FOLDS = 5, 50, 1500  # rows
@@ -37,7 +37,7 @@ def folds_for(found: Draft) -> int | None:
     keys, examples = found.keys, found.examples
     if not keys.get("files") or "split" in keys["columns"] or len(examples) > MOST_FOR_FOLDS:
         return None
-    sizes = list(map(len, splitting.twin_groups(examples)))
+    sizes = dependence.groups_of(examples).sizes
     are_even = len(sizes) >= FEWEST_FOR_FOLDS and 2 * FOLDS * max(sizes) <= len(examples)
     return FOLDS if are_even else None
 

@@ -8,7 +8,7 @@ from encoderlab.pipeline import job_store
 from encoderlab.pipeline.invocation import failure_messages
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.planning.planner import Planner
-from encoderlab.pipeline.stages.auditing import Check
+from encoderlab.pipeline.stages.checking import Check
 from encoderlab.pipeline.stages.downloading import refetches
 
 

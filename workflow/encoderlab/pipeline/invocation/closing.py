@@ -65,7 +65,7 @@ def _with_gaps(table: Tabulate, backlog: Backlog) -> Tabulate | None:
             runs.append(run.model_copy(update={"failure": culprit + failure.reason}))
         else:
             return None
-    return Tabulate.model_validate(table.model_dump() | {"runs": runs, "provisional": True})
+    return table.changed(runs=runs, provisional=True)
 
 
 def _finish_page(page: AuditPage, backlog: Backlog) -> None:
@@ -77,7 +77,7 @@ def _finish_page(page: AuditPage, backlog: Backlog) -> None:
         for reader in page.readers
     ]
     if readers != page.readers and _is_written(backlog.planner.data(page.name)):
-        _write(AuditPage.model_validate(page.model_dump() | {"readers": readers}))
+        _write(page.changed(readers=readers))
 
 
 def _is_written(job: NamedJob) -> bool:

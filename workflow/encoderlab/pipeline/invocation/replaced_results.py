@@ -12,7 +12,6 @@ from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Trial
-from encoderlab.runs.provenance import Code
 from encoderlab.runs.table_index import index_of
 from encoderlab.text.wording import counted
 
@@ -24,11 +23,11 @@ class ReplacedResults:
     """Find the jobs that will overwrite a result which another version of the code wrote."""
 
     def __init__(self, jobs: Iterable[Job], backlog: Backlog) -> None:
-        code, self._backlog = Code.running().sha256, backlog
+        self._backlog = backlog
         replaced = [
             job
             for job in sorted((job for job in jobs if isinstance(job, NamedJob)), key=_label)
-            if _files(job) and _read(job.stamp) != job.key and _read(_code_stamp(job)) != code
+            if _files(job) and _read(job.stamp) != job.key and not job.is_by_this_code()
         ]
         # An audit's page is kept with the rest of its folder.
         audits = {job.folder for job in replaced if isinstance(job, Audit)}
@@ -63,11 +62,6 @@ class ReplacedResults:
                     files.link(path, folder / name)
 
 
-def record_code(job: NamedJob) -> None:
-    """Record that the running code has written this result."""
-    files.write_lines(_code_stamp(job), [Code.running().sha256])
-
-
 def _may_repeat_a_training(job: Job) -> bool:
     """Return whether a training of the same name has finished under another hash."""
     name, _, digest = job.key.rpartition("-")
@@ -98,10 +92,6 @@ def _destination(job: NamedJob) -> Path:
 
 def _label(job: NamedJob) -> str:
     return f"{job.folder}.*" if isinstance(job, Tabulate) else f"{job.folder}/"
-
-
-def _code_stamp(job: NamedJob) -> Path:
-    return job.stamp.with_suffix(".code")
 
 
 def _read(stamp: Path) -> str:

@@ -66,11 +66,10 @@ def tagged_whole_words(run: Select, test: Path | None) -> bool:
 
 def _corrected(job: J) -> J:
     """Return a copy of the job with a new hash. For a run, mark its trials as corrected."""
-    fields = {name: getattr(job, name) for name in type(job).model_fields}
     if isinstance(job, Select):
         trials = [_corrected(t) if isinstance(t, Correctable) else t for t in job.trials]
-        return job if trials == job.trials else job.model_validate(fields | {"trials": trials})
-    return job.model_validate(fields | {"corrected": True})
+        return job if trials == job.trials else job.changed(trials=trials)
+    return job.changed(corrected=True)
 
 
 def _is_old(job: Job) -> bool:

@@ -17,7 +17,7 @@ from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.pipeline.job import Job
-from encoderlab.pipeline.stages.downloading import FetchEncoder, InputFile, pinned
+from encoderlab.pipeline.stages.downloading import FetchEncoder, pinned
 from encoderlab.pipeline.stages.preparing import Clean, Label, Split
 from encoderlab.pipeline.stages.pretraining import Pack, Pretrain, TrainTokenizer
 from encoderlab.pipeline.stages.selecting import Select
@@ -70,13 +70,11 @@ def reading_notes(job: Clean) -> list[str] | None:
 
 
 def _has_files(job: Clean) -> bool:
-    paths = [file.path for first in job.files for file in [first, *first.beside]]
-    return all(map(Path.exists, [*paths, *job.needs()]))
+    return all(map(Path.exists, [*job.sources(), *job.needs()]))
 
 
 def mislabelled(job: Label) -> bool | None:
-    names = [job.names.path] if isinstance(job.names, InputFile) else []
-    if not all(map(Path.is_file, [*job.needs(), *names])):
+    if not all(map(Path.is_file, [*job.needs(), *job.sources()])):
         return None
     return job.labelled()[0] != PlacedExample.read_all(job.output)
 

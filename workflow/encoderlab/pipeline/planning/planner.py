@@ -1,6 +1,7 @@
 """Find the jobs behind a table, a task's data or a pretrained entry."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -19,7 +20,7 @@ from encoderlab.pipeline.planning.model_inputs import model_inputs
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.published import Published
 from encoderlab.pipeline.planning.runs import PlannedRun, RunPlanner
-from encoderlab.pipeline.planning.tasks import TaskPlanner
+from encoderlab.pipeline.planning.tasks import Outdated, TaskPlanner
 from encoderlab.pipeline.planning.timing import plan_timing
 from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.pretraining import Publish
@@ -122,6 +123,11 @@ class Planner:
         return "\n".join(lines)
 
     def table(self, name: str) -> Tabulate:
+        while True:
+            with suppress(Outdated):
+                return self._table(name)
+
+    def _table(self, name: str) -> Tabulate:
         self._require("tables", name)
         check_table(self.catalogue, name)
         catalogue, table = self.catalogue, self.catalogue.tables[name]
@@ -232,6 +238,7 @@ class Planner:
         run = RunPlanner(self._pretrained, table, trained_on, model, seq_len, size)
         trained, tests = run.plan()
         shown, tests = run.plan_further(trained, task.name) if task.trained_on else (trained, tests)
+        self._tasks.confirm(task.name, shown.folder)
         networks = [trial for trial in shown.trials if isinstance(trial, Train)]
         features = [job for trial in networks for job in trial.features.values()]
         self._gate(
@@ -239,6 +246,8 @@ class Planner:
             task.check,
         )
         if entry.first and run.first_runs:
+            for first in run.first_runs.values():
+                self._tasks.confirm(entry.first, first.folder)
             check = job_store.post(self._tasks.check(entry.first, SPLITS[:2])).output
             self._gate([x for first in run.first_runs.values() for x in first.trials], check)
         return PlannedRun(trained, shown, tests, run.checkpoint, bool(networks))
@@ -246,6 +255,7 @@ class Planner:
     def _external(self, table: Table, task: TaskColumn, model: str, _seq_len: int) -> _Results:
         entry = self.catalogue.models[model]
         register, grades = plan_external(self._tasks, self._locator, table, task.name, model, entry)
+        self._tasks.confirm(task.name, register.folder)
         self._gate(grades, task.check)
         return _Results(register.output, [grade.output for grade in grades], Preparation(), {})
 

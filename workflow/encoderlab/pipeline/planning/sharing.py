@@ -47,8 +47,7 @@ def as_plain_trial(trial: Train, plain_name: str) -> Train:
     task = trial.folder.parent
     found = sorted(task.glob(f"*-{trial.digest}"))
     name = f"{task.name}/{found[0].name.rpartition('-')[0]}" if found else plain_name
-    fields = {key: getattr(trial, key) for key in Train.model_fields}
-    return Train.model_validate(fields | {"name": name})
+    return trial.changed(name=name)
 
 
 def plain_model(catalogue: Catalogue, model: str) -> str:

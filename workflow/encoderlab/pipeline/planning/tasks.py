@@ -23,16 +23,25 @@ from encoderlab.errors import InputError
 from encoderlab.io.formats import COLUMN
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, sharing
-from encoderlab.pipeline.planning.input_files import Locator
-from encoderlab.pipeline.stages.auditing import Audit, Check
+from encoderlab.pipeline.planning.data_editions import Chain
+from encoderlab.pipeline.planning.input_files import Locator, checksum
+from encoderlab.pipeline.stages.auditing import Audit
+from encoderlab.pipeline.stages.checking import Check
 from encoderlab.pipeline.stages.downloading import InputFile
 from encoderlab.pipeline.stages.preparing import Clean, Label, Split
+from encoderlab.runs import data_read
+from encoderlab.runs.provenance import source_digest
 
 PartName = SplitName | Literal["files"]
 
 
+class Outdated(Exception):
+    """A stored run has read other rows than its task gives now, so all must be planned anew."""
+
+
 class Part(NamedTuple):
     files: list[InputFile]
+    first_edition: Chain
     ledger: Ledger
     split: Split
     notes: list[str]  # on files that an earlier release has read
@@ -49,6 +58,7 @@ class TaskPlanner:
         self._catalogue, self._locator = catalogue, locator
         self._parts: dict[tuple[str, str], Part] = {}  # by task and folder
         self._owners: dict[str, str] = {}
+        self._outdated: set[str] = set()  # the keys of splits under which a run has read other rows
         self.further = further_tasks(catalogue)
 
     def entry(self, task: str) -> Task:
@@ -73,6 +83,27 @@ class TaskPlanner:
         """Return the task name under which a split, and what is made from it, is kept."""
         return self._part(task, split).split.name.rpartition("/")[0]
 
+    def confirm(self, task: str, run: Path) -> None:
+        """Raise `Outdated` if a stored run has read other splits than the task's present ones.
+
+        Stored splits have shown that already. This serves a run that has outlasted them.
+        """
+        read, by_other_code = data_read.checksums(run)
+        for split, theirs in read.items():
+            part, path = self._part(task, split), self.examples(task, split)
+            if part.split.edition or part.split.key in self._outdated:
+                continue
+            if path.is_file():
+                ours = checksum(path)
+            elif by_other_code and (today := part.first_edition.rehearsed()) is not None:
+                ours = today.get(Split.RULE, {}).get(path.name, "")
+            else:
+                continue
+            if ours != theirs:
+                self._outdated.add(part.split.key)
+                self._parts.clear()
+                raise Outdated
+
     def check(self, task: str, splits: Sequence[SplitName], firsts: Sequence[str] = ()) -> Check:
         """Plan the check of these splits. Some models are tuned on the tasks `firsts` before."""
         entry, is_further = self.entry(task), task in self.further
@@ -93,18 +124,35 @@ class TaskPlanner:
             )
         return Check(
             name=task,
+            code=source_digest(),
             kind=entry.kind,
             language=entry.language,
             splits={split: self.examples(task, split) for split in splits},
             parts=[part.ledger for part in parts.values()],
             notes=[*notes, *self._ignored_splits(task, entry)],
             dataset_splits=unused,
-            is_placed=bool({"split", "group"} & entry.columns.keys()),
+            names_splits="split" in entry.columns,
             row_per_target=by_target,
             has_folds=bool(self.entry(self.trained_on(task)).folds),
             metric=kinds.chosen_metric(entry),
             tuned_on={self.entry(x).title or x: self.examples(x, "train") for x in firsts},
+            grouped=self._grouped(task, splits, firsts),
         )
+
+    def _grouped(
+        self, task: str, splits: Sequence[SplitName], firsts: Sequence[str]
+    ) -> dict[str, Path]:
+        """Return the labelled examples that name each split's groups, by the split's file.
+
+        A first task's groups count only if its column has the same name.
+        """
+        own, parent = (self.entry(x).columns.get("group") for x in (task, self.trained_on(task)))
+        places = [(task, split) for split in splits if own or parent]
+        places += [(x, "train") for x in firsts if self.entry(x).columns.get("group") == parent]
+        return {
+            self.examples(*place).as_posix(): self._part(*place).ledger.examples
+            for place in (places if own or parent else [])
+        }
 
     def _ignored_splits(self, name: str, task: Task) -> list[str]:
         """Return a finding if files that are named for their splits are mixed and split anew."""
@@ -117,14 +165,13 @@ class TaskPlanner:
 
     def audit(self, task: str) -> Audit:
         check = self.check(task, SPLITS)
+        same = {"name", "kind", "language", "splits", "row_per_target", "has_folds"}
         return Audit(
             borrowed=[*SPLITS[:2]] if task in self.further else [],
             files=[part.files for part in check.parts],
             rows=[part.rows for part in check.parts],
             dropped=[path for part in check.parts for path in part.dropped],
-            **check.model_dump(
-                include={"name", "kind", "language", "splits", "row_per_target", "has_folds"}
-            ),
+            **check.model_dump(include=same),
         )
 
     def _part(self, name: str, split: SplitName, owner: str | None = None) -> Part:
@@ -140,7 +187,9 @@ class TaskPlanner:
     def _training_owner(self, name: str) -> str:
         if name not in self._owners:
             self._owners[name] = sharing.owner(
-                self._catalogue, name, lambda owner: self._part(name, "train", owner).split
+                self._catalogue,
+                name,
+                lambda owner: self._part(name, "train", owner).first_edition.split,
             )
         return self._owners[name]
 
@@ -187,6 +236,7 @@ class TaskPlanner:
             files=self._files(name, task, part),
             composed=not is_published,
             others=self._others(name, task, part),
+            group_if_present=self._inherited_group(name),
         )
         clean = corrections.current(clean)
         names: list[str] | InputFile | None = None
@@ -199,6 +249,7 @@ class TaskPlanner:
         follows = (
             part in ("dev", "test") and not kinds.get(task.kind).token_level and not task.labels
         )
+        training = self._part(name, "train", owner).first_edition.clean if follows else None
         declared = self._catalogue.tasks[self.trained_on(name)]
         merges = (
             bool(declared.files)
@@ -211,7 +262,7 @@ class TaskPlanner:
             name=folder,
             rows=clean.output,
             names=names,
-            training_rows=self._part(name, "train", owner).ledger.rows if follows else None,
+            training_rows=training and training.output,
             merge=merges if task.merge is None else task.merge,
         )
         label = corrections.current(label)
@@ -221,8 +272,8 @@ class TaskPlanner:
             "examples": label.output,
             "sizes": sizes,
         }
+        is_ours = keys["is_ours"] = len(sizes) > 1 and ("group" in task.columns or not is_published)
         split = Split(**keys, by_column="split" in task.columns)
-        is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
         if task.folds:
             split = Split(**keys, folds=task.folds, repairs=not task.split_twins)
         elif (
@@ -231,6 +282,8 @@ class TaskPlanner:
             and not corrections.needs_no_repair(split)
         ):
             split = Split(**keys, repairs=True)
+        first_edition = Chain(clean, label, split, training)
+        clean, label, split, _ = first_edition.renewed(split.key in self._outdated)
         ledger = Ledger(
             splits=list(sizes),
             files=clean.folder / "files.jsonl",
@@ -238,7 +291,14 @@ class TaskPlanner:
             examples=post(label).output,
             dropped=[job.folder / "dropped.jsonl" for job in (clean, label)],
         )
-        return Part(clean.files, ledger, post(split), corrections.notes_of(clean))
+        return Part(clean.files, first_edition, ledger, post(split), corrections.notes_of(clean))
+
+    def _inherited_group(self, name: str) -> str | None:
+        """Return the task's column of groups, for a further test set that has its columns."""
+        if name not in self.further:
+            return None
+        columns = self.entry(self.trained_on(name)).columns
+        return columns.get("group") if self.entry(name).columns.items() <= columns.items() else None
 
 
 def _folder(task: str, part: PartName, sizes: dict[SplitName, Size | None], owner: str) -> str:

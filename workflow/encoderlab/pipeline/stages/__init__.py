@@ -3,6 +3,7 @@
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.stages import (
     auditing,
+    checking,
     combining,
     downloading,
     encoding,
@@ -22,6 +23,7 @@ STAGES: dict[str, type[Job]] = {
     for module in (
         downloading,
         preparing,
+        checking,
         auditing,
         pretraining,
         encoding,

@@ -1,26 +1,30 @@
-"""The jobs that check a task's data, count each model's tokens in it, and show both."""
+"""The jobs that publish a task's data, count each model's tokens in it, and show both."""
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from encoderlab import files, kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import FOLDS, SPLITS, SplitName
-from encoderlab.data.findings import Finding, TokenStatistics, is_notable
-from encoderlab.data.rows import Dropped, Ledger, Splits
-from encoderlab.data.split_names import split_in
+from encoderlab.data.findings import TokenStatistics
+from encoderlab.data.rows import Dropped, Ledger
 from encoderlab.downloads import hub_models
-from encoderlab.errors import InputError
 from encoderlab.pipeline.job import Inputs, Job, NamedJob
+from encoderlab.pipeline.stages.checking import distinct_splits
 from encoderlab.pipeline.stages.downloading import FetchEncoder, checkpoint_inputs, pinned
 from encoderlab.progress import say
 from encoderlab.report.spec import ModelInput
 from encoderlab.text.examples import Example
-from encoderlab.text.wording import agreeing
 
 
-class Audit(NamedJob):
+class _Published(NamedJob):
+    """What lies under results/data is written again after an upgrade."""
+
+    def is_current(self) -> bool:
+        return super().is_current() and self.is_by_this_code()
+
+
+class Audit(_Published):
     """Put a task's splits under results/data, and account for every row."""
 
     RULE = "audit"
@@ -47,8 +51,9 @@ class Audit(NamedJob):
     def run(self) -> None:
         from encoderlab.data.audit import audit
 
-        splits, ledgers = _read(self.splits), list(self._ledgers())
-        distinct = _distinct(splits, self.splits, self.has_folds)
+        splits = {name: Example.read_all(path) for name, path in self.splits.items()}
+        distinct = {name: splits[name] for name in distinct_splits(self.splits, self.has_folds)}
+        ledgers = list(self._ledgers())
         report = audit(distinct, ledgers, self.language, self.row_per_target, self.borrowed)
         files.remove(self.folder / FOLDS)
         if self.has_folds and not self.borrowed:
@@ -72,81 +77,6 @@ class Audit(NamedJob):
             dropped = self.dropped[2 * at : 2 * at + 2]
             examples = dropped[1].with_name("examples.jsonl")
             yield Ledger(splits=[], files=read, rows=rows, examples=examples, dropped=dropped)
-
-
-class Check(Job):
-    """Refuse unusable gold, and note what weakens a task's numbers. Training waits for it."""
-
-    RULE = "check"
-    AREA = "results/work/checks"
-    OUTPUTS = ("findings.jsonl",)
-
-    kind: str
-    language: str
-    splits: dict[SplitName, Path]
-    parts: list[Ledger]
-    row_per_target: bool = False  # as in Audit
-    notes: list[str] = []  # findings that planning has made
-    dataset_splits: Path | None = None  # lists those of a Hub data set whose dev is not named
-    is_placed: bool = False  # its rows name their splits or groups
-    has_folds: bool = False
-    metric: str | None = None  # that leads, if it is not the kind's default
-    tuned_on: dict[str, Path] = {}  # the train split of each model's first task, by its title
-
-    def inputs(self) -> Inputs:
-        ledgers = [path for part in self.parts for path in [part.files, part.rows, *part.dropped]]
-        return {"splits": [*self.splits.values(), *self.tuned_on.values()], "ledgers": ledgers}
-
-    def run(self) -> None:
-        from encoderlab.data import checks, folds
-
-        splits = _distinct(_read(self.splits), self.splits, self.has_folds)
-        if problems := list(checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
-            raise InputError("\n".join(f"tasks.{self.name}: {problem}" for problem in problems))
-        try:  # before any training, see that the data has this metric
-            for examples in splits.values() if self.metric else []:
-                kinds.get(self.kind, self.metric).score(examples, examples)
-        except InputError as error:
-            raise InputError(f"tasks.{self.name}: {error}") from None
-        found = checks.cautions(self.name, splits, self.parts, self.language, self.row_per_target)
-        if self.has_folds and len(splits) == 1:
-            each = folds.splits_of(splits["train"], self.splits["train"].with_name(FOLDS))
-            found = chain(checks.fold_cautions(self.name, each), found)
-        notes = [*self.notes, *checks.reading_notes(self.parts)]
-        if self.is_placed:
-            notes += checks.placement_notes(splits, self.parts)
-        if self.dataset_splits and self.dataset_splits.is_file():
-            names = self.dataset_splits.read_text(encoding="utf-8").split()
-            unused = "The data set's own dev split is not used, since 'dev' does not name it"
-            notes += [f"{unused}: {name}" for name in names if split_in(name) == "dev"]
-        noted = (note.partition(": ") for note in dict.fromkeys(notes))
-        first = [Finding(task=self.name, text=text, quoted=quoted) for text, _, quoted in noted]
-        Finding.write_all(self.output, [*first, *found, *self._seen_first(splits)])
-
-    def _seen_first(self, splits: dict[SplitName, list[Example]]) -> Iterator[Finding]:
-        """Yield a finding for each first task whose train has texts of the last split."""
-        from encoderlab.data import near_duplicates
-
-        name = list(splits)[-1]
-        texts = [example.whole_text for example in splits[name]]
-        for title, path in self.tuned_on.items():
-            train = [example.whole_text for example in Example.read_all(path)]
-            for shared in near_duplicates.between_splits({"train": train, name: texts}):
-                seen = {*shared.equal, *(duplicate.text for duplicate in shared.near)}
-                if is_notable(count := sum(text in seen for text in texts), len(texts)):
-                    share = (
-                        f"{count:,} of {len(texts):,} {name if len(splits) > 1 else 'tested'} texts"
-                    )
-                    where = "a duplicate or near duplicate in a task that a model is tuned on first"
-                    text = f"{share} {agreeing(count, 'has', 'have')} {where}"
-                    yield Finding(task=self.name, text=text, quoted=title)
-
-    def empty_split_message(self) -> str | None:
-        """Explain a failed split, if every row of a dev or test file was dropped."""
-        from encoderlab.data import checks
-
-        problem = checks.without_examples(self.parts, kinds.get(self.kind).noun)
-        return problem and f"tasks.{self.name}: {problem}"
 
 
 class MeasureTokens(Job):
@@ -178,7 +108,7 @@ class MeasureTokens(Job):
         _measure(self.reader, self.splits).write(self.output)
 
 
-class AuditPage(NamedJob):
+class AuditPage(_Published):
     RULE = "audit_page"
     AREA = Audit.AREA
     OUTPUTS = ("audit.html",)
@@ -211,19 +141,6 @@ class AuditPage(NamedJob):
                 )
             found.append((reader, by_tokenizer[key]))
         write_page(self.name, self.kind, self.folder, found)
-
-
-def _read(splits: dict[SplitName, Path]) -> dict[SplitName, list[Example]]:
-    return {name: Example.read_all(path) for name, path in splits.items()}
-
-
-def _distinct(splits: Splits, paths: dict[SplitName, Path], has_folds: bool) -> Splits:
-    """Return the splits that have rows of their own. With folds, train has all of its task's."""
-    is_own = {
-        name: name == "train" or path.parent != paths["train"].parent
-        for name, path in paths.items()
-    }
-    return {name: rows for name, rows in splits.items() if is_own[name] or not has_folds}
 
 
 def _measure(reader: ModelInput, splits: dict[SplitName, Path]) -> TokenStatistics:

@@ -1,6 +1,7 @@
 """The jobs that prepare a task: clean its rows, label them, and split the examples."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -18,16 +19,41 @@ from encoderlab.pipeline.stages.downloading import InputFile, receipts
 from encoderlab.text.examples import Example
 
 
-class Clean(Correctable, ReadingSettings):
+class Preparing(Job):
+    """Such a job is cheap, so after an upgrade it is tried again to see whether its files hold."""
+
+    scratch: Annotated[Path | None, UNKEYED] = None  # where such a try writes
+    is_outdated: Annotated[bool, UNKEYED] = False  # The try gave other files than are stored.
+
+    @property
+    def folder(self) -> Path:
+        return (self.scratch or Path()) / super().folder
+
+    def sources(self) -> list[Path]:
+        """Return the user's files and the downloads that it reads."""
+        return []
+
+    def written(self) -> list[Path]:
+        return sorted(self.folder.glob("*.jsonl"))
+
+    def is_stale(self) -> bool:
+        return self.is_outdated and self.is_finished() and not self.is_by_this_code()
+
+
+class Clean(Preparing, Correctable, ReadingSettings):
     RULE = "clean"
     AREA = "results/work/cleaned"
     OUTPUTS = ("rows.jsonl", "dropped.jsonl", "files.jsonl")
 
     files: list[InputFile]
     others: Annotated[list[InputFile], UNKEYED] = []  # the task's, whose bad rows are told along
+    group_if_present: str | None = None  # the task's column, which a further test set may lack
 
     def inputs(self) -> Inputs:
         return {"downloads": receipts(self.files)}
+
+    def sources(self) -> list[Path]:
+        return [file.path for first in self.files for file in [first, *first.beside]]
 
     def run(self) -> None:
         rows, read, problems = self.read_files(self.files)
@@ -53,7 +79,10 @@ class Clean(Correctable, ReadingSettings):
             file = columns[str(one.column)]
             file = replace(file, parallel=columns) if one.beside else file
             shown = one.name if one.split else str(one.whole_path)
-            own, bad = read_file(file, self, one.fields, one.name, shown)
+            for settings in self._ways_to_read():
+                own, bad = read_file(file, settings, one.fields, one.name, shown)
+                if not bad:
+                    break
             checksum, notes = files.sha256_of_input(one.path), list(dict.fromkeys(file.notes))
             read.append(
                 FileRead(
@@ -68,8 +97,13 @@ class Clean(Correctable, ReadingSettings):
             problems += bad
         return rows, read, problems
 
+    def _ways_to_read(self) -> Iterator[ReadingSettings]:
+        if self.group_if_present:
+            yield self.changed(columns=self.columns | {"group": self.group_if_present})
+        yield self
 
-class Label(Correctable, labelling.LabellingSettings):
+
+class Label(Preparing, Correctable, labelling.LabellingSettings):
     RULE = "label"
     AREA = "results/work/labelled"
     OUTPUTS = ("examples.jsonl", "dropped.jsonl")
@@ -87,6 +121,9 @@ class Label(Correctable, labelling.LabellingSettings):
             "downloads": receipts([self.names]) if isinstance(self.names, InputFile) else [],
         }
 
+    def sources(self) -> list[Path]:
+        return [self.names.path] if isinstance(self.names, InputFile) else []
+
     def run(self) -> None:
         examples, dropped = self.labelled()
         Dropped.write_all(self.folder / "dropped.jsonl", dropped)
@@ -102,7 +139,7 @@ class Label(Correctable, labelling.LabellingSettings):
         return labelling.label(Row.read_all(self.rows), labeller, self, training_rows)
 
 
-class Split(Job):
+class Split(Preparing):
     """Divide examples among the splits of `sizes`. The other splits' files stay empty."""
 
     RULE = "split"
@@ -113,9 +150,12 @@ class Split(Job):
     examples: Path
     sizes: dict[SplitName, Size | None]
     repairs: bool = False  # near duplicates stay on one side, and each split gets each class
+    # It does not cut a published file, so groups and rows that share a text stay together.
+    is_ours: Annotated[bool, UNKEYED] = False
     by_column: bool = False  # the rows name their splits, and only the size of dev counts
     # With folds, train and test are all examples, and dev is those that any fold chooses on.
     folds: int | None = None
+    edition: str = ""  # set if other code has made other splits from the same settings
 
     def inputs(self) -> Inputs:
         return {"examples": [self.examples]}
@@ -134,7 +174,8 @@ class Split(Job):
                 splits = splitting.split_by_column(examples, self.sizes["dev"] or 0.1)
             else:
                 splits = splitting.split(examples, self.sizes)
-                splits = splitting.repair_splits(splits) if self.repairs else splits
+                if self.is_ours:
+                    splits = splitting.repair_splits(splits, split_twins=not self.repairs)
         except ValueError as problem:
             ledger = self.examples.with_name("dropped.jsonl")
             reasons = Counter(row.reason for row in Dropped.read_all(ledger))

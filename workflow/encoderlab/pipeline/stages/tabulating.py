@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+from encoderlab.errors import InputError
+from encoderlab.files import sha256
 from encoderlab.pipeline.job import Inputs, NamedJob
 from encoderlab.progress import say
 from encoderlab.report.spec import FORMATS, RunEntry, SmallerRun, TableSpec
+from encoderlab.runs import data_read
 from encoderlab.runs.table_index import TABLES
 
 
@@ -29,7 +32,7 @@ class Tabulate(NamedJob, TableSpec):
             "splits": [path for task in self.tasks for path in task.splits.values()],
             "runs": [path for run in runs for path in [run.selection, *run.scores]],
             "timings": [run.speed for run in self.runs if run.speed],
-            "checks": [task.check for task in self.tasks if task.check],
+            "checks": [path for task in self.tasks for path in [task.check, task.groups] if path],
             "statistics": [reader.measurement for reader in readers if reader.measurement],
             "published": self.views,
         }
@@ -50,4 +53,17 @@ class Tabulate(NamedJob, TableSpec):
     def run(self) -> None:
         from encoderlab.report.writing import write_table
 
+        self._refuse_runs_on_other_rows()
         write_table(self)
+
+    def _refuse_runs_on_other_rows(self) -> None:
+        """Check what planning could not, if both a task's splits and its downloads were gone."""
+        for task in self.tasks:
+            ours = {split: sha256(path) for split, path in task.splits.items() if path.is_file()}
+            for run in (run for run in self.runs if run.task == task.name and not run.failure):
+                theirs = data_read.checksums(run.selection.parent).splits
+                if any(ours[split] != theirs[split] for split in ours.keys() & theirs):
+                    raise InputError(
+                        f"tasks.{task.name} now gives other rows than {run.selection.parent} has "
+                        "read. Run the same command, which trains its models again."
+                    )

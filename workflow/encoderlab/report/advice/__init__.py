@@ -21,7 +21,7 @@ class Confusion(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """Advice is about one task and, unless it says otherwise, the model that is best on dev."""
+    """Advice is about one task and, unless it says otherwise, the model that `predict` takes."""
 
     task: TaskColumn
     run: ScoredRun
@@ -54,7 +54,7 @@ def advice(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> Itera
         yield Advice(
             task,
             best,
-            model_choice.sentence(best, {run: leading[run] for run in alike}),
+            model_choice.sentence(best, leading[best], own),
             acceptance.sentence(best),
             sizes.sentence(best, curves[best]) if best in curves else None,
             list(curves.values()),

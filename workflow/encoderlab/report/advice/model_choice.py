@@ -1,9 +1,13 @@
-"""Say in one sentence which model to take, and how sure that is."""
+"""Say which model to take, what score to expect of it, and how sure that choice is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from encoderlab.report.cells import Score
 from encoderlab.report.layout import series
 from encoderlab.report.layout.caption import listed
 from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.scoring import paired_test, winner
 from encoderlab.scoring.bootstrap import LEVEL
 
 
@@ -12,22 +16,58 @@ def is_worse(score: Score) -> bool:
     return score.p_value is not None and score.p_value < LEVEL
 
 
-def sentence(best: ScoredRun, scores: dict[ScoredRun, Score]) -> str:
-    """Describe the run that is best on dev, given each run's score on the leading metric."""
-    own, title = scores[best], best.entry.title
-    [value], [(_, [interval])] = series.values([own]), series.intervals([own])
-    figure = f"{best.kind.score_name} {value.text} (95% interval {interval.text})"
-    others = {run.entry.title: score for run, score in scores.items() if run is not best}
+def sentence(best: ScoredRun, score: Score, runs: Sequence[ScoredRun]) -> str:
+    """Describe the run that the table's name stands for, given its score and all of its task's."""
+    others = list({run.folder: run for run in runs if run.folder != best.folder}.values())
+    names, figure = _names([best, *others]), _figure(best, score, others)
+    title = names[best]
     if not others:
         return f"{title} is the only model, with {figure}."
-    top = [name for name, score in others.items() if score.p_value is None]
-    close = [name for name, score in others.items() if not is_worse(score)]
-    if is_worse(own):
-        rest = f"but {listed(top or close)} did better on test by more than noise"
-    elif own.p_value is not None:
-        rest = f"and within noise of {listed(top or close)}, which did better on test"
+    count = max(2, sum(run.entry.seq_len == best.entry.seq_len for run in runs))  # as in the table
+    close = [x for x in others if paired_test.p_value(best.leading, x.leading, count) >= LEVEL]
+    sign = -1 if best.kind.selects_lowest else 1
+    higher = [run for run in others if sign * (run.leading.value - best.leading.value) > 0]
+    basis = "in cross-validation" if best.folds and best.split == "test" else "on dev"
+    figure += "" if best.is_chosen_on_scored_rows else " on test"
+    if better := [run for run in higher if run not in close]:
+        rivals = listed([names[run] for run in better])
+        return (
+            f"{rivals} did better on {best.split} than {title}, by more than noise. Of the models "
+            f"trained here, {title} is the best {basis}, with {figure}, so `predict` and `export` "
+            "use it unless --model names another."
+        )
+    if higher:
+        rivals = listed([names[run] for run in higher])
+        rest = f"and within noise of {rivals}, which did better on {best.split}"
     elif close:
-        rest = f"though {listed(close)} {'are' if close[1:] else 'is'} within noise of it"
+        rivals = listed([names[run] for run in close])
+        rest = f"though {rivals} {'are' if close[1:] else 'is'} within noise of it"
     else:
         rest = "and ahead of every other model by more than noise"
-    return f"Take {title}: it is the best on dev, with {figure} on {best.split}, {rest}."
+    return f"Take {title}: it is the best {basis}, with {figure}, {rest}."
+
+
+def _names(runs: list[ScoredRun]) -> dict[ScoredRun, str]:
+    """Return each run's title, with its length if the model ran at several."""
+    models = [run.entry.model for run in runs]
+    return {
+        run: run.entry.title
+        + (f" at length {run.entry.seq_len}" if models.count(run.entry.model) > 1 else "")
+        for run in runs
+    }
+
+
+def _figure(best: ScoredRun, plain: Score, others: list[ScoredRun]) -> str:
+    """Return the score with its interval, corrected if its own rows have picked the model."""
+    rivals = [run.leading for run in [best, *others] if not run.selection.elsewhere]
+    score = plain
+    if best.is_chosen_on_scored_rows and rivals[1:]:
+        shift = winner.optimism(rivals, best.kind.selects_lowest)
+        figures = [best.leading.value, *best.leading.interval()]
+        least, most = best.leading.bounds
+        value, low, high = (min(most, max(least, figure - shift)) for figure in figures)
+        score = replace(plain, value=value, ci_low=low, ci_high=high)
+    [printed, shown], [(_, [interval])] = series.values([plain, score]), series.intervals([score])
+    note = f"; the table's {printed.text} flatters it, since the same rows picked it"
+    note = note if printed.text != shown.text else ""
+    return f"{best.kind.score_name} {shown.text} (95% interval {interval.text}{note})"

@@ -27,10 +27,7 @@ def curve(run: ScoredRun) -> Curve:
         for own in run.entry.smaller
         if own.train_size < rows and all(path.is_file() for path in [own.selection, *own.scores])
     } | {rows: run}
-    measures = [own.measures(run.split)[run.kind.metric] for own in runs.values()]
-    points = [
-        Point(size, *bootstrap.estimates([own])) for size, own in zip(runs, measures, strict=True)
-    ]
+    points = [Point(size, own.leading) for size, own in runs.items()]
     return Curve(run.entry.model, run.entry.title, points)
 
 

@@ -108,6 +108,8 @@ def _noise(panel: Panel) -> Iterator[str]:
         yield f"CI: the 95% interval of {metric} over examples, {seeds}"
     elif panel.averages:
         yield f"CI: its 95% interval over the examples of these tasks, {seeds}"
+    if any(run.data.groups.firsts.get(run.split) for run in panel.runs):
+        yield "Examples of one group, or with a text in common, are resampled together"
     if panel.compares_models:
         yield "The paired test has Tukey's correction for the number of models"
 
