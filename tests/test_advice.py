@@ -1,4 +1,4 @@
-"""The report's answers: which model, more labels, confusions, suspects and what to accept."""
+"""The report's answers: which model, more labels, confusions and suspects."""
 
 import csv
 import random
@@ -6,7 +6,6 @@ from collections import Counter
 
 import pytest
 
-from encoderlab.report.advice import acceptance
 from support import jsonl
 
 TOPICS = ["=billing", "<b>login</b>", "speed"]
@@ -74,19 +73,6 @@ def test_train_sizes_say_whether_more_labels_help_and_leave_the_cell_alone(study
     assert project.set(tables={"x": {"train_sizes": [size, 5000]}}).table() == cells
     summary = written(project, "results/work/summaries/x.txt")
     assert f"More labels {verdict}: from {size} to 210 training rows" in summary
-
-
-def test_the_threshold_gives_about_its_precision_on_new_rows():
-    rng, precisions = random.Random(0), []
-    for _ in range(200):
-        dev = [(level := rng.betavariate(5, 0.6), rng.random() < level) for _ in range(200)]
-        if (least := acceptance.threshold(dev)) is not None:
-            new = [x for x in (rng.betavariate(5, 0.6) for _ in range(500)) if x >= least]
-            precisions.append(sum(new) / len(new))
-    assert len(precisions) > 150
-    assert 0.95 < sum(precisions) / len(precisions) < 0.975
-    assert acceptance.threshold([(0.99, True)] * 10) is None
-    assert acceptance.threshold([(0.9, True)] * 30 + [(0.9, False)] * 5) is None
 
 
 def test_each_seed_draws_its_own_shots(project):

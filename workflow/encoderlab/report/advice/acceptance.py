@@ -1,58 +1,72 @@
 """Say how many of a model's answers can be accepted unread, and above which confidence."""
 
-from itertools import accumulate
+from collections.abc import Sequence
 
-from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.report.scored_runs import ScoredRun
+from encoderlab.scoring.threshold import Thresholds
 
 PRECISION = 0.95
-
-Answers = list[tuple[float, bool]]  # each one's confidence, and whether it is right
+RISK = 0.1  # that a threshold is given although it lacks that precision
+_GOAL = f"{PRECISION:.0%} precision"
 
 
 def sentence(run: ScoredRun) -> str | None:
-    """Choose the threshold on dev, and say what it gives on test. A score has no confidence."""
+    """Find the threshold on the tested rows, or return None if their answers have no confidence.
+
+    Dev has chosen the model, its epoch and its temperature, so it would promise too much. The
+    bound allows for the search among thresholds, so no rows are kept back to check the result.
+    """
     if run.split != "test":
         return None
-    by_id = {split: _answers(run, split) for split in SPLITS[1:]}
-    choosing = list(by_id["dev"])
-    if run.folds:  # Its dev rows are among the tested ones, so at most half choose, and no other.
-        choosing = choosing[:: 2 if len(choosing) > 0.6 * len(by_id["test"]) else 1]
-        for key in choosing:
-            del by_id["test"][key]
-    dev, test = [by_id["dev"][key] for key in choosing], list(by_id["test"].values())
-    if not dev:
-        return None
-    wanted = f"{PRECISION:.0%} precision"
-    if (level := threshold(dev)) is None:
-        return f"Dev shows no confidence from which answers have {wanted}, so read them all."
-    rows = "the other rows" if run.folds else "test"
-    kept = [is_right for confidence, is_right in test if confidence >= level]
-    taken = f"{len(kept):,} of {len(test):,} answers ({len(kept) / len(test):.0%})"
-    checked = f", of which {sum(kept) / len(kept):.1%} are right" if kept else ""
-    return (
-        f"For {wanted}, dev says to accept answers unread from a confidence of {level:g}. "
-        f"On {rows} that takes {taken}{checked}."
-    )
-
-
-def threshold(answers: Answers) -> float | None:
-    """Return the lowest confidence from which precision is a standard error above its target.
-
-    Without that margin, the lowest one that just reaches it would usually miss on new rows.
-    """
-    ranked = sorted(answers, reverse=True)
-    right = list(accumulate(is_right for _, is_right in ranked))
-    counts = {confidence: count for count, (confidence, _) in enumerate(ranked, 1)}
-    variance = PRECISION * (1 - PRECISION)
-    levels = (x for x, n in counts.items() if right[n - 1] / n >= PRECISION + (variance / n) ** 0.5)
-    return min(levels, default=None)
-
-
-def _answers(run: ScoredRun, split: SplitName) -> dict[str, tuple[float, bool]]:
-    pairs = zip(run.gold[split], run.predictions(split, run.selection.best_seed), strict=True)
-    return {
-        gold.id: (found.confidence, run.kind.error(gold, found) is None)
-        for gold, found in pairs
+    gold, seed, rivals = run.gold["test"], run.selection.best_seed, 1
+    if run.folds:
+        # The dev rows are among the tested ones. So the seed is not the one that they prefer, and
+        # the risk is shared among all the models that they could have chosen.
+        seed, rivals = run.seeds[0], sum(other.task == run.entry.task for other in run.spec.runs)
+    groups = range(len(gold))
+    answers = [
+        (found.confidence, run.kind.error(example, found) is None, group)
+        for example, found, group in zip(gold, run.predictions("test", seed), groups, strict=True)
         if found.confidence is not None
-    }
+    ]
+    if not answers:
+        return None
+    confidences, are_right, own_groups = zip(*answers, strict=True)
+    return verdict(confidences, are_right, own_groups, RISK / rivals, bool(run.folds))
+
+
+def verdict(
+    confidences: Sequence[float],
+    are_right: Sequence[bool],
+    groups: Sequence[int],
+    risk: float = RISK,
+    has_folds: bool = False,
+) -> str:
+    """Give the threshold that these answers support, or say what it would take to get one."""
+    thresholds, count = Thresholds.of(confidences, are_right, groups), len(confidences)
+    rows = f"{count:,} {'labelled' if has_folds else 'test'} rows"
+    if (distinct := len(set(groups))) < count:
+        rows += f" in {distinct:,} groups"
+    if (level := thresholds.lowest(PRECISION, risk)) is not None:
+        share = sum(confidence >= level for confidence in confidences) / count
+        text = (
+            f"Accept answers unread from a confidence of {level:g}, which takes {share:.0%} of the "
+            f"{rows}. Those rows show, with {1 - RISK:.0%} certainty, that at least "
+            f"{PRECISION:.0%} of such answers are right. That holds only for texts like the "
+            "labelled ones."
+        )
+        caveat = (
+            " It was measured on the folds' models. The model that predicts is trained on all "
+            "rows, and its confidences may differ a little."
+        )
+        return text + caveat if has_folds else text
+    if needed := thresholds.answers_needed(PRECISION, risk):
+        return (
+            f"Read them all: {rows} are too few to show {_GOAL} at any confidence. If further "
+            f"answers are as good as these, it takes about {float(f'{needed - count:.2g}'):,.0f} "
+            "more such rows."
+        )
+    return (
+        f"Read them all: on the {rows}, even the model's surest answers are not clearly above "
+        f"{_GOAL}. Testing more rows is unlikely to help; it takes a better model."
+    )
