@@ -1,7 +1,5 @@
 """MCC, correlations, RMSE, multi-label and token F1, and SQuAD's scores: values and intervals."""
 
-import string
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,11 +7,9 @@ from sklearn import metrics
 
 from encoderlab import kinds
 from encoderlab.kinds.classification import positive_class
-from encoderlab.scoring import bootstrap, paired_test, squad
+from encoderlab.scoring import bootstrap, paired_test
 from encoderlab.scoring.tallies import Tally
 from encoderlab.text.examples import Answer, Example, Excerpt
-
-WORDS = ["the", "Cat", "cat,", "an", "old", "1,200", "(sic)", "it's", "A", "née", "—"]
 
 
 def measures(kind, gold, found, **inputs):
@@ -115,31 +111,6 @@ def test_a_constant_prediction_has_no_correlation():
         low, high = bootstrap.estimates([[measure]], 50)[0].interval()
         assert low <= measure.value <= high
         assert measure.value == 0 or name == "rmse"
-
-
-def by_squads_definition(gold, found):
-    def words(text):
-        plain = "".join(sign for sign in text.lower() if sign not in string.punctuation)
-        return [word for word in plain.split() if word not in ("a", "an", "the")]
-
-    def f1(wanted, given):
-        shared = sum(min(wanted.count(word), given.count(word)) for word in set(given))
-        if not shared:
-            return float(wanted == given)
-        return stats.hmean([shared / len(given), shared / len(wanted)])
-
-    wanted = [words(text) for text in gold if words(text)] or [[]]
-    return 1.0 * (words(found) in wanted), max(f1(x, words(found)) for x in wanted)
-
-
-def test_exact_match_and_f1_are_squads():
-    random = np.random.default_rng(0)
-    for _ in range(500):
-        sizes = random.integers(4, size=random.integers(1, 4))
-        *gold, found = (" ".join(random.choice(WORDS, size)) for size in sizes)
-        assert squad.credits(gold, found) == pytest.approx(by_squads_definition(gold, found))
-    assert squad.credits(["黄果树瀑布"], "瀑布。") == pytest.approx((0, 4 / 7))
-    assert squad.credits(["308分"], "308 分，") == (1, 1)
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,14 @@ KINDS = {
 
 
 @cache
-def get(name: str, metric: str | None = None) -> Kind:
-    """Return the kind of task that a config calls by this name, led by any given metric."""
+def get(name: str, metric: str | None = None, language: str | None = None) -> Kind:
+    """Return the kind of task that a config calls by this name, led by any given metric.
+
+    To score answers, give their language, since a metric that compares words depends on it.
+    """
     if name not in KINDS:
         raise InputError(f"'{name}' is no kind of task. {nearest(name, KINDS)}")
-    kind: Kind = resolve_name(KINDS[name])(metric)
+    kind: Kind = resolve_name(KINDS[name])(metric, language)
     return kind
 
 

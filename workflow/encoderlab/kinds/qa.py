@@ -37,6 +37,11 @@ class QuestionAnswering(Kind):
     caption_note = "EM (exact match) and F1 over an answer's words are SQuAD's"
     baseline_input, baseline_title = "word-overlap", "the words nearest to those of the question"
 
+    def __init__(self, metric: str | None = None, language: str | None = None) -> None:
+        super().__init__(metric, language)
+        if language:  # A bundle of an earlier release names none, and has its words normalised.
+            self.caption_note = f"{self.caption_note}, normalised as in MLQA"
+
     def read(
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:
@@ -91,7 +96,8 @@ class QuestionAnswering(Kind):
         }
 
     def _credits(self, example: Example, answer: Answer) -> tuple[float, float]:
-        return squad.credits(self.shown(example, example), "".join(self.shown(example, answer)[:1]))
+        predicted = "".join(self.shown(example, answer)[:1])
+        return squad.credits(self.shown(example, example), predicted, self.language)
 
     def without_texts(
         self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
@@ -99,7 +105,7 @@ class QuestionAnswering(Kind):
         """Replace each word of an answer by a number, which counts anew for each question."""
 
         def coded(example: Example, answer: Answer, codes: dict[str, int]) -> list[Excerpt]:
-            words = map(squad.words, self.shown(example, answer))
+            words = (squad.words(text, self.language) for text in self.shown(example, answer))
             texts = (" ".join(str(codes.setdefault(x, len(codes))) for x in own) for own in words)
             return [Excerpt(start=0, end=0, text=text) for text in texts]
 
