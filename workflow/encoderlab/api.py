@@ -91,7 +91,8 @@ def train(
     task = {"kind": kind, "language": language, "files": "-"}
     config = {"tasks": {"task": task}, "models": {"model": keys}, "recipes": {"recipe": recipe}}
     catalogue = load_catalogue(config)
-    method, own = methods.get(methods.name_of(catalogue.models["model"])), kinds.get(kind)
+    method = methods.get(methods.name_of(catalogue.models["model"]))
+    own = kinds.get(kind, language=catalogue.tasks["task"].language)
     _check_examples(kind, train=train, dev=dev)
     train, dev = (labelling.respelled(examples, train) for examples in (train, dev))
     best: tuple[float, Predictor, AtPoint] | None = None
@@ -116,7 +117,8 @@ def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
     predictions = list(methods.predict_in_chunks(model.model, examples))
     if predictions[0].answer.keys() != examples[0].answer.keys():
         raise InputError(f"This model was not trained for the kind '{kind}'. Score another.")
-    return kinds.get(kind).score(labelling.respelled(examples, predictions), predictions)
+    own = kinds.get(kind, language=model.language)
+    return own.score(labelling.respelled(examples, predictions), predictions)
 
 
 def _check_settings(keys: dict[str, Any], seq_len: int, seed: int) -> None:

@@ -87,6 +87,11 @@ def _answers(spec: TableSpec, places: Places, runs: list[ScoredRun]) -> Iterator
     saved = [[one for x in splits for one in _predictions(run, x, seed)] for run, seed in systems]
     scored = [example for split in splits for example in gold[split]]
     examples, answers, train = kind.without_texts(scored, saved, gold["train"])
+    if (on_dev := spec.kind_of(task, "dev")).language != kind.language:  # of a further test set
+        dev, dev_answers, _ = on_dev.without_texts(scored, saved, gold["train"])
+        count = len(gold["dev"])
+        examples = dev[:count] + examples[count:]
+        answers = [a[:count] + b[count:] for a, b in zip(dev_answers, answers, strict=True)]
 
     # An id may name a person, or be a hash against which a guess at a text can be checked.
     ids = {split: [str(at + 1) for at in range(len(own))] for split, own in gold.items()}

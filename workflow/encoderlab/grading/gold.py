@@ -51,9 +51,9 @@ class Gold:
         self.label_columns: list[str] = keys.get("label_columns") or self.detected.label_columns
         self.answer_column = plain(self.detected.answer_columns[0])
         self.kind_name = self.detected.kind
-        self.kind = kinds.get(self.kind_name)
         texts = found.strings(self.detected.text)
         self.language = file.language or detect_language(texts)
+        self.kind = kinds.get(self.kind_name, language=self.language)
         typed = answers.named_labels(found, self.detected, keys.get("labels")) or []
         pairs = typed.items() if isinstance(typed, dict) else zip(typed, typed, strict=True)
         self.names = names = {str(cell): name for cell, name in pairs}  # of numbered labels

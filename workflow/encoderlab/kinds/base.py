@@ -55,8 +55,8 @@ class Kind(ABC):
     baseline_title: str
     baseline_settings: dict[str, Any] = {}
 
-    def __init__(self, metric: str | None = None) -> None:
-        self.chosen_metric = metric
+    def __init__(self, metric: str | None = None, language: str | None = None) -> None:
+        self.chosen_metric, self.language = metric, language
 
     @property
     def field(self) -> str:

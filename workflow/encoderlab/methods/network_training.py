@@ -74,7 +74,8 @@ def train_network(
     dev made for other models, this one needs no dev.
     """
     kernels.flush_denormals()
-    started, kind = time.monotonic(), kinds.get(settings.reading.kind, settings.metric)
+    started = time.monotonic()
+    kind = kinds.get(settings.reading.kind, settings.metric, settings.reading.language)
     vectors, features = (features, []) if settings.probe else ([], features)
     model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
     if isinstance(model.input, ProbeInput):

@@ -68,7 +68,10 @@ class WordOverlap:
 
         def credits(least: float) -> list[tuple[float, float]]:
             said = ((e, x.of(e.text) if x and overlap >= least else "") for e, x, overlap in found)
-            return [squad.credits([x.of(e.text) for x in e.answers or []], own) for e, own in said]
+            return [
+                squad.credits([x.of(e.text) for x in e.answers or []], own, reading.language)
+                for e, own in said
+            ]
 
         levels = [0.0] if all(e.answers for e in train) else [n / 10 for n in range(12)]
         least = max(levels, key=lambda level: sum(f1 for _, f1 in credits(level)))

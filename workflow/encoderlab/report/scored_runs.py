@@ -99,7 +99,8 @@ class ScoredRun:
         predictions = (self.predictions(split, seed) for seed in self.seeds)
         # With folds, train holds every example, so it cannot tell which spans a model has seen.
         gold, train = self.gold[split], [] if self.folds else self.gold["train"]
-        each = [self.kind.ordered_measures(gold, own, train) for own in predictions]
+        kind = self.spec.kind_of(self.entry.task, split)
+        each = [kind.ordered_measures(gold, own, train) for own in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 
     def groups(self, split: SplitName) -> Sequence[int]:

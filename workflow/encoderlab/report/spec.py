@@ -45,6 +45,7 @@ class ModelInput(Record):
 class TaskColumn(Record):
     name: str
     kind: str
+    language: str | None = None  # a bundle of an earlier release has none
     metric: str | None = None  # that leads, if it is not the kind's default
     title: str
     note: str | None
@@ -146,8 +147,12 @@ class TableSpec(Record):
     def path(self, suffix: str) -> Path:
         return TABLES / f"{self.name}.{suffix}"
 
-    def kind_of(self, task: str) -> Kind:
-        return next(kinds.get(x.kind, x.metric) for x in self.tasks if x.name == task)
+    def kind_of(self, task: str, split: SplitName = "test") -> Kind:
+        """Return the kind that scores a split. A further test set's dev is that of its task."""
+        columns = {column.name: column for column in self.tasks}
+        own = columns[task]
+        source = columns[own.trained_on] if own.trained_on and split != "test" else own
+        return kinds.get(own.kind, own.metric, source.language)
 
     @property
     def plots(self) -> Path:

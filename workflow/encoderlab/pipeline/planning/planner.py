@@ -164,6 +164,7 @@ class Planner:
         return TaskColumn(
             name=name,
             kind=task.kind,
+            language=task.language,
             metric=kinds.chosen_metric(task),
             title=task.title or name,
             note=task.note,

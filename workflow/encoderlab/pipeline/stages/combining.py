@@ -83,7 +83,8 @@ class Combine(Fit):
         from encoderlab.methods.ensemble.members import saved_predictions
         from encoderlab.methods.ensemble.model import choose
 
-        kind, runs = kinds.get(self.reading.kind, self.metric), {x.name: x for x in self.members}
+        kind = kinds.get(self.reading.kind, self.metric, self.reading.language)
+        runs = {x.name: x for x in self.members}
         folders = {name: model_folder(x.selection.parent, self.seed) for name, x in runs.items()}
 
         def fit(

@@ -88,8 +88,9 @@ class Grade(Job):
         file = DataFile(self.answers.verified(), self.answers.member, self.entry.language)
         predictions = reader.read(file, self.column)
         SavedPrediction.write_all(self.folder / results.PREDICTIONS, predictions)
+        kind = kinds.get(self.entry.kind, language=self.entry.language)
         results.Evaluation(
-            scores=kinds.get(self.entry.kind).score(reader.examples, predictions),
+            scores=kind.score(reader.examples, predictions),
             examples=len(predictions),
             data=files.sha256(self.test),
         ).write(self.output)

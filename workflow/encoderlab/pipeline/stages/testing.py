@@ -68,7 +68,8 @@ class Evaluate(Job):
         return demands.Work(2500, demands.few_threads(site), demands.HEAD_EPOCH * size)
 
     def run(self) -> None:
-        kind, examples = kinds.get(self.kind), Example.read_all(self.examples)
+        kind = kinds.get(self.kind, language=self.language)
+        examples = Example.read_all(self.examples)
         predictions, truncated = (self._of_folds if self.has_folds else self._of_model)(examples)
         kind.write_predictions(self.folder, examples, predictions, self.language)
         SavedPrediction.write_all(self.folder / PREDICTIONS, predictions)

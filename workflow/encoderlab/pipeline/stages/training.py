@@ -93,7 +93,7 @@ class Trial(Job, TrialSettings):
             )
             progress.done += 1
             progress.show(f"fold {number} is tested")
-        kind = kinds.get(self.reading.kind, self.metric)
+        kind = kinds.get(self.reading.kind, self.metric, self.reading.language)
         fitted = cross_validation.fit_all_rows(on_subset, ", all rows", kind, train, dev, results)
         FoldResult.write_all(self.folder / FOLD_RESULTS, results)
         for number in range(1, len(every) + 1):
@@ -121,7 +121,8 @@ class Fit(Trial):
         return Work(1000, 1, demands.HEAD_EPOCH * self.megabytes_fitted)
 
     def run(self) -> None:
-        kind, method = kinds.get(self.reading.kind, self.metric), methods.get(self.method)
+        kind = kinds.get(self.reading.kind, self.metric, self.reading.language)
+        method = methods.get(self.method)
 
         def fit(
             _name: str, train: Sequence[Example], dev: Sequence[Example], choices: DevChoices | None
