@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TextIO
 
-from encoderlab.pipeline.invocation.time_left import TimeLeft
+from encoderlab.pipeline.invocation.time_left import FailedLogs, TimeLeft
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.tabulating import Tabulate
@@ -32,9 +32,9 @@ class Console:
         self._ended = threading.Event()
         self._watcher: threading.Thread | None = None
 
-    def watch(self, site: Site) -> None:
+    def watch(self, site: Site, failed_logs: FailedLogs) -> None:
         """Show the progress of the unfinished jobs until `stop_watching` is called."""
-        left = TimeLeft(self.jobs.values(), site)
+        left = TimeLeft(self.jobs.values(), site, failed_logs)
         self._watcher = threading.Thread(target=self._show, args=[left], daemon=True)
         self._watcher.start()
 
