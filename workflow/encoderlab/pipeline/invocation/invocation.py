@@ -83,7 +83,7 @@ class Invocation:
             self._keep_replaced(self._jobs.values())
         self._has_started = True
         if console.active:
-            console.active.watch(self.resources.site)
+            console.active.watch(self.resources.site, self._call.failed_logs)
 
     def finish(self) -> None:
         """Write what failed jobs held up, and repeat each table's cautions."""

@@ -126,10 +126,14 @@ class SnakemakeCall:
         return bool(scheduler.running or scheduler._user_kill)
 
     def failed_logs(self) -> dict[Path, Path]:
-        """Return the log of each failed job by each of its outputs. `onerror` is not told."""
+        """Return the log of each failed job by each of its outputs. `onerror` is not told.
+
+        The progress line asks from another thread, also before the scheduler has started.
+        """
+        scheduler = self._workflow.scheduler
         return {
             Path(path): Path(job.log[0])
-            for failed in self._workflow.scheduler.failed
+            for failed in (scheduler.failed.copy() if scheduler else [])
             for job in (failed.jobs if failed.is_group() else [failed])
             for path in job.output
             if job.log
