@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from encoderlab.report import paper_fit
+from encoderlab.report import latex_characters, paper_fit
 from encoderlab.report.layout import Cell, Grid, Line
 from encoderlab.report.paper_fit import Fit
 
@@ -29,6 +29,11 @@ _ESCAPES = str.maketrans(
 )
 _RANK_STYLES = {"best": r"\textbf{%s}", "second": r"\underline{%s}", None: "%s"}
 
+_SCRIPTS_NOTE = "% A script other than Latin or Greek needs XeLaTeX, or a package such as ctex."
+_EARLIER_SCRIPTS_NOTE = (
+    "% Chinese in a name or caption needs ctex or xeCJK, and Vietnamese the T5 encoding."
+)
+
 # The tabular is built in a box, and shrunk if it is too wide and graphicx is loaded.
 _FIT = (
     r"\ifdefined\resizebox\ifdim\wd0>\linewidth"
@@ -44,20 +49,33 @@ def render(grids: Iterable[Grid]) -> Iterator[str]:
     return (line.text for line in lines(grids))
 
 
-def lines(grids: Iterable[Grid]) -> Iterator[Line]:
+def lines(grids: Iterable[Grid], portable: bool = True) -> Iterator[Line]:
+    """Yield the file's lines. Without `portable`, they are those of a bundle from before 0.4.0."""
     yield Line(r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit.")
-    yield Line(
-        "% Chinese in a name or caption needs ctex or xeCJK, and Vietnamese the T5 encoding."
-    )
+    yield Line(_SCRIPTS_NOTE if portable else _EARLIER_SCRIPTS_NOTE)
     for grid in grids:
-        yield from (Line(one) if isinstance(one, str) else one for one in _table(grid))
+        table = [_line(one, portable) for one in _table(grid, portable)]
+        yield table[0]
+        yield from map(Line, latex_characters.definitions(line.text for line in table))
+        yield from table[1:]
 
 
-def _table(grid: Grid) -> Iterator[str | Line]:
+def is_portable(source: str) -> bool:
+    """Tell whether a file was written with stand-ins for the characters that LaTeX may lack."""
+    return _EARLIER_SCRIPTS_NOTE not in source.splitlines()
+
+
+def _line(one: str | Line, portable: bool) -> Line:
+    if isinstance(one, str):  # It prints no text of the user's.
+        return Line(one)
+    return one._replace(text=latex_characters.portable(one.text)) if portable else one
+
+
+def _table(grid: Grid, portable: bool) -> Iterator[str | Line]:
     fit = paper_fit.choose(grid)
     environment, places = ("table*", "t") if fit.both_columns else ("table", "tb")
     style = rf"\{fit.font}\setlength{{\tabcolsep}}{{{fit.gap}pt}}" if fit.font else ""
-    caption = escape(grid.full_caption(ascii_quotes=True))
+    caption = escape(grid.full_caption(ascii_quotes=not portable))
     yield rf"\begin{{{environment}}}[{places}]"
     yield r"\centering"
     yield r"\ifdim\belowcaptionskip=0pt \belowcaptionskip=4pt\fi"
