@@ -41,10 +41,11 @@ def verify(archive: Archive) -> Verdict:
         problem = f"{type(error).__name__}: {first_line(error)}"
         raise InputError(f"The bundle's records do not fit together ({problem}).") from error
     found = {x: archive.content(name).decode(errors="replace") for x, name in PRINTED.items()}
+    tex = latex.lines(grids, latex.is_portable(found["tex"]))
     differences = [
         *comparing.in_csv(PRINTED["csv"], found["csv"], csv),
         *comparing.in_text(PRINTED["md"], found["md"], markdown.lines(grids), markdown.SEPARATOR),
-        *comparing.in_text(PRINTED["tex"], found["tex"], latex.lines(grids), latex.SEPARATOR),
+        *comparing.in_text(PRINTED["tex"], found["tex"], tex, latex.SEPARATOR),
         *_other_seeds(spec, runs),
         *changed,
         *(f"{name} is no part of the table." for name in sorted(archive.unread - {README})),
