@@ -23,7 +23,7 @@ def sentence(run: ScoredRun) -> str | None:
         # The dev rows are among the tested ones. So the seed is not the one that they prefer, and
         # the risk is shared among all the models that they could have chosen.
         seed, rivals = run.seeds[0], sum(other.task == run.entry.task for other in run.spec.runs)
-    groups = range(len(gold))
+    groups = run.groups("test")
     answers = [
         (found.confidence, run.kind.error(example, found) is None, group)
         for example, found, group in zip(gold, run.predictions("test", seed), groups, strict=True)
