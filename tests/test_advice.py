@@ -53,14 +53,14 @@ def test_flipped_labels_lead_the_suspects_and_stay_text(study):
     assert f"{shown}<td>{errors['=billing', 'speed']}</td>" in page
 
 
-def test_the_model_to_take_is_the_best_on_dev_even_if_another_wins_on_test(study):
+def test_a_better_system_that_ran_elsewhere_is_named_before_the_best_trained_model(study):
     project = study(tickets(150), models=["baseline", "oracle"])
     project.write("t.jsonl", [{"id": x["id"], "prediction": x["label"]} for x in tickets(150)])
     project.write("rows.jsonl", [x | {"text": x["text"].split(" ", 3)[3]} for x in tickets(150)])
     project.set(models={"oracle": {"method": "predictions", "files": "{task}.jsonl"}}).table()
     summary = written(project, "results/work/summaries/x.txt")
-    assert "Take Baseline: it is the best on dev" in summary
-    assert "but oracle did better on test by more than noise" in summary
+    assert "Take" not in summary
+    assert "oracle did better on test than Baseline, by more than noise" in summary
     assert "<ins>" not in summary
 
 

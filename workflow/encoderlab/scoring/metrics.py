@@ -13,8 +13,9 @@ from encoderlab.text.examples import Answer, Example
 Items = list[tuple[AbstractSet[Hashable], AbstractSet[Hashable]]]  # gold and predicted, by example
 Scores = dict[str, float]  # by metric; the first one selects the epoch and the learning rate
 
-# A textbook interval, from the normal deviate z. The bootstrap's is never narrower than that.
-LeastInterval = Callable[[float], tuple[float, float]]
+# A textbook interval, which the bootstrap's is never narrower than. It takes the normal deviate z,
+# and the least variance that the score has, which matters if the examples depend on each other.
+LeastInterval = Callable[[float, float], tuple[float, float]]
 
 
 def selecting(scores: Scores) -> float:

@@ -77,20 +77,25 @@ def _ranks(values: Sequence[float], weights: Floats) -> Floats:
     return ranks
 
 
-def _fisher(value: float, size: int, inflation: float, z: float) -> tuple[float, float]:
+def _fisher(
+    value: float, size: int, inflation: float, z: float, least_variance: float
+) -> tuple[float, float]:
     """Return Fisher's interval for a correlation."""
     if size <= 3:
         return BOUNDS
     centre = math.atanh(min(1 - 1e-12, max(-1 + 1e-12, value / 100)))
-    margin = z * math.sqrt(inflation / (size - 3))
+    slope = 100 / math.cosh(centre) ** 2  # of the correlation, against Fisher's transform of it
+    margin = z * math.sqrt(max(inflation / (size - 3), least_variance / max(1, slope) ** 2))
     return 100 * math.tanh(centre - margin), 100 * math.tanh(centre + margin)
 
 
-def _chi_squared(squares: Sequence[float], z: float) -> tuple[float, float]:
+def _chi_squared(squares: Sequence[float], z: float, least_variance: float) -> tuple[float, float]:
     """Return the interval of RMSE under normal errors, with fewer degrees for heavy tails."""
     from scipy import special  # slow to import
 
     size, mean = len(squares), float(np.mean(squares))
     freedom = min(size, 2 * size * mean**2 / variance) if (variance := np.var(squares)) else size
+    if least_variance and mean:
+        freedom = min(freedom, mean / 2 / least_variance)
     low, high = special.chdtri(freedom, special.ndtr([-z, z]))
     return math.sqrt(mean * freedom / low), math.sqrt(mean * freedom / high)

@@ -18,7 +18,8 @@ _TERMS = 12  # of a series whose terms halve
 def least_reach(tally: Tally, variance: float, z: float) -> Floats:
     """Return how far an interval must at least reach below and above a score that is not macro."""
     if isinstance(measure := tally.measure, SumMeasure | WeightedMeasure):
-        ends = measure.least_interval(z) if measure.least_interval else [measure.value] * 2
+        known = variance if tally.groups.sizes.max() > 1 else 0.0
+        ends = measure.least_interval(z, known) if measure.least_interval else [measure.value] * 2
         return np.array([abs(end - measure.value) for end in ends])
     return (_mcc_reach if tally.formula == "mcc" else _micro_reach)(tally, variance, z)
 
