@@ -8,10 +8,9 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 import datasets
-from filelock import FileLock
 from huggingface_hub import HfFileSystem, dataset_info
 
-from encoderlab import files
+from encoderlab import file_locks, files
 from encoderlab.config.schema import SPLIT_NAMES
 from encoderlab.downloads.retry import with_retries
 from encoderlab.errors import InputError, first_line, nearest
@@ -112,7 +111,7 @@ def _commit(dataset: str) -> str:
     if re.fullmatch("[0-9a-f]{40}", revision):
         return revision
     record = _record(dataset)
-    with FileLock(COMMITS / ".lock"):  # a task's splits are fetched side by side
+    with file_locks.exclusive(COMMITS / ".lock"):  # a task's splits are fetched side by side
         if not record.is_file():
             info = dataset_info(name, revision=revision or None, timeout=60)
             PinnedCommit(dataset=dataset, commit=str(info.sha)).write(record)

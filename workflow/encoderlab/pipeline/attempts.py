@@ -1,15 +1,11 @@
-"""A lock file keeps two processes off one job, and records how the last attempt ended.
+"""A lock file keeps two processes off one job, and records how the last attempt ended."""
 
-The lock is the kernel's, so it ends with its process, however that dies. It is a POSIX lock,
-because some cluster file systems keep the other kind within one node.
-"""
-
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Literal
 
+from encoderlab import file_locks
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.job_store import STATE
 from encoderlab.progress import say
@@ -24,9 +20,9 @@ def attempt(job: Job) -> Iterator[bool]:
     """Lock a job, and yield False if the process that held the lock has finished it."""
     _path(job).parent.mkdir(parents=True, exist_ok=True)
     with _path(job).open("a+b", buffering=0) as file:
-        if waited := not try_lock(file, fcntl.LOCK_EX):
+        if waited := not file_locks.lock(file, wait=False):
             say(f"{job.name}: waiting for another process that works on it")
-            fcntl.lockf(file, fcntl.LOCK_EX)
+            file_locks.lock(file)
         _record(file, b"failed")
         try:
             yield not (waited and job.is_finished())
@@ -54,22 +50,13 @@ def any_running() -> bool:
     return any(map(_is_held, paths))
 
 
-def try_lock(file: IO[bytes], mode: int) -> bool:
-    """Take a lock without waiting, and return whether that succeeded."""
-    try:
-        fcntl.lockf(file, mode | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
-
-
 def _path(job: Job) -> Path:
     return _FOLDER / job.RULE / f"{job.wildcard}.txt"
 
 
 def _is_held(path: Path) -> bool:
     with path.open("rb") as file:
-        return not try_lock(file, fcntl.LOCK_SH)
+        return not file_locks.lock(file, shared=True, wait=False)
 
 
 def _record(file: IO[bytes], ending: bytes) -> None:

@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from filelock import FileLock
 
-from encoderlab import files
+from encoderlab import file_locks, files
 from encoderlab.models.feature_index import INDEX, WINDOWS, FeatureIndex, ShardEntry
 from encoderlab.nn import batching
 from encoderlab.nn.fast_cpu import threads
@@ -70,10 +69,10 @@ class FeatureWriter:
         if not groups:
             return
         self._transformer.check()  # a checkpoint that does not work leaves no file
-        self._folder.mkdir(parents=True, exist_ok=True)
         total = _tokens(shard for chunk in by_chunk for _, shard in chunk)
         new = sum(map(_tokens, groups))
-        with FileLock(self._folder / ".lock"), device.settings():  # other lengths write here too
+        # The jobs for other lengths write here too.
+        with file_locks.exclusive(self._folder / ".lock"), device.settings():
             files.remove_scratch(self._folder)
             progress = Progress(self._name, total, total - new)
             for tokens in threads.side_by_side(device, self._write, groups[::-1]):

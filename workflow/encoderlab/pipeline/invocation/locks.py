@@ -4,7 +4,6 @@ Snakemake's locks are plain lists of files, which outlast a kill. So each run al
 the kernel's, which ends with its process.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from encoderlab import file_locks
 from encoderlab.errors import InputError
 from encoderlab.pipeline import attempts, job_store
 from encoderlab.pipeline.job import NamedJob
@@ -26,25 +26,25 @@ _HASHED_OUTPUT = re.compile(r"results/(work|runs)/.+-[0-9a-f]{10}/")
 def register_run() -> IO[bytes]:
     """Mark this run as alive while the returned file is open. A lone run clears stale locks."""
     lock = _open()
-    if attempts.try_lock(lock, fcntl.LOCK_EX):
+    if file_locks.lock(lock, wait=False):
         _delete_stale_locks()
     else:
         job_store.keep_existing.set()
-    fcntl.lockf(lock, fcntl.LOCK_SH)
+    file_locks.lock(lock, shared=True)
     return lock
 
 
 def is_any_run_alive() -> bool:
     """Return whether a Snakemake is running this workflow in this folder."""
     with _open() as lock:
-        return not attempts.try_lock(lock, fcntl.LOCK_EX)
+        return not file_locks.lock(lock, wait=False)
 
 
 @contextmanager
 def exclude_runs() -> Iterator[None]:
     """Keep runs from starting during the block, and refuse if one is at work."""
     with _open() as lock:
-        if not attempts.try_lock(lock, fcntl.LOCK_EX) or attempts.any_running():
+        if not file_locks.lock(lock, wait=False) or attempts.any_running():
             raise InputError("A run is at work in this folder. Wait for its end, or stop it.")
         yield
 
