@@ -9,19 +9,16 @@ import torch
 
 from encoderlab import stopping
 from encoderlab.errors import InputError
-from encoderlab.pipeline import job_store
+from encoderlab.pipeline import job_store, torchrun_agent
 from encoderlab.pipeline.stages.pretraining import Pretrain
 from encoderlab.progress import say
-
-SECONDS_TO_STOP = 1800  # for the step under way and the checkpoint; torchrun would allow 30
 
 
 def launch(job: Pretrain) -> None:
     nodes, cpus = job.nodes_here(), torch.get_num_threads()
     say(f"{job.name}: starting {job.processes * nodes} processes")
-    command = [sys.executable, "-P", "-m", "torch.distributed.run", "--rdzv-backend=c10d"]
+    command = [sys.executable, "-P", "-m", torchrun_agent.__name__, "--rdzv-backend=c10d"]
     command += [f"--nnodes={nodes}", f"--nproc-per-node={job.processes}"]
-    command += [f"--shutdown-timeout={SECONDS_TO_STOP}"]
     if nodes > 1:
         srun = ["srun", f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1"]
         srun += [f"--cpus-per-task={cpus}", "--kill-on-bad-exit=0"]
