@@ -8,7 +8,8 @@ import yaml
 from encoderlab import kinds
 from encoderlab.checkpoints import traits
 from encoderlab.inference.model_location import ModelLocation
-from encoderlab.models.base import TOKENS, ModelConfig
+from encoderlab.kinds.base import Kind
+from encoderlab.models.base import QUESTION, TOKENS, ModelConfig
 from encoderlab.models.ensemble.config import EnsembleConfig
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.runs import results
@@ -40,7 +41,10 @@ def render(
         pair for pair in provenance.chosen(selection) if seed.name == f"seed{pair[0].seed}"
     )
     reading, scores = provenance.settings["reading"], seed / results.SCORES
+    kind = kinds.get(reading["kind"])
     front_matter = {"language": reading["language"], "tags": ["encoderlab"]}
+    front_matter["library_name"] = _library(config, auto_class)
+    front_matter["pipeline_tag"] = _pipeline_tag(config, kind)
     if trial.encoder and trial.encoder.hub:
         front_matter["base_model"] = trial.encoder.hub
     elif hubs := _member_encoders(config):
@@ -69,13 +73,27 @@ def render(
         auto_class=auto_class,
         pipeline_arguments=arguments,
         cleans=traits.read_json(found.model / PREPARATION).get("clean"),
-        kind=kinds.get(reading["kind"]),
+        kind=kind,
         dev=outcome.dev,
         folds=0 if selection.trained_on else len(outcome.folds),
         test=results.Evaluation.read(scores) if scores.is_file() else None,
         training=yaml.safe_dump(training, sort_keys=False),
         notes=notes,
     )
+
+
+def _library(config: ModelConfig, auto_class: str | None) -> str:
+    """Return the library that loads the whole model, for which the Hub then shows an example."""
+    if isinstance(config, NetworkConfig) and config.probe:
+        return "sentence-transformers"
+    has_head = auto_class in (*_PIPELINE_ARGUMENTS, "AutoModelForQuestionAnswering")
+    return "transformers" if has_head else "encoderlab"
+
+
+def _pipeline_tag(config: ModelConfig, kind: Kind) -> str:
+    if config.roles == QUESTION:
+        return "question-answering"
+    return "token-classification" if kind.token_level else "text-classification"
 
 
 def _member_encoders(config: ModelConfig) -> list[str]:
