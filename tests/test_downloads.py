@@ -6,6 +6,7 @@ import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from email.utils import formatdate
 from itertools import count
 from pathlib import Path
@@ -13,9 +14,12 @@ from pathlib import Path
 import datasets
 import pandas as pd
 import pytest
-from huggingface_hub import HfFileSystem, constants, hf_api
+import transformers
+from huggingface_hub import HfFileSystem, constants, hf_api, hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 
 from encoderlab.checkpoints.checkpoint import Checkpoint
+from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.schema import Source
 from encoderlab.downloads import hub_corpora, hub_datasets, pinned_files, retry
 from encoderlab.downloads import hub_models as encoders
@@ -27,6 +31,7 @@ from encoderlab.pipeline.stages.downloading import (
     Refetch,
     pinned,
 )
+from families import sentence_encoder
 from flaky_hub import FlakyHub
 
 FAULTS = [429, 503, 520, "drop", "cut"]
@@ -156,6 +161,110 @@ def test_a_sentence_encoder_is_not_whole_without_its_pooling(hub):
     assert not job.has_files()
     job.download()
     assert job.has_files()
+
+
+NAME = Checkpoint(hub="org/name")
+
+
+def publish(hub, folder):
+    """Put a folder on the Hub, beside files that no job needs. Return those that are pinned."""
+    paths = filter(Path.is_file, folder.rglob("*"))
+    content = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    hub.push(content | {"pytorch_model.bin": "older", "onnx/config.json": "{}"})
+    return {name: hashlib.sha256(data).hexdigest() for name, data in content.items()}
+
+
+@pytest.fixture
+def e5(hub, tiny_bert):
+    """The Hub has a sentence encoder whose prompt is only in its card."""
+    folder = sentence_encoder(tiny_bert, dense="Tanh")
+    (folder / "README.md").write_text('Every text should start with "query: ".')
+    return publish(hub, folder)
+
+
+def cache_with_transformers():
+    transformers.AutoModel.from_pretrained("org/name")
+    transformers.AutoTokenizer.from_pretrained("org/name")
+
+
+def cut_off(hub, how, monkeypatch):
+    if how == "offline":
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub.fault = lambda _: how
+
+
+@pytest.mark.parametrize("how", ["offline", 429, "drop"])
+@pytest.mark.parametrize("ask", ["fetch", "file_names", "settings_folder"])
+def test_a_part_of_a_model_in_the_cache_is_refused(hub, e5, monkeypatch, how, ask):
+    cache_with_transformers()
+    cut_off(hub, how, monkeypatch)
+    with pytest.raises(InputError, match=r"whether the model has modules.json.* Run the command"):
+        getattr(encoders, ask)(NAME)
+
+
+@pytest.mark.parametrize("failures", [1, 2, 5])
+def test_a_part_in_the_cache_is_completed_once_the_hub_answers(hub, e5, monkeypatch, failures):
+    cache_with_transformers()
+    hub.fail("", *[429] * failures)
+    assert encoders.fetch(NAME).files == e5
+    cut_off(hub, "offline", monkeypatch)
+    assert encoders.fetch(NAME).files == e5
+
+
+@pytest.mark.parametrize("how", ["offline", 429])
+def test_a_whole_model_in_the_cache_needs_no_hub(hub, e5, pauses, monkeypatch, how):
+    online = encoders.fetch(NAME)
+    cut_off(hub, how, monkeypatch)
+    assert encoders.fetch(NAME) == online == Checkpoint(hub="org/name", revision=hub.main, files=e5)
+    assert not pauses
+
+
+@pytest.mark.parametrize("lost", ["README.md", "modules.json", "2_Dense/model.safetensors"])
+def test_a_file_that_left_the_cache_is_missed_offline(hub, e5, monkeypatch, lost):
+    (encoders.folder_of(encoders.fetch(NAME)) / lost).unlink()
+    cut_off(hub, "offline", monkeypatch)
+    for ask in (encoders.fetch, encoders.settings_folder):
+        with pytest.raises(InputError, match="did not give it"):
+            ask(NAME)
+
+
+def test_a_pinned_model_needs_only_its_own_files_in_the_cache(hub, e5, monkeypatch):
+    for name in e5:
+        folder = Path(hf_hub_download("org/name", name).removesuffix(name))
+    cut_off(hub, "offline", monkeypatch)
+    pin = Checkpoint(hub="org/name", revision=hub.main, files=e5)
+    assert encoders.folder_of(encoders.with_pooling_files(pin)) == folder
+
+
+def test_a_cache_that_records_what_a_model_lacks_is_whole(hub, tiny_bert, monkeypatch):
+    expected = publish(hub, tiny_bert)
+    cache_with_transformers()
+    with suppress(EntryNotFoundError):
+        hf_hub_download("org/name", "modules.json")
+    cut_off(hub, "offline", monkeypatch)
+    assert encoders.fetch(NAME).files == expected
+
+
+def test_a_tokenizer_that_transformers_cached_is_whole(hub, tiny_bert, monkeypatch):
+    publish(hub, tiny_bert)
+    transformers.AutoTokenizer.from_pretrained("org/name")
+    cut_off(hub, "offline", monkeypatch)
+    fetched = encoders.fetch(Checkpoint(hub="org/name", tokenizer_only=True))
+    assert set(fetched.files) == {"config.json", "tokenizer.json", "tokenizer_config.json"}
+
+
+def test_the_conventions_and_the_files_are_known_without_the_weights(hub, e5):
+    assert sorted(encoders.file_names(NAME)) == sorted(e5)
+    assert not any("safetensors" in request for request in hub.asked)
+    conventions = Conventions.of(encoders.settings_folder(NAME), NAME, per_text=True)
+    assert (conventions.prompt, conventions.sentence.dense[0].width) == ("query: ", 12)
+    assert not any(request.endswith(f"{hub.main}/model.safetensors") for request in hub.asked)
+
+
+def test_a_vocabulary_alone_is_a_tokenizer_on_the_hub(hub):
+    hub.push({"config.json": "{}", "vocab.txt": "[UNK]", "model.safetensors": WEIGHTS})
+    fetched = encoders.fetch(Checkpoint(hub="org/name", tokenizer_only=True))
+    assert list(fetched.files) == ["config.json", "vocab.txt"]
 
 
 def test_an_encoder_that_left_the_cache_is_fetched_again_with_retries(hub):

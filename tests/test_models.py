@@ -170,9 +170,9 @@ def test_a_model_of_a_later_format_is_refused(project):
     run = project.study({"baseline": True}).table()[0]["run"]
     path = Path(run, "seed0/model/model.json")
     stored = json.loads(path.read_bytes())
-    assert stored["format"] == 4
-    path.write_text(json.dumps(stored | {"format": 5}))
-    with pytest.raises(InputError, match=r"has format 5.*Upgrade"):
+    assert stored["format"] == 5
+    path.write_text(json.dumps(stored | {"format": 6}))
+    with pytest.raises(InputError, match=r"has format 6.*Upgrade"):
         encoderlab.load(run)
 
 

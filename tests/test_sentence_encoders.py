@@ -152,6 +152,37 @@ def test_a_changed_pooling_trains_again(project, tiny_bert):
     assert project.trials()[0].key != before.key
 
 
+def test_an_encoder_that_reads_through_a_chat_template_is_refused(project):
+    tokenizer = byte_level_tokenizer()
+    tokenizer.pad_token = tokenizer.eos_token
+    tokenizer.chat_template = "{% for m in messages %}{{ m.role }}: {{ m.content }}{% endfor %}"
+    SentenceTransformer(str(checkpoint("llama", tokenizer)), device="cpu").save("chat")
+    with pytest.raises(InputError, match=r"through a chat template.*'pooling' to mean"):
+        vectors("chat", TEXTS)
+    assert transformer("chat", language="zh", seq_len=64).conventions.sentence is None
+
+
+def test_a_chat_template_that_sentence_transformers_does_not_use_is_no_obstacle(project):
+    tokenizer = byte_level_tokenizer()
+    tokenizer.pad_token, tokenizer.chat_template = tokenizer.eos_token, "{{ messages }}"
+    folder = sentence_encoder(checkpoint("llama", tokenizer))
+    SentenceTransformer(str(folder), device="cpu").save("saved")
+    expected = SentenceTransformer("saved", device="cpu").encode(TEXTS)
+    np.testing.assert_allclose(vectors("saved", TEXTS), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"modality_config": {"text": {"method_output_name": "logits"}}}, "it pools 'logits'"),
+        ({"processing_kwargs": {"text": {"add_special_tokens": False}}}, "it turns off"),
+    ],
+)
+def test_other_settings_that_change_the_vector_are_refused(project, tiny_bert, settings, reason):
+    with pytest.raises(InputError, match=reason):
+        vectors(sentence_encoder(tiny_bert, sentence_bert_config=settings), TEXTS)
+
+
 def test_a_module_that_is_not_known_is_refused_with_a_remedy(project, tiny_bert):
     folder = sentence_encoder(tiny_bert, dense="ReLU")
     with pytest.raises(InputError, match=r"2_Dense is more than a linear layer.*'pooling' to mean"):

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import unicodedata
 
 import pytest
@@ -62,6 +63,16 @@ def test_a_wordpiece_tokenizer_gains_the_words_that_it_did_not_know(project, tin
     new, _ = build(project, base=str(tiny_bert), entries=100)
     assert (old.tokenize("phở ngon"), new.tokenize("phở ngon")) == (["[UNK]"] * 2, ["phở", "ngon"])
     assert dict(new("西湖", "故宫")) == dict(old("西湖", "故宫"))
+
+
+def test_a_base_may_have_only_a_list_of_its_entries(project, tiny_bert):
+    old = transformers.AutoTokenizer.from_pretrained(tiny_bert).get_vocab()
+    shutil.copytree(tiny_bert, "bert", ignore=shutil.ignore_patterns("tokenizer*"))
+    project.write("bert/vocab.txt", "\n".join(sorted(old, key=old.get)))
+    new, _ = build(project, base="bert", entries=100)
+    tokens = new.convert_ids_to_tokens(new.encode("西湖 ngon"))
+    assert tokens == ["[CLS]", "西", "湖", "ngon", "[SEP]"]
+    assert old.items() <= new.get_vocab().items()
 
 
 def test_a_unigram_tokenizer_gains_whole_words(project):

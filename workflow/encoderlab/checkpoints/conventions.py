@@ -1,8 +1,12 @@
 """An encoder's input and output conventions are saved with a model, to predict as in training."""
 
+from operator import not_
 from pathlib import Path
+from typing import Annotated
 
-from encoderlab.checkpoints import sentence_encoders, traits
+from pydantic import Field
+
+from encoderlab.checkpoints import prompts, sentence_encoders, special_tokens, traits
 from encoderlab.checkpoints.sentence_encoders import SentenceEncoder
 from encoderlab.errors import InputError
 from encoderlab.files import Record
@@ -15,6 +19,10 @@ class Conventions(Record):
     decoder: bool = False  # a word is read at its last token, and a pair has a separator
     prompt: str = ""
     sentence: SentenceEncoder | None = None  # set if the encoder pools a text into one vector
+    # A single text gets its own special tokens, where a pair's differ. Up to format 4 it did not.
+    single_template: Annotated[bool, Field(exclude_if=not_)] = False
+    # The prompt holds special tokens, which are read as such. Up to format 4 they were text.
+    special_prompt: Annotated[bool, Field(exclude_if=not_)] = False
 
     @classmethod
     def of(
@@ -23,13 +31,16 @@ class Conventions(Record):
         """Read a checkpoint's conventions, with its own pooling and prompt if `per_text` is set."""
         require_standard_code(folder, name)
         pools = per_text and sentence_encoders.is_sentence_encoder(folder)
+        sentence = sentence_encoders.read(folder, name) if pools else None
         if prompt is None:
-            prompt = sentence_encoders.prompt(folder) if pools else ""
+            prompt = prompts.for_classification(folder, name) if pools else ""
         return cls(
             exact_tokenizer=True,
             decoder=traits.is_decoder(folder),
             prompt=prompt,
-            sentence=sentence_encoders.read(folder, name) if pools else None,
+            sentence=sentence,
+            single_template=special_tokens.differ_for_pairs(folder),
+            special_prompt=bool(prompt) and any(x in prompt for x in special_tokens.listed(folder)),
         )
 
 

@@ -1,14 +1,15 @@
-"""Read the pooling, dense layers and prompt of a sentence-transformers checkpoint."""
+"""Read the pooling and the dense layers of a sentence-transformers checkpoint."""
 
 import re
 from pathlib import Path
 from typing import Any, Literal
 
+from encoderlab.checkpoints.model_cards import CARD
 from encoderlab.checkpoints.traits import read_json
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 
-MODULES, CARD = "modules.json", "README.md"
+MODULES = "modules.json"
 SETTINGS, PROMPTS = "sentence_bert_config.json", "config_sentence_transformers.json"
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
@@ -21,7 +22,6 @@ _POOLING_FLAGS: dict[str, Pooling] = {  # older versions' keys, in order of conc
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
-_PROMPT_IN_CARD = re.compile(r'text should start with "(\w+: )"')  # E5 states it nowhere else
 
 
 class DenseLayer(Record):
@@ -53,6 +53,15 @@ def pooling_configs(folder: Path) -> list[str]:
     return [f"{path}/config.json" for kind, path in _modules(folder) if kind == "Pooling"]
 
 
+def deciding_files(folder: Path) -> list[str]:
+    """Return the files beside modules.json that decide a text's vector, if they exist."""
+    if not is_sentence_encoder(folder):
+        return []
+    dense = [path for kind, path in _modules(folder) if kind == "Dense"]
+    configs = [*pooling_configs(folder), *(f"{path}/config.json" for path in dense)]
+    return [CARD, SETTINGS, PROMPTS, *configs, *(f"{path}/{WEIGHTS[0]}" for path in dense)]
+
+
 def module_files(folder: Path) -> list[str]:
     return [name for name in module_patterns(folder) if (folder / name).is_file()]
 
@@ -62,6 +71,7 @@ def read(folder: Path, name: object) -> SentenceEncoder:
     kinds = [kind for kind, _ in modules]
     if not re.fullmatch("Transformer Pooling( Dense)*( Normalize)?", " ".join(kinds)):
         raise _unsupported(name, f"its modules are {', '.join(kinds)}")
+    _require_plain_text(folder, name)
     if not (pooling := read_json(folder / modules[1][1] / "config.json")):
         raise _unsupported(name, f"it lacks {modules[1][1]}/config.json")
     flagged = [mode for flag, mode in _POOLING_FLAGS.items() if pooling.get(flag)]
@@ -79,22 +89,18 @@ def read(folder: Path, name: object) -> SentenceEncoder:
     )
 
 
-def prompt(folder: Path) -> str:
-    """Return the prefix that the checkpoint's authors put before a text to be classified.
-
-    A query prompt is used only if documents have a prompt too. Otherwise it is an instruction for
-    retrieval, and the encoder was trained to read other texts without a prefix.
-    """
-    config = read_json(folder / PROMPTS)
-    prompts = {name.lower(): text for name, text in (config.get("prompts") or {}).items() if text}
-    names = [(config.get("default_prompt_name") or "").lower(), "classification"]
-    if prompts.keys() & {"document", "passage"}:
-        names.append("query")
-    if declared := next((prompts[name] for name in names if name in prompts), None):
-        return str(declared)
-    card = folder / CARD
-    found = card.is_file() and _PROMPT_IN_CARD.search(card.read_text("utf-8", "replace"))
-    return found[1] if found else ""
+def _require_plain_text(folder: Path, name: object) -> None:
+    """Refuse an encoder whose first module does more than tokenize a text and encode it."""
+    settings = read_json(folder / SETTINGS)
+    modalities, options = (settings.get(x) or {} for x in ("modality_config", "processing_kwargs"))
+    if "message" in modalities:
+        raise _unsupported(name, "it reads each text through a chat template")
+    output = modalities.get("text", {}).get("method_output_name", "last_hidden_state")
+    if output != "last_hidden_state":
+        raise _unsupported(name, f"it pools '{output}', and not its last layer's states")
+    for group in ("common", "text"):
+        if (options.get(group) or {}).get("add_special_tokens") is False:
+            raise _unsupported(name, "it turns off its tokenizer's special tokens")
 
 
 def _modules(folder: Path) -> list[tuple[str, str]]:

@@ -7,6 +7,13 @@ from typing import Any
 from encoderlab.errors import InputError
 
 SENTENCEPIECE_FILES = ("sentencepiece.bpe.model", "spiece.model", "spm.model", "tokenizer.model")
+VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json")
+TOKENIZER_SETTINGS = (
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+)
 # The keys under which an encoder's config sets the dropout in its layers.
 BERT_DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob")
 OTHER_DROPOUTS = (
@@ -71,7 +78,7 @@ def has_classifier(folder: Path) -> bool:
 
 def sentencepiece_file(folder: Path) -> Path | None:
     """Return the SentencePiece model, if that is the checkpoint's only tokenizer."""
-    if any((folder / name).is_file() for name in ("tokenizer.json", "vocab.txt", "vocab.json")):
+    if any((folder / name).is_file() for name in VOCABULARIES):
         return None
     return next((folder / name for name in SENTENCEPIECE_FILES if (folder / name).is_file()), None)
 

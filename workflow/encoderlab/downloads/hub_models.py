@@ -4,27 +4,29 @@ The Hub's client is imported late, since planning and local folders do without i
 """
 
 import re
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from encoderlab import files
 from encoderlab.checkpoints import sentence_encoders, traits
 from encoderlab.checkpoints.checkpoint import Checkpoint
-from encoderlab.errors import InputError, first_line
+from encoderlab.checkpoints.model_cards import CARD
+from encoderlab.downloads import hub_snapshots
+from encoderlab.downloads.hub_snapshots import Snapshot, download_each, unavailable
+from encoderlab.errors import InputError
 from encoderlab.progress import say
 
 _HUB_NAME = re.compile(r"(?P<hub>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>\S+))?", re.ASCII)
-SETTINGS = ["*.json", "*.txt", "*.model", "*.codes"]
+SETTINGS = hub_snapshots.SETTINGS
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first that the Hub has
-_TOKENIZERS = ["tokenizer*.json", *traits.SENTENCEPIECE_FILES]
+_TOKENIZERS = ["tokenizer*.json", *traits.VOCABULARIES, *traits.SENTENCEPIECE_FILES]
 
 
 def named(name: str, tokenizer_only: bool = False) -> Checkpoint:
     """Return the folder or the Hub model, as org/name@revision, that a user has named."""
     folder = Path(name).expanduser()
     config = "tokenizer_config.json" if tokenizer_only else "config.json"
-    if (folder / config).is_file() or (tokenizer_only and traits.sentencepiece_file(folder)):
+    if (folder / config).is_file() or (tokenizer_only and _has_tokenizer(folder)):
         return Checkpoint(folder=folder)
     if folder.exists() or not (match := _HUB_NAME.fullmatch(name)):
         raise InputError(
@@ -32,6 +34,13 @@ def named(name: str, tokenizer_only: bool = False) -> Checkpoint:
             "save_pretrained wrote, or a Hub model as org/name@revision."
         )
     return Checkpoint(hub=match["hub"], revision=match["revision"], tokenizer_only=tokenizer_only)
+
+
+def _has_tokenizer(folder: Path) -> bool:
+    """Tell whether a folder without a tokenizer_config.json holds a tokenizer all the same."""
+    has_vocabulary = any((folder / name).is_file() for name in traits.VOCABULARIES)
+    has_family = (folder / "config.json").is_file()  # which decides how a vocabulary is read
+    return (has_vocabulary and has_family) or bool(traits.sentencepiece_file(folder))
 
 
 def obtain(name: str) -> Checkpoint:
@@ -43,15 +52,28 @@ def obtain(name: str) -> Checkpoint:
 def fetch(wanted: Checkpoint) -> Checkpoint:
     """Download a Hub model, and return it pinned to its commit and its files' checksums."""
     say(f"{wanted}: fetching")
-    for weights in _TOKENIZERS if wanted.tokenizer_only else _WEIGHTS:
-        folder = snapshot(wanted, [*SETTINGS, weights])
-        if any(folder.glob(weights)):
-            paths = sorted(path for name in [*SETTINGS, weights] for path in folder.glob(name))
-            checksums = {path.name: files.sha256(path) for path in paths}
-            fetched = Checkpoint(hub=wanted.hub, revision=folder.name, files=checksums)
-            return with_pooling_files(fetched)
-    missing = "tokenizer" if wanted.tokenizer_only else weights
-    raise _unavailable(wanted, f"it has no {missing}")
+    found = Snapshot.of(wanted)
+    return _pinned(found.checkpoint, found, _needed(wanted, found))
+
+
+def file_names(wanted: Checkpoint) -> list[str]:
+    """Return the names of the files that `fetch` pins, without downloading any weights."""
+    return _needed(wanted, Snapshot.of(wanted))
+
+
+def settings_folder(checkpoint: Checkpoint) -> Path:
+    """Return a folder with all that a Hub model's conventions are read from, or else raise.
+
+    The weights of a sentence encoder's dense layers are downloaded, but not the transformer's.
+    """
+    found = Snapshot.of(checkpoint)
+    return found.download(_pooling_files(found))
+
+
+def snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
+    """Return a folder with all of a Hub model's files that match the patterns."""
+    found = Snapshot.of(checkpoint)
+    return found.download(found.matching(patterns))
 
 
 def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
@@ -59,9 +81,29 @@ def with_pooling_files(checkpoint: Checkpoint) -> Checkpoint:
     has_them = any("/" in name for name in checkpoint.files)
     if has_them or not (checkpoint.hub and sentence_encoders.MODULES in checkpoint.files):
         return checkpoint
-    wanted = [sentence_encoders.CARD, *sentence_encoders.module_patterns(folder_of(checkpoint))]
-    folder = snapshot(checkpoint, wanted)
-    more = {name: files.sha256(folder / name) for name in wanted if (folder / name).is_file()}
+    found = Snapshot.of(checkpoint)
+    return _pinned(checkpoint, found, _pooling_files(found))
+
+
+def _needed(wanted: Checkpoint, found: Snapshot) -> list[str]:
+    choices = _TOKENIZERS if wanted.tokenizer_only else _WEIGHTS
+    if not (main := next((pattern for pattern in choices if found.matching([pattern])), None)):
+        missing = "tokenizer" if wanted.tokenizer_only else " or ".join(_WEIGHTS)
+        raise unavailable(wanted, f"it has no {missing}")
+    return [*found.matching([*SETTINGS, main]), *_pooling_files(found)]
+
+
+def _pooling_files(found: Snapshot) -> list[str]:
+    if sentence_encoders.MODULES not in found.names:
+        return []
+    wanted = [CARD, *sentence_encoders.module_patterns(found.folder)]
+    return [name for name in wanted if name in found.names]
+
+
+def _pinned(checkpoint: Checkpoint, found: Snapshot, names: list[str]) -> Checkpoint:
+    """Download these files, and return the checkpoint with their checksums added."""
+    folder = found.download(names)
+    more = {name: files.sha256(folder / name) for name in names}
     return checkpoint.model_copy(update={"files": checkpoint.files | more})
 
 
@@ -96,42 +138,4 @@ def folder_of(checkpoint: Checkpoint) -> Path:
                     "and build the table again."
                 )
         return checkpoint.folder
-    from huggingface_hub import hf_hub_download
-
-    download = partial(hf_hub_download, str(checkpoint.hub), revision=checkpoint.revision)
-    paths = [_downloaded(checkpoint, partial(download, name)) for name in checkpoint.files]
-    return paths[0].parent
-
-
-def snapshot(checkpoint: Checkpoint, patterns: list[str]) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
-
-    disable_progress_bars()
-    download = partial(
-        snapshot_download,
-        str(checkpoint.hub),
-        revision=checkpoint.revision,
-        allow_patterns=patterns,
-        ignore_patterns=None if any("/" in name for name in patterns) else ["*/*"],
-    )
-    return _downloaded(checkpoint, download)
-
-
-def _downloaded(checkpoint: Checkpoint, download: Callable[[], object]) -> Path:
-    from encoderlab.downloads.retry import with_retries  # a folder needs no HTTP client
-
-    try:
-        return Path(str(with_retries(checkpoint, download)))
-    except Exception as error:  # the Hub's client raises its HTTP library's errors too
-        raise _unavailable(checkpoint, first_line(error)) from error
-
-
-def _unavailable(checkpoint: Checkpoint, reason: str) -> InputError:
-    return InputError(
-        f"The encoder {checkpoint} is not a folder here, and the Hugging Face Hub did not give "
-        f"it ({reason}). Check its name and its revision, set the model's 'encoder' "
-        "to a folder that holds it, or take the model out of the table. If it is gated or "
-        f"private, accept its terms at https://huggingface.co/{checkpoint.hub} and set HF_TOKEN "
-        "to a token that may read it."
-    )
+    return download_each(checkpoint, checkpoint.files)[0].parent

@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from torch import nn
+from transformers.models.modernbert.modeling_modernbert import ModernBertPredictionHead
 
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.inference import sentence_export
 from encoderlab.models.base import FittedModel
 from encoderlab.nn import input_layers
-from encoderlab.nn.encoders import loading
+from encoderlab.nn.encoders import loading, templates
 from encoderlab.nn.heads.answer_extractor import AnswerExtractor
 from encoderlab.nn.heads.classifier import Classifier
 from encoderlab.nn.heads.multilabel import MultilabelClassifier
@@ -52,6 +54,10 @@ def bundle(model: FittedModel, folder: Path) -> str:
             network, auto_class = joined, kind
     network.save_pretrained(folder)
     tokenizer, pairs = transformer.tokenizer, len(described.roles) > 1 and not described.probe
+    if isinstance(model, AnswerExtractor) and auto_class in _FAMILIES:
+        pair, between = templates.Template.of(tokenizer, pair=True), transformer.windower.between
+        if tokenizer.is_fast and pair.between != between:  # as in a decoder's, which has none
+            templates.set_pair(tokenizer, pair._replace(between=list(between)))
     special_tokens = tokenizer.num_special_tokens_to_add(pairs)
     tokenizer.model_max_length = described.reading.window + special_tokens
     tokenizer.save_pretrained(folder)
@@ -97,8 +103,25 @@ def _with_linear_head(
     _set_labels(encoder.config, outputs)
     network = kind.from_config(encoder.config)
     heads = [m for m in network.children() if m is not network.base_model and list(m.parameters())]
+    if [type(layer) for layer in heads] == [ModernBertPredictionHead, nn.Linear]:
+        _make_identity(heads.pop(0), encoder.final_norm)
     if [type(layer) for layer in heads] != [nn.Linear]:
         return None
     setattr(network, network.base_model_prefix, encoder)
     heads[0].load_state_dict(head.state_dict())
     return network
+
+
+@torch.no_grad()
+def _make_identity(block: Any, last_norm: nn.LayerNorm) -> None:
+    """Make the block that ModernBERT has before its classifier pass the encoder's states on.
+
+    It is a dense layer, an activation and a norm. The dense layer undoes the scale and the shift of
+    the encoder's last norm, so that the block's norm has nothing to normalise, and restores them.
+    """
+    scale, shift = last_norm.weight, last_norm.bias
+    block.config.update({"classifier_activation": "linear", "classifier_bias": shift is not None})
+    inverse = torch.where(scale == 0, 0, 1 / scale)
+    block.dense.weight.copy_(inverse.diag())
+    block.dense.bias = None if shift is None else nn.Parameter(-shift * inverse)
+    block.norm.load_state_dict(last_norm.state_dict())

@@ -10,7 +10,7 @@ from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.text.examples import Example, Input, Prediction
 
-FORMAT = 4
+FORMAT = 5
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"  # the files of a saved model
 TEXT, PAIR, TOKENS, QUESTION = ("text",), ("text", "text_pair"), ("tokens",), ("question", "text")
 

@@ -5,6 +5,7 @@ that it starts in, its anchor, so a tokenizer that merges or cuts characters mov
 A decoder's anchor is the token that the unit ends in, since only that has seen all of it.
 """
 
+import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -65,6 +66,7 @@ class Windower(NamedTuple):
     one_vector: bool = False  # the encoder pools a window, which then has a single unit
     at_last: bool = False  # a unit's anchor is its last token
     leading: int = 0  # special tokens before a window's ids, whose vectors are read too
+    opening: "SpecialPrompt | None" = None  # if set, `prompt` is only what follows its last token
 
     def __call__(self, example: Input) -> WindowedText:
         if self.reading.questions:
@@ -78,6 +80,10 @@ class Windower(NamedTuple):
             first, second = example.segmented, example.segmented_pair
         texts = [self.prompt + first, *([second] if second else [])]
         return [text.lower() for text in texts] if self.lower_case else texts
+
+    def prompted_ids(self, text: str) -> list[int]:
+        """Return the ids of a first text, which starts with `prompt`."""
+        return self.opening.before(text) if self.opening else self.tokenizer(text).ids
 
     def _for_tags(self, example: Input) -> WindowedText:
         units, id_list, anchor_list = self.tokenizer(self.texts(example)[0])
@@ -118,11 +124,12 @@ class Windower(NamedTuple):
         Each token is a unit. If a pair does not fit, the longer text is shortened first.
         """
         text, text_pair, *_ = [*self.texts(example), ""]
-        size, first = self.reading.window, self.tokenizer(text).ids
+        size, first = self.reading.window, self.prompted_ids(text)
         second = self.tokenizer(text_pair).ids if text_pair else []
         room = min(len(first), max(size - len(second), (size + 1) // 2))
         is_long, truncate = len(first) + len(second) > size, not self.reading.whole_text
-        prompt = first[: len(self.tokenizer(self.prompt).ids)] if is_long and self.prompt else []
+        repeats = is_long and (self.prompt or self.opening)
+        prompt = first[: len(self.prompted_ids(self.prompt))] if repeats else []
         prompt = prompt if len(prompt) <= room / 2 else []
         firsts = _parts(first[len(prompt) :], room - len(prompt), truncate)
         seconds = _parts(second, size - room, truncate)
@@ -236,6 +243,28 @@ class WordByWord:
                 ids += encoded
         units = self._segment(text)
         return Tokens(units, ids, [anchors[bisect_right(starts, unit.start)] for unit in units])
+
+
+class SpecialPrompt:
+    """This tokenizer keeps the special tokens in a prompt, while those in a text stay text."""
+
+    def __init__(self, prompt: str, tokenizer: Any, plain: Subwords | WordByWord) -> None:
+        self._tokenizer, self._plain = tokenizer, plain
+        added = tokenizer.added_tokens_decoder.values()
+        self._special = {*tokenizer.all_special_tokens, *(x.content for x in added if x.special)}
+        end = max((prompt.rfind(x) + len(x) for x in self._special if x in prompt), default=0)
+        self._start, self.plain_end = prompt[:end], prompt[end:]
+
+    def before(self, text: str) -> list[int]:
+        """Return the ids of the prompt up to its last special token, and then of the text."""
+        if isinstance(self._plain, WordByWord) or any(token in text for token in self._special):
+            return self._encode(self._start) + self._plain(text).ids
+        # Some tokenizers put a space before a string's start, so the two are encoded as one.
+        return self._encode(self._start + unicodedata.normalize("NFC", text))
+
+    def _encode(self, text: str) -> list[int]:
+        options = {"add_special_tokens": False, "split_special_tokens": False}
+        return list(self._tokenizer.encode(text, **options))
 
 
 def _composed(text: str, units: Sequence[Unit]) -> tuple[str, list[int]]:

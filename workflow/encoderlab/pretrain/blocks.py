@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from encoderlab.config.schema import Pretraining
-from encoderlab.nn.encoders.tokenization import Template
+from encoderlab.nn.encoders.templates import Template
 from encoderlab.nn.windowing import Integers
 
 HELD_OUT_SHARE = 0.02

@@ -13,7 +13,8 @@ from encoderlab.config.schema import Pretraining
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.nn.encoders.loading import load_strict, max_length
-from encoderlab.nn.encoders.tokenization import Template, load, load_tokenizer
+from encoderlab.nn.encoders.templates import Template
+from encoderlab.nn.encoders.tokenization import load, load_tokenizer
 
 # RoBERTa's classes keep an unused position for every id up to that of padding.
 MAX_ROBERTA_PADDING_ID = 7

@@ -14,7 +14,8 @@ from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.files import Record
-from encoderlab.nn.encoders.tokenization import Template, load_tokenizer
+from encoderlab.nn.encoders.templates import Template
+from encoderlab.nn.encoders.tokenization import load_tokenizer
 from encoderlab.pretrain import PACKED_TOKENS
 from encoderlab.pretrain.tokenizer import with_special
 from encoderlab.progress import say

@@ -37,6 +37,8 @@ class FeatureWriter:
         self._origin, self._name = origin, name
         if sentence := transformer.conventions.sentence:
             self._origin += sentence.model_dump_json()
+        if transformer.conventions.single_template:  # The same ids then have other special tokens.
+            self._origin += " single template"
         self._micro_batcher = MicroBatcher(transformer.device)
 
     def encode(self, examples: Sequence[Example], folder: Path, as_predicted: bool) -> FeatureIndex:

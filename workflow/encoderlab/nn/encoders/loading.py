@@ -9,6 +9,7 @@ import transformers
 from torch import nn
 from transformers import masking_utils
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.modeling_layers import GenericForQuestionAnswering
 from transformers.models.auto import modeling_auto
 
 from encoderlab.nn.encoders.tokenization import load, unusable
@@ -33,6 +34,16 @@ def auto_class(config: Any) -> Any:
     if has_decoder and family in modeling_auto.MODEL_FOR_TEXT_ENCODING_MAPPING_NAMES:
         return transformers.AutoModelForTextEncoding
     return transformers.AutoModel
+
+
+def load_body(folder: Path, name: object, config: Any) -> Any:
+    """Load the network without any head that it was saved with."""
+    if any(saved.endswith("ForQuestionAnswering") for saved in config.architectures or []):
+        whole = transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING.get(type(config), None)
+        # Under that head alone, decoders such as Llama give their weights another prefix.
+        if whole and issubclass(whole, GenericForQuestionAnswering):
+            return load_strict(whole, folder, name, config=config).base_model
+    return load_strict(auto_class(config), folder, name, config=config)
 
 
 def load_strict(

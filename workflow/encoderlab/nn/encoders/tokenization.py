@@ -1,9 +1,8 @@
-"""Load a checkpoint's tokenizer, and find the special tokens that it puts around a text."""
+"""Load a checkpoint's tokenizer, and build the windower that prepares texts with it."""
 
 import inspect
-from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import transformers
 from tokenizers import models, pre_tokenizers
@@ -13,7 +12,8 @@ from encoderlab.checkpoints import traits
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.errors import InputError, excerpt
-from encoderlab.nn.windowing import Subwords, Windower, WordByWord
+from encoderlab.nn.encoders.templates import Template, complete_pair
+from encoderlab.nn.windowing import SpecialPrompt, Subwords, Windower, WordByWord
 from encoderlab.text import segmenters
 from encoderlab.text.units import unit_splitter
 
@@ -35,11 +35,12 @@ def load(kind: Any, folder: Path, name: object, **options: Any) -> Any:
         raise unusable(name, str(error).strip().partition("\n")[0]) from error
 
 
-def load_tokenizer(folder: Path, name: object, exact: bool = True) -> Any:
+def load_tokenizer(folder: Path, name: object, conventions: Conventions | None = None) -> Any:
     """Load the tokenizer as its files have it, where transformers would rebuild it otherwise.
 
-    Without `exact`, it is loaded as it was for the models that were saved in format 3 or earlier.
+    With the `conventions` of a saved model, it is loaded as it was when that model was trained.
     """
+    exact = conventions.exact_tokenizer if conventions else True
     tokenizer = _as_saved(folder, name) or load(transformers.AutoTokenizer, folder, name)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise unusable(name, "it has no tokenizer")
@@ -54,6 +55,8 @@ def load_tokenizer(folder: Path, name: object, exact: bool = True) -> Any:
         steps = tokenizer.backend_tokenizer.pre_tokenizer
         first = steps[0] if isinstance(steps, pre_tokenizers.Sequence) else steps
         first.add_prefix_space = True
+    if tokenizer.is_fast and (conventions.single_template if conventions else True):
+        complete_pair(tokenizer)
     return tokenizer
 
 
@@ -83,25 +86,6 @@ def _as_saved(folder: Path, name: object) -> Any:
     return tokenizer
 
 
-class Template(NamedTuple):
-    """A template lists the special tokens before, between and after the texts of a pair."""
-
-    before: list[int]
-    between: list[int]
-    after: list[int]
-    typed: bool  # whether the second text has a token type of its own
-
-    @classmethod
-    def of(cls, tokenizer: Any) -> "Template":
-        probe = tokenizer("a", "a", return_special_tokens_mask=True)
-        marked = zip(probe["input_ids"], probe["special_tokens_mask"], strict=True)
-        runs = [(special, [i for i, _ in run]) for special, run in groupby(marked, lambda x: x[1])]
-        before = runs.pop(0)[1] if runs[0][0] else []
-        after = runs.pop()[1] if runs[-1][0] else []
-        between = next((ids for special, ids in runs if special), [])
-        return cls(before, between, after, any(probe.get("token_type_ids", [])))
-
-
 def windower_for(
     tokenizer: Any, reading: InputSettings, conventions: Conventions, token_level: bool
 ) -> Windower:
@@ -116,18 +100,22 @@ def windower_for(
         tokens = WordByWord(segment, words, tokenizer, at_last)
     else:
         tokens = Subwords(segment, tokenizer, at_last)
-    before, between, *_ = Template.of(tokenizer)
+    before, between, *_ = Template.of(tokenizer, pair=True)
     if conventions.decoder and not between:  # its tokenizer joins a pair's texts as they are
         special = [tokenizer.sep_token_id, tokenizer.eos_token_id, tokenizer.bos_token_id]
         between = [token for token in special if token is not None][:1]
         between = between or tokenizer.encode("\n", add_special_tokens=False)
-    if conventions.prompt and 2 * (size := len(tokens(conventions.prompt).ids)) > reading.window:
+    sentence, prompt, opening = conventions.sentence, conventions.prompt, None
+    if conventions.special_prompt:
+        opening = SpecialPrompt(prompt, tokenizer, tokens)
+        prompt = opening.plain_end
+    lower_case = bool(sentence and sentence.lower_case)
+    own = prompt, lower_case, bool(sentence), at_last, len(before) if reading.questions else 0
+    windower = Windower(tokens, reading, token_level, between, *own, opening)
+    if conventions.prompt and 2 * (size := len(windower.prompted_ids(prompt))) > reading.window:
         raise InputError(
             f"The prompt {excerpt(conventions.prompt)} has {size} tokens, which leave too few of a "
             f"window for the text. Raise the table's 'seq_lens' to at least {4 * size}, or give "
             "the model a shorter 'prompt'."
         )
-    sentence, prompt = conventions.sentence, conventions.prompt
-    lower_case = bool(sentence and sentence.lower_case)
-    own = prompt, lower_case, bool(sentence), at_last, len(before) if reading.questions else 0
-    return Windower(tokens, reading, token_level, between, *own)
+    return windower

@@ -21,7 +21,8 @@ from encoderlab.nn import batching
 from encoderlab.nn.devices import Device
 from encoderlab.nn.encoders import loading, tokenization
 from encoderlab.nn.encoders.sentence_pooling import SentencePooling
-from encoderlab.nn.encoders.tokenization import Template, load, load_tokenizer, unusable
+from encoderlab.nn.encoders.templates import Template
+from encoderlab.nn.encoders.tokenization import load, load_tokenizer, unusable
 from encoderlab.nn.fast_cpu import kernels
 from encoderlab.nn.fast_gpu import graphs
 from encoderlab.nn.windowing import Floats, Window
@@ -63,9 +64,11 @@ class Transformer:
         if conventions.sentence:
             self._pooling = SentencePooling(conventions.sentence, self.folder, width, device)
         self.width: int = self._pooling.width if self._pooling else width
-        self.tokenizer = load_tokenizer(self.folder, checkpoint, conventions.exact_tokenizer)
-        self._template = Template.of(self.tokenizer)
-        self.special_tokens = {*self._template.before, *self._template.after}
+        self.tokenizer = load_tokenizer(self.folder, checkpoint, conventions)
+        self._pair = Template.of(self.tokenizer, pair=True)
+        self._single = Template.of(self.tokenizer) if conventions.single_template else self._pair
+        self.special_tokens = {*self._single.before, *self._single.after}
+        self.special_tokens |= {*self._pair.before, *self._pair.after}
         self.windower = tokenization.windower_for(self.tokenizer, reading, conventions, token_level)
         self._graphs: graphs.TrainingGraphs | None = None
         self.expect_changes()
@@ -77,22 +80,24 @@ class Transformer:
 
     @cached_property
     def _network(self) -> Any:
-        config, kind = self._config, loading.auto_class(self._config)
+        config, source = self._config, (self.folder, self._checkpoint)
         if self._classes:
             kind = transformers.AutoModelForSequenceClassification
             config.num_labels, config.problem_type = self._classes, None
-        network = loading.load_strict(
-            kind, self.folder, self._checkpoint, new_head=self._has_new_head, config=config
-        )
+            network = loading.load_strict(kind, *source, self._has_new_head, config=config)
+        else:
+            network = loading.load_body(*source, config)
         try:
             rows = len(network.get_input_embeddings().weight)
         except (NotImplementedError, AttributeError):
             raise self._no_encoder("it has no table of token embeddings") from None
         if len(self.tokenizer) > rows:
             raise unusable(self._checkpoint, "its tokenizer has more entries than embeddings")
-        special = len(self._template.before + self._template.after)
+        special = len(self._single.before + self._single.after)
         if self._reading.questions or not self.windower.token_level:
-            special += len(self.windower.between)
+            special = max(
+                special, len([*self._pair.before, *self.windower.between, *self._pair.after])
+            )
         if self._reading.window > (limit := loading.max_length(network) - special):
             raise InputError(
                 f"seq_len {self._reading.window} is more than {self._checkpoint} can see. "
@@ -107,7 +112,8 @@ class Transformer:
     def check(self) -> None:
         """Refuse, before any work is done, a network that gives no vector for each token."""
         network, ids = self.network, np.full(min(8, self._reading.window), len(self.tokenizer) // 2)
-        windows = [Window(own, np.arange(len(own)), 0, slice(None)) for own in (ids, ids[1:])]
+        second = 1 if self._reading.questions else None
+        windows = [Window(x, np.arange(len(x)), 0, slice(None), second) for x in (ids, ids[1:])]
         try:
             with torch.no_grad(), self.device.settings():
                 network.eval()
@@ -138,8 +144,9 @@ class Transformer:
         The vectors are those of the tokens without the special ones, or a sentence encoder's one.
         For questions, the leading special tokens have theirs too.
         """
-        before, _, after, typed = self._template
-        rows = [np.concatenate([before, w.ids, after]).astype(np.int64) for w in windows]
+        templates = [self._single if w.second is None else self._pair for w in windows]
+        framed = list(zip(templates, windows, strict=True))
+        rows = [np.concatenate([t.before, w.ids, t.after]).astype(np.int64) for t, w in framed]
         ids = batching.pad_batch(rows)
         longest, replayed = ids.shape[1], self._graphs_for(ids.size)
         if replayed is not None:
@@ -149,17 +156,23 @@ class Transformer:
         real = steps < np.array([[len(row)] for row in rows])
         ids[~real] = self.tokenizer.pad_token_id or 0
         batch = [ids, real]
-        if typed and getattr(self._config, "type_vocab_size", 0) > 1:
-            seconds = [[len(before) + w.second if w.second else len(steps)] for w in windows]
+        if self._pair.typed and getattr(self._config, "type_vocab_size", 0) > 1:
+            seconds = [[len(t.before) + w.second if w.second else len(steps)] for t, w in framed]
             batch.append(steps >= np.array(seconds))
         sent = self.device.send(np.stack(batch))
         output = self._forward(self.network, sent) if replayed is None else replayed(sent)
         if self._classes:
             return output
         if self._pooling:
-            pooled = self.device.send(real & (steps >= self._unpooled))
+            starts = np.array([[self._unpooled(template)] for template in templates])
+            pooled = self.device.send(real & (steps >= starts))
             return self._pooling(output, pooled)[:, None]
-        return output[:, len(before) - self.windower.leading : longest - len(after)]
+        firsts = [len(template.before) - self.windower.leading for template in templates]
+        count = max(map(self.vectors_of, windows))
+        if len(set(firsts)) == 1:
+            return output[:, firsts[0] : firsts[0] + count]
+        places = np.add.outer(firsts, np.arange(count)).clip(max=longest - 1)
+        return output.take_along_dim(self.device.send(places)[..., None], dim=1)
 
     def _forward(self, network: Callable[..., Any], inputs: Tensor) -> Tensor:
         unused = {"use_cache": False} if self.conventions.decoder else {}
@@ -190,13 +203,16 @@ class Transformer:
     def _max_length(self) -> int:
         return loading.max_length(self.network)
 
-    @cached_property
-    def _unpooled(self) -> int:
+    def _unpooled(self, template: Template) -> int:
         """Return the number of tokens at a text's start that a sentence encoder leaves out."""
-        sentence, prompt = self.conventions.sentence, self.conventions.prompt
-        if not (sentence and prompt) or sentence.pools_prompt:
+        sentence = self.conventions.sentence
+        if not (sentence and self.conventions.prompt) or sentence.pools_prompt:
             return 0
-        return len(self._template.before + self.tokenizer.encode(prompt, add_special_tokens=False))
+        return len(template.before) + self._prompt_length
+
+    @cached_property
+    def _prompt_length(self) -> int:
+        return len(self.tokenizer.encode(self.conventions.prompt, add_special_tokens=False))
 
     def expect_changes(self) -> None:
         """Discard the packed weights that `predict` has cached, since training will change them."""
