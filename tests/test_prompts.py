@@ -29,7 +29,7 @@ INSTRUCTED = """
 ```
 """
 FOR_SEARCH = """
-- We now support adding an instruction in fine-tuning.
+- Release notes: add a table of instructions.
 
 To search passages, add the instruction to the query; otherwise no instruction is needed.
 """
@@ -70,10 +70,11 @@ def conventions(project, tiny_bert):
         ("Prepend the prompt `Find passages for documents: ` to queries.", ""),
         ("Unlike its parent, it no longer requires adding instructions.", ""),
         ("It needs no prefix. We also compared prefixes.", ""),
+        ("We now support adding an instruction during fine-tuning.", ""),
         ("It finds similar prompts and follows instructions.", ""),
         (TRAINED, ""),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_prompt_is_the_one_that_the_card_gives_for_classification(conventions, card, prompt):
     assert conventions(card).prompt == prompt

@@ -36,7 +36,7 @@ _WAIVES = _any_of(
     rf"{_WORD}(?: \w+){{0,3}} (?:optional|unnecessary|not (?:needed|required|necessary))",
     rf"\b(?:needs?|requires?|uses?) no(?: \w+)? {_WORD}",
 )
-_SEARCH = _any_of(r"\b(?:quer(?:y|ies)|retriev|search)")
+_OTHER_USE = _any_of(r"\b(?:quer(?:y|ies)|retriev|search)", r"\b(?:in|during) fine-?tuning")
 _DOCUMENTS = _any_of(
     r"\b(?:to|for|before|on|and|or)(?: \w+){0,2} (?:document|passage)",
     r"\b(?:documents|passages) (?:do|need|require|must|should)",
@@ -86,7 +86,9 @@ class Card(NamedTuple):
             words = _QUOTED.sub("", sentence)
             if _WAIVES.search(words):
                 is_waived |= not _DOCUMENTS.search(words)
-            elif _DOCUMENTS.search(words) or _ANY_TASK.search(words) or not _SEARCH.search(words):
+            elif (
+                not _OTHER_USE.search(words) or _DOCUMENTS.search(words) or _ANY_TASK.search(words)
+            ):
                 demands.append(sentence)
         insisting = list(filter(_INSISTS.search, demands))
         return next(iter(insisting or ([] if is_waived else demands)), None)

@@ -8,12 +8,6 @@ from encoderlab.errors import InputError
 
 SENTENCEPIECE_FILES = ("sentencepiece.bpe.model", "spiece.model", "spm.model", "tokenizer.model")
 VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json")
-TOKENIZER_SETTINGS = (
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-)
 # The keys under which an encoder's config sets the dropout in its layers.
 BERT_DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob")
 OTHER_DROPOUTS = (

@@ -139,11 +139,16 @@ def _unknown_files(wanted: Checkpoint, folder: Path) -> list[str]:
     """Return the files that decide how a text is read, and are neither cached nor known absent."""
     from huggingface_hub import try_to_load_from_cache
 
-    names = [*traits.TOKENIZER_SETTINGS, "config.json"]
+    names = ["config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
+    if not (folder / "tokenizer.json").is_file():  # which would list the added tokens itself
+        names.append("added_tokens.json")
     if not wanted.tokenizer_only:
         names += [sentence_encoders.MODULES, *sentence_encoders.deciding_files(folder)]
-        shards = traits.read_json(folder / "model.safetensors.index.json").get("weight_map")
-        names += sorted(set(shards.values())) if shards else ["model.safetensors"]
+        maps = (
+            traits.read_json(path).get("weight_map", {}) for path in folder.glob("*.index.json")
+        )
+        shards = {name for weight_map in maps for name in weight_map.values()}
+        names += sorted(shards) or ["model.safetensors"]
     cached = partial(try_to_load_from_cache, str(wanted.hub), revision=folder.name)
     return [name for name in names if cached(name) is None]
 

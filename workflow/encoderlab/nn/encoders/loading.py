@@ -39,7 +39,7 @@ def auto_class(config: Any) -> Any:
 def load_body(folder: Path, name: object, config: Any) -> Any:
     """Load the network without any head that it was saved with."""
     if any(saved.endswith("ForQuestionAnswering") for saved in config.architectures or []):
-        whole = transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING.get(type(config), None)
+        whole: Any = transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING.get(type(config), None)
         # Under that head alone, decoders such as Llama give their weights another prefix.
         if whole and issubclass(whole, GenericForQuestionAnswering):
             return load_strict(whole, folder, name, config=config).base_model
