@@ -2,7 +2,7 @@
 
 from operator import not_
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -42,6 +42,17 @@ class Conventions(Record):
             single_template=special_tokens.differ_for_pairs(folder),
             special_prompt=bool(prompt) and any(x in prompt for x in special_tokens.listed(folder)),
         )
+
+    def for_probe(self) -> "Conventions":
+        """Return the encoder's own pooling, or else the mean of its tokens, at unit length."""
+        sentence = self.sentence or SentenceEncoder(pooling=["mean"])
+        sentence = sentence.model_copy(update={"normalised": True, "dimensions": None})
+        return self.model_copy(update={"sentence": sentence})
+
+    def agree_with(self, saved: dict[str, Any] | None) -> bool:
+        """Tell whether a model was saved with these. One of formats 1 to 3 has recorded fewer."""
+        unrecorded = {} if saved else {"exact_tokenizer": False, "decoder": False}
+        return self.model_copy(update=unrecorded) == Conventions(**saved or {})
 
 
 def require_standard_code(folder: Path, name: object) -> None:

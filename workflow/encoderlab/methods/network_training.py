@@ -18,7 +18,7 @@ from encoderlab.config.schema import Precision
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.methods.feature_memo import FeatureMemo, give_features
-from encoderlab.methods.probe_training import fit_probe, probe_conventions
+from encoderlab.methods.probe_training import fit_probe
 from encoderlab.methods.warm_start import adopt_encoder
 from encoderlab.models import network_config
 from encoderlab.models.base import DevChoices, read_description
@@ -186,7 +186,7 @@ def build(
         checkpoint = hub_models.with_pooling_files(checkpoint) if per_text else checkpoint
         prompt = settings.reading.prompt
         conventions = cached.conventions if cached else _conventions(checkpoint, per_text, prompt)
-        conventions = probe_conventions(conventions) if settings.probe else conventions
+        conventions = conventions.for_probe() if settings.probe else conventions
         may_have_head = settings.layers.pooling == "head" or (per_text and not conventions.sentence)
         if outputs.keys() & {"choices", "scale"} and settings.tunes_transformer and may_have_head:
             outputs["own_head"] = _has_own_head(settings, checkpoint)
@@ -225,7 +225,7 @@ def frozen_encoder(
 
     checkpoint = hub_models.with_pooling_files(checkpoint) if per_text else checkpoint
     conventions = _conventions(checkpoint, per_text, reading.prompt)
-    conventions = probe_conventions(conventions) if probe else conventions
+    conventions = conventions.for_probe() if probe else conventions
     token_level = kinds.get(reading.kind).token_level
     return Transformer(checkpoint, reading, conventions, devices.find(), precision, token_level)
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from encoderlab import kinds
-from encoderlab.checkpoints.conventions import Conventions
-from encoderlab.checkpoints.sentence_encoders import SentenceEncoder
 from encoderlab.data import folds
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn.heads.text_network import TextNetwork
@@ -21,13 +19,6 @@ USUAL_STRENGTH = 20  # for tuning, and where there are too few rows to choose on
 INNER_FOLDS = 4
 FEWEST_TO_CHOOSE, ENOUGH_HELD_OUT = 20, 1000  # rows
 ROWS_PER_NAME = 2  # A label's name counts as this many examples of it.
-
-
-def probe_conventions(conventions: Conventions) -> Conventions:
-    """Return the encoder's own pooling, or else the mean of its tokens, at unit length."""
-    sentence = conventions.sentence or SentenceEncoder(pooling=["mean"])
-    sentence = sentence.model_copy(update={"normalised": True, "dimensions": None})
-    return conventions.model_copy(update={"sentence": sentence})
 
 
 def fit_probe(

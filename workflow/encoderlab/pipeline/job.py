@@ -35,8 +35,7 @@ class Job(Record):
     @cached_property
     def key(self) -> str:
         """Return the job's name and hash, in characters that are safe in a shell."""
-        identity = json.dumps([self.AREA, self.VERSION, _fields(self)], sort_keys=True)
-        return f"{folder_name(self.name)}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+        return f"{folder_name(self.name)}-{short_hash([self.AREA, self.VERSION, _fields(self)])}"
 
     @property
     def digest(self) -> str:
@@ -149,8 +148,8 @@ class NamedJob(Job):
         return self.is_finished() and not self.is_current()
 
 
-def edition_of(content: object) -> str:
-    """Return a short hash of what a job reads, for when that has changed and its settings not."""
+def short_hash(content: object) -> str:
+    """Return ten characters that stand for any value that JSON can hold."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:10]
 
 

@@ -13,7 +13,7 @@ from encoderlab import files
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.pipeline import job_store
-from encoderlab.pipeline.job import edition_of
+from encoderlab.pipeline.job import short_hash
 from encoderlab.pipeline.planning.input_files import checksum
 from encoderlab.pipeline.stages.preparing import Clean, Label, Preparing, Split
 from encoderlab.progress import say
@@ -45,7 +45,7 @@ class Chain(NamedTuple):
             return self
         split = self.split
         if is_outdated or _differs(split, today):
-            split = split.changed(edition=edition_of(today.get(split.RULE)))
+            split = split.changed(edition=short_hash(today.get(split.RULE)))
         clean, label = (_marked(self.clean, today), _marked(self.label, today))
         return Chain(clean, label, split, self.training)
 

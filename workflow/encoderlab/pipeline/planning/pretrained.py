@@ -10,7 +10,7 @@ from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning import corrections
+from encoderlab.pipeline.planning import corrections, encoder_editions
 from encoderlab.pipeline.planning.input_files import Locator, checksum
 from encoderlab.pipeline.planning.tasks import TaskPlanner
 from encoderlab.pipeline.stages.downloading import FetchEncoder, InputFile
@@ -174,5 +174,6 @@ def _outside(name: str, place: str, own: list[str], tokenizer_only: bool) -> Che
     if folder := checkpoint.folder:
         paths = sorted(path for pattern in _CHECKPOINT_FILES for path in folder.glob(pattern))
         return Checkpoint(folder=folder, files={path.name: checksum(path) for path in paths})
-    post(FetchEncoder.of(checkpoint)[0])
+    [fetch] = FetchEncoder.of(checkpoint)
+    post(fetch if tokenizer_only else encoder_editions.relisted(fetch))
     return checkpoint

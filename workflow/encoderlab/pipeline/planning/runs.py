@@ -15,7 +15,7 @@ from encoderlab.methods.validation import first_task
 from encoderlab.models.trial_settings import FirstTuning
 from encoderlab.pipeline.job import Job, slug
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning import corrections, sharing
+from encoderlab.pipeline.planning import corrections, encoder_editions, sharing
 from encoderlab.pipeline.planning.preparation import preparation_of
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.planning.races import plan_race
@@ -190,24 +190,27 @@ class RunPlanner:
     def _posted(self, select: Select) -> Select:
         """Write the run's job files, using new folders where an earlier release was wrong."""
         corrected = corrections.current(select)
-        trials, race = corrected.trials, None
         if corrected is select:
-            trials = [corrections.current(t) if isinstance(t, Train) else t for t in trials]
-        networks = [trial for trial in trials if isinstance(trial, Train)]
-        if self._races and networks:
-            race, self.race_jobs = plan_race(select.grid_name, networks)
-        current = Select(
-            name=select.name,
-            trials=trials,
-            test=select.test,
-            preparation=select.preparation,
-            race=race,
-        )
+            own = [corrections.current(t) if isinstance(t, Train) else t for t in select.trials]
+            corrected = select.changed(trials=own)
+        current = self._with_race(corrected)
+        while encoder_editions.is_outdated(current):
+            networks = [trial for trial in current.trials if isinstance(trial, Train)]
+            renewed = [trial.changed(edition=trial.edition + 1) for trial in networks]
+            current = self._with_race(current.changed(trials=renewed))
+        networks = [trial for trial in current.trials if isinstance(trial, Train)]
         features = {job.wildcard: job for trial in networks for job in trial.features.values()}
         jobs = [*current.trials, *features.values(), *self.race_jobs]
         for job in [*jobs, *([] if current.is_finished() else current.retraining())]:
             post(job)
         return post(current)
+
+    def _with_race(self, select: Select) -> Select:
+        networks = [trial for trial in select.trials if isinstance(trial, Train)]
+        if not (self._races and networks):
+            return select
+        race, self.race_jobs = plan_race(select.grid_name, networks)
+        return select.changed(race=race)
 
     def _trials(self, schedules: list[Schedule]) -> list[Train] | list[Fit]:
         name, seeds = methods.name_of(self._model), sorted(self._table.seeds)

@@ -100,6 +100,7 @@ class FetchEncoder(Job):
     OUTPUTS = ("checkpoint.json",)
 
     checkpoint: Checkpoint
+    repin: Annotated[str | None, UNKEYED] = None  # the commit of a record that lacks some files
 
     @classmethod
     def of(cls, checkpoint: Checkpoint | None) -> list["FetchEncoder"]:
@@ -109,7 +110,12 @@ class FetchEncoder(Job):
         return []
 
     def run(self) -> None:
-        hub_models.fetch(self.checkpoint).write(self.output)
+        revision = self.repin or self.checkpoint.revision
+        wanted = self.checkpoint.model_copy(update={"revision": revision})
+        hub_models.fetch(wanted).write(self.output)
+
+    def is_stale(self) -> bool:
+        return bool(self.repin) and self.is_finished() and not self.is_by_this_code()
 
     def download(self) -> None:
         hub_models.folder_of(fetched := pinned(self.checkpoint))

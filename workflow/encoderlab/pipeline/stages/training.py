@@ -151,6 +151,7 @@ class Train(Trial, Correctable, NetworkSettings):
     VERSION = 4
 
     features: dict[Literal["train", "dev"], Encode] = {}
+    edition: int = 0  # rises if a stored trial has read the encoder otherwise than this one will
     searched: Annotated[str, UNKEYED] = ""  # tells it from others of its name, in messages
 
     def inputs(self) -> Inputs:
