@@ -60,6 +60,7 @@ class FileRead(Record):
     rows: int
     notes: list[str] = Field(default=[], exclude_if=lambda notes: not notes)  # on what is not read
     guesses: dict[str, str] = Field(default={}, exclude_if=lambda guesses: not guesses)
+    conflicting_rows: int = Field(default=0, exclude_if=lambda count: not count)  # as in DataFile
 
 
 class Ledger(Record):

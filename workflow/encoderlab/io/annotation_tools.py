@@ -78,7 +78,9 @@ def _sentence(sentence: ElementTree.Element) -> list[tuple[str, Any]]:
     targets = [x for x in opinions if x.get("term", x.get("target", "NULL")) != "NULL"]
     spans = [{"start": x.get("from"), "end": x.get("to"), "label": TARGET} for x in targets]
     polar = [span | {"label": x.get("polarity")} for span, x in zip(spans, targets, strict=True)]
-    aspects = {x["category"]: x.get("polarity") for x in reversed(opinions) if "category" in x}
+    aspects: dict[str, tuple[str | None, ...]] = {}  # each category's polarities, in their order
+    for x in (x for x in reversed(opinions) if "category" in x):
+        aspects[x["category"]] = (x.get("polarity"), *aspects.get(x["category"], ()))
     texts = [("id", sentence.get("id")), ("text", sentence.findtext("text"))]
     return [*texts, ("spans", spans), ("polarities", polar), ("aspects", aspects)]
 

@@ -44,6 +44,7 @@ class DataFile:
     parallel: dict[str, "DataFile"] = field(default_factory=dict)  # a file for each column
     notes: list[str] = field(default_factory=list)  # what was left unread, as findings
     guesses: dict[str, str] = field(default_factory=dict)  # the task's unset keys, as it was read
+    conflicting_rows: int = 0  # that contradict themselves, and keep their first answer
 
     def __str__(self) -> str:
         return str(self.path / (self.member or ""))
@@ -97,7 +98,11 @@ class DataFile:
     def text(self) -> Iterator[IO[str]]:
         """Decode the file. Bad bytes become surrogates, so that they fail only their own row."""
         with self.open() as stream:
-            self.encoding = self.encoding or detect_encoding(stream, self.language)
+            try:
+                self.encoding = self.encoding or detect_encoding(stream, self.language)
+            except UnicodeError as doubt:
+                remedy = "Set the task's 'encoding' or give --encoding, or save it as UTF-8"
+                raise InputError(f"{self} {doubt}. {remedy}.") from None
             stream.seek(0)
             errors = "replace" if self.encoding.startswith("utf-16") else "surrogateescape"
             try:

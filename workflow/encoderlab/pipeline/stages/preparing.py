@@ -91,6 +91,7 @@ class Clean(Preparing, Correctable, ReadingSettings):
                     rows=len(own),
                     notes=notes,
                     guesses=file.guesses,
+                    conflicting_rows=file.conflicting_rows,
                 )
             )
             rows += own
