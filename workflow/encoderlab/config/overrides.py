@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from encoderlab.config import suites
+from encoderlab.config import suites, titles
 
 _LONGEST_VALUE = 100  # characters
 
@@ -24,16 +24,19 @@ def override_notice(given: Mapping[str, Any], catalogue: Path | None) -> str:
         if isinstance(entries := given.get(section), Mapping):
             for name, entry in entries.items():
                 if isinstance(known.get(name), Mapping) and entry != known[name]:
-                    lines.append(f"  {section}.{name} {_describe_change(known[name], entry)}.")
+                    change = _describe_change(section, known[name], entry)
+                    lines.append(f"  {section}.{name} {change}.")
     if not lines:
         return ""
     remedy = "To inherit nothing, give your entry another name. To drop one key, set it to null."
     return "\n".join(["Your config changes built-in entries:", *lines, remedy])
 
 
-def _describe_change(built_in: Mapping[str, Any], entry: Any) -> str:
+def _describe_change(section: str, built_in: Mapping[str, Any], entry: Any) -> str:
     if not isinstance(entry, Mapping):
         return "is removed"
+    if titles.is_stale(section, built_in, suites.overlaid(built_in, entry)):
+        built_in = {key: value for key, value in built_in.items() if key != "title"}
     inherited = ", ".join(
         f"{key}: {_short_yaml(value)}" for key, value in _inherited(built_in, entry)
     )

@@ -18,7 +18,7 @@ _NAMED_BY_MODELS = {"of": "models", "recipe": "recipes", "encoder": "encoders"} 
 
 def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return the entries of the suites that a config names, with the config merged over them."""
-    merged = _merged(entries(config), config)
+    merged = overlaid(entries(config), config)
     merged = _with_borrowed(merged, "tables", [merged.get("default")])
     tables = merged["tables"].values() if isinstance(merged.get("tables"), Mapping) else []
     merged = _with_borrowed(merged, "models", [own for x in tables for own in _model_lists(x)])
@@ -40,12 +40,17 @@ def _model_lists(table: Any) -> Iterator[Any]:
 
 def _with_borrowed(config: dict[str, Any], section: str, lists: list[Any]) -> dict[str, Any]:
     """Add the entries that these lists name as SUITE.NAME, and no other entry of their suites."""
-    found = {}
-    for name in (str(x) for own in lists for x in (own if isinstance(own, list) else [own])):
-        suite, _, key = name.partition(".")
-        if key and suite in shipped() and key in (declared := _read(suite).get(section, {})):
-            found[name] = _qualified(suite, declared[key]) if section == "models" else declared[key]
-    return _merged({section: found}, config) if found else config
+    names = (str(x) for own in lists for x in (own if isinstance(own, list) else [own]))
+    found = {name: entry for name in names if (entry := borrowed(section, name))}
+    return overlaid({section: found}, config) if found else config
+
+
+def borrowed(section: str, name: str) -> dict[str, Any] | None:
+    """Return the entry that a name of the form SUITE.NAME stands for, if there is one."""
+    suite, _, key = name.partition(".")
+    if not (key and suite in shipped() and (entry := _read(suite).get(section, {}).get(key))):
+        return None
+    return _qualified(suite, entry) if section == "models" else dict(entry)
 
 
 def _qualified(suite: str, model: dict[str, Any]) -> dict[str, Any]:
@@ -104,10 +109,10 @@ def _read(suite: str) -> dict[str, Any]:
     return sections
 
 
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Merge mappings recursively and replace other values, as Snakemake merges config files."""
     merged = dict(base)
     for key, value in changes.items():
         both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = _merged(base[key], value) if both else value
+        merged[key] = overlaid(base[key], value) if both else value
     return merged

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from encoderlab.config import further_tests
 from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue
 from encoderlab.config.suites import with_suites
+from encoderlab.config.titles import without_stale_titles
 from encoderlab.errors import InputError, excerpt, nearest
 
 PRETRAINED = ("vectors", "tokenizers", "encoders")
@@ -21,7 +22,9 @@ _FILE_NAME = re.compile(r"[^./\s][^/{}\x00-\x1f]{0,59}")
 def validate(config: Mapping[str, Any], *checks: Callable[[Catalogue], Iterable[str]]) -> Catalogue:
     """Return the catalogue that a config describes. Each of `checks` may yield further mistakes."""
     try:
-        catalogue = Catalogue.model_validate(_without_nulls(with_suites(config)))
+        catalogue = Catalogue.model_validate(
+            _without_nulls(without_stale_titles(with_suites(config)))
+        )
     except ValidationError as error:
         # A union reports once for each of its members; the first says enough.
         explained = dict(map(_explain, reversed(error.errors())))
