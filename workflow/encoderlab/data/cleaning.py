@@ -28,7 +28,11 @@ def clean(rows: Iterable[Row], settings: CleaningSettings) -> tuple[list[Row], l
         row = _scrubbed(row, settings.boilerplate, spellings) if settings.crawl else row
         if settings.segmented:
             targets = list(map(unjoin_syllables, row.targets))
-            row = row.unjoined().model_copy(update={"targets": targets})
+            answers = row.answers and [
+                x.model_copy(update={"text": x.text and unjoin_syllables(x.text)})
+                for x in row.answers
+            ]
+            row = row.unjoined().model_copy(update={"targets": targets, "answers": answers})
         answer = frozenset([*row.targets, *row.label_names, row.score])
         content = (row.text, row.text_pair, row.split, answer)
         if not has_units(row.text):
@@ -48,7 +52,11 @@ def _composed(row: Row) -> Row:
         return row.model_copy(update={"tokens": tokens, "text": row.token_gap.join(tokens)})
     if row.question is not None:
         answers = row.answers and [
-            Excerpt(start=len(nfc(row.text[: x.start])), end=len(nfc(row.text[: x.end])))
+            Excerpt(
+                start=len(nfc(row.text[: x.start])),
+                end=len(nfc(row.text[: x.end])),
+                text=x.text and nfc(x.text),
+            )
             for x in row.answers
         ]
         own = {"text": nfc(row.text), "question": nfc(row.question), "answers": answers}

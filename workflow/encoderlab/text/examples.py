@@ -42,7 +42,7 @@ class Excerpt(Record):
 
     start: int = Field(ge=0)
     end: int
-    text: Annotated[str | None, IF_PRESENT] = None  # for another system's answer in its own words
+    text: Annotated[str | None, IF_PRESENT] = None  # of an answer that is not in the passage
 
     def of(self, passage: str) -> str:
         return passage[self.start : self.end] if self.text is None else self.text
