@@ -8,14 +8,14 @@ from typing import Annotated
 import pandas as pd
 
 from encoderlab.config.schema import SplitName
-from encoderlab.data import conflicts, near_duplicates
+from encoderlab.data import conflicts, lost_answers, near_duplicates
 from encoderlab.data.cells.parsing import USUAL_SEPARATORS
 from encoderlab.data.near_duplicates import NearDuplicate
 from encoderlab.data.rows import Dropped, FileRead, Ledger, Row, Splits
 from encoderlab.files import Record
 from encoderlab.text.examples import IF_PRESENT, Example
-from encoderlab.text.mentions import find_targets
 from encoderlab.text.segmenters import looks_segmented
+from encoderlab.text.wording import agreeing
 
 SHOWN = 10  # cases of each kind
 _MERGE = "If a review has a row for each target, set 'merge: true'."
@@ -51,6 +51,7 @@ class AuditReport(Record):
     leaks: list[Leak]  # the first of both
     conflicting_texts: int  # within a split, across splits, or in rows that were merged
     conflicts: list[dict[str, Example]]  # the first of them, each answer by where it stands
+    conflicting_rows: int = 0  # that give an aspect two polarities, and keep the first
     labels_missing_from_train: list[str]
     absent_targets: int  # that a kept row names beside others, and its text does not mention
     findings: list[str] = []
@@ -88,7 +89,8 @@ def audit(
         leaks=[Leak(splits=pair, **duplicate._asdict()) for pair, duplicate in exact + near],
         conflicting_texts=len(disputed),
         conflicts=[dict(islice(answers.items(), SHOWN)) for answers in disputed[:SHOWN]],
-        absent_targets=_absent_targets(ledgers, dropped, language),
+        conflicting_rows=sum(map(lost_answers.conflicting_rows, ledgers)),
+        absent_targets=sum(sum(lost_answers.absent_targets(x, language)) for x in ledgers),
         labels_missing_from_train=[x for x in labels if x not in summaries["train"].labels],
     )
     if report.rows_read != report.rows_kept + len(dropped):
@@ -102,16 +104,6 @@ def audit(
 
 def _rows(ledgers: Sequence[Ledger]) -> Iterator[Row]:
     return (row for ledger in ledgers for row in Row.read_all(ledger.rows))
-
-
-def _absent_targets(ledgers: Sequence[Ledger], dropped: list[Dropped], language: str) -> int:
-    lost = {(row.file, row.line) for row in dropped if row.reason != "merged"}
-    return sum(
-        not find_targets([target], row.text, language)
-        for row in _rows(ledgers)
-        if len(row.targets) > 1 and (row.file, row.line) not in lost
-        for target in row.targets
-    )
 
 
 def _summary(name: SplitName, examples: list[Example]) -> SplitSummary:
@@ -146,6 +138,9 @@ def _findings(report: AuditReport, advice: str, merged_conflicts: int) -> Iterat
             earlier, later = pair.split("-")
             yield f"{count:,} texts of {later} have a near duplicate in {earlier}."
     yield from dict.fromkeys(f"{x}." for file in report.files for x in file.notes)
+    if count := report.conflicting_rows:
+        subject = agreeing(count, "row gives", "rows give")
+        yield f"{count:,} {subject} an aspect several polarities, of which the first is kept."
     if report.absent_targets:
         yield f"{report.absent_targets:,} targets of kept rows are not in their text."
     for name, summary in report.splits.items():

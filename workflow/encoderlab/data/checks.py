@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import combinations
 
 from encoderlab.config.schema import SplitName
-from encoderlab.data import conflicts, dependence
-from encoderlab.data.findings import FEWEST, FEWEST_GROUPS, MANY, Finding, is_notable
+from encoderlab.data import conflicts, dependence, lost_answers
+from encoderlab.data.findings import FEWEST, FEWEST_GROUPS, MANY, NOTABLE, Finding, is_notable
 from encoderlab.data.leaks import Shared
 from encoderlab.data.row_groups import RowGroups
 from encoderlab.data.rows import FileRead, Ledger, PlacedExample, Splits
@@ -25,10 +25,12 @@ def cautions(
 ) -> Iterator[Finding]:
     """Yield the findings on leaks, dropped rows, missing classes, conflicts and small splits."""
     yield from (Finding(task=task, text=text) for text in [*_leaks(splits), *_dropped(ledgers)])
+    yield from _taken_for_missing(task, ledgers)
     yield from _missing_classes(task, splits)
     merged = conflicts.among_merged_rows(ledgers, language, row_per_target)
     texts = [
         *_disagreeing(splits, {*merged, *conflicts.among_examples(splits)}),
+        *_partly_kept(ledgers, language),
         *_small(splits),
         *_garbled(splits),
     ]
@@ -98,14 +100,39 @@ def _leaks(splits: Splits) -> Iterator[str]:
 
 
 def _dropped(ledgers: Sequence[Ledger]) -> Iterator[str]:
-    """Report dropped rows per file group, so that a big train file hides no test losses."""
     for part in ledgers:
-        total = sum(file.rows for file in FileRead.read_all(part.files))
         reasons = Counter(row.reason for row in part.dropped_rows() if row.reason not in _HARMLESS)
-        if is_notable(lost := reasons.total(), total, MANY):
-            use = f" for {' and '.join(part.splits)}" if len(ledgers) > 1 else ""
+        if rows := _notable_rows(lost := reasons.total(), part, ledgers, MANY):
             why = ", ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
-            yield f"{lost:,} of {total:,} rows{use} {agreeing(lost, 'was', 'were')} dropped ({why})"
+            yield f"{rows} {agreeing(lost, 'was', 'were')} dropped ({why})"
+
+
+def _partly_kept(ledgers: Sequence[Ledger], language: str) -> Iterator[str]:
+    """Report rows that are kept without a part of their answer."""
+    for part in ledgers:
+        if rows := _notable_rows(lost_answers.conflicting_rows(part), part, ledgers):
+            yield f"In {rows}, an aspect has several polarities, and only the first counts"
+        if rows := _notable_rows(len(lost_answers.absent_targets(part, language)), part, ledgers):
+            yield f"In {rows}, a target is not in the text, and only the others count"
+
+
+def _notable_rows(
+    count: int, part: Ledger, ledgers: Sequence[Ledger], share: float = NOTABLE
+) -> str | None:
+    """Word a count of one file group's rows if it is notable, so that train hides no test loss."""
+    total = sum(file.rows for file in FileRead.read_all(part.files))
+    use = f" for {' and '.join(part.splits)}" if len(ledgers) > 1 else ""
+    return f"{count:,} of {total:,} rows{use}" if is_notable(count, total, share) else None
+
+
+def _taken_for_missing(task: str, ledgers: Sequence[Ledger]) -> Iterator[Finding]:
+    """Name each value that was guessed to mean no label, since even a rare one may be a class."""
+    if values := sum(map(lost_answers.labels_taken_for_missing, ledgers), Counter[str]()):
+        rows = f"{values.total():,} {agreeing(values.total(), 'row was', 'rows were')}"
+        remedy = "listing all classes under 'labels' keeps it"
+        text = f"{rows} dropped for a value that was taken for no label ({remedy})"
+        quoted = ", ".join(f"'{value}'" for value, _ in values.most_common())
+        yield Finding(task=task, text=text, quoted=quoted)
 
 
 def _missing_classes(task: str, splits: Splits) -> Iterator[Finding]:

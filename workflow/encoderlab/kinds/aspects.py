@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from encoderlab.data.cells import parsing
+from encoderlab.data.labelling import normalise_label
 from encoderlab.data.reading import read_input
 from encoderlab.kinds.classification import SoftmaxKind
 from encoderlab.scoring.metrics import Measure, SetMeasure, item_sets
@@ -19,6 +20,12 @@ class Aspects(SoftmaxKind):
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:
         return read_input(values, language) | {"aspects": parsing.aspects(values["aspects"])}
+
+    def contradicts_itself(self, values: dict[str, Any]) -> bool:
+        """Tell whether a row gives one aspect two polarities, in whatever spelling."""
+        given = parsing.aspect_pairs(values["aspects"])
+        pairs = {(normalise_label(name), normalise_label(own or "")) for name, own in given}
+        return len(pairs) > len({name for name, _ in pairs})
 
     def measures(
         self, examples: Sequence[Example], answers: Sequence[Answer], train: Sequence[Example] = ()

@@ -85,6 +85,10 @@ class Kind(ABC):
         """
         return []
 
+    def contradicts_itself(self, values: dict[str, Any]) -> bool:
+        """Tell whether a good row gives answers that exclude each other, so that one is lost."""
+        return False
+
     def standardise_predictions(
         self, rows: list[dict[str, Any]], settings: ReadingSettings
     ) -> None:

@@ -45,7 +45,11 @@ class QuestionAnswering(Kind):
     def read(
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:
-        """Return a row's answers. Those that its passage lacks become its `targets`."""
+        """Return a row's answers. If its passage has none of them, they become its `targets`.
+
+        Otherwise those that it lacks come last, with a text and an empty range. They count in
+        scores, but no window holds them, so no model is trained on them.
+        """
         row = read_input(values, language)
         if not row["question"].strip():
             raise ValueError("the question is empty. Write one, or remove the row")
@@ -62,7 +66,8 @@ class QuestionAnswering(Kind):
         }
         if places and not any(places.values()):
             return row | {"targets": [given.text for given in places]}
-        return row | {"answers": list(dict.fromkeys(filter(None, places.values())))}
+        absent = [Excerpt(start=0, end=0, text=x.text) for x, place in places.items() if not place]
+        return row | {"answers": list(dict.fromkeys([*filter(None, places.values()), *absent]))}
 
     def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
         """Return the first of a cell's answers, which need not be a part of the passage."""

@@ -74,6 +74,7 @@ def read_rows(
             file.notes.append(
                 f"The data has its own splits, and columns.split does not name them: {key}"
             )
+    conflicting = 0
     for place, own in zip(places, values, strict=True):
         try:
             if settings.crawl and own.keys() & {"spans", "tokens", "answers"}:
@@ -82,8 +83,10 @@ def read_rows(
                 )
             read = kind.read(own, settings.language, settings.separator) | _placement(own)
             rows.append(Row(file=name or file.path.name, line=place.line, **read))
+            conflicting += kind.contradicts_itself(own)
         except ValueError as problem:
             bad.append(place._replace(problem=str(problem)))
+    file.conflicting_rows = conflicting
     return rows, [problem.within(shown) for problem in sorted(bad)[:MAX_PROBLEMS]]
 
 

@@ -230,12 +230,25 @@ def label(value: Any) -> str:
 
 
 def aspects(value: Any) -> Aspects:
+    """Return each aspect's polarity. Where a row gives an aspect several, the first is kept."""
+    found: Aspects = {}
+    for aspect, polarity in aspect_pairs(value):
+        found.setdefault(aspect, polarity)
+    return found
+
+
+def aspect_pairs(value: Any) -> list[tuple[str, str | None]]:
+    """Return each aspect with each polarity that a cell gives it. A tuple holds several."""
     if isinstance(value, str) and _MAPPING.match(value):
         if not isinstance(parsed := parse_literal(value), dict):
             raise ValueError(f"{excerpt(value)} is not a JSON object. Correct it")
         value = parsed
     if isinstance(value, dict):
-        pairs = [(string(name, "aspect"), string(v, "polarity")) for name, v in value.items()]
+        pairs = [
+            (string(name, "aspect"), string(polarity, "polarity"))
+            for name, given in value.items()
+            for polarity in (given if isinstance(given, tuple) else [given])
+        ]
     else:
         cell = string(value, "aspects")
         if _BRACED.sub("", cell).strip(" ,;"):
@@ -244,10 +257,6 @@ def aspects(value: Any) -> Aspects:
             )
         items = (_POLARITY.fullmatch(" ".join(item.split())) for item in _BRACED.findall(cell))
         pairs = [(item[1], item[2] or item[3] or "") for item in items if item and item[0]]
-    found: Aspects = {}
-    for aspect, polarity in pairs:
-        # An aspect has one polarity; where a row gives two, the first is kept.
-        if not aspect.strip():
-            raise ValueError("an aspect has no name. Write one, or remove it")
-        found.setdefault(aspect.strip(), polarity.strip() or None)
-    return found
+    if not all(aspect.strip() for aspect, _ in pairs):
+        raise ValueError("an aspect has no name. Write one, or remove it")
+    return [(aspect.strip(), polarity.strip() or None) for aspect, polarity in pairs]

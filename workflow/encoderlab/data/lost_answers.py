@@ -1,0 +1,27 @@
+"""Count the answers that reading and labelling lose without an error."""
+
+from collections import Counter
+
+from encoderlab.data.rows import FileRead, Ledger, Row
+from encoderlab.text.mentions import find_targets
+
+
+def conflicting_rows(ledger: Ledger) -> int:
+    """Count the rows that give answers which exclude each other, and keep the first."""
+    return sum(file.conflicting_rows for file in FileRead.read_all(ledger.files))
+
+
+def absent_targets(ledger: Ledger, language: str) -> list[int]:
+    """Return, for each kept row whose text lacks some of its targets, how many it lacks."""
+    lost = {(row.file, row.line) for row in ledger.dropped_rows() if row.reason != "merged"}
+    counts = (
+        sum(not find_targets([target], row.text, language) for target in row.targets)
+        for row in Row.read_all(ledger.rows)
+        if len(row.targets) > 1 and (row.file, row.line) not in lost
+    )
+    return list(filter(None, counts))
+
+
+def labels_taken_for_missing(ledger: Ledger) -> Counter[str]:
+    """Count the values, such as `NA`, whose rows were dropped as having no label."""
+    return Counter(x.label for x in ledger.dropped_rows() if x.reason == "no_label" and x.label)
