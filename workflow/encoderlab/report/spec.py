@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from encoderlab import kinds
 from encoderlab.checkpoints.checkpoint import Checkpoint
@@ -90,6 +90,13 @@ class SmallerRun(Record):
     scores: list[Path]
 
 
+class UnlistedMember(Record):
+    """Such a member of an ensemble has no row of its own, so the ensemble carries its cautions."""
+
+    reader: ModelInput | None
+    selection: Path
+
+
 class RunEntry(Record):
     """A run is one model on one task at one sequence length."""
 
@@ -106,6 +113,7 @@ class RunEntry(Record):
     source: str | None  # what the model reads text with, for the caption
     recipe: str | None  # how it trained, for the caption
     member_titles: dict[str, str] = {}  # of an ensemble's models, by name
+    unlisted: dict[str, UnlistedMember] = Field(default={}, exclude_if=lambda found: not found)
     published: dict[str, PublishedFigure]
     preparation: Preparation  # for a run that an earlier release saved without it
 
@@ -195,7 +203,12 @@ class TableRecord(Record):
     @classmethod
     def of(cls, spec: TableSpec, findings: list[Finding]) -> Self:
         """Leave out what only leads to the findings, or is only needed to predict."""
-        unread: dict[str, object] = {"reader": None, "smaller": [], "preparation": Preparation()}
+        unread: dict[str, object] = {
+            "reader": None,
+            "unlisted": {},
+            "smaller": [],
+            "preparation": Preparation(),
+        }
         fields = {name: getattr(spec, name) for name in TableSpec.model_fields}
         fields["runs"] = [run.model_copy(update=unread) for run in spec.runs]
         return cls(spec=TableSpec(**fields), findings=findings)

@@ -26,7 +26,7 @@ from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.pretraining import Publish
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Train
-from encoderlab.report.spec import PublishedFigure, RunEntry, SmallerRun, TaskColumn
+from encoderlab.report.spec import PublishedFigure, RunEntry, SmallerRun, TaskColumn, UnlistedMember
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.segmenters import SEGMENTERS
 
@@ -199,6 +199,14 @@ class Planner:
                 source=method.source(entry, catalogue, table_kinds),
                 recipe=method.recipe(entry, catalogue, own),
                 member_titles={x: catalogue.models[x].title or x for x in entry.of or []},
+                unlisted={
+                    x: UnlistedMember(
+                        reader=readers.get(x),
+                        selection=self._run(table, task, x, seq_len).shown.output,
+                    )
+                    for x in entry.of or []
+                    if x not in own.models
+                },
                 **plan(table, task, model, seq_len)._asdict(),
             )
 

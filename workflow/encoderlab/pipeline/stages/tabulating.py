@@ -25,7 +25,8 @@ class Tabulate(NamedJob, TableSpec):
         return [f"{cls.AREA}/{{key}}.{suffix}" for suffix in cls.OUTPUTS]
 
     def inputs(self) -> Inputs:
-        readers = [run.reader for run in self.runs if run.reader]
+        members = [member.reader for run in self.runs for member in run.unlisted.values()]
+        readers = [*filter(None, [*(run.reader for run in self.runs), *members])]
         smaller = [own for run in self.runs for own in run.smaller]
         runs: list[RunEntry | SmallerRun] = [*self.runs, *smaller]
         return {
