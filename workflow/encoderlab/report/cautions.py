@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from encoderlab.data.findings import MANY, RISE, Finding, TokenStatistics, is_notable
 from encoderlab.report.scored_runs import ScoredRun
-from encoderlab.report.spec import TableSpec
-from encoderlab.runs.results import Outcome
+from encoderlab.report.spec import ModelInput, TableSpec
+from encoderlab.runs.results import Evaluation, Outcome, Selection
 
 
 def findings(spec: TableSpec, runs: list[ScoredRun]) -> list[Finding]:
@@ -20,6 +20,7 @@ def findings(spec: TableSpec, runs: list[ScoredRun]) -> list[Finding]:
     checks = [task.check for task in spec.tasks if task.check and task.check.is_file()]
     of_data = [finding for path in checks for finding in Finding.read_all(path)]
     of_models = [(run.entry.title, finding) for run in runs for finding in _of_run(spec, run)]
+    of_models += [pair for run in runs for pair in _of_unlisted_members(spec, run)]
     return [*_with_subjects(gaps), *of_data, *_with_subjects(of_models), *_unlike_machines(runs)]
 
 
@@ -53,25 +54,52 @@ def _unlike_machines(runs: list[ScoredRun]) -> Iterator[Finding]:
 
 
 def _of_run(spec: TableSpec, run: ScoredRun) -> Iterator[Finding]:
-    task, reader = run.entry.task, run.entry.reader
-    seq_len = run.entry.seq_len if reader and reader.seq_lens else None
+    reader = run.entry.reader
+    yield from _of_model(spec, run, reader, run.selection, run.test)
+    if run.entry.speed and not run.records.timing:
+        text = "could not be measured for size and speed"
+        yield Finding(task=run.entry.task, text=text, seq_len=_length(run, reader))
+
+
+def _of_unlisted_members(spec: TableSpec, run: ScoredRun) -> Iterator[tuple[str, Finding]]:
+    """Yield the title and each finding of an ensemble's members that dev kept and no row shows."""
+    kept = {name for seed in run.records.provenance.settings.get("weights", []) for name in seed}
+    for name, member in run.entry.unlisted.items():
+        if name in kept:
+            title = f"{run.entry.member_titles[name]} in {run.entry.title}"
+            found = _of_model(spec, run, member.reader, Selection.read(member.selection), None)
+            yield from ((title, finding) for finding in found)
+
+
+def _length(run: ScoredRun, reader: ModelInput | None) -> int | None:
+    """Return the run's length, unless the model reads alike at every length."""
+    return run.entry.seq_len if reader and reader.seq_lens else None
+
+
+def _of_model(
+    spec: TableSpec,
+    run: ScoredRun,
+    reader: ModelInput | None,
+    selection: Selection,
+    test: Evaluation | None,
+) -> Iterator[Finding]:
+    """Yield the findings on the tokens and epochs of a run's model, or of one of its members."""
+    task, seq_len = run.entry.task, _length(run, reader)
     if reader:
         path = reader.measurement
         measured = TokenStatistics.read(path) if path and path.is_file() else TokenStatistics()
         yield from (Finding(task=task, text=text) for text in _vocabulary(measured, run.split))
-        cuts_off = reader.cuts_off or run.selection.settings.get("overflow") == "truncate"
-        if text := _cut(run, measured, seq_len or reader.reading.window, cuts_off):
+        cuts_off = reader.cuts_off or selection.settings.get("overflow") == "truncate"
+        if text := _cut(test, measured, seq_len or reader.reading.window, cuts_off):
             yield Finding(task=task, text=text, seq_len=seq_len)
-    elif text := _cut(run, TokenStatistics(), run.entry.seq_len, False):  # an ensemble's member did
+    elif text := _cut(test, TokenStatistics(), run.entry.seq_len, False):  # a member did
         yield Finding(task=task, text=text, seq_len=run.entry.seq_len)
-    trials = run.selection.chosen
+    trials = selection.chosen
     if rising := list(filter(_still_rising, trials)):
         text = f"still improved on dev in the last of {len(rising[0].epochs)} epochs"
         seeds = f", in {len(rising)} of {len(trials)} seeds" if len(trials) > 1 else ""
         text += _at_length(spec, task, seq_len) + seeds
         yield Finding(task=task, text=text, seq_len=seq_len)
-    if run.entry.speed and not run.records.timing:
-        yield Finding(task=task, text="could not be measured for size and speed", seq_len=seq_len)
 
 
 def _vocabulary(measured: TokenStatistics, split: str) -> Iterator[str]:
@@ -84,9 +112,11 @@ def _vocabulary(measured: TokenStatistics, split: str) -> Iterator[str]:
         yield f"could not express {read.inexpressible:,} of {read.spans:,} {split} spans"
 
 
-def _cut(run: ScoredRun, measured: TokenStatistics, length: int, cuts_off: bool) -> str | None:
+def _cut(
+    test: Evaluation | None, measured: TokenStatistics, length: int, cuts_off: bool
+) -> str | None:
     """Report truncated texts for the first of test, dev and train that has many of them."""
-    counts = {"test": (run.test.truncated, run.test.examples)} if run.test else {}
+    counts = {"test": (test.truncated, test.examples)} if test else {}
     for split in ("dev", "train"):
         if cuts_off and (read := measured.splits.get(split)):
             counts[split] = (read.longer_than(length), read.texts)

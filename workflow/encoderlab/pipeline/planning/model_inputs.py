@@ -22,7 +22,8 @@ def model_inputs(
 ) -> list[tuple[str, ModelInput]]:
     """Return each model of the tables that are asked for, or else of all that have this task.
 
-    Tokens are counted only for requested tables, since other encoders may be unavailable.
+    An ensemble's members are among them. Tokens are counted only for requested tables, since other
+    encoders may be unavailable.
     """
     catalogue, entry = planner.catalogue, planner.tasks.entry(task)
     trained_on = planner.tasks.trained_on(task)
@@ -34,7 +35,7 @@ def model_inputs(
     wanted = [table for name, table in tables.items() if name in (asked or catalogue.default)]
     lengths: dict[tuple[str, InputSettings], set[int]] = {}
     for table in wanted or tables.values():
-        for name in table.models:
+        for name in catalogue.with_members(table.models):
             if (model := catalogue.models[name]).encoder:
                 reading = kinds.get(entry.kind).input_settings(catalogue, table, entry, model, None)
                 own = entry.lengths(table) if model.encoder != CHARACTERS else []
