@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -64,10 +64,26 @@ class TrainingText(Record):
 
     def passages(self) -> Iterator[str]:
         """Yield each line or document, in NFC and never empty."""
-        examples = Example.read_all(self.task) if self.task else []
-        texts = (example.text + "\n" + (example.text_pair or "") for example in examples)
-        found = chain(texts, *(corpus.passages() for corpus in self.corpora))
-        return (unicodedata.normalize("NFC", p.strip()) for p in found if p.strip())
+        return chain.from_iterable(self._sources())
+
+    def limited_to(self, characters: int) -> Callable[[], Iterator[str]]:
+        """Return a function that yields about so many characters, from the start of each source.
+
+        The sources have equal shares, and what a short one leaves goes to the others.
+        """
+        sources, share = self._sources(), characters
+        if len(sources) > 1:
+            sizes = [sum(map(len, _start_of(source, characters))) for source in sources]
+            share = _largest_share(sizes, characters)
+        return lambda: chain.from_iterable(_start_of(x, share) for x in self._sources())
+
+    def _sources(self) -> list[Iterator[str]]:
+        """Return the passages of any task, and then those of each corpus."""
+        sources = [corpus.passages() for corpus in self.corpora]
+        if self.task:
+            examples = Example.read_all(self.task)
+            sources.insert(0, (x.text + "\n" + (x.text_pair or "") for x in examples))
+        return [(unicodedata.normalize("NFC", p.strip()) for p in x if p.strip()) for x in sources]
 
     def checksums(self) -> dict[str, str]:
         """Return a checksum of each source of the text, as it was planned or fetched."""
@@ -83,3 +99,21 @@ class TrainingText(Record):
         shards = [path for job in self.downloads() for path in job.folder.glob("*.parquet")]
         paths = [*filter(None, [self.task]), *(file.path for file in self.files()), *shards]
         return TEXT_PER_FILE_BYTE * megabytes(*paths)
+
+
+def _start_of(passages: Iterable[str], characters: int) -> Iterator[str]:
+    """Yield whole passages, up to the one that exceeds this number of characters."""
+    for passage in passages:
+        yield passage
+        if (characters := characters - len(passage)) < 0:
+            return
+
+
+def _largest_share(sizes: list[int], total: int) -> int:
+    """Return the most that any one source may give, so that together they stay within `total`."""
+    left = total
+    for done, size in enumerate(sorted(sizes)):
+        if size > (share := left // (len(sizes) - done)):
+            return share
+        left -= size
+    return total
