@@ -16,7 +16,7 @@ from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.pretrain import vocabulary_extension
 
-MAX_CHARACTERS = 200_000_000  # a tokenizer learns from the start of a larger corpus
+MAX_CHARACTERS = 200_000_000  # that the pipeline gives a tokenizer, from all corpora together
 MEASURED_EVERY = 20  # passages; those are not learned from
 _BEFORE_SPACE = re.compile("(?<!▁)(?=▁)")
 ROLES = {"<s>": "bos", "<pad>": "pad", "</s>": "eos", "<unk>": "unk", "<mask>": "mask"}
@@ -71,11 +71,7 @@ def _added(token: str) -> AddedToken:
 
 
 def _passages(passages: Passages, measured: bool) -> Iterator[str]:
-    characters = 0
     for index, passage in enumerate(passages(), 1):
-        if characters > MAX_CHARACTERS:
-            return
-        characters += len(passage)
         if (index % MEASURED_EVERY == 0) == measured:
             yield passage
 

@@ -69,12 +69,12 @@ class TrainTokenizer(Correctable):
 
     def run(self) -> None:
         from encoderlab.nn.encoders.tokenization import load_tokenizer
-        from encoderlab.pretrain.tokenizer import save_into, train_tokenizer
+        from encoderlab.pretrain.tokenizer import MAX_CHARACTERS, save_into, train_tokenizer
 
         base = self.base and load_tokenizer(hub_models.folder_of(pinned(self.base)), self.base)
         try:
             tokenizer, report = train_tokenizer(
-                self.text.passages, base, self.special, self.entries
+                self.text.limited_to(MAX_CHARACTERS), base, self.special, self.entries
             )
         except InputError as error:
             raise InputError(f"tokenizers.{self.name}: {error}") from None
