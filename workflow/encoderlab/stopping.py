@@ -1,6 +1,7 @@
-"""Turn SIGTERM and Ctrl-C into an exception, so that a job can save its state before it exits."""
+"""Turn SIGTERM and Ctrl-C into an exception, so that a process can save or tidy up first."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,22 @@ _request = _Request()
 def install_signal_handlers() -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: request())
+
+
+@contextmanager
+def exiting_cleanly() -> Iterator[None]:
+    """Unwind a command on SIGTERM or a closed terminal, which deletes its scratch files."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:  # One that is ignored, as under nohup, stays so.
+        signal.signal(number, lambda *_: request())
+    try:
+        yield
+    except Stopped:
+        sys.exit(128 + signal.SIGTERM)
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def request() -> None:

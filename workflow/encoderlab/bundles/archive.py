@@ -6,6 +6,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from math import inf
 from pathlib import Path
 from typing import TypeVar
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -91,6 +92,16 @@ class Archive:
         if is_newer:
             raise InputError("A later encoderlab has made this bundle. Upgrade encoderlab.")
         return self.record(Manifest, MANIFEST)
+
+
+def is_bundle(path: Path) -> bool:
+    """Tell whether a file is a bundle to which nobody has added or changed anything."""
+    try:
+        with ZipFile(path) as archive:
+            has_manifest = MANIFEST in archive.namelist()
+        return has_manifest and not Archive(path, inf).changed()
+    except (InputError, OSError, *_DAMAGE):
+        return False
 
 
 def _check(path: Path, members: list[ZipInfo], most_megabytes: float) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import ceil, inf
 from pathlib import Path
 
-from encoderlab import files
+from encoderlab import outputs
 from encoderlab.bundles import archive, packing, verifying
 from encoderlab.cli.verify import listing
 from encoderlab.errors import InputError, nearest
@@ -18,7 +18,7 @@ def bundle(target: str, path: Path) -> Iterator[str]:
         raise InputError(f"A bundle is a zip file. Name it {path.stem}.zip instead of {path.name}.")
     name = Path(target).stem if "/" in target else target
     record = _record(name)
-    with files.replacing(path) as scratch:
+    with outputs.writing(path, archive.is_bundle) as scratch:
         try:
             archive.write(scratch, packing.contents(record))
         except FileNotFoundError as error:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from encoderlab import stopping
 from encoderlab.errors import InputError, explain
 
 app = typer.Typer(
@@ -131,7 +132,7 @@ def init(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
 )
 def run() -> None:
-    """Run the workflow here, on all cores. Arguments go to Snakemake; --show-log shows its log."""
+    """Run the workflow here, on all cores. Arguments go to Snakemake."""
     from encoderlab.cli.run import run
 
     run()
@@ -360,7 +361,8 @@ def _language(code: str | None) -> str | None:
 
 def main() -> None:
     try:
-        app(prog_name="encoderlab")
+        with stopping.exiting_cleanly():
+            app(prog_name="encoderlab")
     except Exception as error:
         if (message := explain(error)) is None:
             raise

@@ -15,15 +15,37 @@ _OF_A_PLAIN_RUN = re.compile(
     r"(--(configfiles?|config|cores|jobs|directory|keep-going|resources|set-threads|set-resources"
     r"|forceall|forcerun|force|rerun-incomplete|snakefile)(=.*)?|-[CdkFRf]|-[cj](\d*|all))"
 )
+_HELP = """\
+Usage: encoderlab run [TARGETS]... [OPTIONS]
+
+  Build a config's tables. Finished work is kept, so the same command goes on after a stop.
+  A target is a path such as results/tables/NAME.md. Name targets before the options.
+  Without any, the tables under the config's 'default' are built.
+
+Options:
+  --configfile FILE...  Your config, such as the one that `encoderlab init` wrote.
+  -n, --dry-run         List the jobs, and run none.
+  -c, --cores N         Use this many cores, instead of all.
+  -d, --directory DIR   Keep results/ in this folder.
+  -k, --keep-going      Go on with the other jobs when one fails.
+  --profile slurm       Send the jobs to a SLURM cluster.
+  --show-log            Show Snakemake's own log, instead of a line of progress.
+  -h, --help            Show this message and exit.
+
+Any other option goes to Snakemake. `encoderlab run --snakemake-help` lists them all."""
 
 
 def run() -> None:
+    arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
+    if {"-h", "--help"} & {*arguments}:
+        print(_HELP)
+        return
     if sys.platform == "win32":
         raise InputError(
             "On Windows the pipeline needs WSL. Set it up with `wsl --install`, and install "
             "encoderlab there. `encoderlab predict` works without it."
         )
-    arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
+    arguments = ["--help" if word == "--snakemake-help" else word for word in arguments]
     command = snakemake_command([word for word in arguments if word != "--show-log"])
     if not all(_OF_A_PLAIN_RUN.fullmatch(word) for word in arguments if word.startswith("-")):
         os.execv(sys.executable, command)

@@ -8,14 +8,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from encoderlab import outputs, stopping
+from encoderlab.errors import InputError
 from encoderlab.gpu_check import report
 from encoderlab.gpu_check.parts import MACHINE, PARTS, Part, Result
-from encoderlab.gpu_check.worker import Worker
+from encoderlab.gpu_check.worker import Worker, is_log
 from encoderlab.pipeline.resources import nvidia
 
 SECONDS = 465  # for all parts, so that the whole command stays within eight minutes
 SECONDS_FOR_TIMINGS = 200  # the share of SECONDS that is reserved for the timings
 LEAST_SECONDS = 10  # a part is skipped if less time is left
+REPORT = Path("results/check-gpu.md")
 
 
 def _use_one_gpu() -> None:
@@ -28,6 +31,11 @@ def _use_one_gpu() -> None:
         visible = os.environ.get(nvidia.VISIBLE)
         chosen = [str(number)] if visible is None else visible.split(",")[number : number + 1]
         os.environ[nvidia.VISIBLE] = "".join(chosen)
+
+
+def _is_report(path: Path) -> bool:
+    """Tell whether a file is an earlier report: the one among our results, or an unedited one."""
+    return path == REPORT.resolve() or report.is_unedited(path)
 
 
 def run_parts(parts: Sequence[Part], worker: Worker, output: Path) -> report.Results:
@@ -45,7 +53,8 @@ def run_parts(parts: Sequence[Part], worker: Worker, output: Path) -> report.Res
         result.seconds = time.monotonic() - started
         done[part] = result
         print(f"{part.title}: {result.status}. {result.text}", flush=True)
-        output.write_text("\n".join(report.lines(done)) + "\n", encoding="utf-8")
+        with outputs.writing(output, _is_report) as scratch:
+            scratch.write_bytes(report.signed(done))
         if done[MACHINE].status == "failed":
             break  # the other parts cannot test this GPU either
     return done
@@ -53,7 +62,7 @@ def run_parts(parts: Sequence[Part], worker: Worker, output: Path) -> report.Res
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m encoderlab.gpu_check", description=__doc__)
-    parser.add_argument("--output", type=Path, default=Path("results/check-gpu.md"))
+    parser.add_argument("--output", type=Path, default=REPORT)
     parser.add_argument(
         "--only", nargs="+", metavar="WORD", help="run parts with WORD in the title"
     )
@@ -63,9 +72,12 @@ def main() -> None:
     parts = [part for part in PARTS[1:] if any(word in part.title.lower() for word in words)]
     if not parts:
         parser.error(f"no part has such a title. They are: {'; '.join(p.title for p in PARTS)}")
-    options.output.parent.mkdir(parents=True, exist_ok=True)
     log_path = options.output.with_suffix(".log")
-    log_path.write_bytes(b"")
+    if log_path == options.output:
+        parser.error(f"the log goes to {log_path}. Give the report a name that ends in .md")
+    outputs.check(options.output, _is_report)
+    with outputs.writing(log_path, is_log) as scratch:
+        scratch.touch()
     os.environ["HF_HUB_OFFLINE"] = "1"
     _use_one_gpu()
     with TemporaryDirectory(prefix="check-gpu-") as folder:
@@ -80,4 +92,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        with stopping.exiting_cleanly():
+            main()
+    except InputError as error:
+        sys.exit(f"Error: {error}")

@@ -1,7 +1,9 @@
 """Write the report of the GPU check as Markdown."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from encoderlab.gpu_check.parts import MACHINE, Part, Result
 
@@ -12,6 +14,21 @@ def summary(results: Results) -> str:
     counts = Counter(result.status for result in results.values())
     parts = ", ".join(f"{counts[status]} {status}" for status in ("passed", "failed", "skipped"))
     return f"Parts: {parts}, in {sum(result.seconds for result in results.values()):.0f} s."
+
+
+def signed(results: Results) -> bytes:
+    """Return the report with a checksum as its last line, which shows whether it gets edited."""
+    return _with_checksum("\n".join([*lines(results), "", ""]).encode())
+
+
+def is_unedited(path: Path) -> bool:
+    """Tell whether a file is a report exactly as `signed` returned it."""
+    content = path.read_bytes() if path.is_file() else b""
+    return content == _with_checksum(content.rpartition(b"<!--")[0])
+
+
+def _with_checksum(content: bytes) -> bytes:
+    return content + f"<!-- {hashlib.sha256(content).hexdigest()} -->\n".encode()
 
 
 def lines(results: Results) -> Iterator[str]:

@@ -14,7 +14,15 @@ from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 from encoderlab.errors import first_line
-from encoderlab.gpu_check.parts import Failed, Figures, Part, Result, Skipped
+from encoderlab.gpu_check.parts import MACHINE, Failed, Figures, Part, Result, Skipped
+
+_HEADING = "== "  # starts each part's lines in the log
+
+
+def is_log(path: Path) -> bool:
+    """Tell whether a file is the log of an earlier check."""
+    starts = f"{_HEADING}{MACHINE.title}\n".encode()
+    return path.is_file() and path.read_bytes()[: len(starts)] in (b"", starts)
 
 
 class Worker:
@@ -68,7 +76,7 @@ def _serve(pipe: Connection, folder: str, log: Path, size: str | None) -> None:
     os.chdir(folder)
     while True:
         part, machine = pipe.recv()
-        print(f"== {part.title}", flush=True)
+        print(f"{_HEADING}{part.title}", flush=True)
         pipe.send(_run(part, machine, size))
         gc.collect()
 

@@ -1,9 +1,8 @@
 """Export a run's model as a folder that needs nothing else."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from encoderlab import files, methods
+from encoderlab import files, methods, outputs
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.errors import InputError
 from encoderlab.inference import model_card
@@ -16,16 +15,13 @@ from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION
 
 def export(found: ModelLocation, target: Path) -> list[str]:
     """Write the folder, whole or not at all, and return the notes that its user should read."""
+    outputs.check(target, outputs.is_empty_folder)
     model = methods.load_model(found.model, found.project, "cpu")
     config, notes = model.description, list(model.description.disclosures())
     if found.run is None:
         raise InputError(f"{found.model} is exported already. Copy that folder. {' '.join(notes)}")
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{target} is not empty. Name a new folder.")
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".tmp", ".", target.parent) as scratch:
-        (folder := Path(scratch, "model")).mkdir()
+    with outputs.writing(target, outputs.is_empty_folder) as folder:
+        folder.mkdir()
         auto_class = _save_whole(model, folder)
         if (found.model / PREPARATION).is_file():
             for path in list(folder.rglob(DESCRIPTION)):  # an ensemble's members have one too
@@ -36,7 +32,6 @@ def export(found: ModelLocation, target: Path) -> list[str]:
         files.write_lines(folder / "README.md", [card.removesuffix("\n")])
         for path in filter(Path.is_file, folder.rglob("*")):
             path.chmod((folder / DESCRIPTION).stat().st_mode)  # safetensors makes its files private
-        folder.replace(target)
     return notes
 
 

@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import regex
 
-from encoderlab import methods
+from encoderlab import methods, outputs
 from encoderlab.errors import InputError
-from encoderlab.inference.model_location import ModelLocation
+from encoderlab.inference.model_location import ModelLocation, is_saved_copy
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
 from encoderlab.progress import say
 from encoderlab.text import markup
@@ -50,11 +50,20 @@ class Predictor:
         return cls(model, Preparation())
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the model into a folder that `encoderlab.load` opens."""
+        """Write the model into a folder that `encoderlab.load` opens.
+
+        It replaces a model that was saved there in the same way, and no other file.
+        """
         if getattr(self.model.description, "bundled", False):
             raise InputError("This model is an export, with its encoder. Copy its folder instead.")
-        self.model.save(Path(folder))
-        self._preparation.write(Path(folder, PREPARATION))
+        target = Path(folder).resolve()
+
+        def may_replace(path: Path) -> bool:
+            return path.is_dir() or (path != target and is_saved_copy(path.parent))
+
+        with outputs.writing(Path(folder), may_replace) as scratch:
+            self.model.save(scratch)
+            self._preparation.write(scratch / PREPARATION)
 
     def predict(self, texts: Texts, probabilities: bool = False) -> list[dict[str, Any]]:
         """Return a prediction for each text, pair, list of tokens, or (question, passage).

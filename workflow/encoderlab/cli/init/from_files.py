@@ -11,7 +11,7 @@ from typing import Any
 from encoderlab import kinds
 from encoderlab.cli.init.encoders import built_in, named_encoders
 from encoderlab.cli.init.task_config import config_lines
-from encoderlab.cli.init.writing import publish
+from encoderlab.cli.init.writing import config_path, publish
 from encoderlab.config.schema import Catalogue
 from encoderlab.drafting.draft import Draft, draft
 from encoderlab.drafting.sources import Sources, is_hub_name
@@ -40,10 +40,11 @@ def init(
         sources = Sources(file_settings, Path(scratch), subset=keys.get("subset"))
         if len(typed.get("files", [])) == 1 and (sources.subset or is_hub_name(paths[0])):
             sources.dataset, paths = paths[0], [paths[0].partition("@")[0]]
+        path = config_path(name := task_name(paths, catalogue), output)
         found = draft(sources, typed, given, keys)
-    name = task_name(paths, catalogue)
     lines = list(config_lines(found, name, catalogue, named))
-    if path := publish(lines, name, output, ["", *map(printable, _as_read(found))]):
+    publish(lines, path, ["", *map(printable, _as_read(found))])
+    if path:
         say(f"\nWrote {path}. Check the examples above. Then:")
         say(f"  encoderlab run --configfile {shlex.quote(str(path))}")
         say(f"  encoderlab predict {shlex.quote(name)} FILE")
@@ -76,7 +77,7 @@ def _shortened(text: str) -> str:
 def task_name(paths: list[str], catalogue: Catalogue) -> str:
     """Name the task after its file, or the folder of several files, avoiding built-in names."""
     files = {split_member(path)[0] for path in paths}
-    first = Path(min(files)).absolute()
+    first = Path(min(files, default="")).absolute()
     stem = (
         first.parent.name
         if len(files) > 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from encoderlab.cli.init.encoders import built_in, named_encoders
-from encoderlab.cli.init.writing import flow, key_line, publish
+from encoderlab.cli.init.writing import config_path, flow, key_line, publish
 from encoderlab.config import suites
 from encoderlab.config.schema import Catalogue
 from encoderlab.errors import InputError, nearest
@@ -25,7 +25,9 @@ def init(suite: str, encoders: list[str], output: Path | None) -> None:
             f"The suite '{suite}' compares no encoders: its recipes suit only its own models. "
             f"Remove --encoder, or choose from these suites: {others}."
         )
-    if path := publish(list(_config_lines(suite, encoders, catalogue)), suite, output):
+    path = config_path(suite, output)
+    publish(list(_config_lines(suite, encoders, catalogue)), path)
+    if path:
         say(f"\nWrote {path}. Then:\n  encoderlab run --configfile {shlex.quote(str(path))}")
 
 

@@ -7,25 +7,26 @@ from typing import Any
 
 import yaml
 
-from encoderlab.errors import InputError
-from encoderlab.files import write_lines
+from encoderlab import outputs
 from encoderlab.progress import say
 
 
-def publish(
-    lines: list[str], name: str, output: Path | None, remarks: Sequence[str] = ()
-) -> Path | None:
-    """Print a config and remarks on it. Return where it is saved, or None if `output` is -."""
-    path = output or Path(f"{name}.yaml")
-    if str(path) != "-" and path.exists():
-        raise InputError(f"{path} exists. Delete it, or name another file with -o.")
+def config_path(name: str, output: Path | None) -> Path | None:
+    """Return the free path at which a config will be saved, or None if `output` is -."""
+    if str(path := output or Path(f"{name}.yaml")) == "-":
+        return None
+    outputs.check(path)
+    return path
+
+
+def publish(lines: list[str], path: Path | None, remarks: Sequence[str] = ()) -> None:
+    """Print a config and remarks on it, and save the config if there is a path."""
     print("\n".join(lines), flush=True)
     if remarks:
         say("\n".join(remarks))
-    if str(path) == "-":
-        return None
-    write_lines(path, lines)
-    return path
+    if path:
+        with outputs.writing(path) as scratch:
+            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="")
 
 
 def key_line(key: str, value: Any, comment: str = "") -> str:
