@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
@@ -11,6 +13,7 @@ from encoderlab.config.schema import Catalogue, Model, Recipe, Table
 from encoderlab.config.validation import refuse
 from encoderlab.data import cleaning, labelling
 from encoderlab.data.reading import ReadingSettings, refusal
+from encoderlab.data.rows import PlacedExample
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError, nearest
 from encoderlab.inference.model_location import locate
@@ -31,6 +34,12 @@ _READING_KEYS = {
     *("encoding", "format", "header", "offsets", "overlaps", "decimal"),
     *("labels", "label_columns", "separator", "keep_empty"),
 }
+
+
+class _ReadExample(PlacedExample):
+    """This example remembers the columns that it was read from, for the model that learns it."""
+
+    columns: Annotated[dict[str, str], Field(exclude=True, repr=False)] = {}
 
 
 def load(
@@ -68,7 +77,7 @@ def read(
     if dropped := [row for row in [*empty, *unlabelled] if row.reason != "merged"]:
         first = f"line {dropped[0].line} ({dropped[0].reason})"
         say(f"{file}: left out {counted(len(dropped), 'row')}, first {first}")
-    return list(examples)
+    return [_ReadExample(**dict(example), columns=task.columns) for example in examples]
 
 
 def train(
@@ -94,11 +103,12 @@ def train(
     method = methods.get(methods.name_of(catalogue.models["model"]))
     own = kinds.get(kind, language=catalogue.tasks["task"].language)
     _check_examples(kind, train=train, dev=dev)
+    preparation = _preparation([*train, *dev])
     train, dev = (labelling.respelled(examples, train) for examples in (train, dev))
     best: tuple[float, Predictor, AtPoint] | None = None
     for trial, point in _trials(catalogue, seq_len, seed):
         try:
-            model = Predictor(method.fit(own, train, dev, trial), Preparation())
+            model = Predictor(method.fit(own, train, dev, trial), preparation)
         except Diverged as error:
             say(str(error))
             continue
@@ -119,6 +129,12 @@ def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
         raise InputError(f"This model was not trained for the kind '{kind}'. Score another.")
     own = kinds.get(kind, language=model.language)
     return own.score(labelling.respelled(examples, predictions), predictions)
+
+
+def _preparation(examples: Sequence[Example]) -> Preparation:
+    """Return a preparation with the columns of each file that `read` took these examples from."""
+    used = (tuple(one.columns.items()) for one in examples if isinstance(one, _ReadExample))
+    return Preparation(columns=[dict(columns) for columns in dict.fromkeys(used)])
 
 
 def _check_settings(keys: dict[str, Any], seq_len: int, seed: int) -> None:

@@ -1,9 +1,10 @@
 """`encoderlab predict` answers each row of a file of any size, on standard output or in a file."""
 
 import os
+import shlex
 import shutil
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,20 +13,23 @@ from typing import Any
 
 from encoderlab.data import reading
 from encoderlab.data.cells import parsing
+from encoderlab.detection.model_columns import SeveralTexts, inputs, model_columns, options
 from encoderlab.detection.survey import Survey, survey_start
-from encoderlab.detection.texts import other_texts, question_columns, text_columns
+from encoderlab.detection.texts import is_phrase
 from encoderlab.errors import InputError
 from encoderlab.inference import answer_files
 from encoderlab.inference.model_location import locate
 from encoderlab.inference.predictor import Predictor
 from encoderlab.io import formats
-from encoderlab.io.cells import Cells, Malformed
+from encoderlab.io.cells import Cells, Malformed, as_text
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.formats import named_file
+from encoderlab.io.headers import count_known_names
 from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.models.base import PAIR, QUESTION, TOKENS
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import Progress, say
+from encoderlab.text.wording import counted
 
 
 def predict(
@@ -44,19 +48,33 @@ def predict(
     if output:
         answer_files.check_target(output)
     with ExitStack() as stack:
-        if file == "-":  # it is read twice
+        if (path := file) == "-":  # it is read twice
             folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
-            file = os.path.join(folder, "stdin")
-            with open(file, "wb") as copy:
+            path = os.path.join(folder, "stdin")
+            with open(path, "wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
-        source, location = (
-            named_file(file, **file_settings, streamed=True),
-            locate(run, task, model),
-        )
+        source = named_file(path, **file_settings, streamed=True)
+        location = locate(run, task, model)
         predictor = Predictor.load(location, device)
         say(f"Model: {os.path.relpath(location.model)}")
         source.language = predictor.language
-        predict_file(predictor, source, given, output, probabilities)
+        try:
+            predict_file(predictor, source, given, output, probabilities)
+        except SeveralTexts as doubt:
+            others = {"task": task, "model": model, "device": device, **file_settings}
+            others |= {"output": output, "probabilities": probabilities or None}
+            command = shlex.join([str(run), file, *_words(others), *options(given)])
+            lines = [f"  encoderlab predict {command} {choice}" for choice in doubt.choices]
+            raise InputError("\n".join([f"{doubt} Run one of these:", *lines])) from None
+
+
+def _words(values: Mapping[str, object]) -> Iterator[str]:
+    """Yield the options of a command line that give these values."""
+    for name, value in values.items():
+        if isinstance(value, bool):
+            yield f"--{name}" if value else f"--no-{name}"
+        elif value is not None:
+            yield from (f"--{name}", str(value))
 
 
 def predict_file(
@@ -67,25 +85,27 @@ def predict_file(
     probabilities: bool = False,
 ) -> None:
     """Write each row's prediction. A bad row gets an `error`, and fails the command at the end."""
-    any_columns = Roles(mapped=given, exact=True, bare="texts")
-    if not (found := survey_start(file, formats.parse(file, any_columns))).rows:
+    known = [item for own in predictor.columns for item in inputs(own).items()]
+    expected = {plain(name): role for role, name in known if not name.isdigit()}
+    any_columns = Roles(mapped=given, exact=True, bare="texts", typed=True, expected=expected)
+    numbers = [int(name) for _, name in known if name.isdigit()]
+    if not (found := _survey(file, any_columns, numbers)).rows:
         if output:
             raise InputError(f"{file} has no rows, so {output} is not written.")
         return
     if output:
         answer_files.check_target(output, found.rows)
-    columns = _columns(predictor, found, given)
+    columns = model_columns(found, predictor.model.description, predictor.columns, given)
     say(f"{file}: {found.rows:,} rows, read from {listed(columns.values())}")
     roles, progress = Roles([tuple(columns)], columns), Progress(str(file), found.rows)
     waiting: deque[tuple[Cells | Malformed, dict[str, Any]]] = deque()
-    bad = 0
+    unanswered: Counter[str] = Counter()
 
     def texts() -> Iterator[Sequence[str]]:
-        nonlocal bad
         for parsed in formats.parse(file, any_columns):
             waiting.append((parsed, row := _row(parsed, roles, predictor)))
             if "error" in row:
-                bad += 1
+                unanswered["bad"] += 1
                 say(Malformed(parsed.line, row["error"], parsed.member).within(file))
             if predictor.roles == TOKENS:
                 yield row.get("tokens", row.get("text", ""))
@@ -98,49 +118,35 @@ def predict_file(
             cells = parsed.cells if isinstance(parsed, Cells) else []
             if "error" in row and not cells and output:  # Only its line leads back to it.
                 row["error"] = f"line {parsed.line}: {row['error']}"
+            unanswered["empty"] += "empty" in prediction and "error" not in row
             yield cells, row if "error" in row else row | prediction
             progress.advance(1)
 
     if output:
-        answer_files.write_answers(output, answered())
+        answer_files.write_answers(output, answered(), file.format in formats.TYPED)
     else:
         for _, result in answered():
             sys.stdout.buffer.write(answer_files.json_line(result).encode(errors="replace"))
         sys.stdout.flush()
     progress.show(f"wrote {output}" if output else "")
-    if bad:
+    if empty := unanswered["empty"]:
+        say(f"{file}: no answer for {counted(empty, 'empty text')}.")
+    if bad := unanswered["bad"]:
         raise InputError(f"{bad:,} rows of {file} have no answer. See above for each.")
 
 
-def _columns(predictor: Predictor, found: Survey, given: Mapping[str, str]) -> dict[str, str]:
-    """Return the column of each role that the model reads."""
-    if predictor.roles == QUESTION:
-        if columns := question_columns(found, given):
-            return columns
-        raise InputError(
-            f"This model answers questions on passages, and {found.file} has "
-            f"{listed(found.columns)}. Name their columns with --question and --text."
-        )
-    if "question" in given:
-        raise InputError("This model answers no questions. Remove --question.")
-    takes_pairs = predictor.roles == PAIR
-    columns = text_columns(found, given, pairs=takes_pairs)
-    if predictor.roles == TOKENS:
-        tokens = columns.get("tokens") or (not given and found.find("tokens"))
-        return {"tokens": tokens} if tokens else {"text": columns["text"]}
-    if takes_pairs and not given and "text_pair" not in columns:
-        others = other_texts(found, columns)
-        names = [name for name in found.columns if name in (columns.get("text"), *others)]
-        columns = dict(zip(PAIR, names, strict=False)) if len(others) == 1 else columns
-    if predictor.segmented and not given and found.find("segmented"):  # prepared data
-        joined = {"text": found.find("segmented"), "text_pair": found.find("segmented_pair")}
-        columns = {role: name for role, name in joined.items() if name}
-    if takes_pairs and "text_pair" not in columns:
-        raise InputError(
-            f"This model reads pairs of texts, and {found.file} has {listed(found.columns)}. "
-            "Name the second text's column with --pair."
-        )
-    return columns
+def _survey(file: DataFile, roles: Roles, numbers: list[int]) -> Survey:
+    """Read the start of a file. `numbers` are the columns of texts if the task had no header.
+
+    A first row that has a text at such a number, and no usual name, is then no header either.
+    """
+    is_guess = file.header is None and not roles.mapped
+    names = list((found := survey_start(file, formats.parse(file, roles))).columns)
+    has_text = any(is_phrase(name) for at, name in enumerate(names, 1) if at in numbers)
+    if is_guess and file.header and has_text and not count_known_names(names, roles.expected):
+        file.header = False
+        return survey_start(file, formats.parse(file, roles))
+    return found
 
 
 def _row(parsed: Cells | Malformed, roles: Roles, predictor: Predictor) -> dict[str, Any]:
@@ -153,5 +159,5 @@ def _row(parsed: Cells | Malformed, roles: Roles, predictor: Predictor) -> dict[
             content["tokens"] = parsing.words(values["tokens"], "tokens")
     except ValueError as problem:
         return ids | {"line": parsed.line, "error": str(problem)}
-    texts = {key: value for key, value in content.items() if value is not None}
+    texts = {key: as_text(value) for key, value in content.items() if value is not None}
     return ids | {"line": parsed.line} | texts

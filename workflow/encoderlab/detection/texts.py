@@ -10,7 +10,7 @@ from encoderlab.detection.survey import Survey, spread, strings
 from encoderlab.errors import InputError
 from encoderlab.io.conll import token_column
 from encoderlab.io.headers import NAMES
-from encoderlab.io.roles import listed, plain
+from encoderlab.io.roles import ID_NAME, listed, plain
 
 _NO_PROSE = re.compile(r"""https?://|\[\s*[\[{"']|\{|[0-9a-fA-F-]{16,}$|[\d\s:/.-]+$""")
 _WORD = re.compile(r"[\u0e00-\u0eff]{4}|[\u3040-\u9fff]{2}|[^\W\d]{2,}")
@@ -77,6 +77,31 @@ def other_texts(found: Survey, columns: Mapping[str, str]) -> list[str]:
         if fmean(map(_is_sentence, cells)) > 0.7
         and len({*map(str, cells)}) > min(len(cells) / 4, 200)
     ]
+
+
+def possible_texts(found: Survey) -> list[str]:
+    """Return the columns whose cells mostly have several words, or else the longest of any words.
+
+    A column that repeats a few short phrases holds categories, and is not among them.
+    """
+    named = {n: v for n, v in found.columns.items() if not ID_NAME.search(plain(n))}
+    filled = {name: own for name, cells in named.items() if (own := [*filter(None, cells)])}
+    wordy = [
+        name
+        for name, cells in filled.items()
+        if fmean(map(is_phrase, cells)) >= 0.5
+        and (2 * len({*map(str, cells)}) > len(cells) or fmean(map(_is_sentence, cells)) >= 0.5)
+    ]
+    lengths = {name: _length(cells) for name, cells in filled.items()}
+    return wordy or [name for name, own in lengths.items() if 2 * own > max(lengths.values())]
+
+
+def is_phrase(cell: Any) -> bool:
+    """Tell whether a cell has several words and little else, unlike a date or an address."""
+    if not (_is_prose(cell) and (" " in cell or not cell.isascii())):
+        return False
+    words = _WORD.findall(start := cell[:200])
+    return len(words) > 1 and 2 * sum(map(len, words)) > len(start)
 
 
 def _is_sentence(cell: Any) -> bool:

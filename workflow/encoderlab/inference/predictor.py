@@ -19,7 +19,7 @@ from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.markup import EditedText
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
-from encoderlab.text.units import UNSPACED_LANGUAGES, characters, word_splitter
+from encoderlab.text.units import UNSPACED_LANGUAGES, characters, has_units, word_splitter
 
 _GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
 
@@ -39,7 +39,7 @@ class Predictor:
     def __init__(self, model: FittedModel, preparation: Preparation) -> None:
         self.model, self._preparation = model, preparation
         self.language, self.segmented = model.description.text_format()
-        self.roles = model.description.roles
+        self.roles, self.columns = model.description.roles, preparation.columns
 
     @classmethod
     def load(cls, location: ModelLocation, device: str | None = None) -> Self:
@@ -69,7 +69,8 @@ class Predictor:
         """Return a prediction for each text, pair, list of tokens, or (question, passage).
 
         Offsets refer to the text as it was passed. With `probabilities`, each prediction also has
-        the probability of every class, label, or aspect's polarity.
+        the probability of every class, label, or aspect's polarity. An empty text gets no answer:
+        its prediction has `empty`, and None or an empty collection under each usual key.
         """
         return list(self.stream(texts, probabilities))
 
@@ -157,4 +158,10 @@ def _result(
         result["aspect_confidence"] = dict(zip(prediction.aspects, prediction.parts, strict=True))
     if classes:
         result["probabilities"] = dict(zip(classes, prediction.probabilities, strict=True))
+    if not has_units(edited.text) or (raw.question is not None and not has_units(raw.question)):
+        return {key: _blank(value) for key, value in result.items()} | {"empty": True}
     return result | ({"truncated": True} if prediction.truncated else {})
+
+
+def _blank(value: object) -> object:
+    return type(value)() if isinstance(value, list | dict) else None

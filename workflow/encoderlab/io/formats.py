@@ -23,6 +23,7 @@ from encoderlab.io.data_file import MAX_FILE_BYTES, DataFile, split_member
 from encoderlab.io.roles import Roles
 
 COLUMN = "{column}"  # in a path that stands for parallel files
+TYPED = ("excel", "parquet", "json", "jsonl")  # These tell a number from a text of digits.
 READERS: dict[Format, Callable[[DataFile, Roles], Parsed]] = {
     "csv": delimited.rows,
     "tsv": delimited.rows,
@@ -60,7 +61,7 @@ def named_file(path: str, **settings: Any) -> DataFile:
 
 
 def parse(file: DataFile, roles: Roles) -> Parsed:
-    """Yield a file's rows. All but a workbook's are streamed."""
+    """Yield a file's rows, and hold only a few of them in memory at a time."""
     if file.parallel:
         yield from line_formats.parallel(file, roles)
         return

@@ -1,7 +1,7 @@
 """Find a table's header, which may follow a title or be missing, and name the cells below it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from statistics import fmean, median_high
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ _ANSWERS = re.compile(
 _NAME = re.compile(r"(?![-\d.]+$)[^。！!]{0,80}(?<!\w{3}\.)(?<! \.)")
 
 Rows = list[list[str]]
+NumberedRow = tuple[int, list[str]] | Malformed
 
 
 class Header(NamedTuple):
@@ -57,6 +58,9 @@ def find_header(rows: Rows, roles: Roles, exists: bool | None) -> Header:
         matching = [at for at, row in enumerate(top) if roles.match(row)]
         for at in sorted(matching, key=lambda at: len(top[at]) == 1)[:1]:
             return Header(top[at], at, True, 100 * min(2, len(top[at])) - at)
+    if exists is not False and (at := _expected_header(rows, roles)) is not None:
+        is_table = _filled(top[at]) > 1  # Its names show the right separator.
+        return Header(top[at], at, True, 100 * (1 + is_table) - at)
     usual = median_high(map(_filled, top))
     at = next(at for at, row in enumerate(top) if _filled(row) >= min(usual, max(2, usual / 2)))
     full = next((n for n, row in enumerate(top) if _filled(row) >= usual and not _is_note(row)), at)
@@ -70,6 +74,17 @@ def find_header(rows: Rows, roles: Roles, exists: bool | None) -> Header:
         return Header(first, at, True, regular + known)
     at = next(at for at, row in enumerate(rows) if len(row) == len(first))
     return Header([str(n) for n in range(1, len(first) + 1)], at, False, regular)
+
+
+def _expected_header(rows: Rows, roles: Roles) -> int | None:
+    """Return the first row with a name that the model's task read, unless that is a mere value."""
+    for at, row in enumerate(rows[:HEADER_WITHIN]):
+        if roles.expected.keys() & map(plain, row):
+            above = [x for x in rows[:at] if _filled(x) >= _filled(row) and not _is_note(x)]
+            is_second = any(map(count_known_names, above))
+            is_header = not above or (not is_second and looks_like_header(row, rows[at + 1 :]))
+            return at if is_header else None
+    return None
 
 
 def _of_one_column(rows: Rows, roles: Roles, exists: bool | None) -> Header:
@@ -89,11 +104,11 @@ def names_only_column(line: str, roles: Roles) -> bool:
         return {plain(line)} == set(map(plain, roles.mapped.values()))
     if roles.bare == "answers":
         return bool(_ANSWERS.fullmatch(plain(line)))
-    return plain(line) in NAMES["text"]
+    return plain(line) in (*NAMES["text"], *roles.expected)
 
 
-def count_known_names(row: list[str]) -> int:
-    return len(_KNOWN & set(map(plain, row)))
+def count_known_names(row: list[str], expected: Iterable[str] = ()) -> int:
+    return len(_KNOWN.union(expected) & set(map(plain, row)))
 
 
 def looks_like_header(first: list[str], body: Rows) -> bool:
@@ -123,25 +138,43 @@ def _filled(row: list[str]) -> int:
     return len(row) if all(filled[1:]) and any(filled) and len(row) == 2 else sum(filled)
 
 
-def named_cells(
-    header: Header, line: int, rows: Iterable[tuple[int, list[str]] | Malformed], roles: Roles
-) -> Parsed:
-    """Pair each row's cells with the header on `line`. Skip empty rows and repeated headers."""
+def named_cells(header: Header, line: int, rows: Iterable[NumberedRow], roles: Roles) -> Parsed:
+    """Pair each row's cells with the header on `line`. Skip empty rows and repeated headers.
+
+    In a single column of texts to answer, an empty row is an empty text, so that answers line up.
+    """
     names, width = header.names, len(header.names)
     if complaint := roles.complaint(names):
         yield Malformed(line, complaint if header.exists else f"there is no header, so {complaint}")
         return
     keeps_spaces, bare_names = roles.keeps_spaces(names), [name.strip() for name in names]
+    if roles.bare == "texts" and sum(map(bool, bare_names)) == 1:
+        rows, skips = _without_last_blanks(rows), False
+    else:
+        skips = True
     for row in rows:
         if isinstance(row, Malformed):
             yield row
             continue
         line, cells = row
-        if not any(trimmed := [cell.strip() for cell in cells]) or trimmed == bare_names:
+        is_filled = any(trimmed := [cell.strip() for cell in cells])
+        if skips and (not is_filled or trimmed == bare_names):
             continue
-        if "".join([*cells[width:], *names[len(cells) : -1]]).strip():
+        if is_filled and "".join([*cells[width:], *names[len(cells) : -1]]).strip():
             remedy = "Give a row all its cells, and quote one with a line break or the separator"
             yield Malformed(line, f"{len(cells)} cells under a header of {width}. {remedy}")
         else:
             padded = (cells if keeps_spaces else trimmed) + [""] * width
             yield Cells(line, list(zip(names, padded, strict=False)))
+
+
+def _without_last_blanks(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    """Leave out the blank lines at the end. A lone cell, even a quoted empty one, is no blank."""
+    blanks: list[int] = []
+    for row in rows:
+        if isinstance(row, Malformed) or len(row[1]) == 1 or any(row[1]):
+            yield from ((line, []) for line in blanks)
+            yield row
+            blanks = []
+        else:
+            blanks.append(row[0])

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from encoderlab.io import annotation_tools
-from encoderlab.io.cells import Cells, Malformed, Parsed
+from encoderlab.io.cells import Cells, Malformed, Number, Parsed
 from encoderlab.io.data_file import MAX_ROW_CHARACTERS, DataFile
 from encoderlab.io.headers import count_known_names
 from encoderlab.io.roles import Roles
@@ -19,15 +19,17 @@ _SQUAD = re.compile(
 )
 _READ_AT_ONCE = 65_536
 # Numbers stay as they were typed. Python writes NaN for an empty cell.
-DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+DECODER, _TYPED_DECODER = (
+    json.JSONDecoder(parse_int=kind, parse_float=kind, parse_constant=lambda _: None, strict=False)
+    for kind in (str, Number)
 )
 
 _Values = Iterator[tuple[int, Any] | Malformed]
 
 
 def json_lines(file: DataFile, roles: Roles) -> Parsed:
-    lines = (_line(n, line) for n, line in enumerate(file.lines(), 1) if line.strip())
+    decoder = _TYPED_DECODER if roles.typed else DECODER
+    lines = (_line(n, line, decoder) for n, line in enumerate(file.lines(), 1) if line.strip())
     return _rows(file, lines, roles)
 
 
@@ -35,13 +37,14 @@ def document(file: DataFile, roles: Roles) -> Parsed:
     """Yield the rows of a JSON document. If it has one line, item numbers replace line numbers."""
     with file.text() as text:
         has_one_line = "\n" not in text.read(_READ_AT_ONCE).strip()
-    for number, row in enumerate(_rows(file, _items(file), roles), 1):
+    items = _items(file, _TYPED_DECODER if roles.typed else DECODER)
+    for number, row in enumerate(_rows(file, items, roles), 1):
         yield row._replace(line=number) if has_one_line else row
 
 
-def _line(number: int, line: str) -> tuple[int, Any] | Malformed:
+def _line(number: int, line: str, decoder: json.JSONDecoder) -> tuple[int, Any] | Malformed:
     try:
-        return number, DECODER.decode(line)
+        return number, decoder.decode(line)
     except (ValueError, RecursionError) as error:
         return _invalid(number, error, "Write one object a line")
 
@@ -51,7 +54,7 @@ def _invalid(line: int, error: Exception, remedy: str) -> Malformed:
     return Malformed(line, f"not valid JSON ({reason}). {remedy}")
 
 
-def _items(file: DataFile) -> _Values:
+def _items(file: DataFile, decoder: json.JSONDecoder) -> _Values:
     """Yield each item of a JSON list with its line number, without loading the whole list."""
     buffer, at, line, depth, has_ended = "", 0, 1, 0, False
     with file.text() as text:
@@ -65,7 +68,7 @@ def _items(file: DataFile) -> _Values:
             if wrapper and not depth:
                 return
             try:
-                value, end = DECODER.raw_decode(buffer, at)
+                value, end = decoder.raw_decode(buffer, at)
                 yield line, value
                 at, line = end, line + buffer.count("\n", at, end)
             except (ValueError, RecursionError) as error:

@@ -5,7 +5,7 @@ from itertools import accumulate, count
 from typing import Any
 
 from encoderlab.errors import InputError
-from encoderlab.io.cells import Cells, Malformed, Parsed, as_text
+from encoderlab.io.cells import Cells, Malformed, Parsed, as_text, as_typed_text
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.headers import NAMES
 from encoderlab.io.roles import Roles, plain
@@ -42,9 +42,10 @@ def _rows(file: DataFile, table: Any, roles: Roles) -> Parsed:
         from datasets import Features  # slow to import
 
         features = Features.from_arrow_schema(schema)
+    convert = as_typed_text if roles.typed else as_text
     for batch in batches():
         for row in batch.to_pylist(maps_as_pydicts="lossy"):
-            cells = [(name, as_text(_value(row[name], features.get(name)))) for name in names]
+            cells = [(name, convert(_value(row[name], features.get(name)))) for name in names]
             yield Cells(next(numbers), cells)
 
 

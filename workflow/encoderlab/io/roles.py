@@ -25,6 +25,9 @@ class Roles:
     fields: Mapping[str, str] = field(default_factory=dict)  # cells that the path supplies
     exact: bool = False  # cells keep the spaces around them
     bare: Literal["texts", "answers"] | None = None  # what a file of plain lines would hold
+    typed: bool = False  # cells show which of them their file stores as numbers or dates
+    # The role of each plain name that a model's task read. It marks a header, but may be missing.
+    expected: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def _wanted(self) -> list[dict[str, str]]:

@@ -71,6 +71,7 @@ def text_format(file: DataFile, roles: Roles) -> Format:
             raise _ambiguous(file, "a label and a text on each line", "add --format label-first")
         return "lines" if roles.bare else "label-first"
     if file.suffix == ".csv" and roles.bare == "texts" and _is_unquoted_prose(file, filled, roles):
+        file.header = names_only_column(start, roles) if file.header is None else file.header
         return "lines"
     return "csv" if is_table or not roles.bare or _is_table(file, filled, roles) else "lines"
 
@@ -100,7 +101,9 @@ def _is_unquoted_prose(file: DataFile, lines: list[str], roles: Roles) -> bool:
     if roles.mapped or any(re.search(r'^"|,\S|,$', line) for line in lines):
         return False
     found = delimited.layout(file, roles)
-    is_comma = found and found[1] == "," and not count_known_names(found[0].names[1:])
+    is_comma = (
+        found and found[1] == "," and not count_known_names(found[0].names[1:], roles.expected)
+    )
     return bool(is_comma) and len({line.count(",") for line in lines}) > 1
 
 
@@ -168,7 +171,7 @@ def _is_table(file: DataFile, filled: list[str], roles: Roles) -> bool:
     quote = None if separator == "\t" and not has_header else '"'
     rows = list(csv.reader(below, delimiter=separator, quotechar=quote, skipinitialspace=True))
     body = [row for row in rows if len(row) == len(names)]
-    regular, usual = len(body) / max(1, len(rows)), count_known_names(names)
+    regular, usual = len(body) / max(1, len(rows)), count_known_names(names, roles.expected)
     is_spaced = any(name.startswith(" ") for name in names)
     if usual > 1:
         return regular >= 0.5 or (not at and (usual == len(names) or not is_spaced))

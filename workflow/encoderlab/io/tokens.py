@@ -26,6 +26,7 @@ def as_sentences(file: DataFile, rows: Parsed, roles: Roles) -> Parsed:
         return filter(None, chain([first], rows))
     cells = dict(first.cells)
     usual = [plain(roles.column("tokens")), *([] if roles.shapes else NAMES["tokens"])]
+    usual += [name for name, role in roles.expected.items() if role == "tokens"]
     name = next((name for name in cells if plain(name) in usual), None)
     are_words = all(isinstance(cell, str) and len(cell) < 60 for cell in cells.values())
     may_be_tokens = name or (are_words and not roles.shapes)

@@ -112,11 +112,18 @@ class Evaluation(Record):
 
 
 def save_preparation(run: Path, preparation: Preparation, train: Path) -> None:
-    """Put the task's preparation beside each of a run's models that lacks it."""
-    if lacking := [path for path in run.glob(f"*/{MODEL}") if not (path / PREPARATION).is_file()]:
+    """Put the task's preparation beside each of a run's models.
+
+    A model that has one keeps how it cleans texts, and gets only the task's present columns.
+    """
+    paths = [folder / PREPARATION for folder in run.glob(f"*/{MODEL}")]
+    if lacking := [path for path in paths if not path.is_file()]:
         trim = train.is_file() and not any(e.text[0].isspace() for e in Example.read_all(train))
-        for folder in lacking:
-            preparation.model_copy(update={"trim": trim}).write(folder / PREPARATION)
+        for path in lacking:
+            preparation.model_copy(update={"trim": trim}).write(path)
+    for path in [*paths, *run.glob(f"*/{MODEL}/*/{PREPARATION}")]:  # an ensemble's members too
+        if (saved := Preparation.read(path)).columns != preparation.columns:
+            saved.model_copy(update={"columns": preparation.columns}).write(path)
 
 
 def model_folder(run: Path, seed: int) -> Path:

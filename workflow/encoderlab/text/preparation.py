@@ -1,4 +1,9 @@
-"""A task's text cleaning settings are saved with each model, which applies them in predicting."""
+"""How a task finds and cleans its texts is saved with each model, which does the same."""
+
+from operator import not_
+from typing import Annotated
+
+from pydantic import Field
 
 from encoderlab.files import Record
 
@@ -13,3 +18,6 @@ class Preparation(Record):
     clean: bool = False
     boilerplate: list[str] = []
     trim: bool = False  # no training text starts with a space, as when cells were stripped
+    # The `columns` of the task and of its further test sets. Of those that a file has, the first
+    # are read. The list is empty if they are not known.
+    columns: Annotated[list[dict[str, str]], Field(exclude_if=not_)] = []

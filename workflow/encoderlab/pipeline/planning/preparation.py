@@ -4,6 +4,15 @@ from encoderlab.config.schema import Task
 from encoderlab.text.preparation import Preparation
 
 
-def preparation_of(task: Task) -> Preparation:
-    """Return the record that is saved beside each of the task's models."""
-    return Preparation(clean=task.clean, boilerplate=task.boilerplate or [])
+def preparation_of(task: Task, tested: Task | None = None) -> Preparation:
+    """Return the record that is saved beside each of the task's models.
+
+    The run that is `tested` on a further test set prefers that set's columns to the task's.
+    """
+    entries = [tested or task, task, *(test for test in task.also_test.values() if test.columns)]
+    columns = [entry.columns for entry in entries]
+    return Preparation(
+        clean=task.clean,
+        boilerplate=task.boilerplate or [],
+        columns=[own for at, own in enumerate(columns) if own not in columns[:at]],
+    )
