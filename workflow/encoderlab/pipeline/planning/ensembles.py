@@ -52,7 +52,7 @@ def plan_ensemble(
             name=f"{of_task}/{name}",
             trials=[*map(post, trials)],
             members={x: run.output for x, run in runs.items()},  # Their hashes cover the test set.
-            preparation=first.trained.preparation,
+            preparation=next(iter(runs.values())).preparation,
             trained_on=None if of_task == trained_on else trained_on,
         )
         return post(job)

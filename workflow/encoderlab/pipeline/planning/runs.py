@@ -147,7 +147,7 @@ class RunPlanner:
             trials=select.trials,
             race=select.race,
             test=_test_key(self._tasks.examples(task, "test"), features),
-            preparation=self._preparation,
+            preparation=preparation_of(self._tasks.entry(self._task), self._tasks.entry(task)),
             trained_on=self._task,
             reads_like=self._foreign_reading(task),
         )
