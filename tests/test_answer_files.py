@@ -1,14 +1,18 @@
 """`encoderlab predict -o` keeps the user's columns, and no cell becomes a formula."""
 
 import csv
+import json
+from datetime import date, datetime, time
+from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import encoderlab
 from encoderlab.errors import InputError
 from encoderlab.text.examples import Example
-from support import cli, jsonl
+from support import HOME, cli, jsonl, workbook
 
 HEADER = ["Ticket", "Text", "Confidence", "Amount", "Note", "Note"]
 ROWS = [
@@ -56,12 +60,12 @@ def test_excel_gets_text_as_text_and_numbers_as_numbers(model):
         "007",
         "good good",
         "high",
-        -3.5,
+        "-3.50",
         "=1+1",
         "@x",
         "good",
     ]
-    assert (second[0].value, second[1].value, second[3].value) == (*ROWS[1][:2], 12)
+    assert (second[0].value, second[1].value, second[3].value) == (*ROWS[1][:2], "12")
     assert {cell.data_type for cell in [*first, *second]} == {"s", "n"}
     assert not second[5].hyperlink
 
@@ -71,7 +75,7 @@ def test_json_lines_keep_every_field_of_every_row_and_a_bad_row_its_place(projec
     with pytest.raises(InputError, match=r"1 rows of new\.jsonl have no answer"):
         cli("predict", "model", "new.jsonl", "-o", "out.jsonl")
     first, bad, last = jsonl("out.jsonl")
-    assert (first["prediction"], last["prediction"], last["late"]) == ("good", "-bad", ["1", "x"])
+    assert (first["prediction"], last["prediction"], last["late"]) == ("good", "-bad", [1, "x"])
     assert (bad["prediction"], bool(bad["error"])) == (None, True)
 
 
@@ -96,3 +100,78 @@ def test_score_reads_a_csv_whose_cells_got_apostrophes(project, model):
     )
     cli("predict", "model", "gold.jsonl", "-o", "out.csv")
     assert '"metric": "accuracy", "value": 100.0' in cli("score", "gold.jsonl", "out.csv", "--json")
+
+
+def read_sheet(name):
+    return pd.read_excel(name, engine="openpyxl")
+
+
+def cells_of(name):
+    return [[cell.value for cell in row] for row in openpyxl.load_workbook(name).active.rows][1:]
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        *((text, text) for text in ("1.10", "1.0", "-0", "1e-5", "0.12345678901234567", "١٢")),
+        ("<r>a & b</r>", "<r>a & b</r>"),
+        ("1.1", 1.1),
+        ("-12", -12),
+    ],
+)
+def test_a_text_becomes_a_number_in_excel_only_if_it_reads_the_same(project, model, cell, expected):
+    cli("predict", "model", project.write("a.csv", f"text,code\ngood,{cell}"), "-o", "out.xlsx")
+    assert cells_of("out.xlsx")[0][1] == expected
+
+
+def test_typed_cells_keep_their_types(project, model):
+    row = ["good", "12", 12, 1 / 3, True, datetime(2024, 1, 2), datetime(2024, 1, 2, 3, 4), time(5)]
+    names = ["text", *"abcdefg"]
+    project.write("a.xlsx", workbook({"a": [names, row]}))
+    row_of_dates = [*row[:5], date(2024, 1, 2), *row[6:]]
+    project.write("a.parquet", pd.DataFrame([row_of_dates], columns=names).to_parquet())
+    for name in ("a.xlsx", "a.parquet"):
+        cli("predict", "model", name, "-o", f"{name}.xlsx")
+        cli("predict", "model", name, "-o", f"{name}.jsonl")
+        assert repr(cells_of(f"{name}.xlsx")[0][:8]) == repr(row)
+        written = list(jsonl(f"{name}.jsonl")[0].values())
+        assert repr(written[:7]) == repr([*row[:5], "2024-01-02", "2024-01-02 03:04:00"])
+
+
+def test_json_numbers_keep_their_digits(project, model):
+    cells = '{"id": 12345678901234567890, "text": 5, "a": 1.10, "b": "7", "c": [-1e-5, true]'
+    project.write("a.jsonl", cells + "}")
+    for suffix in ("jsonl", "xlsx"):
+        cli("predict", "model", "a.jsonl", "-o", f"out.{suffix}")
+    assert Path("out.jsonl").read_text().startswith(cells)
+    assert cells_of("out.xlsx")[0][:5] == ["12345678901234567890", 5, "1.10", "7", "[-1e-5, true]"]
+    printed = json.loads(cli("predict", "model", "a.jsonl"))
+    assert (printed["id"], printed["text"]) == (12345678901234567890, "5")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "good\n\n \nbad\n"),
+        ("a.csv", 'text\ngood\n\n""\nbad\n\n'),
+        ("a.csv", "id,text\n1,good\n2,\n3,\u3000\n4,bad"),
+        ("a.xlsx", workbook({"a": [["text"], ["good"], [], [" "], ["bad"]]})),
+        ("a.jsonl", [{"text": text} for text in ("good", None, "", "bad")]),
+    ],
+    ids=range(5),
+)
+def test_an_empty_text_keeps_its_row_and_gets_no_answer(project, model, name, content):
+    project.write(name, content)
+    printed = [json.loads(line) for line in cli("predict", "model", name).splitlines()]
+    assert [row["label"] for row in printed] == ["good", None, None, "-bad"]
+    for suffix, load in {"csv": pd.read_csv, "xlsx": read_sheet, "jsonl": jsonl}.items():
+        cli("predict", "model", name, "-o", f"out.{suffix}", "--probabilities")
+        answers = pd.DataFrame(load(f"out.{suffix}"))[ADDED]
+        assert answers.notna().sum(axis=1).tolist() == [4, 0, 0, 4]
+
+
+def test_python_answers_no_empty_text(model):
+    empty, good = model.predict([" ", "good"])
+    assert (empty, good["label"]) == ({"label": None, "confidence": None, "empty": True}, "good")
+    tagger = encoderlab.load(HOME / "tests/stored/format-2-baseline")
+    assert tagger.predict([""]) == [{"spans": [], "confidence": None, "empty": True}]

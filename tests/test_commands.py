@@ -155,3 +155,10 @@ def test_run_shows_the_table_or_the_cause_and_snakemakes_log_only_on_request(pro
     assert "jobid" not in failure
     project.task(kind="spams")
     assert "Did you mean 'spans'?" in run(fails=True)
+
+
+@pytest.mark.slow
+def test_runs_help_is_short_and_leads_to_snakemakes(project):
+    lines = command("run", "--help").splitlines()
+    assert len(lines) < 25
+    assert "--rerun-triggers" in command(*lines[-1].split("`")[1].split()[1:])

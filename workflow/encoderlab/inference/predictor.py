@@ -14,6 +14,7 @@ from encoderlab import methods, outputs
 from encoderlab.errors import InputError
 from encoderlab.inference.model_location import ModelLocation, is_saved_copy
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
+from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import say
 from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
@@ -43,6 +44,7 @@ class Predictor:
 
     @classmethod
     def load(cls, location: ModelLocation, device: str | None = None) -> Self:
+        memory.limit_kernel_caches()
         model = methods.load_model(location.model, location.project, device)
         if (path := location.model / PREPARATION).is_file():
             return cls(model, Preparation.read(path))

@@ -1,15 +1,19 @@
-"""Tune glibc's allocator and Python's garbage collector. This runs before torch is imported."""
+"""Tune glibc's allocator, oneDNN's caches and the garbage collector, before torch is imported."""
 
 import atexit
 import ctypes
 import gc
 import os
 import platform
+import sys
 
 from encoderlab.nn import fast_cpu
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+# How many kernels torch keeps in each thread, and oneDNN for all threads, instead of 1,024. One
+# forward pass needs a few, and up to eight passes run side by side.
+_KERNEL_CACHES = {"LRU_CACHE_CAPACITY": "16", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64"}
 
 
 def tune() -> None:
@@ -23,6 +27,17 @@ def tune() -> None:
     # Importing torch and transformers, or reading a task, makes many objects and no garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def limit_kernel_caches() -> None:
+    """Keep few of oneDNN's kernels, since predicting compiles new ones for each shape of a batch.
+
+    The limits hold for the whole process. So a program that has imported torch itself, and may
+    have models of its own, is left alone.
+    """
+    if "torch" not in sys.modules:
+        for name, capacity in _KERNEL_CACHES.items():
+            os.environ.setdefault(name, capacity)
 
 
 def use_huge_pages() -> None:

@@ -1,0 +1,138 @@
+"""`encoderlab predict` reads the columns that the model's task read, and otherwise asks."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+import encoderlab
+from drafts import MOODS, table
+from encoderlab.errors import InputError
+from encoderlab.text.preparation import PREPARATION
+from support import HOME, cli, workbook
+
+MESSAGES = ["the tea was good", "a bad bed"]
+REPLY = "Thank you very much for writing to us and we shall look into it"
+TICKETS = [[f"Stay number {n}", text, REPLY] for n, text in enumerate(MESSAGES)]
+HEADER = "subject,message,agent_reply"
+
+
+def read(*arguments, stdin=None, key="text"):
+    return [json.loads(line)[key] for line in cli("predict", *arguments, stdin=stdin).splitlines()]
+
+
+def train(project, content, kind="classification", name="train.csv", **keys):
+    examples = encoderlab.read(project.write(name, content), kind, "en", **keys)
+    encoderlab.train(examples[2:], examples[:2], kind, "en", baseline=True).save("model")
+
+
+@pytest.fixture
+def model(project):
+    train(project, table(MOODS, "message,label"), text="message")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", table(TICKETS, HEADER)),
+        ("a.txt", table(TICKETS, HEADER)),
+        ("a.csv", "Tickets of May\n\n" + table(TICKETS, HEADER.upper())),
+        ("a.csv", table([[REPLY, text] for text in MESSAGES], "text,Message")),
+        ("a.csv", "\n".join(["message", *MESSAGES])),
+        ("a.csv", "\n".join(["Tickets of May", "Message", *MESSAGES])),
+        ("a.txt", "\n".join(["message", *MESSAGES])),
+        ("a.xlsx", workbook({"a": [["May"], ["Message"], *([text] for text in MESSAGES)]})),
+        ("a.xlsx", workbook({"a": [["a", "b"]] * 30, "b": [HEADER.split(","), *TICKETS]})),
+        ("a.jsonl", [{"reply": REPLY, "message": text} for text in MESSAGES]),
+        ("a.jsonl", [{"text": text, "reply": REPLY} for text in MESSAGES]),
+        ("a.csv", table([["message", MESSAGES[0]], ["call", MESSAGES[1]]], "type,body")),
+        ("a.txt", "\n".join(MESSAGES)),
+    ],
+    ids=range(13),
+)
+def test_the_tasks_column_is_found_wherever_it_is(project, model, name, content):
+    assert read("model", project.write(name, content)) == MESSAGES
+
+
+def test_a_lone_column_of_unquoted_commas_loses_its_header(project, model):
+    texts = ["Warm bed, cold tea", "Fine pool, slow lift, dear", "Good"]
+    assert read("model", project.write("a.csv", "\n".join(["message", *texts]))) == texts
+
+
+def test_among_other_texts_it_asks_with_commands_that_work(project, model):
+    project.write("my rows.csv", table(TICKETS, "subject,what they said,comment"))
+    with pytest.raises(InputError, match="task read message") as error:
+        cli("predict", "model", "my rows.csv", "--probabilities")
+    commands = [shlex.split(line)[2:] for line in str(error.value).splitlines()[1:]]
+    assert [read(*words) for words in commands] == [list(x) for x in zip(*TICKETS, strict=True)]
+    assert all("--probabilities" in words for words in commands)
+
+
+def test_a_model_without_columns_takes_a_usual_name_and_otherwise_asks(project):
+    run = HOME / "tests/stored/format-2-baseline"
+    assert read(run, project.write("a.csv", table(TICKETS, "subject,body,reply"))) == MESSAGES
+    with pytest.raises(InputError, match="--text message"):
+        cli("predict", run, project.write("a.csv", table(TICKETS, HEADER)))
+
+
+def test_a_pair_keeps_its_order(project):
+    rows = [(text, f"is it {n}", label) for n, (text, label) in enumerate(MOODS)]
+    train(project, table(rows, "said,asked,label"), text="said", text_pair="asked")
+    project.write("a.csv", table(TICKETS, "asked,said,reply"))
+    assert read("model", "a.csv") == MESSAGES
+    assert read("model", "a.csv", key="text_pair") == [row[0] for row in TICKETS]
+    assert read("model", "a.csv", "--pair", "reply") == MESSAGES
+    project.write("b.csv", table([row[:2] for row in TICKETS], "other,said"))
+    assert read("model", "b.csv") == MESSAGES
+
+
+def test_questions_and_tokens_have_their_columns_too(project):
+    rows = [{"doc": f"It is room {n} here", "q": "Which?", "answers": str(n)} for n in range(9)]
+    train(project, rows, "qa", "a.jsonl", context="doc", question="q")
+    project.write("new.jsonl", [{"context": REPLY, "question": REPLY, **rows[0]}])
+    assert read("model", "new.jsonl") == [rows[0]["doc"]]
+    assert read("model", "new.jsonl", key="question") == ["Which?"]
+    rows = [{"forms": ["go", str(n)], "tags": ["V", "N"]} for n in range(9)]
+    train(project, rows, "tags", "a.jsonl", tokens="forms")
+    project.write("new.jsonl", [{"text": REPLY, "forms": ["go", "on"]}])
+    assert read("model", "new.jsonl", key="tokens") == [["go", "on"]]
+
+
+def test_numbers_hold_while_the_file_has_the_tasks_layout(project):
+    rows = [(label, text, REPLY) for text, label in MOODS]
+    train(project, table(rows, "").lstrip(), header=False, text="2", label="1")
+    rows = [("", text, f"{REPLY} {n}") for n, text in enumerate(MESSAGES)]
+    assert read("model", project.write("a.csv", table(rows, "").lstrip())) == MESSAGES
+    assert read("model", project.write("b.csv", "up,good tea\ndown,bad bed")) == [
+        "good tea",
+        "bad bed",
+    ]
+    project.write("c.csv", table([row[1:] for row in rows], "").lstrip())
+    with pytest.raises(InputError, match="--text 1"):
+        cli("predict", "model", "c.csv")
+
+
+@pytest.mark.slow
+def test_earlier_runs_ensembles_further_sets_and_exports_get_their_columns(project, capsys):
+    project.write("a.csv", table([(x, x.upper(), y) for x, y in MOODS], "message,subject,label"))
+    project.write("new.csv", table(TICKETS, HEADER))
+    further = {"files": "a.csv", "columns": {"text": "subject"}}
+    keys = {"kind": "classification", "language": "en", "files": "a.csv"}
+    members = {"a": {"baseline": True}, "b": {"encoder": "characters"}}
+    project.study({"method": "ensemble", "of": ["a", "b"]}, {"epochs": 1}, models=["m", "a"])
+    project.set(models=members).task(**keys, columns={"text": "message"}, also_test={"s": further})
+    cells = project.table()
+    for path in Path("results/runs").rglob(PREPARATION):
+        path.write_text('{"clean": false, "boilerplate": [], "trim": true}')
+    capsys.readouterr()
+    assert project.table() == cells
+    assert "epoch" not in capsys.readouterr().err
+    subjects = [row[0] for row in TICKETS]
+    for task, run in {(cell["task"], cell["run"]) for cell in cells}:
+        assert read(run, "new.csv") == (MESSAGES if task == "t" else subjects)
+    cli("export", "x", "out", "--model", "m")
+    assert read("out", "new.csv") == read("out/member1", "new.csv") == MESSAGES
+    assert read("out", project.write("b.csv", table(TICKETS, "subject,b,c"))) == subjects
+    project.task(**keys, columns={"text": "subject"}).table()
+    assert read("x", "new.csv") == subjects
