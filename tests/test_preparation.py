@@ -99,6 +99,17 @@ def test_a_space_that_a_sheet_lost_in_training_is_not_read_either(project):
     project.task(files="a.csv", kind="classification", language="vi").table()
     first, second = encoderlab.load("x").predict(["phở ngon", "  phở ngon"])
     assert first == second
+    rows = encoderlab.read("a.csv", "classification", "vi")
+    own = encoderlab.train(
+        rows,
+        rows,
+        "classification",
+        "vi",
+        **project.config["models"]["m"],
+        **project.config["recipes"]["r"],
+    )
+    first, second = own.predict(["phở ngon", "  phở ngon"])
+    assert first == second
 
 
 @pytest.mark.parametrize("seconds", [[], ["today", "soon"]])

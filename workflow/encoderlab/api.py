@@ -27,7 +27,7 @@ from encoderlab.progress import say
 from encoderlab.runs.results import AtPoint
 from encoderlab.scoring.metrics import Scores
 from encoderlab.text.examples import Example
-from encoderlab.text.preparation import Preparation
+from encoderlab.text.preparation import Preparation, are_trimmed
 from encoderlab.text.wording import counted
 
 _READING_KEYS = {
@@ -103,7 +103,7 @@ def train(
     method = methods.get(methods.name_of(catalogue.models["model"]))
     own = kinds.get(kind, language=catalogue.tasks["task"].language)
     _check_examples(kind, train=train, dev=dev)
-    preparation = _preparation([*train, *dev])
+    preparation = _preparation(train, dev)
     train, dev = (labelling.respelled(examples, train) for examples in (train, dev))
     best: tuple[float, Predictor, AtPoint] | None = None
     for trial, point in _trials(catalogue, seq_len, seed):
@@ -131,10 +131,13 @@ def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
     return own.score(labelling.respelled(examples, predictions), predictions)
 
 
-def _preparation(examples: Sequence[Example]) -> Preparation:
-    """Return a preparation with the columns of each file that `read` took these examples from."""
-    used = (tuple(one.columns.items()) for one in examples if isinstance(one, _ReadExample))
-    return Preparation(columns=[dict(columns) for columns in dict.fromkeys(used)])
+def _preparation(train: Sequence[Example], dev: Sequence[Example]) -> Preparation:
+    """Return how the examples were prepared, with the columns that `read` took them from."""
+    used = (tuple(one.columns.items()) for one in [*train, *dev] if isinstance(one, _ReadExample))
+    return Preparation(
+        trim=are_trimmed(one.text for one in train),
+        columns=[dict(columns) for columns in dict.fromkeys(used)],
+    )
 
 
 def _check_settings(keys: dict[str, Any], seq_len: int, seed: int) -> None:

@@ -11,7 +11,7 @@ from encoderlab.files import Record
 from encoderlab.runs.provenance import Provenance
 from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example, SavedPrediction
-from encoderlab.text.preparation import PREPARATION, Preparation
+from encoderlab.text.preparation import PREPARATION, Preparation, are_trimmed
 
 RUNS = "results/runs"
 SELECTION, PROVENANCE = "selection.json", "provenance.json"  # in a run's folder
@@ -118,7 +118,7 @@ def save_preparation(run: Path, preparation: Preparation, train: Path) -> None:
     """
     paths = [folder / PREPARATION for folder in run.glob(f"*/{MODEL}")]
     if lacking := [path for path in paths if not path.is_file()]:
-        trim = train.is_file() and not any(e.text[0].isspace() for e in Example.read_all(train))
+        trim = train.is_file() and are_trimmed(one.text for one in Example.read_all(train))
         for path in lacking:
             preparation.model_copy(update={"trim": trim}).write(path)
     for path in [*paths, *run.glob(f"*/{MODEL}/*/{PREPARATION}")]:  # an ensemble's members too

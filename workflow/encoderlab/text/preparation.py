@@ -1,5 +1,6 @@
 """How a task finds and cleans its texts is saved with each model, which does the same."""
 
+from collections.abc import Iterable
 from operator import not_
 from typing import Annotated
 
@@ -21,3 +22,8 @@ class Preparation(Record):
     # The `columns` of the task and of its further test sets. Of those that a file has, the first
     # are read. The list is empty if they are not known.
     columns: Annotated[list[dict[str, str]], Field(exclude_if=not_)] = []
+
+
+def are_trimmed(texts: Iterable[str]) -> bool:
+    """Tell whether a model that learns from these texts never sees a space at the start of one."""
+    return not any(text[:1].isspace() for text in texts)
