@@ -36,15 +36,15 @@ Any other option goes to Snakemake. `encoderlab run --snakemake-help` lists them
 
 
 def run() -> None:
-    arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
-    if {"-h", "--help"} & {*arguments}:
-        print(_HELP)
-        return
     if sys.platform == "win32":
         raise InputError(
             "On Windows the pipeline needs WSL. Set it up with `wsl --install`, and install "
             "encoderlab there. `encoderlab predict` works without it."
         )
+    arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
+    if {"-h", "--help"} & {*arguments}:
+        print(_HELP)
+        return
     arguments = ["--help" if word == "--snakemake-help" else word for word in arguments]
     command = snakemake_command([word for word in arguments if word != "--show-log"])
     if not all(_OF_A_PLAIN_RUN.fullmatch(word) for word in arguments if word.startswith("-")):

@@ -58,9 +58,9 @@ def find_header(rows: Rows, roles: Roles, exists: bool | None) -> Header:
         matching = [at for at, row in enumerate(top) if roles.match(row)]
         for at in sorted(matching, key=lambda at: len(top[at]) == 1)[:1]:
             return Header(top[at], at, True, 100 * min(2, len(top[at])) - at)
-    if exists is not False and (at := _expected_header(rows, roles)) is not None:
-        is_table = _filled(top[at]) > 1  # Its names show the right separator.
-        return Header(top[at], at, True, 100 * (1 + is_table) - at)
+    if exists is not False and (known := _expected_header(rows, roles)) is not None:
+        is_table = _filled(top[known]) > 1  # Its names show the right separator.
+        return Header(top[known], known, True, 100 * (1 + is_table) - known)
     usual = median_high(map(_filled, top))
     at = next(at for at, row in enumerate(top) if _filled(row) >= min(usual, max(2, usual / 2)))
     full = next((n for n, row in enumerate(top) if _filled(row) >= usual and not _is_note(row)), at)

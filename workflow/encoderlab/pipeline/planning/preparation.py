@@ -9,8 +9,8 @@ def preparation_of(task: Task, tested: Task | None = None) -> Preparation:
 
     The run that is `tested` on a further test set prefers that set's columns to the task's.
     """
-    entries = [tested or task, task, *(test for test in task.also_test.values() if test.columns)]
-    columns = [entry.columns for entry in entries]
+    further = [test.columns for test in task.also_test.values() if test.columns]
+    columns = [(tested or task).columns, task.columns, *further]
     return Preparation(
         clean=task.clean,
         boilerplate=task.boilerplate or [],
