@@ -66,7 +66,5 @@ def _write_cell(sheet: Any, place: tuple[int, int], cell: Any, styles: dict[str,
         sheet.write_boolean(*place, text.lower() == "true")
     elif isinstance(cell, Number | float) and text in (repr(float(text)), f"{float(text):.15g}"):
         sheet.write_number(*place, float(text))
-    elif text.startswith("<r>"):  # XlsxWriter would take it for its own markup.
-        sheet.write_rich_string(*place, text[0], text[1], text[2:])
     else:
         sheet.write_string(*place, text)

@@ -148,17 +148,14 @@ def named_cells(header: Header, line: int, rows: Iterable[NumberedRow], roles: R
         yield Malformed(line, complaint if header.exists else f"there is no header, so {complaint}")
         return
     keeps_spaces, bare_names = roles.keeps_spaces(names), [name.strip() for name in names]
-    if roles.bare == "texts" and sum(map(bool, bare_names)) == 1:
-        rows, skips = _without_last_blanks(rows), False
-    else:
-        skips = True
-    for row in rows:
+    keeps_all = roles.bare == "texts" and sum(map(bool, bare_names)) == 1
+    for row in _without_last_blanks(rows) if keeps_all else rows:
         if isinstance(row, Malformed):
             yield row
             continue
         line, cells = row
         is_filled = any(trimmed := [cell.strip() for cell in cells])
-        if skips and (not is_filled or trimmed == bare_names):
+        if not keeps_all and (not is_filled or trimmed == bare_names):
             continue
         if is_filled and "".join([*cells[width:], *names[len(cells) : -1]]).strip():
             remedy = "Give a row all its cells, and quote one with a line break or the separator"
