@@ -98,11 +98,7 @@ class DataFile:
     def text(self) -> Iterator[IO[str]]:
         """Decode the file. Bad bytes become surrogates, so that they fail only their own row."""
         with self.open() as stream:
-            try:
-                self.encoding = self.encoding or detect_encoding(stream, self.language)
-            except UnicodeError as doubt:
-                remedy = "Set the task's 'encoding' or give --encoding, or save it as UTF-8"
-                raise InputError(f"{self} {doubt}. {remedy}.") from None
+            self.encoding = self.encoding or detect_encoding(stream, self.language)
             stream.seek(0)
             errors = "replace" if self.encoding.startswith("utf-16") else "surrogateescape"
             try:
