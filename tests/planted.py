@@ -5,8 +5,8 @@ import random
 CHARACTERS = [chr(0x4E00 + at) for at in range(3000)]
 
 
-def phrase(rng, length=12):
-    return "".join(rng.choices(CHARACTERS, k=length))
+def phrase(rng, length=12, characters=CHARACTERS[200:]):
+    return "".join(rng.choices(characters, k=length))
 
 
 def planted(sharing, units=60, size=4, seed=0, draw=0):
@@ -17,16 +17,17 @@ def planted(sharing, units=60, size=4, seed=0, draw=0):
     of_units, rng = random.Random(seed), random.Random(f"{seed} {draw}")
     rows = []
     for unit in range(units):
-        mark, label = phrase(of_units, 30), of_units.choice(["yes", "no"])
+        # A mark's characters recur, since the baseline knows no term of only one text.
+        mark, label = phrase(of_units, 30, CHARACTERS[:200]), of_units.choice(["yes", "no"])
         for at in range(size):
             own, nearly = phrase(rng), mark + rng.choice(CHARACTERS)
             shapes = {
                 "group": {"text": own + mark[:6]},
                 "twins": {"text": nearly},
-                "first": {"text": mark[:8], "text_pair": own},
-                "second": {"text": own, "text_pair": mark[:8]},
+                "first": {"text": mark[:12], "text_pair": own},
+                "second": {"text": own, "text_pair": mark[:12]},
                 "either": dict(
-                    zip(["text", "text_pair"][:: (-1) ** at], [own, mark[:8]], strict=True)
+                    zip(["text", "text_pair"][:: (-1) ** at], [own, mark[:12]], strict=True)
                 ),
                 "nearly": {"text": own + phrase(rng), "text_pair": nearly},
             }

@@ -167,7 +167,6 @@ def test_intervals_cover_93_to_97_times_in_100_for_groups_of_any_size(groups, si
         right = answers(rng, groups, size, accuracy, likeness)
         low, high = estimate(ShareMeasure((right * 1.0).tolist()), size).interval()
         covered.append(low <= 100 * accuracy <= high)
-    print(np.mean(covered))
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
@@ -187,7 +186,6 @@ def test_other_metrics_cover_with_groups_too(metric):
             measure, truth = SetMeasure(metric, items, (-100, 100)), 70 if metric == "macro" else 60
         low, high = estimate(measure, 8).interval()
         covered.append(low <= truth <= high)
-    print(np.mean(covered))
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
@@ -206,7 +204,6 @@ def test_equal_models_are_told_apart_about_5_times_in_100_also_in_an_average():
         marked += [p < 0.05 for p in paired_test.p_values([x[0] for x in models]) if p is not None]
         averages += [p < 0.05 for p in average.p_values(means) if p is not None]
         covered += [low <= 70 <= high for low, high in (mean.interval() for mean in means)]
-    print(np.mean(marked), np.mean(averages), np.mean(covered))
     assert 0.01 < np.mean(marked) < 0.08
     assert 0.01 < np.mean(averages) < 0.08
     assert 0.93 < np.mean(covered) < 0.98

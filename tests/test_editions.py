@@ -14,6 +14,7 @@ from encoderlab.downloads import hub_snapshots
 from encoderlab.errors import InputError
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning import encoder_editions
+from encoderlab.pipeline.stages.preparing import Clean
 from encoderlab.runs import provenance
 from families import labelled, sentence_encoder
 from planted import declare, planted, units
@@ -137,12 +138,8 @@ def test_a_file_that_is_now_refused_gives_no_table_from_its_old_runs(project):
     with project.write("t.jsonl", Path("t.jsonl").read_text("utf-8")).open("a") as file:
         file.write("no JSON\n")
     with other_code() as patch:
-        patch.setattr("encoderlab.io.cells.Malformed.within", lambda *_: "")
-        read = encoderlab.pipeline.stages.preparing.Clean.read_files
-        patch.setattr(
-            "encoderlab.pipeline.stages.preparing.Clean.read_files",
-            lambda *given: (*read(*given)[:2], []),
-        )
+        read = Clean.read_files
+        patch.setattr(Clean, "read_files", lambda *given: (*read(*given)[:2], []))
         project.table()
     with pytest.raises(InputError, match="line 241"):
         project.table()
@@ -154,9 +151,8 @@ def test_a_table_refuses_runs_that_planning_could_not_check(two_tasks, monkeypat
         old = runs(two_tasks)
     shutil.rmtree("results/work")
     with monkeypatch.context() as patch:
-        gone = "encoderlab.pipeline.stages.preparing.Clean.sources"
-        patch.setattr(gone, lambda _: [Path("a deleted download")])
-        with pytest.raises(InputError, match="other rows than .* Run the same command"):
+        patch.setattr(Clean, "sources", lambda _: [Path("a deleted download")])
+        with pytest.raises(InputError, match=r"other rows than .* Run the same command"):
             two_tasks.table()
     assert runs(two_tasks)["t", "baseline"] != old["t", "baseline"]
 

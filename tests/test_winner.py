@@ -29,7 +29,6 @@ def test_the_best_of_six_useless_models_is_said_to_score_chance(groups, size):
     draws = (np.repeat(rng.integers(2, size=(6, groups)), size, 1) * 1.0 for _ in range(200))
     found = [corrected(map(ShareMeasure, own.tolist()), groups=names) for own in draws]
     plain, said = np.mean(found, 0)
-    print(plain, said)
     assert plain > 54
     assert said == pytest.approx(50, abs=1)
 

@@ -1,6 +1,8 @@
 """The aspects that a text speaks of, each with its polarity."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from encoderlab.data.cells import parsing
@@ -39,3 +41,16 @@ class Aspects(SoftmaxKind):
             "classification_f1": SetMeasure("f1", polar),
             "detection_f1": SetMeasure("f1", named),
         }
+
+    def without_texts(
+        self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
+    ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
+        """Number the names that the gold lacks, since another system may have written anything."""
+        known = {x for one in [*gold, *train] for pair in (one.aspects or {}).items() for x in pair}
+        codes = (code for code in map("?{}".format, count(1)) if code not in known)
+        names = defaultdict[str | None, Any](codes.__next__, {x: x for x in [*known, None, ""]})
+
+        def coded(answer: Answer) -> Answer:
+            return Answer(aspects={names[x]: names[y] for x, y in (answer.aspects or {}).items()})
+
+        return super().without_texts(gold, [list(map(coded, own)) for own in answers], train)
