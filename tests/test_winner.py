@@ -106,6 +106,8 @@ def test_with_folds_all_rows_choose_and_not_only_the_dev_rows(table):
     assert "ahead of every other model by more than noise" in advice
     assert "flatters" not in advice
     assert winning_model() == "b"
+    Path("results/tables/.x.runs.json").unlink()  # as beside a copied CSV
+    assert winning_model() == "b"
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from encoderlab.api import load, read, score, train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["load", "read", "score", "train"]
 
 

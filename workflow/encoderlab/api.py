@@ -48,7 +48,7 @@ def load(
     model: str | None = None,
     device: str | None = None,
 ) -> Predictor:
-    """Load a run's best seed on dev, an exported folder, or a table's best model on dev.
+    """Load a run's best seed on dev, an exported folder, or a table's best model.
 
     `task` and `model` choose among a table's. `device` is `cpu`, `cuda`, `cuda:1` or `mps`;
     without one, the model runs on a GPU if there is one.

@@ -23,7 +23,7 @@ Directory = Annotated[
 ]
 Run = Annotated[
     Path,
-    typer.Argument(help="A table's name (its best model on dev), a run's folder, or an export."),
+    typer.Argument(help="A table's name (its best model), a run's folder, or an export."),
 ]
 Task = Annotated[str | None, typer.Option(help="Which of the table's tasks.")]
 Model = Annotated[str | None, typer.Option(help="Which of the table's models.")]

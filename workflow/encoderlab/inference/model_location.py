@@ -74,7 +74,7 @@ def _selection(table: Path, run: IndexedRun) -> Selection | None:
 
 
 def _winner(table: Path, task: str | None, model: str | None) -> Path:
-    """Return the folder of the table's best run on dev."""
+    """Return the folder of the table's best run."""
     runs = runs_of(table)
     for field, wanted in {"task": task, "model": model}.items():
         names = {getattr(run, field) for run in runs}

@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 from encoderlab.files import Record, sha256
+from encoderlab.runs.results import FOLD_RESULTS, SELECTION, Selection
 
 TABLES = Path("results/tables")
 FAILURE = "failure"  # the column that a CSV has only if its table has a gap
@@ -44,9 +45,17 @@ def runs_of(table: Path) -> list[IndexedRun]:
             task=row["task"].removeprefix("'"),
             model=row["model"].removeprefix("'"),
             folder=Path(row["run"]) if row["run"] else None,
-            merit=float(row["dev_value"] or 0),
+            merit=_merit(row, table.parent.parent.parent / row["run"]),
             failure=row.get(FAILURE) or None,
         )
         for row in rows
         if row["metric"] == selecting[row["task"]]
     ]
+
+
+def _merit(row: dict[str, str], run: Path) -> float:
+    """Return the figure of a CSV's row that chooses a model. With folds, all rows choose."""
+    has_folds = any(run.glob(f"seed*/{FOLD_RESULTS}"))
+    score = float(row["value" if has_folds else "dev_value"] or 0)
+    trials = Selection.read(run / SELECTION).trials if (run / SELECTION).is_file() else []
+    return -score if any(trial.lower_is_better for trial in trials) else score
