@@ -88,7 +88,9 @@ def test_without_a_threshold_it_says_what_would_help():
     assert 100 < more <= 200
     assert "too few" in verdict(2, 3)
     assert "from a confidence of 0.9, which takes 100% of the 300 test rows" in verdict(3, 3)
-    assert "more rows is unlikely to help" in verdict(1, 6)
+    assert "too few to tell" in verdict(1, 6)
+    assert "more rows is unlikely to help" in verdict(1, 10)
+    assert "more rows is unlikely to help" in verdict(20, 6)
 
 
 def topics(count, seed, noise=0.0):

@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 from encoderlab.data import dependence
+from encoderlab.data.leaks import Shared
 from encoderlab.scoring import average, bootstrap, paired_test, regression
 from encoderlab.scoring.metrics import SetMeasure, ShareMeasure
 from encoderlab.text.examples import Example
@@ -41,14 +42,43 @@ def test_a_unit_lies_in_one_split(project, sharing, keys):
     assert len(splits["dev"]) >= 20
 
 
-@pytest.mark.parametrize("keys", [{"folds": 5}, {"split": [150, 39, 51]}], ids=str)
-def test_split_twins_parts_only_twins(project, keys):
-    splits, _ = study(project, "second", split_twins=True, **keys).prepare()
-    if "folds" in keys:
-        splits = defaultdict(list)
-        for row in jsonl("results/data/t/folds.jsonl"):
-            splits[row["test"]].append(row)
+@pytest.mark.parametrize("folds", [None, 5])
+def test_split_twins_parts_second_texts_with_a_caution(project, folds):
+    study(project, "second", split_twins=True, folds=folds).table()
+    assert "rows share their second text with" in cautions(project)
+
+
+def test_every_aspect_of_a_few_is_tested_although_some_are_rare(project):
+    rng, aspects = random.Random(0), list("食服价位景量洁声")
+    second = rng.choices(aspects, [40, 25, 12, 8, 5, 4, 3, 3], k=600)
+    rows = [x | {"text_pair": y} for x, y in zip(planted("second", 600, 1), second, strict=True)]
+    splits, _ = declare(project, rows).prepare()
+    assert {example["text_pair"] for example in splits["test"]} == set(aspects)
+
+
+def test_a_few_first_texts_stay_together_where_the_cut_can_keep_them(project):
+    rows = planted("first", 9, 40)
+    splits, _ = declare(project, [x | {"label": x["unit"][1] in "0123"} for x in rows]).prepare()
     assert not any(units(a) & units(b) for a, b in combinations(splits.values(), 2))
+
+
+def test_a_test_split_that_is_one_chain_of_new_texts_carries_a_caution(project):
+    rng = random.Random(0)
+    texts = [phrase(rng) for _ in range(60)]
+    pairs = (rng.sample(texts, 2) for _ in range(100))
+    rows = [
+        {"id": a + b, "text": a, "text_pair": b, "label": rng.choice(["yes", "no"])}
+        for a, b in pairs
+    ]
+    project.write("new.jsonl", rows)
+    declare(project, planted("second"), files=None, train="t.jsonl", test="new.jsonl").table()
+    assert "test rows are linked by texts that train lacks" in cautions(project)
+
+
+def test_a_text_is_shared_with_a_pair_that_has_it():
+    pairs = [Example(id="", text=x["text"], text_pair=x["text_pair"]) for x in planted("first")]
+    singles = [Example(id="", text=pair.text_pair) for pair in pairs]
+    assert Shared.of(pairs, singles).first_text == Shared.of(singles, pairs).second_text == 240
 
 
 @pytest.mark.parametrize("sharing", SHARINGS)

@@ -18,7 +18,7 @@ from encoderlab.pipeline.stages.preparing import Clean
 from encoderlab.runs import provenance
 from families import labelled, sentence_encoder
 from planted import declare, planted, units
-from support import jsonl
+from support import cli, jsonl
 from test_downloads import e5, hub, pauses  # noqa: F401
 
 pytestmark = pytest.mark.slow
@@ -40,7 +40,7 @@ def other_code(name="earlier"):
 
 
 def leaking(patch):
-    patch.setattr(dependence, "texts_of", lambda rows: enumerate(row.text for row in rows))
+    patch.setattr(dependence, "_ties", lambda rows: [[[row.text for row in rows]]])
 
 
 def runs(project):
@@ -82,6 +82,23 @@ def test_the_leaking_task_trains_again_and_the_sound_one_does_not(two_tasks, fol
     stays(project, new)
     with other_code("later"):
         assert runs(project) == new
+
+
+def test_the_new_runs_are_found_once_the_old_ones_are_deleted(two_tasks):
+    with other_code() as patch:
+        leaking(patch)
+        old = runs(two_tasks)
+    new = runs(two_tasks)
+    shutil.rmtree(old["t", "baseline"])
+    stays(two_tasks, new)
+
+
+def test_a_bundle_of_a_table_that_was_not_checked_says_so(two_tasks):
+    with other_code():
+        two_tasks.table()
+    assert "build it again first" in cli("bundle", "x", "x.zip")
+    two_tasks.table()
+    assert "build it again first" not in cli("bundle", "x", "x.zip")
 
 
 def test_all_that_was_built_on_other_rows_is_built_again(two_tasks, tiny_bert):

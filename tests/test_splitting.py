@@ -159,6 +159,7 @@ def test_an_earlier_split_keeps_its_folder_unless_it_leaks(project, monkeypatch,
     project.task(files="a.jsonl", kind="classification", language="en")
     with monkeypatch.context() as patch:
         patch.setattr(corrections, "needs_no_repair", lambda _: True)
+        patch.setattr("encoderlab.data.splitting.repair_splits", lambda cut: cut)
         project.prepare()
         old = project.planner().data("t").splits
     assert (project.planner().data("t").splits != old) == has_twins

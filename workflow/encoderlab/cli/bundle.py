@@ -8,6 +8,7 @@ from encoderlab import outputs
 from encoderlab.bundles import archive, packing, verifying
 from encoderlab.cli.verify import listing
 from encoderlab.errors import InputError, nearest
+from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.report.spec import TableRecord
 from encoderlab.runs.table_index import TABLES
 
@@ -18,6 +19,11 @@ def bundle(target: str, path: Path) -> Iterator[str]:
         raise InputError(f"A bundle is a zip file. Name it {path.stem}.zip instead of {path.name}.")
     name = Path(target).stem if "/" in target else target
     record = _record(name)
+    if not Tabulate(**dict(record.spec), views=[]).is_by_this_code():
+        yield (
+            f"Another version of encoderlab wrote {name}, and the bundle holds it as it is. To "
+            "have its runs checked and its intervals computed by this one, build it again first."
+        )
     with outputs.writing(path, archive.is_bundle) as scratch:
         try:
             archive.write(scratch, packing.contents(record))

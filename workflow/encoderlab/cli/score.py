@@ -20,7 +20,7 @@ def score_files(
 ) -> list[dict[str, Any]]:
     """Return a row for each file and metric. Several files are tested against the best of them."""
     training = list(train.examples.values()) if train else []
-    trained = {text for _, text in dependence.texts_of(training)}
+    trained = set(dependence.texts_of(training))
     by_metric: defaultdict[str, list[bootstrap.Estimate]] = defaultdict(list)
     groups = None
     for file in predictions:

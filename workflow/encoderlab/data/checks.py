@@ -9,7 +9,7 @@ from encoderlab.config.schema import SplitName
 from encoderlab.data import conflicts, dependence, lost_answers
 from encoderlab.data.findings import FEWEST, FEWEST_GROUPS, MANY, NOTABLE, Finding, is_notable
 from encoderlab.data.leaks import Shared
-from encoderlab.data.row_groups import RowGroups
+from encoderlab.data.row_groups import RowGroups, links_by
 from encoderlab.data.rows import FileRead, Ledger, PlacedExample, Splits
 from encoderlab.text.examples import Example
 from encoderlab.text.wording import agreeing
@@ -69,10 +69,10 @@ def group_cautions(
         largest = f" (the largest group has {max(sizes):,})" if worth < len(sizes) else ""
         text = f"The {rows} depend on each other{largest} and count as about {worth}"
         yield Finding(task=task, text=f"{text}, too few for a reliable interval")
-    new = Counter(text for _, text in dependence.texts_of(scored) if text not in trained)
-    if (most := max(new.values(), default=0)) > max(total / 2, *sizes):
-        text = f"{most:,} of {rows} share one text that train lacks"
-        yield Finding(task=task, text=f"{text}, so the interval holds only for that text")
+    chains = RowGroups.apart(total).joined(links_by(dependence.new_texts(scored, trained)))
+    if (most := max(chains.sizes)) > max(total / 2, *sizes):
+        text = f"{most:,} of {rows} are linked by texts that train lacks"
+        yield Finding(task=task, text=f"{text}, so the interval holds only for those texts")
 
 
 def reading_notes(ledgers: Sequence[Ledger]) -> list[str]:

@@ -5,7 +5,8 @@ pair. They stay on one side of the splits that we make, and are resampled togeth
 Sharing does not count where it would chain most rows together, as a fixed question does.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from encoderlab.text.examples import Example
 
 COMMON = 0.1  # A text in more than this share of the rows may be fixed wording.
 
-Tie = list[list[Link]]  # one way of sharing, with the links that each shared text makes
+Column = Sequence[Hashable]  # each row's text, or what stands for it; None where it has none
+Tie = list[Column]  # Rows are tied if they have the same value in any of these.
 
 
 class Limits(NamedTuple):
@@ -33,13 +35,11 @@ class Limits(NamedTuple):
 
 class Dependence(NamedTuple):
     groups: RowGroups
-    kept: list[list[Link]] = []  # the links of each tie, without those that would chain the rows
+    kept: list[list[Link]] = []  # the links of each of `_ties` that do not chain the rows
 
-    def with_tie(self, tie: Tie, limits: Limits) -> "Dependence":
-        """Join the rows that share any of a tie's texts, or else any that is not common."""
-        rare = [links for links in tie if len(links) < COMMON * len(self.groups.firsts)]
-        for texts in (tie, rare):
-            links = list(chain.from_iterable(texts))
+    def with_links(self, choices: Iterable[list[Link]], limits: Limits) -> "Dependence":
+        """Join the rows by the first of these choices that does not chain them, if there is one."""
+        for links in choices:
             if limits.allow(self.groups, after := self.groups.joined(links)):
                 return Dependence(after, [*self.kept, links])
         return Dependence(self.groups, [*self.kept, []])
@@ -47,7 +47,7 @@ class Dependence(NamedTuple):
 
 def declared_links(examples: Sequence[Example]) -> list[Link]:
     """Link the rows to which the task's `group` column gives one name, such as an author's."""
-    return list(chain.from_iterable(links_by(enumerate(map(group_of, examples)))))
+    return links_by([list(map(group_of, examples))])
 
 
 def group_of(example: Example) -> str | None:
@@ -60,13 +60,19 @@ def groups_of(examples: Sequence[Example]) -> RowGroups:
 
 
 def for_splitting(
-    examples: Sequence[Example], twin_links: list[Link] | None, limits: Limits
+    examples: Sequence[Example],
+    twin_links: list[Link],
+    limits: Limits,
+    is_parted: Callable[[list[Link]], bool] = lambda _: True,
 ) -> Dependence:
-    """Return the groups that a split must not part. Without `twin_links`, twins may be parted."""
-    apart = RowGroups.apart(len(examples))
-    found = Dependence(apart.joined([*declared_links(examples), *(twin_links or [])]))
-    for tie in _ties(examples, near=twin_links is not None):
-        found = found.with_tie(tie, limits)
+    """Return the groups that a split must not part.
+
+    Rows that a first cut has not parted stay together whatever the limits, since they can.
+    """
+    found = Dependence(RowGroups.apart(len(examples)).joined(declared_links(examples) + twin_links))
+    for tie in _ties(examples):
+        own = limits if is_parted(links_by(tie)) else Limits(largest=1, fewest=1)
+        found = found.with_links(_choices(tie), own)
     return found
 
 
@@ -76,27 +82,52 @@ def for_resampling(examples: Sequence[Example], trained: Container[str] = ()) ->
     A few texts that training has too are fixed wording. A few new ones are a small sample.
     """
     found = Dependence(RowGroups.apart(len(examples)).joined(declared_links(examples)))
-    new = links_by((at, text) for at, text in texts_of(examples) if text not in trained)
-    for tie in ([twins.find(examples).links], new):
-        found = found.with_tie(tie, Limits(fewest=1))
-    for tie in _ties(examples, near=True):
-        found = found.with_tie(tie, Limits())
+    found = found.with_links([twins.find(examples).links], Limits(fewest=1))
+    found = found.with_links(_choices(new_texts(examples, trained)), Limits(fewest=1))
+    for tie in _ties(examples):
+        found = found.with_links(_choices(tie), Limits())
     return found.groups
 
 
-def texts_of(examples: Sequence[Example]) -> Iterator[tuple[int, str]]:
-    """Yield each example's index with its text, and again with any second text."""
-    for at, example in enumerate(examples):
-        yield from ((at, text) for text in (example.text, example.second_text) if text)
+def new_texts(examples: Sequence[Example], trained: Container[str]) -> Tie:
+    """Return the rows' texts, without those that training has."""
+    return [[None if x in trained else x for x in column] for column in _columns(examples)]
 
 
-def _ties(examples: Sequence[Example], near: bool) -> Iterator[Tie]:
-    """Yield the ways in which rows share a text. An earlier one wins if both cannot be kept."""
-    yield links_by((at, example.text) for at, example in enumerate(examples))
-    if not any(example.second_text for example in examples):
-        return
-    rows, texts = zip(*texts_of(examples), strict=True)
-    yield links_by(zip(rows, texts, strict=True))
-    if near:
+def texts_of(examples: Sequence[Example]) -> list[str]:
+    """Return all first and second texts."""
+    return list(filter(None, chain(*_columns(examples))))
+
+
+def _columns(examples: Sequence[Example]) -> list[list[str | None]]:
+    return [[one.text for one in examples], [one.second_text for one in examples]]
+
+
+def _ties(examples: Sequence[Example]) -> Iterator[Tie]:
+    """Yield the first texts, then both texts, then both with their near duplicates taken as one.
+
+    An earlier tie wins if a later one would chain the rows.
+    """
+    first, second = _columns(examples)
+    yield [first]
+    if any(second):
+        yield [first, second]
+        texts: list[str] = list(dict.fromkeys(texts_of(examples)))
         alike = RowGroups.apart(len(texts)).joined(twins.links_between(texts))
-        yield links_by(zip(rows, alike.firsts, strict=True))
+        numbers = dict(zip(texts, alike.firsts, strict=True))
+        yield [[numbers[x] if x else None for x in column] for column in (first, second)]
+
+
+def _choices(tie: Tie) -> Iterator[list[Link]]:
+    """Yield a tie's links, and then those that are left without its fixed wording."""
+    yield links_by(tie)
+    yield links_by(map(_without_wording, tie))
+
+
+def _without_wording(column: Column) -> Column:
+    """Leave out the common texts. If most rows have one, the column is all a fixed vocabulary."""
+    counts = Counter(value for value in column if value is not None)
+    common = {value for value, count in counts.items() if count > COMMON * len(column)}
+    if 2 * sum(counts[value] for value in common) > len(column):
+        return []
+    return [None if value in common else value for value in column]

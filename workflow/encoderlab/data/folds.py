@@ -30,7 +30,9 @@ class FoldOfRow(Record):
 
 def assign(examples: Sequence[Example], count: int, split_twins: bool) -> list[FoldOfRow]:
     """Give each example its fold. A part of each fold is the dev split of the fold before it."""
-    twin_links = None if split_twins else twins.find(examples).links
+    if split_twins:
+        return _assign(examples, same_texts(examples), count)
+    twin_links = twins.find(examples).links
     fewest = max(Limits().fewest, FEWEST_GROUPS_PER_FOLD * count)
 
     def within(limits: Limits) -> list[FoldOfRow]:
@@ -40,7 +42,7 @@ def assign(examples: Sequence[Example], count: int, split_twins: bool) -> list[F
     try:
         return within(Limits(fewest=fewest))
     except ValueError:  # The rows that share one text may fill a whole fold.
-        return within(Limits(1 / 2 / count, fewest))
+        return within(Limits(largest=0.5 / count, fewest=fewest))
 
 
 def _assign(examples: Sequence[Example], groups: Groups, count: int) -> list[FoldOfRow]:

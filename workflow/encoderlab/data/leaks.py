@@ -1,13 +1,20 @@
 """Count what scored rows share with the rows that a model learned from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
-from encoderlab.data import dependence, near_duplicates
+from encoderlab.data import dependence, near_duplicates, twins
 from encoderlab.data.findings import is_notable
 from encoderlab.data.rows import Splits
 from encoderlab.text.examples import Example
 from encoderlab.text.wording import agreeing
+
+# A search takes earlier and later texts, and returns the later ones that have an earlier twin.
+Search = Callable[[tuple[str, ...], list[str]], set[str]]
+_index_of = lru_cache(2)(near_duplicates.MinHashIndex)  # Both dev and test are looked up in train.
 
 
 class Shared(NamedTuple):
@@ -16,29 +23,31 @@ class Shared(NamedTuple):
     rows: int = 0  # all of the later ones
     equal: int = 0
     near: int = 0  # other rows, which have a near duplicate
-    first_text: int = 0  # other pairs, whose first text or a near duplicate of it is there
+    first_text: int = 0  # other rows, whose first text or a near duplicate of it is there
     second_text: int = 0
     groups: int = 0  # all of the later ones
     shared_groups: int = 0
     are_questions: bool = False
 
     @classmethod
-    def of(cls, earlier: Sequence[Example], later: Sequence[Example]) -> "Shared":
+    def of(
+        cls, earlier: Sequence[Example], later: Sequence[Example], search: Search | None = None
+    ) -> "Shared":
+        search = search or _search
         whole = dict.fromkeys(example.whole_text for example in earlier)
-        twins = _found_in(whole, (example.whole_text for example in later))
-        others = [example for example in later if example.whole_text not in twins]
-        pairs, parts = [example for example in others if example.second_text], set[str]()
-        if pairs:
-            texts = ([text for _, text in dependence.texts_of(x)] for x in (earlier, pairs))
-            parts = _found_in(*texts)
+        found = search(tuple(whole), [example.whole_text for example in later])
+        others = [example for example in later if example.whole_text not in found]
+        parts: set[str] = set()
+        if any(example.second_text for example in chain(earlier, later)):
+            parts = search(tuple(dependence.texts_of(earlier)), dependence.texts_of(others))
         groups = set(map(dependence.group_of, later)) - {None}
         equal = sum(example.whole_text in whole for example in later)
         return cls(
             rows=len(later),
             equal=equal,
             near=len(later) - len(others) - equal,
-            first_text=sum(example.text in parts for example in pairs),
-            second_text=sum(example.second_text in parts for example in pairs),
+            first_text=sum(example.text in parts for example in others),
+            second_text=sum(example.second_text in parts for example in others),
             groups=len(groups),
             shared_groups=len(groups.intersection(map(dependence.group_of, earlier))),
             are_questions=any(example.question for example in later),
@@ -47,7 +56,8 @@ class Shared(NamedTuple):
     @classmethod
     def in_folds(cls, folds: Sequence[Splits]) -> "Shared":
         """Sum what each fold's tested rows share with its training rows."""
-        each = [cls.of(splits["train"], splits["test"]) for splits in folds]
+        search = _search_within([example for splits in folds for example in splits["test"]])
+        each = [cls.of(splits["train"], splits["test"], search) for splits in folds]
         return cls._make(map(sum, zip(*each, strict=True)))
 
     def sentences(self, later: str, earlier: str) -> Iterator[str]:
@@ -76,8 +86,21 @@ class Shared(NamedTuple):
             yield f"{groups} {agreeing(count, 'is', 'are')} also in {earlier}"
 
 
-def _found_in(earlier: Iterable[str], later: Iterable[str]) -> set[str]:
-    """Return the later texts that are among the earlier ones, or nearly are."""
-    known, wanted = list(earlier), list(later)
-    near = near_duplicates.MinHashIndex(known).query(wanted)
-    return set(known).intersection(wanted) | {duplicate.text for duplicate in near}
+def _search(earlier: tuple[str, ...], later: list[str]) -> set[str]:
+    near = _index_of(earlier).query(later)
+    return set(earlier).intersection(later) | {duplicate.text for duplicate in near}
+
+
+def _search_within(examples: Sequence[Example]) -> Search:
+    """Return a search among these examples' texts, which finds their twins once for all folds."""
+    whole = (example.whole_text for example in examples)
+    texts, alike = list(dict.fromkeys([*whole, *dependence.texts_of(examples)])), defaultdict(list)
+    for first, second in twins.links_between(texts):
+        alike[texts[first]].append(texts[second])
+        alike[texts[second]].append(texts[first])
+
+    def search(earlier: tuple[str, ...], later: list[str]) -> set[str]:
+        known = set(earlier)
+        return {text for text in later if not known.isdisjoint([text, *alike.get(text, [])])}
+
+    return search

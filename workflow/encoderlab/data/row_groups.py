@@ -36,10 +36,8 @@ class RowGroups(NamedTuple):
         return list(Counter(self.firsts).values())
 
 
-def links_by(keys: Iterable[tuple[int, Hashable]]) -> list[list[Link]]:
-    """Take rows with their keys, and return for each repeated key the links between its rows."""
-    rows = defaultdict(list)
-    for at, key in keys:
-        if key is not None:
-            rows[key].append(at)
-    return [[(first, at) for at in others] for first, *others in rows.values() if others]
+def links_by(columns: Iterable[Iterable[Hashable]]) -> list[Link]:
+    """Link the rows that have the same value in any of these columns. None links nothing."""
+    firsts: dict[Hashable, int] = {}
+    cells = ((at, value) for column in columns for at, value in enumerate(column))
+    return [(firsts.setdefault(value, at), at) for at, value in cells if value is not None]

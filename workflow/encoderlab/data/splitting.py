@@ -97,40 +97,38 @@ class Group(NamedTuple):
     classes: frozenset[str]
 
 
-def repair_splits(cut: Splits, split_twins: bool = False) -> Splits:
-    """Return the repaired splits, which are unchanged if they need no repair or allow none.
-
-    With `split_twins`, only groups and rows that share a text are brought together.
-    """
+def repair_splits(cut: Splits) -> Splits:
+    """Return the repaired splits, which are unchanged if they need no repair or allow none."""
     names = [name for name in SPLITS if name in cut]
     examples = [example for name in names for example in cut[name]]
     assignment = [name for name in names for _ in cut[name]]
     texts, sizes = [example.whole_text for example in examples], Counter(assignment)
     mates = dependence.declared_links(examples)
     held = {frozenset().union(*map(classes_of, cut[name])) for name in names}
-    is_complete = split_twins or len(held) == 1
+    is_complete = len(held) == 1
 
     def is_parted(links: Iterable[Link]) -> bool:
         return any(assignment[first] != assignment[second] for first, second in links)
 
     def leaks() -> list[Link]:
         """Search in the way that the audit does, since each search for twins is approximate."""
-        return [] if split_twins else list(_leaks(texts, assignment))
+        return list(_leaks(texts, assignment))
 
     has_pairs = any(example.second_text for example in examples)
     if is_complete and not (has_pairs or is_parted(mates) or leaks()):
         return cut
-    twin_links = None
-    if not split_twins:
-        texts, twin_links = twins.find(examples, min(sizes.values()))
-    first_texts, *other_ties = dependence.for_splitting(examples, twin_links, Limits()).kept
+    texts, twin_links = twins.find(examples, min(sizes.values()))
+    # The cut goes by first texts. The other ties join rows only once they are parted, so that a
+    # split which happens to keep them is left as it is.
+    ties = dependence.for_splitting(examples, twin_links, Limits(), is_parted)
+    first_texts, *other_ties = ties.kept
 
     def parted() -> list[Link]:
         return [*leaks(), *chain.from_iterable(filter(is_parted, other_ties))]
 
     if not (pending := parted()) and is_complete and not is_parted([*mates, *first_texts]):
         return cut
-    joined = RowGroups.apart(len(examples)).joined([*mates, *first_texts, *(twin_links or [])])
+    joined = RowGroups.apart(len(examples)).joined([*mates, *first_texts, *twin_links])
     while True:
         joined = joined.joined(pending)
         groups = [
@@ -140,8 +138,7 @@ def repair_splits(cut: Splits, split_twins: bool = False) -> Splits:
         placed = [assignment[group.members[0]] for group in groups]
         if is_parted(enumerate(joined.firsts)):
             placed = _assign_groups(groups, sizes, bool(mates))
-        if not split_twins:
-            _spread_classes(groups, placed)
+        _spread_classes(groups, placed)
         for group, split in zip(groups, placed, strict=True):
             for at in group.members:
                 assignment[at] = split

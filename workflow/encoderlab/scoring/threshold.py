@@ -80,15 +80,25 @@ class Thresholds(NamedTuple):
                 return ceil(float(growth * self.accepted[-1]))
         return None
 
+    def rule_out(self, precision: float, risk: float) -> bool:
+        """Tell whether the answers fall clearly short of the precision, wherever tests start."""
+        places = self._places()
+        evidence = self.evidence[places]
+        errors = self.error_rates[places] * evidence
+        as_many_errors = betainc(errors, evidence - errors + 1, 1 - precision)
+        return bool(np.all((errors > 0) & (as_many_errors < risk)))
+
+    def _places(self) -> NDArray[np.intp]:
+        return np.searchsorted(self.accepted, [share * self.accepted[-1] for share in _STARTS])
+
     def _starts(self, precision: float, risk: float) -> dict[int, float]:
         """Return the risk that is spent at each place where tests start.
 
         A place gets none if its answers are too few to pass even without an error. That depends
         on their number alone, so the choice does not look at which answers are right.
         """
-        places = self.accepted.searchsorted(np.multiply(list(_STARTS), self.accepted[-1]))
         weights: dict[int, int] = {}
-        for place, weight in zip(places.tolist(), _STARTS.values(), strict=True):
+        for place, weight in zip(self._places().tolist(), _STARTS.values(), strict=True):
             weights[place] = weights.get(place, 0) + weight
         for place in list(weights):
             if precision ** self.evidence[place] > risk * weights[place] / sum(weights.values()):

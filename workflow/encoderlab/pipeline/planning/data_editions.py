@@ -36,15 +36,16 @@ class Chain(NamedTuple):
     split: Split
     training: Clean | None = None  # whose spelling of a label holds
 
-    def renewed(self, is_outdated: bool = False) -> "Chain":
-        """Return the jobs that give today's rows. `is_outdated` says that a run read others."""
-        stored = [job for job in self[:3] if job and job.is_finished()]
-        if not is_outdated and all(job.is_by_this_code() for job in stored):
+    def renewed(self, has_other_run: bool = False) -> "Chain":
+        """Return the jobs that give today's rows. `has_other_run` says that a run read others."""
+        split, record = self.split, self.split.edition_file
+        edition = record.read_text().strip() if record.is_file() else ""
+        stored = [job for job in (self.clean, self.label, split) if job.is_finished()]
+        if not (edition or has_other_run) and all(job.is_by_this_code() for job in stored):
             return self
         if (today := self.rehearsed()) is None:
-            return self
-        split = self.split
-        if is_outdated or _differs(split, today):
+            return self._replace(split=split.changed(edition=edition))
+        if edition or has_other_run or _differs(split, today):
             split = split.changed(edition=short_hash(today.get(split.RULE)))
         clean, label = (_marked(self.clean, today), _marked(self.label, today))
         return Chain(clean, label, split, self.training)
@@ -91,4 +92,4 @@ def _differs(job: Preparing, today: dict[str, Checksums]) -> bool:
 
 def _marked(job: P, today: dict[str, Checksums]) -> P:
     """Have a job write its files again where they differ. No training reads them."""
-    return job.changed(is_outdated=True) if _differs(job, today) else job
+    return job.changed(has_changed=True) if _differs(job, today) else job

@@ -45,8 +45,8 @@ def relisted(fetch: FetchEncoder) -> FetchEncoder:
     return fetch
 
 
-def is_outdated(run: Select) -> bool:
-    """Tell whether a run, or a trial of it, has read its encoder otherwise than this code would."""
+def has_misread(run: Select) -> bool:
+    """Tell whether a run, or a trial of it, has read its encoder otherwise than this code."""
     trial = run.trials[0]
     if not (isinstance(trial, Train) and (planned := trial.checkpoint)):
         return False

@@ -194,7 +194,7 @@ class RunPlanner:
             own = [corrections.current(t) if isinstance(t, Train) else t for t in select.trials]
             corrected = select.changed(trials=own)
         current = self._with_race(corrected)
-        while encoder_editions.is_outdated(current):
+        while encoder_editions.has_misread(current):
             networks = [trial for trial in current.trials if isinstance(trial, Train)]
             renewed = [trial.changed(edition=trial.edition + 1) for trial in networks]
             current = self._with_race(current.changed(trials=renewed))

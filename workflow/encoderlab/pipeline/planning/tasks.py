@@ -272,16 +272,12 @@ class TaskPlanner:
             "examples": label.output,
             "sizes": sizes,
         }
-        is_ours = keys["is_ours"] = len(sizes) > 1 and ("group" in task.columns or not is_published)
         split = Split(**keys, by_column="split" in task.columns)
+        is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
         if task.folds:
             split = Split(**keys, folds=task.folds, repairs=not task.split_twins)
-        elif (
-            is_ours
-            and not (split.by_column or task.split_twins)
-            and not corrections.needs_no_repair(split)
-        ):
-            split = Split(**keys, repairs=True)
+        elif is_ours and not (split.by_column or task.split_twins):
+            split = Split(**keys, repairs=not corrections.needs_no_repair(split), may_repair=True)
         first_edition = Chain(clean, label, split, training)
         clean, label, split, _ = first_edition.renewed(split.key in self._outdated)
         ledger = Ledger(

@@ -47,7 +47,7 @@ class Check(Job):
         every = {name: self._examples(path) for name, path in self.splits.items()}
         splits = {name: every[name] for name in distinct_splits(self.splits, self.has_folds)}
         self._refuse_unusable(splits)
-        trained = {text for _, text in dependence.texts_of(every["train"])}
+        trained = set(dependence.texts_of(every["train"]))
         groups = {x: dependence.for_resampling(every[x], trained) for x in list(every)[1:]}
         found = [
             *self._notes(),

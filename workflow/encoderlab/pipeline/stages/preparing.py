@@ -16,6 +16,7 @@ from encoderlab.files import UNKEYED
 from encoderlab.io.data_file import DataFile
 from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
+from encoderlab.runs.results import RUNS
 from encoderlab.text.examples import Example
 
 
@@ -23,7 +24,7 @@ class Preparing(Job):
     """Such a job is cheap, so after an upgrade it is tried again to see whether its files hold."""
 
     scratch: Annotated[Path | None, UNKEYED] = None  # where such a try writes
-    is_outdated: Annotated[bool, UNKEYED] = False  # The try gave other files than are stored.
+    has_changed: Annotated[bool, UNKEYED] = False  # The try gave other files than are stored.
 
     @property
     def folder(self) -> Path:
@@ -37,7 +38,7 @@ class Preparing(Job):
         return sorted(self.folder.glob("*.jsonl"))
 
     def is_stale(self) -> bool:
-        return self.is_outdated and self.is_finished() and not self.is_by_this_code()
+        return self.has_changed and self.is_finished() and not self.is_by_this_code()
 
 
 class Clean(Preparing, Correctable, ReadingSettings):
@@ -150,9 +151,9 @@ class Split(Preparing):
     task: Annotated[str, UNKEYED]
     examples: Path
     sizes: dict[SplitName, Size | None]
-    repairs: bool = False  # near duplicates stay on one side, and each split gets each class
-    # It does not cut a published file, so groups and rows that share a text stay together.
-    is_ours: Annotated[bool, UNKEYED] = False
+    repairs: bool = False  # dependent rows stay on one side, and each split gets each class
+    # The same, for a split that needed no repair when it was first made, and so has another hash.
+    may_repair: Annotated[bool, UNKEYED] = False
     by_column: bool = False  # the rows name their splits, and only the size of dev counts
     # With folds, train and test are all examples, and dev is those that any fold chooses on.
     folds: int | None = None
@@ -160,6 +161,11 @@ class Split(Preparing):
 
     def inputs(self) -> Inputs:
         return {"examples": [self.examples]}
+
+    @property
+    def edition_file(self) -> Path:
+        """Return the side file that names the latest edition. It lies with the runs, to last."""
+        return Path(RUNS, self.changed(edition="").key + ".edition")
 
     def run(self) -> None:
         from encoderlab.data import folds, splitting
@@ -175,8 +181,8 @@ class Split(Preparing):
                 splits = splitting.split_by_column(examples, self.sizes["dev"] or 0.1)
             else:
                 splits = splitting.split(examples, self.sizes)
-                if self.is_ours:
-                    splits = splitting.repair_splits(splits, split_twins=not self.repairs)
+                if self.repairs or self.may_repair:
+                    splits = splitting.repair_splits(splits)
         except ValueError as problem:
             ledger = self.examples.with_name("dropped.jsonl")
             reasons = Counter(row.reason for row in Dropped.read_all(ledger))
@@ -188,3 +194,5 @@ class Split(Preparing):
                 e.model_copy(update={"split": None, "group": None}) for e in splits.get(name, [])
             )
             Example.write_all(self.folder / f"{name}.jsonl", placed)
+        if self.edition:
+            files.write_lines(self.edition_file, [self.edition])

@@ -55,7 +55,7 @@ def advice(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> Itera
             task,
             best,
             model_choice.sentence(best, leading[best], own),
-            acceptance.sentence(best),
+            acceptance.sentence(best, len({run.folder for run in trained})),
             sizes.sentence(best, curves[best]) if best in curves else None,
             list(curves.values()),
             _confusions(best),

@@ -10,19 +10,20 @@ RISK = 0.1  # that a threshold is given although it lacks that precision
 _GOAL = f"{PRECISION:.0%} precision"
 
 
-def sentence(run: ScoredRun) -> str | None:
+def sentence(run: ScoredRun, models: int) -> str | None:
     """Find the threshold on the tested rows, or return None if their answers have no confidence.
 
     Dev has chosen the model, its epoch and its temperature, so it would promise too much. The
     bound allows for the search among thresholds, so no rows are kept back to check the result.
+    `models` counts those that this one was chosen from.
     """
     if run.split != "test":
         return None
     gold, seed, rivals = run.gold["test"], run.selection.best_seed, 1
     if run.folds:
-        # The dev rows are among the tested ones. So the seed is not the one that they prefer, and
-        # the risk is shared among all the models that they could have chosen.
-        seed, rivals = run.seeds[0], sum(other.task == run.entry.task for other in run.spec.runs)
+        # The tested rows have chosen too. So the seed is not the one that they prefer, and the
+        # risk is shared among all the models that they could have chosen.
+        seed, rivals = run.seeds[0], models
     groups = run.groups("test")
     answers = [
         (found.confidence, run.kind.error(example, found) is None, group)
@@ -60,13 +61,20 @@ def verdict(
             "rows, and its confidences may differ a little."
         )
         return text + caveat if has_folds else text
+    more = "more such rows" + (", in new groups" if distinct < count else "")
     if needed := thresholds.answers_needed(PRECISION, risk):
         return (
             f"Read them all: {rows} are too few to show {_GOAL} at any confidence. If further "
             f"answers are as good as these, it takes about {float(f'{needed - count:.2g}'):,.0f} "
-            "more such rows."
+            f"{more}."
+        )
+    if thresholds.rule_out(PRECISION, RISK):
+        return (
+            f"Read them all: on the {rows}, even the surest tenth of the answers falls short of "
+            f"{_GOAL}. Testing more rows is unlikely to help; it takes a better model."
         )
     return (
-        f"Read them all: on the {rows}, even the model's surest answers are not clearly above "
-        f"{_GOAL}. Testing more rows is unlikely to help; it takes a better model."
+        f"Read them all: {rows} are too few to tell whether any answers reach {_GOAL}. So far "
+        f"they do not clearly, so it would take at least {count:,} {more}, and perhaps a better "
+        "model."
     )
