@@ -95,8 +95,12 @@ def _garbled(splits: Splits) -> Iterator[str]:
 
 
 def _leaks(splits: Splits) -> Iterator[str]:
-    for earlier, later in combinations(splits, 2):
-        yield from Shared.of(splits[earlier], splits[later]).sentences(later, earlier)
+    found = {(a, b): Shared.of(splits[a], splits[b]) for a, b in combinations(splits, 2)}
+    for (earlier, later), shared in found.items():
+        in_train = found["train", later]
+        if earlier == "dev" and (in_train.first_text or in_train.second_text):  # That is said once.
+            shared = shared._replace(first_text=0, second_text=0)
+        yield from shared.sentences(later, earlier)
 
 
 def _dropped(ledgers: Sequence[Ledger]) -> Iterator[str]:
