@@ -73,8 +73,21 @@ def conventions(project, tiny_bert):
         ("We now support adding an instruction during fine-tuning.", ""),
         ("It finds similar prompts and follows instructions.", ""),
         (TRAINED, ""),
+        ("Texts may be encoded without a prefix.", ""),
+        ("You don't have to put any prefix before a text.", ""),
+        ("Prefixes, which its parent used, are not needed.", ""),
+        ("输入文本不需要前缀。", ""),
+        ("接頭辞を付ける必要はありません。", ""),
+        ("Работает без префикса.", ""),
+        ("It was pretrained using prefix language modelling.", ""),
+        ("It knows street names and dialling prefixes.", ""),
+        ("| billing | <ul><li>'I need instructions for paying'</li></ul> |", ""),
+        ('It cannot classify, so use the prefix "find: " on queries only.', ""),
+        ("Do not use the prefix `classification: `.", ""),
+        ('No text should start with "query: ".', ""),
+        ("Never classify with the prefix `a: `. To classify, use the prefix `b: `.", "b: "),
     ],
-    ids=range(13),
+    ids=range(26),
 )
 def test_the_prompt_is_the_one_that_the_card_gives_for_classification(conventions, card, prompt):
     assert conventions(card).prompt == prompt
@@ -90,11 +103,15 @@ def test_the_prompt_is_the_one_that_the_card_gives_for_classification(convention
         "Use the prefix `a: ` to classify topics. Use the prefix `b: ` to classify moods.",
         "A prefix is required. Without the prefix, scores drop.",
         "Перед текстом нужен префикс.",
+        "It does not work without a prefix.",
+        "Put the prefix before each text, as the tokenizer does not.",
+        "Use the prefix `a: ` for everything except classification.",
+        "不同的任务需要不同的前缀。",
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_prefix_that_is_needed_and_not_known_is_asked_for(conventions, card):
-    with pytest.raises(InputError, match=r"asks for a prefix.*Set the model's 'prompt'"):
+    with pytest.raises(InputError, match=r"mentions a prefix.*Set the model's 'prompt'"):
         conventions(card)
 
 

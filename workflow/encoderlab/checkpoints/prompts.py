@@ -29,8 +29,8 @@ def for_classification(folder: Path, name: object) -> str:
     )
     if not prompt and (demand := card.demand_for_prefix()):
         raise InputError(
-            f"The card of the sentence encoder {name} asks for a prefix before each text "
-            f'("{demand[:200]}"), and its files do not say which one is for classification. Set '
+            f"The card of the sentence encoder {name} mentions a prefix "
+            f'("{demand[:200]}"), and its files give none for classification. Set '
             "the model's 'prompt' to the prefix that the card gives for your task, with any space "
             'at its end, or to "" for none.'
         )
