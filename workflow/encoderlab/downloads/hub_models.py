@@ -11,13 +11,11 @@ from encoderlab import files
 from encoderlab.checkpoints import sentence_encoders, traits
 from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.model_cards import CARD
-from encoderlab.downloads import hub_snapshots
-from encoderlab.downloads.hub_snapshots import Snapshot, download_each, unavailable
+from encoderlab.downloads.hub_snapshots import SETTINGS, Snapshot, download_each, unavailable
 from encoderlab.errors import InputError
 from encoderlab.progress import say
 
 _HUB_NAME = re.compile(r"(?P<hub>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(?P<revision>\S+))?", re.ASCII)
-SETTINGS = hub_snapshots.SETTINGS
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first that the Hub has
 _TOKENIZERS = ["tokenizer*.json", *traits.VOCABULARIES, *traits.SENTENCEPIECE_FILES]
 

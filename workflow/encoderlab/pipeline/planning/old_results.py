@@ -13,7 +13,7 @@ from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.checkpoints.conventions import Conventions
 from encoderlab.data import cleaning
 from encoderlab.data.rows import PlacedExample, Row
-from encoderlab.downloads import hub_models
+from encoderlab.downloads import hub_models, hub_snapshots
 from encoderlab.errors import InputError
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.pipeline.job import Job
@@ -158,7 +158,7 @@ def _folder(checkpoint: Checkpoint) -> Path | None:
 def _fetched(name: str, revision: str | None) -> Path | None:
     """Fetch a Hub model's settings and tokenizer, as on a machine that results were copied to."""
     try:
-        return hub_models.snapshot(Checkpoint(hub=name, revision=revision), hub_models.SETTINGS)
+        return hub_models.snapshot(Checkpoint(hub=name, revision=revision), hub_snapshots.SETTINGS)
     except InputError:
         say(
             f"{name} is not in the Hub's cache and could not be fetched. Its stored results are "

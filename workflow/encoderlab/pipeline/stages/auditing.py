@@ -8,7 +8,7 @@ from encoderlab.checkpoints.checkpoint import Checkpoint
 from encoderlab.config.schema import FOLDS, SPLITS, SplitName
 from encoderlab.data.findings import TokenStatistics
 from encoderlab.data.rows import Dropped, Ledger
-from encoderlab.downloads import hub_models
+from encoderlab.downloads import hub_models, hub_snapshots
 from encoderlab.pipeline.job import Inputs, Job, NamedJob
 from encoderlab.pipeline.stages.checking import distinct_splits
 from encoderlab.pipeline.stages.downloading import FetchEncoder, checkpoint_inputs, pinned
@@ -153,4 +153,4 @@ def _tokenizer_folder(checkpoint: Checkpoint) -> Path:
     """Return a folder with the checkpoint's tokenizer, without downloading any weights."""
     if all(job.is_finished() for job in FetchEncoder.of(checkpoint)):
         return hub_models.folder_of(pinned(checkpoint))
-    return hub_models.snapshot(checkpoint, hub_models.SETTINGS)
+    return hub_models.snapshot(checkpoint, hub_snapshots.SETTINGS)
