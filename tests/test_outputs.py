@@ -82,16 +82,22 @@ def test_a_link_to_nothing_is_followed_and_kept(project):
 
 @pytest.mark.slow
 def test_save_replaces_only_a_model_that_it_saved(project, zipped):
-    model, notes = encoderlab.load("x"), project.write("saved/README.md", "mine")
+    model, notes = encoderlab.load("x"), project.write("saved/README.md", "encoderlab.load(it)")
     encoderlab.load(RUN).save("saved")
     model.save("saved")
     assert encoderlab.load("saved").predict(["good"]) == model.predict(["good"])
-    assert notes.read_text() == "mine"
+    assert notes.read_text() == "encoderlab.load(it)"
+    encoderlab.load(RUN).save("saved")
     cli("export", "x", "exported")
+    shutil.copytree("exported", "bare", ignore=shutil.ignore_patterns("README.md"))
+    project.write("exported/README.md", "mine")
+    model.save("edited")
+    project.write("edited/preparation.json", '{"clean": true}')
+    project.write("listed/saved_files.json", "[]")
     project.write("trees/model.json", '{"learner": {}}')
     project.write("network/weights.safetensors", "mine")
     before, run = contents(), Path(project.cells()[0]["run"], "seed0/model")
-    for folder in ("exported", "trees", "network", run, notes):
+    for folder in ("exported", "bare", "edited", "listed", "trees", "network", run, notes):
         with pytest.raises(InputError, match="exists"):
             encoderlab.load(RUN).save(folder)
     assert contents() == before

@@ -1,6 +1,5 @@
 """Find the saved model that a user means by a run, a table or an exported folder."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,17 +42,6 @@ def locate(path: Path, task: str | None = None, model: str | None = None) -> Mod
         return ModelLocation(path, None, Path())
     above = [p.parents[1] for p in path.absolute().parents if p.match(RUNS)]
     return ModelLocation(path, run, Path() if above[:1] in ([], [Path.cwd()]) else above[0])
-
-
-def is_saved_copy(folder: Path) -> bool:
-    """Tell whether a folder holds a model that `save` wrote, and not a run's or an export."""
-    try:
-        is_model = json.loads((folder / DESCRIPTION).read_bytes()).keys() >= {"format", "input"}
-    except (OSError, ValueError, AttributeError):
-        return False
-    card = folder / "README.md"
-    is_export = card.is_file() and b"encoderlab.load(" in card.read_bytes()
-    return is_model and not (is_export or (folder.parent.parent / SELECTION).is_file())
 
 
 def _table(path: Path) -> Path:

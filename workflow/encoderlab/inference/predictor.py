@@ -10,9 +10,10 @@ from typing import Any, Self
 
 import regex
 
-from encoderlab import methods, outputs
+from encoderlab import methods
 from encoderlab.errors import InputError
-from encoderlab.inference.model_location import ModelLocation, is_saved_copy
+from encoderlab.inference import saved_files
+from encoderlab.inference.model_location import ModelLocation
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import say
@@ -41,6 +42,8 @@ class Predictor:
         self.model, self._preparation = model, preparation
         self.language, self.segmented = model.description.text_format()
         self.roles, self.columns = model.description.roles, preparation.columns
+        choices = getattr(model.description, "choices", None)
+        self.classes: list[str] = choices.options if choices else []
 
     @classmethod
     def load(cls, location: ModelLocation, device: str | None = None) -> Self:
@@ -54,16 +57,11 @@ class Predictor:
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model into a folder that `encoderlab.load` opens.
 
-        It replaces a model that was saved there in the same way, and no other file.
+        It replaces only files that an earlier `save` wrote there, and that are unchanged.
         """
         if getattr(self.model.description, "bundled", False):
             raise InputError("This model is an export, with its encoder. Copy its folder instead.")
-        target = Path(folder).resolve()
-
-        def may_replace(path: Path) -> bool:
-            return path.is_dir() or (path != target and is_saved_copy(path.parent))
-
-        with outputs.writing(Path(folder), may_replace) as scratch:
+        with saved_files.writing(Path(folder)) as scratch:
             self.model.save(scratch)
             self._preparation.write(scratch / PREPARATION)
 
@@ -80,10 +78,9 @@ class Predictor:
         """Yield a prediction for each text or pair, and hold only a few in memory at a time."""
         if isinstance(texts, str):
             raise TypeError("predict takes a list of texts. Write predict([text]).")
-        choices = getattr(self.model.description, "choices", None)
-        if probabilities and not choices:
+        if probabilities and not self.classes:
             raise InputError("Only a model of labels or aspects has a probability for each class.")
-        result = partial(_result, choices.options if choices and probabilities else [])
+        result = partial(_result, self.classes if probabilities else [])
         raw, to_prepare = tee(self._input(*item) for item in enumerate(texts))
         edits, inputs = tee(prepare(one, self._preparation, self.segmented) for one in to_prepare)
         predictions = methods.predict_in_chunks(self.model, (prepared for prepared, _ in inputs))
