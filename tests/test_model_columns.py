@@ -1,6 +1,7 @@
 """`encoderlab predict` reads the columns that the model's task read, and otherwise asks."""
 
 import json
+import pickle
 import shlex
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import pytest
 
 import encoderlab
 from drafts import MOODS, table
+from encoderlab.cli.predict import predict_file
 from encoderlab.errors import InputError
+from encoderlab.io.formats import named_file
 from encoderlab.text.preparation import PREPARATION
 from support import HOME, cli, workbook
 
@@ -55,6 +58,64 @@ def test_the_tasks_column_is_found_wherever_it_is(project, model, name, content)
     assert read("model", project.write(name, content)) == MESSAGES
 
 
+NUMBERED = [[n, "Our stay", text] for n, text in enumerate(MESSAGES)]
+BY_CHANNEL = [["message", MESSAGES[0]], ["call", MESSAGES[1]]]
+LONE = [["message"], *([text] for text in MESSAGES)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "Message,,\n" + table(NUMBERED, "id,subject,message")),
+        ("a.csv", "Message\n\n" + table(NUMBERED, "no,subject,message")),
+        ("a.csv", "Field:,message\n\n" + table(NUMBERED, "no,subject,message")),
+        ("a.xlsx", workbook({"a": [["Message"], ["id", "subject", "message"], *NUMBERED]})),
+        ("a.csv", table(BY_CHANNEL, "Medium,Account")),
+        ("a.csv", "\n".join(["Message", "body", *MESSAGES])),
+        (
+            "a.csv",
+            "\n".join(["Guest desk", "Exported,2031-05-02", "by: Ann", "message", *MESSAGES]),
+        ),
+        ("a.xlsx", workbook({"a": [["Exported", "2031-05-02"], ["Desk", "North"], *LONE]})),
+        ("a.csv", table(TICKETS, "2031,message,What we answered.")),
+        ("a.csv", f";message\n0;{MESSAGES[0]}\n1;{MESSAGES[1]}"),
+    ],
+    ids=range(10),
+)
+def test_the_header_is_told_from_titles_notes_and_values(project, model, name, content):
+    assert read("model", project.write(name, content)) == MESSAGES
+
+
+@pytest.mark.parametrize(
+    ("header", "texts"),
+    [
+        (["message"], ["Warm bed\tcold tea", *MESSAGES]),
+        (["message"], ["Warm bed, cold tea", "Dear at 90,50", "Good"]),
+        (["sep=,", "message"], MESSAGES),
+        ([], [MESSAGES[0], "message", MESSAGES[1]]),
+        ([], ["Warm bed", "Cold tea", "Message", "Slow lift"]),
+    ],
+    ids=range(5),
+)
+def test_a_lone_column_keeps_all_its_texts(project, model, header, texts):
+    assert read("model", project.write("a.csv", "\n".join([*header, *texts]))) == texts
+
+
+@pytest.mark.parametrize("column", ["message", "body"])
+@pytest.mark.parametrize("top", [[], [["Field", "Meaning"]]], ids=["bare", "headed"])
+def test_a_sheet_that_explains_the_columns_is_passed_over(project, model, column, top):
+    codebook = [*top, ["message", "What the guest wrote"], ["room", "Where they slept"]]
+    texts = [f"a bad bed on night {n}" for n in range(30)]
+    sheets = {"codes": codebook, "rows": [["room", column], *map(list, enumerate(texts))]}
+    assert read("model", project.write("a.xlsx", workbook(sheets))) == texts
+
+
+def test_a_title_may_be_the_tasks_name_above_cells_of_several_lines(project, model):
+    texts = ["Warm bed\ncold tea", *MESSAGES]
+    content = "Message\n" + table(enumerate(f'"{text}"' for text in texts), "Room,Account")
+    assert read("model", project.write("a.csv", content)) == texts
+
+
 def test_a_lone_column_of_unquoted_commas_loses_its_header(project, model):
     texts = ["Warm bed, cold tea", "Fine pool, slow lift, dear", "Good"]
     assert read("model", project.write("a.csv", "\n".join(["message", *texts]))) == texts
@@ -76,7 +137,7 @@ def test_a_model_without_columns_takes_a_usual_name_and_otherwise_asks(project):
         cli("predict", run, project.write("a.csv", table(TICKETS, HEADER)))
 
 
-def test_a_pair_keeps_its_order(project):
+def test_a_pair_keeps_its_order(project, capsys):
     rows = [(text, f"is it {n}", label) for n, (text, label) in enumerate(MOODS)]
     train(project, table(rows, "said,asked,label"), text="said", text_pair="asked")
     project.write("a.csv", table(TICKETS, "asked,said,reply"))
@@ -85,6 +146,8 @@ def test_a_pair_keeps_its_order(project):
     assert read("model", "a.csv", "--pair", "reply") == MESSAGES
     project.write("b.csv", table([row[:2] for row in TICKETS], "other,said"))
     assert read("model", "b.csv") == MESSAGES
+    predict_file(encoderlab.load("model"), named_file("a.csv"), {"text": "reply"})
+    assert "reply as the text, asked as the pair" in capsys.readouterr().err
 
 
 def test_questions_and_tokens_have_their_columns_too(project):
@@ -104,13 +167,38 @@ def test_numbers_hold_while_the_file_has_the_tasks_layout(project):
     train(project, table(rows, "").lstrip(), header=False, text="2", label="1")
     rows = [("", text, f"{REPLY} {n}") for n, text in enumerate(MESSAGES)]
     assert read("model", project.write("a.csv", table(rows, "").lstrip())) == MESSAGES
-    assert read("model", project.write("b.csv", "up,good tea\ndown,bad bed")) == [
-        "good tea",
-        "bad bed",
-    ]
     project.write("c.csv", table([row[1:] for row in rows], "").lstrip())
     with pytest.raises(InputError, match="--text 1"):
         cli("predict", "model", "c.csv")
+
+
+def test_after_a_task_without_a_header_the_first_row_is_judged_on_evidence(project):
+    train(project, table([x[::-1] for x in MOODS], "").lstrip(), header=False, text="2", label="1")
+    project.write("ids.csv", table(zip(["R7", "R9"], MESSAGES, strict=True), "Room,What they said"))
+    assert read("model", "ids.csv") == MESSAGES
+    project.write("short.csv", f"Guest,Their words\nAnn,{REPLY}")
+    assert read("model", "short.csv") == [REPLY]
+    project.write("labels.csv", f"{MOODS[0][1]},good tea\n,{REPLY}")
+    assert read("model", "labels.csv") == ["good tea", REPLY]
+    project.write("a.csv", "Ann,good tea\nBo,bad bed")
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read("model", "a.csv")
+    assert read("model", "a.csv", "--header") == ["bad bed"]
+    assert read("model", "a.csv", "--no-header") == ["good tea", "bad bed"]
+
+
+def test_examples_remember_their_columns_and_compare_by_content(project):
+    def examples(column):
+        path = project.write("a.csv", table(MOODS, f"{column},label"))
+        return encoderlab.read(path, "classification", "en", text=column)
+
+    said, wrote = examples("said"), examples("wrote")
+    assert said == wrote
+    assert len({*said, *wrote}) == len(said)
+    assert "said" not in said[0].model_dump_json() + repr(said[0])
+    copies = pickle.loads(pickle.dumps(said))
+    model = encoderlab.train(copies[2:], copies[:2], "classification", "en", baseline=True)
+    assert model.columns == [{"text": "said"}]
 
 
 @pytest.mark.slow

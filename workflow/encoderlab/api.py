@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config import recipes
@@ -13,7 +11,6 @@ from encoderlab.config.schema import Catalogue, Model, Recipe, Table
 from encoderlab.config.validation import refuse
 from encoderlab.data import cleaning, labelling
 from encoderlab.data.reading import ReadingSettings, refusal
-from encoderlab.data.rows import PlacedExample
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError, nearest
 from encoderlab.inference.model_location import locate
@@ -34,12 +31,9 @@ _READING_KEYS = {
     *("encoding", "format", "header", "offsets", "overlaps", "decimal"),
     *("labels", "label_columns", "separator", "keep_empty"),
 }
-
-
-class _ReadExample(PlacedExample):
-    """This example remembers the columns that it was read from, for the model that learns it."""
-
-    columns: Annotated[dict[str, str], Field(exclude=True, repr=False)] = {}
+# An example from `read` keeps its file's columns under this key of its `__dict__`. Unlike a field
+# or a private attribute of pydantic's, such an entry counts in neither `==` nor `hash`.
+_COLUMNS = "_columns"
 
 
 def load(
@@ -77,7 +71,9 @@ def read(
     if dropped := [row for row in [*empty, *unlabelled] if row.reason != "merged"]:
         first = f"line {dropped[0].line} ({dropped[0].reason})"
         say(f"{file}: left out {counted(len(dropped), 'row')}, first {first}")
-    return [_ReadExample(**dict(example), columns=task.columns) for example in examples]
+    for example in examples:
+        vars(example)[_COLUMNS] = tuple(task.columns.items())
+    return list(examples)
 
 
 def train(
@@ -133,7 +129,7 @@ def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
 
 def _preparation(train: Sequence[Example], dev: Sequence[Example]) -> Preparation:
     """Return how the examples were prepared, with the columns that `read` took them from."""
-    used = (tuple(one.columns.items()) for one in [*train, *dev] if isinstance(one, _ReadExample))
+    used = (vars(one)[_COLUMNS] for one in [*train, *dev] if _COLUMNS in vars(one))
     return Preparation(
         trim=are_trimmed(one.text for one in train),
         columns=[dict(columns) for columns in dict.fromkeys(used)],

@@ -13,9 +13,15 @@ from typing import Any
 
 from encoderlab.data import reading
 from encoderlab.data.cells import parsing
-from encoderlab.detection.model_columns import SeveralTexts, inputs, model_columns, options
+from encoderlab.detection.model_columns import (
+    SeveralTexts,
+    confirms_header,
+    described,
+    inputs,
+    model_columns,
+    options,
+)
 from encoderlab.detection.survey import Survey, survey_start
-from encoderlab.detection.texts import is_phrase
 from encoderlab.errors import InputError
 from encoderlab.inference import answer_files
 from encoderlab.inference.model_location import locate
@@ -24,8 +30,7 @@ from encoderlab.io import formats
 from encoderlab.io.cells import Cells, Malformed, as_text
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.formats import named_file
-from encoderlab.io.headers import count_known_names
-from encoderlab.io.roles import Roles, listed, plain
+from encoderlab.io.roles import Roles, plain
 from encoderlab.models.base import PAIR, QUESTION, TOKENS
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import Progress, say
@@ -88,15 +93,14 @@ def predict_file(
     known = [item for own in predictor.columns for item in inputs(own).items()]
     expected = {plain(name): role for role, name in known if not name.isdigit()}
     any_columns = Roles(mapped=given, exact=True, bare="texts", typed=True, expected=expected)
-    numbers = [int(name) for _, name in known if name.isdigit()]
-    if not (found := _survey(file, any_columns, numbers)).rows:
+    if not (found := _survey(file, any_columns, predictor)).rows:
         if output:
             raise InputError(f"{file} has no rows, so {output} is not written.")
         return
     if output:
         answer_files.check_target(output, found.rows)
     columns = model_columns(found, predictor.model.description, predictor.columns, given)
-    say(f"{file}: {found.rows:,} rows, read from {listed(columns.values())}")
+    say(f"{file}: {found.rows:,} rows, read from {described(columns)}")
     roles, progress = Roles([tuple(columns)], columns), Progress(str(file), found.rows)
     waiting: deque[tuple[Cells | Malformed, dict[str, Any]]] = deque()
     unanswered: Counter[str] = Counter()
@@ -135,15 +139,15 @@ def predict_file(
         raise InputError(f"{bad:,} rows of {file} have no answer. See above for each.")
 
 
-def _survey(file: DataFile, roles: Roles, numbers: list[int]) -> Survey:
-    """Read the start of a file. `numbers` are the columns of texts if the task had no header.
-
-    A first row that has a text at such a number, and no usual name, is then no header either.
-    """
+def _survey(file: DataFile, roles: Roles, predictor: Predictor) -> Survey:
+    """Read the start of a file, and read it again if its supposed header is a row to answer."""
     is_guess = file.header is None and not roles.mapped
-    names = list((found := survey_start(file, formats.parse(file, roles))).columns)
-    has_text = any(is_phrase(name) for at, name in enumerate(names, 1) if at in numbers)
-    if is_guess and file.header and has_text and not count_known_names(names, roles.expected):
+    found = survey_start(file, formats.parse(file, roles))
+    if (
+        is_guess
+        and file.header
+        and not confirms_header(found, predictor.columns, predictor.classes)
+    ):
         file.header = False
         return survey_start(file, formats.parse(file, roles))
     return found

@@ -3,18 +3,21 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
+from statistics import fmean
 
 from encoderlab.detection.survey import Survey
-from encoderlab.detection.texts import possible_texts, question_columns, text_columns
+from encoderlab.detection.texts import is_phrase, possible_texts, question_columns, text_columns
 from encoderlab.errors import InputError
-from encoderlab.io.headers import NAMES
+from encoderlab.io.headers import NAMES, count_known_names
 from encoderlab.io.roles import listed, plain
+from encoderlab.io.sniffing import heads_values
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, ModelConfig
 
 Columns = Mapping[str, str]  # the column of each role
 
 OPTIONS = {"text": "--text", "text_pair": "--pair", "question": "--question", "tokens": "--tokens"}
 MOST_CHOICES = 6  # that an error lists
+_LENGTH_RATIO, _NEARLY_ALL = 1.25, 0.9
 # The sets of columns that can give a model its input, the preferred one first.
 _SHAPES: dict[tuple[str, ...], list[tuple[str, ...]]] = {
     TEXT: [TEXT, TOKENS],
@@ -40,10 +43,47 @@ def options(columns: Columns) -> list[str]:
     return [word for role, name in columns.items() for word in (OPTIONS[role], name)]
 
 
+def described(columns: Columns) -> str:
+    """Name the columns for a message, each with its role if there are several."""
+    if len(columns) == 1:
+        return listed(columns.values())
+    roles = (role for role in OPTIONS if role in columns)
+    return ", ".join(f"{listed([columns[x]])} as the {OPTIONS[x].lstrip('-')}" for x in roles)
+
+
 def inputs(columns: Columns) -> dict[str, str]:
     """Return those of a task's `columns` that hold what a model is given."""
     own = {"text" if role == "context" else role: name for role, name in columns.items()}
     return {role: name for role, name in own.items() if role in OPTIONS}
+
+
+def confirms_header(found: Survey, known: Sequence[Columns], classes: Sequence[str]) -> bool:
+    """Tell whether the row that was taken for a header is one, or else ask.
+
+    There is doubt only if the model's task had no header, and the row has words where it had texts.
+    """
+    numbers = {name for own in known for name in inputs(own).values() if name.isdigit()}
+    names = list(found.columns)
+    doubtful = [name for at, name in enumerate(names, 1) if str(at) in numbers and is_phrase(name)]
+    named = [plain(name) for own in known for name in inputs(own).values()]
+    if not doubtful or count_known_names(names, named):
+        return True
+    if any(heads_values(name, found.strings(name)) for name in names):
+        return True
+    if {*map(plain, classes)} & {*map(plain, names)}:
+        return False
+    if all(_is_shorter(name, found.strings(name)) for name in doubtful):
+        return True
+    raise InputError(
+        f"The first row of {found.file} ({listed(names)}) may be a header or a row to answer, "
+        "since the model's task had no header. Add --header or --no-header."
+    )
+
+
+def _is_shorter(name: str, texts: list[str]) -> bool:
+    """Tell whether a name is clearly shorter than nearly all texts below it."""
+    longer = [len(text) > _LENGTH_RATIO * len(name) for text in texts if text]
+    return bool(longer) and fmean(longer) >= _NEARLY_ALL
 
 
 def model_columns(
@@ -59,7 +99,7 @@ def model_columns(
     given = {role: found.column(name) for role, name in given.items()}
     is_segmented = model.text_format()[1] and model.roles in (TEXT, PAIR)
     prepared = [{role: _SEGMENTED[role] for role in model.roles}] if is_segmented else []
-    fitting = [own for own in known if _has_same_numbers(found, own)]
+    fitting = [own for own in known if _has_tasks_layout(found, own)]
     for own in [*prepared, *fitting, {}]:
         if columns := next(_as_in_task(found, model.roles, own, given), None):
             return columns
@@ -87,47 +127,61 @@ def _as_in_task(
             yield columns
 
 
-def _has_same_numbers(found: Survey, task: Columns) -> bool:
-    """Tell whether any columns that a task read by number stand at those numbers in this file.
+def _has_tasks_layout(found: Survey, task: Columns) -> bool:
+    """Tell whether the columns that a task read by number, if any, have those numbers here.
 
-    A file without answers may lack their column, which moves all later columns to the left.
+    A new file may lack the column of answers, which moves all later columns to the left.
     """
-    numbers = [name for name in inputs(task).values() if name.isdigit()]
+    numbers = {name for name in inputs(task).values() if name.isdigit()}
     if not numbers:
         return True
-    if not {*numbers} <= found.columns.keys():
+    texts = possible_texts(found)
+    if not numbers <= found.columns.keys() or numbers.isdisjoint(texts):
         return False
-    texts, last = possible_texts(found), max(map(int, numbers))
-    answers = {x for role, x in task.items() if role not in ("id", "group") and x.isdigit()}
-    before = [name for name in answers - {*numbers} if int(name) < last and name in found.columns]
-    are_answers = (x not in texts and len({*found.strings(x)}) < found.rows for x in before)
-    return bool({*numbers} & {*texts}) and all(are_answers)
+    answers = {name for role, name in task.items() if role not in ("id", "group")} - numbers
+    earlier = {str(number) for number in range(1, max(map(int, numbers)))}
+    return all(
+        name not in texts and _repeats_values(found, name)
+        for name in answers & earlier & found.columns.keys()
+    )
+
+
+def _repeats_values(found: Survey, name: str) -> bool:
+    return len(set(found.strings(name))) < found.rows
 
 
 def _guessed(
     found: Survey, roles: tuple[str, ...], known: Sequence[Columns], given: Columns
 ) -> dict[str, str]:
     """Return the only columns that could be the text or the pair, or else ask."""
-    likeliest = text_columns(found, given, pairs=roles == PAIR)
+    is_pair = roles == PAIR
+    detected = text_columns(found, given, pairs=is_pair)
     if roles == TOKENS and not given and (tokens := found.find("tokens")):
         return {"tokens": tokens}
-    if "tokens" in likeliest and roles != PAIR:
-        return {"tokens": likeliest["tokens"]}
-    needed = [role for role in (PAIR if roles == PAIR else TEXT) if role not in given]
-    best = [likeliest[role] for role in needed if role in likeliest]
-    possible = {*possible_texts(found), *best} - {*given.values()}
-    texts = [name for name in found.columns if name in possible]
-    # A usual name says little if the task's own column had an unusual one.
-    if all(plain(x) in NAMES.get(role, ()) for own in known for role, x in inputs(own).items()):
-        usual = [name for name in texts if plain(name) in NAMES["text"]]
-        named = best if roles == PAIR else usual
-        texts = named if len(named) == len(needed) else texts
-    if len(texts) < len(needed):
+    if "tokens" in detected and not is_pair:
+        return {"tokens": detected["tokens"]}
+    missing = [role for role in (PAIR if is_pair else TEXT) if role not in given]
+    if not missing:
+        return dict(given)
+    likeliest = [detected[role] for role in missing if role in detected]
+    possible = {*possible_texts(found), *likeliest} - {*given.values()}
+    candidates = [name for name in found.columns if name in possible]
+    well_named = likeliest if is_pair else [x for x in candidates if plain(x) in NAMES["text"]]
+    if len(well_named) == len(missing) and _had_usual_names(known):
+        candidates = well_named
+    if len(candidates) < len(missing):
         raise InputError(
             f"This model reads pairs of texts, and {found.file} has {listed(found.columns)}. "
             "Name the second text's column with --pair."
         )
-    if needed and len(texts) > len(needed):
-        choices = (dict(zip(needed, x, strict=True)) for x in permutations(texts, len(needed)))
-        raise SeveralTexts(found, known, list(choices))
-    return dict(zip(needed, best if {*best} == {*texts} else texts, strict=False)) | dict(given)
+    if len(candidates) > len(missing):
+        orders = permutations(candidates, len(missing))
+        raise SeveralTexts(found, known, [dict(zip(missing, x, strict=True)) for x in orders])
+    in_order = likeliest if {*likeliest} == {*candidates} else candidates
+    return dict(zip(missing, in_order, strict=True)) | dict(given)
+
+
+def _had_usual_names(known: Sequence[Columns]) -> bool:
+    """Tell whether a task's columns had usual names. If not, such a name in a file says little."""
+    columns = (item for own in known for item in inputs(own).items())
+    return all(plain(name) in NAMES.get(role, ()) for role, name in columns)

@@ -22,8 +22,8 @@ from encoderlab.errors import InputError, nearest
 from encoderlab.home import PACKAGE
 from encoderlab.io.cells import Boolean, Moment, Parsed, as_text, as_typed_text
 from encoderlab.io.data_file import MAX_FILE_BYTES, DataFile
-from encoderlab.io.headers import ROWS_SEEN, Header, find_header, named_cells
-from encoderlab.io.roles import Roles, plain
+from encoderlab.io.headers import ROWS_SEEN, Header, find_header, heads_texts, named_cells
+from encoderlab.io.roles import Roles
 
 MAX_MEMORY = 2_000_000_000
 NOTES_SHARE = 0.2  # a sheet with fewer rows than this share of the longest is taken for notes
@@ -60,11 +60,12 @@ def _chosen(
     file: DataFile, roles: Roles, book: dict[str, _Sheet], headers: dict[str, Header]
 ) -> str:
     """Return the name of the only sheet that has the columns, or else of the longest."""
-    longest = max(headers, key=lambda name: book[name].size)
-    least = 0 if roles.shapes else NOTES_SHARE * book[longest].size
     usable = [name for name, header in headers.items() if not roles.complaint(header.names)]
-    expected = [x for x in usable if roles.expected.keys() & map(plain, headers[x].names)]
-    if len(fitting := expected or [name for name in usable if book[name].size >= least]) > 1:
+    below = {x: [cells for _, cells in book[x].head[headers[x].at + 1 :]] for x in usable}
+    expected = [name for name in usable if heads_texts(headers[name].names, below[name], roles)]
+    longest = max(expected or headers, key=lambda name: book[name].size)
+    least = 0 if roles.shapes else NOTES_SHARE * book[longest].size
+    if len(fitting := [name for name in expected or usable if book[name].size >= least]) > 1:
         raise InputError(
             f"{file} has rows in several sheets: {', '.join(fitting)}. "
             f"Name each sheet that you want, as in {file}/{fitting[0]}."

@@ -39,6 +39,7 @@ _ANSWERS = re.compile(
     r"|text|labels?|spans"
 )
 _NAME = re.compile(r"(?![-\d.]+$)[^。！!]{0,80}(?<!\w{3}\.)(?<! \.)")
+_NOTE = re.compile(r"#|\w+( \w+)?[:：=]")  # the start of a comment, or of `Source: our shop`
 
 Rows = list[list[str]]
 NumberedRow = tuple[int, list[str]] | Malformed
@@ -58,42 +59,75 @@ def find_header(rows: Rows, roles: Roles, exists: bool | None) -> Header:
         matching = [at for at, row in enumerate(top) if roles.match(row)]
         for at in sorted(matching, key=lambda at: len(top[at]) == 1)[:1]:
             return Header(top[at], at, True, 100 * min(2, len(top[at])) - at)
-    if exists is not False and (known := _expected_header(rows, roles)) is not None:
-        is_table = _filled(top[known]) > 1  # Its names show the right separator.
-        return Header(top[known], known, True, 100 * (1 + is_table) - known)
     usual = median_high(map(_filled, top))
     at = next(at for at, row in enumerate(top) if _filled(row) >= min(usual, max(2, usual / 2)))
     full = next((n for n, row in enumerate(top) if _filled(row) >= usual and not _is_note(row)), at)
     at = full if full > at and looks_like_header(rows[full], rows[full + 1 :]) else at
-    at = next((at for at, row in enumerate(top) if count_known_names(row) > 1), at)
-    first, body, known = rows[at], rows[at + 1 :], count_known_names(rows[at])
+    counts = [count_known_names(row, roles.expected) for row in top]
+    at = next((at for at, count in enumerate(counts) if count > 1), at)
+    first, body, known = rows[at], rows[at + 1 :], counts[at]
     regular = fmean(len(row) == len(first) for row in body) if body else 0
-    if _filled(first) < 2 or (regular < 0.3 and not known):
+    is_table = _filled(first) > 1 and (regular >= 0.3 or known > 0)
+    if (lone := _lone_name(top, roles)) is not None:
+        # The name heads a single column, unless it is a table's title or one of its values.
+        is_prose = first[-1].startswith(" ") and regular < 0.8 and not known  # cut at its commas
+        is_title = lone <= at and not is_prose
+        is_value = lone > at and median_high(map(_filled, top[lone:])) > 1
+        is_table &= is_title or is_value
+    if not is_table:
         return _of_one_column(rows, roles, exists)
-    if exists or (exists is None and looks_like_header(first, body)):
+    has_names = known > 1 or heads_texts(first, body, roles) or looks_like_header(first, body)
+    if exists or (exists is None and has_names):
         return Header(first, at, True, regular + known)
     at = next(at for at, row in enumerate(rows) if len(row) == len(first))
     return Header([str(n) for n in range(1, len(first) + 1)], at, False, regular)
 
 
-def _expected_header(rows: Rows, roles: Roles) -> int | None:
-    """Return the first row with a name that the model's task read, unless that is a mere value."""
-    for at, row in enumerate(rows[:HEADER_WITHIN]):
-        if roles.expected.keys() & map(plain, row):
-            above = [x for x in rows[:at] if _filled(x) >= _filled(row) and not _is_note(x)]
-            is_second = any(map(count_known_names, above))
-            is_header = not above or (not is_second and looks_like_header(row, rows[at + 1 :]))
-            return at if is_header else None
-    return None
+def heads_texts(row: list[str], body: Rows, roles: Roles) -> bool:
+    """Tell whether a row has a name that the model's task read, above a column of texts.
+
+    The same word may be a value among other short ones, or an entry in a list of columns.
+    """
+    for at, name in enumerate(map(plain, row)):
+        if name in roles.expected:
+            cells = [x[at].strip() for x in body if x != row and "".join(x[at : at + 1]).strip()]
+            texts = sum(" " in cell or len(cell) > 2 * len(name) for cell in cells)
+            if 2 * texts > len(cells) and name not in map(plain, cells):
+                return True
+    return False
+
+
+def _lone_name(top: Rows, roles: Roles) -> int | None:
+    """Return the row that holds only the name of the task's column, below any title and notes."""
+    lines = [plain("".join(row)) for row in top]
+    at = next((at for at, line in enumerate(lines) if line in roles.expected), None)
+    is_only = at is not None and lines.count(lines[at]) == 1
+    return at if is_only and _is_preamble(top[:at]) else None
+
+
+def _is_preamble(rows: Rows) -> bool:
+    """Tell whether rows are a title, or titles and notes such as a date, and so are no texts."""
+    lines = [" ".join(row).strip() for row in rows]
+    has_notes = any(re.search(r"[:：\d]", line) for line in lines)
+    are_captions = all(
+        _NOTE.match(line) or (_NAME.fullmatch(line) and not line[:1].islower()) for line in lines
+    )
+    return are_captions and (has_notes or sum(map(_filled, rows)) < 2)
 
 
 def _of_one_column(rows: Rows, roles: Roles, exists: bool | None) -> Header:
     lines = [plain("".join(row)) for row in rows[:HEADER_WITHIN]]
     named = [at for at, line in enumerate(lines[:2]) if line in _KNOWN and lines.count(line) == 1]
+    if not named and (lone := _lone_name(rows[:HEADER_WITHIN], roles)) is not None:
+        named = [lone]
     if exists is None:
         exists = bool(named) or not roles.bare or names_only_column(lines[0], roles)
     if exists:
-        return Header(rows[at := min(named, default=0)], at, True, 0)
+        at = min(named, default=0)
+        # The texts of a single column may hold any separator, so the best one cuts none of them.
+        is_single = bool(named) and roles.bare == "texts" and len(rows[at]) == 1
+        fit = -fmean(len(row) > 1 for row in rows[at:]) if is_single else 0
+        return Header(rows[at], at, True, fit)
     name = "text" if roles.bare else "1"
     return Header([name if cell.strip() else "" for cell in rows[0]], 0, False, 0)
 

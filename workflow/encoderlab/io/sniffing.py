@@ -7,6 +7,7 @@ as for `predict`, another format needs more evidence, and a file that is ambiguo
 import csv
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, pairwise
 from statistics import fmean
@@ -185,7 +186,7 @@ def _is_table(file: DataFile, filled: list[str], roles: Roles) -> bool:
             raise _ambiguous(file, "a table without a header", _RENAME + ".csv")
         return is_telling and separator == "\t"
     heads_prose = any(2 * len(name) <= fmean(map(len, cells)) for name, cells in columns)
-    values = [cells for name, cells in columns if _heads_values(name, cells) and len(body) > 1]
+    values = [cells for name, cells in columns if heads_values(name, cells) and len(body) > 1]
     if is_spaced:
         return bool(usual and values)
     if usual or any(_numbers_rows(cells) for cells in values):
@@ -205,7 +206,7 @@ def _numbers_rows(cells: tuple[str, ...]) -> bool:
     return any(cells == tuple(str(first + at) for at in range(len(cells))) for first in (0, 1))
 
 
-def _heads_values(name: str, cells: tuple[str, ...]) -> bool:
+def heads_values(name: str, cells: Iterable[str]) -> bool:
     """Tell whether a column has a word as its name and only numbers, dates, ids or URLs."""
     values = [cell.strip() for cell in cells if cell.strip()]
     return bool(values and all(map(_VALUE.fullmatch, values))) and not _VALUE.fullmatch(name)
