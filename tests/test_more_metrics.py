@@ -8,6 +8,7 @@ from sklearn import metrics
 from encoderlab import kinds
 from encoderlab.kinds.classification import positive_class
 from encoderlab.scoring import bootstrap, paired_test
+from encoderlab.scoring.resampling import Groups
 from encoderlab.scoring.tallies import Tally
 from encoderlab.text.examples import Answer, Example, Excerpt
 
@@ -92,7 +93,7 @@ def test_each_metric_agrees_with_scipy_or_scikit_learn_also_in_a_resample(draw):
             by_oracle(kind, gold, found)
         )
         weights = np.bincount(picks, minlength=120)[:, None] * 1.0
-        tallies = {name: Tally.of(measure) for name, measure in ours.items()}
+        tallies = {name: Tally.of(measure, Groups.of(120)) for name, measure in ours.items()}
         resampled = {name: x.scores(x.counts @ weights)[0] for name, x in tallies.items()}
         assert resampled == pytest.approx(
             by_oracle(kind, *([x[at] for at in picks] for x in (gold, found)))

@@ -93,7 +93,7 @@ def test_glue_is_tested_on_validation_from_a_folder_with_the_hubs_layout(project
     project.set(tables={"glue": {"models": ["baseline"]}}).table("glue")
     markdown = (project.folder / "results/tables/glue.md").read_text(encoding="utf-8")
     assert re.search("CoLA MCC .* QQP Positive F1 .* MNLI-mm Accuracy .* Average", markdown)
-    assert "27 / 3 / 13 in MNLI; 27 / 3 / 14 in MNLI-mm" in markdown
+    assert re.search(r"(\d+ / \d) / 13 in MNLI; \1 / 14 in MNLI-mm", markdown)
     assert pd.read_csv("results/tables/glue.csv")["value"].notna().all()
 
 

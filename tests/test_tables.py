@@ -3,14 +3,16 @@ import re
 import shutil
 import statistics
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from encoderlab.report import cells, markdown
+from encoderlab.report import markdown
 from encoderlab.report.layout import Cell, Grid, ranks
+from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import PublishedFigure
 from encoderlab.scoring.bootstrap import Estimate
 from support import compile_latex, require
@@ -36,7 +38,9 @@ def scored(project, monkeypatch):
 
         project.study({"baseline": True}, models=names, **table)
         job = project.set(models={name: {"baseline": True} for name in names}).planner().table("x")
-        monkeypatch.setattr(cells, "_estimates", scripted)
+        (estimates := cached_property(scripted)).__set_name__(ScoredRun, "estimates")
+        monkeypatch.setattr(ScoredRun, "estimates", estimates)
+        monkeypatch.setattr("encoderlab.report.writing.advice", lambda *_: [])
         figures = {m: PublishedFigure(value=v, quoted=True) for m, v in (published or {}).items()}
         job.runs[0] = job.runs[0].model_copy(update={"published": figures})
         project.build(job)

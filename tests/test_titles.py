@@ -1,4 +1,4 @@
-"""A built-in title does not outlive a change of the model or the data that it names."""
+"""A built-in title does not outlive a change of the model that it names."""
 
 import pytest
 
@@ -26,12 +26,9 @@ def test_a_row_with_another_encoder_goes_by_its_name(project):
     [
         ("models", "bert-bilstm-crf", {"context": "bigru"}, None),
         ("models", "zh-spans-ensemble", {"of": ["baseline", "xlmr"]}, None),
-        ("tasks", "phoner", {"test": "mine.json"}, None),
-        ("tasks", "vispam", {"columns": {"label": "Rating"}}, None),
-        ("corpora", "viwiki", {"files": "mine.txt"}, None),
         ("models", "xlmr", {"encoder": "FacebookAI/xlm-roberta-base@main"}, "XLM-RoBERTa"),
         ("models", "xlmr", {"recipe": "sample", "frozen": False}, "XLM-RoBERTa"),
-        ("tasks", "phoner", {"seq_len": 64}, "PhoNER"),
+        ("tasks", "phoner", {"test": "copy/test.json"}, "PhoNER"),
     ],
 )
 def test_a_title_stays_only_while_it_is_true(project, section, name, change, title):

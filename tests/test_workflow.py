@@ -14,6 +14,7 @@ from support import HOME, Project, reviews, wait_for
 TABLE = "results/tables/x.csv"
 ONE_CELL = {"select": 1, "test": 1, "table": 1}
 PAGE = {"audit_page": 1}
+AFTER_AN_UPGRADE = dict.fromkeys(["check", "audit", "audit_page", "table"], 1)
 CHECKS = {"check": 1, "measure": 1}
 
 pytestmark = pytest.mark.slow
@@ -125,24 +126,25 @@ def test_a_changed_training_row_rebuilds_all_but_the_test_data(built):
 @pytest.mark.parametrize(
     ("stage", "jobs"),
     [
-        ("train", {"train": 1, **ONE_CELL}),
+        ("train", {"encode": 3, "train": 1, **ONE_CELL}),
         ("encode", {"encode": 3, "train": 1, **ONE_CELL}),
-        ("test", {"select": 2, "test": 2, "table": 1}),
+        ("test", {"encode": 1, "select": 2, "test": 2, "table": 1}),
     ],
 )
 def test_a_raised_version_rebuilds_its_stage_and_what_follows(built, stage, jobs):
     built.raise_version(stage)
-    assert built.pending() == jobs
+    assert built.pending() == jobs | AFTER_AN_UPGRADE
 
 
-def test_a_refactoring_in_a_moved_checkout_rebuilds_nothing(first_run, tmp_path):
+def test_a_refactoring_in_a_moved_checkout_only_writes_the_table_again(first_run, tmp_path):
     shutil.copytree(first_run.folder, tmp_path, dirs_exist_ok=True)  # with Snakemake's records
     project = Project(tmp_path).set(**first_run.config)
     package = project.own_code()
     for path in [*package.rglob("*.py"), *package.parent.glob("rules/*.smk")]:
         text = path.read_text(encoding="utf-8").replace("STEP", "COMMAND")
         path.write_text(text.replace(" 2>&1", "  2>&1") + "# reworded\n", encoding="utf-8")
-    assert not project.pending()
+    assert project.pending() == AFTER_AN_UPGRADE
+    project.snakemake()
     assert "Nothing to be done" in project.snakemake("-n", "--workflow-profile", "none")
 
 

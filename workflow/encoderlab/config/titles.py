@@ -1,4 +1,4 @@
-"""Drop a built-in entry's title once a config has changed the thing that the title names."""
+"""Drop a built-in model's title once a config has made it another model."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -10,33 +10,26 @@ from encoderlab.config import suites
 from encoderlab.config.schema import Model
 from encoderlab.home import HOME
 
-_NAMED_KEYS = {  # by section, the keys that say which model or which data an entry is
-    "models": Model.model_fields.keys() - {"title", "recipe", "hidden"},
-    "tasks": {"kind", "dataset", "subset", "files", "train", "dev", "test", "columns"},
-    "corpora": {"dataset", "subset", "files", "max_bytes"},
-}
+# These keys say which model an entry is. A task keeps its title, since its files may be a copy.
+_NAMED_KEYS = Model.model_fields.keys() - {"title", "recipe", "hidden"}
 
 
 def without_stale_titles(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a merged config in which each entry that has outlived its title goes by its name."""
-    shipped, result = suites.entries(config), dict(config)
-    for section in _NAMED_KEYS:
-        if not isinstance(entries := config.get(section), Mapping):
-            continue
-        known = shipped.get(section, {}) | _built_in()[section]
-        result[section] = dict(entries)
-        for name, entry in entries.items():
-            original = known.get(name) or suites.borrowed(section, str(name))
-            if original and isinstance(entry, Mapping) and is_stale(section, original, entry):
-                result[section][name] = {**entry, "title": None}
-    return result
+    """Return a merged config in which each model that has outlived its title goes by its name."""
+    if not isinstance(entries := config.get("models"), Mapping):
+        return dict(config)
+    known, models = suites.entries(config).get("models", {}) | _built_in()["models"], dict(entries)
+    for name, entry in entries.items():
+        original = known.get(name) or suites.borrowed("models", str(name))
+        if original and isinstance(entry, Mapping) and is_stale("models", original, entry):
+            models[name] = {**entry, "title": None}
+    return {**config, "models": models}
 
 
 def is_stale(section: str, built_in: Mapping[str, Any], entry: Mapping[str, Any]) -> bool:
-    """Tell whether an entry has a built-in one's title, but is another model or other data."""
-    return entry.get("title") == built_in.get("title") and any(
-        _meant(key, entry) != _meant(key, built_in) for key in _NAMED_KEYS.get(section, ())
-    )
+    """Tell whether an entry has a built-in model's title, but is another model."""
+    has_title = section == "models" and entry.get("title") == built_in.get("title")
+    return has_title and any(_meant(key, entry) != _meant(key, built_in) for key in _NAMED_KEYS)
 
 
 def _meant(key: str, entry: Mapping[str, Any]) -> list[Any]:
