@@ -78,7 +78,8 @@ class Job(Record):
 
     def changed(self, **fields: Any) -> Self:
         """Return a job with other fields. Unlike `model_copy`, this computes its key anew."""
-        return self.model_validate({x: getattr(self, x) for x in type(self).model_fields} | fields)
+        own = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.model_validate(own | (self.model_extra or {}) | fields)
 
     def inputs(self) -> Inputs:
         """Return the outputs of other jobs that this one reads, under the names of its rule."""
