@@ -18,14 +18,14 @@ _index_of = lru_cache(2)(near_duplicates.MinHashIndex)  # Both dev and test are 
 
 
 class Shared(NamedTuple):
-    """These count the later rows that have something of the earlier ones."""
+    """These count the rows of a later split that share a text or a group with an earlier one."""
 
-    rows: int = 0  # all of the later ones
+    rows: int = 0  # in the later split
     equal: int = 0
     near: int = 0  # other rows, which have a near duplicate
     first_text: int = 0  # other rows, whose first text or a near duplicate of it is there
     second_text: int = 0
-    groups: int = 0  # all of the later ones
+    groups: int = 0  # in the later split
     shared_groups: int = 0
     are_questions: bool = False
 

@@ -87,7 +87,7 @@ class ScoredRun:
         if self.selection.elsewhere:  # It is never chosen.
             return 0
         if self.folds and self.split == "test":
-            return self.leading.value * (-1 if self.kind.selects_lowest else 1)
+            return self.kind.merit({self.kind.metric: self.leading.value})
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
 
     def has_answers(self, split: SplitName) -> bool:

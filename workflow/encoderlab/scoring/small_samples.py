@@ -121,7 +121,7 @@ def _by_class(tally: Tally) -> tuple[Floats, Floats]:
 def _independent_counts(tally: Tally) -> Floats:
     """Return each class's correct, predicted and gold counts, in independent examples.
 
-    They are divided by how many of the class's examples a group has, where it has any.
+    If a class's examples come in groups of eight, its counts are divided by eight.
     """
     gold = tally.counts[2::3]
     together = gold.copy()

@@ -17,14 +17,14 @@ from encoderlab.report.spec import ModelInput
 from encoderlab.text.examples import Example
 
 
-class _Published(NamedJob):
+class _InDataFolder(NamedJob):
     """What lies under results/data is written again after an upgrade."""
 
     def is_current(self) -> bool:
         return super().is_current() and self.is_by_this_code()
 
 
-class Audit(_Published):
+class Audit(_InDataFolder):
     """Put a task's splits under results/data, and account for every row."""
 
     RULE = "audit"
@@ -108,7 +108,7 @@ class MeasureTokens(Job):
         _measure(self.reader, self.splits).write(self.output)
 
 
-class AuditPage(_Published):
+class AuditPage(_InDataFolder):
     RULE = "audit_page"
     AREA = Audit.AREA
     OUTPUTS = ("audit.html",)

@@ -63,7 +63,8 @@ class Encode(Job):
         return demands.transformer_work(site, 3000, seconds)
 
     def is_stale(self) -> bool:
-        if not self.is_by_this_code():  # which may read texts otherwise. Like shards are kept.
+        # Other code may have tokenized differently. Shards whose tokens are the same are reused.
+        if not self.is_by_this_code():
             return self.is_finished()
         if self.probe:
             return self.is_finished() and not (self.folder / VECTORS).is_file()

@@ -21,10 +21,10 @@ from encoderlab.text.examples import Example
 
 
 class Preparing(Job):
-    """Such a job is cheap, so after an upgrade it is tried again to see whether its files hold."""
+    """Such a job is cheap, so after an upgrade it is rehearsed and its files are compared."""
 
-    scratch: Annotated[Path | None, UNKEYED] = None  # where such a try writes
-    has_changed: Annotated[bool, UNKEYED] = False  # The try gave other files than are stored.
+    scratch: Annotated[Path | None, UNKEYED] = None  # the folder that a rehearsal writes into
+    has_changed: Annotated[bool, UNKEYED] = False  # The rehearsal has written other files.
 
     @property
     def folder(self) -> Path:
@@ -152,7 +152,7 @@ class Split(Preparing):
     examples: Path
     sizes: dict[SplitName, Size | None]
     repairs: bool = False  # dependent rows stay on one side, and each split gets each class
-    # The same, for a split that needed no repair when it was first made, and so has another hash.
+    # This repairs too, but keeps the hash of a stored split that was made without `repairs`.
     may_repair: Annotated[bool, UNKEYED] = False
     by_column: bool = False  # the rows name their splits, and only the size of dev counts
     # With folds, train and test are all examples, and dev is those that any fold chooses on.
@@ -164,7 +164,7 @@ class Split(Preparing):
 
     @property
     def edition_file(self) -> Path:
-        """Return the side file that names the latest edition. It lies with the runs, to last."""
+        """Return the side file that names the latest edition, and outlasts results/work."""
         return Path(RUNS, self.changed(edition="").key + ".edition")
 
     def run(self) -> None:

@@ -74,7 +74,6 @@ def verdict(
             f"{_GOAL}. Testing more rows is unlikely to help; it takes a better model."
         )
     return (
-        f"Read them all: {rows} are too few to tell whether any answers reach {_GOAL}. So far "
-        f"they do not clearly, so it would take at least {count:,} {more}, and perhaps a better "
-        "model."
+        f"Read them all: {rows} are too few to tell whether any answers reach {_GOAL}. It would "
+        f"take at least {count:,} {more}, and perhaps a better model."
     )

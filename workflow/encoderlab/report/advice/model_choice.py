@@ -17,7 +17,7 @@ def is_worse(score: Score) -> bool:
 
 
 def sentence(best: ScoredRun, score: Score, runs: Sequence[ScoredRun]) -> str:
-    """Describe the run that the table's name stands for, given its score and all of its task's."""
+    """Say whether to take `best`, which the table's name stands for, among its task's runs."""
     others = list({run.folder: run for run in runs if run.folder != best.folder}.values())
     names, figure = _names([best, *others]), _figure(best, score, others)
     title = names[best]
@@ -25,8 +25,8 @@ def sentence(best: ScoredRun, score: Score, runs: Sequence[ScoredRun]) -> str:
         return f"{title} is the only model, with {figure}."
     count = max(2, sum(run.entry.seq_len == best.entry.seq_len for run in runs))  # as in the table
     close = [x for x in others if paired_test.p_value(best.leading, x.leading, count) >= LEVEL]
-    sign = -1 if best.kind.selects_lowest else 1
-    higher = [run for run in others if sign * (run.leading.value - best.leading.value) > 0]
+    merits = {run: run.kind.merit({run.kind.metric: run.leading.value}) for run in [best, *others]}
+    higher = [run for run in others if merits[run] > merits[best]]
     basis = "in cross-validation" if best.folds and best.split == "test" else "on dev"
     figure += "" if best.is_chosen_on_scored_rows else " on test"
     if better := [run for run in higher if run not in close]:
