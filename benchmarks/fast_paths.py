@@ -33,7 +33,7 @@ from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import devices, fast_cpu
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.nn.training.loop import TrainingLoop
-from encoderlab.pretrain import initialisation, masked_lm
+from encoderlab.pretrain import blocks, initialisation, masked_lm
 from encoderlab.pretrain.processes import Processes
 from encoderlab.text.examples import Example, Span
 
@@ -121,8 +121,9 @@ def pretrain(_folder: Path, _path: str, _stack: ExitStack) -> Turn:
     settings, own = Pretraining(**shape, attention="random"), tokenizer()
     model = initialisation.initial_model("benchmark", settings, own)
     tokens = np.random.default_rng(0).integers(5, len(VOCABULARY), 200_000)
+    corpora = [blocks.CorpusTokens(tokens, held_out=tokens[:0])]
     processes = Processes(devices.find("cpu"))
-    loop = masked_lm.PretrainingLoop("benchmark", settings, model, own, tokens, processes)
+    loop = masked_lm.PretrainingLoop("benchmark", settings, model, own, corpora, processes)
     return lambda: [loop._step(step) for step in range(2)]
 
 

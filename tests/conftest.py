@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 
-from encoderlab.pipeline.stages.pretraining import PublishEncoder
+from encoderlab.pipeline.stages.publishing import PublishEncoder
 from support import FILLERS, PLACES, Project, sentences
 
 # Those change torch for their whole process, so test_devices.py runs them in one of their own.

@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 import yaml
 from snakemake.utils import update_config
@@ -33,6 +34,8 @@ from encoderlab.nn.pretrained.transformer import Transformer
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.invocation.backlog import refetches
 from encoderlab.pipeline.planning.planner import Planner
+from encoderlab.pretrain.packed import Packed
+from encoderlab.pretrain.packing import ShardedTokens
 
 HOME = Path(__file__).parent.parent
 CPU = devices.find("cpu")
@@ -141,6 +144,21 @@ def transformer(folder, per_text=False, classes=0, **reading):
 def network_of(trial):
     """The settings with which a planned trial builds and trains its network."""
     return trial.method.network_settings(trial.kind, trial, Context())
+
+
+def curve(job):
+    """A pretraining's curve without its speed, which differs from run to run."""
+    return pd.read_csv(job.folder / "curve.csv").drop(columns="tokens_per_second")
+
+
+def pretrained(job):
+    return (job.folder / "model.safetensors").read_bytes(), curve(job).to_csv()
+
+
+def token_ids(pack):
+    """All tokens that a finished `pack` job lists."""
+    shards = [shard for corpus in Packed.read(pack.output).corpora for shard in corpus.shards]
+    return ShardedTokens(shards)[:]
 
 
 def jsonl(path):

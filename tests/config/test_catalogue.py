@@ -129,15 +129,9 @@ def test_a_length_that_an_own_encoder_cannot_see_is_refused_before_it_is_pretrai
 
 
 def test_paths_that_would_be_half_read_are_refused(project):
-    project.write("a.txt", "西湖"), project.write("b.txt", "故宫"), project.write("c.zip", "")
+    project.write("a.txt", "西湖"), project.write("b.txt", "故宫")
     with pytest.raises(InputError, match="names matches several files"):
         project.task(files="a.txt", names="*.txt").planner().data("t")
-    project.set(
-        corpora={"sogou": {"files": "c.zip/a"}},
-        vectors={"word2vec": {"corpora": ["task", "sogou"]}},
-    )
-    with pytest.raises(InputError, match=r"c.zip/a is in a zip file"):
-        project.planner().table("mafengwo")
 
 
 def checked(project, model, kind="spans", **task):

@@ -29,6 +29,7 @@ from encoderlab.pipeline.stages.downloading import (
     FetchEncoder,
     FetchSplit,
     Refetch,
+    piece_paths,
     pinned,
 )
 from families import sentence_encoder
@@ -122,7 +123,7 @@ CORPUS = FetchCorpus(name="c", dataset="org/name", column="text")
 
 
 def stored_passages():
-    return [text for shard in CORPUS.shards() for text in pd.read_parquet(shard)["text"]]
+    return [text for shard in piece_paths(CORPUS.output) for text in pd.read_parquet(shard)["text"]]
 
 
 def corpus(_hub):

@@ -10,9 +10,10 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab.pipeline.stages import STAGES
-from encoderlab.pipeline.stages.pretraining import PublishEncoder, PublishVectors
-from encoderlab.pretrain.encoder import PretrainingReport
+from encoderlab.pipeline.stages.publishing import PublishEncoder, PublishVectors
+from encoderlab.runs.pretraining import PretrainingReport
 from encoderlab.runs.results import TrialResult
+from support import token_ids
 
 
 def test_the_figures_below_belong_to_these_versions():
@@ -74,5 +75,5 @@ def test_pretraining_and_tuning(project, pooling, tuning):
     epochs = TrialResult.read(project.build(project.trials()[0]).output).outcome.epochs
     job = project.job(project.planner().pretrained(PublishEncoder, "e").needs()[0])
     losses = [PretrainingReport.read(job.output).held_out_loss, *(epoch.loss for epoch in epochs)]
-    assert hashlib.sha256(job.tokens.token_ids()).hexdigest()[:16] == "9a91c2e82ffaca92"
-    assert losses == pytest.approx([5.74, *tuning], rel=1e-2)
+    assert hashlib.sha256(token_ids(job.tokens)).hexdigest()[:16] == "15691cfd735aac36"
+    assert losses == pytest.approx([5.57, *tuning], rel=1e-2)

@@ -20,7 +20,16 @@ from encoderlab.nn.network import Network
 from encoderlab.pipeline import job_store
 from encoderlab.pretrain import masked_lm
 from encoderlab.runs import resuming
-from support import HOME, Project, interrupted, require, reviews, wait_for
+from support import (
+    HOME,
+    Project,
+    curve,
+    interrupted,
+    pretrained,
+    require,
+    reviews,
+    wait_for,
+)
 
 TABLE = "results/tables/x.csv"
 KILLS = int(os.environ.get("ENCODERLAB_TEST_KILLS", 4))
@@ -99,12 +108,12 @@ def test_stopped_pretraining_goes_on_from_its_step(
     project, declare, capsys, owner, name, call, step
 ):
     job = project.build(declare())
-    expected = [(job.folder / n).read_bytes() for n in ("model.safetensors", "curve.csv")]
+    expected = pretrained(job)
     shutil.rmtree(job.folder)
     with interrupted(owner, name, call):
         project.build(job)
     project.build(job)
-    assert [(job.folder / n).read_bytes() for n in ("model.safetensors", "curve.csv")] == expected
+    assert pretrained(job) == expected
     assert f"resuming after step {step}\n" in capsys.readouterr().err
 
 
@@ -145,7 +154,7 @@ def test_sigterm_to_a_whole_run_saves_its_step(project, characters):
 
 def test_two_processes_stop_together_and_go_on(project, declare):
     job = project.build(declare(epochs=8, dropout=0, learning_rate=1e-3))
-    expected = pd.read_csv(job.folder / "curve.csv")
+    expected = curve(job)
     shutil.rmtree(job.folder)
     declare(processes=2)
     env = {"GLOO_SOCKET_IFNAME": "lo"}
@@ -155,7 +164,7 @@ def test_two_processes_stop_together_and_go_on(project, declare):
         assert run.wait()
     saved = torch.load(job.folder / "checkpoint.pt")["state"]
     assert 0 < len(saved["losses"]) < expected["step"].max()
-    resumed = pd.read_csv(project.build(job).folder / "curve.csv")
+    resumed = curve(project.build(job))
     pd.testing.assert_frame_equal(resumed, expected, atol=1e-3, rtol=0)
 
 

@@ -36,8 +36,16 @@ def test_each_rule_declares_the_paths_of_its_stage(rules):
 def test_each_rule_names_the_inputs_of_its_stage(project, rules):
     project.study({"encoder": "e", "frozen": True}, models=["baseline", *"mwov"], seq_lens=16)
     project.set(
-        tables={"x": {"show": "speed"}},
+        tables={
+            "x": {"show": "speed"},
+            "y": {"layout": "tokenizers", "tokenizers": "k", "tasks": "t"},
+        },
+        corpora={
+            "c": {"files": "reviews.jsonl", "clean": True, "language": "zh"},
+            "v": {"files": "reviews.jsonl"},
+        },
         models={
+            "m": {"snapshot": 1},
             "w": {"encoder": "word2vec"},
             "o": {"method": "predictions", "files": "reviews.jsonl"},
             "v": {"method": "ensemble", "of": ["m", "w"]},
@@ -45,7 +53,8 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
         tokenizers={"k": {"entries": 80}},
         encoders={"e": {"tokenizer": "k", "layers": 1, "width": 32, "heads": 2, "block": 24}},
     )
-    project.snakemake(TABLE, "-n")
+    project.set(encoders={"e": {"corpora": "c", "validation": "v", "snapshots": 1}})
+    project.snakemake(TABLE, "results/tables/y.csv", "-n")
     jobs = [job_store.read(path) for path in job_store.JOBS.rglob("*.json")]
     networks = [trial for trial in project.trials() if trial.RULE == "train"]
     jobs += [Retrain(name="r", trials=project.trials()), *plan_race("r", networks)[1]]

@@ -15,7 +15,7 @@ from encoderlab.errors import InputError
 from encoderlab.pipeline.invocation import locks, step_command
 from encoderlab.pipeline.resources import demands, slurm
 from encoderlab.pipeline.resources.site import Node, Site
-from encoderlab.pipeline.stages.pretraining import PublishEncoder
+from encoderlab.pipeline.stages.publishing import PublishEncoder
 from support import HOME, fake_slurm, held, reviews
 
 TABLE = "results/tables/x.csv"
@@ -171,8 +171,8 @@ def test_downloads_and_trivial_rules_are_not_submitted(project):
     timed = re.findall(
         r"^(?:local)?rule (\w+):\n(?:    .*\n)*?    resources: .*runtime", output, re.M
     )
-    heavy = {"word2vec", "tokenizer", "pack", "pretrain", "encode", "memorise", "train", "test"}
-    assert set(timed) == heavy
+    heavy = {"word2vec", "tokenizer", "pretrain", "encode", "memorise", "train", "test"}
+    assert set(timed) == heavy | {"sample_corpus", "search_shards", "pack_shard"}
     assert "rule fetch_corpus:" in output
 
 

@@ -10,8 +10,8 @@ import pytest
 
 import slurm as local_slurm
 from encoderlab.pipeline.resources.site import Site
-from encoderlab.pretrain.encoder import PretrainingReport
-from support import HOME, Project, require, wait_for
+from encoderlab.runs.pretraining import PretrainingReport
+from support import HOME, Project, curve, require, wait_for
 
 TABLE = "results/tables/x.csv"
 PROFILE = ["--profile", HOME / "profiles/slurm"]
@@ -80,14 +80,14 @@ def test_a_gpu_is_asked_for_and_a_job_that_cannot_use_it_says_why(slurm, project
 
 def test_pretraining_spans_two_nodes(slurm, project, declare):
     job = project.build(declare(dropout=0))
-    alone = pd.read_csv(job.folder / "curve.csv")
+    alone = curve(job)
     shutil.rmtree(job.folder)
     declare(nodes=2)
     project.set(cluster={"gpus": False})
     project.snakemake(job.output, *PROFILE, "--retries=0", within=slurm, cores=None)
     assert submitted(slurm, project, "%N") == {"pretrain": [["a,b"]]}
     assert PretrainingReport.read(job.output).processes == 2
-    pd.testing.assert_frame_equal(pd.read_csv(job.folder / "curve.csv"), alone, atol=1e-4, rtol=0)
+    pd.testing.assert_frame_equal(curve(job), alone, atol=1e-4, rtol=0)
 
 
 def test_jobs_of_a_killed_run_are_named_before_any_is_submitted(slurm, project):

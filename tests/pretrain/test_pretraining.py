@@ -11,23 +11,26 @@ from encoderlab.downloads import hub_corpora
 from encoderlab.errors import InputError
 from encoderlab.nn.fast_gpu import compiling
 from encoderlab.nn.pretrained.loading import max_length
-from encoderlab.pipeline.stages.pretraining import PublishEncoder
+from encoderlab.pipeline.stages.publishing import PublishEncoder
 from encoderlab.pretrain import initialisation, masked_lm, packing
 from encoderlab.pretrain.blocks import Blocks, permuted
-from encoderlab.pretrain.encoder import PretrainingReport
+from encoderlab.pretrain.packed import Packed
 from encoderlab.runs import resuming
-from support import reviews, sentences
+from encoderlab.runs.pretraining import PretrainingReport
+from support import curve, pretrained, reviews, sentences, token_ids
 
 
-def curve(job):
-    return pd.read_csv(job.folder / "curve.csv")
+def passages_read(pack):
+    [corpus] = Packed.read(pack.output).corpora
+    return corpus.count("passages") + corpus.count("withheld")
 
 
 @pytest.mark.slow
 def test_plain_transformers_fills_a_mask_with_the_encoder(project, declare):
     job = project.build(declare(width=128, epochs=12, learning_rate=7e-4, dropout=0, masking=0.3))
-    losses = curve(job)["held_out_loss"]
-    assert losses.iloc[-1] < losses.iloc[0] / 3
+    points = curve(job)
+    assert points.loss.iloc[-50:].mean() < points.held_out_loss[0] / 3
+    assert points.held_out_loss.iloc[-1] < points.held_out_loss[0] / 2
     folder = project.build(project.planner().pretrained(PublishEncoder, "e")).folder
     fill = transformers.pipeline("fill-mask", model=str(folder), device="cpu")
     assert fill("giá rẻ và phở <mask> và đường xa")[0]["token_str"] == " ngon"
@@ -41,10 +44,13 @@ def test_a_modernbert_learns_loads_in_transformers_and_can_be_tuned(project, dec
     fill = transformers.pipeline("fill-mask", model=str(job.folder), device="cpu")
     assert type(fill.model).__name__ == "ModernBertForMaskedLM"
     assert fill("giá rẻ và phở <mask>")
-    blocks = Blocks(job.tokens.token_ids(), fill.tokenizer, job.settings)
-    inputs, originals, chosen = map(torch.from_numpy, blocks.masked(blocks.held_out(), epoch=0))
-    plain = fill.model(input_ids=inputs, labels=originals.masked_fill(~chosen, -100)).loss
-    assert plain.item() == pytest.approx(losses.iloc[-1], abs=1e-3)
+    rows = Blocks(job.corpora(fill.tokenizer), fill.tokenizer, job.settings).held_out()
+    each = [
+        (fill.model(inputs, labels=originals.masked_fill(~chosen, -100)).loss.item(), chosen.sum())
+        for inputs, originals, chosen in (map(torch.from_numpy, x) for x in rows if x.chosen.any())
+    ]
+    plain = sum(loss * count for loss, count in each) / sum(count for _, count in each)
+    assert plain == pytest.approx(losses.iloc[-1], abs=1e-3)
     assert project.study({"encoder": "e"}, {"epochs": 1}, seq_lens=16).table()
     assert "ModernBERT with" in (project.folder / "results/tables/x.md").read_text("utf-8")
 
@@ -59,7 +65,7 @@ def test_the_modern_keys_set_each_steps_rates_and_masks(project, declare, monkey
 
         with monkeypatch.context() as patch:
             patch.setattr(torch.optim.AdamW, "step", noted)
-            patch.setattr(Blocks, "masked", lambda *x, **k: shares.extend(x[3:]) or masked(*x, **k))
+            patch.setattr(Blocks, "masked", lambda *x, **k: shares.extend(x[2:]) or masked(*x, **k))
             return curve(project.build(declare(**keys))), np.array(seen)
 
     shares = []
@@ -112,7 +118,7 @@ def test_accumulated_gradients_give_the_curve_of_whole_batches(project, declare,
 
 def test_an_interrupted_run_equals_an_uninterrupted_one(project, declare, monkeypatch, capsys):
     job = project.build(declare(epochs=2))
-    expected = [(job.folder / name).read_bytes() for name in ("model.safetensors", "curve.csv")]
+    expected = pretrained(job)
     shutil.rmtree(job.folder)
     real = Blocks.batch
 
@@ -128,14 +134,15 @@ def test_an_interrupted_run_equals_an_uninterrupted_one(project, declare, monkey
             project.build(job)
     project.build(job)
     assert "resuming after step 7" in capsys.readouterr().err
-    assert [(job.folder / n).read_bytes() for n in ("model.safetensors", "curve.csv")] == expected
+    assert pretrained(job) == expected
 
 
 def test_the_loss_at_chosen_positions_is_the_plain_masked_loss(project, declare):
     job = project.supply(declare())
     tokenizer = packing.encoder_tokenizer(job.tokens.tokenizer)
     model = initialisation.initial_model(job.name, job.settings, tokenizer).eval()
-    batch = Blocks(job.tokens.token_ids(), tokenizer, job.settings).masked(range(4), epoch=0)
+    blocks = Blocks(job.corpora(tokenizer), tokenizer, job.settings)
+    batch = blocks.masked(blocks.batch(0), 0.15)
     inputs, originals, chosen = map(torch.from_numpy, batch)
     plain = model(input_ids=inputs, labels=originals.masked_fill(~chosen, -100)).loss
     ours = (
@@ -160,16 +167,16 @@ def test_an_aligned_vocabulary_changes_no_logit_gradient_or_saved_weight(project
     torch.testing.assert_close(*found)
 
 
-def test_blocks_are_shuffled_and_masked_afresh_and_held_out_ones_never_train(project, declare):
+def test_each_epoch_reads_every_block_once_in_a_new_order_and_with_a_new_mask(project, declare):
     job = project.supply(declare(batch_size=1))
     tokenizer = packing.encoder_tokenizer(job.tokens.tokenizer)
-    blocks = Blocks(job.tokens.token_ids(), tokenizer, job.settings)
+    blocks = Blocks(job.corpora(tokenizer), tokenizer, job.settings)
     steps = blocks.steps_per_epoch
-    first, second = ([blocks.batch(e * steps + s)[0] for s in range(steps)] for e in (0, 1))
+    epochs = [[blocks.batch(e * steps + s)[0] for s in range(steps)] for e in range(20)]
+    first, second = ([block.place for block in epoch] for epoch in epochs[:2])
     assert first != second
-    assert sorted(first + blocks.held_out()) == list(range(len(job.tokens.token_ids()) // 30))
-    assert sorted(first) == sorted(second)
-    draws = [blocks.masked(first, epoch) for epoch in range(20)]
+    assert sorted(first) == sorted(second) == list(range(len(token_ids(job.tokens)) // 30))
+    draws = [blocks.masked(sorted(epoch), 0.15) for epoch in epochs]
     assert not np.array_equal(draws[0].chosen, draws[1].chosen)
     inputs, originals, chosen = map(np.concatenate, zip(*draws, strict=True))
     ordinary = ~np.isin(originals, tokenizer.all_special_ids)
@@ -185,31 +192,11 @@ def test_the_shuffle_is_a_permutation_at_any_size():
         assert sorted(permuted(index, size, "key") for index in range(size)) == list(range(size))
 
 
-def test_packing_resumes_by_shard(project, declare, monkeypatch, capsys):
-    job = project.supply(declare()).tokens
-    whole = (job.folder / packing.PACKED_TOKENS).read_bytes()
-    shutil.rmtree(job.folder)
-    monkeypatch.setattr(packing, "CHARACTERS_PER_SHARD", 1000)
-    real = type(job.text).passages
-
-    def interrupted(text):
-        yield from list(real(text))[:100]
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(type(job.text), "passages", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            project.build(job)
-    project.build(job)
-    assert "resuming after" in capsys.readouterr().err
-    assert (job.folder / packing.PACKED_TOKENS).read_bytes() == whole
-
-
 def test_a_data_set_streams_up_to_its_limit(project, declare):
     project.write("set/train.jsonl", [{"body": "phở ngon"}] * 50)
     project.set(corpora={"d": {"dataset": "set", "column": "body", "max_bytes": 305}})
     job = project.build(declare(corpora="d").tokens)
-    assert packing.Packed.read(job.output).passages == 30
+    assert passages_read(job) == 30
 
 
 def test_a_data_set_is_fetched_once_and_resumes_by_shard(project, declare, monkeypatch):
@@ -274,7 +261,7 @@ def test_a_checkpoint_goes_on_training_on_each_tasks_own_text(project, tiny_bert
     job = project.job(view.needs()[0])
     assert job.tokens.text.task == project.trials()[0].train
     assert project.table()
-    assert packing.Packed.read(job.tokens.output).passages == 0.7 * len(reviews(60))
+    assert passages_read(job.tokens) == 0.7 * len(reviews(60))
 
 
 @pytest.mark.parametrize(

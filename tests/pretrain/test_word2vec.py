@@ -5,7 +5,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.pretraining import PublishVectors
+from encoderlab.pipeline.stages.publishing import PublishVectors
 from support import reviews
 
 SOGOU = """<doc>
@@ -53,10 +53,18 @@ def test_each_format_gives_the_same_words(project, name, content, corpus):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.jsonl", '{"text": "好"}\n{"body": "好"}', "a.jsonl, line 2: no text under 'text'"),
-        ("a.jsonl", '{"text": "好"}\n\n{', "a.jsonl, line 3: this is no JSON object"),
-        ("a.dat", SOGOU.encode("gb18030"), "a.dat is not text in UTF-8.*format: sogou"),
-        ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-20], "a.jsonl.gz cannot be read"),
+        (
+            "a.jsonl",
+            '{"text": "好"}\n{"body": "好"}',
+            "a.jsonl, line 2: no column 'text'; it has body",
+        ),
+        ("a.jsonl", '{"text": "好"}\n\n{', "a.jsonl, line 3: not valid JSON"),
+        (
+            "a.dat",
+            SOGOU.encode("gb18030"),
+            "a.dat, line 4: this is not text in UTF-8.*format: sogou",
+        ),
+        ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-20], "a.jsonl.gz cannot be unpacked"),
         ("a.txt", "\n", "no word occurs 1 times"),
     ],
     ids=["column", "json", "encoding", "cut", "empty"],

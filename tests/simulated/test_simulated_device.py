@@ -21,7 +21,15 @@ from encoderlab.nn.pretrained.transformer import Transformer
 from encoderlab.pretrain.blocks import Blocks
 from encoderlab.runs.results import TrialResult
 from families import checkpoint, labelled, sentence_encoder
-from support import bare, cli, interrupted, jsonl, repeats_the_test, reviews
+from support import (
+    bare,
+    cli,
+    curve,
+    interrupted,
+    jsonl,
+    repeats_the_test,
+    reviews,
+)
 
 DEVICE = devices.find("simulated")
 WEIGHTS = "model/weights.safetensors"
@@ -244,7 +252,7 @@ def test_pretraining_waits_once_a_step_after_it_has_prepared_the_next(
     project, declare, machine, monkeypatch
 ):
     job, real = project.supply(declare(epochs=6, precision="auto")), Blocks.masked
-    monkeypatch.setattr("encoderlab.pretrain.masked_lm.POINTS_ON_CURVE", 1)
+    monkeypatch.setattr("encoderlab.pretrain.masked_lm.HELD_OUT_POINTS", 1)
     monkeypatch.setattr(
         Blocks, "masked", lambda *a, **k: machine.waits.append("batch") or real(*a, **k)
     )
@@ -258,13 +266,13 @@ def test_pretraining_waits_once_a_step_after_it_has_prepared_the_next(
 def test_pretraining_resumes_and_goes_on_in_little_memory(project, declare, machine, capsys):
     before = machine.held
     job = project.build(declare(batch_size=32, epochs=3, dropout=0))
-    expected = pd.read_csv(job.folder / "curve.csv")
+    expected = curve(job)
     shutil.rmtree(job.folder)
     with interrupted(torch.optim.AdamW, "step", 2):
         project.build(job)
     cut = (before + machine.peak) // 2
     with register_optimizer_step_post_hook(lambda *_: setattr(machine, "capacity", cut)):
-        found = pd.read_csv(project.build(job).folder / "curve.csv")
+        found = curve(project.build(job))
     said = capsys.readouterr().err
     assert "resuming after step 2" in said
     assert "ran out of memory" in said

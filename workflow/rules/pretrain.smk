@@ -1,4 +1,4 @@
-# corpus -> word2vec; corpus -> tokenizer -> pack -> pretrain
+# corpus -> word2vec; corpus -> tokenizer; pack -> pretrain -> snapshot, validate
 
 
 rule word2vec:
@@ -36,18 +36,6 @@ use rule word2vec as tokenizer with:
         "results/logs/tokenizer/{key}.log",
 
 
-use rule word2vec as pack with:
-    """Turn a corpus into token ids on disk."""
-    input:
-        text=input_of("pack", "text"),
-        tokenizer=input_of("pack", "tokenizer"),
-        after=input_of("pack", "after"),
-    output:
-        manifest="results/work/packed/{key}/tokens.json",
-    log:
-        "results/logs/pack/{key}.log",
-
-
 use rule word2vec as pretrain with:
     """Train a masked language model."""
     input:
@@ -64,6 +52,19 @@ use rule word2vec as pretrain with:
         tokenizer_config="results/work/pretrained/{key}/tokenizer_config.json",
     log:
         "results/logs/pretrain/{key}.log",
+
+
+use rule word2vec as validate with:
+    """Measure an encoder's loss for each byte of its validation corpus."""
+    input:
+        encoder=input_of("validate", "encoder"),
+        excerpts=input_of("validate", "excerpts"),
+        searches=input_of("validate", "searches"),
+        after=input_of("validate", "after"),
+    output:
+        validation="results/work/validations/{key}/validation.json",
+    log:
+        "results/logs/validate/{key}.log",
 
 
 rule publish_vectors:
@@ -86,6 +87,21 @@ rule publish_vectors:
         f"{STEP} {{params.job:q}} --gpus 0 2>&1 | {TEE} {{log:q}}"
 
 
+use rule publish_vectors as snapshot with:
+    """Give an encoder that was kept along the way a folder of its own."""
+    input:
+        pretraining=input_of("snapshot", "pretraining"),
+        after=input_of("snapshot", "after"),
+    output:
+        config="results/work/snapshots/{key}/config.json",
+        weights="results/work/snapshots/{key}/model.safetensors",
+        tokenizer="results/work/snapshots/{key}/tokenizer.json",
+        tokenizer_config="results/work/snapshots/{key}/tokenizer_config.json",
+    log:
+        "results/logs/snapshot/{key}.log",
+    localrule: True
+
+
 use rule publish_vectors as publish_tokenizer with:
     """Put a tokenizer under results/tokenizers."""
     input:
@@ -104,6 +120,7 @@ use rule publish_vectors as publish_encoder with:
     """Put an encoder under results/encoders."""
     input:
         source=input_of("publish_encoder", "source"),
+        validation=input_of("publish_encoder", "validation"),
         after=input_of("publish_encoder", "after"),
     output:
         report="results/encoders/{key}/report.json",

@@ -40,6 +40,21 @@ use rule check as measure with:
         mem_mb=1500,
 
 
+use rule check as measure_tokenizer with:
+    """Count a tokenizer's tokens, unknown tokens and intact texts for a table of tokenizers."""
+    input:
+        tokenizer=input_of("measure_tokenizer", "tokenizer"),
+        examples=input_of("measure_tokenizer", "examples"),
+        after=input_of("measure_tokenizer", "after"),
+    output:
+        statistics="results/work/tokenizer-statistics/{key}/statistics.json",
+    log:
+        "results/logs/measure_tokenizer/{key}.log",
+    localrule: True
+    resources:
+        mem_mb=1500,
+
+
 use rule train as time with:
     """Count a run's parameters, and time its predictions while nothing else runs."""
     input:
@@ -61,6 +76,7 @@ use rule check as table with:
         timings=input_of("table", "timings"),
         checks=input_of("table", "checks"),
         statistics=input_of("table", "statistics"),
+        pretrained=input_of("table", "pretrained"),
         published=input_of("table", "published"),
         after=input_of("table", "after"),
     output:

@@ -10,9 +10,8 @@ from encoderlab.bundles.contents import PRINTED, README, TABLE_RECORD, Places
 from encoderlab.config.schema import SplitName
 from encoderlab.files import Record
 from encoderlab.report.printed_table import PrintedTable
-from encoderlab.report.scored_runs import ScoredRun, scored_runs, splits_read
+from encoderlab.report.scored_runs import RunRecords, ScoredRun, scored_runs, splits_read
 from encoderlab.report.spec import TableRecord, TableSpec
-from encoderlab.runs.results import RunProvenance
 from encoderlab.text.examples import SavedPrediction
 
 _ABSOLUTE = re.compile(r"(~\w*|\.\.|[A-Za-z]:)?[/\\]")
@@ -26,7 +25,8 @@ table.csv, table.md, table.tex      The table.
 table.json                          Its settings, published figures and cautions.
 tasks/TASK/SPLIT.jsonl              The gold answers. Texts are blank, or are opaque codes.
 tasks/TASK/groups.json              Which examples depend on each other, and are resampled as one.
-tasks/TASK/MODEL/records.json       The settings, dev scores, provenance and timing of a run.
+tasks/TASK/MODEL/records.json       The settings, dev scores, provenance and timing of a run, and
+                                    the settings and corpora of any pretraining behind it.
 tasks/TASK/MODEL/seedN/SPLIT.jsonl  Its predictions, in the order of the gold.
 manifest.json                       The software that made the bundle, and each file's checksum.
 """
@@ -44,10 +44,8 @@ def contents(record: TableRecord) -> Iterator[tuple[str, bytes]]:
     yield TABLE_RECORD, _document(shared)
     runs, places = scored_runs(spec), Places(spec)
     for run in runs:
-        provenance = RunProvenance(
-            **_without_folders(run.records.provenance.model_dump(mode="json"))
-        )
-        records = run.records.model_copy(update={"provenance": provenance})
+        origins = run.records.model_dump(mode="json", include={"provenance", "pretrained"})
+        records = RunRecords(**dict(run.records) | _without_folders(origins))
         yield places.records(run.entry), _document(records)
     for task in spec.tasks:
         if own := [run for run in runs if run.entry.task == task.name]:

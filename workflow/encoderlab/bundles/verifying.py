@@ -10,7 +10,7 @@ from encoderlab.bundles.contents import PRINTED, README, TABLE_RECORD, Places
 from encoderlab.config.schema import SplitName
 from encoderlab.data.quality.findings import TaskGroups
 from encoderlab.errors import InputError, first_line
-from encoderlab.report import latex, markdown
+from encoderlab.report import descriptive, latex, markdown
 from encoderlab.report.csv_rows import Score
 from encoderlab.report.printed_table import PrintedTable
 from encoderlab.report.scored_runs import RunRecords, ScoredRun, TaskData, splits_read
@@ -29,7 +29,7 @@ def verify(archive: Archive) -> Verdict:
     changed = [f"{name} is not the file that the manifest lists." for name in archive.changed()]
     record = archive.record(TableRecord, TABLE_RECORD)
     spec = record.spec
-    if not spec.runs or spec.table.layout == "sizes":
+    if not spec.runs or spec.table.layout in descriptive.LAYOUTS:
         raise InputError("The bundle's table has no scores.")
     try:
         runs = _runs(archive, spec)

@@ -14,6 +14,7 @@ _MOST_LISTED = 20
 _RECORDED = {
     "learning_rate": "learning rates",
     "truncated": "counts of cut texts",
+    "contaminated": "which texts were pretrained on",
     "parameters": "parameters",
     "texts_per_second": "speeds",
     "minutes": "minutes",

@@ -98,6 +98,7 @@ def as_sentence(mistake: object) -> str:
 def _unusable_names(catalogue: Catalogue) -> Iterator[str]:
     sections = {name: getattr(catalogue, name) for name in ("tasks", *PRETRAINED, "tables")}
     sections |= {f"tasks.{name}.also_test": x.also_test for name, x in catalogue.tasks.items()}
+    sections["corpora"] = [name for name, corpus in catalogue.corpora.items() if corpus.clean]
     for section, names in sections.items():
         for name in names:
             if not _FILE_NAME.fullmatch(name):
@@ -127,11 +128,15 @@ def _unknown_names(catalogue: Catalogue) -> Iterator[str]:
     for section in PRETRAINED:
         for name, entry in getattr(catalogue, section).items():
             yield from check(f"{section}.{name}.corpora", entry.corpora, "corpora", TASK_CORPUS)
+            yield from check(f"{section}.{name}.exclude", entry.exclude or [], "tasks")
+    for name, encoder in catalogue.encoders.items():
+        yield from check(f"encoders.{name}.validation", [encoder.validation], "corpora")
     for name, model in catalogue.models.items():
         for key, section in model.naming_keys().items():
             yield from check(f"models.{name}.{key}", listed(getattr(model, key)), section)
     for name, table in catalogue.tables.items():
         yield from check(f"tables.{name}.tasks", table.tasks, "tasks")
+        yield from check(f"tables.{name}.corpora", table.corpora or [], "corpora")
         yield from check(f"tables.{name}.models", table.models, "models")
         yield from check(f"tables.{name}.recipe", [table.recipe], "recipes")
         yield from check(f"tables.{name}.per_task", table.per_task, "tasks")

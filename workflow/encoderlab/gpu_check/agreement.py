@@ -189,9 +189,9 @@ def pretrained(
     size, rate = bench.size, 0.1 / bench.size.width
     settings = standins.pretraining_settings(size, learning_rate=rate, **usual | own)
     tokens = standins.corpus(size, settings, steps=6)
-    with patch.object(masked_lm, "POINTS_ON_CURVE", 1):
+    with patch.object(masked_lm, "HELD_OUT_POINTS", 1):
         loop = standins.pretrain(size, settings, tokens, device, resume)
-    return [*loop.optimiser.losses, loop.curve[-1].held_out_loss]
+    return [*loop.optimiser.losses, loop.curve.points[-1].held_out_loss or np.nan]
 
 
 @contextmanager

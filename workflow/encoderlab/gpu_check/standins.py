@@ -23,6 +23,7 @@ from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import devices
 from encoderlab.nn.devices import Device
 from encoderlab.nn.pretrained.loading import auto_class
+from encoderlab.pretrain.blocks import CorpusTokens
 from encoderlab.pretrain.initialisation import initial_model
 from encoderlab.pretrain.masked_lm import PretrainingLoop
 from encoderlab.pretrain.processes import Processes
@@ -161,8 +162,8 @@ def pretraining_settings(size: ModelSize, **keys: Any) -> Pretraining:
 
 
 def corpus(size: ModelSize, settings: Pretraining, steps: int) -> Any:
-    """Return tokens for that many steps in an epoch, and for the blocks that are held out."""
-    blocks = int(steps * settings.batch_size * 1.03) + 1
+    """Return tokens for that many steps in an epoch, and for a block that is held out."""
+    blocks = steps * settings.batch_size + 2
     words, random = size.entries - len(SPECIAL), np.random.default_rng(0)
     numbers = words ** random.random(blocks * (settings.block - 2)) - 1
     return (numbers + len(SPECIAL)).astype(np.uint16)
@@ -178,6 +179,7 @@ def pretrain(
     """Pretrain a new model on the device, and return the finished loop."""
     vocabulary = tokenizer(size)
     model = initial_model("check", settings, vocabulary)
-    loop = PretrainingLoop("check", settings, model, vocabulary, tokens, Processes(device), resume)
+    corpora = [CorpusTokens(tokens[settings.block :], held_out=tokens[: settings.block])]
+    loop = PretrainingLoop("check", settings, model, vocabulary, corpora, Processes(device), resume)
     loop.run()
     return loop

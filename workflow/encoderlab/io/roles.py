@@ -31,6 +31,7 @@ class Roles:
     # The role of each plain name that a model's task read. It marks a header, but may be missing.
     expected: Mapping[str, str] = field(default_factory=dict)
     paths: Sequence[str] = ()  # that become further columns, like those among `mapped`
+    remedy: str | None = None  # for a missing column, where the file is not a task's
 
     @cached_property
     def _wanted(self) -> list[dict[str, str]]:
@@ -82,7 +83,7 @@ class Roles:
         problem = f"no column '{self.column(role)}'; it has {listed(names)}"
         other = "put {target} in the file pattern, " if role == "target" else ""
         remedy = f"Set columns.{role}, {other}or let `encoderlab init` draft the task"
-        return f"{problem}. {remedy}" if self.shapes else problem
+        return f"{problem}. {self.remedy or remedy}" if self.shapes else problem
 
 
 def listed(names: Iterable[str]) -> str:

@@ -49,6 +49,7 @@ class Needs(NamedTuple):
     runs: Sequence[RunName] = ()
     corpora: Sequence[str] = ()
     answers: AnswerFiles | None = None  # on test, which take the place of any fitting
+    snapshot: int | None = None  # of an encoder that is pretrained here
 
 
 class EncoderUse(NamedTuple):

@@ -43,6 +43,7 @@ class Context:
     passages: Callable[[], Iterable[str]] = tuple  # of the corpora that it needs
     features: Sequence[Path] = ()  # the cached output of its encoder for train, and for dev
     resume: ResumeFile | None = None  # where a `Resumer` keeps its state
+    events: Path | None = None  # the folder for TensorBoard
     # With folds, there is a fit for each and a last one on all rows. That has no dev, and takes
     # the `choices` that dev made for the others. All of them may keep things in `shared`.
     all_rows: Sequence[Example] = ()

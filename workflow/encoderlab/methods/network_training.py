@@ -88,11 +88,13 @@ def train_network(
     saved: list[SavedPrediction] = []
     with model.input.learning_from(windows := windows_of(texts)):
         if settings.probe:
-            outcome, loop = fit_probe(settings, model, train, texts, context.resume)
+            outcome, loop = fit_probe(settings, model, train, texts, context)
         else:
             model.start_from(targets)
             lowest = kind.selects_lowest
-            loop = TrainingLoop(settings, model, windows, targets, lowest, context.resume)
+            loop = TrainingLoop(
+                settings, model, windows, targets, lowest, context.resume, context.events
+            )
             outcome = loop.run_without_dev(round(choices[EPOCH])) if choices else loop.run(evaluate)
             if outcome.best_epoch != len(outcome.epochs):
                 logits = {}

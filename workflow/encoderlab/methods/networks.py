@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from pydantic import PositiveInt
+
 from encoderlab.config import schema
 from encoderlab.config.schema import (
     CHARACTERS,
-    TASK_CORPUS,
     Catalogue,
     InputType,
     Layers,
@@ -36,6 +37,8 @@ class NetworkMethod(Method):
 
     encoder: Text | None = None
     """A Hub `org/name@revision`, a folder, an entry of `vectors` or `encoders`, or `characters`."""
+    snapshot: PositiveInt | None = None
+    """One of the `snapshots` of an entry of `encoders`, counted from 1, instead of its end."""
     segmenter: SegmenterName | None = None
     """What joins the syllables of a word, for a transformer of segmented Vietnamese."""
     prompt: str | None = None
@@ -47,7 +50,17 @@ class NetworkMethod(Method):
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.encoder)
+        return Needs(self.encoder, snapshot=self.snapshot)
+
+    def check(self, catalogue: Catalogue) -> None:
+        own = catalogue.encoders.get(str(self.encoder))
+        if self.snapshot and not own:
+            raise ValueError("'snapshot' needs an entry of 'encoders' as the 'encoder'. Remove it")
+        if own and (self.snapshot or 0) > own.snapshots:
+            raise ValueError(
+                f"encoders.{self.encoder} keeps {counted(own.snapshots, 'snapshot')}. Lower "
+                "'snapshot', or raise its 'snapshots', which pretrains it again"
+            )
 
     def misfits(self, kind: Kind, task: Task) -> Iterator[Misfit]:
         if kind.token_level and self.prompt:
@@ -89,6 +102,8 @@ class NetworkMethod(Method):
             if not own.epochs:
                 return f"{start} without {'more ' if own.base else ''}pretraining, {state}"
             epochs = counted(own.epochs, "epoch")
+            if self.snapshot:
+                epochs = f"the first {self.snapshot / (own.snapshots + 1):.0%} of {epochs}"
             return f"{start} pretrained here for {epochs} on {_corpora(catalogue, own)}, {state}"
         if (folder := Path(name).expanduser()).is_dir():
             return f"the local checkpoint {folder.name}, {state}"
@@ -140,7 +155,11 @@ class NetworkMethod(Method):
 
 
 def _corpora(catalogue: Catalogue, entry: schema.Pretrained) -> str:
-    return " and ".join(
-        "the task's training text" if name == TASK_CORPUS else catalogue.corpora[name].title or name
-        for name in entry.corpora
-    )
+    weights, described = entry.corpora if isinstance(entry.corpora, dict) else {}, []
+    for name in entry.corpora:
+        corpus = catalogue.corpora.get(name)
+        notes = ["cleaned"] if corpus and corpus.clean else []
+        notes += [f"{weights[name] / sum(weights.values()):.0%}"] if len(weights) > 1 else []
+        title = corpus.title or name if corpus else "the task's training text"
+        described.append(f"{title} ({', '.join(notes)})" if notes else title)
+    return " and ".join(described)

@@ -35,7 +35,7 @@ class Neural(NetworkMethod, WithRecipe, Layers):
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.encoder, [RunName(task=self.first)] if self.first else [])
+        return super().needs._replace(runs=[RunName(task=self.first)] if self.first else [])
 
     @property
     def longest_span(self) -> int | None:
@@ -47,6 +47,7 @@ class Neural(NetworkMethod, WithRecipe, Layers):
                 "'encoder' is missing. Name a Hub model (org/name), a folder, "
                 f"an entry of 'vectors' or 'encoders', or '{CHARACTERS}'"
             )
+        super().check(catalogue)
         if self.encoder == CHARACTERS:
             self.forbid({"frozen"}, "would leave the characters' vectors random")
         if self.context == "none":

@@ -28,6 +28,7 @@ class _OnTextVectors(NetworkMethod):
                 "a probe needs a transformer. Set 'encoder' to a Hub model (org/name), a folder "
                 "or an entry of 'encoders'"
             )
+        super().check(catalogue)
 
     def misfits(self, kind: Kind, task: Task) -> Iterator[Misfit]:
         yield from super().misfits(kind, task)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from encoderlab import kinds
 from encoderlab.data.splits import folds
 from encoderlab.encoders.windowing import WindowedText, windows_of
+from encoderlab.methods.fitting import Context
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn.heads.text_network import TextNetwork
 from encoderlab.nn.network import Network
@@ -12,7 +13,6 @@ from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.nn.probe.linear_model import LinearProblem
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.runs.results import Outcome
-from encoderlab.runs.resuming import ResumeFile
 from encoderlab.text.examples import Example
 
 USUAL_STRENGTH = 20  # for tuning, and where there are too few rows to choose one
@@ -26,7 +26,7 @@ def fit_probe(
     model: Network,
     train: Sequence[Example],
     texts: Sequence[WindowedText],
-    resume: ResumeFile | None,
+    context: Context,
 ) -> tuple[Outcome, TrainingLoop | None]:
     """Fit the model on texts that have their features. Dev has no part in this."""
     assert isinstance(model, TextNetwork)
@@ -46,7 +46,8 @@ def fit_probe(
     model.soften()
     for window in windows:
         window.features = None
-    loop = TrainingLoop(settings, model, windows, targets, kind.selects_lowest, resume)
+    lowest = kind.selects_lowest
+    loop = TrainingLoop(settings, model, windows, targets, lowest, context.resume, context.events)
     outcome = loop.run_without_dev(settings.schedule.epochs)
     if not outcome.diverged:
         model.input.encode(texts)

@@ -33,8 +33,11 @@ def initial_model(
     model = _continued(base, settings, tokenizer)
     if settings.block > (limit := max_length(model)):
         raise InputError(
-            f"encoders.{name}: {base} sees {limit} tokens. Set 'block' to at most that."
+            f"encoders.{name}: {base} sees {limit} tokens, and only an encoder with rotary "
+            "positions can learn to see more. Set 'block' to at most that."
         )
+    if settings.rope_theta and not _rotations(model.config):
+        raise InputError(f"encoders.{name}: {base} has no rotary positions. Remove 'rope_theta'.")
     return model
 
 
@@ -53,10 +56,24 @@ def _random(settings: Pretraining, tokenizer: Any) -> Any:
         eos_token_id=tokenizer.eos_token_id,
         **own(settings, tokenizer),
     )
+    _extend_rotations(config, settings)
     model = transformers.AutoModelForMaskedLM.from_config(config)  # type: ignore[no-untyped-call]
     if settings.attention == "neighbours":
         aim_at_neighbours(model.base_model, settings)
     return model
+
+
+def _rotations(config: Any) -> dict[str, Any]:
+    """Return the rotary settings of the layers that see the whole block, if there are any."""
+    own = getattr(config, "rope_parameters", None) or {}
+    return own.get("full_attention", own)  # type: ignore[no-any-return]
+
+
+def _extend_rotations(config: Any, settings: Pretraining) -> None:
+    """Let a rotary encoder see a whole block. Its positions have no weights that would be new."""
+    if rotations := _rotations(config):
+        rotations["rope_theta"] = settings.rope_theta or rotations["rope_theta"]
+        config.max_position_embeddings = max(config.max_position_embeddings, settings.block)
 
 
 def _roberta_config(settings: Pretraining, tokenizer: Any) -> dict[str, Any]:
@@ -149,6 +166,7 @@ def _continued(base: EncoderFiles, settings: Pretraining, tokenizer: Any) -> Any
     config = load(transformers.AutoConfig, folder, base)
     dropouts = [name for name in (*BERT_DROPOUTS, *OTHER_DROPOUTS) if hasattr(config, name)]
     config.update(dict.fromkeys(dropouts, settings.dropout))
+    _extend_rotations(config, settings)
     model = load_strict(transformers.AutoModelForMaskedLM, folder, base, config=config)
     if len(entries) > len(known):
         model.resize_token_embeddings(len(entries), mean_resizing=False)

@@ -1,8 +1,9 @@
-"""Tokenize a corpus into one array of token ids on disk, shard by shard."""
+"""Tokenize passages into an array of ids on disk, and read the arrays of many shards as one."""
 
-import os
-from collections.abc import Iterator
-from itertools import islice
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, processors
 
+from encoderlab import files
+from encoderlab.corpora.sampling import Twins
+from encoderlab.corpora.words import batches
 from encoderlab.downloads import hub_models
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.encoders.templates import Template
 from encoderlab.encoders.tokenization import load_tokenizer
 from encoderlab.errors import InputError
-from encoderlab.files import Record
-from encoderlab.pretrain import PACKED_TOKENS
+from encoderlab.pretrain.blocks import CorpusTokens
+from encoderlab.pretrain.packed import PackedCorpus, PackedShard
 from encoderlab.pretrain.tokenizer import with_special
-from encoderlab.progress import say
-
-CHARACTERS_PER_SHARD = 2_000_000
-SHARDS_BETWEEN_LINES = 50
-
-
-class Packed(Record):
-    passages: int = 0
-    tokens: int = 0
-    dtype: str
-    fingerprint: str
+from encoderlab.text.examples import Example
 
 
 def encoder_tokenizer(encoder: EncoderFiles) -> Any:
@@ -57,54 +51,71 @@ def encoder_tokenizer(encoder: EncoderFiles) -> Any:
 
 
 def pack(
-    name: str, passages: Iterator[str], tokenizer: Any, folder: Path, fingerprint: str
-) -> Packed:
-    """Write the token ids of all passages, each followed by the token that ends a text.
+    passages: Iterator[str],
+    exclude: Callable[[Iterator[str]], Iterator[str]],
+    held_out: Sequence[str],
+    tokenizer: Any,
+    path: Path,
+) -> PackedShard:
+    """Write the token ids of the passages that `exclude` leaves and that are not held out."""
+    counts, encode = Counter[str](), _encoding(tokenizer)
 
-    An interrupted call with the same `fingerprint` is taken up where it stopped.
-    """
-    end = Template.of(tokenizer).after[-1]
-    scratch, marker = folder / f"{PACKED_TOKENS}.partial", folder / "progress.json"
-    done = Packed(dtype="uint16" if len(tokenizer) <= 2**16 else "uint32", fingerprint=fingerprint)
-    earlier = Packed.read(marker) if marker.is_file() and scratch.is_file() else None
-    if earlier and earlier.fingerprint == fingerprint:
-        done = earlier
-        say(f"{name}: resuming after {done.passages:,} passages")
-    folder.mkdir(parents=True, exist_ok=True)
-    with scratch.open("ab") as file:
-        file.truncate(done.tokens * np.dtype(done.dtype).itemsize)
-        rest = islice(passages, done.passages, None)
-        for count, shard in enumerate(_shards(rest), 1):
-            rows = tokenizer(shard, add_special_tokens=False, split_special_tokens=True)
-            ids = np.array([i for row in rows["input_ids"] for i in (*row, end)], done.dtype)
-            file.write(ids.tobytes())
-            file.flush()
-            os.fsync(file.fileno())
-            more = {"passages": done.passages + len(shard), "tokens": done.tokens + len(ids)}
-            done = done.model_copy(update=more)
-            done.write(marker)
-            if count % SHARDS_BETWEEN_LINES == 0:
-                say(f"{name}: {done.tokens:,} tokens so far")
-    scratch.replace(folder / PACKED_TOKENS)
-    marker.unlink(missing_ok=True)
-    say(f"{name}: {done.tokens:,} tokens from {done.passages:,} passages")
-    return done
+    def counted(name: str, some: Iterator[str]) -> Iterator[str]:
+        for passage in some:
+            counts[name] += 1
+            yield passage
+
+    allowed = counted("allowed", exclude(counted("read", passages)))
+    with files.replacing(path) as scratch, scratch.open("wb") as file:
+        for batch in batches(counted("packed", Twins(held_out).removed_from(allowed))):
+            file.write((ids := encode(batch)).tobytes())
+            counts["tokens"] += len(ids)
+    return PackedShard(
+        path=path,
+        dtype=encode([]).dtype.name,
+        tokens=counts["tokens"],
+        passages=counts["packed"],
+        excluded=counts["read"] - counts["allowed"],
+        withheld=counts["allowed"] - counts["packed"],
+    )
 
 
-def tokens(folder: Path, packed: Packed) -> NDArray[np.integer[Any]]:
-    """Map a packed corpus into memory."""
-    if not packed.tokens:  # an empty file cannot be mapped
-        return np.empty(0, packed.dtype)
-    return np.memmap(folder / PACKED_TOKENS, packed.dtype, "r")
+def corpus_tokens(corpus: PackedCorpus, tokenizer: Any, weight: float | None) -> CorpusTokens:
+    held_out = [one.text for one in Example.read_all(corpus.held_out)]
+    return CorpusTokens(ShardedTokens(corpus.shards), _encoding(tokenizer)(held_out), weight)
 
 
-def _shards(passages: Iterator[str]) -> Iterator[list[str]]:
-    shard, size = [], 0
-    for passage in passages:
-        shard.append(passage)
-        size += len(passage)
-        if size >= CHARACTERS_PER_SHARD:
-            yield shard
-            shard, size = [], 0
-    if shard:
-        yield shard
+class ShardedTokens:
+    """The shards of a corpus are sliced like one array. No file stays open or in memory."""
+
+    def __init__(self, shards: Sequence[PackedShard]) -> None:
+        self._shards = shards
+        self._starts = list(accumulate((shard.tokens for shard in shards), initial=0))
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, wanted: slice) -> NDArray[Any]:
+        (at, end, _), parts = wanted.indices(len(self)), []
+        while at < end:
+            index = bisect_right(self._starts, at) - 1
+            shard, count = self._shards[index], min(end, self._starts[index + 1]) - at
+            offset = (at - self._starts[index]) * np.dtype(shard.dtype).itemsize
+            parts.append(np.fromfile(shard.path, shard.dtype, count, offset=offset))
+            at += count
+        return np.concatenate(parts)
+
+
+def _encoding(tokenizer: Any) -> Callable[[Sequence[str]], NDArray[Any]]:
+    """Return a function that gives the ids of passages, each with the token that ends a text."""
+    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    backend.no_padding()
+    backend.no_truncation()
+    backend.encode_special_tokens = True  # A <mask> in a passage is text.
+    end, dtype = Template.of(tokenizer).after[-1], "uint16" if len(tokenizer) <= 2**16 else "uint32"
+
+    def encode(passages: Sequence[str]) -> NDArray[Any]:
+        rows = backend.encode_batch_fast(passages, add_special_tokens=False)
+        return np.fromiter(chain.from_iterable([*row.ids, end] for row in rows), dtype)
+
+    return encode

@@ -8,12 +8,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
 
 from encoderlab.nn import devices
 from encoderlab.nn.devices import Device
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Processes:
     def is_first(self) -> bool:
         return self.index == 0
 
-    def share(self, blocks: list[int]) -> list[int]:
+    def share(self, blocks: list[T]) -> list[T]:
         return blocks[self.index :: self.count]
 
     def sum(self, values: Tensor) -> Tensor:

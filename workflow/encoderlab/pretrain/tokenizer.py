@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +16,8 @@ from encoderlab import files
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.pretrain import vocabulary_extension
+from encoderlab.pretrain.tokenizer_statistics import measure
+from encoderlab.runs.pretraining import TokenizerStatistics
 
 MAX_CHARACTERS = 200_000_000  # that the pipeline gives a tokenizer, from all corpora together
 MEASURED_EVERY = 20  # passages; those are not learned from
@@ -22,11 +25,6 @@ _BEFORE_SPACE = re.compile("(?<!▁)(?=▁)")
 ROLES = {"<s>": "bos", "<pad>": "pad", "</s>": "eos", "<unk>": "unk", "<mask>": "mask"}
 
 Passages = Callable[[], Iterator[str]]  # starts the corpus anew at each call
-
-
-class TokenizerStatistics(Record):
-    entries: int
-    tokens_per_word: float | None  # on held-out passages; words are split at whitespace
 
 
 class TokenizerReport(Record):
@@ -42,16 +40,18 @@ def train_tokenizer(
         tokenizer = _from_scratch(passages, special, entries)
     else:
         tokenizer = _extended(passages, base, special, entries)
-    before, after = base and _measure(passages, base), _measure(passages, tokenizer)
+    before, after = (
+        x and measure(x, _passages(passages, measured=True)) for x in (base, tokenizer)
+    )
     return tokenizer, TokenizerReport(before=before, after=after)
 
 
-def save_into(folder: Path, *savable: Any) -> None:
-    """Save models and tokenizers with `save_pretrained`, so that each file appears whole."""
+@contextmanager
+def saving_into(folder: Path) -> Iterator[Path]:
+    """Yield a folder for `save_pretrained`, from which each file then moves here whole."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(".tmp", ".", folder) as scratch:
-        for item in savable:
-            item.save_pretrained(scratch)
+        yield Path(scratch)
         for path in Path(scratch).iterdir():
             files.sync(path)
             path.replace(folder / path.name)
@@ -129,12 +129,3 @@ def _words(passages: Passages, backend: Tokenizer) -> Counter[str]:
         # A rebuilt SentencePiece model may leave the words of a passage together.
         words.update(word for piece in pieces for word in _BEFORE_SPACE.split(piece) if word)
     return words
-
-
-def _measure(passages: Passages, tokenizer: Any) -> TokenizerStatistics:
-    tokens = words = 0
-    for passage in _passages(passages, measured=True):
-        tokens += len(tokenizer.encode(passage, add_special_tokens=False))
-        words += len(passage.split())
-    rate = round(tokens / words, 3) if words else None
-    return TokenizerStatistics(entries=len(tokenizer), tokens_per_word=rate)

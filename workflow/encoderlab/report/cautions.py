@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from encoderlab.data.quality.findings import MANY, NOTABLE, Finding, TokenStatistics, is_notable
+from encoderlab.report.pretraining import contamination
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import ModelInput, RunEntry, TableSpec
 from encoderlab.runs.results import Evaluation, Outcome, Selection
@@ -11,13 +12,14 @@ RISE = 0.5  # points of dev F1, gained in the last fifth of the epochs
 
 
 def findings(spec: TableSpec, runs: list[ScoredRun]) -> list[Finding]:
-    """Return a table's findings: first failed runs, then those on the data, then on the models."""
+    """Return a table's findings: failed runs, contamination, the data, and then the models."""
     found = []
     for entry in spec.runs:
         if entry.failure:
             text = "failed" + spec.at_lengths(entry.task, [entry.seq_len])
             gap = Finding(text=text, summary="failed", quoted=entry.failure, seq_len=entry.seq_len)
             found.append(_about(entry, entry.title, gap))
+    found += contamination.findings(runs)
     checks = [task.check for task in spec.tasks if task.check and task.check.is_file()]
     found += [finding for path in checks for finding in Finding.read_all(path)]
     found += [_about(run.entry, title, finding) for run in runs for title, finding in _of_run(run)]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean, harmonic_mean
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from encoderlab.config.recipes import described
+from encoderlab.report import descriptive
+from encoderlab.report.pretraining.contamination import clean_scores, seen_rows
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import RunEntry, TableSpec
 from encoderlab.runs.table_index import FAILURE
@@ -17,8 +19,17 @@ from encoderlab.scoring import average, bootstrap, paired_test
 from encoderlab.text.wording import as_spreadsheet_text, decimals_for
 
 AVERAGE = "average"  # the metric of the rows that have no task
-_ROUNDED = ["value", "dev_value", "std", "difference", "ci_low", "ci_high", "p_value"]
-_WHOLE_NUMBERS = ["seq_len", "truncated", "parameters"]
+_ROUNDED = [
+    "value",
+    "clean_value",
+    "dev_value",
+    "std",
+    "difference",
+    "ci_low",
+    "ci_high",
+    "p_value",
+]
+_WHOLE_NUMBERS = ["seq_len", "truncated", "parameters", "contaminated"]
 
 
 @dataclass
@@ -48,12 +59,20 @@ class Score:
     minutes: float | None = None
     parameters: int | None = None
     texts_per_second: float | None = None
+    contaminated: int | None = None  # rows whose texts this model was pretrained on
+    clean_value: float | None = None  # without the rows that any model of the task has seen
     failure: str | None = None
     in_own_unit: bool = False  # and not in percent; this one is no column
 
     @property
     def is_average(self) -> bool:
         return not self.task
+
+    @property
+    def without_seen_rows(self) -> "Score":
+        """Return the bare score on the rows that no model was pretrained on."""
+        value = self.value if self.contaminated is None else self.clean_value
+        return replace(self, value=value, std=None, p_value=None)
 
     @property
     def is_worse(self) -> bool:
@@ -84,7 +103,8 @@ def table_scores(spec: TableSpec, runs: list[ScoredRun]) -> list[Score]:
             metrics = of_task[0].measures(split) if of_task else kind.ordered_measures([], [])
             scores += [_blank(spec, entry, metric) for metric in metrics]
             continue
-        for result in _results(spec, next(run for run in of_task if run.entry is entry)):
+        run = next(run for run in of_task if run.entry is entry)
+        for result in _results(spec, run, seen_rows(of_task, spec.table.split)):
             scores.append(result.score)
             rivals[entry.task, entry.seq_len, result.score.metric].append(result)
     for (task, _, metric), results in rivals.items():
@@ -122,8 +142,9 @@ def _blank(spec: TableSpec, entry: RunEntry, metric: str) -> Score:
     return score
 
 
-def _results(spec: TableSpec, run: ScoredRun) -> Iterator[_Result]:
+def _results(spec: TableSpec, run: ScoredRun, seen_by_any: set[int]) -> Iterator[_Result]:
     dev = run.measures("dev") if run.has_answers("dev") else {}
+    clean, seen = clean_scores(run, seen_by_any), len(seen_rows([run], run.split))
     for metric, estimate in run.estimates.items():
         score = _blank(spec, run.entry, metric)
         score.value, score.n_seeds = estimate.value, len(run.seeds)
@@ -133,6 +154,8 @@ def _results(spec: TableSpec, run: ScoredRun) -> Iterator[_Result]:
         score.ci_low, score.ci_high = map(float, estimate.interval())
         score.run, score.learning_rate = run.folder.as_posix(), run.selection.learning_rate
         score.settings = described(run.selection.settings) or None
+        if seen_by_any:
+            score.contaminated, score.clean_value = seen, clean.get(metric)
         score.truncated = run.test.truncated if run.test else None
         if spec.table.cost and not run.selection.elsewhere:
             score.minutes = round(fmean(trial.seconds for trial in run.trainings) / 60, 3)
@@ -159,12 +182,21 @@ def _averages(spec: TableSpec, seq_len: int, leading: list[_Result]) -> list[Sco
         score.value, (score.ci_low, score.ci_high) = mean.value, mean.interval()
         dev = [part.score.dev_value for part in parts if part.score.dev_value is not None]
         score.dev_value = fmean(dev) if len(dev) == len(parts) else None
+        score.contaminated, score.clean_value = _clean_average([part.score for part in parts])
         by_seed = np.mean(np.broadcast_arrays(*(task.values for task in mean.tasks)), 0)
         score.n_seeds, score.std = len(by_seed), by_seed.std(ddof=1) if len(by_seed) > 1 else None
     p_values = average.p_values([mean for _, mean in rivals]) if rivals else []
     for (score, _), p_value in zip(rivals, p_values, strict=True):
         score.p_value = p_value
     return scores
+
+
+def _clean_average(parts: list[Score]) -> tuple[int | None, float | None]:
+    if all(part.contaminated is None for part in parts):
+        return None, None
+    clean = [value for part in parts if (value := part.without_seen_rows.value) is not None]
+    seen = sum(part.contaminated or 0 for part in parts)
+    return seen, fmean(clean) if len(clean) == len(parts) else None
 
 
 def _average(spec: TableSpec, parts: list[_Result]) -> average.Average:
@@ -184,16 +216,17 @@ def _rounded(score: Score) -> dict[str, object]:
 
 def as_csv(spec: TableSpec, scores: list[Score]) -> str:
     """Return the CSV. A name that a spreadsheet would run as a formula gets an apostrophe."""
-    if spec.table.layout == "sizes":
-        frame = pd.DataFrame({"task": task.name} | task.sizes() for task in spec.tasks)
+    if describe := descriptive.LAYOUTS.get(spec.table.layout):
+        frame = pd.DataFrame(describe(spec).records)
     else:
         frame = pd.DataFrame(map(_rounded, scores)).astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64"))
         unused = [column for column in ("minutes", FAILURE) if frame[column].isna().all()]
+        unused += ["contaminated", "clean_value"] if frame["contaminated"].isna().all() else []
         unused += ["settings"] if frame["settings"].isna().all() else []
         unused += [] if spec.table.layout == "replications" else ["difference", "source"]
         optional = {"parameters": "parameters", "speed": "texts_per_second"}
         unused += [column for name, column in optional.items() if name not in spec.table.shown]
         frame = frame.drop(columns=[*unused, "in_own_unit"])
-    for column in frame.columns.intersection(["task", "model", FAILURE]):
+    for column in frame.columns.intersection(["task", "model", "tokenizer", "text", FAILURE]):
         frame[column] = frame[column].map(as_spreadsheet_text, na_action="ignore")
     return frame.to_csv(index=False, lineterminator="\n").removesuffix("\n")

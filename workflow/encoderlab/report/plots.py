@@ -1,40 +1,23 @@
 """Draw a table's plots, each as SVG for its report and as PDF for a paper."""
 
-import io
-import warnings
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any, NamedTuple
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib import font_manager
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from encoderlab.report import figures
 from encoderlab.report.advice.sizes import Curve
 from encoderlab.report.csv_rows import AVERAGE, Score
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec
 from encoderlab.scoring.metrics import selecting
+from encoderlab.text.wording import grouped
 
-# Okabe and Ito's colours. With the markers, they stay apart in grey too.
-_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-_MARKERS = "osD^vPX*"
-_CJK_FONTS = ["Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "PingFang SC", "SimHei"]
-_STYLE = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-    "lines.markersize": 4,
-    "text.parse_math": False,  # a $ in a name is text
-    "pdf.fonttype": 42,  # journals refuse Type 3
-    "svg.fonttype": "none",
-    "svg.hashsalt": "encoderlab",
-}
+_BY_TOKENS = "with its 95% interval against the tokens read in pretraining"
 
 
 class Plot(NamedTuple):
@@ -53,13 +36,9 @@ def plots(
     spec: TableSpec, runs: list[ScoredRun], scores: list[Score], curves: dict[str, list[Curve]]
 ) -> list[Plot]:
     """Draw the average and each task. A plot that would show a single value is left out."""
-    installed = set(font_manager.get_font_names())
-    fonts = ["DejaVu Sans", *[font for font in _CJK_FONTS if font in installed][:1], "sans-serif"]
-    style: Any = _STYLE | {"font.family": fonts}
-    with mpl.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with figures.styled():
         averages = _Drawing(spec, [score for score in scores if score.is_average], AVERAGE)
-        found = [_saved("", *drawn) for drawn in averages.of_average()]
+        found = [_saved("", *drawn) for drawn in averages.of_average(runs)]
         for task in dict.fromkeys(run.entry.task for run in runs):
             kind, own = spec.kind_of(task), [run for run in runs if run.entry.task == task]
             rows = [score for score in scores if (score.task, score.metric) == (task, kind.metric)]
@@ -74,11 +53,7 @@ def plots(
 
 
 def _saved(task: str, name: str, caption: str, figure: Figure) -> Plot:
-    svg, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    figure.set_layout_engine("none")
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Plot(task, name, caption, svg.getvalue(), pdf.getvalue())
+    return Plot(task, name, caption, *figures.svg_and_pdf(figure))
 
 
 class _Drawing:
@@ -89,7 +64,7 @@ class _Drawing:
         self._score = f"{spec.table.split.capitalize()} {metric}{unit}"
         self._dev_score = f"Dev {metric}{unit}"
 
-    def of_average(self) -> Iterator[tuple[str, str, Figure]]:
+    def of_average(self, runs: list[ScoredRun]) -> Iterator[tuple[str, str, Figure]]:
         lengths = list(dict.fromkeys(row.seq_len for row in self._rows))
         for length in lengths:
             rows = [row for row in self._rows if row.seq_len == length]
@@ -104,6 +79,8 @@ class _Drawing:
             if figure := self._speeds(rows):
                 caption = f"The average with its 95% interval against the speed of predicting{at}."
                 yield f"average-by-speed{name}", caption, figure
+            if figure := self._tokens_read(rows, runs):
+                yield f"average-by-tokens{name}", f"The average {_BY_TOKENS}{at}.", figure
 
     def of_task(self, runs: list[ScoredRun]) -> Iterator[tuple[str, str, Figure]]:
         lengths = list(dict.fromkeys(run.entry.seq_len for run in runs))
@@ -117,6 +94,8 @@ class _Drawing:
             if figure := self._speeds(rows):
                 caption = f"{self._metric} against the speed of predicting, {at}."
                 yield f"speed-{name}", caption, figure
+            if figure := self._tokens_read(rows, here):
+                yield f"tokens-{name}", f"{self._metric} {_BY_TOKENS}, {at}.", figure
             if trained := [run for run in here if run.selection.chosen[0].epochs]:
                 caption = f"Learning curves of each seed at the chosen rate, {at}."
                 yield f"curves-{name}", caption, self._curves(trained)
@@ -132,7 +111,7 @@ class _Drawing:
             yield "lengths", caption, self._lengths(lengths)
 
     def of_sizes(self, curves: list[Curve]) -> Figure:
-        figure, [axes] = _canvas(1)
+        figure, [axes] = figures.canvas(1)
         for model, points in curves:
             rows, look = list(points), self._look(model)
             low, high = np.array([estimate.interval() for estimate in points.values()]).T
@@ -145,8 +124,7 @@ class _Drawing:
         return self._legend(figure, [curve.model for curve in curves])
 
     def _look(self, model: str) -> dict[str, Any]:
-        at = list(self._titles).index(model)
-        return {"color": _COLOURS[at % len(_COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
+        return figures.look(list(self._titles).index(model))
 
     def _legend(self, figure: Figure, models: list[str]) -> Figure:
         lines = [Line2D([], [], **self._look(model)) for model in models]
@@ -156,7 +134,7 @@ class _Drawing:
         return figure
 
     def _scores(self, rows: list[Score]) -> Figure:
-        figure, [axes] = _canvas(1, height=0.8 + 0.3 * len(rows))
+        figure, [axes] = figures.canvas(1, height=0.8 + 0.3 * len(rows))
         for at, row in enumerate(rows):
             values, reach = _error_bars([row])
             axes.errorbar(values, at, xerr=reach, capsize=3, **self._look(row.model))
@@ -168,7 +146,7 @@ class _Drawing:
         timed = [(row, row.texts_per_second) for row in rows if row.texts_per_second]
         if len(timed) < 2:
             return None
-        figure, [axes] = _canvas(1)
+        figure, [axes] = figures.canvas(1)
         for row, speed in timed:
             axes.errorbar([speed], *_error_bars([row]), capsize=3, **self._look(row.model))
         slowest, *_, fastest = sorted(speed for _, speed in timed)
@@ -179,8 +157,28 @@ class _Drawing:
         axes.xaxis.set_minor_formatter(NullFormatter())
         return self._legend(figure, [row.model for row, _ in timed])
 
+    def _tokens_read(self, rows: list[Score], runs: list[ScoredRun]) -> Figure | None:
+        """Draw the encoders that were pretrained here. A line joins the snapshots of each."""
+        own = grouped((run.entry.model, run) for run in runs if run.own_encoder)
+        points = []
+        for row in (row for row in rows if row.model in own):
+            # An encoder that reads a task's text has another size on each task of an average.
+            encoders = [run.own_encoder for run in own[row.model] if run.own_encoder]
+            tokens = fmean(encoder.tokens_read for encoder in encoders)
+            points.append(((encoders[0].name, own[row.model][0].entry.recipe), (tokens, row)))
+        if len({tokens for _, (tokens, _) in points}) < 2:
+            return None
+        figure, [axes] = figures.canvas(1)
+        for line in grouped(sorted(points, key=lambda point: point[1][0])).values():
+            axes.plot([x for x, _ in line], [row.value or 0 for _, row in line], c="grey", lw=0.8)
+            for tokens, row in line:
+                axes.errorbar([tokens], *_error_bars([row]), capsize=3, **self._look(row.model))
+        axes.set(xlabel="Tokens read", ylabel=self._score)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        return self._legend(figure, [row.model for _, (_, row) in points])
+
     def _curves(self, runs: list[ScoredRun]) -> Figure:
-        figure, (dev, loss) = _canvas(2)
+        figure, (dev, loss) = figures.canvas(2)
         for run in runs:
             for trial in run.selection.chosen:
                 epochs = range(1, len(trial.epochs) + 1)
@@ -194,7 +192,7 @@ class _Drawing:
         return self._legend(figure, [run.entry.model for run in runs])
 
     def _rates(self, runs: list[ScoredRun]) -> Figure:
-        figure, [axes] = _canvas(1)
+        figure, [axes] = figures.canvas(1)
         for run in runs:
             rates = [x for x in run.selection.rates if x.dev_f1 is not None and not x.stopped_after]
             points: Any = [(rate.learning_rate, rate.dev_f1) for rate in rates]
@@ -206,7 +204,7 @@ class _Drawing:
         return self._legend(figure, [run.entry.model for run in runs])
 
     def _lengths(self, lengths: list[int]) -> Figure:
-        figure, [axes] = _canvas(1)
+        figure, [axes] = figures.canvas(1)
         models = list(dict.fromkeys(row.model for row in self._rows))
         for model in models:
             by_length = {row.seq_len: row for row in self._rows if row.model == model}
@@ -221,11 +219,6 @@ def _error_bars(rows: list[Score]) -> tuple[Any, Any]:
     """Return the values, and how far their intervals reach below and above them."""
     low, values, high = np.array([(row.ci_low, row.value, row.ci_high) for row in rows]).T
     return values, [values - low, high - values]
-
-
-def _canvas(panels: int, height: float = 2.9) -> tuple[Figure, list[Axes]]:
-    figure = Figure((6.3, height), layout="constrained")
-    return figure, list(figure.subplots(1, panels, squeeze=False)[0])
 
 
 def _short(title: str) -> str:

@@ -5,12 +5,15 @@ from functools import cached_property, partial
 from statistics import fmean
 from typing import NamedTuple, Self
 
+from pydantic import Field
+
 from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.data.quality.findings import TaskGroups
 from encoderlab.encoders import traits
 from encoderlab.encoders.conventions import Conventions
 from encoderlab.files import Record
 from encoderlab.models.base import DESCRIPTION
+from encoderlab.report.pretraining.records import PretrainedRecord
 from encoderlab.report.spec import RunEntry, SmallerRun, TableSpec, TaskColumn
 from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
@@ -35,6 +38,7 @@ class RunRecords(Record):
     test: results.Evaluation | None  # of the first seed
     conventions: Conventions
     timing: Timing | None  # none if the table shows neither part of it, or its job failed
+    pretrained: list[PretrainedRecord] = Field(default=[], exclude_if=lambda found: not found)
 
     @classmethod
     def of(cls, entry: RunEntry) -> Self:
@@ -46,6 +50,7 @@ class RunRecords(Record):
             test=results.Evaluation.read(entry.scores[0]) if entry.scores else None,
             conventions=Conventions(**model.get("conventions", {})),
             timing=Timing.read(entry.speed) if entry.speed and entry.speed.is_file() else None,
+            pretrained=list(map(PretrainedRecord.of, entry.pretrained)),
         )
 
 
@@ -77,6 +82,11 @@ class ScoredRun:
         return bool(self.records.provenance.settings.get("probe"))
 
     @property
+    def own_encoder(self) -> PretrainedRecord | None:
+        """Return the record of the encoder that the model reads, if that was pretrained here."""
+        return next((own for own in self.records.pretrained if own.is_read and own.report), None)
+
+    @property
     def is_chosen_on_scored_rows(self) -> bool:
         """Tell whether the rows that the table shows also say which model is the best."""
         return bool(self.folds) or self.split == "dev"
@@ -94,13 +104,17 @@ class ScoredRun:
         """Tell whether it has predictions on a split. A run without dev scores has none on dev."""
         return split != "dev" or any(trial.dev for trial in self.selection.chosen)
 
-    def measures(self, split: SplitName) -> dict[str, list[Measure]]:
-        """Return each metric's measures on a split, one for each seed."""
+    def measures(self, split: SplitName, rows: Sequence[int] = ()) -> dict[str, list[Measure]]:
+        """Return each metric's measures, one for each seed, on a split or on some of its rows."""
         predictions = (self.predictions(split, seed) for seed in self.seeds)
         # With folds, train holds every example, so it cannot tell which spans a model has seen.
         gold, train = self.gold[split], [] if self.folds else self.gold["train"]
         kind = self.spec.kind_of(self.entry.task, split)
-        each = [kind.ordered_measures(gold, own, train) for own in predictions]
+        if rows:  # They may leave even the leading metric undefined.
+            some = [gold[row] for row in rows]
+            each = [kind.measures(some, [own[row] for row in rows], train) for own in predictions]
+        else:
+            each = [kind.ordered_measures(gold, own, train) for own in predictions]
         return {name: [found[name] for found in each] for name in each[0]}
 
     def groups(self, split: SplitName) -> Sequence[int]:

@@ -98,6 +98,18 @@ class UnlistedMember(Record):
     selection: Path
 
 
+class PretrainedSource(Record):
+    """A run's model is built on such an entry, which has learned from corpora here."""
+
+    section: str  # vectors, tokenizers or encoders
+    name: str
+    searches: list[Path]  # of those corpora, for the task's texts
+    report: Path | None = None  # of an encoder
+    validation: Path | None = None
+    is_read: bool = False  # It is the model's own encoder, and not a base or a member's.
+    snapshot: int | None = None
+
+
 class RunEntry(Record):
     """A run is one model on one task at one sequence length."""
 
@@ -115,8 +127,20 @@ class RunEntry(Record):
     recipe: str | None  # how it trained, for the caption
     member_titles: dict[str, str] = {}  # of an ensemble's models, by name
     unlisted: dict[str, UnlistedMember] = Field(default={}, exclude_if=lambda found: not found)
+    pretrained: list[PretrainedSource] = Field(default=[], exclude_if=lambda found: not found)
     published: dict[str, PublishedFigure]
     preparation: Preparation  # for a run that an earlier release saved without it
+
+
+class TokenizerCell(Record):
+    """A table of tokenizers measures each of them on each of its texts."""
+
+    tokenizer: str
+    title: str
+    text: str  # the name of a corpus or a task
+    text_title: str
+    measurement: Path
+    has_learned: bool  # from that text
 
 
 class TableSpec(Record):
@@ -125,6 +149,7 @@ class TableSpec(Record):
     tasks: list[TaskColumn]
     runs: list[RunEntry]
     studies: list[str]  # for the caption: what the published figures came from
+    tokenizers: list[TokenizerCell] = Field(default=[], exclude_if=lambda found: not found)
 
     @model_validator(mode="after")
     def _has_the_average_that_it_asks_for(self) -> Self:

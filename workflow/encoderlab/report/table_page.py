@@ -27,6 +27,8 @@ def render(
         if own := distinct_titles([run for run in runs if run.entry.task == task.name]):
             figures = [plot for plot in plots if plot.task == task.name]
             sections.append((task, own, figures, list(_f1_by_label(list(own)))))
+    records = (own for run in runs for own in run.records.pretrained)
+    encoders = {own.report.provenance.job: own for own in records if own.report}
     return html.render(
         "report.html",
         spec=spec,
@@ -35,6 +37,7 @@ def render(
         overall_plots=[plot for plot in plots if not plot.task],
         sections=sections,
         advice={own.task.name: own for own in advice},
+        encoders=list(encoders.values()),
         worst_errors=_worst_errors,
     )
 

@@ -12,6 +12,7 @@ _TEXTS_SAMPLED, _CHARACTERS_PER_TEXT = 300, 200
 # Given a long text, the model is sure even of a language that it does not know. Over pieces of
 # about a sentence its guesses for such a language scatter, so their mean probability is low.
 _PIECE_LENGTH, _LEAST_PROBABILITY = 60, 0.4
+_LEAST_ODDS = 0.2  # against the likeliest language, as for Malay against Indonesian
 # Varieties count as the language whose encoders and word splitting they share. zxx is no language.
 _COUNTS_AS = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "zxx": "und"}
 
@@ -28,6 +29,20 @@ def detect_language(texts: list[str]) -> str:
             shares[_COUNTS_AS.get(code, code)] += probability * len(piece) / len(sample)
     best = max(shares, key=shares.__getitem__, default="und")
     return best if shares[best] >= _LEAST_PROBABILITY else "und"
+
+
+def known_languages() -> set[str]:
+    return {_COUNTS_AS.get(code, code) for code in _identifier().labels}
+
+
+def may_be_in(text: str, language: str) -> bool:
+    """Tell whether a text's language is this one, or a neighbour that is hard to tell from it."""
+    best, highest = _identifier().classify(text)
+    if best == language:
+        return True
+    ranked = _identifier().rank(text)
+    own = sum(share for code, share in ranked if language in (code, _COUNTS_AS.get(code)))
+    return bool(own >= _LEAST_ODDS * highest)
 
 
 @cache

@@ -1,12 +1,14 @@
 """Define the keys of corpora, and of the vectors, tokenizers and encoders that learn from them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, Discriminator, Field, PositiveInt, Tag, model_validator
 
 from encoderlab.config.schema.fields import (
+    ANY_NUMBER,
     TASK_CORPUS,
     Entry,
+    Format,
     Language,
     MaskedShare,
     Precision,
@@ -15,25 +17,43 @@ from encoderlab.config.schema.fields import (
     Text,
     Texts,
 )
+from encoderlab.config.schema.tasks import FILE_KEYS, FileKeys
 
 
 def _whole_if_possible(number: float) -> float:
     return int(number) if number.is_integer() else number  # 2.0 would have another hash than 2
 
 
-class Corpus(Entry):
+def _list_or_weights(value: Any) -> str:
+    return "weights" if isinstance(value, dict) else "list"
+
+
+Weighted = Annotated[
+    Annotated[Texts, Tag("list")]
+    | Annotated[dict[Text, Rate], Field(min_length=1), Tag("weights")],
+    Discriminator(_list_or_weights),
+]
+
+
+class Corpus(FileKeys):
     files: Texts | None = None
     """Paths or patterns. The files may be gzipped."""
-    format: Literal["text", "jsonl", "sogou"] | None = None
-    """`text` has a passage a line, `jsonl` an object a line, and `sogou` is a Sogou news dump."""
+    format: Literal["text", "sogou", Format] | None = None  # type: ignore[assignment]
+    """A task's format, or `text` for a passage a line, or `sogou` for a Sogou news dump."""
     dataset: Text | None = None
     """A Hub data set as `org/name@revision`, whose train split is read instead of `files`."""
     subset: Text | None = None
     """The subset of `dataset`."""
     column: Text = "text"
-    """The key of the text in JSON Lines or in a data set."""
+    """The column of the text."""
     max_bytes: PositiveInt | None = None
-    """No more text than this is read."""
+    """No more text than this is read. It is counted before cleaning."""
+    language: Language | None = None
+    """The language that cleaning keeps. With `und` it keeps all."""
+    clean: bool = False
+    """Whether junk, other languages, and exact and near duplicates are removed."""
+    min_words: PositiveInt = 10
+    """Cleaning removes shorter passages. A Chinese or Japanese character counts as a word."""
     title: Text | None = None
     """The name that is printed below tables."""
 
@@ -42,17 +62,31 @@ class Corpus(Entry):
         if self.files:
             self.forbid({"dataset", "subset"}, "cannot stand beside 'files'")
         elif self.dataset:
-            self.forbid({"format"}, "cannot stand beside 'dataset'")
+            self.forbid({*FILE_KEYS}, "cannot stand beside 'dataset'")
         else:
             raise ValueError("there is no text. Give 'files' or a Hub 'dataset'")
+        if self.format in ("text", "sogou"):
+            table_keys = FILE_KEYS - {"format", "encoding", "allow"}
+            self.forbid({*table_keys}, f"cannot stand beside 'format: {self.format}'")
+        if not self.clean:
+            self.forbid({"min_words"}, "needs 'clean: true'")
+        elif not self.language:
+            raise ValueError("cleaning needs a 'language'. Give a code such as vi, or und for any")
         return self
 
 
 class Pretrained(Entry):
     """Word vectors, tokenizers and encoders are all learned from corpora of unlabelled text."""
 
-    corpora: Texts = [TASK_CORPUS]
-    """The entries of `corpora` to learn from. `task` is the training text of the task at hand."""
+    corpora: Weighted = [TASK_CORPUS]
+    """The entries of `corpora`, or `task` for the training text. An encoder may weight them."""
+    exclude: Annotated[list[Text], *ANY_NUMBER] | None = None
+    """Tasks whose dev and test texts are left out. With `[]`, finding some stops no run."""
+
+    def forbid_weights(self) -> None:
+        if isinstance(self.corpora, dict):
+            names = ", ".join(self.corpora)
+            raise ValueError(f"only an encoder weights its corpora. Write 'corpora: [{names}]'")
 
 
 class Vectors(Pretrained):
@@ -71,6 +105,7 @@ class Vectors(Pretrained):
 
     @model_validator(mode="after")
     def _has_language(self) -> Self:
+        self.forbid_weights()
         if TASK_CORPUS not in self.corpora and not self.language:
             raise ValueError("'language' is missing. Add it: it decides how words are cut")
         return self
@@ -86,10 +121,11 @@ class Tokenizer(Pretrained):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
+        self.forbid_weights()
         if not self.entries:
             if not (self.base and self.special):
                 raise ValueError("'entries' is missing. Say how many to learn from the corpora")
-            self.forbid({"corpora"}, "needs 'entries', the number to learn from them")
+            self.forbid({"corpora", "exclude"}, "needs 'entries', the number to learn")
         return self
 
 
@@ -111,8 +147,10 @@ class Architecture(Entry):
 class Pretraining(Architecture):
     """These settings decide an encoder's weights, together with its text and its base model."""
 
-    block: Annotated[int, Field(ge=8, le=2048)] = 512
-    """The tokens in a block, at most 2,048. It is also a new encoder's maximum length."""
+    block: Annotated[int, Field(ge=8, le=8192)] = 512
+    """The tokens in a block, at most 8,192. A new or a rotary encoder then sees that many."""
+    rope_theta: Rate | None = None
+    """The base of the rotary positions, in the layers that see the whole block."""
     epochs: Annotated[float, Field(ge=0), AfterValidator(_whole_if_possible)] = 1
     """The passes over the text. A fraction is allowed, and 0 saves the starting weights."""
     batch_size: PositiveInt = 32
@@ -146,6 +184,10 @@ class Encoder(Pretraining, Pretrained):
     """A masked language model to continue: a Hub model, a folder or an entry of `encoders`."""
     tokenizer: Text | None = None
     """A tokenizer with a mask token. Beside `base`, it is optional and must extend the base's."""
+    validation: Text | None = None
+    """Another entry of `corpora`, on which its loss compares with that of other encoders."""
+    snapshots: Annotated[int, Field(ge=0, le=100)] = 0
+    """How many encoders are kept along the way, at equal distances."""
     processes: PositiveInt = 1
     """The GPUs on each node."""
     nodes: PositiveInt = 1
@@ -157,6 +199,14 @@ class Encoder(Pretraining, Pretrained):
             self.forbid(set(Architecture.model_fields), "is already decided by 'base'")
         elif not self.tokenizer:
             raise ValueError("there is no tokenizer. Give 'tokenizer', or a 'base' to continue")
+        elif self.architecture != "modernbert":
+            self.forbid({"rope_theta"}, "needs 'architecture: modernbert'")
+        if not self.epochs:
+            self.forbid({"snapshots"}, "needs some 'epochs'")
+        if self.validation in self.corpora:
+            raise ValueError(
+                f"it learns from '{self.validation}'. Name another 'validation' corpus"
+            )
         if self.width % self.heads:
             raise ValueError(f"'width' {self.width} must be a multiple of 'heads' {self.heads}")
         if self.warmup + (self.cooldown or 0) > 1:

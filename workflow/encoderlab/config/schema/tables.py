@@ -17,14 +17,20 @@ class TaskInTable(Entry):
     """This task's own recipe."""
 
 
-Layout = Literal["models-down", "models-across", "tasks-across", "replications", "sizes"]
+Layout = Literal[
+    "models-down", "models-across", "tasks-across", "replications", "sizes", "tokenizers"
+]
 
 
 class Table(Entry):
-    tasks: Texts
+    tasks: Annotated[list[Text], *ANY_NUMBER] = []
     """The tasks, in the printed order."""
     models: Annotated[list[Text], *ANY_NUMBER] = []
     """The models, in the printed order."""
+    tokenizers: Texts | None = None
+    """The rows of `layout: tokenizers`: entries of `tokenizers` or `encoders`, or Hub models."""
+    corpora: Texts | None = None
+    """The corpora on which those are measured, beside the dev texts of any `tasks`."""
     seq_lens: Annotated[list[Annotated[int, Field(ge=4)]], *ONE_OR_MORE] = [128]
     """How many tokens a model sees at once, without special ones. Each length gets its own runs."""
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], *ONE_OR_MORE] = [0]
@@ -52,9 +58,15 @@ class Table(Entry):
 
     @model_validator(mode="after")
     def _has_models(self) -> Self:
-        if self.layout == "sizes":
+        if self.layout != "tokenizers":
+            self.forbid({"tokenizers", "corpora"}, "needs 'layout: tokenizers'")
+            if not self.tasks:
+                raise ValueError("'tasks' is missing. Name at least one")
+        elif not (self.tokenizers and (self.corpora or self.tasks)):
+            raise ValueError("name its 'tokenizers', and 'corpora' or 'tasks' to measure them on")
+        if self.layout in ("sizes", "tokenizers"):
             unused = {"models", "per_task", "cost", "show", "details", "train_sizes"}
-            self.forbid(unused, "is of no use with 'layout: sizes'")
+            self.forbid(unused, f"is of no use with 'layout: {self.layout}'")
         elif self.layout == "replications":
             unused = {"split", "cost", "show", "details"}
             self.forbid(unused, "cannot be changed with 'layout: replications'")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.network import Network
 from encoderlab.nn.training.optimiser import Optimiser, learning_rate_factor, mean_loss, seed_torch
 from encoderlab.progress import Progress, say
+from encoderlab.runs.events import Events
 from encoderlab.runs.results import Epoch, Outcome
 from encoderlab.runs.resuming import ResumeFile, Resumer
 from encoderlab.scoring.metrics import Scores, selecting
@@ -35,6 +37,7 @@ class TrainingLoop:
         targets: Sequence[Integers],
         lower_is_better: bool = False,
         resume: ResumeFile | None = None,
+        events: Path | None = None,
     ) -> None:
         rate, seed = settings.learning_rate, settings.seed
         self._outcome = Outcome(learning_rate=rate, seed=seed, lower_is_better=lower_is_better)
@@ -64,6 +67,7 @@ class TrainingLoop:
         self._best: dict[str, Tensor] = {}
         self._random: dict[str, Tensor] = {}
         self.resumer = Resumer(settings.name, resume, self._capture)
+        self._events = Events(events)
 
     def run(self, evaluate: Callable[[], Scores]) -> Outcome:
         """Train, and leave the model with the weights of its best epoch on dev."""
@@ -134,7 +138,7 @@ class TrainingLoop:
             self.resumer.save_if_due()
 
     def _train_step(self, batch: list[int]) -> None:
-        optimiser, schedule = self.optimiser, self._schedule
+        optimiser = self.optimiser
 
         def accumulate_gradients(positions: int) -> Tensor:
             optimiser.zero_grad()
@@ -152,17 +156,23 @@ class TrainingLoop:
 
         rows = [self._sizes[at] for index in batch for at in self._examples[index]]
         loss = self._passes.attempt(accumulate_gradients, rows, self._model.input.free_spare_memory)
+        with stopping.deferred():
+            optimiser.step(loss, self._rate(self._step))
+            self._random = self._device.random_state()
+
+    def _rate(self, step: int) -> float:
+        schedule = self._schedule
         steps = self._steps_per_epoch * schedule.epochs
         cooldown = None if schedule.decay == "linear" else 0
-        factor = learning_rate_factor(self._step, steps, schedule.warmup, cooldown)
-        with stopping.deferred():
-            optimiser.step(loss, (self._settings.learning_rate or 0) * factor)
-            self._random = self._device.random_state()
+        factor = learning_rate_factor(step, steps, schedule.warmup, cooldown)
+        return (self._settings.learning_rate or 0) * factor
 
     def _end_epoch(self, dev: Scores) -> None:
         total = (mean_loss(self.optimiser.losses) or 0) * self._steps_per_epoch
         self._epochs.append(Epoch(loss=total / len(self._examples), dev=dev))
         self.optimiser.losses = []
+        figures = {"loss": self._epochs[-1].loss, "learning_rate": self._rate(self._step - 1)}
+        self._events.add(self._step, figures | {f"dev/{name}": x for name, x in dev.items()})
 
     def _record(self, dev: Scores) -> Epoch:
         with stopping.deferred():

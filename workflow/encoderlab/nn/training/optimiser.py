@@ -59,8 +59,8 @@ class Optimiser:
     def backward(self, loss: Tensor) -> None:
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
-        """Update the weights from the gradients so far, and note the step's loss."""
+    def step(self, loss: Tensor, learning_rate: float) -> Tensor:
+        """Update the weights, and note the step's loss. Return the gradient's norm, unclipped."""
         self._scaler.unscale_(self._adamw)
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM)
         if not self._scaler.is_enabled():  # the scaler itself skips a step that overflows
@@ -71,6 +71,7 @@ class Optimiser:
         self._scaler.update()
         self.zero_grad()
         self.unread.append(loss)
+        return norm
 
     def read_losses(self, *more: Tensor) -> list[float]:
         """Move pending losses to `losses`, and return the values of `more` from the same sync."""

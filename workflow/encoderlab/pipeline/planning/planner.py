@@ -14,15 +14,20 @@ from encoderlab.methods.base import AnswerFiles
 from encoderlab.methods.catalogue import all_runs_read, check_table, load_catalogue, with_members
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.planning.corpora import CorpusPlanner
 from encoderlab.pipeline.planning.external import plan_external
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.planning.model_inputs import model_inputs
+from encoderlab.pipeline.planning.pairings import Pairings
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
+from encoderlab.pipeline.planning.pretrained_sources import pretrained_sources
 from encoderlab.pipeline.planning.published import Published
 from encoderlab.pipeline.planning.runs import Cell, PlannedRun, RunPlanner
 from encoderlab.pipeline.planning.tasks import Outdated, TaskPlanner
+from encoderlab.pipeline.planning.tokenizer_tables import tokenizer_cells
 from encoderlab.pipeline.stages.auditing import Audit, AuditPage
-from encoderlab.pipeline.stages.pretraining import Publish
+from encoderlab.pipeline.stages.corpora.cleaning import PublishCorpus
+from encoderlab.pipeline.stages.publishing import Publish, PublishEncoder, PublishVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.timing import Time
 from encoderlab.pipeline.stages.training import Train
@@ -52,17 +57,28 @@ class Planner:
         self.catalogue = load_catalogue(config)
         self._locator = Locator(self.catalogue, home, wait_for)
         self._tasks = TaskPlanner(self.catalogue, self._locator)
-        self._pretrained = PretrainedPlanner(self.catalogue, self._locator, self._tasks)
+        self._corpora = CorpusPlanner(self.catalogue, self._locator)
+        self._pairings = Pairings(self.catalogue, home)
+        self._pretrained = PretrainedPlanner(
+            self.catalogue, self._tasks, self._corpora, self._pairings
+        )
         self._published = Published(self.catalogue, home)
         self._segmenting: dict[str, set[str]] = {}  # the unfinished models of each segmenter
-        self._gates: dict[Path, Path] = {}  # the check that a job waits for, by the job's folder
+        self._gates: dict[Path, list[Path]] = {}  # what a job waits for, by the job's folder
 
     def named_job(self, stage: type[NamedJob], name: str, targets: Iterable[str] = ()) -> NamedJob:
         """Plan a result with a fixed path. `targets` are all that Snakemake was asked for."""
+        paths = [path for path in map(Path, targets) if path.suffix]
+        tables = [path.stem for path in paths if path.parent.name == "tables"]
+        self._pairings.asked |= {*(tables if paths else self.catalogue.default)}
+        built = (Path(own.AREA) for own in (PublishEncoder, PublishVectors))
+        self._pairings.may_download = any(x in path.parents for x in built for path in paths)
         if issubclass(stage, Publish):
             return self.pretrained(stage, name)
+        if stage is PublishCorpus:
+            self._require("corpora", name)
+            return self._corpora.view(name)
         if stage is AuditPage:
-            tables = [path.stem for path in map(Path, targets) if path.parent.name == "tables"]
             return self.audit_page(name, tables)
         return self.data(name) if stage is Audit else self.table(name)
 
@@ -77,8 +93,9 @@ class Planner:
         return self._tasks.audit(name)
 
     def gates(self, job: Job) -> list[Path]:
-        """Return what a job waits for without reading it: the check of its task's data."""
-        return [self._gates[job.folder]] if job.folder in self._gates else []
+        """Return what a job waits for without reading it: a check of its task or of its corpora."""
+        guards = dict.fromkeys(self._pretrained.guards.get(job.folder, {}).values())
+        return [*self._gates.get(job.folder, []), *guards]
 
     def pretrained(self, stage: type[Publish], path: str) -> Publish:
         """Plan a pretrained entry. `path` is NAME, or NAME/TASK if it reads a task's text."""
@@ -88,13 +105,17 @@ class Planner:
         if task:
             self._require("tasks", task)
         planner = self._pretrained
+        planner.published.clear()
         plan = {"vectors": planner.vectors, "tokenizers": planner.tokenizer}.get(section)
         job = (plan or planner.encoder)(name, task or None)
         if task and "/" not in job.name:
             raise InputError(
                 f"{section}.{name} reads no task's text. Ask for {stage.AREA}/{name}/."
             )
-        return stage(name=path, source=job.folder)
+        views = planner.published.values()
+        view = next(own for own in views if isinstance(own, stage) and own.name == path)
+        self._gates[view.folder] = [own.output for own in views if isinstance(own, PublishCorpus)]
+        return view
 
     def obstacles(self) -> str:
         """Say which files and packages the user must get before the planned jobs can run."""
@@ -130,9 +151,13 @@ class Planner:
     def _table(self, name: str) -> Tabulate:
         self._require("tables", name)
         check_table(self.catalogue, name)
+        self._pairings.asked.add(name)
         catalogue, table = self.catalogue, self.catalogue.tables[name]
-        if not (tasks := [task for task in table.tasks if task not in catalogue.without]):
+        tasks = [task for task in table.tasks if task not in catalogue.without]
+        if not (tasks or table.corpora):
             raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
+        if table.tokenizers:
+            return self._tokenizer_table(name, table.model_copy(update={"tasks": tasks}))
         if tested := table.split == "test":
             tasks = [own for task in tasks for own in [task, *self._further_tests(task)]]
         table = table.model_copy(update={"tasks": tasks})
@@ -149,6 +174,14 @@ class Planner:
             runs=runs,
             studies=list(dict.fromkeys(study.summary for study in studies if study)),
             views=[*audits, *pages, *self._pretrained.published],
+        )
+
+    def _tokenizer_table(self, name: str, table: Table) -> Tabulate:
+        self._pretrained.published.clear()
+        cells = list(tokenizer_cells(self._pretrained, name, table))
+        views = [*self._pretrained.published]
+        return Tabulate(
+            name=name, table=table, tasks=[], runs=[], studies=[], tokenizers=cells, views=views
         )
 
     def _further_tests(self, task: str) -> list[str]:
@@ -208,6 +241,7 @@ class Planner:
                     for name in shown
                     if name not in own.models
                 },
+                pretrained=pretrained_sources(self._pretrained, model, task),
                 **results._asdict(),
             )
 
@@ -275,7 +309,7 @@ class Planner:
         """Keep jobs from starting before their task's data is checked."""
         for job in jobs:
             if check:
-                self._gates.setdefault(job.folder, check)
+                self._gates.setdefault(job.folder, [check])
 
     def _require(self, section: str, name: str) -> None:
         if name not in (known := getattr(self.catalogue, section)):

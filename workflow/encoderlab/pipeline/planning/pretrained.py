@@ -4,27 +4,42 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from encoderlab.config.schema import CHARACTERS, TASK_CORPUS, Catalogue, Pretraining
+from encoderlab.config.schema import (
+    CHARACTERS,
+    TASK_CORPUS,
+    Catalogue,
+    Encoder,
+    Pretraining,
+    Tokenizer,
+)
 from encoderlab.downloads import hub_models
 from encoderlab.encoders import sentence_encoders
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.errors import InputError
+from encoderlab.pipeline.job import Job, NamedJob
 from encoderlab.pipeline.job_store import J, post
 from encoderlab.pipeline.planning import corrections, encoder_editions
-from encoderlab.pipeline.planning.input_files import Locator, checksum
+from encoderlab.pipeline.planning.corpora import CorpusPlanner
+from encoderlab.pipeline.planning.input_files import checksum
+from encoderlab.pipeline.planning.pairings import (
+    EntryName,
+    Pairings,
+    entries_behind,
+    scored_splits,
+)
 from encoderlab.pipeline.planning.tasks import TaskPlanner
-from encoderlab.pipeline.stages.downloading import FetchEncoder, InputFile
-from encoderlab.pipeline.stages.pretraining import (
-    Pack,
-    Pretrain,
+from encoderlab.pipeline.stages.corpora.packing import Pack
+from encoderlab.pipeline.stages.corpora.searching import Guard, Searched
+from encoderlab.pipeline.stages.downloading import FetchEncoder
+from encoderlab.pipeline.stages.pretraining import Pretrain, Snapshot, TrainTokenizer, TrainVectors
+from encoderlab.pipeline.stages.publishing import (
     Publish,
     PublishEncoder,
     PublishTokenizer,
     PublishVectors,
-    TrainTokenizer,
-    TrainVectors,
 )
-from encoderlab.pipeline.stages.training_text import CorpusFile, CorpusText, TrainingText
+from encoderlab.pipeline.stages.training_text import TrainingText
+from encoderlab.pipeline.stages.validating import Validate
 
 _CHECKPOINT_FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.safetensors", "pytorch_model*.bin")
 
@@ -32,27 +47,37 @@ _CHECKPOINT_FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.safetensors", "
 class PretrainedPlanner:
     """An entry that reads a task's text, itself or through another, is built once for each task."""
 
-    def __init__(self, catalogue: Catalogue, locator: Locator, tasks: TaskPlanner) -> None:
-        self.catalogue, self._locator, self.tasks = catalogue, locator, tasks
+    def __init__(
+        self, catalogue: Catalogue, tasks: TaskPlanner, corpora: CorpusPlanner, pairings: Pairings
+    ) -> None:
+        self.catalogue, self.tasks, self.corpora, self._pairings = (
+            catalogue,
+            tasks,
+            corpora,
+            pairings,
+        )
         self._open: list[str] = []  # the entries being planned, to notice a circle
-        self.published: dict[Path, Publish] = {}  # of all that was planned since it was cleared
+        self.published: dict[Path, NamedJob] = {}  # of all that was planned since it was cleared
+        self.guards: dict[Path, dict[str, Path]] = {}  # by the folder that waits, and by entry
 
     def vectors(self, name: str, task: str | None) -> TrainVectors:
-        entry = self.catalogue.vectors[name]
-        text = self.text(f"vectors.{name}", entry.corpora, task)
+        entry, text = self.catalogue.vectors[name], self.text_of(EntryName("vectors", name), task)
+        unhashed = {"corpora": [TASK_CORPUS], "language": None, "exclude": None}
         job = TrainVectors(
             name=self._job_name(name, task if text.task else None),
             language=entry.language or self.catalogue.tasks[str(task)].language,
-            settings=entry.model_copy(update={"corpora": [TASK_CORPUS], "language": None}),
+            settings=entry.model_copy(update=unhashed),
             task_text=text.task,
             corpora=text.corpora,
+            exclude=text.exclude,
         )
+        self._guard(job, EntryName("vectors", name), text, task)
         return self._post(job, PublishVectors, task)
 
     def tokenizer(self, name: str, task: str | None) -> TrainTokenizer:
-        entry, place = self.catalogue.tokenizers[name], f"tokenizers.{name}"
+        entry, place = self.catalogue.tokenizers[name], EntryName("tokenizers", name)
         base = self.checkpoint(entry.base, f"{place}.base", task, True) if entry.base else None
-        text = self.text(place, entry.corpora, task) if entry.entries else TrainingText()
+        text = self.text_of(place, task)
         job = TrainTokenizer(
             name=self._job_name(name, task if text.task or self._is_per_task(base) else None),
             base=base,
@@ -63,24 +88,63 @@ class PretrainedPlanner:
         return self._post(self._current(job, base, name), PublishTokenizer, task)
 
     def encoder(self, name: str, task: str | None) -> Pretrain:
-        entry, place = self.catalogue.encoders[name], f"encoders.{name}"
+        entry, place = self.catalogue.encoders[name], EntryName("encoders", name)
         base = self.checkpoint(entry.base, f"{place}.base", task) if entry.base else None
         tokenizer = base
         if entry.tokenizer:
             tokenizer = self.checkpoint(entry.tokenizer, f"{place}.tokenizer", task, True)
         assert tokenizer
-        text = self.text(place, entry.corpora, task) if entry.epochs else TrainingText()
+        text = self.text_of(place, task)
         per_task = text.task or self._is_per_task(base) or self._is_per_task(tokenizer)
         tokens = Pack(name="tokens", tokenizer=tokenizer, text=text)
         job = Pretrain(
             name=self._job_name(name, task if per_task else None),
-            tokens=post(self._current(tokens, tokenizer, name)),
+            tokens=self.corpora.packed(self._current(tokens, tokenizer, name)),
             base=base,
             settings=Pretraining(**entry.model_dump(include=set(Pretraining.model_fields))),
+            weights=_weights(entry),
+            snapshots=entry.snapshots,
+            excluded_tasks=entry.exclude or [],
             processes=entry.processes,
             nodes=entry.nodes,
         )
-        return self._post(self._current(job, base, name), PublishEncoder, task)
+        job = self._current(job, base, name)
+        self._guard(job, place, text, task)
+        return self._post(job, PublishEncoder, task, validation=self.validation(name, job, task))
+
+    def snapshot(self, name: str, number: int, task: str | None) -> EncoderFiles:
+        whole = self.encoder(name, task)
+        job = Snapshot(name=f"{whole.name}-{number}", pretraining=whole.output, number=number)
+        return EncoderFiles(built=post(job).output)
+
+    def validation(self, name: str, job: Pretrain, task: str | None) -> Path | None:
+        """Plan the measurement of an encoder on its `validation` corpus, if it has one."""
+        if not (corpus := self.catalogue.encoders[name].validation):
+            return None
+        excerpts = self.corpora.sample(text := self.corpora.text(corpus)).excerpts
+        trained = (x for x in entries_behind(self.catalogue, name) if x.section == "encoders")
+        each = (self.corpora.searches(self.text_of(x, task), {"test": excerpts}) for x in trained)
+        measuring = Validate(
+            name=job.name,
+            encoder=EncoderFiles(built=job.output),
+            corpus=text.title,
+            excerpts=excerpts,
+            searches=[path for own in each for path in own],
+        )
+        return post(measuring).output
+
+    def _guard(self, job: Job, name: EntryName, text: TrainingText, task: str | None) -> None:
+        """Make an unfinished training wait for a search for the texts that its tables score."""
+        excluded = name.within(self.catalogue).exclude
+        if excluded == [] or not text.corpora or job.is_finished():
+            return
+        tasks = []
+        for own, splits in self._pairings.splits(name, task if "/" in job.name else None).items():
+            searches = self.corpora.searches(text, {x: self.tasks.examples(own, x) for x in splits})
+            tasks += [Searched(title=own, task=self.tasks.trained_on(own), searches=searches)]
+        if tasks := [one for one in tasks if one.searches]:
+            guard = Guard(name=job.name, entry=str(name), excluded=excluded or [], tasks=tasks)
+            self.guards.setdefault(job.folder, {})[f"{name}/{task}"] = post(guard).output
 
     def checkpoint(
         self, name: str, place: str, task: str | None, tokenizer_only: bool = False
@@ -106,18 +170,26 @@ class PretrainedPlanner:
     def _job_name(self, name: str, task: str | None) -> str:
         return f"{name}/{self.tasks.owner(task)}" if task else name
 
-    def _post(self, job: J, stage: type[Publish], task: str | None) -> J:
+    def _post(self, job: J, stage: type[Publish], task: str | None, **fields: Path | None) -> J:
         """Post a job, and publish it under the task's own name, though others may share it."""
         name, is_per_task, _ = job.name.partition("/")
-        view = stage(name=f"{name}/{task}" if is_per_task else name, source=job.folder)
+        view = stage(name=f"{name}/{task}" if is_per_task else name, source=job.folder, **fields)
         self.published[view.output] = view
         return post(job)
 
     def _is_per_task(self, checkpoint: EncoderFiles | None) -> bool:
-        built = checkpoint.built if checkpoint else None
-        return any(
-            "/" in v.name for v in self.published.values() if built and v.source == built.parent
-        )
+        folder = checkpoint.built.parent if checkpoint and checkpoint.built else None
+        views = (view for view in self.published.values() if isinstance(view, Publish))
+        return any("/" in view.name for view in views if view.source == folder)
+
+    def text_of(self, name: EntryName, task: str | None) -> TrainingText:
+        """Return what an entry learns from, which is nothing without `entries` or `epochs`."""
+        entry = name.within(self.catalogue)
+        if not (entry.entries if isinstance(entry, Tokenizer) else getattr(entry, "epochs", 1)):
+            return TrainingText()
+        splits = (x for own in sorted(entry.exclude or []) for x in scored_splits(self.tasks, own))
+        exclude = list(dict.fromkeys(self.tasks.examples(*split) for split in splits))
+        return self.text(str(name), [*entry.corpora], task).model_copy(update={"exclude": exclude})
 
     def text(self, place: str, corpora: Sequence[str], task: str | None) -> TrainingText:
         own = None
@@ -130,23 +202,19 @@ class PretrainedPlanner:
                     "is tested. Give it other 'corpora', or remove 'folds'."
                 )
             own = self.tasks.examples(task, "train")
-        return TrainingText(
-            task=own, corpora=[self._corpus(c) for c in corpora if c != TASK_CORPUS]
-        )
+        names = [name for name in corpora if name != TASK_CORPUS]
+        for name in (name for name in names if self.catalogue.corpora[name].clean):
+            view = self.corpora.view(name)
+            self.published[view.output] = view
+        return TrainingText(task=own, corpora=list(map(self.corpora.text, names)))
 
-    def _corpus(self, name: str) -> CorpusText:
-        corpus = self.catalogue.corpora[name]
-        files = [
-            CorpusFile(file=file, format=corpus.format or _format(file), column=corpus.column)
-            for file in self._locator.locate(corpus.files or [], f"corpora.{name}.files")
-        ]
-        if zipped := next((part.file for part in files if part.file.member), None):
-            raise InputError(f"corpora.{name}: {zipped.whole_path} is in a zip file. Unpack it.")
-        origin = corpus.model_dump(include={"dataset", "subset", "column", "max_bytes"})
-        text = CorpusText(files=files, **origin)
-        if download := text.download():
-            post(download)
-        return text
+
+def _weights(entry: Encoder) -> list[float]:
+    """Return each corpus's share, with the task's text first as in a `TrainingText`."""
+    if not (isinstance(weights := entry.corpora, dict) and entry.epochs and len(weights) > 1):
+        return []
+    names = sorted(weights, key=lambda name: name != TASK_CORPUS)
+    return [float(f"{weights[name] / sum(weights.values()):.9g}") for name in names]
 
 
 def with_pooling_files(checkpoint: EncoderFiles) -> EncoderFiles:
@@ -156,11 +224,6 @@ def with_pooling_files(checkpoint: EncoderFiles) -> EncoderFiles:
         return checkpoint
     more = {name: checksum(folder / name) for name in sentence_encoders.module_files(folder)}
     return checkpoint.model_copy(update={"files": checkpoint.files | more})
-
-
-def _format(file: InputFile) -> str:
-    suffixes = {suffix.lower() for suffix in file.path.suffixes}
-    return "jsonl" if suffixes & {".jsonl", ".ndjson", ".json"} else "text"
 
 
 def _outside(name: str, place: str, own: list[str], tokenizer_only: bool) -> EncoderFiles:

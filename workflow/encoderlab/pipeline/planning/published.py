@@ -18,7 +18,7 @@ from encoderlab.methods.base import Method
 from encoderlab.report.spec import PublishedFigure
 
 # The studies state no hidden size, and a caption names the vectors' corpus.
-_FREE = {"title", "note", "recipe", "hidden", "corpora"}
+_FREE = {"title", "note", "recipe", "hidden", "corpora", "exclude"}
 _FREE |= {"seq_len", "also_test"}  # A figure names its own length and test set.
 
 

@@ -126,6 +126,8 @@ class RunPlanner:
                 return None, self._pretrained.vectors(encoder, self._task).output
             case "transformer":
                 place = f"models.{self._cell.model}.encoder"
+                if number := self._method.needs.snapshot:
+                    return self._pretrained.snapshot(encoder, number, self._task), None
                 found = self._pretrained.checkpoint(encoder, place, self._task)
                 pools = self._method.encoder_use(kind).per_text
                 return with_pooling_files(found) if pools else found, None

@@ -18,6 +18,8 @@ CORES_PER_GPU = 200  # as fast as one, for a transformer
 
 # Seconds of one core for a megabyte of examples or of a corpus.
 HEAD_EPOCH, ENCODING, TUNING_EPOCH, WORD2VEC_EPOCH, TOKENISING = 10, 400, 1200, 2, 2
+READING, SCREENING, SEARCHING = 0.1, 1, 0.2
+SORTING = 0.5  # for a megabyte of signatures
 FLOPS_PER_CORE = 40e9
 TEXT_PER_FILE_BYTE = 4  # in a compressed corpus
 

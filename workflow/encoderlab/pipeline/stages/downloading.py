@@ -84,12 +84,14 @@ class FetchCorpus(Job):
 
     download = run
 
-    def shards(self) -> list[Path]:
-        count = json.loads(self.output.read_bytes())["shards"]
-        return [self.folder / f"{index:05}.parquet" for index in range(count)]
-
     def has_files(self) -> bool:
-        return all(map(Path.is_file, self.shards()))
+        return all(map(Path.is_file, piece_paths(self.output)))
+
+
+def piece_paths(listing: Path) -> list[Path]:
+    """Return the Parquet files that hold a corpus's text, which lie beside their listing."""
+    count = json.loads(listing.read_bytes())["shards"]
+    return [listing.with_name(f"{index:05}.parquet") for index in range(count)]
 
 
 class FetchEncoder(Job):

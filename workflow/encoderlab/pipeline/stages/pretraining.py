@@ -1,8 +1,9 @@
-"""The jobs that learn from unlabelled text, and those that publish their results by name."""
+"""The jobs that learn from unlabelled text."""
 
 import os
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from encoderlab import files, stopping
 from encoderlab.config.schema import Pretraining, Vectors
@@ -11,14 +12,25 @@ from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
 from encoderlab.pipeline import kept_outputs
-from encoderlab.pipeline.job import Correctable, Inputs, Job, NamedJob
+from encoderlab.pipeline.job import RESUME_STATE, Correctable, Inputs, Job
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.demands import TOKENISING, Work
 from encoderlab.pipeline.resources.site import Site
+from encoderlab.pipeline.stages.corpora.packing import Pack
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
 from encoderlab.pipeline.stages.training_text import CorpusText, TrainingText
-from encoderlab.pretrain import CPU_TOKENS_PER_PASS, PACKED_TOKENS
+from encoderlab.pretrain import CPU_TOKENS_PER_PASS
+from encoderlab.pretrain.packed import Packed
 from encoderlab.progress import say
+from encoderlab.runs.events import TENSORBOARD
+from encoderlab.runs.pretraining import CURVE, REPORT, SNAPSHOTS, CorpusUse, PretrainingReport
+
+if TYPE_CHECKING:
+    from encoderlab.pretrain.blocks import CorpusTokens
+    from encoderlab.pretrain.masked_lm import PretrainingLoop
+    from encoderlab.pretrain.processes import Processes
+
+HELD_OUT_MARK = "held-out.txt"  # a side file that no release before 0.4.0 has written
 
 
 class TrainVectors(Job):
@@ -30,10 +42,11 @@ class TrainVectors(Job):
     settings: Vectors
     task_text: Path | None = None
     corpora: list[CorpusText] = []
+    exclude: list[Path] = []
 
     @property
     def text(self) -> TrainingText:
-        return TrainingText(task=self.task_text, corpora=self.corpora)
+        return TrainingText(task=self.task_text, corpora=self.corpora, exclude=self.exclude)
 
     def inputs(self) -> Inputs:
         return {"text": self.text.needs()}
@@ -69,7 +82,7 @@ class TrainTokenizer(Correctable):
 
     def run(self) -> None:
         from encoderlab.encoders.tokenization import load_tokenizer
-        from encoderlab.pretrain.tokenizer import MAX_CHARACTERS, save_into, train_tokenizer
+        from encoderlab.pretrain.tokenizer import MAX_CHARACTERS, saving_into, train_tokenizer
 
         base = self.base and load_tokenizer(hub_models.folder_of(pinned(self.base)), self.base)
         try:
@@ -78,63 +91,26 @@ class TrainTokenizer(Correctable):
             )
         except InputError as error:
             raise InputError(f"tokenizers.{self.name}: {error}") from None
-        save_into(self.folder, tokenizer)
+        with saving_into(self.folder) as scratch:
+            tokenizer.save_pretrained(scratch)
         report.write(self.output)
         for when, own in report:
             if own:
-                rate = f", {own.tokens_per_word} tokens a word" if own.tokens_per_word else ""
-                say(f"{self.name}: {when}, {own.entries:,} entries{rate}")
-
-
-class Pack(Correctable):
-    """Turn a corpus into token ids, which are a side file."""
-
-    RULE = "pack"
-    AREA = "results/work/packed"
-    OUTPUTS = ("tokens.json",)
-
-    tokenizer: EncoderFiles
-    text: TrainingText
-
-    def inputs(self) -> Inputs:
-        return {"text": self.text.needs(), "tokenizer": checkpoint_inputs(self.tokenizer)}
-
-    def work(self, site: Site) -> Work:
-        threads = demands.many_threads(site)
-        return Work(2000, threads, TOKENISING * self.text.megabytes() / threads**0.5)
-
-    def is_stale(self) -> bool:
-        return self.is_finished() and not (self.folder / PACKED_TOKENS).is_file()
-
-    def run(self) -> None:
-        from encoderlab.pretrain import packing
-
-        tokenizer = packing.encoder_tokenizer(pinned(self.tokenizer))
-        passages = self.text.passages()
-        packed = packing.pack(self.name, passages, tokenizer, self.folder, self.fingerprint())
-        packed.write(self.output)
-
-    def token_ids(self) -> Any:
-        from encoderlab.pretrain import packing
-
-        return packing.tokens(self.folder, packing.Packed.read(self.output))
+                say(f"{self.name}: {when}, {own.summary()}")
 
 
 class Pretrain(Correctable):
     RULE = "pretrain"
     AREA = "results/work/pretrained"
-    OUTPUTS = (
-        "report.json",
-        "curve.csv",
-        "config.json",
-        "model.safetensors",
-        *TrainTokenizer.OUTPUTS[1:],
-    )
+    OUTPUTS = (REPORT, CURVE, "config.json", "model.safetensors", *TrainTokenizer.OUTPUTS[1:])
     VERSION = 2
 
     tokens: Pack
     base: EncoderFiles | None = None
     settings: Pretraining
+    weights: list[float] = []  # the share of each source of the text
+    snapshots: int = 0
+    excluded_tasks: Annotated[list[str], UNKEYED] = []
     processes: Annotated[int, UNKEYED] = 1  # on each node
     nodes: Annotated[int, UNKEYED] = 1
 
@@ -156,13 +132,13 @@ class Pretrain(Correctable):
             site = type(site)(plain=site.plain)  # MPS takes only one process
         settings = self.settings
         weights = 12 * settings.layers * settings.width**2
-        # Sixteen bytes a weight with AdamW, then on a CPU a pass's activations and attention maps.
+        # Weights with AdamW and a good copy, then on a CPU a pass's activations and attention maps.
         per_token = settings.layers * (140 * settings.width + 6 * settings.heads * settings.block)
-        activations = 0 if site.with_gpus else CPU_TOKENS_PER_PASS * per_token
-        memory = self.processes * (1500 + (20 * weights + activations) // 10**6)
+        activations = 0 if site.with_gpus else max(CPU_TOKENS_PER_PASS, settings.block) * per_token
+        memory = self.processes * (1500 + (24 * weights + activations) // 10**6)
         if not settings.epochs:
             return Work(memory, 1, 0)
-        tokens = demands.megabytes(*self.tokens.folder.glob("*")) * 1e6 / 2 * settings.epochs
+        tokens = self.tokens.tokens() * settings.epochs
         flops = tokens * (6 * weights + 12 * settings.layers * settings.width * settings.block)
         nodes = self.nodes if site.submits else 1
         if site.with_gpus and self.processes > site.with_gpus.gpus:
@@ -175,58 +151,107 @@ class Pretrain(Correctable):
 
     def run(self) -> None:
         from encoderlab.pretrain import encoder, initialisation, masked_lm, packing, processes
+        from encoderlab.pretrain.curve import Curve
 
+        self._refuse_older_checkpoint()
         name, settings, base = self.name, self.settings, self.base and pinned(self.base)
         tokenizer = packing.encoder_tokenizer(pinned(self.tokens.tokenizer))
         model, loop = initialisation.initial_model(name, settings, tokenizer, base), None
         with processes.process_group() as group:
             if settings.epochs:
-                ids, resume = self.tokens.token_ids(), self.resume_file()
-                loop = masked_lm.PretrainingLoop(
-                    name, settings, model, tokenizer, ids, group, resume
+                corpora, resume = self.corpora(tokenizer), self.resume_file()
+                own = masked_lm.Outputs(
+                    self.folder, TENSORBOARD / "encoders" / self.key, self.snapshots
                 )
+                loop = masked_lm.PretrainingLoop(
+                    name, settings, model, tokenizer, corpora, group, resume, own
+                )
+                if group.is_first:
+                    say(f"{name}: watch {self.folder / CURVE}, or {TENSORBOARD} in TensorBoard")
                 loop.run()
             if not group.is_first:
                 return
             with stopping.deferred():  # this is no slower than saving a checkpoint
-                figures = encoder.save(self.folder, model, tokenizer, loop, group)
-                seconds = loop.resumer.seconds if loop else 0
-                hardware = group.device.described(
-                    loop.optimiser.precision if loop else settings.precision
-                )
-                origin = self.provenance(self.tokens.text.checksums(), seconds, hardware, base)
-                encoder.PretrainingReport(settings=settings, provenance=origin, **figures).write(
-                    self.output
-                )
+                encoder.save(self.folder, model.cpu(), tokenizer)
+                (loop.curve if loop else Curve()).write(self.folder / CURVE)
+                (report := self._report(model.num_parameters(), loop, group)).write(self.output)
                 kept_outputs.conclude(self)
+        say(f"{name}: {report.held_out_summary()}")
+
+    def corpora(self, tokenizer: object) -> "list[CorpusTokens]":
+        from encoderlab.pretrain.packing import corpus_tokens
+
+        packed = Packed.read(self.tokens.output).corpora
+        return [corpus_tokens(x, tokenizer, y) for x, y in zip_longest(packed, self.weights)]
+
+    def _refuse_older_checkpoint(self) -> None:
+        """Keep a checkpoint that cannot be resumed, since it may hold weeks of work."""
+        mark = self.folder / HELD_OUT_MARK
+        if (self.folder / RESUME_STATE).is_file() and not mark.is_file():
+            raise InputError(
+                f"encoders.{self.name} was begun by a release before 0.4.0, which held out other "
+                f"text. Finish it with that release, or delete {self.folder / RESUME_STATE} to "
+                "start it again."
+            )
+        files.write_lines(mark, ["Whole passages are held out, with their twins."])
+
+    def _report(
+        self, parameters: int, loop: "PretrainingLoop | None", group: "Processes"
+    ) -> PretrainingReport:
+        precision = loop.optimiser.precision if loop else self.settings.precision
+        facts = loop.resumer.seconds if loop else 0, group.device.described(precision)
+        base = self.base and pinned(self.base)
+        return PretrainingReport(
+            parameters=parameters,
+            steps=loop.optimiser.steps if loop else 0,
+            held_out_loss=loop.curve.points[-1].held_out_loss if loop else None,
+            held_out="documents",
+            tokens_per_second=loop.tokens_per_second if loop else None,
+            processes=group.count,
+            peak_memory_mb=group.device.peak_memory() // 10**6,
+            snapshots=self.snapshots,
+            corpora=self._uses(loop.blocks.shares) if loop else [],
+            excluded_tasks=self.excluded_tasks,
+            settings=self.settings,
+            provenance=self.provenance(self.tokens.text.checksums(), *facts, base),
+        )
+
+    def _uses(self, shares: list[float]) -> list[CorpusUse]:
+        sources, corpora = self.tokens.text.sources(), Packed.read(self.tokens.output).corpora
+        return [
+            CorpusUse(
+                title=source.title,
+                language=source.language,
+                dataset=source.hub_name,
+                cleaned=bool(source.cleaning),
+                share=round(share, 4),
+                passages=corpus.count("passages"),
+                tokens=corpus.count("tokens"),
+                excluded=corpus.count("excluded"),
+                withheld=corpus.count("withheld"),
+            )
+            for source, corpus, share in zip(sources, corpora, shares, strict=True)
+        ]
 
 
-class Publish(NamedJob):
-    """Put what was pretrained under its plain name, for use without this pipeline."""
+class Snapshot(Job):
+    """Give an encoder that a pretraining kept along the way a folder of its own."""
 
-    source: Path  # the folder of the job that made it
+    RULE = "snapshot"
+    AREA = "results/work/snapshots"
+    OUTPUTS = Pretrain.OUTPUTS[2:]
+
+    pretraining: Path
+    number: int
 
     def inputs(self) -> Inputs:
-        return {"source": [self.source / name for name in self.OUTPUTS]}
+        return {"pretraining": [self.pretraining]}
 
     def run(self) -> None:
-        for name in self.OUTPUTS:
-            files.copy(self.source / name, self.folder / name)
-
-
-class PublishVectors(Publish):
-    RULE = "publish_vectors"
-    AREA = "results/vectors"
-    OUTPUTS = TrainVectors.OUTPUTS
-
-
-class PublishTokenizer(Publish):
-    RULE = "publish_tokenizer"
-    AREA = "results/tokenizers"
-    OUTPUTS = TrainTokenizer.OUTPUTS
-
-
-class PublishEncoder(Publish):
-    RULE = "publish_encoder"
-    AREA = "results/encoders"
-    OUTPUTS = Pretrain.OUTPUTS
+        kept = self.pretraining.parent / SNAPSHOTS / str(self.number)
+        if not all((kept / name).is_file() for name in self.OUTPUTS):
+            raise InputError(
+                f"{kept} has been deleted. Put it back, or delete {self.pretraining.parent} to "
+                "pretrain that encoder again."
+            )
+        files.link_all(kept, self.folder)

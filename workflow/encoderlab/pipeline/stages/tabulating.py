@@ -6,7 +6,14 @@ from encoderlab.errors import InputError
 from encoderlab.files import sha256, text_of
 from encoderlab.pipeline.job import Inputs, NamedJob
 from encoderlab.progress import say
-from encoderlab.report.spec import FORMATS, RunEntry, SmallerRun, TableSpec
+from encoderlab.report.spec import (
+    FORMATS,
+    ModelInput,
+    RunEntry,
+    SmallerRun,
+    TableSpec,
+    TokenizerCell,
+)
 from encoderlab.runs.results import data_read
 from encoderlab.runs.table_index import TABLES
 
@@ -29,12 +36,16 @@ class Tabulate(NamedJob, TableSpec):
         readers = [*filter(None, [*(run.reader for run in self.runs), *members])]
         smaller = [own for run in self.runs for own in run.smaller]
         runs: list[RunEntry | SmallerRun] = [*self.runs, *smaller]
+        measured: list[ModelInput | TokenizerCell] = [*readers, *self.tokenizers]
+        sources = [source for run in self.runs for source in run.pretrained]
+        pretrained = (x for own in sources for x in [own.report, own.validation, *own.searches])
         return {
             "splits": [path for task in self.tasks for path in task.splits.values()],
             "runs": [path for run in runs for path in [run.selection, *run.scores]],
             "timings": [run.speed for run in self.runs if run.speed],
             "checks": [path for task in self.tasks for path in [task.check, task.groups] if path],
-            "statistics": [reader.measurement for reader in readers if reader.measurement],
+            "statistics": [x.measurement for x in measured if x.measurement],
+            "pretrained": list(dict.fromkeys(filter(None, pretrained))),
             "published": self.views,
         }
 

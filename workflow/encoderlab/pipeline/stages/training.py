@@ -13,7 +13,7 @@ from pydantic import BeforeValidator
 
 from encoderlab import kinds, methods, stopping
 from encoderlab.config.schema import Schedule
-from encoderlab.files import UNKEYED, sha256
+from encoderlab.files import UNKEYED, sha256, slug
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.base import EncoderUse
 from encoderlab.methods.fitting import Context, Examples, Fitted
@@ -28,6 +28,7 @@ from encoderlab.pipeline.stages.downloading import pinned
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun, model_inputs, predicting_work
 from encoderlab.pipeline.stages.training_text import TrainingText
+from encoderlab.runs.events import TENSORBOARD
 from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, Outcome, TrialResult
 from encoderlab.text.examples import Example, SavedPrediction
 
@@ -113,7 +114,8 @@ class Trial(Correctable, TrialSettings):
             rows = folds.subset(drawn, self.train_size, self.seed)
             settings = self.model_copy(update={"name": name + part, "checkpoint": checkpoint})
             state = resume._replace(fingerprint=resume.fingerprint + part, pause_after=pause_after)
-            own = replace(context, resume=state, choices=choices)
+            events = TENSORBOARD / "trials" / self.key / slug(part).strip("_")
+            own = replace(context, resume=state, choices=choices, events=events)
             fitted = self.method.fit(self.kind, rows, dev, settings, own)
             if self.folds:  # The next fold cannot resume from it.
                 resume.path.unlink(missing_ok=True)

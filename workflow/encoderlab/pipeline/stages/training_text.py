@@ -1,22 +1,25 @@
 """The unlabelled text that vectors, a tokenizer or an encoder learn from."""
 
 import json
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Annotated
 
 from encoderlab import files
-from encoderlab.files import Record, slug
+from encoderlab.corpora.audit import Cleaning
+from encoderlab.files import UNKEYED, Record, slug
 from encoderlab.pipeline.resources.demands import TEXT_PER_FILE_BYTE, megabytes
+from encoderlab.pipeline.stages.corpora.reading import (
+    CorpusFile,
+    Shard,
+    excluding,
+    passages_of,
+    read_files,
+    sources,
+)
 from encoderlab.pipeline.stages.downloading import FetchCorpus, InputFile, receipts
-from encoderlab.text.examples import Example
-
-
-class CorpusFile(Record):
-    file: InputFile
-    format: str
-    column: str
 
 
 class CorpusText(Record):
@@ -25,31 +28,61 @@ class CorpusText(Record):
     subset: str | None = None
     column: str
     max_bytes: int | None = None
+    cleaning: Cleaning | None = None
+    shards: Annotated[list[Shard], UNKEYED] = []  # of the cleaned text, if it is cleaned
+    title: Annotated[str, UNKEYED] = ""
+    language: Annotated[str | None, UNKEYED] = None
+
+    @property
+    def label(self) -> str:
+        """Return the name of its jobs' folders. Renaming the corpus does not change it."""
+        return slug(self.files[0].file.name if self.files else self.dataset or "task")
+
+    @property
+    def is_streamed(self) -> bool:
+        """Tell whether one job can read it from its files, without waiting for any shard."""
+        return bool(self.files) and not self.cleaning
+
+    @property
+    def hub_name(self) -> str | None:
+        """Return the name of its data set, unless that is a folder on this machine."""
+        is_on_hub = self.dataset and not Path(self.dataset).expanduser().is_dir()
+        return str(self.dataset).partition("@")[0] if is_on_hub else None
 
     def download(self) -> FetchCorpus | None:
         if not self.dataset:
             return None
-        return FetchCorpus(name=slug(self.dataset), **self.model_dump(exclude={"files"}))
+        origin = self.model_dump(include={"dataset", "subset", "column", "max_bytes"})
+        return FetchCorpus(name=slug(self.dataset), **origin)
+
+    def needs(self) -> list[Path]:
+        return receipts([x.file for x in self.files]) if self.is_streamed else sources(self.shards)
 
     def passages(self) -> Iterator[str]:
-        import pandas as pd
+        from encoderlab.corpora.reading import normalised
 
-        from encoderlab.data.corpora import passages
+        if self.is_streamed:
+            return normalised(read_files(self.files, self.max_bytes, Counter()))
+        return passages_of(self.shards)
 
-        parts = (passages(part.file.verified(), part.format, part.column) for part in self.files)
-        if download := self.download():
-            parts = (iter(pd.read_parquet(shard)["text"]) for shard in download.shards())
-        size = 0
-        for passage in chain.from_iterable(parts):
-            size += len(passage.encode())
-            if self.max_bytes and size > self.max_bytes:
-                return
-            yield passage
+    def megabytes(self) -> float:
+        """Estimate the size of the text, which may be compressed on disk."""
+        if self.is_streamed:
+            return TEXT_PER_FILE_BYTE * megabytes(*(part.file.path for part in self.files))
+        return sum(shard.megabytes() for shard in self.shards)
 
 
 class TrainingText(Record):
     task: Path | None = None  # a training split
     corpora: list[CorpusText] = []
+    exclude: list[Path] = []  # Passages that hold texts of these splits are left out.
+
+    def sources(self) -> list[CorpusText]:
+        """Return the text of any task, and then each corpus."""
+        if not self.task:
+            return self.corpora
+        title, shards = "the task's training text", [Shard(source=self.task)]
+        return [CorpusText(column="text", shards=shards, title=title), *self.corpora]
 
     def files(self) -> list[InputFile]:
         return [part.file for corpus in self.corpora for part in corpus.files]
@@ -58,54 +91,42 @@ class TrainingText(Record):
         return [job for corpus in self.corpora if (job := corpus.download())]
 
     def needs(self) -> list[Path]:
-        fetched = [job.output for job in self.downloads()]
-        return [*([self.task] if self.task else []), *receipts(self.files()), *fetched]
+        return [*(path for source in self.sources() for path in source.needs()), *self.exclude]
 
     def passages(self) -> Iterator[str]:
         """Yield each line or document, in NFC and never empty."""
-        return chain.from_iterable(self._sources())
+        return chain.from_iterable(self._streams())
 
     def limited_to(self, characters: int) -> Callable[[], Iterator[str]]:
         """Return a function that yields about so many characters, from the start of each source.
 
         The sources have equal shares, and what a short one leaves goes to the others.
         """
-        sources, share = self._sources(), characters
-        if len(sources) > 1:
-            sizes = [sum(map(len, _start_of(source, characters))) for source in sources]
-            share = _largest_share(sizes, characters)
-        return lambda: chain.from_iterable(_start_of(x, share) for x in self._sources())
+        from encoderlab.corpora.sampling import starts
 
-    def _sources(self) -> list[Iterator[str]]:
-        """Return the passages of any task, and then those of each corpus."""
-        sources = [corpus.passages() for corpus in self.corpora]
-        if self.task:
-            examples = Example.read_all(self.task)
-            sources.insert(0, (x.text + "\n" + (x.text_pair or "") for x in examples))
-        return [(unicodedata.normalize("NFC", p.strip()) for p in x if p.strip()) for x in sources]
+        share = characters
+        if len(self.sources()) > 1:
+            sizes = [sum(map(len, starts(stream, characters))) for stream in self._streams()]
+            share = _largest_share(sizes, characters)
+        return lambda: chain.from_iterable(starts(stream, share) for stream in self._streams())
+
+    def _streams(self) -> Iterator[Iterator[str]]:
+        return (excluding(source.passages(), self.exclude) for source in self.sources())
 
     def checksums(self) -> dict[str, str]:
         """Return a checksum of each source of the text, as it was planned or fetched."""
         found = {"task": files.sha256(self.task)} if self.task and self.task.is_file() else {}
-        for file in self.files():
-            found[file.name] = file.fetch.pin if file.fetch else str(file.sha256)
+        named = [(x.name, x.fetch.pin if x.fetch else str(x.sha256)) for x in self.files()]
         for job in filter(FetchCorpus.is_finished, self.downloads()):
-            found[job.dataset] = json.loads(job.output.read_bytes())["sha256"]
+            named.append((job.dataset, json.loads(job.output.read_bytes())["sha256"]))
+        counts = Counter[str]()
+        for name, checksum in named:  # Files in different folders may have one name.
+            counts[name] += 1
+            found[f"{name} ({counts[name]})" if counts[name] > 1 else name] = checksum
         return found
 
     def megabytes(self) -> float:
-        """Estimate the size of the text, which may be compressed on disk."""
-        shards = [path for job in self.downloads() for path in job.folder.glob("*.parquet")]
-        paths = [*filter(None, [self.task]), *(file.path for file in self.files()), *shards]
-        return TEXT_PER_FILE_BYTE * megabytes(*paths)
-
-
-def _start_of(passages: Iterable[str], characters: int) -> Iterator[str]:
-    """Yield whole passages, up to the one that exceeds this number of characters."""
-    for passage in passages:
-        yield passage
-        if (characters := characters - len(passage)) < 0:
-            return
+        return sum(source.megabytes() for source in self.sources())
 
 
 def _largest_share(sizes: list[int], total: int) -> int:

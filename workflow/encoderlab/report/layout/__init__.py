@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from encoderlab.data.quality.findings import Finding
+from encoderlab.report import descriptive
 from encoderlab.report.csv_rows import Score
 from encoderlab.report.layout import bodies
-from encoderlab.report.layout.caption import caption, sizes_caption
+from encoderlab.report.layout.caption import caption, paragraph
 from encoderlab.report.layout.details import details
 from encoderlab.report.layout.grid import Cell, Panel, ResultGrid
+from encoderlab.report.layout.series import ABSENT
 from encoderlab.report.merged_cautions import cautions
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec
@@ -25,10 +27,12 @@ def grids(
 ) -> Iterator[ResultGrid]:
     """Yield a grid for each length, and with `models-down` for each task too."""
     layout = spec.table.layout
-    if layout == "sizes":
-        rows = [([t.title], [Cell(f"{size:,}") for size in t.sizes().values()]) for t in spec.tasks]
-        columns = [("", split.capitalize()) for split in spec.tasks[0].splits]
-        yield ResultGrid(spec.name, sizes_caption(spec), ["Data set"], columns, rows)
+    if describe := descriptive.LAYOUTS.get(layout):
+        sentences, stub, columns, texts, _ = describe(spec)
+        rows = [([name], [Cell(text or ABSENT) for text in own]) for name, own in texts]
+        yield ResultGrid(
+            spec.name, paragraph([spec.table.caption, *sentences]), [stub], columns, rows
+        )
         return
     for panel in _panels(spec, scores, runs):
         label = [spec.name]

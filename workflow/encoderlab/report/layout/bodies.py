@@ -44,35 +44,40 @@ def models_across(panel: Panel) -> Body:
 
 def tasks_across(panel: Panel) -> Body:
     """Give each model a row, and each task a column. Published figures get a row below ours."""
-    spec = panel.spec
-    kinds = [spec.kind_of(task.name) for task in panel.tasks]
-    scores = [panel.leading(task.name) for task in panel.tasks]
-    figures = [series.values(own, k.selects_lowest) for own, k in zip(scores, kinds, strict=True)]
-    columns = [(task.title, k.score_name) for task, k in zip(panel.tasks, kinds, strict=True)]
-    by_model = [list(own) for own in zip(*scores, strict=True)]
+    spec, columns, figures, published = panel.spec, [], [], []
+    for task in panel.tasks:
+        kind, scores = spec.kind_of(task.name), panel.leading(task.name)
+        clean = series.clean(scores, kind.selects_lowest)
+        own = [(kind.score_name, series.values(scores, kind.selects_lowest)), *clean]
+        columns += [(task.title, heading) for heading, _ in own]
+        figures += [cells for _, cells in own]
+        published += [series.published(scores), *([Cell("")] * len(scores) for _ in clean)]
+    by_model = list(zip(*(panel.leading(task.name) for task in panel.tasks), strict=True))
     overall = _average(panel, "Average") if panel.averages else []
-    overall += series.costs(spec.table, [overall_costs(spec, own) for own in by_model])
+    overall += series.costs(spec.table, [overall_costs(spec, list(own)) for own in by_model])
     ours = _by_model(panel, figures + [cells for _, cells in overall])
     rows = []
-    for row, own in zip(ours, by_model, strict=True):
+    for row, of_model, *theirs in zip(ours, by_model, *published, strict=True):
         rows.append(row)
-        if any(score.published is not None for score in own):
-            rows.append(([PUBLISHED], series.published(own) + [Cell("")] * len(overall)))
+        if any(score.published is not None for score in of_model):
+            rows.append(([PUBLISHED], theirs + [Cell("")] * len(overall)))
     return ["Model"], columns + [("", heading) for heading, _ in overall], rows
 
 
 def replications(panel: Panel) -> Body:
     """Give each published figure a row, with ours beside it."""
     rows: Rows = []
+    clean = [series.CLEAN] if series.clean(panel.scores) else []
     for task in panel.tasks:
         metrics = panel.spec.kind_of(task.name).metrics
         for at, score in enumerate(_replicated(panel, task.name)):
             names = ["" if at else task.title, panel.spec.titles[score.model]]
             names += [metrics[score.metric], score.source or series.ABSENT]
             [ours], [(_, interval)] = series.values([score]), series.intervals([score])
+            unseen = series.values([score.without_seen_rows]) if clean else []
             theirs = [*series.published([score]), series.difference(score)]
-            rows.append((names, [ours._replace(worse=False), *interval, *theirs]))
-    columns = [("", heading) for heading in (OURS, "95% CI", "Published", "Difference")]
+            rows.append((names, [ours._replace(worse=False), *interval, *unseen, *theirs]))
+    columns = [("", heading) for heading in (OURS, "95% CI", *clean, "Published", "Difference")]
     return ["Task", "Model", "Metric", "Source"], columns, rows
 
 
@@ -91,14 +96,17 @@ def _by_model(panel: Panel, columns: list[list[Cell]]) -> Rows:
 
 
 def _metric(panel: Panel, task: str, metric: str) -> Series:
-    """Return each model's value of a metric, plus its 95% interval if the metric leads."""
+    """Return each model's value of a metric, plus its interval and clean value if it leads."""
     kind, scores = panel.spec.kind_of(task), panel.by_metric(task)[metric]
     figures = [(kind.metrics[metric], series.values(scores, metric in kind.lower_is_better))]
-    return figures + series.intervals(scores) if metric == kind.metric else figures
+    if metric == kind.metric:
+        figures += series.intervals(scores) + series.clean(scores, kind.selects_lowest)
+    return figures
 
 
 def _average(panel: Panel, heading: str) -> Series:
-    return [(heading, series.values(panel.averages)), *series.intervals(panel.averages)]
+    scores = panel.averages
+    return [(heading, series.values(scores)), *series.intervals(scores), *series.clean(scores)]
 
 
 def _beside_metrics(panel: Panel, task: str) -> Series:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from encoderlab.report.layout.grid import Panel
+from encoderlab.report.layout.series import CLEAN
 from encoderlab.report.spec import TableSpec
 from encoderlab.text.wording import listed
 
@@ -27,17 +28,13 @@ def caption(panel: Panel) -> str:
         f"{scores}{unit} {_rows_scored(panel, names)} at {_lengths(panel)}, {seeds}",
         "; ".join(marks),
         *(f"On {t.title}, each seed trains on {t.shots} rows a class" for t in tasks if t.shots),
+        _without_seen_rows(panel),
         _unlike_the_others(panel),
         _raced(panel),
         _not_averaged(spec),
         *dict.fromkeys(task.note for task in tasks),
     ]
     return paragraph(sentences)
-
-
-def sizes_caption(spec: TableSpec) -> str:
-    notes = dict.fromkeys(task.note for task in spec.tasks)
-    return paragraph([spec.table.caption, "Examples in each split", *notes])
 
 
 def shared(words: Iterable[str], otherwise: str) -> str:
@@ -72,6 +69,12 @@ def _lengths(panel: Panel) -> str:
     if len(others) > _MOST_NAMED:
         return f"length {panel.seq_len} unless a task has its own"
     return f"length {panel.seq_len} ({'; '.join(f'{t.title}: {t.seq_len}' for t in others)})"
+
+
+def _without_seen_rows(panel: Panel) -> str | None:
+    if all(score.contaminated is None for score in panel.scores):
+        return None
+    return f"'{CLEAN}' is the score without the texts that any of these models was pretrained on"
 
 
 def _unlike_the_others(panel: Panel) -> str:

@@ -8,6 +8,7 @@ from encoderlab.report.layout.grid import Cell, Rank
 from encoderlab.text.wording import decimals_for
 
 ABSENT, FAILED, MINUS = "–", "failed", "−"
+CLEAN = "Clean"  # names the scores without the texts that a model was pretrained on
 _MAGNITUDES = {"B": 1e9, "M": 1e6, "K": 1e3}
 
 Series = list[tuple[str, list[Cell]]]  # headings, each with its cells
@@ -36,6 +37,13 @@ def intervals(scores: list[Score]) -> Series:
     form = f".{_decimals(scores, 1)}f"
     texts = (ABSENT if s.value is None else f"{s.ci_low:{form}}–{s.ci_high:{form}}" for s in scores)
     return [("95% CI", list(map(Cell, texts)))]
+
+
+def clean(scores: list[Score], lower_is_better: bool = False) -> Series:
+    """Return the scores without the rows that a model was pretrained on, if there are such rows."""
+    if all(score.contaminated is None for score in scores):
+        return []
+    return [(CLEAN, values([score.without_seen_rows for score in scores], lower_is_better))]
 
 
 def published(scores: list[Score]) -> list[Cell]:

@@ -1,0 +1,1 @@
+"""Export a pretrained encoder as a folder for the Hub."""

@@ -1,0 +1,1 @@
+"""What a table says of the vectors, tokenizers and encoders that were pretrained for it."""
