@@ -17,7 +17,7 @@ MAKE_VENV = $(PYTHON) -m venv $(if $(OTHER_PYTHON),--clear) $(@D)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test test-quick test-slurm check-gpu bench bench-fast-paths bench-few-shot bench-racing
+.PHONY: run test test-quick test-slurm check-gpu bench bench-corpus bench-fast-paths bench-few-shot bench-racing
 
 run: .venv/installed
 	$(BIN)/encoderlab run --cores $(CORES)
@@ -50,8 +50,12 @@ check-gpu:
 	PYTHONPATH=workflow $$python -m encoderlab.gpu_check $(ARGS)
 
 # About 50 minutes on two cores. docs/reference/performance.md explains it, and ARGS.
-bench: .venv/installed .venv-flair/installed .venv-trainer/installed
+bench: .venv/installed .venv-flair/installed .venv-trainer/installed .venv-datatrove/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)
+
+# About five minutes on two cores, with 3 GB of disk and no network. It needs Linux.
+bench-corpus: .venv/installed
+	$(BIN)/python benchmarks/corpus_growth.py $(ARGS)
 
 # About five minutes on two cores, and no network.
 bench-fast-paths: .venv/installed
@@ -76,6 +80,8 @@ bench-racing: .venv/installed
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed envs/requirements-dev.txt
+.venv/installed-dev: .venv/installed envs/requirements-dev.txt envs/requirements-transformers-4.txt
 	$(BIN)/pip install --quiet --requirement envs/requirements-dev.txt
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/transformers-4 \
+		--requirement envs/requirements-transformers-4.txt
 	touch $@

@@ -1,6 +1,7 @@
 """Each workload writes a slice of real data into a folder, and gives the commands to time."""
 
 import csv
+import gzip
 import json
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import transformers
 import yaml
 
 from encoderlab import kinds
+from encoderlab.corpora.audit import KEPT, CorpusAudit
 from encoderlab.downloads import hub_models
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.home import HOME
@@ -38,7 +40,7 @@ class Sizes(NamedTuple):
 class Shelf(NamedTuple):
     """The shelf prepares the real data and encoders once, outside any timing."""
 
-    mirror: str | None
+    mirror: str
 
     def build(self, target: str) -> Path:
         config = {"mirror": self.mirror, "tokenizers": {"bench": TOKENIZER}}
@@ -278,6 +280,38 @@ class PretrainBase(PretrainSmall):
     shape = {"layers": 12, "width": 768, "heads": 12, "block": 512, "batch_size": 4}
 
 
+class Clean(Work):
+    """This workload filters Vietnamese Wikipedia and removes its duplicates, in four files."""
+
+    name, peer, unit, metric = "clean", "datatrove", "articles", "share kept"
+
+    @cached_property
+    def _articles(self) -> list[bytes]:
+        paths = sorted(Path(self.shelf.mirror, "viwiki").glob("*.jsonl.gz"))
+        return [
+            row for path in paths for row in gzip.decompress(path.read_bytes()).splitlines(True)
+        ]
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return Sizes(40, len(self._articles), len(self._articles))
+
+    def ours(self, folder: Path, size: int) -> list[str]:
+        (folder / "crawl").mkdir()
+        rows = spread(self._articles, size).splitlines(True)
+        for part in range(4):
+            (folder / f"crawl/{part}.jsonl.gz").write_bytes(gzip.compress(b"".join(rows[part::4])))
+        corpus = {"files": "crawl/*.jsonl.gz", "language": "vi", "clean": True}
+        return pipeline(folder, "results/corpora/c/audit.html", corpora={"c": corpus})
+
+    def theirs(self, settings: str) -> list[str]:
+        return peer("datatrove", "cleaning.py", settings)
+
+    def score(self, folder: Path) -> float:
+        audit = CorpusAudit.read(folder / "results/corpora/c/audit.json")
+        return 100 * audit.steps[KEPT].passages / audit.total.passages
+
+
 class MoreReviews(Grid):
     """This workload runs every stage with a small encoder, and is timed against a tenth of it."""
 
@@ -291,5 +325,5 @@ class MoreText(PretrainSmall):
     shape = {"layers": 1, "width": 64, "heads": 1, "block": 128, "batch_size": 32}
 
 
-AGAINST_PEERS = [Grid, Predict, TuneSentiment, TuneEntities, PretrainSmall, PretrainBase]
+AGAINST_PEERS = [Grid, Predict, TuneSentiment, TuneEntities, PretrainSmall, PretrainBase, Clean]
 AGAINST_ITSELF = [MoreReviews, MoreText]
