@@ -1,5 +1,14 @@
 # A pretraining recipe that learns sooner than BamiBERT's. docs/reference/suites.md describes this suite.
 
+corpora:
+  fineweb-2-clean:  # the text of fineweb-2, whose download it shares
+    title: 129 GB of FineWeb-2, cleaned
+    dataset: HuggingFaceFW/fineweb-2
+    subset: vie_Latn
+    max_bytes: 129000000000
+    language: vi
+    clean: true
+
 encoders:
   viwiki-modern: &small
     tokenizer: viwiki
@@ -22,7 +31,7 @@ encoders:
     epochs: 0.9  # A step takes longer than one of viwiki-small.
   viwiki-modern-short: {<<: *small, epochs: 0.65}
   # BamiBERT's size, text and batch. It has not been run, so its rates are not tuned.
-  bamibert-modern:
+  bamibert-modern: &large
     tokenizer: bamibert
     corpora: [fineweb-2]
     architecture: modernbert
@@ -40,11 +49,13 @@ encoders:
     train_masking: [0.3, 0.15]
     dropout: 0
     epochs: 20
+  bamibert-clean: {<<: *large, corpora: [fineweb-2-clean], snapshots: 4}
 
 models:
   viwiki-modern: {title: "Small, modern", encoder: viwiki-modern, pooling: mean}
   viwiki-modern-short: {title: "Small, modern, short", encoder: viwiki-modern-short, pooling: mean}
   bamibert-modern: {title: BamiBERT with the modern recipe, encoder: bamibert-modern}
+  bamibert-clean: {title: The modern recipe on cleaned text, encoder: bamibert-clean}
 
 recipes:
   small-encoder-two-rates: {epochs: 3, batch_size: 16, learning_rates: [5e-4, 1e-3]}
@@ -61,9 +72,10 @@ tables:
     models: [viwiki-small, viwiki-modern-short, viwiki-modern]
     recipe: small-encoder
     split: dev
-  bamibert-modern:
+  bamibert-modern: &eight-tasks
     tasks: [vinli, phoner, vsfc-sentiment, vsfc-topic, vispam, visfd, absa-hotel, absa-restaurant]
     models: [bamibert, bamibert-modern]
     seq_lens: [250]
     long_texts: start
     layout: models-across
+  bamibert-clean: {<<: *eight-tasks, models: [bamibert, bamibert-clean]}

@@ -12,7 +12,10 @@ from encoderlab.home import HOME
 FOLDER = HOME / "suites"
 _MAPPINGS = (x for x, own in Catalogue.model_fields.items() if get_origin(own.annotation) is dict)
 SECTIONS = tuple(name for name in _MAPPINGS if name != "old_pretraining")  # those of entries
-_NAMED_BY_MODELS = {"of": "models", "recipe": "recipes", "encoder": "encoders"}  # key: section
+_NAMING_KEYS = {  # of a section's entries, each with the section in which it names others
+    "models": {"of": "models", "recipe": "recipes", "encoder": "encoders"},
+    "encoders": {"corpora": "corpora"},
+}
 
 
 def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,10 +24,11 @@ def with_suites(config: Mapping[str, Any]) -> dict[str, Any]:
     merged = _with_borrowed(merged, "tables", [merged.get("default")])
     tables = merged["tables"].values() if isinstance(merged.get("tables"), Mapping) else []
     merged = _with_borrowed(merged, "models", [own for x in tables for own in _model_lists(x)])
-    for key, section in _NAMED_BY_MODELS.items():
-        models = merged["models"].values() if isinstance(merged.get("models"), Mapping) else []
-        names = [model.get(key) for model in models if isinstance(model, Mapping)]
-        merged = _with_borrowed(merged, section, names)
+    for section, keys in _NAMING_KEYS.items():
+        for key, named in keys.items():
+            own = merged[section].values() if isinstance(merged.get(section), Mapping) else []
+            names = [entry.get(key) for entry in own if isinstance(entry, Mapping)]
+            merged = _with_borrowed(merged, named, names)
     return merged
 
 
@@ -39,7 +43,7 @@ def _model_lists(table: Any) -> Iterator[Any]:
 
 def _with_borrowed(config: dict[str, Any], section: str, lists: list[Any]) -> dict[str, Any]:
     """Add the entries that these lists name as SUITE.NAME, and no other entry of their suites."""
-    names = (str(x) for own in lists for x in (own if isinstance(own, list) else [own]))
+    names = (str(x) for own in lists for x in (own if isinstance(own, list | Mapping) else [own]))
     found = {name: entry for name in names if (entry := borrowed(section, name))}
     return overlaid({section: found}, config) if found else config
 
@@ -49,11 +53,11 @@ def borrowed(section: str, name: str) -> dict[str, Any] | None:
     suite, _, key = name.partition(".")
     if not (key and suite in shipped() and (entry := _read(suite).get(section, {}).get(key))):
         return None
-    return _qualified(suite, entry) if section == "models" else dict(entry)
+    return _qualified(suite, entry, _NAMING_KEYS.get(section, {}))
 
 
-def _qualified(suite: str, model: dict[str, Any]) -> dict[str, Any]:
-    """Return a suite's model with SUITE.NAME for each of the suite's entries that it names."""
+def _qualified(suite: str, entry: dict[str, Any], keys: dict[str, str]) -> dict[str, Any]:
+    """Return a suite's entry with SUITE.NAME for each of the suite's entries that it names."""
     declared = _read(suite)
 
     def full(name: Any, section: str) -> Any:
@@ -61,7 +65,7 @@ def _qualified(suite: str, model: dict[str, Any]) -> dict[str, Any]:
             return [full(own, section) for own in name]
         return f"{suite}.{name}" if name in declared.get(section, {}) else name
 
-    return model | {x: full(model[x], own) for x, own in _NAMED_BY_MODELS.items() if x in model}
+    return entry | {key: full(entry[key], section) for key, section in keys.items() if key in entry}
 
 
 def entries(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
