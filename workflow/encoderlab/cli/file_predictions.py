@@ -98,8 +98,9 @@ def _with_the_tasks_file_keys(file: DataFile, roles: Roles, predictor: Predictor
     """Return the file with the task's `rows`, `delimiter` and `quote`, if they find its text."""
     own: dict[str, Any] = {key: getattr(file, key) or x for key, x in predictor.file_keys.items()}
     names = [name for columns in predictor.columns[:1] for name in inputs(columns).values()]
+    names = [*roles.mapped.values()] or names
     with suppress(InputError):
-        if own and not roles.mapped:
+        if own:
             tried = replace(deepcopy(file), **own, where=None)
             found = survey_start(tried, _rows(tried, roles))
             wide = found.with_columns_at(filter(is_path, names))

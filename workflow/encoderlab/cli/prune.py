@@ -16,7 +16,7 @@ DryRun = Annotated[bool, Option("--dry-run", "-n", help="Only show it.")]
 
 
 def command(dry_run: DryRun = False, directory: Directory = Path()) -> None:
-    """Free the space of features and losing trials' weights. No table goes stale."""
+    """Free the space of features, losing weights and copies of corpora. No table goes stale."""
     os.chdir(directory)
     if not Path("results").is_dir():
         raise InputError("There is no results/ here. Name the folder that holds it with -d.")
@@ -24,28 +24,34 @@ def command(dry_run: DryRun = False, directory: Directory = Path()) -> None:
 
 
 def prune(dry_run: bool) -> Iterator[str]:
-    """Delete features, losing weights and half-written files, and yield a summary."""
+    """Delete what can be made again or is half-written, and yield a summary."""
     from tabulate import tabulate
 
     from encoderlab import files
     from encoderlab.config.schema import RAW
     from encoderlab.pipeline.invocation import locks
+    from encoderlab.pipeline.stages.corpora.cleaning import FindDuplicates, ScreenShard
+    from encoderlab.pipeline.stages.corpora.reading import ReadCorpus
     from encoderlab.pipeline.stages.encoding import Encode
     from encoderlab.pipeline.stages.selecting import Retrain
 
     with nullcontext() if dry_run else locks.exclude_runs():
         features, losers = sorted(Path(Encode.AREA).glob("*/*")), _losing_models()
+        areas = (Path(stage.AREA) for stage in (ReadCorpus, ScreenShard, FindDuplicates))
+        copies = sorted(path for area in areas for path in area.glob("*"))
+        whole = {*features, *losers, *copies}
         scratch = [
             path
             for path in [*files.scratch_in(Path("results")), *files.scratch_in(RAW)]
-            if path.parent not in [*features, *losers]
+            if whole.isdisjoint(path.parents)
         ]
-        groups = {"Features": features, "Losing trials' weights": losers, "Half-written": scratch}
+        groups = {"Features": features, "Losing trials' weights": losers}
+        groups |= {"Corpora's working copies": copies, "Half-written": scratch}
         sizes = {title: sum(map(_size, paths)) for title, paths in groups.items()}
         rows = [(title, len(paths), _bytes(sizes[title])) for title, paths in groups.items()]
         yield tabulate(rows, tablefmt="plain", colalign=("left", "right", "right"))
         if not dry_run:
-            for path in [Path(Retrain.AREA), *features, *losers, *scratch]:
+            for path in [Path(Retrain.AREA), *whole, *scratch]:
                 files.remove(path)
         yield f"{'Pruning would free' if dry_run else 'Freed'} {_bytes(sum(sizes.values()))}."
 

@@ -5,7 +5,7 @@ and the later one is a duplicate if enough of the two signatures agrees. Candida
 sorting all bands, which are first dealt into buckets on disk.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,7 +18,7 @@ from encoderlab.corpora.words import Words, mixed, sums
 
 BANDS, MINIMA_PER_BAND = 32, 4  # Four minima of 16 bits are one 64-bit number.
 LEAST_SIMILARITY = 0.5  # the share of their shingles that near duplicates have in common
-KEYS_PER_BUCKET, SIGNATURES_AT_ONCE = 500_000, 15_000
+BUCKETS, KEYS_PER_BUCKET, SIGNATURES_AT_ONCE = 64, 500_000, 15_000
 
 SIGNATURE = np.dtype([("digest", "u8"), ("minima", "u2", BANDS * MINIMA_PER_BAND)])
 # A passage's number has its shard in the upper 32 bits, and its row in the lower ones.
@@ -40,19 +40,11 @@ def signatures(found: Words) -> NDArray[Any]:
 
 def find_candidates(signature_files: Sequence[Path], folder: Path) -> None:
     """Write a file for each shard, which pairs its rows with earlier ones that may be twins."""
-    rows = sum(path.stat().st_size for path in signature_files) // SIGNATURE.itemsize
-    buckets = rows * (BANDS + 1) // KEYS_PER_BUCKET + 1
     folder.mkdir(parents=True, exist_ok=True)
     for shard in range(len(signature_files)):
         (folder / str(shard)).write_bytes(b"")
-    with TemporaryDirectory(".tmp", ".", folder) as scratch:
-        for shard, path in enumerate(signature_files):
-            for keys in _band_keys(shard, path):
-                firsts = _firsts(keys, folder)
-                _deal(firsts, firsts["key"] % np.uint64(buckets), Path(scratch))
-        for bucket in sorted(Path(scratch).iterdir()):
-            _firsts(np.fromfile(bucket, _KEY), folder)
-            bucket.unlink()
+    chunks = (keys for x, path in enumerate(signature_files) for keys in _band_keys(x, path))
+    _pair_equal_keys(chunks, folder)
 
 
 def twins(shard: int, signature_files: Sequence[Path], folder: Path) -> Iterator[tuple[int, bool]]:
@@ -74,12 +66,31 @@ def twins(shard: int, signature_files: Sequence[Path], folder: Path) -> Iterator
 def _band_keys(shard: int, path: Path) -> Iterator[NDArray[Any]]:
     """Yield a key for the digest and for each band of a shard's signatures, with their rows."""
     salts, start = mixed(np.arange(BANDS + 1, dtype=np.uint64)), shard << int(_SHARD)
+    for some in _chunks(path, SIGNATURE, SIGNATURES_AT_ONCE):
+        keys = np.empty((len(some), BANDS + 1), _KEY)
+        keys["key"] = mixed(some.view(np.uint64).reshape(keys.shape) ^ salts)
+        keys["row"] = np.arange(start, start := start + len(some), dtype=np.uint64)[:, None]
+        yield keys.ravel()
+
+
+def _pair_equal_keys(chunks: Iterable[NDArray[Any]], folder: Path, depth: int = 0) -> None:
+    """Deal the keys into buckets by some of their bits, and again until a bucket fits in memory."""
+    with TemporaryDirectory(".tmp", ".", folder) as scratch:
+        for keys in chunks:
+            firsts = _firsts(keys, folder)
+            _deal(firsts, firsts["key"] // BUCKETS**depth % BUCKETS, Path(scratch))
+        for bucket in sorted(Path(scratch).iterdir()):
+            if bucket.stat().st_size > KEYS_PER_BUCKET * _KEY.itemsize:
+                _pair_equal_keys(_chunks(bucket, _KEY, KEYS_PER_BUCKET), folder, depth + 1)
+            else:
+                _firsts(np.fromfile(bucket, _KEY), folder)
+            bucket.unlink()
+
+
+def _chunks(path: Path, kind: np.dtype[Any], size: int) -> Iterator[NDArray[Any]]:
     with path.open("rb") as file:
-        while len(some := np.fromfile(file, SIGNATURE, SIGNATURES_AT_ONCE)):
-            keys = np.empty((len(some), BANDS + 1), _KEY)
-            keys["key"] = mixed(some.view(np.uint64).reshape(keys.shape) ^ salts)
-            keys["row"] = np.arange(start, start := start + len(some), dtype=np.uint64)[:, None]
-            yield keys.ravel()
+        while len(some := np.fromfile(file, kind, size)):
+            yield some
 
 
 def _firsts(keys: NDArray[Any], folder: Path) -> NDArray[Any]:

@@ -67,7 +67,7 @@ def check_table(catalogue: Catalogue, name: str) -> None:
             found = list(methods.of(catalogue, model).misfits(kinds.get(entry.kind), entry))
             read = all_runs_read(catalogue, model, task) if entry.folds else []
             # Such a run's saved model has learned from the rows that each fold tests.
-            if any(catalogue.tasks[other].trains_like(entry) for _, other in read):
+            if any(catalogue.tasks[other].has_rows_of(entry) for _, other in read):
                 found.append(_READS_TESTED_ROWS)
             for misfit in found:
                 tasks_by_misfit.setdefault((model, *misfit), []).append(f"'{task}'")

@@ -10,6 +10,7 @@ from matplotlib.ticker import EngFormatter
 from encoderlab import files
 from encoderlab.config.schema import Architecture
 from encoderlab.encoders import traits
+from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.release.scores import scores_of
 from encoderlab.report import figures
 from encoderlab.runs.pretraining import CURVE, ENCODERS, VALIDATION, PretrainingReport, Validation
@@ -53,6 +54,7 @@ def write(folder: Path, encoder: Path, report: PretrainingReport, mask: str) -> 
     card = _TEMPLATES.get_template("card.md.jinja").render(
         front_matter=yaml.safe_dump({key: x for key, x in front_matter.items() if x}),
         name=origin.job.rpartition("-")[0],
+        base=origin.encoder and _name(origin.encoder),
         report=report,
         config=config,
         max_length=traits.read_json(folder / "tokenizer_config.json")["model_max_length"],
@@ -65,6 +67,14 @@ def write(folder: Path, encoder: Path, report: PretrainingReport, mask: str) -> 
     files.write_lines(folder / CARD, [card])
     notes = ["The card names no licence. Add one that its corpora and any base allow."]
     return notes + ["It has no scores, since no finished table has this encoder."] * (not scores)
+
+
+def _name(base: EncoderFiles) -> str:
+    if base.built:
+        return (
+            "the encoder " + "/".join(base.built.parts[3:-1]).rpartition("-")[0]
+        )  # results/work/…/KEY
+    return base.hub or "an encoder from a local folder"
 
 
 def _plot(curve: Path, path: Path) -> None:

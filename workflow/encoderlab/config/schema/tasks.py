@@ -277,6 +277,10 @@ class Task(FileKeys):
         """Tell whether two tasks prepare train and dev from the same files in the same way."""
         return self.train == other.train and self._preparing_keys() == other._preparing_keys()
 
+    def has_rows_of(self, other: "Task") -> bool:
+        """Tell whether two tasks train alike, apart from what they `allow`."""
+        return self.model_copy(update={"allow": other.allow}).trains_like(other)
+
     def _preparing_keys(self) -> dict[str, Any]:
         free = {"title", "note", "also_test", "metric", "seq_len", "shots"}
         keys = self.model_dump(exclude=free | ({"test"} if self.dev_from == "train" else set()))
