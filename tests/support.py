@@ -26,6 +26,8 @@ from typer.testing import CliRunner
 from encoderlab import kinds, step, stopping
 from encoderlab.cli.main import app
 from encoderlab.config.input_settings import InputSettings
+from encoderlab.corpora.audit import CorpusAudit
+from encoderlab.corpora.storage import read_json_lines
 from encoderlab.encoders.conventions import Conventions
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.methods.fitting import Context
@@ -34,6 +36,7 @@ from encoderlab.nn.pretrained.transformer import Transformer
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.invocation.backlog import refetches
 from encoderlab.pipeline.planning.planner import Planner
+from encoderlab.pipeline.stages.corpora.cleaning import PublishCorpus
 from encoderlab.pretrain.packed import Packed
 from encoderlab.pretrain.packing import ShardedTokens
 
@@ -144,6 +147,25 @@ def transformer(folder, per_text=False, classes=0, **reading):
 def network_of(trial):
     """The settings with which a planned trial builds and trains its network."""
     return trial.method.network_settings(trial.kind, trial, Context())
+
+
+def cleaned(project, name="c", **keys):
+    """The passages that cleaning keeps of a corpus, and how many each step has removed."""
+    project.set(corpora={name: {"clean": True, **keys}})
+    job = project.build(project.planner().named_job(PublishCorpus, name))
+    texts = [x for path in sorted(job.folder.glob("*.jsonl.gz")) for x in read_json_lines(path)]
+    steps = CorpusAudit.read(job.outputs[1]).steps
+    return texts, {step: tally.passages for step, tally in steps.items() if tally.passages}
+
+
+def articles(count, seed=0, sentences=4):
+    """Distinct passages of words from the Vietnamese sample, which share no run of words."""
+    sample = (HOME / "data/sample/vietnamese/corpus.txt").read_text(encoding="utf-8")
+    rng, words = random.Random(seed), re.findall(r"\w+", sample.lower())
+    return [
+        " ".join(" ".join(rng.choices(words, k=15)) + "." for _ in range(sentences))
+        for _ in range(count)
+    ]
 
 
 def curve(job):

@@ -151,3 +151,10 @@ def test_named_encoders_replace_the_suggested_one(project, name, content, roles)
 def test_a_suite_of_recipes_takes_no_encoder(project, suite):
     with pytest.raises(InputError, match=r"compares no encoders.*glue-small"):
         cli("init", "--suite", suite, "--encoder", "org/name")
+
+
+def test_a_borrowed_model_brings_its_encoder_and_that_encoders_cleaned_corpus(project):
+    project.set(tables={"x": {"tasks": "phoner", "models": "modern.bamibert-clean"}})
+    [run] = project.planner().table("x").runs
+    [text] = project.job(run.pretrained[0].report).tokens.text.corpora
+    assert (text.cleaning.language, text.max_bytes, len(text.shards)) == ("vi", 129e9, 504)

@@ -147,6 +147,7 @@ def test_predict_reads_a_file_as_the_task_did_where_that_fits(project, keys):
     texts = [text for text, _ in MOODS]
     for file in (name, project.write("new.txt", "\n".join(texts))):
         assert [json.loads(x)["text"] for x in cli("predict", "x", file).splitlines()] == texts
+    assert len(cli("predict", "x", name, "--text", "body").splitlines()) == len(texts)
     with pytest.raises(InputError, match="meets 'where'"):
         cli("predict", "x", name, "--where", "label == 'wry'")
 

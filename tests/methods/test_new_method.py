@@ -181,6 +181,16 @@ def test_a_teacher_may_not_have_learned_from_the_folds_by_way_of_another(school)
         school.trials()
 
 
+def test_nor_by_way_of_a_task_that_differs_only_in_what_it_allows(school):
+    school.set(tasks={"t": {"folds": 3}})
+    school.set(
+        tasks={"u": school.config["tasks"]["t"] | {"allow": "one-class"}},
+        models={"m": {"teacher": "warm"}, "warm": {"encoder": "a/b", "first": "u"}},
+    )
+    with pytest.raises(InputError, match="split the task once"):
+        school.planner().table("x")
+
+
 def test_quoted_defaults_of_other_methods_do_no_harm():
     model = methods.from_keys({"method": "probe", "baseline": "false", "frozen": "false"})
     assert type(model) is Probe

@@ -11,7 +11,7 @@ import pytest
 import slurm as local_slurm
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.runs.pretraining import PretrainingReport
-from support import HOME, Project, curve, require, wait_for
+from support import HOME, Project, articles, curve, require, wait_for
 
 TABLE = "results/tables/x.csv"
 PROFILE = ["--profile", HOME / "profiles/slurm"]
@@ -107,3 +107,31 @@ def test_a_race_and_an_ensemble_run_as_jobs(slurm, project, characters):
     jobs = submitted(slurm, project, "%T")
     assert [len(jobs[rule]) for rule in ("heat", "final", "combine")] == [2, 1, 1]
     assert project.cells()[0]["value"]
+
+
+def test_a_corpus_is_cleaned_and_packed_in_shards_as_on_one_core(slurm, tmp_path):
+    here, there = Project(tmp_path / "here"), Project(tmp_path / "there")
+    tiny = {"layers": 1, "width": 16, "heads": 1, "block": 32, "epochs": 0.1}
+    for project in (here, there):
+        for name, texts in {"a": articles(30), "b": articles(40)}.items():
+            project.write(f"crawl/{name}.txt", "\n".join(texts))
+        with (project.own_code() / "pipeline/planning/corpora.py").open("a") as module:
+            module.write("SHARD_BYTES = 16_000\n")
+        project.study({"encoder": "e"}, seq_lens=16).set(
+            cluster={"gpus": False},
+            corpora={"c": {"files": "crawl/*", "clean": True, "language": "vi"}},
+            tokenizers={"k": {"corpora": "sample-vietnamese", "entries": 100}},
+            encoders={"e": {"tokenizer": "k", "corpora": "c", **tiny}},
+        )
+    target = "results/encoders/e/config.json"
+    there.snakemake(target, *PROFILE, "--retries=0", within=slurm, cores=None)
+    here.snakemake(target, cores=1)
+    jobs = submitted(slurm, there, "%T")
+    rules = ["read_corpus", "screen_shard", "find_duplicates", "write_shard", "pack_shard"]
+    assert [len(jobs[rule]) for rule in [*rules, "search_shards"]] == [2, 2, 1, 2, 2, 1]
+    local, spread = (
+        [path.read_bytes() for path in sorted(project.folder.rglob("tokens.bin"))]
+        for project in (here, there)
+    )
+    assert spread == local
+    assert "40 of 70 rows are kept" in there.output()
