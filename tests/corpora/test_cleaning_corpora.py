@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from backports import zstd
 
 from encoderlab.corpora import duplicates
 from encoderlab.errors import InputError
 from encoderlab.pipeline.planning import corpora
 from planted_corpora import JUNK, junk, planted
-from support import articles, cleaned, cli, workbook
+from support import articles, cleaned, cli, reviews, workbook
 
 TEXTS = articles(12)
 FRAME = pd.DataFrame({"url": "https://a.example/x", "Body": TEXTS})
@@ -31,6 +32,7 @@ def zipped(content):
         ("a.csv", "Pages of May\r\n\r\n" + FRAME.to_csv(index=False, sep=";")),
         ("a.txt", FRAME.to_csv(index=False, sep="\t")),
         ("a.csv.gz", gzip.compress(FRAME.to_csv().encode("utf-8-sig"))),
+        ("a.jsonl.zst", zstd.compress(FRAME.to_json(orient="records", lines=True).encode())),
         ("a.parquet", FRAME.to_parquet()),
         ("a.json", FRAME.to_json(orient="records", indent=1)),
         ("a.jsonl", FRAME.to_dict("records")),
@@ -41,6 +43,28 @@ def zipped(content):
 def test_each_format_gives_the_column_alone(project, name, content):
     project.write(name, content)
     assert cleaned(project, files=name, column="body", clean=False) == (TEXTS, {"kept": 12})
+
+
+def test_json_without_a_suffix_is_not_taken_for_text(project):
+    project.write("part-00000", [{"text": text} for text in TEXTS])
+    with pytest.raises(InputError, match="format: jsonl"):
+        cleaned(project, files="part-00000", clean=False)
+    assert cleaned(project, format="jsonl", clean=False)[0] == TEXTS
+
+
+def test_a_chinese_review_needs_no_full_stop(project):
+    review = "，".join(row["text"].replace("。", "") for row in reviews(12))
+    project.write("a.txt", review)
+    assert cleaned(project, files="a.txt", language="zh")[0] == [review]
+
+
+@pytest.mark.parametrize("learner", ["tokenizers", "encoders"])
+def test_nothing_learns_from_a_corpus_without_text(project, declare, learner):
+    project.write("none.txt", "Too short.")
+    project.set(corpora={"none": {"files": "none.txt", "clean": True, "language": "und"}})
+    project.set(**{learner: {"k" if learner == "tokenizers" else "e": {"corpora": ["c", "none"]}}})
+    with pytest.raises(InputError, match=r"'none' has no text. Its audit.html"):
+        project.build(declare())
 
 
 def test_a_file_in_a_zip_is_read(project):

@@ -72,7 +72,7 @@ def caption(project):
 def test_the_guard_stops_an_encoder_and_exclude_leaves_the_texts_out(study, declare):
     before = declare()
     [guard] = guards(study)
-    message = r"1 of the 20 dev texts of t and 5 of the 40 test texts of t.*'exclude: \[t\]'"
+    message = r"1 of the 20 dev .* 5 of the 40 test texts of t.* and tokenizers.k 'exclude: \[t\]'"
     with pytest.raises(InputError, match=message):
         study.build(guard)
     assert declare(exclude=[]).key == before.key
@@ -85,6 +85,21 @@ def test_the_guard_stops_an_encoder_and_exclude_leaves_the_texts_out(study, decl
     [corpus] = json.loads(without.output.read_bytes())["corpora"]
     assert (corpus["excluded"], corpus["passages"] + corpus["withheld"]) == (6, 40)
     assert len(token_ids(without.tokens)) < len(token_ids(study.build(before.tokens)))
+
+
+def test_an_edit_to_an_excluded_task_repeats_no_training_and_the_table_stays_true(study, declare):
+    study.set(tokenizers={"k": {"exclude": "t"}})
+    finished = study.build(declare(exclude="t"))
+    study.write("test.jsonl", labelled([*TEST, *PAGES[:3]]))
+    assert declare().key == finished.key
+    assert not guards(study)
+    assert study.table()[-1]["contaminated"] == "3"
+    assert declare(seed=1).tokens.key != finished.tokens.key
+
+
+def test_exclude_also_leaves_out_a_short_text_that_is_a_whole_passage():
+    passages = ["Phòng rất sạch!", "Phòng rất sạch và rộng", "..."]
+    assert [*contamination.without(passages, [Input(text="phòng rất sạch")])] == passages[1:]
 
 
 def test_word_vectors_are_guarded_and_a_finished_encoder_is_not(study, declare):

@@ -65,7 +65,7 @@ def test_each_format_gives_the_same_words(project, name, content, corpus):
             "a.dat, line 4: this is not text in UTF-8.*format: sogou",
         ),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-20], "a.jsonl.gz cannot be unpacked"),
-        ("a.txt", "\n", "no word occurs 1 times"),
+        ("a.txt", "\n", "has no text"),
     ],
     ids=["column", "json", "encoding", "cut", "empty"],
 )

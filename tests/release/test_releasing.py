@@ -65,7 +65,7 @@ def test_the_card_has_the_corpora_the_settings_the_curve_and_the_scores(project,
     assert "licence" in cli("export", "e", "out")
     card = ModelCard.load("out/README.md")
     assert (card.data.pipeline_tag, card.data.language) == ("fill-mask", ["vi"])
-    assert f"| t | m | test | F1 | {float(cell['value']):.4g} |" in card.text
+    assert f"| t | m | test | F1 | {float(cell['value']):.2f} |" in card.text
     assert r"| Our \*own\* \| pages | no | 100.0% |" in card.text
     settings = yaml.safe_load(re.search(r"```yaml\n(.*?)```", card.text, re.S)[1])
     assert (settings["width"], list(settings["data_sha256"])) == (32, ["corpus.txt"])

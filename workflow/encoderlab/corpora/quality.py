@@ -41,6 +41,8 @@ def faults(passages: Sequence[str], found: Words, cleaning: Cleaning) -> list[st
     distinct = np.bincount(found.distinct_shingles[0], minlength=len(passages))
     letters, visible = (counts[:, first:].sum(1) for first in (words.LETTER, words.PUNCTUATION))
     marks_sentences = counts[:, words.UNSPACED] < letters / 2  # Thai and Lao write no full stop.
+    # Chinese often joins whole sentences with commas.
+    pauses = sentences + counts[:, words.PUNCTUATION] * (counts[:, words.IDEOGRAPH] > letters / 2)
     broken = {
         "garbled": _covered(_GARBLED, passages) > MOST_GARBLED * length,
         "markup": _covered(_MARKUP, passages) > MOST_MARKUP * length,
@@ -48,7 +50,7 @@ def faults(passages: Sequence[str], found: Words, cleaning: Cleaning) -> list[st
         "short": word_count < cleaning.min_words,
         "repetitive": distinct < (1 - MOST_REPEATED) * np.diff(found.shingle_offsets),
         "list": (lines >= LEAST_LINES) & (word_count < LEAST_WORDS_PER_LINE * (lines - sentences)),
-        "no_sentences": marks_sentences & (word_count > MOST_WORDS_PER_SENTENCE * sentences),
+        "no_sentences": marks_sentences & (word_count > MOST_WORDS_PER_SENTENCE * pauses),
     }
     first = np.select(list(broken.values()), list(broken), "").tolist()
     return [

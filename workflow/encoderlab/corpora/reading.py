@@ -21,6 +21,7 @@ _SOGOU_OTHER = re.compile(r"</?doc>|<(url|docno)>.*</\1>")
 _SOGOU_PARAGRAPH = "\ue40c"
 # Sogou writes Latin letters and digits at full width, and reviews do not.
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
+_JSON_OBJECT = re.compile(r'\{\s*"[^"]*"\s*:.*\}\s*')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 Rows = Iterator[tuple[int, str | None] | Malformed]  # None stands for a row that `where` omits
@@ -85,7 +86,10 @@ def _decoded(file: DataFile, line: int, text: str | None) -> str | Malformed | N
 
 
 def _lines(file: DataFile, *_: str) -> Rows:
-    return enumerate(file.lines(), 1)
+    for number, line in enumerate(file.lines(), 1):
+        if number == 1 and _JSON_OBJECT.fullmatch(line):
+            raise InputError(f"{file} holds JSON, not plain text. Give the corpus 'format: jsonl'.")
+        yield number, line
 
 
 def _table(file: DataFile, format: Any, column: str) -> Rows:

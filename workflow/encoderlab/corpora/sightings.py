@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from encoderlab.files import Record
 
+LEAST_WORDS = 10  # Shorter texts occur by chance. Thirteen tokens with punctuation have as many.
+
 
 class Sighting(Record):
     row: int

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
+from backports import zstd
+
 from encoderlab.config.schema import Allowance, Format
 from encoderlab.errors import Choice, InputError, nearest
 from encoderlab.io.encodings import detect_encoding
@@ -23,7 +25,13 @@ MAX_FILE_BYTES = 500_000_000  # unpacked
 MAX_ROW_CHARACTERS = 20_000_000
 MAX_TEXT_CHARACTERS = 1_000_000
 FEW_BAD_ROWS = 0.1  # More than this share show that the whole file is misread.
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
+_DAMAGED = (zipfile.BadZipFile, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, EOFError)
 _INSIDE = re.compile(r"(.+\.(?:zip|xls[xmb]?|ods))/(.+)", re.I)
 
 
@@ -110,7 +118,7 @@ class DataFile:
                 if opener := _OPENERS.get(Path(str(self)).suffix.lower()):
                     stream = opener(stream)
                 yield stream
-            except (zipfile.BadZipFile, OSError, zlib.error, lzma.LZMAError, EOFError) as error:
+            except _DAMAGED as error:
                 raise InputError(
                     f"{self} cannot be unpacked ({error}). Get a whole copy."
                 ) from None

@@ -14,7 +14,7 @@ from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.release.scores import scores_of
 from encoderlab.report import figures
 from encoderlab.runs.pretraining import CURVE, ENCODERS, VALIDATION, PretrainingReport, Validation
-from encoderlab.text.wording import escape_markdown
+from encoderlab.text.wording import decimals_for, escape_markdown
 
 CARD, PLOT = "README.md", "curve.png"
 _LOSSES = {"loss": "Training loss", "held_out_loss": "Held-out loss"}
@@ -25,6 +25,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"markdown": escape_markdown, "count": "{:,}".format}
+_TEMPLATES.filters["figure"] = lambda cell: f"{float(cell):.{max(2, decimals_for(float(cell)))}f}"
 
 
 def write(folder: Path, encoder: Path, report: PretrainingReport, mask: str) -> list[str]:
@@ -70,11 +71,7 @@ def write(folder: Path, encoder: Path, report: PretrainingReport, mask: str) -> 
 
 
 def _name(base: EncoderFiles) -> str:
-    if base.built:
-        return (
-            "the encoder " + "/".join(base.built.parts[3:-1]).rpartition("-")[0]
-        )  # results/work/…/KEY
-    return base.hub or "an encoder from a local folder"
+    return base.hub or ("another encoder of its project" if base.built else "a local encoder")
 
 
 def _plot(curve: Path, path: Path) -> None:

@@ -24,6 +24,8 @@ def find(name: Path, task: str | None) -> Path | None:
         if tasks and folder.absolute().parent.match(ENCODERS.as_posix()):
             remedy = f"Choose one with --task: {', '.join(tasks)}."
             raise InputError(f"{folder} has an encoder for each task. {remedy}")
+    if not is_table and name.absolute().is_relative_to(ENCODERS.absolute()):
+        raise InputError(f"{name} is no finished encoder. Build {ENCODERS}/NAME/config.json first.")
     return None
 
 

@@ -90,7 +90,8 @@ class PretrainingReport(Record):
             "documents": "whole passages that have no twin in the training text",
             "blocks": "blocks of tokens, whose text may also stand in the training text",
         }
-        return f"The held-out loss is {self.held_out_loss:.3f}, on {how[self.held_out]}."
+        text = f"The held-out loss is {self.held_out_loss:.3f}, on {how[self.held_out]}."
+        return text + " Its base may have learned from them." * bool(self.provenance.encoder)
 
 
 def snapshot_step(number: int, snapshots: int, steps: int) -> int:

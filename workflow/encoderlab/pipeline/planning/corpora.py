@@ -29,7 +29,7 @@ SHARD_BYTES, MOST_SHARD_BYTES, MANY_SHARDS = 32_000_000, 256_000_000, 512
 SHARDS_OF_UNKNOWN_SIZE = 8  # for a download, whose size must not change the plan once it is known
 _JSON_LINES = {".jsonl", ".ndjson", ".json"}
 _TABLES = {".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_COMPRESSED = {".gz", ".bz2", ".xz", ".zip", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".ods"}
+_COMPRESSED = {".gz", ".bz2", ".xz", ".zst", ".zip", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".ods"}
 
 
 class CorpusPlanner:

@@ -16,7 +16,7 @@ from encoderlab.downloads import hub_models
 from encoderlab.encoders import sentence_encoders
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.errors import InputError
-from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.job import RESUME_STATE, Job, NamedJob
 from encoderlab.pipeline.job_store import J, post
 from encoderlab.pipeline.planning import corrections, encoder_editions
 from encoderlab.pipeline.planning.corpora import CorpusPlanner
@@ -58,6 +58,7 @@ class PretrainedPlanner:
         )
         self._open: list[str] = []  # the entries being planned, to notice a circle
         self.published: dict[Path, NamedJob] = {}  # of all that was planned since it was cleared
+        self._learned: dict[tuple[EntryName, str | None], TrainingText] = {}
         self.guards: dict[Path, dict[str, Path]] = {}  # by the folder that waits, and by entry
 
     def vectors(self, name: str, task: str | None) -> TrainVectors:
@@ -69,8 +70,10 @@ class PretrainedPlanner:
             settings=entry.model_copy(update=unhashed),
             task_text=text.task,
             corpora=text.corpora,
-            exclude=text.exclude,
+            excluded_tasks=text.excluded_tasks,
         )
+        text = self._settled(job, EntryName("vectors", name), text, task)
+        job = job.changed(exclude=text.exclude)
         self._guard(job, EntryName("vectors", name), text, task)
         return self._post(job, PublishVectors, task)
 
@@ -85,7 +88,9 @@ class PretrainedPlanner:
             entries=entry.entries or 0,
             text=text,
         )
-        return self._post(self._current(job, base, name), PublishTokenizer, task)
+        job = self._current(job, base, name)
+        job = job.changed(text=self._settled(job, place, text, task))
+        return self._post(job, PublishTokenizer, task)
 
     def encoder(self, name: str, task: str | None) -> Pretrain:
         entry, place = self.catalogue.encoders[name], EntryName("encoders", name)
@@ -99,16 +104,18 @@ class PretrainedPlanner:
         tokens = Pack(name="tokens", tokenizer=tokenizer, text=text)
         job = Pretrain(
             name=self._job_name(name, task if per_task else None),
-            tokens=self.corpora.packed(self._current(tokens, tokenizer, name)),
+            tokens=self._current(tokens, tokenizer, name),
             base=base,
             settings=Pretraining(**entry.model_dump(include=set(Pretraining.model_fields))),
             weights=_weights(entry),
             snapshots=entry.snapshots,
-            excluded_tasks=entry.exclude or [],
             processes=entry.processes,
             nodes=entry.nodes,
         )
         job = self._current(job, base, name)
+        text = self._settled(job, place, text, task)
+        tokens = job.tokens.changed(text=text, exclude=text.exclude)
+        job = job.changed(tokens=self.corpora.packed(tokens))
         self._guard(job, place, text, task)
         return self._post(job, PublishEncoder, task, validation=self.validation(name, job, task))
 
@@ -123,7 +130,7 @@ class PretrainedPlanner:
             return None
         excerpts = self.corpora.sample(text := self.corpora.text(corpus)).excerpts
         trained = (x for x in entries_behind(self.catalogue, name) if x.section == "encoders")
-        each = (self.corpora.searches(self.text_of(x, task), {"test": excerpts}) for x in trained)
+        each = (self.corpora.searches(self.learned(x, task), {"test": excerpts}) for x in trained)
         measuring = Validate(
             name=job.name,
             encoder=EncoderFiles(built=job.output),
@@ -136,15 +143,38 @@ class PretrainedPlanner:
     def _guard(self, job: Job, name: EntryName, text: TrainingText, task: str | None) -> None:
         """Make an unfinished training wait for a search for the texts that its tables score."""
         excluded = name.within(self.catalogue).exclude
-        if excluded == [] or not text.corpora or job.is_finished():
+        if excluded == [] or not text.corpora or _has_begun(job):
             return
         tasks = []
         for own, splits in self._pairings.splits(name, task if "/" in job.name else None).items():
             searches = self.corpora.searches(text, {x: self.tasks.examples(own, x) for x in splits})
             tasks += [Searched(title=own, task=self.tasks.trained_on(own), searches=searches)]
         if tasks := [one for one in tasks if one.searches]:
-            guard = Guard(name=job.name, entry=str(name), excluded=excluded or [], tasks=tasks)
+            behind = entries_behind(self.catalogue, name.name)
+            others = [x for x in behind if x.section == "tokenizers" and self._shares(x, name)]
+            guard = Guard(
+                name=job.name,
+                entries=list(map(str, [name, *others])),
+                excluded=excluded or [],
+                tasks=tasks,
+            )
             self.guards.setdefault(job.folder, {})[f"{name}/{task}"] = post(guard).output
+
+    def _shares(self, one: EntryName, other: EntryName) -> bool:
+        """Tell whether two entries learn from a corpus in common."""
+        first, second = (x.within(self.catalogue).corpora for x in (one, other))
+        return not {*first}.isdisjoint({*second} - {TASK_CORPUS})
+
+    def _settled(
+        self, job: Job, name: EntryName, text: TrainingText, task: str | None
+    ) -> TrainingText:
+        """Return a job's text. Once it has begun, a changed task no longer changes that."""
+        self._learned[name, task] = text.as_recorded(job.folder) if _has_begun(job) else text
+        return self._learned[name, task]
+
+    def learned(self, name: EntryName, task: str | None) -> TrainingText:
+        """Return what an entry has learned from, or will."""
+        return self._learned.get((name, task)) or self.text_of(name, task)
 
     def checkpoint(
         self, name: str, place: str, task: str | None, tokenizer_only: bool = False
@@ -187,9 +217,14 @@ class PretrainedPlanner:
         entry = name.within(self.catalogue)
         if not (entry.entries if isinstance(entry, Tokenizer) else getattr(entry, "epochs", 1)):
             return TrainingText()
-        splits = (x for own in sorted(entry.exclude or []) for x in scored_splits(self.tasks, own))
-        exclude = list(dict.fromkeys(self.tasks.examples(*split) for split in splits))
-        return self.text(str(name), [*entry.corpora], task).model_copy(update={"exclude": exclude})
+        excluded = sorted(entry.exclude or [])
+        splits = (split for own in excluded for split in scored_splits(self.tasks, own))
+        try:
+            exclude = list(dict.fromkeys(self.tasks.examples(*split) for split in splits))
+        except InputError as error:
+            raise InputError(f"{name}.exclude needs the texts of its tasks. {error}") from None
+        text = self.text(str(name), [*entry.corpora], task)
+        return text.model_copy(update={"excluded_tasks": excluded, "exclude": exclude})
 
     def text(self, place: str, corpora: Sequence[str], task: str | None) -> TrainingText:
         own = None
@@ -207,6 +242,10 @@ class PretrainedPlanner:
             view = self.corpora.view(name)
             self.published[view.output] = view
         return TrainingText(task=own, corpora=list(map(self.corpora.text, names)))
+
+
+def _has_begun(job: Job) -> bool:
+    return job.is_finished() or (job.folder / RESUME_STATE).is_file()
 
 
 def _weights(entry: Encoder) -> list[float]:

@@ -15,7 +15,7 @@ def pretrained_sources(
     splits = {str(split): path for split, path in column.splits.items() if split in scored}
     found = []
     for name in entries_of_model(planner.catalogue, model, task):
-        searches = planner.corpora.searches(planner.text_of(name, task), splits)
+        searches = planner.corpora.searches(planner.learned(name, task), splits)
         source = PretrainedSource(section=name.section, name=name.name, searches=searches)
         if name.section == "encoders":
             job, is_read = planner.encoder(name.name, task), name.name == needs.encoder

@@ -3,7 +3,7 @@
 import os
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from encoderlab import files, stopping
 from encoderlab.config.schema import Pretraining, Vectors
@@ -42,11 +42,13 @@ class TrainVectors(Job):
     settings: Vectors
     task_text: Path | None = None
     corpora: list[CorpusText] = []
-    exclude: list[Path] = []
+    excluded_tasks: list[str] = []
+    exclude: Annotated[list[Path], UNKEYED] = []
 
     @property
     def text(self) -> TrainingText:
-        return TrainingText(task=self.task_text, corpora=self.corpora, exclude=self.exclude)
+        left_out = self.model_dump(include={"excluded_tasks", "exclude"})
+        return TrainingText(task=self.task_text, corpora=self.corpora, **left_out)
 
     def inputs(self) -> Inputs:
         return {"text": self.text.needs()}
@@ -59,6 +61,7 @@ class TrainVectors(Job):
     def run(self) -> None:
         from encoderlab.pretrain.word2vec import train_vectors
 
+        self.text.record_exclusions(self.folder)
         train_vectors(self.name, self.text.passages(), self.language, self.settings, self.output)
 
 
@@ -84,6 +87,7 @@ class TrainTokenizer(Correctable):
         from encoderlab.encoders.tokenization import load_tokenizer
         from encoderlab.pretrain.tokenizer import MAX_CHARACTERS, saving_into, train_tokenizer
 
+        self.text.record_exclusions(self.folder)
         base = self.base and load_tokenizer(hub_models.folder_of(pinned(self.base)), self.base)
         try:
             tokenizer, report = train_tokenizer(
@@ -110,9 +114,11 @@ class Pretrain(Correctable):
     settings: Pretraining
     weights: list[float] = []  # the share of each source of the text
     snapshots: int = 0
-    excluded_tasks: Annotated[list[str], UNKEYED] = []
     processes: Annotated[int, UNKEYED] = 1  # on each node
     nodes: Annotated[int, UNKEYED] = 1
+
+    def hashed(self) -> dict[str, Any]:
+        return super().hashed() | {"tokens": self.tokens.changed(exclude=[])}
 
     def nodes_here(self) -> int:
         return self.nodes if "SLURM_JOB_ID" in os.environ else 1
@@ -154,6 +160,7 @@ class Pretrain(Correctable):
         from encoderlab.pretrain.curve import Curve
 
         self._refuse_older_checkpoint()
+        self.tokens.text.record_exclusions(self.folder)
         name, settings, base = self.name, self.settings, self.base and pinned(self.base)
         tokenizer = packing.encoder_tokenizer(pinned(self.tokens.tokenizer))
         model, loop = initialisation.initial_model(name, settings, tokenizer, base), None
@@ -211,7 +218,7 @@ class Pretrain(Correctable):
             peak_memory_mb=group.device.peak_memory() // 10**6,
             snapshots=self.snapshots,
             corpora=self._uses(loop.blocks.shares) if loop else [],
-            excluded_tasks=self.excluded_tasks,
+            excluded_tasks=self.tokens.text.excluded_tasks,
             settings=self.settings,
             provenance=self.provenance(self.tokens.text.checksums(), *facts, base),
         )

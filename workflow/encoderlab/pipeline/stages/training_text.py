@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from encoderlab import files
 from encoderlab.corpora.audit import Cleaning
+from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED, Record, slug
 from encoderlab.pipeline.resources.demands import TEXT_PER_FILE_BYTE, megabytes
 from encoderlab.pipeline.stages.corpora.reading import (
@@ -20,6 +21,8 @@ from encoderlab.pipeline.stages.corpora.reading import (
     sources,
 )
 from encoderlab.pipeline.stages.downloading import FetchCorpus, InputFile, receipts
+
+EXCLUDED = "excluded.txt"  # a side file of a training
 
 
 class CorpusText(Record):
@@ -62,8 +65,17 @@ class CorpusText(Record):
         from encoderlab.corpora.reading import normalised
 
         if self.is_streamed:
-            return normalised(read_files(self.files, self.max_bytes, Counter()))
-        return passages_of(self.shards)
+            passages = normalised(read_files(self.files, self.max_bytes, Counter()))
+        else:
+            passages = passages_of(self.shards)
+        if (first := next(passages, None)) is None:
+            raise self.has_no_text()
+        return chain([first], passages)
+
+    def has_no_text(self) -> InputError:
+        remedy = "Its audit.html in results/corpora says what cleaning has removed"
+        remedy = remedy if self.cleaning else "Check its files and its 'column'"
+        return InputError(f"The corpus '{self.title}' has no text. {remedy}.")
 
     def megabytes(self) -> float:
         """Estimate the size of the text, which may be compressed on disk."""
@@ -75,7 +87,20 @@ class CorpusText(Record):
 class TrainingText(Record):
     task: Path | None = None  # a training split
     corpora: list[CorpusText] = []
-    exclude: list[Path] = []  # Passages that hold texts of these splits are left out.
+    # Passages with these tasks' texts are left out. Their splits are not hashed, since any edit to
+    # a task would then repeat a training. So a training records the splits that it has used.
+    excluded_tasks: list[str] = []
+    exclude: Annotated[list[Path], UNKEYED] = []
+
+    def record_exclusions(self, folder: Path) -> None:
+        if self.exclude:
+            files.write_lines(folder / EXCLUDED, map(Path.as_posix, self.exclude))
+
+    def as_recorded(self, folder: Path) -> Self:
+        """Return the text of the training in a folder. What a lost split left out is not known."""
+        recorded = map(Path, files.text_of(folder / EXCLUDED).splitlines())
+        splits = [path for path in recorded if path in self.exclude or path.is_file()]
+        return self.model_copy(update={"exclude": splits})
 
     def sources(self) -> list[CorpusText]:
         """Return the text of any task, and then each corpus."""

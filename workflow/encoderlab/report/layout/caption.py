@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from encoderlab.corpora.sightings import LEAST_WORDS
 from encoderlab.report.layout.grid import Panel
 from encoderlab.report.layout.series import CLEAN
 from encoderlab.report.spec import TableSpec
@@ -74,7 +75,10 @@ def _lengths(panel: Panel) -> str:
 def _without_seen_rows(panel: Panel) -> str | None:
     if all(score.contaminated is None for score in panel.scores):
         return None
-    return f"'{CLEAN}' is the score without the texts that any of these models was pretrained on"
+    return (
+        f"'{CLEAN}' is the score without the texts that were found in any of these models' "
+        f"corpora, where texts of under {LEAST_WORDS} words are not looked for"
+    )
 
 
 def _unlike_the_others(panel: Panel) -> str:

@@ -72,6 +72,7 @@ class Pack(Correctable):
 
     tokenizer: EncoderFiles
     text: TrainingText
+    exclude: list[Path] = []  # the text's, which is hashed here
     corpora: Annotated[list[PlannedCorpus], UNKEYED] = []  # in the order of the text
 
     def inputs(self) -> Inputs:
@@ -96,6 +97,9 @@ class Pack(Correctable):
             PackedCorpus(shards=list(map(PackedShard.read, own.shards)), held_out=own.held_out)
             for own in self.corpora
         ]
+        for source, corpus in zip(self.text.sources(), corpora, strict=True):
+            if not any(shard.passages + shard.excluded + shard.withheld for shard in corpus.shards):
+                raise source.has_no_text()
         tokens = sum(corpus.count("tokens") for corpus in corpora)
         Packed(plan=self._plan(), tokens=tokens, corpora=corpora).write(self.output)
         for source, corpus in zip(self.text.sources(), corpora, strict=True):

@@ -55,7 +55,7 @@ class Guard(Job):
     AREA = "results/work/guards"
     OUTPUTS = ("passed.txt",)
 
-    entry: str  # as in encoders.mine
+    entries: list[str]  # such as encoders.mine, and then any tokenizer of it with the same corpus
     excluded: list[str]
     tasks: list[Searched]
 
@@ -71,9 +71,10 @@ class Guard(Job):
         ]
         if found:
             names = ", ".join(dict.fromkeys([*self.excluded, *(own.task for own, _ in found)]))
+            own, *others = self.entries
             raise InputError(
-                f"{self.entry}: its corpora hold {listed([count for _, count in found])}. Give it "
-                f"'exclude: [{names}]' to leave out the passages that have them. With "
+                f"{own}: its corpora hold {listed([count for _, count in found])}. Give "
+                f"{listed(['it', *others])} 'exclude: [{names}]' to leave out those passages. With "
                 "'exclude: []' it learns from them, and its tables say so."
             )
         files.write_lines(self.output, [task.title for task in self.tasks])
