@@ -40,6 +40,14 @@ def test_each_dependency_is_pinned_within_its_range():
     assert [name for name, allowed in ALLOWED.items() if pins[name] not in allowed] == []
 
 
+def test_the_pins_for_serving_are_among_the_tested_ones():
+    tested, serving = (
+        {*(HOME / "envs" / name).read_text(encoding="utf-8").splitlines()[1:]}
+        for name in ("requirements.txt", "requirements-serving.txt")
+    )
+    assert serving < tested
+
+
 @pytest.fixture
 def make(project):
     """Print the commands of a target on a machine with these Pythons, by path."""

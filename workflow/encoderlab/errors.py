@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 
@@ -51,6 +52,11 @@ def explain(error: BaseException) -> str | None:
         return (
             "The GPU's memory does not hold this model with a single text. Lower 'seq_lens' or "
             "'block', freeze the encoder or take a smaller one, or free the GPU of other programs."
+        )
+    if isinstance(error, ModuleNotFoundError) and not find_spec("torch"):
+        return (
+            f"This needs the package {error.name}, and this install is only for exports that were "
+            "made with --onnx. Install that package, or all of encoderlab."
         )
     return str(error) if isinstance(error, InputError | OSError) else None
 

@@ -53,8 +53,8 @@ use rule read_corpus as write_shard with:
         duplicates=input_of("write_shard", "duplicates"),
         after=input_of("write_shard", "after"),
     output:
-        text="results/work/cleaned/{key}/text.jsonl.gz",
-        audit="results/work/cleaned/{key}/audit.json",
+        text="results/work/corpus-shards/{key}/text.jsonl.gz",
+        audit="results/work/corpus-shards/{key}/audit.json",
     log:
         "results/logs/write_shard/{key}.log",
 

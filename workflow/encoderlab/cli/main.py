@@ -5,7 +5,7 @@ import sys
 import typer
 
 from encoderlab import stopping
-from encoderlab.cli import bundle, export, init, predict, prune, run, score, status, verify
+from encoderlab.cli import bundle, export, init, predict, prune, run, score, serve, status, verify
 from encoderlab.errors import explain
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command("status")(status.command)
 app.command("prune")(prune.command)
 app.command("predict")(predict.command)
 app.command("export")(export.command)
+app.command("serve")(serve.command)
 app.command("bundle")(bundle.command)
 app.command("verify")(verify.command)
 app.command("score")(score.command)

@@ -21,6 +21,9 @@ Run = Annotated[
 ]
 Task = Annotated[str | None, Option(help="Which of the table's tasks.")]
 Model = Annotated[str | None, Option(help="Which of the table's models.")]
+Device = Annotated[
+    str | None, Option(help="cpu, cuda, cuda:1 or mps. By default, a GPU if there is one.")
+]
 
 # The options that say how a file is read, each with its help.
 _COLUMN = "The column or JMESPath of"

@@ -28,9 +28,7 @@ def command(
     ] = False,
     task: options.Task = None,
     model: options.Model = None,
-    device: Annotated[
-        str | None, Option(help="cpu, cuda, cuda:1 or mps. By default, a GPU if there is one.")
-    ] = None,
+    device: options.Device = None,
     **reading: Any,
 ) -> None:
     """Answer each row of a file, as JSON Lines on standard output or in a new file."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -25,15 +26,18 @@ def epoch_batches(lengths: Sequence[int], size: int, seed: int, epoch: int) -> l
 
 
 def token_budget_batches(
-    indices: Iterable[int], lengths: Sequence[int], budget: int
+    indices: Iterable[int], lengths: Sequence[int], budget: int, most_padding: float = inf
 ) -> Iterator[list[int]]:
     """Yield groups of indices, shortest first, with at most `budget` tokens after padding."""
     group: list[int] = []
+    tokens = 0
     for index in sorted(indices, key=lengths.__getitem__):
-        if group and (len(group) + 1) * lengths[index] > budget:
+        padded = len(group) * lengths[index]
+        if group and (padded + lengths[index] > budget or padded - tokens > most_padding):
             yield group
-            group = []
+            group, tokens = [], 0
         group.append(index)
+        tokens += lengths[index]
     if group:
         yield group
 

@@ -12,10 +12,9 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.encoders import traits
 from encoderlab.encoders.conventions import Conventions
 from encoderlab.encoders.templates import Template, complete_pair
-from encoderlab.encoders.windowing import SpecialPrompt, Subwords, Windower, WordByWord
-from encoderlab.errors import InputError, excerpt
-from encoderlab.text import segmenters
-from encoderlab.text.units import unit_splitter
+from encoderlab.encoders.windowers import of_transformer
+from encoderlab.encoders.windowing import Windower
+from encoderlab.errors import InputError
 
 transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -90,32 +89,10 @@ def windower_for(
     tokenizer: Any, reading: InputSettings, conventions: Conventions, token_level: bool
 ) -> Windower:
     """Return the windower that prepares texts for a transformer with this tokenizer."""
-    segment, at_last = unit_splitter(reading.language, reading.syllables), conventions.decoder
-    tokens: Subwords | WordByWord
-    if reading.keeps_words:
-        unjoin, joined = segmenters.unjoin_syllables, segmenters.joined_words
-        tokens = WordByWord(lambda text: segment(unjoin(text)), joined, tokenizer, at_last)
-    elif reading.segmenter or not tokenizer.is_fast:
-        words = segmenters.SEGMENTERS[reading.segmenter].words if reading.segmenter else segment
-        tokens = WordByWord(segment, words, tokenizer, at_last)
-    else:
-        tokens = Subwords(segment, tokenizer, at_last)
     before, between, *_ = Template.of(tokenizer, pair=True)
     if conventions.decoder and not between:  # its tokenizer joins a pair's texts as they are
         special = [tokenizer.sep_token_id, tokenizer.eos_token_id, tokenizer.bos_token_id]
         between = [token for token in special if token is not None][:1]
         between = between or tokenizer.encode("\n", add_special_tokens=False)
-    sentence, prompt, opening = conventions.sentence, conventions.prompt, None
-    if conventions.special_prompt:
-        opening = SpecialPrompt(prompt, tokenizer, tokens)
-        prompt = opening.plain_end
-    lower_case = bool(sentence and sentence.lower_case)
-    own = prompt, lower_case, bool(sentence), at_last, len(before) if reading.questions else 0
-    windower = Windower(tokens, reading, token_level, between, *own, opening)
-    if conventions.prompt and 2 * (size := len(windower.prompted_ids(prompt))) > reading.window:
-        raise InputError(
-            f"The prompt {excerpt(conventions.prompt)} has {size} tokens, which leave too few of a "
-            f"window for the text. Raise the table's 'seq_lens' to at least {4 * size}, or give "
-            "the model a shorter 'prompt'."
-        )
-    return windower
+    leading = len(before) if reading.questions else 0
+    return of_transformer(tokenizer, reading, conventions, token_level, between, leading)

@@ -83,7 +83,13 @@ class Windower(NamedTuple):
 
     def prompted_ids(self, text: str) -> list[int]:
         """Return the ids of a first text, which starts with `prompt`."""
-        return self.opening.before(text) if self.opening else self.tokenizer(text).ids
+        return self.opening.before(text) if self.opening else self._ids(text)
+
+    def _ids(self, text: str) -> list[int]:
+        """Return a text's ids. Subwords of a text in NFC are found without its units."""
+        if isinstance(self.tokenizer, Subwords) and unicodedata.is_normalized("NFC", text):
+            return list(self.tokenizer.encoded(text)["input_ids"])
+        return self.tokenizer(text).ids
 
     def _for_tags(self, example: Input) -> WindowedText:
         units, id_list, anchor_list = self.tokenizer(self.texts(example)[0])
@@ -101,7 +107,7 @@ class Windower(NamedTuple):
     def _for_answers(self, example: Input) -> WindowedText:
         """Return windows that each hold the question, cut to half a window, and some passage."""
         passage, question, *_ = [*self.texts(example), ""]
-        asked = self.tokenizer(question).ids[: self.reading.window // 2] or [UNKNOWN]
+        asked = self._ids(question)[: self.reading.window // 2] or [UNKNOWN]
         units, ids, anchors = self.tokenizer(passage)
         borders = _token_ranges(anchors, len(ids), self.at_last)
         room = self.reading.window - len(asked)
@@ -125,7 +131,7 @@ class Windower(NamedTuple):
         """
         text, text_pair, *_ = [*self.texts(example), ""]
         size, first = self.reading.window, self.prompted_ids(text)
-        second = self.tokenizer(text_pair).ids if text_pair else []
+        second = self._ids(text_pair) if text_pair else []
         room = min(len(first), max(size - len(second), (size + 1) // 2))
         is_long, truncate = len(first) + len(second) > size, not self.reading.whole_text
         repeats = is_long and (self.prompt or self.opening)
@@ -194,15 +200,18 @@ class Subwords:
         self._segment, self._tokenizer, self._at_last = segment, tokenizer, at_last
         self._is_blank = cache(lambda token: not tokenizer.decode([token]).strip())
 
+    def encoded(self, text: str, offsets: bool = False) -> Any:
+        return self._tokenizer(
+            text,
+            add_special_tokens=False,
+            split_special_tokens=True,  # "[SEP]" in a review is text
+            return_offsets_mapping=offsets,
+        )
+
     def __call__(self, text: str) -> Tokens:
         units = self._segment(text)
         composed, starts = _composed(text, units)
-        encoding = self._tokenizer(
-            composed,
-            add_special_tokens=False,
-            split_special_tokens=True,  # "[SEP]" in a review is text
-            return_offsets_mapping=True,
-        )
+        encoding = self.encoded(composed, offsets=True)
         ids = encoding["input_ids"]
         token_at: dict[int, int] = {}
         for index, (token, offsets) in enumerate(zip(ids, encoding["offset_mapping"], strict=True)):

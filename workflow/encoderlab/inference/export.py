@@ -13,7 +13,7 @@ from encoderlab.models.base import DESCRIPTION, FittedModel
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION
 
 
-def export(found: ModelLocation, target: Path) -> list[str]:
+def export(found: ModelLocation, target: Path, onnx: bool = False, int8: bool = True) -> list[str]:
     """Write the folder, whole or not at all, and return the notes that its user should read."""
     outputs.check(target, outputs.is_empty_folder)
     model = methods.load_model(found.model, found.project, "cpu")
@@ -22,17 +22,23 @@ def export(found: ModelLocation, target: Path) -> list[str]:
         raise InputError(f"{found.model} is exported already. Copy that folder. {' '.join(notes)}")
     with outputs.writing(target, outputs.is_empty_folder) as folder:
         folder.mkdir()
-        auto_class = _save_whole(model, folder)
+        auto_class, comparison = None, None
+        if onnx:
+            from encoderlab.inference.onnx_export import choosing  # slow to import
+
+            comparison = choosing.export(model, found, folder, int8)
+        else:
+            auto_class = _save_whole(model, folder)
         if (found.model / PREPARATION).is_file():
             for path in list(folder.rglob(DESCRIPTION)):  # an ensemble's members have one too
                 files.copy(found.model / PREPARATION, path.with_name(PREPARATION))
         else:
             notes.append(WITHOUT_PREPARATION)
-        card = model_card.render(found, config, auto_class, notes)
+        card = model_card.render(found, config, auto_class, notes, comparison)
         files.write_lines(folder / "README.md", [card.removesuffix("\n")])
         for path in filter(Path.is_file, folder.rglob("*")):
             path.chmod((folder / DESCRIPTION).stat().st_mode)  # safetensors makes its files private
-    return notes
+    return [comparison.verdict, *notes] if comparison else notes
 
 
 def _save_whole(model: FittedModel, folder: Path) -> str | None:

@@ -1,6 +1,6 @@
 """Write the model card of an exported folder. It names no path of the machine that made it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import yaml
@@ -16,6 +16,9 @@ from encoderlab.runs import results
 from encoderlab.text.preparation import PREPARATION
 from encoderlab.text.wording import escape_markdown
 
+if TYPE_CHECKING:
+    from encoderlab.inference.onnx_export.choosing import Comparison
+
 _PIPELINE_ARGUMENTS = {
     "AutoModelForSequenceClassification": '"text-classification", FOLDER, truncation=True',
     "AutoModelForTokenClassification": '"ner", FOLDER, aggregation_strategy="simple"',
@@ -30,7 +33,11 @@ _TEMPLATES.filters["markdown"] = escape_markdown
 
 
 def render(
-    found: ModelLocation, config: ModelConfig, auto_class: str | None, notes: list[str]
+    found: ModelLocation,
+    config: ModelConfig,
+    auto_class: str | None,
+    notes: list[str],
+    onnx: "Comparison | None" = None,
 ) -> str:
     """Return the card as Markdown. `auto_class` is the class of transformers that loads it."""
     assert found.run
@@ -43,7 +50,7 @@ def render(
     reading, scores = provenance.settings["reading"], seed / results.SCORES
     kind = kinds.get(reading["kind"])
     front_matter = {"language": reading["language"], "tags": ["encoderlab"]}
-    front_matter["library_name"] = _library(config, auto_class)
+    front_matter["library_name"] = "encoderlab" if onnx else _library(config, auto_class)
     front_matter["pipeline_tag"] = _pipeline_tag(config, kind)
     if trial.encoder and trial.encoder.hub:
         front_matter["base_model"] = trial.encoder.hub
@@ -79,6 +86,7 @@ def render(
         test=results.Evaluation.read(scores) if scores.is_file() else None,
         training=yaml.safe_dump(training, sort_keys=False),
         notes=notes,
+        onnx=onnx,
     )
 
 

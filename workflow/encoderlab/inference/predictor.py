@@ -25,7 +25,7 @@ from encoderlab.text.units import UNSPACED_LANGUAGES, characters, has_units, wor
 
 _GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
 
-_WANTED = {
+WANTED = {
     TEXT: "a string",
     PAIR: "a pair of strings, as this model needs",
     TOKENS: "a string, or a list of tokens",
@@ -106,7 +106,7 @@ class Predictor:
                     text=without_surrogates(text), text_pair=without_surrogates(pair) or None
                 )
         raise TypeError(
-            f"Item {index} is of type {type(item).__name__}. Pass {_WANTED[self.roles]}."
+            f"Item {index} is of type {type(item).__name__}. Pass {WANTED[self.roles]}."
         )
 
     def tokens_of(self, text: str) -> list[str]:

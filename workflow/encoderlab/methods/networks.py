@@ -140,9 +140,13 @@ class NetworkMethod(Method):
     ) -> FittedModel | None:
         if stored["input"] not in get_args(InputType):
             return None
+        if (config := NetworkConfig.of(stored, folder, project)).onnx:
+            from encoderlab.runtime.network import OnnxNetwork
+
+            return OnnxNetwork(config, folder, device)
         from encoderlab.methods.network_training import untrained
 
-        model = untrained(NetworkConfig.of(stored, folder, project), device=device)
+        model = untrained(config, device=device)
         model.restore(folder)
         return model
 

@@ -11,6 +11,7 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import InputType, Layers, Precision
 from encoderlab.encoders.conventions import Conventions
 from encoderlab.encoders.encoder_files import EncoderFiles
+from encoderlab.encoders.framing import Framing
 from encoderlab.files import Record
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, ModelConfig
 from encoderlab.models.label_set import LabelSet
@@ -55,6 +56,15 @@ class AnswerStatistics(Record):
     may_be_absent: bool  # some questions had no answer
 
 
+class OnnxLayout(Record):
+    """An export for ONNX Runtime has these facts, which torch would take from other files."""
+
+    token_level: bool
+    framing: Framing | None = None  # of its transformer
+    between: list[int] = []  # the ids that part the texts of a pair
+    needs_transformers: bool = False  # for a tokenizer that has no tokenizer.json
+
+
 class NetworkConfig(ModelConfig):
     """This config describes a network. A kind of task may add fields for its output layer."""
 
@@ -80,6 +90,7 @@ class NetworkConfig(ModelConfig):
     sharpness: float = 1  # the logits are multiplied by it, to calibrate confidences
     # It is an export, whose encoder is in its folder or, in an ensemble, in another member's.
     bundled: bool = False
+    onnx: Annotated[OnnxLayout | None, IF_PRESENT] = None
     # With the width of cached features, a frozen encoder is not loaded. It is not saved.
     feature_width: Annotated[int | None, Field(exclude=True)] = None
 

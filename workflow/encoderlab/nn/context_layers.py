@@ -34,7 +34,7 @@ class BiLSTM(Context):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        rows = torch.arange(len(mask), device=mask.device)[:, None]
+        rows = torch.arange(mask.shape[0], device=mask.device)[:, None]
         steps = torch.arange(mask.shape[1], device=mask.device)
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)
         flat = (rows * mask.shape[1] + mirror).flatten()
@@ -71,7 +71,8 @@ class SelfAttention(BiLSTM):
         self.attention = nn.MultiheadAttention(hidden, math.gcd(hidden, 4), batch_first=True)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        states = super().forward(vectors, mask)
+        # Without the reshape, tracing for ONNX takes the LSTM's output to have a fixed length.
+        states = super().forward(vectors, mask).reshape(*mask.shape, self.width)
         mixed, _ = self.attention(states, states, states, ~mask, need_weights=False)
         summed: Tensor = states + self.dropout(mixed)
         return summed

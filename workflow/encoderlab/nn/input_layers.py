@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from encoderlab.encoders import batching
+from encoderlab.encoders.framing import PLACES_IN_TOKEN, places_in_token
 from encoderlab.encoders.windowing import Window, WindowedText, sizes, windows_of
 from encoderlab.nn.devices import Device
 from encoderlab.nn.pretrained import embedding_rows
@@ -17,7 +17,6 @@ from encoderlab.nn.pretrained import embedding_rows
 if TYPE_CHECKING:
     from encoderlab.nn.pretrained.transformer import Transformer
 
-PLACES_IN_TOKEN = 4
 CPU_TOKENS_PER_BATCH = 4096  # when predicting
 
 
@@ -66,7 +65,10 @@ class EmbeddingInput(InputLayer):
         return [self.fixed]
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
-        ids, border = self.device.send_padded([w.ids for w in windows]), len(self.learned)
+        return self.embedded(self.device.send_padded([window.ids for window in windows]))
+
+    def embedded(self, ids: Tensor) -> Tensor:
+        border = len(self.learned)
         vectors = nn.functional.embedding(ids.clamp(max=border - 1), self.learned)
         if not len(self.fixed):
             return vectors
@@ -77,16 +79,13 @@ class EmbeddingInput(InputLayer):
 class _PositionInToken(nn.Module):
     """Units that share a token share its vector, and are told apart by their place in it."""
 
-    def __init__(self, width: int, device: Device) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self._device = device
         self.weight = nn.Parameter(nn.Embedding(PLACES_IN_TOKEN, width, padding_idx=0).weight * 0.3)
 
-    def forward(self, vectors: Tensor, windows: Sequence[Window]) -> Tensor:
+    def forward(self, vectors: Tensor, places: Tensor) -> Tensor:
         """Add an embedding of its position to each unit but a token's first."""
-        places = [np.arange(len(w.anchors)) - w.anchors.searchsorted(w.anchors) for w in windows]
-        ids = self._device.send_padded([own.clip(max=PLACES_IN_TOKEN - 1) for own in places])
-        embeddings = nn.functional.embedding(ids, self.weight) * (ids > 0)[..., None]
+        embeddings = nn.functional.embedding(places, self.weight) * (places > 0)[..., None]
         return vectors + embeddings.to(vectors.dtype)
 
 
@@ -96,7 +95,7 @@ class FrozenEncoder(InputLayer):
     def __init__(self, transformer: "Transformer | None", width: int, device: Device) -> None:
         """Wrap a transformer, or None if every window brings its features from the cache."""
         super().__init__(width, device)
-        self.transformer, self.places = transformer, _PositionInToken(width, device)
+        self.transformer, self.places = transformer, _PositionInToken(width)
         self._is_learning = False
 
     @contextmanager
@@ -131,7 +130,8 @@ class FrozenEncoder(InputLayer):
         pairs = zip(stored, windows, strict=True)
         rows = self.device.send_padded([features[window.anchors] for features, window in pairs])
         rounded = rows.is_cpu and torch.is_autocast_enabled("cpu")
-        vectors: Tensor = self.places(rows.bfloat16() if rounded else rows.float(), windows)
+        places = self.device.send(places_in_token(windows))
+        vectors: Tensor = self.places(rows.bfloat16() if rounded else rows.float(), places)
         return vectors
 
 
@@ -174,10 +174,10 @@ class TunedEncoder(EncoderWithHead):
 
     def __init__(self, transformer: "Transformer") -> None:
         super().__init__(transformer)
-        self.places = _PositionInToken(self.width, self.device)
+        self.places = _PositionInToken(self.width)
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         anchors = self.device.send_padded([window.anchors for window in windows])
         states = super().forward(windows).take_along_dim(anchors[..., None], dim=1)
-        vectors: Tensor = self.places(states.float(), windows)
+        vectors: Tensor = self.places(states.float(), self.device.send(places_in_token(windows)))
         return vectors

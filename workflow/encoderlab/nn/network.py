@@ -13,10 +13,10 @@ from torch import Tensor, nn
 
 from encoderlab import files
 from encoderlab.config.schema import Precision
+from encoderlab.encoders import framing, windowers
 from encoderlab.encoders.windowing import (
     Floats,
     Integers,
-    Vocabulary,
     Window,
     WindowedText,
     Windower,
@@ -30,7 +30,6 @@ from encoderlab.nn.devices import Device
 from encoderlab.nn.fast_cpu import kernels, threads
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.probe.input_layer import ProbeInput
-from encoderlab.text import units
 from encoderlab.text.examples import Answer, Input, Prediction
 
 ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
@@ -93,9 +92,20 @@ class Network(nn.Module, ABC):
 
     def decoder(self) -> Decoder:
         """Return what turns this network's logits into predictions, with its present weights."""
+        return decoder_for(self.description, self.decoding_weights(), self.gives_marginals)
+
+    def decoding_weights(self) -> dict[str, Floats]:
         every = self.named_parameters()
-        weights = {x: own.numpy(force=True) for x, own in every if x.startswith(DECODING_WEIGHTS)}
-        return decoder_for(self.description, weights, self.gives_marginals)
+        return {x: own.numpy(force=True) for x, own in every if x.startswith(DECODING_WEIGHTS)}
+
+    def share_encoder_of(self, other: "Network") -> None:
+        """Read the frozen encoder of another network, so that only one is loaded."""
+        self.input.transformer = other.input.transformer
+
+    def give_features(self, texts: Sequence[WindowedText]) -> None:
+        """Give each window the output of the frozen encoder, for all networks that share it."""
+        assert isinstance(self.input, input_layers.FrozenEncoder)
+        self.input.encode(texts)
 
     def choose_thresholds(
         self, texts: Sequence[WindowedText], logits: Logits, answers: Sequence[Answer], metric: str
@@ -123,7 +133,7 @@ class Network(nn.Module, ABC):
 
     def forward(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """Return the logits, and the mask that is false on padding."""
-        mask = self.device.send_padded([np.ones_like(window.anchors, bool) for window in windows])
+        mask = self.device.send(framing.unit_mask(windows))
         vectors = self.dropout(self.input(windows))
         if self.device.is_gpu:  # under any autocast, cuDNN would run an LSTM in fp16
             with self.device.autocast("fp32"):
@@ -204,10 +214,10 @@ def _input(
     """Build the input layer, and the windower that tokenizes texts for it."""
     reading = config.reading
     if table := config.table:
-        by_word = config.input == "vectors"
-        segment = units.word_splitter(reading.language) if by_word else units.characters
         fixed = len(table.entries) + 1 - table.learned
-        windower = Windower(Vocabulary(segment, table.entries), reading, token_level)
+        windower = windowers.of_table(
+            table.entries, config.input == "vectors", reading, token_level
+        )
         return windower, input_layers.EmbeddingInput(table.learned, fixed, table.width, device)
     if config.feature_width:
         return None, input_layers.FrozenEncoder(None, config.feature_width, device)
@@ -219,8 +229,9 @@ def _input(
     settings = config.checkpoint, reading, config.conventions, device, config.precision
     encoder = Transformer(*settings, token_level, classes, config.bundled)
     if config.probe:
-        probe = ProbeInput(encoder, config.layers.frozen, config.roles == PAIR)
-        return probe.tokenize, probe
+        has_pairs = config.roles == PAIR
+        tokenize = partial(windowers.as_one_window, encoder.windower, has_pairs)
+        return tokenize, ProbeInput(encoder, config.layers.frozen, has_pairs)
     if config.layers.frozen:
         return encoder.windower, input_layers.FrozenEncoder(encoder, encoder.width, device)
     layer = input_layers.EncoderWithHead if classes else input_layers.TunedEncoder

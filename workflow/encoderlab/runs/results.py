@@ -15,6 +15,7 @@ from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example, SavedPrediction
 from encoderlab.text.preparation import PREPARATION, Preparation, are_trimmed
 
+SPLITS_AREA = "results/work/splits"
 RUNS = "results/runs"
 SELECTION, PROVENANCE = "selection.json", "provenance.json"  # in a run's folder
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed

@@ -38,7 +38,7 @@ class Members:
             if is_network(model):
                 model.gives_marginals = True
                 if (first := models[owner]) is not model and is_network(first):
-                    model.input.transformer = first.input.transformer  # so only one is loaded
+                    model.share_encoder_of(first)
 
     def predict(self, inputs: Sequence[Input]) -> list[list[Prediction]]:
         """Return each member's predictions. One encoder's features are held at a time."""
@@ -50,7 +50,7 @@ class Members:
             if len(group) == 1:
                 found[owner] = group[owner].predict(inputs)
             else:
-                group[owner].input.encode(texts := group[owner].tokenize(inputs))
+                group[owner].give_features(texts := group[owner].tokenize(inputs))
                 found |= {at: model.predict_tokenized(texts) for at, model in group.items()}
         return [found[at] for at in range(len(self.models))]
 

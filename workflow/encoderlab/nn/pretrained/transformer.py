@@ -17,6 +17,7 @@ from encoderlab.downloads import hub_models
 from encoderlab.encoders import batching, tokenization
 from encoderlab.encoders.conventions import Conventions
 from encoderlab.encoders.encoder_files import EncoderFiles
+from encoderlab.encoders.framing import Framing
 from encoderlab.encoders.templates import Template
 from encoderlab.encoders.tokenization import load, load_tokenizer, unusable
 from encoderlab.encoders.windowing import Floats, Window
@@ -60,18 +61,32 @@ class Transformer:
         if not (width := getattr(self._config, "hidden_size", None)):
             raise self._no_encoder("it is made of several models")
         self.summed_width: int = width * getattr(self._config, "num_hidden_layers", 1)
-        self._pooling = None
+        self.pooling = None
         if conventions.sentence:
-            self._pooling = SentencePooling(conventions.sentence, self.folder, width, device)
-        self.width: int = self._pooling.width if self._pooling else width
+            self.pooling = SentencePooling(conventions.sentence, self.folder, width, device)
+        self.width: int = self.pooling.width if self.pooling else width
         self.tokenizer = load_tokenizer(self.folder, files, conventions)
-        self._pair = Template.of(self.tokenizer, pair=True)
-        self._single = Template.of(self.tokenizer) if conventions.single_template else self._pair
-        self.special_tokens = {*self._single.before, *self._single.after}
-        self.special_tokens |= {*self._pair.before, *self._pair.after}
         self.windower = tokenization.windower_for(self.tokenizer, reading, conventions, token_level)
+        self.framing = self._framing()
+        templates = self.framing.single, self.framing.pair
+        self.special_tokens = {token for own in templates for token in [*own.before, *own.after]}
         self._graphs: graphs.TrainingGraphs | None = None
         self.expect_changes()
+
+    def _framing(self) -> Framing:
+        tokenizer, conventions, unpooled = self.tokenizer, self.conventions, None
+        pair, sentence = Template.of(tokenizer, pair=True), conventions.sentence
+        if sentence and conventions.prompt and not sentence.pools_prompt:
+            unpooled = len(tokenizer.encode(conventions.prompt, add_special_tokens=False))
+        return Framing(
+            gives="scores" if self._classes else "vector" if sentence else "tokens",
+            single=Template.of(tokenizer) if conventions.single_template else pair,
+            pair=pair,
+            padding=tokenizer.pad_token_id or 0,
+            has_types=pair.typed and getattr(self._config, "type_vocab_size", 0) > 1,
+            leading=self.windower.leading,
+            unpooled_prompt=unpooled,
+        )
 
     @property
     def network(self) -> Any:
@@ -93,11 +108,10 @@ class Transformer:
             raise self._no_encoder("it has no table of token embeddings") from None
         if len(self.tokenizer) > rows:
             raise unusable(self._files, "its tokenizer has more entries than embeddings")
-        special = len(self._single.before + self._single.after)
+        single, pair = self.framing.single, self.framing.pair
+        special = len(single.before + single.after)
         if self._reading.questions or not self.windower.token_level:
-            special = max(
-                special, len([*self._pair.before, *self.windower.between, *self._pair.after])
-            )
+            special = max(special, len([*pair.before, *self.windower.between, *pair.after]))
         if self._reading.window > (limit := loading.max_length(network) - special):
             raise InputError(
                 f"seq_len {self._reading.window} is more than {self._files} can see. "
@@ -134,10 +148,10 @@ class Transformer:
 
     @property
     def pooling_weights(self) -> list[Tensor]:
-        return self._pooling.weights if self._pooling else []
+        return self.pooling.weights if self.pooling else []
 
     def vectors_of(self, window: Window) -> int:
-        return 1 if self._pooling else self.windower.leading + len(window.ids)
+        return self.framing.vectors_of(window)
 
     def outputs(self, windows: Sequence[Window]) -> Tensor:
         """Return the head's scores, or else (windows, vectors, width).
@@ -145,37 +159,22 @@ class Transformer:
         The vectors are those of the tokens without the special ones, or a sentence encoder's one.
         For questions, the leading special tokens have theirs too.
         """
-        templates = [self._single if w.second is None else self._pair for w in windows]
-        framed = list(zip(templates, windows, strict=True))
-        rows = [np.concatenate([t.before, w.ids, t.after]).astype(np.int64) for t, w in framed]
-        ids = batching.pad_batch(rows)
-        longest, replayed = ids.shape[1], self._graphs_for(ids.size)
-        if replayed is not None:
-            length = min(graphs.padded_length(longest), self._max_length)
-            ids = np.pad(ids, [(0, 0), (0, length - longest)])
-        steps = np.arange(ids.shape[1])
-        real = steps < np.array([[len(row)] for row in rows])
-        ids[~real] = self.tokenizer.pad_token_id or 0
-        batch = [ids, real]
-        if self._pair.typed and getattr(self._config, "type_vocab_size", 0) > 1:
-            seconds = [[len(t.before) + w.second if w.second else len(steps)] for t, w in framed]
-            batch.append(steps >= np.array(seconds))
-        sent = self.device.send(np.stack(batch))
-        output = self._forward(self.network, sent) if replayed is None else replayed(sent)
+        framing, send = self.framing, self.device.send
+        length = max(map(framing.length, windows))
+        if (replayed := self._graphs_for(len(windows) * length)) is not None:
+            length = min(graphs.padded_length(length), self._max_length)
+        sent = send(inputs := framing.inputs(windows, length))
+        output = self.forward(self.network, sent) if replayed is None else replayed(sent)
         if self._classes:
             return output
-        if self._pooling:
-            starts = np.array([[self._unpooled(template)] for template in templates])
-            pooled = self.device.send(real & (steps >= starts))
-            return self._pooling(output, pooled)[:, None]
-        firsts = [len(template.before) - self.windower.leading for template in templates]
-        count = max(map(self.vectors_of, windows))
-        if len(set(firsts)) == 1:
-            return output[:, firsts[0] : firsts[0] + count]
-        places = np.add.outer(firsts, np.arange(count)).clip(max=longest - 1)
-        return output.take_along_dim(self.device.send(places)[..., None], dim=1)
+        if self.pooling:
+            return self.pooling(output, send(framing.pooled(windows, inputs)))[:, None]
+        positions = framing.positions(windows)
+        if (positions == positions[0]).all():
+            return output[:, positions[0, 0] : positions[0, -1] + 1]
+        return output.take_along_dim(send(positions)[..., None], dim=1)
 
-    def _forward(self, network: Callable[..., Any], inputs: Tensor) -> Tensor:
+    def forward(self, network: Callable[..., Any], inputs: Tensor) -> Tensor:
         unused = {"use_cache": False} if self.conventions.decoder else {}
         output = network(**dict(zip(_INPUTS, inputs, strict=False)), **unused)
         found: Tensor = output.logits if self._classes else output.last_hidden_state
@@ -186,7 +185,7 @@ class Transformer:
         """Replay small training passes from graphs inside the block, if the device has them."""
         if self.device.new_recorder and self._config.model_type in graphs.FAMILIES:
             recorder = self.device.new_recorder()
-            self._graphs = graphs.TrainingGraphs(self.network, self._forward, recorder)
+            self._graphs = graphs.TrainingGraphs(self.network, self.forward, recorder)
         try:
             yield
         finally:
@@ -203,17 +202,6 @@ class Transformer:
     @cached_property
     def _max_length(self) -> int:
         return loading.max_length(self.network)
-
-    def _unpooled(self, template: Template) -> int:
-        """Return the number of tokens at a text's start that a sentence encoder leaves out."""
-        sentence = self.conventions.sentence
-        if not (sentence and self.conventions.prompt) or sentence.pools_prompt:
-            return 0
-        return len(template.before) + self._prompt_length
-
-    @cached_property
-    def _prompt_length(self) -> int:
-        return len(self.tokenizer.encode(self.conventions.prompt, add_special_tokens=False))
 
     def expect_changes(self) -> None:
         """Discard the packed weights that `predict` has cached, since training will change them."""

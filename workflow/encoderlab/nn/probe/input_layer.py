@@ -12,7 +12,6 @@ from encoderlab.encoders.windowing import Floats, Window, WindowedText
 from encoderlab.nn.fast_cpu import threads
 from encoderlab.nn.input_layers import InputLayer
 from encoderlab.nn.pretrained.text_encoder import TextEncoder
-from encoderlab.text.examples import Input
 
 if TYPE_CHECKING:
     from encoderlab.nn.pretrained.transformer import Transformer
@@ -41,17 +40,6 @@ class ProbeInput(InputLayer):
             # A few hundred rows have too few of the words to move their embeddings alike.
             table = self.encoder.get_input_embeddings()
             getattr(self.encoder, "embeddings", table).requires_grad_(False)
-
-    def tokenize(self, one: Input) -> WindowedText:
-        """Return an input as a single window, which holds the windows of its texts."""
-        texts = [one]
-        if self._has_pairs:
-            second = Input(text=one.text_pair or "", segmented=one.segmented_pair)
-            texts = [Input(text=one.text, segmented=one.segmented), second]
-        sides = [self.transformer.windower(text) for text in texts]
-        ids = np.concatenate([window.ids for side in sides for window in side.windows])
-        whole = Window(ids, np.arange(1), 0, slice(None), sides=[side.windows for side in sides])
-        return WindowedText([], [whole], any(side.truncated for side in sides), one)
 
     def frozen_weights(self) -> list[Tensor]:
         own = self.transformer.network.parameters() if self._is_frozen else []
@@ -86,8 +74,12 @@ class ProbeInput(InputLayer):
             vectors = self.text_encoder.training_vectors(sides)
         else:
             vectors = self.text_encoder.vectors(sides)
+        return self.of_sides(vectors)
+
+    def of_sides(self, vectors: Tensor) -> Tensor:
+        """Return each input's features, from the vector of its text and then of any second one."""
         if not self._has_pairs:
             return vectors
-        first, second = vectors[::2], vectors[1::2]
+        first, second = vectors.view(-1, 2, vectors.shape[1]).unbind(1)
         cosine = COSINE_GAIN * (first * second).sum(1, keepdim=True)
         return torch.cat([first, second, (first - second).abs(), first * second, cosine], 1)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from encoderlab import files
+from encoderlab.encoders.windowers import as_one_window
 from encoderlab.encoders.windowing import Floats, windows_of
 from encoderlab.models.feature_index import VECTORS
 from encoderlab.nn.probe.input_layer import ProbeInput, text_key
@@ -20,10 +21,11 @@ if TYPE_CHECKING:
 def write(encoder: "Transformer", examples: Sequence[Example], folder: Path, name: str) -> int:
     """Encode the texts in the batches that `predict` would make, and return their tokens."""
     encoder.check()
-    probe = ProbeInput(encoder, frozen=True, pairs=all(one.text_pair for one in examples))
+    has_pairs = all(one.text_pair for one in examples)
+    probe = ProbeInput(encoder, frozen=True, pairs=has_pairs)
     known, tokens, progress = dict[bytes, Floats](), 0, Progress(name, len(examples))
     for chunk in chunks(examples):
-        probe.encode(texts := list(map(probe.tokenize, chunk)))
+        probe.encode(texts := [as_one_window(encoder.windower, has_pairs, one) for one in chunk])
         for window in windows_of(texts):
             assert window.features is not None
             for at, side in enumerate(window.sides or []):  # A pair's features start with both.

@@ -16,7 +16,7 @@ from encoderlab.files import UNKEYED
 from encoderlab.io.data_file import DataFile
 from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
-from encoderlab.runs.results import RUNS
+from encoderlab.runs.results import RUNS, SPLITS_AREA
 from encoderlab.text.examples import Example
 
 
@@ -153,7 +153,7 @@ class Split(Preparing):
     """Divide examples among the splits of `sizes`. The other splits' files stay empty."""
 
     RULE = "split"
-    AREA = "results/work/splits"
+    AREA = SPLITS_AREA
     OUTPUTS = tuple(f"{split}.jsonl" for split in SPLITS)
 
     task: Annotated[str, UNKEYED]

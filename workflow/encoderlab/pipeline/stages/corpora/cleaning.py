@@ -72,7 +72,7 @@ class WriteShard(Job):
     """Write the passages of a shard that cleaning keeps, or all if its corpus is not cleaned."""
 
     RULE = "write_shard"
-    AREA = "results/work/cleaned"
+    AREA = "results/work/corpus-shards"
     OUTPUTS = ("text.jsonl.gz", "audit.json")
 
     shard: Shard

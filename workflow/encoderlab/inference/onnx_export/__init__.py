@@ -1,0 +1,1 @@
+"""Export networks for ONNX Runtime, in fp32 or int8. `runtime` is what then runs them."""

@@ -1,0 +1,36 @@
+"""Read a tokenizer.json without transformers, which takes seconds to import."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+
+class SavedTokenizer:
+    """This has the part of a fast tokenizer's interface that a windower uses."""
+
+    is_fast, all_special_tokens = True, ()  # All of those are among its added tokens.
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._plain = path, Tokenizer.from_file(str(path))
+        self._plain.encode_special_tokens = True
+        self.added_tokens_decoder = self._plain.get_added_tokens_decoder()
+
+    def __call__(self, text: str, **options: bool) -> dict[str, Any]:
+        encoding = self._encoded(text, **options)
+        return {"input_ids": encoding.ids, "offset_mapping": encoding.offsets}
+
+    def encode(self, text: str, **options: bool) -> list[int]:
+        return list(self._encoded(text, **options).ids)
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._plain.decode(ids, skip_special_tokens=False))
+
+    def _encoded(self, text: str, split_special_tokens: bool = False, **_: bool) -> Any:
+        backend = self._plain if split_special_tokens else self._with_special_tokens
+        return backend.encode(text, add_special_tokens=False)
+
+    @cached_property
+    def _with_special_tokens(self) -> Tokenizer:
+        return Tokenizer.from_file(str(self._path))
