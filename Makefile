@@ -17,7 +17,8 @@ MAKE_VENV = $(PYTHON) -m venv $(if $(OTHER_PYTHON),--clear) $(@D)
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: run test test-quick test-slurm check-gpu bench bench-corpus bench-fast-paths bench-few-shot bench-racing
+.PHONY: run test test-quick test-slurm check-gpu bench bench-corpus bench-fast-paths bench-few-shot \
+	bench-predict bench-racing bench-serve bench-small
 
 run: .venv/installed
 	$(BIN)/encoderlab run --cores $(CORES)
@@ -64,6 +65,18 @@ bench-fast-paths: .venv/installed
 # Half an hour to two hours on one core, nearly all of it SetFit's.
 bench-few-shot: .venv/installed .venv-setfit/installed
 	$(BIN)/python benchmarks/few_shot.py $(ARGS)
+
+# About a quarter of an hour on two cores.
+bench-predict: .venv/installed .venv-runtimes/installed
+	$(BIN)/python benchmarks/predicting.py $(ARGS)
+
+# About a minute. ARGS names a classifier and a file with one text a line.
+bench-serve: .venv/installed
+	$(BIN)/python benchmarks/serving.py $(ARGS)
+
+# About two minutes on two cores, and no network.
+bench-small: .venv/installed
+	$(BIN)/python benchmarks/small_trials.py
 
 # About half an hour on two cores.
 bench-racing: .venv/installed

@@ -23,7 +23,7 @@ import yaml
 from snakemake.utils import update_config
 from typer.testing import CliRunner
 
-from encoderlab import kinds, step, stopping
+from encoderlab import kinds, stopping
 from encoderlab.cli.main import app
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.corpora.audit import CorpusAudit
@@ -33,7 +33,7 @@ from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.methods.fitting import Context
 from encoderlab.nn import devices
 from encoderlab.nn.pretrained.transformer import Transformer
-from encoderlab.pipeline import job_store
+from encoderlab.pipeline import execution, job_store
 from encoderlab.pipeline.invocation.backlog import refetches
 from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.stages.corpora.cleaning import PublishCorpus
@@ -291,7 +291,7 @@ class Project:
         return job
 
     def build(self, job):
-        step.run(self.supply(job))
+        execution.run(self.supply(job))
         return job
 
     def prepare(self, task="t"):

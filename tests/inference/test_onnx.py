@@ -16,6 +16,7 @@ import generated
 from encoderlab.errors import InputError
 from encoderlab.inference.onnx_export import choosing, int8
 from encoderlab.methods.ensemble import model as ensemble
+from encoderlab.methods.student import teaching
 from servers import served
 from support import HOME, cli, require, reviews
 
@@ -144,7 +145,7 @@ def test_a_baseline_needs_no_export_for_onnx(project):
 
 
 @pytest.mark.usefixtures("classifier")
-def test_an_export_answers_in_a_small_environment_without_torch(project):
+def test_an_export_answers_in_a_small_environment_without_torch(project, monkeypatch):
     page = (HOME / "docs/reference/production.md").read_text(encoding="utf-8")
     [install] = re.findall(r"^pip (install .*)", page, re.M)
     subprocess.run([sys.executable, "-m", "venv", "small"], check=True)
@@ -152,7 +153,11 @@ def test_an_export_answers_in_a_small_environment_without_torch(project):
     done = subprocess.run([python, "-m", "pip", *install.split()], cwd=HOME, capture_output=True)
     require(not done.returncode, f"needs a package index: {done.stderr[-300:]}")
     assert sum(x.lstat().st_size for x in Path("small").rglob("*")) < 300e6
-    cli("export", "x", "out", "--onnx")
+    student = {"method": "student", "teacher": "m"}
+    project.set(models={"s": student}, tables={"x": {"models": ["m", "s"]}})
+    monkeypatch.setattr(teaching, "choose_threshold", lambda *_: 1.01)
+    project.table()
+    cli("export", "x", "out", "--model", "s", "--onnx")
     texts = inputs(project)[:9]
     project.write("new.csv", "\n".join(["id;text", *(f"7;{text}" for text in texts)]))
     env = {"PATH": os.defpath, "HOME": str(home := project.folder / "home")}

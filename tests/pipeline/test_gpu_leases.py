@@ -11,8 +11,8 @@ from contextlib import ExitStack
 import pytest
 import torch
 
-from encoderlab import step
 from encoderlab.errors import InputError
+from encoderlab.pipeline import execution
 from encoderlab.pipeline.resources import demands, gpus, leases
 from encoderlab.pipeline.resources.gpus import DEVICE
 from encoderlab.pipeline.resources.nvidia import VISIBLE, Usage
@@ -149,7 +149,7 @@ def granted(asking, others=(), usage=None):
 
 def surroundings(job, whole=0, shares=0, submitted=False):
     """Return the device and the GPUs that a rule's job sees."""
-    with step._devices(job, whole, shares, submitted):
+    with execution._devices(job, whole, shares, submitted):
         return os.environ[DEVICE], os.environ.get(VISIBLE)
 
 

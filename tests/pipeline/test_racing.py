@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 import encoderlab
-from encoderlab import step
 from encoderlab.cli import prune, status
 from encoderlab.errors import InputError
 from encoderlab.nn.training.loop import TrainingLoop
+from encoderlab.pipeline import execution
 from encoderlab.pipeline.job import RESUME_STATE
 from encoderlab.pipeline.planning.races import plan_race
 from encoderlab.runs import race_rules
@@ -153,8 +153,8 @@ def test_a_heat_locks_its_trial_before_it_waits_for_a_gpu(project, monkeypatch):
         order.append(name)
         yield True
 
-    monkeypatch.setattr(step, "_devices", lambda *_: taken("GPU"))
-    monkeypatch.setattr(step.attempts, "attempt", lambda job: taken(job.RULE))
-    monkeypatch.setattr(step, "run", lambda _: None)
-    step._run_once(heat, Namespace(gpus=1, gpu_shares=0, submitted=False))
+    monkeypatch.setattr(execution, "_devices", lambda *_: taken("GPU"))
+    monkeypatch.setattr(execution.attempts, "attempt", lambda job: taken(job.RULE))
+    monkeypatch.setattr(execution, "run", lambda _: None)
+    execution._run_once(heat, Namespace(gpus=1, gpu_shares=0, submitted=False))
     assert order == ["heat", "train", "GPU"]

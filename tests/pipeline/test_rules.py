@@ -34,7 +34,7 @@ def test_each_rule_declares_the_paths_of_its_stage(rules):
 
 @pytest.mark.slow
 def test_each_rule_names_the_inputs_of_its_stage(project, rules):
-    project.study({"encoder": "e", "frozen": True}, models=["baseline", *"mwov"], seq_lens=16)
+    project.study({"encoder": "e", "frozen": True}, models=["baseline", *"mwovs"], seq_lens=16)
     project.set(
         tables={
             "x": {"show": "speed"},
@@ -46,6 +46,7 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
         },
         models={
             "m": {"snapshot": 1},
+            "s": {"method": "student", "teacher": "m"},
             "w": {"encoder": "word2vec"},
             "o": {"method": "predictions", "files": "reviews.jsonl"},
             "v": {"method": "ensemble", "of": ["m", "w"]},
@@ -53,6 +54,7 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
         tokenizers={"k": {"entries": 80}},
         encoders={"e": {"tokenizer": "k", "layers": 1, "width": 32, "heads": 2, "block": 24}},
     )
+    project.task(unlabelled="reviews.jsonl")
     project.set(encoders={"e": {"corpora": "c", "validation": "v", "snapshots": 1}})
     project.snakemake(TABLE, "results/tables/y.csv", "-n")
     jobs = [job_store.read(path) for path in job_store.JOBS.rglob("*.json")]

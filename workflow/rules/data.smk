@@ -92,3 +92,16 @@ use rule clean as audit_page with:
     localrule: True
     resources:
         mem_mb=1500,
+
+
+use rule clean as read_unlabelled with:
+    """Read a task's unlabelled texts, and leave out its dev and test texts and their twins."""
+    input:
+        files=input_of("read_unlabelled", "files"),
+        scored=input_of("read_unlabelled", "scored"),
+        after=input_of("read_unlabelled", "after"),
+    output:
+        texts="results/work/unlabelled/{key}/texts.jsonl",
+    log:
+        "results/logs/read_unlabelled/{key}.log",
+    localrule: True

@@ -68,7 +68,7 @@ class TfidfClassifier(LinearModel):
 
     def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
         logits = [self.description.sharpness * group for group in self._margins(inputs)]
-        return [self.description.choices.decode(row) for row in zip(*logits, strict=True)]
+        return self.description.choices.decode_all(list(logits))
 
     def _best_sharpness(self, examples: Sequence[Example]) -> float:
         """Calibrate the confidence in each choice, on the examples whose answers it can give."""

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.text.examples import Input
-from encoderlab.text.units import Segmenter, Unit
+from encoderlab.text.units import Segmenter, Unit, has_units
 from encoderlab.text.windows import window_ranges
 
 UNKNOWN = 0
@@ -86,8 +86,9 @@ class Windower(NamedTuple):
         return self.opening.before(text) if self.opening else self._ids(text)
 
     def _ids(self, text: str) -> list[int]:
-        """Return a text's ids. Subwords of a text in NFC are found without its units."""
-        if isinstance(self.tokenizer, Subwords) and unicodedata.is_normalized("NFC", text):
+        """Return a text's ids. If composing would not change it, its units are not needed."""
+        is_composed = unicodedata.is_normalized("NFC", text) and has_units(text[-1:])
+        if is_composed and isinstance(self.tokenizer, Subwords):
             return list(self.tokenizer.encoded(text)["input_ids"])
         return self.tokenizer(text).ids
 

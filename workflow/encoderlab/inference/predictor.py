@@ -21,7 +21,7 @@ from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.markup import EditedText
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
-from encoderlab.text.units import UNSPACED_LANGUAGES, characters, has_units, word_splitter
+from encoderlab.text.units import UNSPACED_LANGUAGES, has_units, tokens_of
 
 _GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
 
@@ -93,8 +93,7 @@ class Predictor:
                 return self._input(index, self.tokens_of(without_surrogates(item)))
             case [*given] if self.roles == TOKENS and all(isinstance(x, str) for x in given):
                 tokens = [without_surrogates(str(token)) for token in given]
-                is_unspaced = self.language in UNSPACED_LANGUAGES or " " in tokens
-                return Input(text=("" if is_unspaced else " ").join(tokens), tokens=tokens)
+                return Input.of_tokens(tokens, self.language in UNSPACED_LANGUAGES)
             case [str(question), str(text)] if self.roles == QUESTION:
                 return Input(
                     text=without_surrogates(text), question=without_surrogates(question).strip()
@@ -110,20 +109,16 @@ class Predictor:
         )
 
     def tokens_of(self, text: str) -> list[str]:
-        """Cut a raw text into words and punctuation, or into characters if the model tags those."""
-        if self.segmented:
-            return text.split()
         by_character = self.model.description.tags_characters
-        return [
-            x.text for x in (characters if by_character else word_splitter(self.language))(text)
-        ]
+        return tokens_of(text, self.language, self.segmented, by_character)
 
 
 def prepare(raw: Input, preparation: Preparation, segmented: bool) -> tuple[Input, EditedText]:
     """Return the model's input, and the edits that map its spans back to the raw text."""
     first = _prepared(raw.text, preparation) if raw.tokens is None else EditedText(raw.text)
     pair = raw.text_pair and _prepared(raw.text_pair, preparation).text
-    prepared = raw.model_copy(update={"text": first.text, "text_pair": pair})
+    is_same = (first.text, pair) == (raw.text, raw.text_pair)
+    prepared = raw if is_same else raw.model_copy(update={"text": first.text, "text_pair": pair})
     return prepared.unjoined() if segmented else prepared, first
 
 

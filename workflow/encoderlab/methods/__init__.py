@@ -22,6 +22,7 @@ METHODS = {
     "tuned-probe": "encoderlab.methods.probe:TunedProbe",
     "baseline": "encoderlab.methods.baseline:KindsBaseline",
     "ensemble": "encoderlab.methods.ensemble.method:Combination",
+    "student": "encoderlab.methods.student.method:Student",
     "predictions": "encoderlab.methods.predictions:Predictions",
 }
 

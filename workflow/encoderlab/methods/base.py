@@ -48,6 +48,7 @@ class Needs(NamedTuple):
     encoder: str | None = None
     runs: Sequence[RunName] = ()
     corpora: Sequence[str] = ()
+    unlabelled: bool = False  # the task's own texts without answers
     answers: AnswerFiles | None = None  # on test, which take the place of any fitting
     snapshot: int | None = None  # of an encoder that is pretrained here
 

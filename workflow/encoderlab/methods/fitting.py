@@ -11,7 +11,7 @@ from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
 from encoderlab.runs.resuming import ResumeFile
-from encoderlab.text.examples import Example, SavedPrediction
+from encoderlab.text.examples import Example, Input, SavedPrediction
 
 Examples = Sequence[Example]
 
@@ -41,6 +41,7 @@ class Context:
 
     runs: Sequence[SavedRun] = ()  # those of the method's `needs`, in their order
     passages: Callable[[], Iterable[str]] = tuple  # of the corpora that it needs
+    unlabelled: Callable[[], Iterable[Input]] = tuple  # none of which is like a dev or test text
     features: Sequence[Path] = ()  # the cached output of its encoder for train, and for dev
     resume: ResumeFile | None = None  # where a `Resumer` keeps its state
     events: Path | None = None  # the folder for TensorBoard

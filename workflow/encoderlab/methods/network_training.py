@@ -203,6 +203,7 @@ def build(
         reading=settings.reading,
         layers=settings.layers,
         probe=settings.probe,
+        depth=settings.depth,
         feature_width=cached.width if cached else None,
         **outputs,
     )

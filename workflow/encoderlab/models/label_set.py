@@ -82,14 +82,26 @@ class LabelSet(Record):
 
     def decode(self, scores: Iterable[NDArray[Any]]) -> Prediction:
         """Return the prediction that takes the highest logit of each choice."""
-        rows = list(scores)
-        options = [int(row.argmax()) for row in rows]
-        odds = [np.exp(row - row.max()) for row in rows]
-        shares = [1 / float(own.sum()) for own in odds]
-        every = np.concatenate(
-            [own[:n] * x for own, n, x in zip(odds, self.sizes, shares, strict=True)]
+        return self.decode_all([row[None] for row in scores])[0]
+
+    def decode_all(self, scores: Sequence[NDArray[Any]]) -> list[Prediction]:
+        """Decode many texts at once. Each choice has logits of the shape (texts, options)."""
+        odds = [np.exp(own - own.max(1, keepdims=True)) for own in scores]
+        shares = [1 / own.sum(1, keepdims=True).astype(float) for own in odds]
+        each = zip(odds, self.sizes, shares, strict=True)
+        every = np.hstack([own[:, :size] * share.astype(own.dtype) for own, size, share in each])
+        return list(
+            map(
+                self._prediction,
+                np.transpose([own.argmax(1) for own in scores]).tolist(),
+                np.hstack(shares).tolist(),
+                every.astype(float).round(4).tolist(),
+            )
         )
-        probabilities = every.astype(float).round(4).tolist()
+
+    def _prediction(
+        self, options: list[int], shares: list[float], probabilities: list[float]
+    ) -> Prediction:
         if self.labels:
             label = self.labels[options[0]]
             return Prediction(label=label, confidence=shares[0], probabilities=probabilities)

@@ -16,6 +16,7 @@ from encoderlab.files import Record
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, ModelConfig
 from encoderlab.models.label_set import LabelSet
 from encoderlab.text.examples import IF_PRESENT
+from encoderlab.text.wording import counted
 
 MIN_CHARACTER_COUNT = 2  # rarer ones stay unknown, which is how the unknown vector gets trained
 LONGEST_TARGET = 32  # in units, with `output: targets`
@@ -85,6 +86,7 @@ class NetworkConfig(ModelConfig):
     answers: Annotated[AnswerStatistics | None, IF_PRESENT] = None
     targets: TargetStatistics | None = None
     choices: LabelSet | None = None
+    depth: Annotated[int | None, IF_PRESENT] = None  # if only its encoder's first layers are used
     own_head: bool = False  # the encoder classifies as it does in transformers
     probe: bool = False  # its linear head reads one vector of unit length for each text
     sharpness: float = 1  # the logits are multiplied by it, to calibrate confidences
@@ -132,6 +134,7 @@ class NetworkConfig(ModelConfig):
         source = "Learned characters" if self.input == "characters" else "Word vectors"
         if encoder:
             name = f"{encoder.hub} at {encoder.revision}" if encoder.hub else "A local encoder"
+            name += "" if self.depth is None else f", cut to {counted(self.depth, 'layer')}"
             source = f"{name}, {'frozen' if layers.frozen else 'tuned'},"
         context = "" if layers.context == "none" else f"a {layers.context} layer and "
         answers = ", ".join(self.choices.names if self.choices else self.labels)

@@ -25,6 +25,7 @@ class NetworkSettings(TrialSettings):
     input: InputType
     layers: Layers
     probe: bool = False
+    depth: int | None = None  # if only the encoder's first layers are used
     start: Path | None = None  # a saved model, whose tuned encoder this one starts from
 
     @property

@@ -227,7 +227,7 @@ def _input(
     assert config.checkpoint
     classes = config.outputs if config.own_head else 0
     settings = config.checkpoint, reading, config.conventions, device, config.precision
-    encoder = Transformer(*settings, token_level, classes, config.bundled)
+    encoder = Transformer(*settings, token_level, classes, config.bundled, config.depth)
     if config.probe:
         has_pairs = config.roles == PAIR
         tokenize = partial(windowers.as_one_window, encoder.windower, has_pairs)

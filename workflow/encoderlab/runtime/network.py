@@ -84,7 +84,10 @@ class OnnxNetwork:
     def _encode(self, windows: list[Window]) -> None:
         """Give the windows their features, in a pass for each core or in one pass on all."""
         if self._framing:
-            batches = _batches(windows, TOKENS_PER_ENCODER_PASS, MOST_PADDING)
+            limits = TOKENS_PER_ENCODER_PASS, MOST_PADDING
+            if self.description.depth == 0:  # Looking up embeddings is cheaper than a further pass.
+                limits = UNITS_PER_HEAD_PASS, UNITS_PER_HEAD_PASS
+            batches = _batches(windows, *limits)
             is_one_long = len(windows) == 1 and len(windows[0].ids) >= TOKENS_FOR_ALL_CORES
             cores = threads() if is_one_long else 1
             list(side_by_side(partial(self._encode_batch, cores), batches[::-1]))

@@ -92,9 +92,9 @@ class Prediction(Answer):
     """A prediction is a model's answer to one input."""
 
     confidence: Annotated[Probability | None, IF_PRESENT] = None  # that all of it is right
-    parts: list[Probability] = []  # the probability of each span, aspect, label or tag
-    probabilities: list[float] = []  # of each of the model's classes or labels, in their order
-    marginals: Annotated[Ballot, Field(exclude=True)] = {}  # of runners-up too, for an ensemble
+    parts: list[Probability] = Field(default_factory=list)  # of each span, aspect, label or tag
+    probabilities: list[float] = Field(default_factory=list)  # of the model's classes or labels
+    marginals: Ballot = Field(default_factory=dict, exclude=True)  # of runners-up too, for voting
     truncated: bool = False  # the model saw only the start of the text
 
     def with_marginals(self, marginals: Ballot) -> Self:
@@ -110,6 +110,10 @@ class Input(Record):
     segmented_pair: Annotated[str | None, IF_PRESENT] = None
     question: Annotated[str | None, IF_PRESENT] = None  # on the text
     tokens: Annotated[list[str] | None, IF_PRESENT] = None  # the text is these, joined
+
+    @classmethod
+    def of_tokens(cls, tokens: list[str], is_unspaced: bool) -> Self:
+        return cls(text=("" if is_unspaced or " " in tokens else " ").join(tokens), tokens=tokens)
 
     @property
     def second_text(self) -> str | None:
@@ -146,6 +150,12 @@ class Example(Answer, Input, _Identified):
     """An example is an input with its gold answer, as it stands in train.jsonl."""
 
     model_config = Answer.model_config
+
+
+class TaughtExample(Example):
+    """A student learns a teacher's probabilities, if there are any, instead of the answer."""
+
+    probabilities: list[float] = []
 
 
 class SavedPrediction(Answer, _Identified):

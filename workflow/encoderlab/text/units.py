@@ -83,5 +83,12 @@ def unit_splitter(language: str, syllables: bool = False) -> Segmenter:
     return characters if language in UNSPACED_LANGUAGES else spaced_words
 
 
+def tokens_of(text: str, language: str, is_segmented: bool, by_character: bool) -> list[str]:
+    """Cut a raw text into words and punctuation, or into characters for a model that tags those."""
+    if is_segmented:
+        return text.split()
+    return [unit.text for unit in (characters if by_character else word_splitter(language))(text)]
+
+
 def has_units(text: str) -> bool:
     return _CHARACTER.search(text) is not None

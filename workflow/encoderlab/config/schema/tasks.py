@@ -173,6 +173,8 @@ class Task(FileKeys):
     """The files of a given dev split, which is optional."""
     test: Texts | None = None
     """The files of a given test split."""
+    unlabelled: Texts | None = None
+    """Files of further texts without answers, from which a student learns."""
     also_test: dict[str, FurtherTest] = {}
     """Further test sets by name. A plain value stands for a set's `files`."""
     dev_from: Literal["train", "test"] = "train"
@@ -282,7 +284,7 @@ class Task(FileKeys):
         return self.model_copy(update={"allow": other.allow}).trains_like(other)
 
     def _preparing_keys(self) -> dict[str, Any]:
-        free = {"title", "note", "also_test", "metric", "seq_len", "shots"}
+        free = {"title", "note", "also_test", "unlabelled", "metric", "seq_len", "shots"}
         keys = self.model_dump(exclude=free | ({"test"} if self.dev_from == "train" else set()))
         return keys | {"labels": list((self.labels or {}).items())}  # Their order numbers tags.
 

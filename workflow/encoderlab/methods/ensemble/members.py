@@ -32,11 +32,11 @@ def _encoder_owners(models: Sequence[FittedModel]) -> list[int]:
 class Members:
     """`owners` has, for each model, the index of the model whose frozen encoder it reads."""
 
-    def __init__(self, models: Sequence[FittedModel]) -> None:
+    def __init__(self, models: Sequence[FittedModel], vote: bool = True) -> None:
         self.models, self.owners = models, _encoder_owners(models)
         for model, owner in zip(models, self.owners, strict=True):
             if is_network(model):
-                model.gives_marginals = True
+                model.gives_marginals = vote
                 if (first := models[owner]) is not model and is_network(first):
                     model.share_encoder_of(first)
 

@@ -17,8 +17,10 @@ ByMember = Sequence[Sequence[Prediction]]  # each member's prediction for each i
 
 
 class Ensemble:
+    VOTES = True  # Its members must then list their likely alternatives too.
+
     def __init__(self, config: EnsembleConfig, members: Sequence[FittedModel]) -> None:
-        self.members = Members(members)
+        self.members = Members(members, self.VOTES)
         self.description = config.model_copy(update={"parts": [x.description for x in members]})
 
     def predict(self, inputs: Sequence[Input]) -> list[Prediction]:

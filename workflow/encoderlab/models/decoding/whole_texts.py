@@ -11,7 +11,8 @@ from encoderlab.text.examples import Prediction
 
 def text_logits(texts: Texts, logits: Logits) -> Floats:
     """Return each text's logits, as the log of the summed weights that its windows give."""
-    return np.array([np.logaddexp.reduce([logits[w] for w in text.windows]) for text in texts])
+    each = ([logits[window] for window in text.windows] for text in texts)
+    return np.array([np.logaddexp.reduce(rows) if rows[1:] else rows[0] for rows in each])
 
 
 class LabelDecoder(Decoder):
@@ -19,7 +20,8 @@ class LabelDecoder(Decoder):
 
     def decode(self, texts: Texts, logits: Logits) -> list[Prediction]:
         assert self.config.choices
-        return list(map(self.config.choices.decode, self.sharpness * text_logits(texts, logits)))
+        scores = self.sharpness * text_logits(texts, logits)
+        return self.config.choices.decode_all(list(scores.swapaxes(0, 1))) if texts else []
 
     def calibrate(self, texts: Texts, logits: Logits, are_right: AnswerCheck) -> None:
         joined, right = text_logits(texts, logits), smoothed(are_right(self.decode(texts, logits)))

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import nnls
 
 from encoderlab.text.examples import Ballot, Option
 
@@ -36,6 +35,8 @@ def _on_simplex(products: NDArray[np.float64]) -> NDArray[np.float64]:
 
     The solution with only a penalty on the sum differs from that by a factor.
     """
+    from scipy.optimize import nnls  # An ensemble predicts without SciPy.
+
     size = len(products)
     root = np.linalg.cholesky(products / (products.trace() or 1) + _RIDGE * np.eye(size)).T
     weights: NDArray[np.float64] = nnls(np.vstack([root, np.ones(size)]), np.eye(size + 1)[-1])[0]

@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from encoderlab.encoders.windowing import Integers
+from encoderlab.encoders.batching import pad_batch
+from encoderlab.encoders.windowing import Floats, Integers
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
-from encoderlab.text.examples import Answer
+from encoderlab.text.examples import Answer, TaughtExample
 
 SOFT_LENGTH = 2
 
@@ -34,8 +35,14 @@ class Classifier(TextNetwork):
         if self.choices.labels and (length := float(self.output.weight.data.norm(dim=1).mean())):
             self._scale(self.output, SOFT_LENGTH * math.log(len(self.choices.labels)) / length)
 
-    def encode(self, answer: Answer) -> Integers:
-        return np.array(self.choices.encode(answer), np.int64)
+    def encode(self, answer: Answer) -> Integers | Floats:
+        """Return the option of each choice or, from a teacher, each option's probability."""
+        if not (isinstance(answer, TaughtExample) and answer.probabilities):
+            return np.array(self.choices.encode(answer), np.int64)
+        shares = np.array(answer.probabilities, np.float32)
+        return pad_batch(np.split(shares, np.cumsum(self.choices.sizes)[:-1]))
 
     def text_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
+        if gold.is_floating_point():
+            return -(gold * scores.log_softmax(2).masked_fill(self._impossible, 0)).sum()
         return nn.functional.cross_entropy(scores.flatten(0, 1), gold.flatten(), reduction="sum")

@@ -14,7 +14,7 @@ from encoderlab.models.decoding.whole_texts import text_logits
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.heads.text_network import TextNetwork
-from encoderlab.text.examples import Answer
+from encoderlab.text.examples import Answer, TaughtExample
 
 
 class MultilabelClassifier(TextNetwork):
@@ -26,6 +26,8 @@ class MultilabelClassifier(TextNetwork):
         self.thresholds = nn.Parameter(torch.zeros(len(self.labels)), requires_grad=False)
 
     def encode(self, answer: Answer) -> Floats:
+        if isinstance(answer, TaughtExample) and answer.probabilities:
+            return np.array(answer.probabilities, np.float32)
         return np.array(thresholds.indicators([answer], self.labels)[0], np.float32)
 
     @torch.no_grad()

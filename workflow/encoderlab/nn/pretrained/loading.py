@@ -13,6 +13,7 @@ from transformers.modeling_layers import GenericForQuestionAnswering
 from transformers.models.auto import modeling_auto
 
 from encoderlab.encoders.tokenization import load, unusable
+from encoderlab.errors import InputError
 
 _QUEUED_ATTENTION = "sdpa_without_waits"
 
@@ -82,6 +83,14 @@ def _forget_old_head(network: Any, missing: set[str]) -> None:
                 nn.init.zeros_(layer.bias)
         elif isinstance(layer, nn.LayerNorm):
             layer.reset_parameters()
+
+
+def keep_first_layers(config: Any, depth: int, name: object) -> None:
+    if depth > config.num_hidden_layers:
+        raise InputError(f"{name} has {config.num_hidden_layers} layers. Lower 'depth'.")
+    config.num_hidden_layers = depth
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:depth]
 
 
 def max_length(network: Any) -> int:

@@ -47,10 +47,12 @@ class Transformer:
         token_level: bool,
         classes: int = 0,
         exported: bool = False,
+        depth: int | None = None,
     ) -> None:
         """Read an encoder's files. With `classes`, it gets transformers' own classification head.
 
-        That head is new, unless the files are the model's own export.
+        That head is new, unless the files are the model's own export. With `depth`, only so many
+        of its first layers are loaded.
         """
         self._has_new_head = bool(classes) and not exported
         self._files, self._reading, self._classes = files, reading, classes
@@ -60,6 +62,8 @@ class Transformer:
         self._config = load(transformers.AutoConfig, self.folder, files)
         if not (width := getattr(self._config, "hidden_size", None)):
             raise self._no_encoder("it is made of several models")
+        if depth is not None:
+            loading.keep_first_layers(self._config, depth, files)
         self.summed_width: int = width * getattr(self._config, "num_hidden_layers", 1)
         self.pooling = None
         if conventions.sentence:

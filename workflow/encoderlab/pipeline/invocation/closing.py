@@ -4,8 +4,8 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
-from encoderlab import step
 from encoderlab.errors import explain
+from encoderlab.pipeline import execution
 from encoderlab.pipeline.invocation import console
 from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.job import Job, NamedJob
@@ -83,7 +83,7 @@ def _finish_page(page: AuditPage, backlog: Backlog) -> None:
 def _write(job: NamedJob) -> bool:
     """Write a partial result, which the next run replaces, and return whether that succeeded."""
     try:
-        step.run(job)
+        execution.run(job)
     except Exception as error:  # the other tables must still be written
         message = explain(error)
         say(f"Error: {message}" if message else traceback.format_exc())

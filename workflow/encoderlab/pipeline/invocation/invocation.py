@@ -16,6 +16,7 @@ from encoderlab.config import overrides
 from encoderlab.errors import InputError
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store, kept_outputs
+from encoderlab.pipeline.execution import tunes_transformer
 from encoderlab.pipeline.invocation import closing, console, locks, step_command
 from encoderlab.pipeline.invocation.backlog import Backlog, prerequisites
 from encoderlab.pipeline.invocation.last_config import TableConfig
@@ -23,6 +24,8 @@ from encoderlab.pipeline.invocation.replaced_results import ReplacedResults
 from encoderlab.pipeline.invocation.rule_resources import RuleResources, exit_on_mistake
 from encoderlab.pipeline.invocation.snakemake_internals import SnakemakeCall
 from encoderlab.pipeline.job import Job, NamedJob
+from encoderlab.pipeline.launching import launcher
+from encoderlab.pipeline.launching.client import RULES_WITH_TORCH
 from encoderlab.pipeline.planning.planner import Planner
 from encoderlab.pipeline.resources import gpus, slurm
 from encoderlab.pipeline.stages import STAGES
@@ -82,6 +85,7 @@ class Invocation:
                     slurm.refuse_if_jobs_are_left()
             self._keep_replaced(self._jobs.values())
         self._has_started = True
+        self._start_launcher()
         if console.active:
             console.active.watch(self.resources.site, self._call.failed_logs)
 
@@ -97,6 +101,19 @@ class Invocation:
             elif console.active:
                 say("Stopped. Run the same command to go on.")
                 console.active.has_explained = True
+
+    def _start_launcher(self) -> None:
+        """Let local jobs share the import of torch, if any of them will need it."""
+        if self.resources.site.submits or self._call.on_node or self._call.uses_conda:
+            return
+        jobs = [
+            x for x in self._jobs.values() if x.RULE in RULES_WITH_TORCH and not x.is_finished()
+        ]
+        if jobs:
+            reads_encoder = any(
+                job.inputs().get(x) for job in jobs for x in ("encoder", "tokenizer")
+            )
+            launcher.start(any(map(tunes_transformer, jobs)), reads_encoder)
 
     @cached_property
     def _registration(self) -> IO[bytes] | None:

@@ -165,6 +165,9 @@ class RunPlanner:
                 "method": self._method,
                 "runs": [run.as_read("dev") for run in read],
                 "text": self._pretrained.text(place, self._method.needs.corpora, self._task),
+                "unlabelled": self._tasks.unlabelled(self._task)
+                if self._method.needs.unlabelled
+                else None,
                 "features": {x: job for x in SPLITS[:2] if (job := self._encode(x, settings))},
                 "train": self._tasks.examples(self._task, "train"),
                 "dev": self._tasks.examples(self._task, "dev"),
@@ -187,7 +190,9 @@ class RunPlanner:
             data = features.key if features else self._tasks.examples(task, "test")
             test = f"{data} {Evaluate.VERSION}"
         # A model without an encoder of its own leaves another language to the models that it reads.
-        follows_members = members and not self._method.needs.encoder
+        follows_members = members and not (
+            self._method.needs.encoder or self._method.needs.unlabelled
+        )
         return Select(
             name=f"{task}/{self._name}",
             trials=trials,

@@ -30,6 +30,7 @@ from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.checking import Check
 from encoderlab.pipeline.stages.downloading import InputFile
 from encoderlab.pipeline.stages.preparing import Clean, Label, Split
+from encoderlab.pipeline.stages.unlabelled import ReadUnlabelled
 from encoderlab.runs.provenance import source_digest
 from encoderlab.runs.results import data_read
 from encoderlab.text.preparation import Preparation
@@ -95,6 +96,24 @@ class TaskPlanner:
             columns=[own for at, own in enumerate(columns) if own not in columns[:at]],
             file_keys=tested.model_dump(include={"rows", "delimiter", "quote"}, exclude_none=True),
         )
+
+    def unlabelled(self, name: str) -> Path | None:
+        """Plan the reading of a task's unlabelled texts, if it has any."""
+        if not (task := self.entry(name)).unlabelled:
+            return None
+        tests = [name, *(x for x, own in self.further.items() if own.trained_on == name)]
+        job = ReadUnlabelled(
+            name=name,
+            files=self._locator.locate(task.unlabelled, f"tasks.{name}.unlabelled"),
+            columns={x: own for x, own in task.columns.items() if x in ("text", "text_pair")},
+            language=task.language,
+            segmented=task.segmented,
+            preparation=Preparation(
+                clean=task.clean, boilerplate=task.boilerplate or [], trim=True
+            ),
+            scored=[self.examples(name, "dev"), *(self.examples(x, "test") for x in tests)],
+        )
+        return post(job).output
 
     def confirm(self, task: str, run: Path) -> None:
         """Raise `Outdated` if a stored run has read other splits than the task's present ones.

@@ -30,7 +30,7 @@ from encoderlab.pipeline.stages.read_runs import ReadRun, model_inputs, predicti
 from encoderlab.pipeline.stages.training_text import TrainingText
 from encoderlab.runs.events import TENSORBOARD
 from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, Outcome, TrialResult
-from encoderlab.text.examples import Example, SavedPrediction
+from encoderlab.text.examples import Example, Input, SavedPrediction
 
 
 class Trial(Correctable, TrialSettings):
@@ -42,6 +42,7 @@ class Trial(Correctable, TrialSettings):
     method: Annotated[methods.AnyMethod, UNKEYED]  # Its `identity` is hashed.
     runs: Annotated[list[ReadRun], UNKEYED] = []  # What they were chosen from is hashed.
     text: TrainingText = TrainingText()
+    unlabelled: Path | None = None
     features: dict[Literal["train", "dev"], Encode] = {}
     train: Path
     dev: Path
@@ -71,10 +72,12 @@ class Trial(Correctable, TrialSettings):
         inputs = model_inputs(self.checkpoint, list(self.features.values()), self.runs)
         inputs["encoder"] += [self.vectors] if self.vectors else []
         others = {"runs": [run.selection for run in self.runs], "corpora": self.text.needs()}
+        others["corpora"] += [self.unlabelled] if self.unlabelled else []
         return {"train": [self.train], "dev": [self.dev]} | inputs | others
 
     def checksums(self) -> dict[str, str]:
-        return {"train": sha256(self.train), "dev": sha256(self.dev)} | self.text.checksums()
+        own = {"train": self.train, "dev": self.dev, "unlabelled": self.unlabelled}
+        return {name: sha256(path) for name, path in own.items() if path} | self.text.checksums()
 
     def outcome(self) -> Outcome:
         return TrialResult.read(self.output).outcome
@@ -104,6 +107,7 @@ class Trial(Correctable, TrialSettings):
         context = Context(
             runs=[run.saved for run in self.runs],
             passages=self.text.passages,
+            unlabelled=lambda: Input.read_all(self.unlabelled) if self.unlabelled else [],
             features=[job.folder for job in self.features.values()],
             all_rows=train if self.folds else (),
         )
@@ -150,6 +154,10 @@ class Train(Trial):
         passes = self.schedule.epochs * self.megabytes_fitted
         if self.encoder_use.tuned:
             return demands.transformer_work(site, 9500, demands.TUNING_EPOCH * passes)
+        if self.method.needs.unlabelled:  # Another model answers them first.
+            size = megabytes(self.train, *filter(None, [self.unlabelled]))
+            seconds = (demands.ENCODING + demands.HEAD_EPOCH * self.schedule.epochs) * size
+            return demands.transformer_work(site, 4000 + round(40 * size), seconds)
         if self.encoder_use.probe:
             cost = demands.HEAD_EPOCH if "train" in self.features else demands.ENCODING
             return demands.transformer_work(site, 4000, cost * megabytes(self.train))

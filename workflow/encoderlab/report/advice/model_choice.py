@@ -10,6 +10,8 @@ from encoderlab.scoring import paired_test, winner
 from encoderlab.scoring.bootstrap import LEVEL
 from encoderlab.text.wording import listed
 
+NOTABLY_FASTER = 1.5  # times
+
 
 def sentence(best: ScoredRun, score: Score, runs: Sequence[ScoredRun]) -> str:
     """Say whether to take `best`, which the table's name stands for, among its task's runs."""
@@ -39,7 +41,22 @@ def sentence(best: ScoredRun, score: Score, runs: Sequence[ScoredRun]) -> str:
         rest = f"though {rivals} {'are' if close[1:] else 'is'} within noise of it"
     else:
         rest = "and ahead of every other model by more than noise"
-    return f"Take {title}: it is the best {basis}, with {figure}, {rest}."
+    advice = f"Take {title}: it is the best {basis}, with {figure}, {rest}."
+    return advice + _for_speed(best, {run: names[run] for run in close})
+
+
+def _for_speed(best: ScoredRun, close: dict[ScoredRun, str]) -> str:
+    """Name the fastest model that is within noise of the best, if the table has timed them."""
+    if not best.speed:
+        return ""
+    gains = {x: x.speed.texts_per_second / best.speed.texts_per_second for x in close if x.speed}
+    fastest = max(gains, key=gains.__getitem__, default=None)
+    if not fastest or gains[fastest] < NOTABLY_FASTER:
+        return ""
+    return (
+        f" For speed, take {close[fastest]}, which answers {gains[fastest]:.1f} times as many "
+        f"texts a second: --model {fastest.entry.model}."
+    )
 
 
 def _figure(best: ScoredRun, plain: Score, others: list[ScoredRun]) -> str:

@@ -1,0 +1,192 @@
+"""A student learns its teacher's answers on unlabelled texts, and asks it where it is unsure."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import encoderlab
+import families
+import generated
+from encoderlab import kinds
+from encoderlab.errors import InputError
+from encoderlab.methods.student import cascade, teaching
+from encoderlab.runs.size_and_speed import Speed
+from encoderlab.text.examples import Example, Prediction
+from support import cli, jsonl, repeats_the_test, reviews
+
+NEW = [row["text"] for row in reviews(300, seed=5)]
+
+
+@pytest.fixture
+def school(project, tiny_bert):
+    """The table `x` has the teacher `m` and its student `s`."""
+    recipe = {"epochs": 6, "learning_rates": 3e-3}
+    project.study({"encoder": str(tiny_bert)}, recipe, seq_lens=40, models=["m", "s"])
+    project.write("new.txt", "\n".join(NEW))
+    project.task(unlabelled="new.txt").set(
+        models={"s": {"method": "student", "teacher": "m", "recipe": "brief"}},
+        recipes={
+            "brief": {"epochs": 3, "precision": "fp32", "learning_rates": 0.01, "batch_size": 16}
+        },
+    )
+    return project
+
+
+def unlabelled(project):
+    return [
+        row["text"]
+        for row in jsonl(project.build(project.job(project.trials()[-1].unlabelled)).output)
+    ]
+
+
+def test_no_dev_or_test_text_nor_a_twin_of_one_is_unlabelled(school):
+    school.write(
+        "more.jsonl", [{"text": "这家店的汤包皮薄馅大，汤汁鲜美，值得排队", "target": "汤包"}]
+    )
+    splits = school.task(also_test={"more": "more.jsonl"}).prepare()[0]
+    scored = [row["text"] for row in [*splits["dev"], *splits["test"], *jsonl("more.jsonl")]]
+    others = ["长城上风很大，记得多带一件外套", "夜里的外滩灯火通明"]
+    twins = [f" {text}！！" for text in scored] + [scored[-1] + "啊"]
+    school.write(
+        "new.csv", "\n".join(["id;Text", *(f"1;{x}" for x in [*scored, *twins, *others * 2, ""])])
+    )
+    assert unlabelled(school.task(unlabelled="new.csv")) == others
+
+
+def test_unlabelled_texts_train_no_other_model_again(school):
+    before = [trial.key for trial in school.trials()]
+    school.write("new.txt", "\n".join(NEW[1:]))
+    assert [old == trial.key for old, trial in zip(before, school.trials(), strict=True)] == [
+        True,
+        False,
+    ]
+
+
+def test_it_learns_from_the_unlabelled_texts_and_not_their_labels(school):
+    families.labelled(school, count=60).set(models={"s": {"defer": False}})
+    school.set(recipes={"brief": {"epochs": 6}})
+
+    def agreement():
+        school.table()
+        others = [row["text"] for row in reviews(200, seed=6)]
+        ours, theirs = (encoderlab.load("x", model=x).predict(others, True) for x in "sm")
+        return sum(
+            abs(a["probabilities"]["good"] - b["probabilities"]["good"])
+            for a, b in zip(ours, theirs, strict=True)
+        )
+
+    taught = agreement()
+    school.set(tasks={"t": {"unlabelled": None}})
+    assert taught < agreement() / 2
+
+
+@pytest.mark.slow
+def test_it_asks_its_teacher_below_the_threshold_also_as_an_export(school, monkeypatch):
+    def median(_kind, _dev, own, _teachers):
+        return sorted(answer.confidence for answer in own)[len(own) // 2]
+
+    monkeypatch.setattr(teaching, "choose_threshold", median)
+    cell = school.table()[-1]
+    saved = Path(cell["run"], "seed0/model")
+    threshold = json.loads((saved / "model.json").read_bytes())["threshold"]
+    student, teacher = (encoderlab.load(saved / x).predict(NEW) for x in ("member1", "member2"))
+    expected = [
+        b if a["confidence"] < threshold else a for a, b in zip(student, teacher, strict=True)
+    ]
+    spans = [answer["spans"] and answer["spans"][0]["text"] for answer in expected]
+    assert student != expected != teacher
+    (
+        cli("export", "x", "out", "--model", "s"),
+        cli("export", cell["run"], "onnx", "--onnx", "--fp32"),
+    )
+    for folder in (saved, "out", "onnx"):
+        found = encoderlab.load(folder).predict(NEW)
+        assert [answer["spans"] and answer["spans"][0]["text"] for answer in found] == spans
+    tested = [row["text"] for row in school.prepare()[0]["test"]]
+    assert repeats_the_test(encoderlab.load(saved).predict(tested), cell["run"])
+    assert "a student of m with its token embeddings" in Path("results/tables/x.md").read_text(
+        "utf-8"
+    )
+
+
+@pytest.mark.parametrize(("teacher_is_right", "threshold"), [(True, 0.1), (False, 0.05)])
+def test_the_threshold_is_lower_where_disagreeing_costs_less(teacher_is_right, threshold):
+    wrong = {*range(40), 399}
+    teacher = [Prediction(label="ab"[at % 2], confidence=1) for at in range(400)]
+    student = [
+        Prediction(label="ab"[(at + (at in wrong)) % 2], confidence=at / 400) for at in range(400)
+    ]
+    gold = teacher if teacher_is_right else student
+    dev = [Example(id=str(at), text="a", label=x.label) for at, x in enumerate(gold)]
+    kind = kinds.get("classification", "accuracy")
+    assert cascade.choose_threshold(kind, dev, student, teacher) == pytest.approx(
+        threshold, abs=0.011
+    )
+    assert cascade.choose_threshold(kind, dev, teacher, teacher) == 0
+
+
+@pytest.mark.parametrize("kind", ["multilabel", "regression", "tags"])
+def test_other_kinds(school, kind):
+    cells = generated.declare(school, kind, 60).set(models={"s": {"depth": 1}}).table()
+    assert cells[-1]["model"] == "s"
+    assert encoderlab.load("x", model="s").predict(NEW[:2])
+
+
+def test_aspects_from_a_probe(school):
+    rows = [
+        {"text": x["text"], "aspects": {x["target"]: "ab"[len(x["text"]) % 2]}} for x in reviews(60)
+    ]
+    school.write("reviews.jsonl", rows)
+    assert school.task(kind="aspects").set(models={"m": {"method": "probe"}}).table()[-1]["value"]
+
+
+def test_an_ensemble_of_targets_as_the_teacher(school, frozen):
+    members = {"a": frozen | {"output": "targets"}, "b": frozen}
+    school.set(models=members | {"m": {"encoder": None, "method": "ensemble", "of": [*members]}})
+    assert float(school.table()[-1]["value"]) >= 0
+
+
+def test_pairs_need_a_layer_and_both_texts(school):
+    families.labelled(school, pairs=True)
+    with pytest.raises(InputError, match="Set 'depth: 1'"):
+        school.table()
+    with pytest.raises(InputError, match="an unlabelled row has one text"):
+        school.set(models={"s": {"depth": 1}}).table()
+    school.write("new.jsonl", [{"text": text, "text_pair": "西湖"} for text in NEW])
+    assert school.set(tasks={"t": {"unlabelled": "new.jsonl"}}).table()
+
+
+def test_the_report_names_a_much_faster_model_that_is_as_good(school, monkeypatch):
+    def timed(model, _inputs):
+        is_student = getattr(model.description, "depth", None) == 0
+        return Speed(
+            texts_per_second=900 if is_student else 100,
+            texts=1,
+            passes=1,
+            machine="a",
+            arithmetic=None,
+        )
+
+    monkeypatch.setattr("encoderlab.inference.measuring.measure_speed", timed)
+    families.labelled(school).set(
+        models={"s": {"defer": False}}, tables={"x": {"show": "speed"}}
+    ).table()
+    said = " ".join(Path("results/work/summaries/x.txt").read_text(encoding="utf-8").split())
+    assert "For speed, take s, which answers 9.0 times as many texts a second" in said
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"models": {"s": {"teacher": None}}}, "'teacher' is missing"),
+        ({"models": {"s": {"teacher": "baseline"}}}, "has no transformer to start from"),
+        ({"models": {"s": {"depth": 3}}}, "has 2 layers. Lower 'depth'"),
+        ({"tasks": {"t": {"kind": "qa"}}}, "does not answer questions"),
+        ({"tasks": {"t": {"folds": 3}}}, "split the task once"),
+        ({"tasks": {"t": {"unlabelled": "gone.txt"}}}, "tasks.t.unlabelled"),
+    ],
+)
+def test_students_that_cannot_be(school, changes, message):
+    with pytest.raises(InputError, match=message):
+        school.set(**changes).table()

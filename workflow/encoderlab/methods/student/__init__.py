@@ -1,0 +1,1 @@
+"""A student is a small model that learns a teacher's answers."""

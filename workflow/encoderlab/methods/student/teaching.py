@@ -1,0 +1,133 @@
+"""Have a teacher answer the training texts and the unlabelled ones, and train a student on them."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from encoderlab import methods
+from encoderlab.config.schema import Layers
+from encoderlab.errors import InputError
+from encoderlab.kinds.base import Kind
+from encoderlab.methods.ensemble.model import Ensemble
+from encoderlab.methods.fitting import Context, Examples, Fitted
+from encoderlab.methods.network_training import train_network
+from encoderlab.methods.student.cascade import Cascade, choose_threshold, is_unsure
+from encoderlab.models.base import PAIR, TOKENS, FittedModel
+from encoderlab.models.ensemble.cascade_config import CascadeConfig
+from encoderlab.models.ensemble.config import Member
+from encoderlab.models.network_config import NetworkConfig
+from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
+from encoderlab.progress import Progress, say
+from encoderlab.text import units
+from encoderlab.text.examples import UNSEEN_TAG, Input, SavedPrediction, TaughtExample
+
+TAGGER_WIDTH = 128
+
+
+def fit_student(
+    depth: int,
+    defers: bool,
+    kind: Kind,
+    train: Examples,
+    dev: Examples,
+    settings: TrialSettings,
+    context: Context,
+) -> Fitted:
+    started, [run] = time.monotonic(), context.runs
+    teacher = methods.load_model(saved := run.model_folder(settings.seed))
+    own = _settings(settings, depth, kind, *_transformer_of(teacher, saved, settings.name))
+    taught = _taught(teacher, kind, train, list(context.unlabelled()), settings.name)
+    answers = list(methods.predict_in_chunks(teacher, dev)) if defers else []
+    del teacher
+    seconds = time.monotonic() - started
+    fitted = train_network(own, taught, dev, context)
+    fitted = fitted._replace(seconds=seconds + (fitted.seconds or 0))
+    if not (fitted.model and answers and answers[0].confidence is not None):  # A score has none.
+        return fitted
+    threshold = choose_threshold(kind, dev, fitted.dev_predictions, answers)
+    asks = [is_unsure(answer, threshold) for answer in fitted.dev_predictions]
+    if not (share := sum(asks) / len(asks)):
+        return fitted
+    say(f"{settings.name}: it asks its teacher below {threshold}, as for {share:.0%} of dev")
+    members = [
+        Member(name=f"student of {run.name}", weight=1 - share),
+        Member(name=run.name, weight=share),
+    ]
+    config = CascadeConfig(kind=own.reading.kind, members=members, voting={}, threshold=threshold)
+    rows = zip(dev, fitted.dev_predictions, answers, asks, strict=True)
+    found = [SavedPrediction.of(one, theirs) if ask else ours for one, ours, theirs, ask in rows]
+    return fitted._replace(
+        model=Cascade(config, [fitted.model]),
+        outcome=fitted.outcome.model_copy(update={"dev": kind.score(dev, found)}),
+        dev_predictions=found,
+    )
+
+
+def _transformer_of(teacher: FittedModel, saved: Path, name: str) -> tuple[NetworkConfig, Path]:
+    """Return a teacher's config and folder, or those of its heaviest member with a transformer."""
+    networks = [(0.0, teacher.description, saved)]
+    if isinstance(teacher, Ensemble):
+        config = teacher.description
+        members = zip(config.members, config.parts, config.folders.values(), strict=True)
+        networks = [(member.weight, part, saved / folder) for member, part, folder in members]
+    for _, part, folder in sorted(networks, key=lambda network: -network[0]):
+        if isinstance(part, NetworkConfig) and part.checkpoint:
+            return part, folder
+    raise InputError(f"{name}: its teacher has no transformer to start from. Name another.")
+
+
+def _settings(
+    settings: TrialSettings, depth: int, kind: Kind, teacher: NetworkConfig, saved: Path
+) -> NetworkSettings:
+    layers = Layers(pooling="mean")
+    if kind.token_level:
+        own = teacher.layers.model_dump(include={"output", "lookup"})
+        own |= {} if own["output"] == "targets" else {"output": "crf"}
+        layers = Layers(context="bilstm", hidden=TAGGER_WIDTH, **own)
+    elif "text_pair" in teacher.roles and not depth:
+        raise InputError(
+            f"{settings.name}: embeddings alone cannot compare a pair. Set 'depth: 1'."
+        )
+    shared = {name: getattr(settings, name) for name in TrialSettings.model_fields}
+    shared |= {"input": "transformer", "checkpoint": teacher.checkpoint}
+    shared["reading"] = teacher.reading.model_copy(update={"prompt": None})
+    start = None if teacher.layers.frozen else saved
+    return NetworkSettings(**shared, layers=layers, depth=depth, start=start)
+
+
+def _taught(
+    teacher: FittedModel, kind: Kind, train: Examples, unlabelled: Sequence[Input], name: str
+) -> list[TaughtExample]:
+    """Return all texts with the teacher's probabilities. Labelled ones keep their own answers."""
+    config, known = teacher.description, {one.whole_text for one in train}
+    others = [_as_read(teacher, one, name) for one in unlabelled if one.whole_text not in known]
+    choices = getattr(config, "choices", None)
+    # A teacher that has met other classes than these rows have gives its answers alone.
+    is_soft = bool(choices) and choices == kind.output_config(train).get("choices")
+    asked = [*train, *others] if is_soft else others
+    taught = [] if is_soft else [TaughtExample(**dict(one)) for one in train]
+    progress = Progress(f"{name}, its teacher", len(asked))
+    for one, answer in zip(asked, methods.predict_in_chunks(teacher, asked), strict=True):
+        fields: dict[str, Any] = (
+            {"id": ""} | answer.answer | {x: own for x, own in one if own is not None}
+        )
+        taught.append(
+            TaughtExample(**fields, probabilities=answer.probabilities if is_soft else [])
+        )
+        progress.advance(1)
+    return [one for one in taught if UNSEEN_TAG not in (one.tags or [])]
+
+
+def _as_read(teacher: FittedModel, one: Input, name: str) -> Input:
+    config = teacher.description
+    if config.roles == PAIR and not one.text_pair:
+        raise InputError(f"{name}: its task has pairs, and an unlabelled row has one text. Add it.")
+    if config.roles != TOKENS:
+        return one
+    language, is_segmented = config.text_format()
+    tokens = units.tokens_of(
+        one.segmented or one.text, language, is_segmented, config.tags_characters
+    )
+    raw = Input.of_tokens(tokens, language in units.UNSPACED_LANGUAGES)
+    return raw.unjoined() if is_segmented else raw

@@ -1,0 +1,1 @@
+"""Start local jobs as forks of one process, the launcher, that has imported their libraries."""
