@@ -8,6 +8,7 @@ import pytest
 import torch
 import transformers
 
+from encoderlab.drafting.durations import Machine
 from encoderlab.pipeline.stages.publishing import PublishEncoder
 from support import FILLERS, PLACES, Project, sentences
 
@@ -37,6 +38,12 @@ def without_plots(request, monkeypatch):
 def patient_offers(monkeypatch):
     """Each command that `init` offers is tried first, however busy the machine is."""
     monkeypatch.setattr("encoderlab.cli.offers.PATIENCE", float("inf"))
+
+
+@pytest.fixture(autouse=True)
+def two_plain_cores(monkeypatch):
+    """What `init` drafts does not depend on the machine that runs the tests."""
+    monkeypatch.setattr(Machine, "here", lambda has_gpu: Machine())
 
 
 @pytest.fixture

@@ -263,7 +263,7 @@ def test_labels_get_sentence_encoders_and_a_small_file_folds(project, rows, clas
     project.config = yaml.safe_load(written)
     assert project.config["tasks"]["a"].get("folds") == folds
     assert list(project.planner().table("a").titles) == ["baseline", *models]
-    assert re.search(r"takes about (a minute|\d minutes) on two cores", written)
+    assert re.search(r"takes about (a minute|\d minutes) on this machine", written)
 
 
 @pytest.mark.parametrize(

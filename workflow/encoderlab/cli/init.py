@@ -59,7 +59,9 @@ def command(
 def _from_files(context: Context, encoders: list[str], output: Path | None) -> None:
     from encoderlab.drafting import built_ins, comparison, config_lines, preview
     from encoderlab.drafting.draft import Draft, draft
+    from encoderlab.drafting.durations import Machine
     from encoderlab.drafting.sources import Sources, is_hub_name
+    from encoderlab.pipeline.resources import gpus
     from encoderlab.progress import say
 
     named = built_ins.named_encoders(encoders)
@@ -77,7 +79,8 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
 
         with offering(context, lambda own: drafted(own).digest):
             found = drafted(context.params)
-    _publish(list(config_lines.for_task(found, name, comparison.choose(found, name, named))), path)
+    chosen = comparison.choose(found, name, named, Machine.here(has_gpu=bool(gpus.visible())))
+    _publish(list(config_lines.for_task(found, name, chosen)), path)
     say(f"\n{preview.as_read(found)}")
     if path:
         say(f"\nWrote {path}. Check the examples above. Then:")

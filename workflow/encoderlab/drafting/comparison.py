@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from encoderlab import kinds
 from encoderlab.data.splits import dependence
+from encoderlab.drafting import durations
 from encoderlab.drafting.built_ins import model_keys
 from encoderlab.drafting.detection.survey import spread
 from encoderlab.drafting.draft import Draft
-from encoderlab.runs import race_rules
+from encoderlab.drafting.durations import Machine, Work
 from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
@@ -22,10 +23,6 @@ RACED_RATES = [1e-3, 3e-3, 1e-2]  # for heads; a tuned encoder is too slow to tr
 
 # What a token costs in each of these encoders, against one of base size.
 COSTS = {"multilingual": 0.27, "e5": 0.3, "mpnet": 1, "minilm": 0.14}
-BASE_TOKENS_PER_SECOND = 750  # that two cores encode at base size, without bf16
-HEAD_TOKENS_PER_SECOND = 40_000  # that two cores train small layers on
-PASSES_PER_STEP = 3.5  # a training step's cost, in forward passes
-SECONDS_TO_START, SECONDS_PER_MODEL, SECONDS_PER_TRIAL = 15, 10, 5
 
 Entries = dict[str, dict[str, Any]]  # of a section of the config, by name
 
@@ -33,17 +30,27 @@ Entries = dict[str, dict[str, Any]]  # of a section of the config, by name
 class Comparison(NamedTuple):
     """A comparison is all of a drafted config apart from its task."""
 
-    models: list[str]  # in the table
+    work: dict[str, Work]  # of each model beside the baseline, in the table's order
     declared: Entries  # those of them that are not built in
     recipes: Entries
-    seconds: float  # on two cores, roughly
     folds: int | None = None
     seeds: list[int] = [0]
     recipe: str | None = None  # the table's
     seq_len: int = 128
+    kept: list[str] = []  # The others are too slow for a first comparison.
+
+    @property
+    def seconds(self) -> float:
+        return durations.total(self.work, self.kept)
+
+    @property
+    def slower(self) -> dict[str, float]:
+        """Return how many seconds each model that is left out would add."""
+        others = (model for model in self.work if model not in self.kept)
+        return {x: durations.total(self.work, [*self.kept, x]) - self.seconds for x in others}
 
 
-def choose(found: Draft, name: str, encoders: dict[str, str]) -> Comparison:
+def choose(found: Draft, name: str, encoders: dict[str, str], machine: Machine) -> Comparison:
     """Return a first comparison for the task `name`. Any `encoders` replace the usual ones."""
     language = found.keys["language"]
     lengths = [len(unit_splitter(language)(e.whole_text[:2000])) for e in spread(found.examples)]
@@ -52,10 +59,16 @@ def choose(found: Draft, name: str, encoders: dict[str, str]) -> Comparison:
     longest = quantiles(2 * lengths, n=20)[-1] * per_unit
     length = 128 if longest <= 128 else 384 if found.examples[0].question and longest > 256 else 256
     plan = _of_tokens if kinds.get(found.keys["kind"]).token_level else _of_texts
-    return plan(found, name, encoders, tokens)._replace(seq_len=length)
+    own = plan(found, name, encoders, tokens, machine)
+    # Each encoder that the user has named keeps its first row, however long that takes.
+    firsts = {keys["encoder"]: model for model, keys in reversed(own.declared.items())}
+    required = [firsts[encoder] for encoder in encoders.values()]
+    return own._replace(seq_len=length, kept=durations.within_budget(own.work, required))
 
 
-def _of_texts(found: Draft, name: str, own: dict[str, str], tokens: float) -> Comparison:
+def _of_texts(
+    found: Draft, name: str, own: dict[str, str], tokens: float, machine: Machine
+) -> Comparison:
     """Compare probes, which are quick, and a tuned model, where a whole text has one answer."""
     examples, folds = found.examples, _folds(found)
     probed, tuned = (own, own) if own else _usual_encoders(found)
@@ -71,17 +84,22 @@ def _of_texts(found: Draft, name: str, own: dict[str, str], tokens: float) -> Co
         recipe = {"epochs": 3, "batch_size": 32}
     recipes = {f"{name}-tuning": recipe} if recipe else {}
     tuning |= {"recipe": f"{name}-tuning"} if recipe else {}
-    costs, declared, seconds = {} if own else COSTS, {}, float(SECONDS_TO_START)
-    for stem, encoder in probed.items():
-        declared[f"{stem}-probe"] = {"encoder": encoder, "method": "probe"}
-        seconds += _model_seconds(tokens * costs.get(stem, 1), folds=folds)
-    for stem, encoder in tuned.items():
-        declared[f"{stem}-tuned"] = {"encoder": encoder, **tuning}
-        seconds += _model_seconds(tokens * costs.get(stem, 1), recipe.get("epochs", 5), folds)
-    return Comparison(["baseline", *declared], declared, recipes, seconds, folds)
+    declared: Entries = {}
+    work: dict[str, Work] = {}
+    for ending, encoders, keys, epochs in [
+        ("probe", probed, {"method": "probe"}, 0),
+        ("tuned", tuned, tuning, recipe.get("epochs", 5)),
+    ]:
+        for stem, encoder in encoders.items():
+            model, cost = f"{stem}-{ending}", 1 if own else COSTS.get(stem, 1)
+            declared[model] = {"encoder": encoder, **keys}
+            work[model] = {model: machine.model_seconds(tokens * cost, epochs, folds)}
+    return Comparison(work, declared, recipes, folds)
 
 
-def _of_tokens(found: Draft, name: str, own: dict[str, str], tokens: float) -> Comparison:
+def _of_tokens(
+    found: Draft, name: str, own: dict[str, str], tokens: float, machine: Machine
+) -> Comparison:
     """Compare models that mark places in a text."""
     kind, encoders = kinds.get(found.keys["kind"]), own or _masked_lm(found)
     few, some = len(found.examples) < FEW_ROWS, len(found.examples) < SOME_ROWS
@@ -91,26 +109,34 @@ def _of_tokens(found: Draft, name: str, own: dict[str, str], tokens: float) -> C
         "learning_rates": RACED_RATES,
         "search": "race",
     }
-    seconds = SECONDS_TO_START + _model_seconds(tokens * len(encoders))
+    work: dict[str, Work] = {}
+
+    def raced(model: str, encoder: str | None, seeds: int) -> None:
+        work[model] = {
+            model: machine.race_seconds(tokens * head["epochs"], len(RACED_RATES), seeds)
+        }
+        work[model] |= {f"features of {encoder}": machine.model_seconds(tokens)} if encoder else {}
+
     if "crf" in kind.outputs:
         [family] = _masked_lm(found)
         usual = {"bilstm-crf": f"{family}-bilstm-crf"}
         if found.keys["language"] == "zh" and kind.has_spans:
             usual["targets"] = "best-zh-spans"
         declared, seeds = _taggers(usual, own), [0, 1, 2] if some else [0]
-        models = ["baseline", "bilstm-crf", *(declared or usual.values())]
-        seconds += len(models[1:]) * _race_seconds(tokens * head["epochs"], len(seeds))
-        return Comparison(models, declared, {name: head}, seconds, seeds=seeds, recipe=name)
+        raced("bilstm-crf", None, len(seeds))
+        for model in declared or usual.values():
+            raced(model, declared[model]["encoder"] if declared else family, len(seeds))
+        return Comparison(work, declared, {name: head}, seeds=seeds, recipe=name)
     epochs, batch_size = 5 if few else 3, 8 if few else 16 if some else 32
     tuning = {"epochs": epochs, "batch_size": batch_size, "learning_rates": [3e-5]}
     declared, layers = {}, {"frozen": True, "context": "bilstm"}
     for stem, encoder in encoders.items():
         declared[f"{stem}-frozen"] = {"encoder": encoder, **layers, "recipe": f"{name}-head"}
         declared[f"{stem}-tuned"] = {"encoder": encoder, "recipe": f"{name}-tuning"}
-    seconds += len(encoders) * _race_seconds(tokens * head["epochs"], seeds=1)
-    seconds += SECONDS_TO_START + _model_seconds(tokens * len(encoders), epochs)
+        raced(f"{stem}-frozen", encoder, 1)
+        work[f"{stem}-tuned"] = {f"{stem}-tuned": machine.model_seconds(tokens, epochs)}
     recipes = {f"{name}-head": head, f"{name}-tuning": tuning}
-    return Comparison(["baseline", *declared], declared, recipes, seconds)
+    return Comparison(work, declared, recipes)
 
 
 def _folds(found: Draft) -> int | None:
@@ -150,19 +176,3 @@ def _taggers(usual: dict[str, str], encoders: dict[str, str]) -> Entries:
         for stem, encoder in encoders.items()
         for ending, model in usual.items()
     }
-
-
-def _model_seconds(tokens: float, epochs: int = 0, folds: int | None = None) -> float:
-    """Estimate the time to encode this many tokens at base size, and to tune for any `epochs`."""
-    passes = 2.0 if folds else 1.2
-    if epochs:
-        fits = 1 + 0.7 * folds if folds else 0.7  # in multiples of all rows
-        passes += fits * (1 + PASSES_PER_STEP * epochs)
-    return SECONDS_PER_MODEL + passes * tokens / BASE_TOKENS_PER_SECOND
-
-
-def _race_seconds(tokens: float, seeds: int) -> float:
-    """Estimate a race of a head over these tokens, in which the losers train about half."""
-    losers = len(RACED_RATES) - 1
-    jobs = seeds + len(race_rules.CHECKS) * len(RACED_RATES)
-    return jobs * SECONDS_PER_TRIAL + (seeds + losers / 2) * tokens / HEAD_TOKENS_PER_SECOND

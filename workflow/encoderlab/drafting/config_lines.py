@@ -26,7 +26,7 @@ _SHORT_RECIPES = "short enough for a laptop; more epochs or rates may gain a lit
 def for_task(found: "Draft", name: str, own: "Comparison") -> Iterator[str]:
     """Yield a config with one task, and a table that makes this comparison on it."""
     key = _flow(name)
-    duration = f"about {_in_words(own.seconds)} on two cores, apart from downloads"
+    duration = f"about {_in_words(own.seconds)} on this machine, apart from downloads"
     yield f"# A first comparison, which takes {duration}."
     yield "# docs/reference/keys.md describes every key."
     yield from [f"default: [{key}]", "", "tasks:", f"  {key}:", *_task_lines(found, own.folds)]
@@ -36,7 +36,10 @@ def for_task(found: "Draft", name: str, own: "Comparison") -> Iterator[str]:
     yield from ["", f"recipes:  # {_SHORT_RECIPES}"] if own.recipes else []
     yield from (f"  {_flow(recipe)}: {_flow(keys)}" for recipe, keys in own.recipes.items())
     yield from ["", "tables:", f"  {key}:", f"    tasks: [{key}]"]
-    yield _line("models", own.models, _VIETNAMESE_MODELS if found.keys["language"] == "vi" else "")
+    others = _VIETNAMESE_MODELS if found.keys["language"] == "vi" else ""
+    yield _line("models", ["baseline", *own.kept], others)
+    for model, seconds in own.slower.items():
+        yield f"    # Slower: add {_flow(model)} to them for about {_in_words(seconds)} more."
     yield _line("seq_lens", [own.seq_len], "tokens that a model sees at once")
     yield _line("seeds", own.seeds, "" if own.seeds[1:] else _MORE_SEEDS)
     if own.recipe:

@@ -54,11 +54,14 @@ class Framing(Record):
         starts = [[len(self._template(x).before) + self.unpooled_prompt] for x in windows]
         return real & (np.arange(real.shape[1]) >= np.array(starts))
 
+    def first(self, window: Window) -> int:
+        """Return where a window's token vectors start in the output."""
+        return len(self._template(window).before) - self.leading
+
     def positions(self, windows: Sequence[Window]) -> Integers:
         """Return where each window's token vectors lie in the output: (windows, vectors)."""
-        firsts = [len(self._template(window).before) - self.leading for window in windows]
         steps = np.arange(max(map(self.vectors_of, windows)))
-        places: Integers = np.add.outer(firsts, steps)
+        places: Integers = np.add.outer(list(map(self.first, windows)), steps)
         return places.clip(max=max(map(self.length, windows)) - 1)
 
     def _template(self, window: Window) -> Template:

@@ -39,5 +39,8 @@ def for_head(config: NetworkConfig, windows: Sequence[Window]) -> Arrays:
         weighted = np.concatenate(features) * [[len(window.ids)] for window in chain(*sides)]
         starts = np.cumsum([0, *map(len, sides[:-1])])
         return {"mask": mask, "vectors": np.add.reduceat(weighted, starts).astype(np.float32)}
-    rows = pad_batch([own[x.anchors] for own, x in zip(features, windows, strict=True)])
-    return {"mask": mask, "vectors": rows.astype(np.float32), "places": places_in_token(windows)}
+    vectors = np.zeros((*mask.shape, features[0].shape[1]), np.float32)
+    for row, own, window in zip(vectors, features, windows, strict=True):
+        anchors = window.anchors  # With `clip`, numpy writes them in place.
+        own.astype(np.float32, copy=False).take(anchors, 0, row[: len(anchors)], "clip")
+    return {"mask": mask, "vectors": vectors, "places": places_in_token(windows)}

@@ -96,12 +96,12 @@ class OnnxNetwork:
         framing = self._framing
         assert framing
         output = self._encoder(arrays.for_encoder(framing, batch), cores)
-        if framing.gives == "tokens":
-            output = output[np.arange(len(batch))[:, None], framing.positions(batch)]
         if self.description.reads_features:  # In training, those were stored in 16 bits.
             output = output.astype(np.float16)
         for window, features in zip(batch, output, strict=True):
-            window.features = features
+            window.features = (
+                features[framing.first(window) :] if framing.gives == "tokens" else features
+            )
 
 
 def _batches(windows: list[Window], budget: int, most_padding: float = inf) -> list[list[Window]]:
