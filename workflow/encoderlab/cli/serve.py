@@ -31,7 +31,8 @@ def command(
     from encoderlab.serving.app import application
 
     loaded = predictor.Predictor.load(model_location.locate(run, task, model), device)
-    loaded.predict(["a" if loaded.roles in (TEXT, TOKENS) else ("a", "a")])  # which loads it whole
+    for text in ("a", "a " * 100):  # Parts of a model are loaded only when a text needs them.
+        loaded.predict([text if loaded.roles in (TEXT, TOKENS) else ("a", text)])
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listening = socket.create_server((host, port), family=family, backlog=MOST_CONNECTIONS)
