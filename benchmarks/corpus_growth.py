@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import shutil
 import time
@@ -79,6 +80,7 @@ def measure(megabytes: int) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, nargs=2, default=[100, 1000])
+    os.environ["ENCODERLAB_LAUNCHER"] = "0"  # Each job is then a process of its own, as on SLURM.
     small, large = parser.parse_args().megabytes
     table = {f"{size} MB": measure(size) for size in (small, large)}
     table["ratio"] = (table[f"{large} MB"] / table[f"{small} MB"]).drop(columns="jobs")

@@ -1,6 +1,7 @@
 """A student learns its teacher's answers on unlabelled texts, and asks it where it is unsure."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,11 +10,12 @@ import encoderlab
 import families
 import generated
 from encoderlab import kinds
+from encoderlab.data.unlabelled import unlike_scored
 from encoderlab.errors import InputError
 from encoderlab.methods.student import cascade, teaching
 from encoderlab.runs.size_and_speed import Speed
-from encoderlab.text.examples import Example, Prediction
-from support import cli, jsonl, repeats_the_test, reviews
+from encoderlab.text.examples import Example, Input, Prediction
+from support import articles, cli, jsonl, repeats_the_test, reviews
 
 NEW = [row["text"] for row in reviews(300, seed=5)]
 
@@ -52,6 +54,30 @@ def test_no_dev_or_test_text_nor_a_twin_of_one_is_unlabelled(school):
         "new.csv", "\n".join(["id;Text", *(f"1;{x}" for x in [*scored, *twins, *others * 2, ""])])
     )
     assert unlabelled(school.task(unlabelled="new.csv")) == others
+
+
+def test_nor_does_an_unlabelled_text_hold_one_or_pair_it_anew():
+    first, second, fixed, new, other = articles(5, sentences=1)
+    scored = [Input(text=first, text_pair=second), Input(text=other, text_pair=fixed)]
+    pairs = [(new, second), (f"{new} {first} {new}", fixed), (new, fixed)]
+    inputs = [Input(text=text, text_pair=pair) for text, pair in pairs]
+    assert unlike_scored(inputs, scored, [Input(text="a", text_pair=fixed)]) == inputs[2:]
+
+
+@pytest.mark.parametrize(
+    "row", [{"tokens": ["长", "城"]}, {"text": ["长", "城"]}, {"text": "长城", "text_pair": "山"}]
+)
+def test_unlabelled_rows_may_be_tokens_and_have_other_columns(school, row):
+    school.write("new.jsonl", [row])
+    job = school.build(school.job(school.task(unlabelled="new.jsonl").trials()[-1].unlabelled))
+    assert jsonl(job.output) == [{"text": "长城"}]
+
+
+def test_a_family_that_needs_a_layer_says_so(school):
+    encoder = families.checkpoint("modernbert", families.byte_level_tokenizer())
+    with pytest.raises(InputError, match="Give the student 'depth: 1'"):
+        school.set(models={"m": {"encoder": str(encoder)}}, recipes={"r": {"epochs": 1}}).table()
+    assert school.set(models={"s": {"depth": 1}}).table()
 
 
 def test_unlabelled_texts_train_no_other_model_again(school):
@@ -105,9 +131,7 @@ def test_it_asks_its_teacher_below_the_threshold_also_as_an_export(school, monke
         assert [answer["spans"] and answer["spans"][0]["text"] for answer in found] == spans
     tested = [row["text"] for row in school.prepare()[0]["test"]]
     assert repeats_the_test(encoderlab.load(saved).predict(tested), cell["run"])
-    assert "a student of m with its token embeddings" in Path("results/tables/x.md").read_text(
-        "utf-8"
-    )
+    assert "s asked its teacher for 50% of dev" in Path("results/tables/x.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("teacher_is_right", "threshold"), [(True, 0.1), (False, 0.05)])
@@ -133,6 +157,16 @@ def test_other_kinds(school, kind):
     assert encoderlab.load("x", model="s").predict(NEW[:2])
 
 
+def test_it_follows_an_encoder_that_has_moved(school, tiny_bert):
+    shutil.copytree(tiny_bert, "here")
+    school.set(models={"m": {"encoder": "here"}}).table()
+    before = encoderlab.load("x", model="s").predict(NEW[:9])
+    Path("here").rename("there")
+    shutil.rmtree("results/runs")
+    school.set(models={"m": {"encoder": "there"}}).table()
+    assert encoderlab.load("x", model="s").predict(NEW[:9]) == before
+
+
 def test_aspects_from_a_probe(school):
     rows = [
         {"text": x["text"], "aspects": {x["target"]: "ab"[len(x["text"]) % 2]}} for x in reviews(60)
@@ -149,12 +183,12 @@ def test_an_ensemble_of_targets_as_the_teacher(school, frozen):
 
 def test_pairs_need_a_layer_and_both_texts(school):
     families.labelled(school, pairs=True)
-    with pytest.raises(InputError, match="Set 'depth: 1'"):
+    with pytest.raises(InputError, match=r"new.txt, line 1: no column 'text_pair'"):
         school.table()
-    with pytest.raises(InputError, match="an unlabelled row has one text"):
-        school.set(models={"s": {"depth": 1}}).table()
     school.write("new.jsonl", [{"text": text, "text_pair": "西湖"} for text in NEW])
-    assert school.set(tasks={"t": {"unlabelled": "new.jsonl"}}).table()
+    with pytest.raises(InputError, match="Set 'depth: 1'"):
+        school.set(tasks={"t": {"unlabelled": "new.jsonl"}}).table()
+    assert school.set(models={"s": {"depth": 1}}).table()
 
 
 def test_the_report_names_a_much_faster_model_that_is_as_good(school, monkeypatch):

@@ -98,7 +98,7 @@ use rule clean as read_unlabelled with:
     """Read a task's unlabelled texts, and leave out its dev and test texts and their twins."""
     input:
         files=input_of("read_unlabelled", "files"),
-        scored=input_of("read_unlabelled", "scored"),
+        splits=input_of("read_unlabelled", "splits"),
         after=input_of("read_unlabelled", "after"),
     output:
         texts="results/work/unlabelled/{key}/texts.jsonl",

@@ -26,13 +26,11 @@ def command(
     import uvicorn
 
     from encoderlab.inference import model_location, predictor
-    from encoderlab.models.base import TEXT, TOKENS
     from encoderlab.progress import say
     from encoderlab.serving.app import application
 
     loaded = predictor.Predictor.load(model_location.locate(run, task, model), device)
-    for text in ("a", "a " * 100):  # Parts of a model are loaded only when a text needs them.
-        loaded.predict([text if loaded.roles in (TEXT, TOKENS) else ("a", text)])
+    loaded.warm_up()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listening = socket.create_server((host, port), family=family, backlog=MOST_CONNECTIONS)

@@ -11,7 +11,7 @@ import torch
 from safetensors import safe_open
 
 from encoderlab import methods
-from encoderlab.methods.ensemble.model import Ensemble
+from encoderlab.methods.ensemble.model import Ensemble, single_models
 from encoderlab.models.base import WEIGHTS, FittedModel
 from encoderlab.nn import devices
 from encoderlab.nn.network import Network
@@ -48,7 +48,7 @@ def measure_speed(model: FittedModel, inputs: Sequence[Input]) -> Speed:
     while sum(seconds) < (ENOUGH_SECONDS if len(seconds) < FEWEST_PASSES else LEAST_SECONDS):
         seconds.append(_one_pass(model, texts))
     device, arithmetic = devices.find("cpu"), None
-    for part in model.members.models if isinstance(model, Ensemble) else [model]:
+    for part in single_models(model):
         if isinstance(part, Network):
             device, config = part.device, part.description
             arithmetic = device.arithmetic(config.precision) if config.checkpoint else arithmetic

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import tee
+from itertools import product, tee
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from encoderlab import methods
 from encoderlab.errors import InputError
 from encoderlab.inference import saved_files
 from encoderlab.inference.model_location import ModelLocation
+from encoderlab.methods.ensemble.model import single_models
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import say
@@ -86,6 +87,12 @@ class Predictor:
         edits, inputs = tee(prepare(one, self._preparation, self.segmented) for one in to_prepare)
         predictions = methods.predict_in_chunks(self.model, (prepared for prepared, _ in inputs))
         return map(result, predictions, raw, (edited for _, edited in edits))
+
+    def warm_up(self) -> None:
+        """Load every part of the model, some of which would wait for a text that needs them."""
+        for model, text in product(single_models(self.model), ("a", "a " * 100)):
+            item = text if self.roles in (TEXT, TOKENS) else ("a", text)
+            model.predict([self._input(0, item)])
 
     def _input(self, index: int, item: object) -> Input:
         match item:

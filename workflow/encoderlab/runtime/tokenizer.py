@@ -6,6 +6,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from encoderlab.errors import InputError
+
 
 class SavedTokenizer:
     """This has the part of a fast tokenizer's interface that a windower uses."""
@@ -13,7 +15,10 @@ class SavedTokenizer:
     is_fast, all_special_tokens = True, ()  # All of those are among its added tokens.
 
     def __init__(self, path: Path) -> None:
-        self._path, self._plain = path, Tokenizer.from_file(str(path))
+        try:
+            self._path, self._plain = path, Tokenizer.from_file(str(path))
+        except Exception as error:  # tokenizers raises no other class
+            raise InputError(f"{path} does not load ({error}). Copy it again.") from None
         self._plain.encode_special_tokens = True
         self.added_tokens_decoder = self._plain.get_added_tokens_decoder()
 

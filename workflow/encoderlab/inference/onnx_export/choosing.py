@@ -16,7 +16,7 @@ from encoderlab.inference.model_location import ModelLocation
 from encoderlab.inference.onnx_export import int8, tracing
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.ensemble.members import is_network
-from encoderlab.methods.ensemble.model import Ensemble
+from encoderlab.methods.ensemble.model import Ensemble, single_models
 from encoderlab.models.base import DESCRIPTION, FittedModel
 from encoderlab.runs import results
 from encoderlab.runs.size_and_speed import Speed
@@ -48,8 +48,7 @@ class Comparison(NamedTuple):
 
 def export(model: FittedModel, found: ModelLocation, folder: Path, may_round: bool) -> Comparison:
     """Write the graphs into a folder. Unless `may_round` allows int8, they stay in fp32."""
-    parts = model.members.models if isinstance(model, Ensemble) else [model]
-    if not any(map(is_network, parts)):
+    if not any(map(is_network, single_models(model))):
         raise InputError("This model has no network, and so needs no torch. Leave --onnx out.")
     kind, dev = _dev(found)
     if not dev:

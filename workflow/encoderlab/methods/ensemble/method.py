@@ -92,9 +92,7 @@ class Combination(Method):
     ) -> FittedModel | None:
         if stored["input"] != INPUT:
             return None
-        config = EnsembleConfig(**stored)
-        members = [methods.load_model(folder / x, project, device) for x in config.folders.values()]
-        return Ensemble(config, members)
+        return Ensemble.opened(EnsembleConfig(**stored), folder, project, device)
 
     def predict_saved(self, saved: Path, examples: Examples, context: Context) -> list[Prediction]:
         config = EnsembleConfig.read(saved / DESCRIPTION)

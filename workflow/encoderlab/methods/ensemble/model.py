@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Self
 
-from encoderlab import kinds
+from encoderlab import kinds, methods
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.ensemble.members import Members
 from encoderlab.models.base import DESCRIPTION, FittedModel
@@ -23,6 +24,13 @@ class Ensemble:
         self.members = Members(members, self.VOTES)
         self.description = config.model_copy(update={"parts": [x.description for x in members]})
 
+    @classmethod
+    def opened(
+        cls, config: EnsembleConfig, folder: Path, project: Path, device: str | None
+    ) -> Self:
+        folders = config.folders.values()
+        return cls(config, [methods.load_model(folder / x, project, device) for x in folders])
+
     def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
         return combine(self.description, inputs, self.members.predict(inputs))
 
@@ -32,6 +40,13 @@ class Ensemble:
         ):
             model.save(folder / name)
         self.description.write(folder / DESCRIPTION)
+
+
+def single_models(model: FittedModel) -> list[FittedModel]:
+    """Return a model itself, or the members of an ensemble and of any ensembles within it."""
+    if not isinstance(model, Ensemble):
+        return [model]
+    return [one for member in model.members.models for one in single_models(member)]
 
 
 def combine(config: EnsembleConfig, inputs: Sequence[Input], found: ByMember) -> list[Prediction]:

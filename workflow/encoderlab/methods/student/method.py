@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 from pydantic import NonNegativeInt
@@ -9,6 +10,7 @@ from pydantic import NonNegativeInt
 from encoderlab import files, methods
 from encoderlab.config import recipes
 from encoderlab.config.schema import Catalogue, Names, Table, Task, Text
+from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.base import Misfit, Needs, RunName, WithRecipe
 from encoderlab.methods.fitting import Context, Examples, Fitted, SavedRun
@@ -54,6 +56,8 @@ class Student(WithRecipe):
     def misfits(self, kind: Kind, task: Task) -> Iterator[Misfit]:
         if kind.token_level and "crf" not in kind.outputs:
             yield "'method: student', which does not answer questions", "without it"
+        if "text_pair" in task.columns and not self.depth:
+            yield "'depth: 0', which cannot compare a pair", "with 'depth: 1'"
 
     def grid(self, catalogue: Catalogue, table: Table) -> recipes.Grid:
         """Leave out a table's recipe, which is meant for whole encoders such as the teacher."""
@@ -75,15 +79,28 @@ class Student(WithRecipe):
         return fit_student(self.depth, self.defer, kind, train, dev, settings, context)
 
     def adopt(self, saved: Path, settings: TrialSettings, runs: Sequence[SavedRun]) -> None:
-        """Add the teacher, and read texts as it does, which may be in another language."""
+        """Add the teacher. Follow it to another language, and to an encoder that has moved."""
         teacher, student = runs[0].model_folder(settings.seed), saved
         if (stored := read_description(saved))["input"] == INPUT:
             student, own = (saved / name for name in CascadeConfig(**stored).folders.values())
             files.link_all(teacher, own)
-        config = NetworkConfig.read(student / DESCRIPTION)
+        config, changes = NetworkConfig.read(student / DESCRIPTION), dict[str, object]()
         if config.reading.language != settings.reading.language:
-            reading = config.reading.in_language_of(settings.reading)
-            config.model_copy(update={"reading": reading}).write(student / DESCRIPTION)
+            changes["reading"] = config.reading.in_language_of(settings.reading)
+        for path in teacher.rglob(DESCRIPTION):
+            theirs = EncoderFiles(**read_description(path.parent).get("checkpoint") or {})
+            if theirs.folder and config.checkpoint and theirs.files == config.checkpoint.files:
+                changes["checkpoint"] = theirs
+        if (adopted := config.model_copy(update=changes)) != config:
+            adopted.write(student / DESCRIPTION)
+
+    def recorded(self, saved: Sequence[Path], runs: Sequence[SavedRun]) -> dict[str, Any]:
+        """Add the share of dev for which it has asked its teacher, as a mean over the seeds."""
+        stored = map(read_description, saved)
+        shares = [
+            CascadeConfig(**x).members[1].weight if x["input"] == INPUT else 0 for x in stored
+        ]
+        return super().recorded(saved, runs) | {"asks_teacher": round(fmean(shares), 4)}
 
     @classmethod
     def load(
@@ -92,9 +109,7 @@ class Student(WithRecipe):
         """Open a student with its teacher. One without is an ordinary network."""
         if stored["input"] != INPUT:
             return None
-        config = CascadeConfig(**stored)
-        members = [methods.load_model(folder / x, project, device) for x in config.folders.values()]
-        return Cascade(config, members)
+        return Cascade.opened(CascadeConfig(**stored), folder, project, device)
 
     def predict_saved(self, saved: Path, examples: Examples, context: Context) -> list[Prediction]:
         return list(methods.predict_in_chunks(methods.load_model(saved), examples))

@@ -13,7 +13,7 @@ from encoderlab.methods.ensemble.model import Ensemble
 from encoderlab.methods.fitting import Context, Examples, Fitted
 from encoderlab.methods.network_training import train_network
 from encoderlab.methods.student.cascade import Cascade, choose_threshold, is_unsure
-from encoderlab.models.base import PAIR, TOKENS, FittedModel
+from encoderlab.models.base import TOKENS, FittedModel
 from encoderlab.models.ensemble.cascade_config import CascadeConfig
 from encoderlab.models.ensemble.config import Member
 from encoderlab.models.network_config import NetworkConfig
@@ -89,6 +89,8 @@ def _settings(
         raise InputError(
             f"{settings.name}: embeddings alone cannot compare a pair. Set 'depth: 1'."
         )
+    if teacher.depth is not None and depth > teacher.depth:
+        raise InputError(f"{settings.name}: its teacher has 'depth: {teacher.depth}'. Set no more.")
     shared = {name: getattr(settings, name) for name in TrialSettings.model_fields}
     shared |= {"input": "transformer", "checkpoint": teacher.checkpoint}
     shared["reading"] = teacher.reading.model_copy(update={"prompt": None})
@@ -101,7 +103,7 @@ def _taught(
 ) -> list[TaughtExample]:
     """Return all texts with the teacher's probabilities. Labelled ones keep their own answers."""
     config, known = teacher.description, {one.whole_text for one in train}
-    others = [_as_read(teacher, one, name) for one in unlabelled if one.whole_text not in known]
+    others = [_as_read(teacher, one) for one in unlabelled if one.whole_text not in known]
     choices = getattr(config, "choices", None)
     # A teacher that has met other classes than these rows have gives its answers alone.
     is_soft = bool(choices) and choices == kind.output_config(train).get("choices")
@@ -119,10 +121,8 @@ def _taught(
     return [one for one in taught if UNSEEN_TAG not in (one.tags or [])]
 
 
-def _as_read(teacher: FittedModel, one: Input, name: str) -> Input:
+def _as_read(teacher: FittedModel, one: Input) -> Input:
     config = teacher.description
-    if config.roles == PAIR and not one.text_pair:
-        raise InputError(f"{name}: its task has pairs, and an unlabelled row has one text. Add it.")
     if config.roles != TOKENS:
         return one
     language, is_segmented = config.text_format()

@@ -54,6 +54,7 @@ class Transformer:
         That head is new, unless the files are the model's own export. With `depth`, only so many
         of its first layers are loaded.
         """
+        self._depth = depth
         self._has_new_head = bool(classes) and not exported
         self._files, self._reading, self._classes = files, reading, classes
         self.conventions, self.device = conventions, device
@@ -94,8 +95,11 @@ class Transformer:
 
     @property
     def network(self) -> Any:
-        with _LOADING:
-            return self._network
+        try:
+            with _LOADING:
+                return self._network
+        except InputError as error:
+            raise self._needs_a_layer() or error from error.__cause__
 
     @cached_property
     def _network(self) -> Any:
@@ -144,8 +148,13 @@ class Transformer:
         if not self._classes and shape[1:] != (self.vectors_of(windows[0]), self.width):
             raise self._no_encoder("it does not give one vector of its width for each token")
 
+    def _needs_a_layer(self) -> InputError | None:
+        """Return the error for a student of depth 0, whose teacher has shown that all else works."""
+        problem = f"transformers cannot run the family '{self._config.model_type}' without layers"
+        return InputError(f"{problem}. Give the student 'depth: 1'.") if self._depth == 0 else None
+
     def _no_encoder(self, reason: str) -> InputError:
-        return InputError(
+        return self._needs_a_layer() or InputError(
             f"{self._files}, of the family '{self._config.model_type}', cannot serve as a "
             f"text encoder: {reason}. Name an encoder such as BERT, a T5, or a decoder of text."
         )

@@ -105,12 +105,15 @@ class TaskPlanner:
         job = ReadUnlabelled(
             name=name,
             files=self._locator.locate(task.unlabelled, f"tasks.{name}.unlabelled"),
-            columns={x: own for x, own in task.columns.items() if x in ("text", "text_pair")},
+            columns={
+                x: own for x, own in task.columns.items() if x in ("text", "text_pair", "tokens")
+            },
             language=task.language,
             segmented=task.segmented,
             preparation=Preparation(
                 clean=task.clean, boilerplate=task.boilerplate or [], trim=True
             ),
+            train=self.examples(name, "train"),
             scored=[self.examples(name, "dev"), *(self.examples(x, "test") for x in tests)],
         )
         return post(job).output

@@ -1,6 +1,5 @@
 """The job that reads a task's unlabelled texts, without any that is like a scored one."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from encoderlab.errors import InputError
@@ -11,7 +10,6 @@ from encoderlab.text.examples import Example, Input
 from encoderlab.text.preparation import Preparation
 
 MOST_TEXTS = 1_000_000
-_NESTED = (".json", ".jsonl", ".ndjson", ".parquet")  # In these, a column may be a path.
 
 
 class ReadUnlabelled(Job):
@@ -24,53 +22,36 @@ class ReadUnlabelled(Job):
     language: str
     segmented: bool
     preparation: Preparation
+    train: Path
     scored: list[Path]  # the task's dev and test, and its further test sets
 
     def inputs(self) -> Inputs:
-        return {"files": receipts(self.files), "scored": self.scored}
+        return {"files": receipts(self.files), "splits": [self.train, *self.scored]}
 
     def run(self) -> None:
-        from encoderlab.data.splits.near_duplicates import MinHashIndex
+        from encoderlab.data import unlabelled
         from encoderlab.inference.predictor import prepare
+        from encoderlab.io.data_file import DataFile
         from encoderlab.text.units import has_units
 
+        train, place = Example.read_all(self.train), f"tasks.{self.name}.unlabelled"
+        has_pairs = all(one.text_pair for one in train)
+        files = (DataFile(own.verified(), own.member, self.language) for own in self.files)
         texts, rows = dict[str, Input](), 0
-        for rows, raw in enumerate(self._rows(), 1):
-            if rows > MOST_TEXTS:
-                raise InputError(
-                    f"tasks.{self.name}.unlabelled may have {MOST_TEXTS:,} rows. Cut it."
-                )
-            if has_units((one := prepare(raw, self.preparation, self.segmented)[0]).text):
+        for raw in (
+            row for file in files for row in unlabelled.read(file, self.columns, has_pairs)
+        ):
+            if (rows := rows + 1) > MOST_TEXTS:
+                raise InputError(f"{place} may have {MOST_TEXTS:,} rows. Give it fewer.")
+            one, _ = prepare(raw, self.preparation, self.segmented)
+            if has_units(one.text) and (one.text_pair or not has_pairs):
                 texts.setdefault(one.whole_text, one)
-        scored = {one.whole_text for path in self.scored for one in Example.read_all(path)}
-        twins = {found.text for found in MinHashIndex(sorted(scored)).query(list(texts))}
-        kept = [one for text, one in texts.items() if text not in scored and text not in twins]
+        if not texts:
+            raise InputError(f"{place} has no text. Name other files, or remove that key.")
+        scored = [one for path in self.scored for one in Example.read_all(path)]
+        kept = unlabelled.unlike_scored(list(texts.values()), scored, train)
         Input.write_all(self.output, kept)
         say(
             f"{self.name}: {len(kept):,} unlabelled texts are kept. {rows - len(texts):,} were "
             f"empty or repeated, and {len(texts) - len(kept):,} were like dev or test texts."
         )
-
-    def _rows(self) -> Iterator[Input]:
-        from encoderlab.io import formats
-        from encoderlab.io.data_file import DataFile
-        from encoderlab.io.parsed_rows import Malformed
-        from encoderlab.io.paths import is_path
-        from encoderlab.io.roles import Roles, plain
-
-        shapes: list[tuple[str, ...]] = [("text", "text_pair"), ("text",)]
-        named = Roles(shapes, self.columns)
-        usual = Roles(shapes, remedy="Name it as the task's own files do, or save one text a line")
-        expected = {plain(name): role for role, name in self.columns.items()}
-        for own in self.files:
-            file = DataFile(own.verified(), own.member, self.language)
-            paths = [x for x in self.columns.values() if is_path(x) and file.suffix in _NESTED]
-            for row in formats.parse(file, Roles(bare="texts", expected=expected, paths=paths)):
-                if isinstance(row, Malformed):
-                    raise InputError(row.within(file))
-                roles = named if named.match(name for name, _ in row.cells) else usual
-                try:
-                    values = roles.values(row.cells)
-                except ValueError as problem:
-                    raise InputError(Malformed(row.line, str(problem)).within(file)) from None
-                yield Input.model_validate({role: str(x or "") for role, x in values.items()})

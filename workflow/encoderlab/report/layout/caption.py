@@ -82,13 +82,16 @@ def _without_seen_rows(panel: Panel) -> str | None:
 
 
 def _unlike_the_others(panel: Panel) -> str:
-    """Name the rows that ran elsewhere or had more training data, which the details may not."""
+    """Name the rows that ran elsewhere, or had more data or help, which the details may not."""
     titles, facts = {task.name: task.title for task in panel.spec.tasks}, []
     for run in panel.runs:
         if run.selection.elsewhere:
             facts.append(f"{run.entry.title} ran elsewhere")
         elif first := run.records.provenance.settings.get("first"):
             facts.append(f"{run.entry.title} was tuned on {titles.get(first, first)} first")
+        if share := run.records.provenance.settings.get("asks_teacher"):
+            task = f" on {titles[run.entry.task]}" if panel.tasks[1:] else ""
+            facts.append(f"{run.entry.title} asked its teacher for {share:.0%} of dev{task}")
         for name, first in run.records.provenance.settings.get("members_first", {}).items():
             member = f"{run.entry.member_titles[name]} in {run.entry.title}"
             facts.append(f"{member} was tuned on {titles.get(first, first)} first")
