@@ -149,7 +149,7 @@ class Transformer:
             raise self._no_encoder("it does not give one vector of its width for each token")
 
     def _needs_a_layer(self) -> InputError | None:
-        """Return the error for a student of depth 0, whose teacher has shown that all else works."""
+        """Return the error for a student of depth 0, whose teacher shows that all else works."""
         problem = f"transformers cannot run the family '{self._config.model_type}' without layers"
         return InputError(f"{problem}. Give the student 'depth: 1'.") if self._depth == 0 else None
 
