@@ -1,6 +1,7 @@
 """A student learns its teacher's answers on unlabelled texts, and asks it where it is unsure."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -157,6 +158,37 @@ def test_other_kinds(school, kind):
     assert encoderlab.load("x", model="s").predict(NEW[:2])
 
 
+def test_with_folds_no_teacher_has_seen_the_rows_that_are_tested(school, monkeypatch):
+    """A student that always asks must give the answers of its teacher's folds."""
+    draw = random.Random(0)
+    rows = [{"text": text, "label": draw.choice("ab")} for text in articles(60, sentences=1)]
+    school.write("reviews.jsonl", rows)
+    school.task(kind="classification", language="vi", folds=3)
+    school.set(models={"m": {"method": "probe"}})
+    monkeypatch.setattr(teaching, "choose_threshold", lambda *_: cascade.ALWAYS)
+    teacher, student = (
+        jsonl(Path(run, "seed0/predictions.jsonl"))
+        for run in dict.fromkeys(cell["run"] for cell in school.table())
+    )
+    assert student == teacher
+    texts = [row["text"] for row in rows]
+    shipped, of_teacher = (encoderlab.load("x", model=x).predict(texts) for x in "sm")
+    assert shipped == of_teacher
+    assert [x["confidence"] for x in shipped] != [x["confidence"] for x in student]
+
+
+def test_rows_with_an_empty_answer_are_unlabelled_unless_their_group_is_scored(school):
+    texts = articles(64, sentences=1)
+    rows = [{"text": x, "label": "ab"[at % 2], "user": at} for at, x in enumerate(texts[:60])]
+    rows += [
+        {"text": x, "label": "", "user": at}
+        for at, x in zip([1, 70, 71, 72], texts[60:], strict=True)
+    ]
+    school.write("reviews.jsonl", rows)
+    school.task(kind="classification", language="vi", folds=3, columns={"group": "user"})
+    assert unlabelled(school.set(tasks={"t": {"unlabelled": None}})) == texts[61:]
+
+
 def test_it_follows_an_encoder_that_has_moved(school, tiny_bert):
     shutil.copytree(tiny_bert, "here")
     school.set(models={"m": {"encoder": "here"}}).table()
@@ -217,7 +249,6 @@ def test_the_report_names_a_much_faster_model_that_is_as_good(school, monkeypatc
         ({"models": {"s": {"teacher": "baseline"}}}, "has no transformer to start from"),
         ({"models": {"s": {"depth": 3}}}, "has 2 layers. Lower 'depth'"),
         ({"tasks": {"t": {"kind": "qa"}}}, "does not answer questions"),
-        ({"tasks": {"t": {"folds": 3}}}, "split the task once"),
         ({"tasks": {"t": {"unlabelled": "gone.txt"}}}, "tasks.t.unlabelled"),
     ],
 )

@@ -109,6 +109,14 @@ def test_a_race_and_an_ensemble_run_as_jobs(slurm, project, characters):
     assert project.cells()[0]["value"]
 
 
+def test_the_short_steps_of_a_runs_seeds_go_as_one_job(slurm, project):
+    project.study({"baseline": True}, seeds=[0, 1]).set(cluster={"gpus": False})
+    project.snakemake(TABLE, *PROFILE, "--retries=0", within=slurm, cores=None)
+    jobs = [own for folder, *own in slurm.jobs("%Z|%D|%C|%T") if folder == str(project.folder)]
+    assert jobs == [["1", "2", "COMPLETED"]] * 2
+    assert len(list(project.folder.glob("results/runs/t/*/seed*/scores.json"))) == 2
+
+
 def test_a_corpus_is_cleaned_and_packed_in_shards_as_on_one_core(slurm, tmp_path):
     here, there = Project(tmp_path / "here"), Project(tmp_path / "there")
     tiny = {"layers": 1, "width": 16, "heads": 1, "block": 32, "epochs": 0.1}

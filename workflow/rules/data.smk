@@ -94,14 +94,27 @@ use rule clean as audit_page with:
         mem_mb=1500,
 
 
-use rule clean as read_unlabelled with:
-    """Read a task's unlabelled texts, and leave out its dev and test texts and their twins."""
+use rule clean as gather_unlabelled with:
+    """Read a task's unlabelled texts, and add its rows that have an empty answer."""
     input:
-        files=input_of("read_unlabelled", "files"),
-        splits=input_of("read_unlabelled", "splits"),
-        after=input_of("read_unlabelled", "after"),
+        files=input_of("gather_unlabelled", "files"),
+        rows=input_of("gather_unlabelled", "rows"),
+        after=input_of("gather_unlabelled", "after"),
     output:
         texts="results/work/unlabelled/{key}/texts.jsonl",
     log:
-        "results/logs/read_unlabelled/{key}.log",
+        "results/logs/gather_unlabelled/{key}.log",
+    localrule: True
+
+
+use rule clean as sift_unlabelled with:
+    """Leave out of the unlabelled texts a task's dev and test texts, and their twins."""
+    input:
+        texts=input_of("sift_unlabelled", "texts"),
+        splits=input_of("sift_unlabelled", "splits"),
+        after=input_of("sift_unlabelled", "after"),
+    output:
+        texts="results/work/sifted/{key}/texts.jsonl",
+    log:
+        "results/logs/sift_unlabelled/{key}.log",
     localrule: True

@@ -14,4 +14,5 @@ input_of = invocation.named_input  # `after` is what a job only waits for
 job_file = invocation.job_file  # its settings, as .snakemake/encoderlab/jobs/RULE/KEY.json
 job_threads = invocation.resources.function("threads")
 job_resources = invocation.resources.functions()
+group_of = invocation.group  # On a cluster, a run's seeds take their short steps together.
 STEP = invocation.step_command  # python -m encoderlab.step

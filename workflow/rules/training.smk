@@ -56,6 +56,8 @@ use rule train as memorise with:
         predictions="results/work/baselines/{key}/dev-predictions.jsonl",
     log:
         "results/logs/memorise/{key}.log",
+    group:
+        group_of("memorise")
 
 
 use rule train as combine with:
@@ -125,3 +127,5 @@ use rule train as test with:
         "results/logs/test/{key}.log",
     wildcard_constraints:
         key=r".+/seed\d+",
+    group:
+        group_of("test")

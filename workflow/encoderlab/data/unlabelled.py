@@ -1,8 +1,10 @@
 """Read a task's unlabelled texts, and leave out those that would show a model a scored text."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from encoderlab.corpora import contamination
+from encoderlab.data.rows import Row
 from encoderlab.data.splits.near_duplicates import MinHashIndex
 from encoderlab.errors import InputError
 from encoderlab.io import formats
@@ -17,11 +19,18 @@ _NESTED = (".json", ".jsonl", ".ndjson", ".parquet")  # In these, a column may b
 _REMEDY = "Name the columns as the task's own files do"
 
 
-def read(file: DataFile, columns: Mapping[str, str], has_pairs: bool) -> Iterator[Input]:
+def shapes(labelled: Sequence[tuple[str, ...]], has_pairs: bool) -> list[tuple[str, ...]]:
+    """Return the columns that a row without an answer may have, from those of a labelled one."""
+    if has_pairs:
+        return [("text", "text_pair")]
+    asks = any("question" in shape for shape in labelled)
+    return [(x, "question") for x in ("text", "context")] if asks else [("tokens",), ("text",)]
+
+
+def read(
+    file: DataFile, columns: Mapping[str, str], shapes: Sequence[tuple[str, ...]]
+) -> Iterator[Row]:
     """Yield each row's text or pair, from the task's `columns` or those with the usual names."""
-    shapes: list[tuple[str, ...]] = (
-        [("text", "text_pair")] if has_pairs else [("tokens",), ("text",)]
-    )
     named, usual = Roles(shapes, columns), Roles(shapes, remedy=_REMEDY)
     expected = {plain(name): role for role, name in columns.items()}
     paths = [name for name in columns.values() if is_path(name) and file.suffix in _NESTED]
@@ -30,10 +39,11 @@ def read(file: DataFile, columns: Mapping[str, str], has_pairs: bool) -> Iterato
             raise InputError(row.within(file))
         roles = named if named.match(name for name, _ in row.cells) else usual
         try:
-            texts = [_as_text(cell, file.language) for cell in roles.values(row.cells).values()]
+            text, *second = (_as_text(x, file.language) for x in roles.values(row.cells).values())
         except ValueError as problem:
             raise InputError(Malformed(row.line, str(problem)).within(file)) from None
-        yield Input(text=texts[0], text_pair=texts[1] if has_pairs else None)
+        others: dict[str, Any] = dict(zip(shapes[0][1:], second, strict=True))
+        yield Row(file=file.path.name, line=row.line, text=text, **others)
 
 
 def _as_text(cell: object, language: str | None) -> str:
@@ -52,6 +62,8 @@ def unlike_scored(
 
     One text of a pair may be in train as well, as a fixed question is. It then gives nothing away.
     """
+    if not (inputs and scored):
+        return list(inputs)
     wholes = {one.whole_text for one in scored}
     twins = MinHashIndex(sorted(wholes)).query([one.whole_text for one in inputs])
     wholes |= {found.text for found in twins}

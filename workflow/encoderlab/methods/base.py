@@ -51,6 +51,7 @@ class Needs(NamedTuple):
     unlabelled: bool = False  # the task's own texts without answers
     answers: AnswerFiles | None = None  # on test, which take the place of any fitting
     snapshot: int | None = None  # of an encoder that is pretrained here
+    runs_per_fold: bool = False  # With folds, its `runs` are fitted again on each fold's rows.
 
 
 class EncoderUse(NamedTuple):

@@ -64,8 +64,10 @@ def check_table(catalogue: Catalogue, name: str) -> None:
     tasks_by_misfit: dict[tuple[str, str, str], list[str]] = {}
     for model, entries in tests.items():
         for task, entry in entries.items():
-            found = list(methods.of(catalogue, model).misfits(kinds.get(entry.kind), entry))
-            read = all_runs_read(catalogue, model, task) if entry.folds else []
+            method = methods.of(catalogue, model)
+            found = list(method.misfits(kinds.get(entry.kind), entry))
+            reads_saved = entry.folds and not method.needs.runs_per_fold
+            read = all_runs_read(catalogue, model, task) if reads_saved else []
             # Such a run's saved model has learned from the rows that each fold tests.
             if any(catalogue.tasks[other].has_rows_of(entry) for _, other in read):
                 found.append(_READS_TESTED_ROWS)

@@ -6,17 +6,14 @@ from pathlib import Path
 from statistics import median
 
 from encoderlab import methods, stopping
-from encoderlab.data.rows import Splits
 from encoderlab.data.splits.folds import splits_of
 from encoderlab.kinds.base import Kind
-from encoderlab.methods.fitting import Examples, Fitted
-from encoderlab.models.base import DevChoices
+from encoderlab.methods.fitting import Examples, Fitted, Part
 from encoderlab.progress import Progress
 from encoderlab.runs.results import FOLD_RESULTS, FoldResult
 from encoderlab.text.examples import SavedPrediction
 
-# This function takes a name for messages, train, dev, and any choices that replace dev's.
-FitPart = Callable[[str, Examples, Examples, DevChoices | None], Fitted]
+FitPart = Callable[[Part], Fitted]
 
 
 def cross_validate(
@@ -27,7 +24,8 @@ def cross_validate(
     saved = [folder / f"fold{number}.json" for number in range(1, len(every) + 1)]
     progress = Progress(name, len(every) + 1)
     for number, (splits, path) in enumerate(zip(every, saved, strict=True), 1):
-        results.append(_fit_fold(fit, f", fold {number} of {len(every)}", splits, path))
+        part = Part(splits["train"], splits["dev"], f", fold {number} of {len(every)}", number - 1)
+        results.append(_fit_fold(fit, part, splits["test"], path))
         progress.done += 1
         progress.show(f"fold {number} is tested")
     fitted = _fit_all_rows(fit, kind, rows, dev, results)
@@ -37,12 +35,11 @@ def cross_validate(
     return fitted
 
 
-def _fit_fold(fit: FitPart, name: str, splits: Splits, saved: Path) -> FoldResult:
+def _fit_fold(fit: FitPart, part: Part, tested: Examples, saved: Path) -> FoldResult:
     """Return a fold's result, which is kept at `saved`, so that a stopped job goes on from it."""
     if saved.is_file():
         return FoldResult.read(saved)
-    started, fitted = time.monotonic(), fit(name, splits["train"], splits["dev"], None)
-    tested = splits["test"]
+    started, fitted = time.monotonic(), fit(part)
     predictions = list(methods.predict_in_chunks(fitted.model, tested)) if fitted.model else []
     result = FoldResult(
         outcome=fitted.outcome,
@@ -71,7 +68,7 @@ def _fit_all_rows(
     chosen = {
         x: median(fold.choices[x] for fold in folds if x in fold.choices) for x in sorted(keys)
     }
-    fitted = fit(", all rows", rows, [], chosen)
+    fitted = fit(Part(rows, [], ", all rows", choices=chosen))
     by_id = {prediction.id: prediction for fold in folds for prediction in fold.dev}
     predictions = [by_id[example.id] for example in dev]
     scores = {"dev": kind.score(dev, predictions), "folds": [fold.outcome.dev for fold in folds]}

@@ -16,6 +16,16 @@ from encoderlab.text.examples import Example, Input, SavedPrediction
 Examples = Sequence[Example]
 
 
+class Part(NamedTuple):
+    """These are the rows of one fit: those of a plain trial, of one fold, or all of them."""
+
+    train: Examples
+    dev: Examples
+    name: str = ""  # follows the trial's, in messages
+    fold: int | None = None  # counted from 0
+    choices: DevChoices | None = None  # that replace those of dev
+
+
 class SavedRun(NamedTuple):
     """Another run has finished, and has a saved model for each seed."""
 

@@ -103,6 +103,11 @@ class Job(Record):
         """Estimate the memory, threads, time and GPUs of a job that may go to a cluster."""
         raise NotImplementedError(f"{self.RULE} is a local rule, which states its own memory")
 
+    @property
+    def group(self) -> str | None:
+        """Name the short jobs that are ready at the same time, which a cluster may run as one."""
+        return None
+
     def run(self) -> None:
         """Write the outputs. Imports are late, so that a job loads only the libraries it uses."""
         raise NotImplementedError

@@ -43,7 +43,7 @@ class Student(WithRecipe):
 
     @property
     def needs(self) -> Needs:
-        return Needs(runs=[RunName(self.teacher)], unlabelled=True)
+        return Needs(runs=[RunName(self.teacher)], unlabelled=True, runs_per_fold=True)
 
     def check(self, catalogue: Catalogue) -> None:
         if not self.teacher:

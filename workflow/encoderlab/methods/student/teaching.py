@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from encoderlab import methods
@@ -13,16 +14,17 @@ from encoderlab.methods.ensemble.model import Ensemble
 from encoderlab.methods.fitting import Context, Examples, Fitted
 from encoderlab.methods.network_training import train_network
 from encoderlab.methods.student.cascade import Cascade, choose_threshold, is_unsure
-from encoderlab.models.base import TOKENS, FittedModel
+from encoderlab.models.base import TOKENS, DevChoices, FittedModel
 from encoderlab.models.ensemble.cascade_config import CascadeConfig
 from encoderlab.models.ensemble.config import Member
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
 from encoderlab.progress import Progress, say
 from encoderlab.text import units
-from encoderlab.text.examples import UNSEEN_TAG, Input, SavedPrediction, TaughtExample
+from encoderlab.text.examples import UNSEEN_TAG, Input, Prediction, SavedPrediction, TaughtExample
 
 TAGGER_WIDTH = 128
+THRESHOLD, SHARE_ASKED = "asks_below", "share_asked"  # among the choices of dev
 
 
 def fit_student(
@@ -39,29 +41,41 @@ def fit_student(
     own = _settings(settings, depth, kind, *_transformer_of(teacher, saved, settings.name))
     taught = _taught(teacher, kind, train, list(context.unlabelled()), settings.name)
     answers = list(methods.predict_in_chunks(teacher, dev)) if defers else []
+    tested_with = [teacher] if context.all_rows and dev else []  # A fold answers its test rows now.
     del teacher
     seconds = time.monotonic() - started
     fitted = train_network(own, taught, dev, context)
     fitted = fitted._replace(seconds=seconds + (fitted.seconds or 0))
-    if not (fitted.model and answers and answers[0].confidence is not None):  # A score has none.
+    chosen = context.choices or _choices(kind, dev, fitted.dev_predictions, answers)
+    fitted = fitted._replace(choices=fitted.choices | chosen)
+    if not (fitted.model and (share := chosen[SHARE_ASKED])):
         return fitted
-    threshold = choose_threshold(kind, dev, fitted.dev_predictions, answers)
-    asks = [is_unsure(answer, threshold) for answer in fitted.dev_predictions]
-    if not (share := sum(asks) / len(asks)):
-        return fitted
+    threshold = chosen[THRESHOLD]
     say(f"{settings.name}: it asks its teacher below {threshold}, as for {share:.0%} of dev")
     members = [
         Member(name=f"student of {run.name}", weight=1 - share),
         Member(name=run.name, weight=share),
     ]
     config = CascadeConfig(kind=own.reading.kind, members=members, voting={}, threshold=threshold)
-    rows = zip(dev, fitted.dev_predictions, answers, asks, strict=True)
-    found = [SavedPrediction.of(one, theirs) if ask else ours for one, ours, theirs, ask in rows]
+    found = [
+        SavedPrediction.of(one, theirs) if is_unsure(ours, threshold) else ours
+        for one, ours, theirs in zip(dev, fitted.dev_predictions, answers, strict=True)
+    ]
     return fitted._replace(
-        model=Cascade(config, [fitted.model]),
-        outcome=fitted.outcome.model_copy(update={"dev": kind.score(dev, found)}),
+        model=Cascade(config, [fitted.model, *tested_with]),
+        outcome=fitted.outcome.model_copy(update={"dev": kind.score(dev, found) if dev else {}}),
         dev_predictions=found,
     )
+
+
+def _choices(
+    kind: Kind, dev: Examples, student: Sequence[SavedPrediction], teacher: Sequence[Prediction]
+) -> DevChoices:
+    """Choose below which confidence a student asks. A score has none, so its student never does."""
+    if not (student and teacher and teacher[0].confidence is not None):
+        return {THRESHOLD: 0, SHARE_ASKED: 0}
+    threshold = choose_threshold(kind, dev, student, teacher)
+    return {THRESHOLD: threshold, SHARE_ASKED: fmean(is_unsure(x, threshold) for x in student)}
 
 
 def _transformer_of(teacher: FittedModel, saved: Path, name: str) -> tuple[NetworkConfig, Path]:

@@ -74,6 +74,10 @@ class Invocation:
         """Return an input function for the files that a job reads under this name."""
         return lambda wildcards: self._inputs(rule, wildcards.key).get(name, [])
 
+    def group(self, rule: str) -> Callable[[Any], str | None]:
+        """Return the function that names the group of a rule's job, if it has one."""
+        return lambda wildcards: self.resources.group_of(self._plan(rule, wildcards.key))
+
     def start(self) -> None:
         """Refuse a run that cannot succeed, and keep the old results that it will replace."""
         with exit_on_mistake():

@@ -11,7 +11,7 @@ from encoderlab.config.schema import Cluster
 from encoderlab.errors import InputError, explain
 from encoderlab.pipeline.invocation import console
 from encoderlab.pipeline.invocation.snakemake_internals import SnakemakeCall
-from encoderlab.pipeline.job import Job
+from encoderlab.pipeline.job import Job, short_hash
 from encoderlab.pipeline.resources import demands, leases, slurm
 from encoderlab.pipeline.resources.placement import SHARES_PER_GPU
 from encoderlab.pipeline.resources.site import Site
@@ -45,9 +45,21 @@ class RuleResources:
         def amount(wildcards: Any, rulename: str, attempt: int) -> Any:
             job = self._jobs[self._call.first_output(rulename, wildcards)]
             with exit_on_mistake():
-                return getattr(demands.demand(job.work(self.site), self.site, attempt), name)
+                is_grouped = self._group_size(job) > 1
+                asked = demands.demand(job.work(self.site), self.site, attempt, is_grouped)
+                return getattr(asked, name)
 
         return amount
+
+    def group_of(self, job: Job) -> str | None:
+        """Return the group in which a job goes to the cluster, so that it waits in one queue."""
+        if (size := self._group_size(job)) == 1:
+            return None
+        self._call.set_group_size(name := f"{job.RULE}-{short_hash(job.group)}", size)
+        return name
+
+    def _group_size(self, job: Job) -> int:
+        return demands.group_size(job.work(self.site), self.site) if job.group else 1
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         """Return the function for each of a rule's `resources`."""

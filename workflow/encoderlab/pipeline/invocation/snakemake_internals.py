@@ -93,6 +93,11 @@ class SnakemakeCall:
         """Set a limit, since Snakemake does not look at what the machine really has."""
         self._workflow.register_resource(resource, amount)
 
+    def set_group_size(self, group: str, jobs: int) -> None:
+        """Do what --group-components does, for a group whose name only planning finds."""
+        settings = self._workflow.group_settings
+        settings.group_components = {group: jobs, **settings.group_components}
+
     def drop_default_rate_limit(self) -> None:
         """Remove the default limit of 100 jobs a second, which no run here reaches.
 

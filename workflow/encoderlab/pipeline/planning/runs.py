@@ -19,6 +19,7 @@ from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, encoder_editions, sharing
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.planning.races import plan_race
+from encoderlab.pipeline.planning.unlabelled import sifted
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun
 from encoderlab.pipeline.stages.selecting import Select
@@ -157,17 +158,18 @@ class RunPlanner:
 
     def _trial(self, settings: TrialSettings, searched: str) -> Trial:
         place, read = f"models.{self._cell.model}", self._read[settings.seed]
-        owner = self._tasks.owner(self._task)
+        owner, needs = self._tasks.owner(self._task), self._method.needs
         trial: Trial = as_trial(
             dict(settings)
             | {
                 "name": f"{owner}/{self._name}-{settings.name}",
                 "method": self._method,
                 "runs": [run.as_read("dev") for run in read],
-                "text": self._pretrained.text(place, self._method.needs.corpora, self._task),
-                "unlabelled": self._tasks.unlabelled(self._task)
-                if self._method.needs.unlabelled
-                else None,
+                "text": self._pretrained.text(place, needs.corpora, self._task),
+                "unlabelled": sifted(self._tasks, self._task) if needs.unlabelled else None,
+                "refitted": [
+                    run.trained.trials for run in read if needs.runs_per_fold and self._entry.folds
+                ],
                 "features": {x: job for x in SPLITS[:2] if (job := self._encode(x, settings))},
                 "train": self._tasks.examples(self._task, "train"),
                 "dev": self._tasks.examples(self._task, "dev"),
@@ -177,7 +179,7 @@ class RunPlanner:
                 "searched": searched,
             }
         )
-        if self._method.needs.runs and not read:  # On its first task, a model is the plain one.
+        if needs.runs and not read:  # On its first task, a model is the plain one.
             plain = slug(sharing.plain_model(self._catalogue, self._cell.model)) + self._size
             return sharing.as_plain_trial(trial, f"{owner}/{plain}-{settings.name}")
         return trial

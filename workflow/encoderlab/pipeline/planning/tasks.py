@@ -30,7 +30,6 @@ from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.checking import Check
 from encoderlab.pipeline.stages.downloading import InputFile
 from encoderlab.pipeline.stages.preparing import Clean, Label, Split
-from encoderlab.pipeline.stages.unlabelled import ReadUnlabelled
 from encoderlab.runs.provenance import source_digest
 from encoderlab.runs.results import data_read
 from encoderlab.text.preparation import Preparation
@@ -57,7 +56,7 @@ class TaskPlanner:
     """
 
     def __init__(self, catalogue: Catalogue, locator: Locator) -> None:
-        self._catalogue, self._locator = catalogue, locator
+        self._catalogue, self.locator = catalogue, locator
         self._parts: dict[tuple[str, str], Part] = {}  # by task and folder
         self._owners: dict[str, str] = {}
         self._outdated: set[str] = set()  # the keys of splits under which a run has read other rows
@@ -97,27 +96,6 @@ class TaskPlanner:
             file_keys=tested.model_dump(include={"rows", "delimiter", "quote"}, exclude_none=True),
         )
 
-    def unlabelled(self, name: str) -> Path | None:
-        """Plan the reading of a task's unlabelled texts, if it has any."""
-        if not (task := self.entry(name)).unlabelled:
-            return None
-        tests = [name, *(x for x, own in self.further.items() if own.trained_on == name)]
-        job = ReadUnlabelled(
-            name=name,
-            files=self._locator.locate(task.unlabelled, f"tasks.{name}.unlabelled"),
-            columns={
-                x: own for x, own in task.columns.items() if x in ("text", "text_pair", "tokens")
-            },
-            language=task.language,
-            segmented=task.segmented,
-            preparation=Preparation(
-                clean=task.clean, boilerplate=task.boilerplate or [], trim=True
-            ),
-            train=self.examples(name, "train"),
-            scored=[self.examples(name, "dev"), *(self.examples(x, "test") for x in tests)],
-        )
-        return post(job).output
-
     def confirm(self, task: str, run: Path) -> None:
         """Raise `Outdated` if a stored run has read other splits than the task's present ones.
 
@@ -151,7 +129,7 @@ class TaskPlanner:
         if entry.dataset and not is_further:
             names = [name for part in _sizes(entry) for name in getattr(entry, part)]
             if "dev" not in map(split_in, names):
-                fetched = self._locator.split(entry.dataset, entry.subset, names[0])
+                fetched = self.locator.split(entry.dataset, entry.subset, names[0])
                 unused = fetched.path.with_name(SPLIT_NAMES)
         return Check(
             name=task,
@@ -187,7 +165,7 @@ class TaskPlanner:
 
     def _ignored_splits(self, name: str, task: Task) -> list[str]:
         """Return a finding if files that are named for their splits are mixed and split anew."""
-        if not task.files or "split" in task.columns or self._locator.is_published(task.files):
+        if not task.files or "split" in task.columns or self.locator.is_published(task.files):
             return []
         names = task.files if task.dataset else [x.name for x in self._files(name, task, "files")]
         splits = set(map(split_in, names)) - {None}
@@ -224,15 +202,15 @@ class TaskPlanner:
         key = part if name == declared else "also_test" + name.removeprefix(declared)
         entry = f"tasks.{declared}.{key}"
         if task.dataset:
-            return [self._locator.split(task.dataset, task.subset, split) for split in patterns]
+            return [self.locator.split(task.dataset, task.subset, split) for split in patterns]
         if not any(COLUMN in pattern for pattern in patterns):
-            return self._locator.locate(patterns, entry)
+            return self.locator.locate(patterns, entry)
         mapped, placing = task.columns, [role for role in PLACING_ROLES if role in task.columns]
         shapes = [(*shape, *placing) for shape in kinds.get(task.kind).shapes]
         shapes = [shape for shape in shapes if mapped.keys() <= set(shape)]
         by_column = []
         for column in (mapped.get(role, role) for role in shapes[-1]):
-            found = self._locator.locate([p.replace(COLUMN, column) for p in patterns], entry)
+            found = self.locator.locate([p.replace(COLUMN, column) for p in patterns], entry)
             by_column.append([file.model_copy(update={"column": column}) for file in found])
         if len(set(map(len, by_column))) > 1:
             raise InputError(f"{entry}: some columns have more files than others. Add the missing.")
@@ -245,7 +223,7 @@ class TaskPlanner:
         """Find the user's files for the task's other parts, skipping parts that lack files."""
         found = []
         for other in _sizes(task).keys() - {part}:
-            if not (task.dataset or self._locator.is_published(getattr(task, other))):
+            if not (task.dataset or self.locator.is_published(getattr(task, other))):
                 with suppress(InputError):
                     found += self._files(name, task, other)
         return sorted(found, key=lambda file: file.whole_path)
@@ -253,7 +231,7 @@ class TaskPlanner:
     def _plan(self, name: str, task: Task, part: PartName, owner: str) -> Part:
         sizes, kind = _sizes(task)[part], kinds.get(task.kind)
         folder = _folder(name, part, sizes, owner)
-        is_published = self._locator.is_published(getattr(task, part))
+        is_published = self.locator.is_published(getattr(task, part))
         clean = Clean.of(
             task,
             kind.token_level,
@@ -266,7 +244,7 @@ class TaskPlanner:
         clean = corrections.current(clean)
         names: list[str] | InputFile | None = None
         if isinstance(task.names, str):
-            names, *more = self._locator.locate([task.names], f"tasks.{name}.names")
+            names, *more = self.locator.locate([task.names], f"tasks.{name}.names")
             if more:
                 raise InputError(f"tasks.{name}.names matches several files. Join them into one.")
         elif task.names:

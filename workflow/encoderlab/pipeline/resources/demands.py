@@ -26,6 +26,7 @@ TEXT_PER_FILE_BYTE = 4  # in a compressed corpus
 START_MINUTES = 15
 SUBMITTED_MB, CUDA_MB = 500, 2000  # for the Snakemake around a job, and for CUDA's libraries
 SECONDS_TO_SAVE = 120  # before the time limit
+LAST_ATTEMPT = 6  # with the profile's retries
 
 
 class Work(NamedTuple):
@@ -67,7 +68,7 @@ def resource_names(cluster: Cluster, own_gres: bool) -> list[str]:
     return [name for name in Demand._fields if wanted.get(name, True)]
 
 
-def demand(work: Work, site: Site, attempt: int = 1) -> Demand:
+def demand(work: Work, site: Site, attempt: int = 1, is_grouped: bool = False) -> Demand:
     """Return the resources to ask for. Each retry gets more memory and twice the time."""
     node = site.with_gpus if site.with_gpus and work.gpus else site.plain
     if site.with_shares and work.shares:
@@ -92,12 +93,20 @@ def demand(work: Work, site: Site, attempt: int = 1) -> Demand:
         slurm_partition=node.partition,
         gpu_model=site.gpu_type if work.gpus else None,
         gres=node.gres,
-        nodes=work.nodes,
-        tasks=work.nodes,
+        nodes=None if is_grouped else work.nodes,  # Snakemake would add up those of a group.
+        tasks=None if is_grouped else work.nodes,
         tasks_per_gpu=0,  # or the executor starts the job once for each GPU
         mpi="srun" if work.nodes > 1 else None,  # the job then calls srun itself
         slurm_extra=" ".join(flags) or None,
     )
+
+
+def group_size(work: Work, site: Site) -> int:
+    """Return how many such jobs one node can run side by side, even at their last attempt."""
+    if not site.submits or work.gpus or work.shares:
+        return 1
+    last = demand(work, site, LAST_ATTEMPT)
+    return max(1, min(site.plain.cpus // last.threads, site.plain.memory_mb // last.mem_mb))
 
 
 def transformer_work(site: Site, memory_mb: int, core_seconds: float, gpus: int = 1) -> Work:

@@ -43,6 +43,10 @@ class Evaluate(Job):
     def key(self) -> str:
         return self.name
 
+    @property
+    def group(self) -> str:
+        return self.name.rpartition("/")[0]
+
     def inputs(self) -> Inputs:
         inputs = model_inputs(self.checkpoint, [self.features], self.members)
         return {"selection": [self.selection], "examples": [self.examples]} | inputs

@@ -5,19 +5,23 @@ All of them run in the same way. Their three rules differ in the resources that 
 
 import json
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
 from encoderlab import kinds, methods, stopping
 from encoderlab.config.schema import Schedule
+from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED, sha256, slug
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.base import EncoderUse
-from encoderlab.methods.fitting import Context, Examples, Fitted
-from encoderlab.models.base import DevChoices
+from encoderlab.methods.fitting import Context, Examples, Fitted, Part, SavedRun
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.pipeline import kept_outputs
 from encoderlab.pipeline.job import Correctable, Inputs
@@ -29,7 +33,16 @@ from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun, model_inputs, predicting_work
 from encoderlab.pipeline.stages.training_text import TrainingText
 from encoderlab.runs.events import TENSORBOARD
-from encoderlab.runs.results import DEV_PREDICTIONS, MODEL, Outcome, TrialResult
+from encoderlab.runs.results import (
+    DEV_PREDICTIONS,
+    MODEL,
+    SELECTION,
+    Outcome,
+    Selection,
+    TrialResult,
+)
+from encoderlab.runs.resuming import ResumeFile
+from encoderlab.runs.selection import best_point_of_each_fold
 from encoderlab.text.examples import Example, Input, SavedPrediction
 
 
@@ -41,6 +54,8 @@ class Trial(Correctable, TrialSettings):
 
     method: Annotated[methods.AnyMethod, UNKEYED]  # Its `identity` is hashed.
     runs: Annotated[list[ReadRun], UNKEYED] = []  # What they were chosen from is hashed.
+    # The trials of each of those runs, if each fold needs models that have not seen its test rows.
+    refitted: Annotated[list[list["AnyTrial"]], UNKEYED] = []
     text: TrainingText = TrainingText()
     unlabelled: Path | None = None
     features: dict[Literal["train", "dev"], Encode] = {}
@@ -73,7 +88,10 @@ class Trial(Correctable, TrialSettings):
         inputs["encoder"] += [self.vectors] if self.vectors else []
         others = {"runs": [run.selection for run in self.runs], "corpora": self.text.needs()}
         others["corpora"] += [self.unlabelled] if self.unlabelled else []
-        return {"train": [self.train], "dev": [self.dev]} | inputs | others
+        inputs |= {"train": [self.train], "dev": [self.dev]} | others
+        for trial in chain(*self.refitted):
+            inputs = {x: list(dict.fromkeys(inputs[x] + own)) for x, own in trial.inputs().items()}
+        return inputs
 
     def checksums(self) -> dict[str, str]:
         own = {"train": self.train, "dev": self.dev, "unlabelled": self.unlabelled}
@@ -98,37 +116,15 @@ class Trial(Correctable, TrialSettings):
 
     def run(self, pause_after: int | None = None) -> None:
         """Fit to the end, or raise `Paused` after `pause_after` epochs if more are to come."""
-        from encoderlab.data.splits import folds
         from encoderlab.methods.cross_validation import cross_validate
 
-        name = f"{self.name} ({self.searched})" if self.searched else self.name
-        checkpoint, resume = self.checkpoint and pinned(self.checkpoint), self.resume_file()
         train, dev = Example.read_all(self.train), Example.read_all(self.dev)
-        context = Context(
-            runs=[run.saved for run in self.runs],
-            passages=self.text.passages,
-            unlabelled=lambda: Input.read_all(self.unlabelled) if self.unlabelled else [],
-            features=[job.folder for job in self.features.values()],
-            all_rows=train if self.folds else (),
-        )
-
-        def fit(part: str, rows: Examples, dev: Examples, choices: DevChoices | None) -> Fitted:
-            started = time.monotonic()
-            drawn = folds.shots(rows, self.shots, self.seed)
-            rows = folds.subset(drawn, self.train_size, self.seed)
-            settings = self.model_copy(update={"name": name + part, "checkpoint": checkpoint})
-            state = resume._replace(fingerprint=resume.fingerprint + part, pause_after=pause_after)
-            events = TENSORBOARD / "trials" / self.key / slug(part).strip("_")
-            own = replace(context, resume=state, choices=choices, events=events)
-            fitted = self.method.fit(self.kind, rows, dev, settings, own)
-            if self.folds:  # The next fold cannot resume from it.
-                resume.path.unlink(missing_ok=True)
-            return fitted._replace(seconds=fitted.seconds or time.monotonic() - started)
-
+        fit = _Fitter(self, train, self.resume_file()._replace(pause_after=pause_after))
         if self.folds:
             fitted = cross_validate(fit, self.kind, train, dev, self.folds, self.folder, self.name)
         else:
-            fitted = fit("", train, dev, None)
+            fitted = fit(Part(train, dev))
+        checkpoint = self.checkpoint and pinned(self.checkpoint)
         with stopping.deferred():  # This is quicker than saving a checkpoint.
             SavedPrediction.write_all(self.folder / DEV_PREDICTIONS, fitted.dev_predictions)
             if fitted.model:  # A network names all of the encoder's files that it has read.
@@ -137,6 +133,66 @@ class Trial(Correctable, TrialSettings):
             origin = self.provenance(self.checksums(), fitted.seconds, fitted.hardware, checkpoint)
             TrialResult(outcome=fitted.outcome, provenance=origin).write(self.output)
             kept_outputs.conclude(self)
+
+
+class _Fitter:
+    """A fitter fits a trial's method on its rows, or on those of one fold after another."""
+
+    def __init__(self, trial: Trial, rows: Examples, resume: ResumeFile | None = None) -> None:
+        """Without `resume`, the fits only serve another trial, and leave nothing behind."""
+        self._trial, self._resume = trial, resume
+        self._context = Context(
+            runs=[run.saved for run in trial.runs],
+            passages=trial.text.passages,
+            unlabelled=lambda: Input.read_all(trial.unlabelled) if trial.unlabelled else [],
+            features=[job.folder for job in trial.features.values()],
+            all_rows=rows if trial.folds else (),
+        )
+        self._of_runs = [[_Fitter(other, rows) for other in run] for run in trial.refitted]
+
+    def __call__(self, part: Part) -> Fitted:
+        from encoderlab.data.splits import folds
+
+        trial, started = self._trial, time.monotonic()
+        drawn = folds.shots(part.train, trial.shots, trial.seed)
+        rows = folds.subset(drawn, trial.train_size, trial.seed)
+        name = (f"{trial.name} ({trial.searched})" if trial.searched else trial.name) + part.name
+        checkpoint = trial.checkpoint and pinned(trial.checkpoint)
+        settings = trial.model_copy(update={"name": name, "checkpoint": checkpoint})
+        context = replace(self._context, choices=part.choices)
+        if resume := self._resume:
+            events = TENSORBOARD / "trials" / trial.key / slug(part.name).strip("_")
+            state = resume._replace(fingerprint=resume.fingerprint + part.name)
+            context = replace(context, resume=state, events=events)
+        with self._runs(part) as runs:
+            fitted = trial.method.fit(
+                trial.kind, rows, part.dev, settings, replace(context, runs=runs)
+            )
+        if resume and trial.folds:  # The next fold cannot resume from it.
+            resume.path.unlink(missing_ok=True)
+        return fitted._replace(seconds=fitted.seconds or time.monotonic() - started)
+
+    @contextmanager
+    def _runs(self, part: Part) -> Iterator[Sequence[SavedRun]]:
+        """Give the runs that the trial reads. For a fold, they have only that fold's models."""
+        if part.fold is None or not self._of_runs:
+            yield self._context.runs
+            return
+        seed, runs = self._trial.seed, []
+        with TemporaryDirectory() as scratch:
+            for at, (run, fitters) in enumerate(
+                zip(self._context.runs, self._of_runs, strict=True)
+            ):
+                outcomes = Selection.read(run.folder / SELECTION).trials
+                point = best_point_of_each_fold(outcomes)[part.fold]
+                fitted = fitters[[(x.point, x.seed) for x in outcomes].index((point, seed))](part)
+                if not fitted.model:
+                    raise InputError(
+                        f"{run.name}{part.name} has diverged. Lower its learning rate."
+                    )
+                runs.append(run._replace(folder=Path(scratch, str(at))))
+                fitted.model.save(runs[-1].model_folder(seed))
+            yield runs
 
 
 class Train(Trial):
@@ -156,7 +212,8 @@ class Train(Trial):
             return demands.transformer_work(site, 9500, demands.TUNING_EPOCH * passes)
         if self.method.needs.unlabelled:  # Another model answers them first.
             size = megabytes(self.train, *filter(None, [self.unlabelled]))
-            seconds = (demands.ENCODING + demands.HEAD_EPOCH * self.schedule.epochs) * size
+            fits = self.megabytes_fitted / (megabytes(self.train) or 1)
+            seconds = (demands.ENCODING + demands.HEAD_EPOCH * self.schedule.epochs) * size * fits
             return demands.transformer_work(site, 4000 + round(40 * size), seconds)
         if self.encoder_use.probe:
             cost = demands.HEAD_EPOCH if "train" in self.features else demands.ENCODING
@@ -175,6 +232,10 @@ class Memorise(Trial):
 
     RULE = "memorise"
     AREA = "results/work/baselines"
+
+    @property
+    def group(self) -> str:
+        return self.name.rpartition("-seed")[0]
 
     def work(self, site: Site) -> Work:
         return Work(1000, 1, demands.HEAD_EPOCH * self.megabytes_fitted)

@@ -1,0 +1,40 @@
+"""Plan the jobs that give a model its task's texts without answers."""
+
+from pathlib import Path
+
+from encoderlab.data.labelling import LabellingSettings
+from encoderlab.pipeline.job_store import post
+from encoderlab.pipeline.planning.tasks import TaskPlanner
+from encoderlab.pipeline.stages.unlabelled import GatherUnlabelled, SiftUnlabelled
+from encoderlab.text.preparation import Preparation
+
+_INPUT_ROLES = ("text", "text_pair", "tokens", "question", "context")
+
+
+def gathered(tasks: TaskPlanner, name: str) -> Path:
+    """Return the file with all of a task's unlabelled texts."""
+    task = tasks.entry(name)
+    job = GatherUnlabelled(
+        name=name,
+        files=tasks.locator.locate(task.unlabelled or [], f"tasks.{name}.unlabelled"),
+        columns={role: column for role, column in task.columns.items() if role in _INPUT_ROLES},
+        kind=task.kind,
+        gold=LabellingSettings.of(task),
+        preparation=Preparation(clean=task.clean, boilerplate=task.boilerplate or [], trim=True),
+        rows=None if task.names else tasks.part(name, "train").ledger.rows,
+    )
+    return post(job).output
+
+
+def sifted(tasks: TaskPlanner, name: str) -> Path:
+    """Return the file with those of them that are unlike every text on which it is scored."""
+    tests = [name, *(x for x, own in tasks.further.items() if own.trained_on == name)]
+    has_groups = "group" in tasks.entry(name).columns
+    job = SiftUnlabelled(
+        name=name,
+        texts=gathered(tasks, name),
+        train=tasks.examples(name, "train"),
+        scored=[tasks.examples(name, "dev"), *(tasks.examples(x, "test") for x in tests)],
+        grouped=[tasks.part(name, x).ledger.examples for x in ("dev", "test") if has_groups],
+    )
+    return post(job).output
