@@ -18,7 +18,7 @@ CORES ?= all
 BIN := .venv/bin
 
 .PHONY: run test test-quick test-slurm check-gpu bench bench-corpus bench-fast-paths bench-few-shot \
-	bench-predict bench-racing bench-serve bench-small
+	bench-racing bench-serve bench-small
 
 run: .venv/installed
 	$(BIN)/encoderlab run --cores $(CORES)
@@ -50,8 +50,9 @@ check-gpu:
 	$$python -c '$(HAS_TORCH)' 2>/dev/null || { python=$(BIN)/python; $(MAKE) .venv/installed; } && \
 	PYTHONPATH=workflow $$python -m encoderlab.gpu_check $(ARGS)
 
-# About 50 minutes on two cores. docs/reference/performance.md explains it, and ARGS.
-bench: .venv/installed .venv-flair/installed .venv-trainer/installed .venv-datatrove/installed
+# About 80 minutes on two cores. docs/reference/performance.md explains it, and ARGS.
+bench: .venv/installed .venv-flair/installed .venv-trainer/installed .venv-datatrove/installed \
+		.venv-runtimes/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)
 
 # About five minutes on two cores, with 3 GB of disk and no network. It needs Linux.
@@ -65,10 +66,6 @@ bench-fast-paths: .venv/installed
 # Half an hour to two hours on one core, nearly all of it SetFit's.
 bench-few-shot: .venv/installed .venv-setfit/installed
 	$(BIN)/python benchmarks/few_shot.py $(ARGS)
-
-# About a quarter of an hour on two cores.
-bench-predict: .venv/installed .venv-runtimes/installed
-	$(BIN)/python benchmarks/predicting.py $(ARGS)
 
 # About a minute. ARGS names a classifier and a file with one text a line.
 bench-serve: .venv/installed

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+import predicting
 from measuring import measure, peak_gflops
 from works import AGAINST_ITSELF, AGAINST_PEERS, FOLDER, Shelf, Work
 
@@ -88,7 +89,8 @@ def raw(work: Work, ours: Run, theirs: Run) -> dict[str, Any]:
 def main() -> None:
     works = {work.name: work for work in [*AGAINST_PEERS, *AGAINST_ITSELF]}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--works", nargs="+", choices=works, default=list(works))
+    names = [*works, *predicting.TABLES]
+    parser.add_argument("--works", nargs="+", choices=names, default=names)
     parser.add_argument("--mirror", type=os.path.abspath, help="laid out like data/raw")
     parser.add_argument("--scale", type=float, default=1, help="larger slices; 100000 runs all")
     options = parser.parse_args()
@@ -97,18 +99,17 @@ def main() -> None:
     shelf = Shelf(options.mirror or str(Path("data/raw").absolute()))
     machine = {"peak_gflops": peak_gflops(), "hardware": devices.find("cpu").described("auto")}
     rows = []
-    for kind in map(works.get, options.works):
-        work = kind(shelf)
-        rows += (
-            against_peers(work, options.scale) if kind in AGAINST_PEERS else [against_itself(work)]
-        )
+    for name in options.works:
+        if name in predicting.TABLES:
+            rows += predicting.rows(name, shelf.mirror)
+        elif works[name] in AGAINST_PEERS:
+            rows += against_peers(works[name](shelf), options.scale)
+        else:
+            rows.append(against_itself(works[name](shelf)))
         table = pd.DataFrame(rows).assign(**machine).round(2).convert_dtypes()
         table.to_csv("results/benchmarks.csv", index=False)
-    print(
-        table[["work", "peer", "ratio", "derived", "peak_mb", "peer_peak_mb"]].to_string(
-            index=False
-        )
-    )
+    shown = ["work", "peer", "ratio", "derived", "score", "peak_mb", "peer_peak_mb"]
+    print(table.filter(shown).to_string(index=False))
 
 
 if __name__ == "__main__":

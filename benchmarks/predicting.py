@@ -1,64 +1,68 @@
 """Compare students and exports with model2vec, and with other runtimes on the same encoder."""
 
-import argparse
 import json
-import os
 import shutil
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
-from statistics import fmean
+from typing import Any
 
-import pandas as pd
 import yaml
 from works import ENCODERLAB, FOLDER, peer
 
 import encoderlab
+from encoderlab import kinds
 from encoderlab.home import HOME
 from encoderlab.text.examples import Example
 
 CONFIG, PASSES = HOME / "benchmarks/students.yaml", 3
-TABLE = yaml.safe_load(CONFIG.read_bytes())["tables"]["students"]
-MODELS = yaml.safe_load((HOME / "suites/few-shot.yaml").read_bytes())["models"]
+SPAN_TEXTS_STEP = 6  # Every sixth is timed, since their teacher is slow.
+TABLES = yaml.safe_load(CONFIG.read_bytes())["tables"]
+MINILM = yaml.safe_load((HOME / "suites/few-shot.yaml").read_bytes())["models"]["minilm-probe"]
+
+Measured = dict[str, dict[str, float]]  # the score and the speed of each side
 
 
-def measured(folder: Path, test: list[Example]) -> dict[str, float]:
-    model, texts, seconds = encoderlab.load(folder), [one.text for one in test], []
-    for _ in range(PASSES):
-        started = time.perf_counter()
-        answers = model.predict(texts)
-        seconds.append(time.perf_counter() - started)
-    accuracy = 100 * fmean(x["label"] == one.label for x, one in zip(answers, test, strict=True))
-    return {"accuracy": accuracy, "texts_per_second": len(texts) / min(seconds)}
+def rows(table: str, mirror: str) -> Iterator[dict[str, Any]]:
+    """Yield a row for each side on each task. Its ratio is to the best that runs the teacher."""
+    (FOLDER / "predicting").mkdir(exist_ok=True)
+    with chdir(FOLDER / "predicting"):
+        options = ["--configfile", CONFIG, "--config", f"mirror={mirror}"]
+        subprocess.run([*ENCODERLAB, "run", f"results/tables/{table}.csv", *options], check=True)
+        found = {task: _compared(table, task) for task in TABLES[table]["tasks"]}
+    for task, sides in found.items():
+        runtimes = [name for name, own in sides.items() if "score" not in own] or [*sides][:1]
+        best = max(runtimes, key=lambda name: sides[name]["texts_per_second"])
+        for name, own in sides.items():
+            ratio = own["texts_per_second"] / sides[best]["texts_per_second"]
+            yield {"work": f"{task}: {name}", "peer": best, "ratio": ratio, "derived": False} | own
 
 
-def compared(task: str) -> pd.DataFrame:
-    test, rows = Example.read_all(Path(f"results/data/{task}/test.jsonl")), {}
-    for model in TABLE["models"]:
+def _compared(table: str, task: str) -> Measured:
+    test, sides = Example.read_all(Path(f"results/data/{task}/test.jsonl")), {}
+    for model in TABLES[table]["models"]:
         for options in ([], ["--onnx"]):
             shutil.rmtree(folder := Path("export"), ignore_errors=True)
-            command = ["export", "students", folder, "--task", task, "--model", model, *options]
+            command = ["export", table, folder, "--task", task, "--model", model, *options]
             subprocess.run([*ENCODERLAB, *command], check=True, stdout=subprocess.DEVNULL)
-            rows[" ".join([model, *options])] = measured(folder, test)
-    command = peer(
-        "runtimes", "runtimes.py", MODELS[TABLE["models"][0]]["encoder"], f"results/data/{task}"
-    )
-    theirs = json.loads(subprocess.check_output(command).splitlines()[-1])
-    table = pd.DataFrame.from_dict(rows | theirs, orient="index")
-    best = max(own["texts_per_second"] for own in theirs.values() if "accuracy" not in own)
-    return table.assign(times_the_best_runtime=table.texts_per_second / best)
+            sides[" ".join([model, *options])] = _measured(folder, test)
+    if test[0].spans is not None:  # The other runtimes give only a text's vector.
+        return sides
+    command = peer("runtimes", "runtimes.py", MINILM["encoder"], f"results/data/{task}")
+    return sides | json.loads(subprocess.check_output(command).splitlines()[-1])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mirror", type=os.path.abspath, help="laid out like data/raw")
-    mirror = ["--config", f"mirror={path}"] if (path := parser.parse_args().mirror) else []
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    (FOLDER / "predicting").mkdir(parents=True, exist_ok=True)
-    os.chdir(FOLDER / "predicting")
-    subprocess.run([*ENCODERLAB, "run", "--configfile", CONFIG, *mirror], check=True)
-    print(pd.concat({task: compared(task) for task in TABLE["tasks"]}).round(2).to_string())
-
-
-if __name__ == "__main__":
-    main()
+def _measured(folder: Path, test: list[Example]) -> dict[str, float]:
+    predictor, seconds = encoderlab.load(folder), []
+    texts, kind = [one.text for one in test], "classification" if test[0].label else "spans"
+    score = kinds.get(kind).score(test, predictor.model.predict(test))
+    for _ in range(PASSES):
+        started = time.perf_counter()
+        predictor.predict(timed := texts[:: 1 if test[0].label else SPAN_TEXTS_STEP])
+        seconds.append(time.perf_counter() - started)
+    return {
+        "score": score.get("accuracy", score["f1"]),
+        "texts_per_second": len(timed) / min(seconds),
+    }

@@ -1,6 +1,5 @@
-# The tasks and models of `make bench-predict`.
+# The tasks and models of the works `students` and `span-students` of `make bench`.
 suites: [few-shot]
-default: [students]
 
 sources:
   # banking77: Casanueva et al. (CC BY 4.0). CLINC150: Larson et al. (CC BY 3.0). Both are a third party's copies.
@@ -65,9 +64,15 @@ tasks:
 models:
   student: {method: student, teacher: minilm-probe}
   student-alone: {method: student, teacher: minilm-probe, defer: false}
+  span-student: {method: student, teacher: best-zh-spans}
 
 tables:
   students:
     tasks: [banking77-10, clinc, emotion]
     models: [minilm-probe, student, student-alone]
     layout: tasks-across
+  span-students:
+    tasks: [baidu]
+    models: [best-zh-spans, span-student]
+    seq_lens: [256]
+    recipe: picking

@@ -73,7 +73,7 @@ def _running(command, **options):
 
 
 def _configure(folder, cpus):
-    node = f"CPUs={cpus} RealMemory=12000 Gres=gpu:fake:2"
+    node = f"CPUs={cpus} RealMemory=24000 Gres=gpu:fake:2"
     (folder / "slurm.conf").write_text(CONFIG.format(folder=folder, node=node))
     (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     (folder / "gres.conf").write_text("Name=gpu Type=fake File=/dev/null,/dev/zero\n")

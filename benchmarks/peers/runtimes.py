@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,11 +79,10 @@ def on_graphs(
     quantize_dynamic("fp32.onnx", "int8.onnx", ["MatMul"], extra_options={"DefaultTensorType": 1})
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession("int8.onnx", options)
     compiled = openvino.Core().compile_model("fp32.onnx", "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
     queue = openvino.AsyncInferQueue(compiled)
 
-    def with_onnx_runtime(texts: list[str]) -> None:
+    def with_onnx_runtime(session: Any, texts: list[str]) -> None:
         with ThreadPoolExecutor(CORES) as pool:
             list(pool.map(lambda batch: session.run(None, batch), batches(tokenizer, texts)))
 
@@ -91,7 +91,9 @@ def on_graphs(
             queue.start_async(batch)
         queue.wait_all()
 
-    yield "ONNX Runtime, int8", speed(with_onnx_runtime, texts)
+    for name, slow in {"": [], " without its slow fusion": ["SkipLayerNormFusion"]}.items():
+        session = onnxruntime.InferenceSession("int8.onnx", options, disabled_optimizers=slow)
+        yield f"ONNX Runtime, int8{name}", speed(partial(with_onnx_runtime, session), texts)
     yield "OpenVINO", speed(with_openvino, texts)
 
 
@@ -110,7 +112,7 @@ def main(encoder: str, folder: str) -> None:
     classifier = StaticModelForClassification.from_static_model(model=static)
     classifier.fit(*learned, X_val=checked[0], y_val=checked[1], device="cpu")
     accuracy = 100 * np.mean(classifier.predict(texts) == np.array(labels))
-    found = {"model2vec": {"accuracy": accuracy, **speed(classifier.predict, texts)}}
+    found = {"model2vec": {"score": accuracy, **speed(classifier.predict, texts)}}
     found |= on_graphs(model, texts)
     model = SentenceTransformer(name, revision=revision, device="cpu")
     model = model.bfloat16() if has_bf16() else model

@@ -237,13 +237,13 @@ def test_uneven_classes_do_not_collapse_to_the_commonest(tiny_bert, monkeypatch)
     centres, labels = random.normal(size=(4, 32)), random.choice(4, 480, p=shares)
     points = torch.tensor(centres[labels] + 0.3 * random.normal(size=(480, 32)) + 4).float()
     rows = [Example(id=str(at), text=f"西湖{at}", label=str(x)) for at, x in enumerate(labels)]
-    tokenize, known = windowers.as_one_window, {}
+    tokenize, known = windowers._as_one_window, {}
 
-    def noting(windower, has_pairs, one):
-        known[(text := tokenize(windower, has_pairs, one)).windows[0]] = points[int(one.id)]
+    def noting(one, side):
+        known[(text := tokenize(one, side)).windows[0]] = points[int(one.id)]
         return text
 
-    monkeypatch.setattr(windowers, "as_one_window", noting)
+    monkeypatch.setattr(windowers, "_as_one_window", noting)
     monkeypatch.setattr(
         ProbeInput,
         "_features",

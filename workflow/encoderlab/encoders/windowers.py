@@ -54,7 +54,10 @@ def of_transformer(
     lower_case = bool(sentence and sentence.lower_case)
     own = prompt, lower_case, bool(sentence), at_last, leading
     windower = Windower(tokens, reading, token_level, between, *own, opening)
-    if conventions.prompt and 2 * (size := len(windower.prompted_ids(prompt))) > reading.window:
+    if (
+        conventions.prompt
+        and 2 * (size := len(windower.prompted_ids([prompt])[0])) > reading.window
+    ):
         raise InputError(
             f"The prompt {excerpt(conventions.prompt)} has {size} tokens, which leave too few of a "
             f"window for the text. Raise the table's 'seq_lens' to at least {4 * size}, or give "
@@ -63,13 +66,16 @@ def of_transformer(
     return windower
 
 
-def as_one_window(windower: Windower, has_pairs: bool, one: Input) -> WindowedText:
-    """Return a probe's input as a single window, which holds the windows of each of its texts."""
-    texts = [one]
-    if has_pairs:
-        second = Input(text=one.text_pair or "", segmented=one.segmented_pair)
-        texts = [Input(text=one.text, segmented=one.segmented), second]
-    sides = [windower(text) for text in texts]
+def for_probe(windower: Windower, has_pairs: bool, inputs: Sequence[Input]) -> list[WindowedText]:
+    """Return each input as a single window, which holds the windows of each of its texts."""
+    if not has_pairs:
+        return list(map(_as_one_window, inputs, windower.each(inputs)))
+    firsts = [Input(text=one.text, segmented=one.segmented) for one in inputs]
+    seconds = [Input(text=one.text_pair or "", segmented=one.segmented_pair) for one in inputs]
+    return list(map(_as_one_window, inputs, windower.each(firsts), windower.each(seconds)))
+
+
+def _as_one_window(one: Input, *sides: WindowedText) -> WindowedText:
     ids = np.concatenate([window.ids for side in sides for window in side.windows])
     whole = Window(ids, np.arange(1), 0, slice(None), sides=[side.windows for side in sides])
     return WindowedText([], [whole], any(side.truncated for side in sides), one)

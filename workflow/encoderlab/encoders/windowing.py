@@ -23,6 +23,7 @@ from encoderlab.text.windows import window_ranges
 
 UNKNOWN = 0
 WORDS_REMEMBERED = 50_000
+_ALL = slice(None)
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
@@ -54,6 +55,9 @@ class WindowedText(NamedTuple):
     source: Input
 
 
+Tokenize = Callable[[Sequence[Input]], list[WindowedText]]
+
+
 class Windower(NamedTuple):
     """A windower turns an input into overlapping windows of token ids that fit the model."""
 
@@ -69,9 +73,19 @@ class Windower(NamedTuple):
     opening: "SpecialPrompt | None" = None  # if set, `prompt` is only what follows its last token
 
     def __call__(self, example: Input) -> WindowedText:
-        if self.reading.questions:
-            return self._for_answers(example)
-        return self._for_tags(example) if self.token_level else self._for_labels(example)
+        return self.each([example])[0]
+
+    def each(self, examples: Sequence[Input]) -> list[WindowedText]:
+        """Cut many inputs at once, which lets a fast tokenizer use all cores."""
+        if self.reading.questions or self.token_level:
+            return list(
+                map(self._for_answers if self.reading.questions else self._for_tags, examples)
+            )
+        texts = list(map(self.texts, examples))
+        firsts = self.prompted_ids([own[0] for own in texts])
+        found = iter(self._ids([own[1] for own in texts if own[1:]]))
+        seconds = (next(found) if own[1:] else None for own in texts)
+        return list(map(self._for_labels, examples, firsts, seconds))
 
     def texts(self, example: Input) -> list[str]:
         """Return the text and any second one, as this model reads them."""
@@ -81,16 +95,20 @@ class Windower(NamedTuple):
         texts = [self.prompt + first, *([second] if second else [])]
         return [text.lower() for text in texts] if self.lower_case else texts
 
-    def prompted_ids(self, text: str) -> list[int]:
-        """Return the ids of a first text, which starts with `prompt`."""
-        return self.opening.before(text) if self.opening else self._ids(text)
+    def prompted_ids(self, texts: list[str]) -> list[list[int]]:
+        """Return the ids of first texts, each of which starts with `prompt`."""
+        return list(map(self.opening.before, texts)) if self.opening else self._ids(texts)
 
-    def _ids(self, text: str) -> list[int]:
-        """Return a text's ids. If composing would not change it, its units are not needed."""
-        is_composed = unicodedata.is_normalized("NFC", text) and has_units(text[-1:])
-        if is_composed and isinstance(self.tokenizer, Subwords):
-            return list(self.tokenizer.encoded(text)["input_ids"])
-        return self.tokenizer(text).ids
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        """Return each text's ids. If composing would not change it, its units are not needed."""
+        known = {}
+        if isinstance(self.tokenizer, Subwords):
+            composed = [
+                x for x in texts if unicodedata.is_normalized("NFC", x) and has_units(x[-1:])
+            ]
+            ids = self.tokenizer.encoded(composed)["input_ids"] if composed else []
+            known = dict(zip(composed, ids, strict=True))
+        return [known[text] if text in known else self.tokenizer(text).ids for text in texts]
 
     def _for_tags(self, example: Input) -> WindowedText:
         units, id_list, anchor_list = self.tokenizer(self.texts(example)[0])
@@ -108,7 +126,7 @@ class Windower(NamedTuple):
     def _for_answers(self, example: Input) -> WindowedText:
         """Return windows that each hold the question, cut to half a window, and some passage."""
         passage, question, *_ = [*self.texts(example), ""]
-        asked = self._ids(question)[: self.reading.window // 2] or [UNKNOWN]
+        asked = self._ids([question])[0][: self.reading.window // 2] or [UNKNOWN]
         units, ids, anchors = self.tokenizer(passage)
         borders = _token_ranges(anchors, len(ids), self.at_last)
         room = self.reading.window - len(asked)
@@ -125,31 +143,33 @@ class Windower(NamedTuple):
                 windows.append(Window(own, every, first, slice(None), second, borders=inner))
         return WindowedText(units, windows, truncate and len(ids) > room, example)
 
-    def _for_labels(self, example: Input) -> WindowedText:
-        """Return a classifier's windows, each with the prompt and a part of each text.
+    def _for_labels(
+        self, example: Input, first: list[int], second: list[int] | None
+    ) -> WindowedText:
+        """Return a classifier's windows, each with the prompt and a part of each text's ids.
 
         Each token is a unit. If a pair does not fit, the longer text is shortened first.
         """
-        text, text_pair, *_ = [*self.texts(example), ""]
-        size, first = self.reading.window, self.prompted_ids(text)
-        second = self._ids(text_pair) if text_pair else []
-        room = min(len(first), max(size - len(second), (size + 1) // 2))
-        is_long, truncate = len(first) + len(second) > size, not self.reading.whole_text
-        repeats = is_long and (self.prompt or self.opening)
-        prompt = first[: len(self.prompted_ids(self.prompt))] if repeats else []
+        size, truncate = self.reading.window, not self.reading.whole_text
+        if len(first) + len(second or []) <= size:
+            return WindowedText([], [self._window(0, first, second)], False, example)
+        room = min(len(first), max(size - len(second or []), (size + 1) // 2))
+        repeats = self.prompt or self.opening
+        prompt = first[: len(self.prompted_ids([self.prompt])[0])] if repeats else []
         prompt = prompt if len(prompt) <= room / 2 else []
         firsts = _parts(first[len(prompt) :], room - len(prompt), truncate)
-        seconds = _parts(second, size - room, truncate)
+        seconds = _parts(second or [], size - room, truncate)
         windows, count = [], max(len(firsts), len(seconds))
         for at in range(count):
-            ids, border = [*prompt, *firsts[at * len(firsts) // count]], None
-            if text_pair:
-                border = len(ids) + len(self.between)
-                ids += [*self.between, *seconds[at * len(seconds) // count]]
-            array = np.array(ids or [UNKNOWN], np.int64)
-            anchors = np.arange(1 if self.one_vector else len(array))
-            windows.append(Window(array, anchors, at, slice(None), border))
-        return WindowedText([], windows, is_long and truncate, example)
+            ours, theirs = (parts[at * len(parts) // count] for parts in (firsts, seconds))
+            windows.append(self._window(at, prompt + ours, None if second is None else theirs))
+        return WindowedText([], windows, truncate, example)
+
+    def _window(self, number: int, first: list[int], second: list[int] | None) -> Window:
+        ids = first if second is None else [*first, *self.between, *second]
+        array = np.array(ids or [UNKNOWN], np.int64)
+        border = None if second is None else len(first) + len(self.between)
+        return Window(array, np.arange(1 if self.one_vector else len(array)), number, _ALL, border)
 
 
 def _token_ranges(anchors: list[int], tokens: int, at_last: bool) -> Integers:
@@ -201,21 +221,23 @@ class Subwords:
         self._segment, self._tokenizer, self._at_last = segment, tokenizer, at_last
         self._is_blank = cache(lambda token: not tokenizer.decode([token]).strip())
 
-    def encoded(self, text: str, offsets: bool = False) -> Any:
+    def encoded(self, texts: list[str], offsets: bool = False) -> Any:
         return self._tokenizer(
-            text,
+            texts,
             add_special_tokens=False,
             split_special_tokens=True,  # "[SEP]" in a review is text
             return_offsets_mapping=offsets,
+            return_attention_mask=False,
+            return_token_type_ids=False,
         )
 
     def __call__(self, text: str) -> Tokens:
         units = self._segment(text)
         composed, starts = _composed(text, units)
-        encoding = self.encoded(composed, offsets=True)
-        ids = encoding["input_ids"]
+        encoding = self.encoded([composed], offsets=True)
+        [ids], [ranges] = encoding["input_ids"], encoding["offset_mapping"]
         token_at: dict[int, int] = {}
-        for index, (token, offsets) in enumerate(zip(ids, encoding["offset_mapping"], strict=True)):
+        for index, (token, offsets) in enumerate(zip(ids, ranges, strict=True)):
             if not self._is_blank(token):  # a lone ▁ claims the next character's offsets
                 for position in range(*offsets):
                     if self._at_last or position not in token_at:

@@ -1,7 +1,7 @@
 """Every neural model has an input layer and a context layer, and is saved in the same way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -17,9 +17,9 @@ from encoderlab.encoders import framing, windowers
 from encoderlab.encoders.windowing import (
     Floats,
     Integers,
+    Tokenize,
     Window,
     WindowedText,
-    Windower,
 )
 from encoderlab.models.base import DESCRIPTION, PAIR, WEIGHTS, DevChoices
 from encoderlab.models.decoding.base import AnswerCheck, Decoder, Logits
@@ -30,7 +30,7 @@ from encoderlab.nn.devices import Device
 from encoderlab.nn.fast_cpu import kernels, threads
 from encoderlab.nn.micro_batches import MicroBatcher
 from encoderlab.nn.probe.input_layer import ProbeInput
-from encoderlab.text.examples import Answer, Input, Prediction
+from encoderlab.text.examples import Answer, Input, Prediction, chunks
 
 ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
 
@@ -45,7 +45,7 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.description, self.device = description, device
         self._passes = MicroBatcher(device)
-        self._windower, self.input = _input(description, device, self.TOKEN_LEVEL)
+        self._tokenize, self.input = _input(description, device, self.TOKEN_LEVEL)
         self.dropout = nn.Dropout(dropout)
         context = context_layers.CONTEXTS[description.layers.context]
         self.context = context(self.input.width, description.layers.hidden, dropout)
@@ -78,8 +78,8 @@ class Network(nn.Module, ABC):
         return [weight for weight in self.parameters() if weight not in pretrained]
 
     def tokenize(self, inputs: Sequence[Input]) -> list[WindowedText]:
-        assert self._windower, "a network over cached features has no tokenizer"
-        return [self._windower(one) for one in inputs]
+        assert self._tokenize, "a network over cached features has no tokenizer"
+        return [text for chunk in chunks(inputs) for text in self._tokenize(chunk)]
 
     def targets(self, answers: Sequence[Answer], texts: Sequence[WindowedText]) -> list[Integers]:
         """Return the targets of all training windows, or [] if there is nothing to learn."""
@@ -210,15 +210,15 @@ class Network(nn.Module, ABC):
 
 def _input(
     config: NetworkConfig, device: Device, token_level: bool
-) -> tuple[Windower | Callable[[Input], WindowedText] | None, input_layers.InputLayer]:
-    """Build the input layer, and the windower that tokenizes texts for it."""
+) -> tuple[Tokenize | None, input_layers.InputLayer]:
+    """Build the input layer, and the function that tokenizes texts for it."""
     reading = config.reading
     if table := config.table:
         fixed = len(table.entries) + 1 - table.learned
         windower = windowers.of_table(
             table.entries, config.input == "vectors", reading, token_level
         )
-        return windower, input_layers.EmbeddingInput(table.learned, fixed, table.width, device)
+        return windower.each, input_layers.EmbeddingInput(table.learned, fixed, table.width, device)
     if config.feature_width:
         return None, input_layers.FrozenEncoder(None, config.feature_width, device)
 
@@ -230,9 +230,9 @@ def _input(
     encoder = Transformer(*settings, token_level, classes, config.bundled, config.depth)
     if config.probe:
         has_pairs = config.roles == PAIR
-        tokenize = partial(windowers.as_one_window, encoder.windower, has_pairs)
+        tokenize = partial(windowers.for_probe, encoder.windower, has_pairs)
         return tokenize, ProbeInput(encoder, config.layers.frozen, has_pairs)
     if config.layers.frozen:
-        return encoder.windower, input_layers.FrozenEncoder(encoder, encoder.width, device)
+        return encoder.windower.each, input_layers.FrozenEncoder(encoder, encoder.width, device)
     layer = input_layers.EncoderWithHead if classes else input_layers.TunedEncoder
-    return encoder.windower, layer(encoder)
+    return encoder.windower.each, layer(encoder)

@@ -17,6 +17,8 @@ from encoderlab.errors import InputError, first_line
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SLOW_FUSIONS = ["SkipLayerNormFusion"]  # That kernel takes five times as long as its two parts.
+
 onnxruntime.disable_telemetry_events()  # On Windows, the variable is not enough.
 
 
@@ -60,7 +62,9 @@ class Graph:
         options.enable_mem_pattern = False  # It would keep a plan for each shape of a batch.
         options.add_session_config_entry("session.force_spinning_stop", "1")  # between passes
         try:
-            return onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(
+                self._path, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOW_FUSIONS
+            )
         except Exception as error:  # Its errors share no base class.
             reason = first_line(error)
             raise InputError(f"{self._path} does not load ({reason}). Copy it again.") from None

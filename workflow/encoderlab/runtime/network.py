@@ -3,7 +3,7 @@
 It cuts texts into windows and decodes their logits with the same code as the torch network.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from math import inf
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 from encoderlab.encoders import batching, windowers
-from encoderlab.encoders.windowing import Floats, Window, WindowedText, Windower, sizes, windows_of
+from encoderlab.encoders.windowing import Floats, Tokenize, Window, WindowedText, sizes, windows_of
 from encoderlab.errors import InputError
 from encoderlab.models.base import PAIR, WEIGHTS
 from encoderlab.models.decoding.base import Logits
@@ -43,15 +43,12 @@ class OnnxNetwork:
         self.is_thread_safe = not (
             description.onnx.needs_transformers or description.reading.segmenter
         )
-        self._windower = _windower(description, home or folder)
+        self.tokenize = _tokenizer(description, home or folder)
         weights = safetensors.numpy.load_file(folder / WEIGHTS)
         self._decoder = cache(partial(decoder_for, description, weights))
 
     def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
         return self.predict_tokenized(self.tokenize(inputs))
-
-    def tokenize(self, inputs: Sequence[Input]) -> list[WindowedText]:
-        return [self._windower(one) for one in inputs]
 
     def predict_tokenized(self, texts: Sequence[WindowedText]) -> list[Prediction]:
         return self._decoder(self.gives_marginals).predict(texts, self.scores(texts))
@@ -111,13 +108,13 @@ def _batches(windows: list[Window], budget: int, most_padding: float = inf) -> l
     return [[windows[at] for at in group] for group in groups]
 
 
-def _windower(config: NetworkConfig, folder: Path) -> Windower | Callable[[Input], WindowedText]:
+def _tokenizer(config: NetworkConfig, folder: Path) -> Tokenize:
     layout = config.onnx
     assert layout
     reading, token_level = config.reading, layout.token_level
     if config.table:
         by_word = config.input == "vectors"
-        return windowers.of_table(config.table.entries, by_word, reading, token_level)
+        return windowers.of_table(config.table.entries, by_word, reading, token_level).each
     assert layout.framing
     tokenizer: Any
     if layout.needs_transformers:
@@ -129,5 +126,5 @@ def _windower(config: NetworkConfig, folder: Path) -> Windower | Callable[[Input
     own = token_level, layout.between, layout.framing.leading
     windower = windowers.of_transformer(tokenizer, reading, config.conventions, *own)
     if config.probe:
-        return partial(windowers.as_one_window, windower, config.roles == PAIR)
-    return windower
+        return partial(windowers.for_probe, windower, config.roles == PAIR)
+    return windower.each

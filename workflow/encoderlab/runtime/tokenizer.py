@@ -22,19 +22,22 @@ class SavedTokenizer:
         self._plain.encode_special_tokens = True
         self.added_tokens_decoder = self._plain.get_added_tokens_decoder()
 
-    def __call__(self, text: str, **options: bool) -> dict[str, Any]:
-        encoding = self._encoded(text, **options)
-        return {"input_ids": encoding.ids, "offset_mapping": encoding.offsets}
+    def __call__(
+        self, texts: list[str], return_offsets_mapping: bool, **_: bool
+    ) -> dict[str, list[Any]]:
+        """Encode texts in which a special token's spelling is only text."""
+        if not return_offsets_mapping:
+            found = self._plain.encode_batch_fast(texts, add_special_tokens=False)
+            return {"input_ids": [one.ids for one in found]}
+        found = [self._plain.encode(text, add_special_tokens=False) for text in texts]
+        return {"input_ids": [x.ids for x in found], "offset_mapping": [x.offsets for x in found]}
 
-    def encode(self, text: str, **options: bool) -> list[int]:
-        return list(self._encoded(text, **options).ids)
+    def encode(self, text: str, split_special_tokens: bool = False, **_: bool) -> list[int]:
+        backend = self._plain if split_special_tokens else self._with_special_tokens
+        return list(backend.encode(text, add_special_tokens=False).ids)
 
     def decode(self, ids: list[int]) -> str:
         return str(self._plain.decode(ids, skip_special_tokens=False))
-
-    def _encoded(self, text: str, split_special_tokens: bool = False, **_: bool) -> Any:
-        backend = self._plain if split_special_tokens else self._with_special_tokens
-        return backend.encode(text, add_special_tokens=False)
 
     @cached_property
     def _with_special_tokens(self) -> Tokenizer:

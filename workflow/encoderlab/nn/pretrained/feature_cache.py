@@ -47,7 +47,7 @@ class FeatureWriter:
         With `as_predicted`, texts are encoded in the very batches that `predict` would make.
         """
         parts = chunks(examples) if as_predicted else [examples]
-        texts = [[self._transformer.windower(example) for example in part] for part in parts]
+        texts = list(map(self._transformer.windower.each, parts))
         by_chunk = [[(self._path(shard), shard) for shard in batching.shards(x)] for x in texts]
         self._fill(by_chunk)
         shards = [pair for chunk in by_chunk for pair in chunk]

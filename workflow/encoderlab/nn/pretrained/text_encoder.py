@@ -31,7 +31,7 @@ class TextEncoder:
         rows = [np.empty((0, self.transformer.width), np.float32)]
         with self._device.settings():
             for chunk in chunks(inputs):
-                texts = [self.transformer.windower(one).windows for one in chunk]
+                texts = [text.windows for text in self.transformer.windower.each(chunk)]
                 vectors = self.vectors(texts, partial(threads.side_by_side, self._device))
                 rows.append(vectors.numpy(force=True))
         return np.concatenate(rows)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from encoderlab import files
-from encoderlab.encoders.windowers import as_one_window
+from encoderlab.encoders import windowers
 from encoderlab.encoders.windowing import Floats, windows_of
 from encoderlab.models.feature_index import VECTORS
 from encoderlab.nn.probe.input_layer import ProbeInput, text_key
@@ -25,7 +25,7 @@ def write(encoder: "Transformer", examples: Sequence[Example], folder: Path, nam
     probe = ProbeInput(encoder, frozen=True, pairs=has_pairs)
     known, tokens, progress = dict[bytes, Floats](), 0, Progress(name, len(examples))
     for chunk in chunks(examples):
-        probe.encode(texts := [as_one_window(encoder.windower, has_pairs, one) for one in chunk])
+        probe.encode(texts := windowers.for_probe(encoder.windower, has_pairs, chunk))
         for window in windows_of(texts):
             assert window.features is not None
             for at, side in enumerate(window.sides or []):  # A pair's features start with both.
