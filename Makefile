@@ -18,7 +18,7 @@ CORES ?= all
 BIN := .venv/bin
 
 .PHONY: run test test-quick test-slurm check-gpu bench bench-corpus bench-fast-paths bench-few-shot \
-	bench-racing bench-serve bench-small
+	bench-entities bench-labelling bench-racing bench-serve bench-small
 
 run: .venv/installed
 	$(BIN)/encoderlab run --cores $(CORES)
@@ -50,7 +50,7 @@ check-gpu:
 	$$python -c '$(HAS_TORCH)' 2>/dev/null || { python=$(BIN)/python; $(MAKE) .venv/installed; } && \
 	PYTHONPATH=workflow $$python -m encoderlab.gpu_check $(ARGS)
 
-# About 80 minutes on two cores. docs/reference/performance.md explains it, and ARGS.
+# About an hour on two cores. docs/reference/performance.md explains it, and ARGS.
 bench: .venv/installed .venv-flair/installed .venv-trainer/installed .venv-datatrove/installed \
 		.venv-runtimes/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)
@@ -66,6 +66,15 @@ bench-fast-paths: .venv/installed
 # Half an hour to two hours on one core, nearly all of it SetFit's.
 bench-few-shot: .venv/installed .venv-setfit/installed
 	$(BIN)/python benchmarks/few_shot.py $(ARGS)
+
+# About a quarter of an hour on two cores.
+bench-entities: .venv/installed
+	$(BIN)/python benchmarks/entities.py $(ARGS)
+
+# About 40 minutes on two cores.
+bench-labelling: .venv/installed
+	$(BIN)/python benchmarks/labelling.py $(ARGS)
+	$(BIN)/python benchmarks/labelling_coverage.py $(ARGS)
 
 # About a minute. ARGS names a classifier and a file with one text a line.
 bench-serve: .venv/installed

@@ -193,7 +193,9 @@ class Predict(Work):
 
     def score(self, folder: Path) -> float:
         found = [
-            Answer(spans=[Span(**{k: s[k] for k in Span.model_fields}) for s in row["spans"]])
+            Answer(
+                spans=[Span(**{k: s[k] for k in ("start", "end", "label")}) for s in row["spans"]]
+            )
             for row in map(json.loads, (folder / "out.txt").read_bytes().splitlines())
         ]
         return kinds.get("spans").score(Example.read_all(folder / "test.jsonl"), found)["f1"]

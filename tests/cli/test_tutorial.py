@@ -1,4 +1,4 @@
-"""The tutorial's commands, as they are printed."""
+"""The commands of the tutorial and of the guide to labelling, as they are printed."""
 
 import os
 import re
@@ -11,6 +11,7 @@ import pytest
 import transformers
 import yaml
 
+import encoderlab
 from support import HOME
 
 pytestmark = pytest.mark.slow
@@ -31,14 +32,15 @@ def stand_in(tmp_path_factory):
     return folder
 
 
-def test_the_tutorial_runs(project, stand_in):
+def follow(guide, stand_in):
+    """Returns the guide, and what its commands have printed."""
     # A folder of each encoder's name stands in for it, so that nothing is downloaded.
     models = yaml.safe_load((HOME / "suites/few-shot.yaml").read_bytes())["models"]
-    links = {models[name]["encoder"]: stand_in for name in ("e5-probe", "minilm-probe")}
+    links = {models[f"{name}-probe"]["encoder"]: stand_in for name in ("e5", "minilm", "mpnet")}
     for link, target in (links | {"data/sample": HOME / "data/sample"}).items():
-        Path(link).parent.mkdir()
+        Path(link).parent.mkdir(exist_ok=True)
         Path(link).symlink_to(target)
-    page = (HOME / "docs/guides/tutorial.md").read_text(encoding="utf-8")
+    page = (HOME / f"docs/guides/{guide}.md").read_text(encoding="utf-8")
     path, printed = f"{Path(sys.executable).parent}:{os.environ['PATH']}", ""
     for kind, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.S):
         command = ["bash", "-ec", code] if kind == "sh" else [sys.executable, "-c", code]
@@ -49,8 +51,21 @@ def test_the_tutorial_runs(project, stand_in):
         printed += done.stdout
     for name in re.findall(r"`(results/[^`]+)`", page):
         assert Path(name).exists()
+    return page, printed
+
+
+def test_the_guide_to_labelling_runs(project, stand_in):
+    _, printed = follow("labelling", stand_in)
+    unscored, scored = printed.split("150 texts, 30 of them drawn at random")
+    assert "has no score yet" in unscored
+    assert all(part in scored for part in ("all but the picked rows", "mpnet-zero-shot", "Take "))
+    assert "familiar" in encoderlab.load("inbox-model").predict(["I was billed twice."])[0]
+
+
+def test_the_tutorial_runs(project, stand_in):
+    page, printed = follow("tutorial", stand_in)
     [figure] = re.findall(r"includegraphics.*\{(.*)\}", page)
     assert Path(f"results/plots/tickets/{figure}.pdf").is_file()
     assert all(part in printed for part in ("5-fold cross-validation", "Take ", "'confidence'"))
     header, *rows = openpyxl.load_workbook("answers.xlsx").active.values
-    assert (header[:3], len(header), len(rows)) == (("order", "message", "prediction"), 10, 2)
+    assert (header[:3], len(header), len(rows)) == (("order", "message", "prediction"), 11, 2)

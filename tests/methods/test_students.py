@@ -71,7 +71,7 @@ def test_nor_does_an_unlabelled_text_hold_one_or_pair_it_anew():
 def test_unlabelled_rows_may_be_tokens_and_have_other_columns(school, row):
     school.write("new.jsonl", [row])
     job = school.build(school.job(school.task(unlabelled="new.jsonl").trials()[-1].unlabelled))
-    assert jsonl(job.output) == [{"text": "长城"}]
+    assert [row["text"] for row in jsonl(job.output)] == ["长城"]
 
 
 def test_a_family_that_needs_a_layer_says_so(school):

@@ -1,6 +1,7 @@
 """The functions that a script or a notebook calls. None of them needs Snakemake."""
 
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from encoderlab import kinds, methods
 from encoderlab.config.schema import FILE_KEYS, Recipe, Table
 from encoderlab.config.validation import refuse
 from encoderlab.data import cleaning, gate, labelling
+from encoderlab.data.quality import training_rows
 from encoderlab.data.reading import ReadingSettings, refusal
 from encoderlab.downloads import hub_models
 from encoderlab.errors import InputError, nearest
@@ -122,7 +124,9 @@ def train(
         raise InputError("Training diverged at every learning rate. Give lower 'learning_rates'.")
     if best[2].settings:
         say(f"Dev chose {best[2].described()}.")
-    return Predictor(best[1], preparation)
+    predictor = Predictor(best[1], preparation)
+    predictor.training_rows = partial(list, train)
+    return predictor
 
 
 def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
@@ -131,6 +135,8 @@ def score(model: Predictor, examples: Sequence[Example], kind: str) -> Scores:
     predictions = list(methods.predict_in_chunks(model.model, examples))
     if predictions[0].answer.keys() != examples[0].answer.keys():
         raise InputError(f"This model was not trained for the kind '{kind}'. Score another.")
+    if caution := training_rows.caution(examples, model.training_rows(), "this model"):
+        say(caution)
     own = kinds.get(kind, language=model.language)
     return own.score(labelling.respelled(examples, predictions), predictions)
 

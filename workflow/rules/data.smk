@@ -1,4 +1,4 @@
-# clean -> label -> split -> audit -> audit_page
+# clean -> label -> review -> split -> audit -> audit_page
 
 
 checkpoint generated_file:
@@ -45,6 +45,21 @@ use rule clean as label with:
         dropped="results/work/labelled/{key}/dropped.jsonl",
     log:
         "results/logs/label/{key}.log",
+    localrule: True
+
+
+use rule clean as review with:
+    """Give or replace answers from the sheets in a task's `reviewed` folder."""
+    input:
+        examples=input_of("review", "examples"),
+        files=input_of("review", "files"),
+        after=input_of("review", "after"),
+    output:
+        examples="results/work/reviewed/{key}/examples.jsonl",
+        dropped="results/work/reviewed/{key}/dropped.jsonl",
+        files="results/work/reviewed/{key}/files.jsonl",
+    log:
+        "results/logs/review/{key}.log",
     localrule: True
 
 

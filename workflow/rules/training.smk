@@ -129,3 +129,16 @@ use rule train as test with:
         key=r".+/seed\d+",
     group:
         group_of("test")
+
+
+use rule train as pick with:
+    """Choose the unlabelled texts that are most worth labelling, for `encoderlab pick`."""
+    input:
+        texts=input_of("pick", "texts"),
+        encoder=input_of("pick", "encoder"),
+        features=input_of("pick", "features"),
+        after=input_of("pick", "after"),
+    output:
+        offers="results/work/picks/{key}/offers.jsonl",
+    log:
+        "results/logs/pick/{key}.log",

@@ -13,7 +13,7 @@ from encoderlab.errors import InputError
 from encoderlab.models.base import PAIR, TEXT
 from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.label_set import LabelSet
-from encoderlab.text.examples import Example, Input, Prediction
+from encoderlab.text.examples import Example, Prediction
 
 SHARPNESSES: list[float] = np.geomspace(0.25, 8, 21).tolist()  # inverse temperatures
 
@@ -66,8 +66,8 @@ class TfidfClassifier(LinearModel):
         model.description = model.description.model_copy(update={"sharpness": sharpness})
         return model
 
-    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
-        logits = [self.description.sharpness * group for group in self._margins(inputs)]
+    def decode(self, outputs: Floats) -> list[Prediction]:
+        logits = [self.description.sharpness * group for group in self._margins(outputs)]
         return self.description.choices.decode_all(list(logits))
 
     def _best_sharpness(self, examples: Sequence[Example]) -> float:
@@ -75,7 +75,10 @@ class TfidfClassifier(LinearModel):
         choices = self.description.choices
         if not (known := [example for example in examples if choices.can_give(example)]):
             return SHARPNESSES[0]
-        margins, gold = self._margins(known), np.array(list(map(choices.encode, known))).T
+        margins, gold = (
+            self._margins(self.outputs(known)),
+            np.array(list(map(choices.encode, known))).T,
+        )
         behind = [own - own.max(1, keepdims=True) for own in margins]
         is_right = gold == [own.argmax(1) for own in margins]
 
@@ -84,7 +87,7 @@ class TfidfClassifier(LinearModel):
 
         return round(best_sharpness(confidences, is_right, SHARPNESSES), 3)
 
-    def _margins(self, inputs: Sequence[Input]) -> list[Floats]:
+    def _margins(self, outputs: Floats) -> list[Floats]:
         """Return the SVM's margins for each choice, of shape (inputs, options)."""
         borders = np.cumsum(self.description.choices.sizes)[:-1]
-        return np.split(self.outputs(inputs), borders, axis=1)
+        return np.split(outputs, borders, axis=1)

@@ -1,11 +1,12 @@
 """The linear baselines read a text as TF-IDF of its unigrams and bigrams."""
 
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -14,8 +15,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from encoderlab import files
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.encoders.windowing import Floats
+from encoderlab.models import familiarity
 from encoderlab.models.base import PAIR, WEIGHTS, Baseline, SimpleConfig
-from encoderlab.text.examples import Example, Input
+from encoderlab.models.familiarity import Familiarity
+from encoderlab.text.examples import IF_PRESENT, Example, Input, Prediction
 from encoderlab.text.units import unit_splitter
 
 MOST_WEIGHTS = 100_000_000  # with very many labels, only the commonest terms are kept
@@ -26,6 +29,7 @@ NO_TERM = ""  # the vocabulary of texts that share no word
 class TermsConfig(SimpleConfig):
     terms: list[str]
     least_texts: int = 1  # that each term occurs in, of those in training
+    familiarity: Annotated[Familiarity | None, IF_PRESENT] = None
 
     def disclosures(self) -> Iterator[str]:
         shared = " or from one that many pairs share" if self.roles == PAIR else ""
@@ -41,9 +45,11 @@ class TermsConfig(SimpleConfig):
 class LinearModel(Baseline):
     """A linear model has a row of weights for each output, with the bias last."""
 
-    def __init__(self, description: TermsConfig, idf: Floats, weights: Floats) -> None:
+    def __init__(
+        self, description: TermsConfig, idf: Floats, weights: Floats, centres: Floats | None = None
+    ) -> None:
         super().__init__(description)
-        self._weights = weights
+        self._weights, self._centres = weights, centres
         self._vectorizer = vectorizer(description.language, description.terms)
         self._vectorizer.idf_ = idf
 
@@ -55,8 +61,12 @@ class LinearModel(Baseline):
         language, segmented = reading.language, reading.segmented
         terms = common_terms(train, language, fields["least_texts"], MOST_WEIGHTS // outputs)
         tfidf = (fitted := vectorizer(language, terms)).fit_transform(train)
+        rows = familiarity.sample(train)
+        groups = [familiarity.group_of(train[at]) for at in rows]
+        fields["familiarity"], centres = familiarity.learn(tfidf[rows], groups) or (None, None)
         config = cls.CONFIG(language=language, segmented=segmented, terms=terms, **fields)
-        return cls(config, fitted.idf_, np.zeros((outputs, len(terms) + 1), np.float32)), tfidf
+        weights = np.zeros((outputs, len(terms) + 1), np.float32)
+        return cls(config, fitted.idf_, weights, centres), tfidf
 
     @classmethod
     def load(cls, stored: dict[str, Any], folder: Path) -> Self:
@@ -64,6 +74,7 @@ class LinearModel(Baseline):
 
     def save(self, folder: Path) -> None:
         arrays = {"idf": self._vectorizer.idf_, "weights": self._weights}
+        arrays |= {} if self._centres is None else {familiarity.CENTRES: self._centres}
         with files.replacing_with_usual_mode(folder / WEIGHTS) as scratch:
             safetensors.numpy.save_file(arrays, scratch)
         super().save(folder)
@@ -71,9 +82,22 @@ class LinearModel(Baseline):
     def features(self, inputs: Sequence[Input]) -> Any:
         return self._vectorizer.transform(inputs)
 
+    @abstractmethod
+    def decode(self, outputs: Floats) -> list[Prediction]:
+        """Return the answers that the linear scores stand for."""
+
+    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
+        found = self.decode(self._outputs(features := self.features(inputs)))
+        if self._centres is not None:
+            terms = features[:, : self._centres.shape[1]]
+            self.description.familiarity.mark(found, terms, self._centres)
+        return found
+
     def outputs(self, inputs: Sequence[Input]) -> Floats:
         """Return the linear scores, of shape (inputs, outputs)."""
-        features = self.features(inputs)
+        return self._outputs(self.features(inputs))
+
+    def _outputs(self, features: Any) -> Floats:
         blocks = np.array_split(self._weights, -(-len(self._weights) // 64))  # each is copied
         return np.hstack([features @ rows[:, :-1].T + rows[:, -1] for rows in blocks])
 

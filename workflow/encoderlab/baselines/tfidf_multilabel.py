@@ -9,12 +9,13 @@ from sklearn.svm import LinearSVC
 from encoderlab.baselines.tfidf import SHARPNESSES, TfidfConfig
 from encoderlab.baselines.tfidf_features import LinearModel
 from encoderlab.config.input_settings import InputSettings
+from encoderlab.encoders.windowing import Floats
 from encoderlab.errors import InputError
 from encoderlab.models import thresholds
 from encoderlab.models.base import DevChoices
 from encoderlab.models.calibration import best_sharpness
 from encoderlab.models.label_set import LabelSet
-from encoderlab.text.examples import Example, Input, Prediction
+from encoderlab.text.examples import Example, Prediction
 
 LEAST_SHARPNESS = 1.0  # below it, the thresholds that are tried would lie too far apart
 
@@ -62,7 +63,7 @@ class TfidfMultilabel(LinearModel):
         model.description = model.description.model_copy(update=chosen)
         return model
 
-    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
+    def decode(self, outputs: Floats) -> list[Prediction]:
         config, levels = self.description, np.array(self.description.thresholds)
-        logits = config.sharpness * self.outputs(inputs)
+        logits = config.sharpness * outputs
         return [thresholds.decode(row, levels, config.choices.labels) for row in logits]

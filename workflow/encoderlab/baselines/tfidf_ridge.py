@@ -38,8 +38,10 @@ class TfidfRidge(LinearModel):
     CONFIG = RidgeConfig
     FITS_WITH = ("penalty",)  # of what dev chooses
 
-    def __init__(self, description: TermsConfig, idf: Floats, weights: Floats) -> None:
-        super().__init__(description, idf, weights)
+    def __init__(
+        self, description: TermsConfig, idf: Floats, weights: Floats, centres: Floats | None = None
+    ) -> None:
+        super().__init__(description, idf, weights, centres)
         self._idf, self._rarest = dict(zip(description.terms, idf.tolist(), strict=True)), idf.max()
 
     @classmethod
@@ -65,8 +67,8 @@ class TfidfRidge(LinearModel):
         model._weights = np.append(ridge.coef_, ridge.intercept_)[None]
         return model
 
-    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
-        return [Prediction(score=float(f"{score:.10g}")) for score in self.outputs(inputs)[:, 0]]
+    def decode(self, outputs: Floats) -> list[Prediction]:
+        return [Prediction(score=float(f"{score:.10g}")) for score in outputs[:, 0]]
 
     def features(self, inputs: Sequence[Input]) -> Any:
         cosines = np.array([[COSINE_GAIN * self._cosine(one)] for one in inputs])

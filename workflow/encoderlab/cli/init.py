@@ -21,7 +21,7 @@ def command(
     context: Context,
     files: Annotated[
         list[str] | None,
-        Argument(help="Labelled texts: files in any format, a folder, or a Hub data set."),
+        Argument(help="Labelled texts or a Hub data set. With --labels, plain texts will do."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Instead of NAME.yaml; - prints it.")
@@ -35,13 +35,18 @@ def command(
     train: SplitFiles = None,
     dev: SplitFiles = None,
     test: SplitFiles = None,
+    unlabelled: Annotated[
+        list[str] | None, Option(help="A file of further texts without answers; may repeat.")
+    ] = None,
     subset: Annotated[str | None, Option(help="The subset of a Hub data set.")] = None,
     **reading: Any,
 ) -> None:
     """Write a config that compares suitable models on labelled files, or yours on a suite."""
     if suite is None:
         _from_files(context, encoder or [], output)
-    elif options.are_set(context.params, "files", "train", "dev", "test", "subset", *reading):
+    elif options.are_set(
+        context.params, "files", "train", "dev", "test", "unlabelled", "subset", *reading
+    ):
         raise InputError(
             "A suite brings its own data, so --suite takes only --encoder and --output. Remove the "
             "files and their options, or remove --suite to compare encoders on your own files."
@@ -61,6 +66,7 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
     from encoderlab.drafting.draft import Draft, draft
     from encoderlab.drafting.durations import Machine
     from encoderlab.drafting.sources import Sources, is_hub_name
+    from encoderlab.drafting.unlabelled import add_texts, draft_from_names
     from encoderlab.pipeline.resources import gpus
     from encoderlab.progress import say
 
@@ -75,10 +81,28 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
 
         def drafted(own: Options) -> Draft:
             sources.settings = options.file_settings(own)
-            return draft(sources, typed, options.columns(own), options.task_keys(own))
+            given, keys = options.columns(own), options.task_keys(own)
+            try:
+                found = draft(sources, typed, given, keys)
+            except InputError:
+                may_lack_answers = typed.keys() == {"files"}
+                if not (
+                    may_lack_answers and (plain := draft_from_names(sources, paths, given, keys))
+                ):
+                    raise
+                found = plain
+            if further := context.params["unlabelled"]:
+                add_texts(
+                    found,
+                    Sources({}, Path(scratch)),
+                    [*([] if found.examples else paths), *further],
+                )
+            return found
 
         with offering(context, lambda own: drafted(own).digest):
             found = drafted(context.params)
+    if found.unlabelled:
+        found.suggest(iter([("reviewed", f"{name}-reviewed", "the sheets that `pick` writes")]))
     chosen = comparison.choose(found, name, named, Machine.here(has_gpu=bool(gpus.visible())))
     _publish(list(config_lines.for_task(found, name, chosen)), path)
     say(f"\n{preview.as_read(found)}")
@@ -86,6 +110,8 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
         say(f"\nWrote {path}. Check the examples above. Then:")
         say(f"  encoderlab run --configfile {shlex.quote(str(path))}")
         say(f"  encoderlab predict {shlex.quote(name)} FILE")
+        if found.unlabelled:
+            say(f"  encoderlab pick {shlex.quote(name)}")
 
 
 def _free_path(name: str, output: Path | None) -> Path | None:

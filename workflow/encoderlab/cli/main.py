@@ -5,7 +5,19 @@ import sys
 import typer
 
 from encoderlab import stopping
-from encoderlab.cli import bundle, export, init, predict, prune, run, score, serve, status, verify
+from encoderlab.cli import (
+    bundle,
+    export,
+    init,
+    pick,
+    predict,
+    prune,
+    run,
+    score,
+    serve,
+    status,
+    verify,
+)
 from encoderlab.errors import explain
 
 app = typer.Typer(
@@ -17,6 +29,7 @@ app = typer.Typer(
 )
 app.command("init")(init.command)
 app.command("run", add_help_option=False, context_settings=run.ANY_ARGUMENTS)(run.command)
+app.command("pick")(pick.command)
 app.command("status")(status.command)
 app.command("prune")(prune.command)
 app.command("predict")(predict.command)

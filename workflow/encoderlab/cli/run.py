@@ -37,25 +37,34 @@ Any other option goes to Snakemake. `encoderlab run --snakemake-help` lists them
 
 def command() -> None:
     """Run the workflow here, on all cores. Arguments go to Snakemake."""
-    if sys.platform == "win32":
-        raise InputError(
-            "On Windows the pipeline needs WSL. Set it up with `wsl --install`, and install "
-            "encoderlab there. `encoderlab predict` works without it."
-        )
+    refuse_windows()
     arguments = sys.argv[sys.argv.index("run") + 1 :]  # as typed: the parser would drop a --
     if {"-h", "--help"} & {*arguments}:
         print(_HELP)
         return
     arguments = ["--help" if word == "--snakemake-help" else word for word in arguments]
-    words = snakemake_command([word for word in arguments if word != "--show-log"])
     if not all(_OF_A_PLAIN_RUN.fullmatch(word) for word in arguments if word.startswith("-")):
-        os.execv(sys.executable, words)
+        os.execv(sys.executable, snakemake_command([x for x in arguments if x != "--show-log"]))
+    sys.exit(quietly(arguments))
+
+
+def refuse_windows() -> None:
+    if sys.platform == "win32":
+        raise InputError(
+            "On Windows the pipeline needs WSL. Set it up with `wsl --install`, and install "
+            "encoderlab there. `encoderlab predict` works without it."
+        )
+
+
+def quietly(arguments: list[str]) -> int:
+    """Run Snakemake in this process, with a line of progress, and return its exit status."""
     from encoderlab.nn.fast_cpu import memory
 
     memory.tune()
     from encoderlab.pipeline.invocation.console import run_snakemake
 
-    sys.exit(run_snakemake(words[words.index("snakemake") + 1 :]))
+    words = snakemake_command(arguments)
+    return run_snakemake(words[words.index("snakemake") + 1 :])
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:

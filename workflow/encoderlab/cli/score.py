@@ -64,5 +64,7 @@ def command(
             systems.append((str(file), matched.answers()))
         finally:  # How the rows were matched may explain an error too.
             say("\n".join(matched.notes))
+    for caution in scores.seen_in_training(wanted, training, [file.path for file in files]):
+        say(caution)
     rows = scores.score_rows(wanted, systems, training)
     print(scores.printed(rows, as_json, wanted.kind.own_units))

@@ -23,6 +23,8 @@ class InputSettings(Record):
     syllables: bool = False  # a Korean span may end inside a word, before a particle
     # Whether each window starts with the example's question.
     questions: Annotated[bool, Field(exclude_if=not_)] = False
+    # Whether a token's vector is the mean over the upper half of the layers, and not the last's.
+    upper_layers: Annotated[bool, Field(exclude_if=not_)] = False
 
     def in_language_of(self, other: "InputSettings") -> "InputSettings":
         """Return these settings for texts that are split into units as `other` splits them."""

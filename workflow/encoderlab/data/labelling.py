@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from encoderlab.config.schema import Allowance, Task
 from encoderlab.data.cells.missing_labels import missing_marks, spelled
-from encoderlab.data.rows import Dropped, PlacedExample, Reason, Row
+from encoderlab.data.rows import Dropped, PlacedExample, Placement, Reason, Row
 from encoderlab.files import UNKEYED, Record
 from encoderlab.text.examples import Answer, Input
 from encoderlab.text.mentions import without_overlaps
@@ -78,7 +78,9 @@ def examples_of(rows: Iterable[Row]) -> Iterator[PlacedExample]:
             row.id or hashlib.sha256((row.text + (row.second_text or "")).encode()).hexdigest()[:16]
         )
         seen[key] += 1
-        fields = {name: getattr(row, name) for name in [*Input.model_fields, "split", "group"]}
+        fields = {
+            name: getattr(row, name) for name in [*Input.model_fields, *Placement.model_fields]
+        }
         fields |= row.answer | ({"spans": without_overlaps(row.spans)} if row.spans else {})
         fields |= {"labels": sorted(set(row.labels))} if row.labels else {}
         yield PlacedExample(id=f"{key}-{seen[key]}" if seen[key] > 1 else key, **fields)

@@ -20,6 +20,7 @@ Reason = Literal[
     "answer_not_in_text",
     "not_selected",
     "bad_row",
+    "correction",
 ]
 Splits = dict[SplitName, list[Example]]
 
@@ -34,6 +35,7 @@ class Placement(Record):
 
     split: Annotated[SplitName | None, IF_PRESENT] = None
     group: Annotated[str | None, IF_PRESENT] = None
+    picked: Annotated[bool | None, IF_PRESENT] = None  # for being hard, so it is never scored
 
 
 class PlacedExample(Example, Placement):
@@ -55,6 +57,11 @@ class Row(Answer, Input, Placement, _Located):
 
 class Dropped(Row):
     reason: Reason
+
+    @property
+    def is_unanswered(self) -> bool:
+        """Tell whether it lacks only an answer, and is not marked as dev or test."""
+        return self.reason in ("no_label", "no_target") and self.split in (None, "train")
 
 
 class FileRead(Record):

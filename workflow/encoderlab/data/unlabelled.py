@@ -36,7 +36,11 @@ def read(
     paths = [name for name in columns.values() if is_path(name) and file.suffix in _NESTED]
     for row in formats.parse(file, Roles(bare="texts", expected=expected, paths=paths)):
         if isinstance(row, Malformed):
-            raise InputError(row.within(file))
+            if "bad-rows" not in file.allow:
+                raise InputError(row.within(file))
+            continue
+        if row.left_out == "not_selected":
+            continue
         roles = named if named.match(name for name, _ in row.cells) else usual
         try:
             text, *second = (_as_text(x, file.language) for x in roles.values(row.cells).values())

@@ -17,7 +17,16 @@ from encoderlab.home import HOME
 from encoderlab.io.data_file import split_member
 from encoderlab.methods.catalogue import load_catalogue
 
-_ENDINGS = ("", "-frozen", "-probe", "-tuned", "-bilstm-crf", "-targets")  # of drafted models
+_ENDINGS = (
+    "",
+    "-frozen",
+    "-probe",
+    "-tuned",
+    "-bilstm-crf",
+    "-targets",
+    "-spans",
+    "-zero-shot",
+)  # of drafted models
 
 
 @cache

@@ -7,6 +7,7 @@ from statistics import fmean, quantiles
 from typing import Any, NamedTuple
 
 from encoderlab import kinds
+from encoderlab.config.schema import CHARACTERS
 from encoderlab.data.splits import dependence
 from encoderlab.drafting import durations
 from encoderlab.drafting.built_ins import model_keys
@@ -20,6 +21,18 @@ FOLDS, FEWEST_FOR_FOLDS = 5, 50  # The second counts groups of dependent rows.
 MANY_CLASSES = 20  # as intents have, on which the larger sentence encoder is ahead
 PAIRS_TO_READ_JOINTLY = 1000  # From here on, a model that sees both texts at once has enough.
 RACED_RATES = [1e-3, 3e-3, 1e-2]  # for heads; a tuned encoder is too slow to try several
+LABELS_EXPECTED = 500  # for the times of a task that has none yet
+STUDENT = "fast"
+ENGLISH_BERT = "google-bert/bert-base-cased@cd5ef92a9fb2f889e972770a36d4ed042daf221e"
+_ENGLISH = ("en", "eng")
+# With folds a model is trained six times, and three short epochs are nearly as good as five.
+_IN_FOLDS: dict[str, Any] = {"epochs": 3, "batch_size": 8, "learning_rates": [1.5e-4]}
+_OF_FEW_SENTENCES: dict[str, Any] = {
+    "epochs": 12,
+    "batch_size": 8,
+    "learning_rates": [3e-3],
+    "dropout": 0.2,
+}
 
 # What a token costs in each of these encoders, against one of base size.
 COSTS = {"multilingual": 0.27, "e5": 0.3, "mpnet": 1, "minilm": 0.14}
@@ -52,18 +65,69 @@ class Comparison(NamedTuple):
 
 def choose(found: Draft, name: str, encoders: dict[str, str], machine: Machine) -> Comparison:
     """Return a first comparison for the task `name`. Any `encoders` replace the usual ones."""
-    language = found.keys["language"]
-    lengths = [len(unit_splitter(language)(e.whole_text[:2000])) for e in spread(found.examples)]
+    language, texts = found.keys["language"], found.examples or found.unlabelled
+    lengths = [len(unit_splitter(language)(e.whole_text[:2000])) for e in spread(texts)]
     per_unit = 1 if language in UNSPACED_LANGUAGES else 1.5
-    tokens = len(found.examples) * (fmean(lengths) * per_unit + 2)
+    per_text = fmean(lengths) * per_unit + 2
+    tokens, further = (len(own) * per_text for own in (found.examples, found.unlabelled))
     longest = quantiles(2 * lengths, n=20)[-1] * per_unit
-    length = 128 if longest <= 128 else 384 if found.examples[0].question and longest > 256 else 256
+    length = 128 if longest <= 128 else 384 if texts[0].question and longest > 256 else 256
     plan = _of_tokens if kinds.get(found.keys["kind"]).token_level else _of_texts
-    own = plan(found, name, encoders, tokens, machine)
+    if found.examples:
+        own = plan(found, name, encoders, tokens, machine)
+    else:
+        own = _from_names(found, name, encoders, LABELS_EXPECTED * per_text, further, machine)
     # Each encoder that the user has named keeps its first row, however long that takes.
     firsts = {keys["encoder"]: model for model, keys in reversed(own.declared.items())}
     required = [firsts[encoder] for encoder in encoders.values()]
-    return own._replace(seq_len=length, kept=durations.within_budget(own.work, required))
+    required += [] if found.examples else [*own.declared][:2]
+    kept = durations.within_budget(own.work, required)
+    if further and not texts[0].question and (teacher := _teacher(own, kept)):
+        own = _with_student(own, teacher, bool(texts[0].text_pair), tokens + further, machine)
+        # While labels arrive, each round would train it again.
+        if found.examples and durations.total(own.work, [*kept, STUDENT]) <= durations.BUDGET:
+            kept.append(STUDENT)
+    return own._replace(seq_len=length, kept=kept)
+
+
+def _from_names(
+    found: Draft, name: str, own: dict[str, str], tokens: float, further: float, machine: Machine
+) -> Comparison:
+    """Start with a zero-shot model, and list those that follow once there are labels."""
+    is_english = found.keys["language"] in _ENGLISH
+    small = _sentence_encoder("minilm" if is_english else "multilingual")
+    has_time = is_english and machine.model_seconds(further) <= durations.BUDGET / 3
+    declared: Entries = {}
+    work: dict[str, Work] = {}
+    for stem, encoder in (own or (_sentence_encoder("mpnet") if has_time else small)).items():
+        cost = 1 if own else COSTS[stem]
+        for method, size in {"zero-shot": further, "probe": tokens}.items():
+            declared[model := f"{stem}-{method}"] = {"encoder": encoder, "method": method}
+            work[model] = {model: machine.model_seconds(size * cost)}
+    for stem, encoder in (own or small).items():
+        keys = {"encoder": encoder, "method": "tuned-probe", "recipe": f"{name}-tuning"}
+        declared[model := f"{stem}-tuned"], cost = keys, 1 if own else COSTS[stem]
+        work[model] = {model: machine.model_seconds(tokens * cost, _IN_FOLDS["epochs"], FOLDS)}
+    return Comparison(work, declared, {f"{name}-tuning": _IN_FOLDS}, FOLDS)
+
+
+def _teacher(own: Comparison, kept: list[str]) -> str | None:
+    """Return a kept model with a transformer: a probe, which is quick to ask, or else the last."""
+    keys = {x: own.declared.get(x) or model_keys(x) for x in kept}
+    usable = [x for x in kept if keys[x]["encoder"] != CHARACTERS]
+    return (
+        next((x for x in usable if keys[x].get("method") == "probe"), None) or [None, *usable][-1]
+    )
+
+
+def _with_student(
+    own: Comparison, teacher: str, has_pairs: bool, tokens: float, machine: Machine
+) -> Comparison:
+    keys = {"method": "student", "teacher": teacher} | ({"depth": 1} if has_pairs else {})
+    is_cached = own.declared.get(teacher, {}).get("method") == "probe"
+    seconds = machine.student_seconds(tokens, is_cached, has_pairs, own.folds)
+    work = own.work | {STUDENT: {STUDENT: seconds}}
+    return own._replace(work=work, declared=own.declared | {STUDENT: keys})
 
 
 def _of_texts(
@@ -73,10 +137,7 @@ def _of_texts(
     examples, folds = found.examples, _folds(found)
     probed, tuned = (own, own) if own else _usual_encoders(found)
     tuning = {"method": "tuned-probe"}
-    # With folds a model is trained six times, and three short epochs are nearly as good as five.
-    recipe: dict[str, Any] = (
-        {"epochs": 3, "batch_size": 8, "learning_rates": [1.5e-4]} if folds else {}
-    )
+    recipe = _IN_FOLDS if folds else {}
     if examples[0].text_pair and len(examples) >= PAIRS_TO_READ_JOINTLY:
         tuning, recipe = {}, {"epochs": 3, "batch_size": 32, "learning_rates": [3e-5]}
         tuned = own or _masked_lm(found)
@@ -117,6 +178,8 @@ def _of_tokens(
         }
         work[model] |= {f"features of {encoder}": machine.model_seconds(tokens)} if encoder else {}
 
+    if few and "crf" in kind.outputs:
+        return _of_few_sentences(found, name, own, tokens, machine)
     if "crf" in kind.outputs:
         [family] = _masked_lm(found)
         usual = {"bilstm-crf": f"{family}-bilstm-crf"}
@@ -139,6 +202,29 @@ def _of_tokens(
     return Comparison(work, declared, recipes)
 
 
+def _of_few_sentences(
+    found: Draft, name: str, own: dict[str, str], tokens: float, machine: Machine
+) -> Comparison:
+    """Put small layers on a frozen encoder, which few sentences could not tune."""
+    language, folds = found.keys["language"], _folds(found)
+    encoders = own or ({"bert-cased": ENGLISH_BERT} if language in _ENGLISH else _masked_lm(found))
+    heads: Entries = {"bilstm-crf": {"context": "bilstm", "output": "crf"}}
+    if kinds.get(found.keys["kind"]).has_spans:
+        heads = {"spans": {"output": "spans"}}
+        if language == "zh" and "target" in found.keys["columns"]:
+            heads["targets"] = {"context": "bilstm", "output": "targets", "lookup": True}
+    declared = {
+        f"{stem}-{ending}": {"encoder": encoder, "frozen": True, **layers}
+        for stem, encoder in encoders.items()
+        for ending, layers in heads.items()
+    }
+    seconds = machine.model_seconds(tokens) + machine.head_seconds(
+        tokens * _OF_FEW_SENTENCES["epochs"], folds
+    )
+    work = {model: {model: seconds} for model in declared}
+    return Comparison(work, declared, {name: _OF_FEW_SENTENCES}, folds, recipe=name)
+
+
 def _folds(found: Draft) -> int | None:
     """Return the number of folds for a small file that has no splits of its own."""
     keys, examples = found.keys, found.examples
@@ -151,7 +237,7 @@ def _folds(found: Draft) -> int | None:
 
 def _usual_encoders(found: Draft) -> tuple[dict[str, str], dict[str, str]]:
     """Return the encoder to probe and the one to tune, each by the stem of its models' names."""
-    if found.keys["language"] not in ("en", "eng"):
+    if found.keys["language"] not in _ENGLISH:
         return _masked_lm(found), _sentence_encoder("multilingual")
     classes = {name for example in found.examples for name in example.label_names}
     probed = "mpnet" if len(classes) >= MANY_CLASSES else "e5"

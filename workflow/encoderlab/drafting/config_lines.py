@@ -92,8 +92,11 @@ def _task_lines(found: "Draft", folds: int | None) -> Iterator[str]:
             yield _line(key, value, comments.get(key, ""))
         if key == "columns" and found.left_out:
             yield f"    # Columns left out: {printable(', '.join(found.left_out))}"
+        if key == "labels" and not found.examples:
+            yield f"    # descriptions: {_flow({value[0]: 'What such texts are about'})}"
     if folds:
-        yield _line("folds", folds, "every row is tested once; predict uses a model of all rows")
+        rows = "every row that was not picked" if found.unlabelled else "every row"
+        yield _line("folds", folds, f"{rows} is tested once; predict uses a model of all rows")
 
 
 def _in_words(seconds: float) -> str:

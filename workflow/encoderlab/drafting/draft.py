@@ -26,6 +26,7 @@ from encoderlab.io.data_file import DataFile
 from encoderlab.io.roles import ID_NAME, plain
 from encoderlab.kinds.labelled_files import read_file
 from encoderlab.methods.catalogue import load_catalogue
+from encoderlab.text.examples import Input
 from encoderlab.text.language import detect_language
 
 _CODE = re.compile(r"[\w.#-]+")
@@ -41,6 +42,7 @@ class Draft:
     comments: dict[str, str] = field(default_factory=dict)
     examples: list[PlacedExample] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
+    unlabelled: list[Input] = field(default_factory=list)
 
     @property
     def task(self) -> Task:
@@ -185,7 +187,7 @@ def _read(sources: Sources, parts: Parts, result: Draft) -> None:
     kind, gold = kinds.get(task.kind), labelling.LabellingSettings.of(task)
     reading = ReadingSettings.of(task, kind.token_level, composed=True)
     files, training = list[DataFile](), list[Row]()
-    result.examples, result.dropped = [], []
+    result.examples, result.dropped, result.unlabelled = [], [], []
     for part, names in parts.items():
         rows, problems = list[Row](), list[str]()
         for file, fields in (one for name in names for one in sources.files(name)):
@@ -201,6 +203,7 @@ def _read(sources: Sources, parts: Parts, result: Draft) -> None:
             raise InputError(f"{names[0]} has no row with a {kind.noun}. Give a labelled file.")
         allowed = [*task.allow, *(gate.OF_TRAINING if training else [])]
         gate.check(kept, examples, task.keep_empty, allowed)
+        result.unlabelled += [] if training else [x for x in [*empty, *dropped] if x.is_unanswered]
         training = training or kept
         result.comments[part] = f"{len(rows):,} rows"
         result.examples += examples
@@ -212,10 +215,10 @@ def _read(sources: Sources, parts: Parts, result: Draft) -> None:
         result.notes.append(f"Format: {' and '.join(tools)}.")
     result.notes += dict.fromkeys(f"{note}." for file in files for note in file.notes)
     if not sources.dataset:
-        result.keys |= _file_keys(files)
+        result.keys |= file_keys(files)
 
 
-def _file_keys(files: list[DataFile]) -> dict[str, Any]:
+def file_keys(files: list[DataFile]) -> dict[str, Any]:
     """Return how the files were read, as far as it was the same for all of them."""
     encodings = {file.encoding for file in files} - {None}
     used: dict[str, set[Any]] = {

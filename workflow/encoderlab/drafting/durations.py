@@ -12,6 +12,7 @@ BASE_TOKENS_PER_SECOND = 750  # that two cores encode at base size, without bf16
 HEAD_TOKENS_PER_SECOND = 40_000  # that two cores train small layers on
 BF16_GAIN, GPU_GAIN = 2.5, 20  # for a transformer; the second is a guess for a modest GPU
 MOST_CORES = 16  # that one job is given
+LAYERS_AT_BASE_SIZE, STUDENT_EPOCHS = 12, 6
 PASSES_PER_STEP = 3.5  # a training step's cost, in forward passes
 SECONDS_TO_START, SECONDS_PER_MODEL, SECONDS_PER_TRIAL = 15, 5, 2
 
@@ -38,6 +39,19 @@ class Machine(NamedTuple):
         gain = self._gain_of_cores * (BF16_GAIN if self.has_bf16 else 1)
         gain = max(gain, GPU_GAIN) if self.has_gpu else gain
         return SECONDS_PER_MODEL + passes * tokens / BASE_TOKENS_PER_SECOND / gain
+
+    def head_seconds(self, tokens: float, folds: int | None) -> float:
+        """Estimate the training of small layers on this many tokens, summed over the epochs."""
+        return (1 + 0.7 * (folds or 0)) * tokens / HEAD_TOKENS_PER_SECOND * 2
+
+    def student_seconds(
+        self, tokens: float, is_cached: bool, has_layer: bool, folds: int | None
+    ) -> float:
+        """Estimate how long a student takes, whose teacher may have its vectors cached."""
+        fits = 1 + (folds or 0)
+        asking = self.model_seconds(tokens) * (1 if is_cached else fits)
+        layer = self.model_seconds(tokens / LAYERS_AT_BASE_SIZE, STUDENT_EPOCHS) if has_layer else 0
+        return asking + fits * (layer + STUDENT_EPOCHS * tokens / HEAD_TOKENS_PER_SECOND)
 
     def race_seconds(self, tokens: float, rates: int, seeds: int) -> float:
         """Estimate a race of a head over these tokens, in which the losers train about half."""

@@ -23,6 +23,8 @@ def as_read(found: Draft) -> str:
         texts = (_shortened(text) for text in (example.text, example.second_text) if text)
         answer = _shortened(", ".join(kind.shown(example, example)) or "no answer")
         lines += [f"  {'  |  '.join(texts)}", f"    -> {answer}"]
+    if not found.examples:
+        lines += [f"  {_shortened(one.text)}" for one in found.unlabelled[:EXAMPLES_SHOWN]]
     for reason, count in Counter(row.reason for row in found.dropped).most_common():
         first = next(row for row in found.dropped if row.reason == reason)
         lines.append(f"Dropped as {reason}: {count:,}, first {first.file}, line {first.line}.")

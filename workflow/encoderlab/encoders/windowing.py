@@ -43,6 +43,7 @@ class Window:
     owned: slice  # those of its units whose scores are taken from this window
     second: int | None = None  # where the second text of a pair starts in `ids`
     features: Floats | None = None  # (tokens, width), from a frozen encoder
+    vector: Floats | None = None  # that a classifier has last read its answer from
     borders: Integers | None = None  # (units, 2): each unit's first and last token, in a passage
     # A probe takes a whole input as one window. These are its text's own, and any second text's.
     sides: "list[list[Window]] | None" = None
@@ -187,6 +188,13 @@ def _parts(ids: list[int], size: int, truncate: bool) -> list[list[int]]:
 
 def windows_of(texts: Sequence[WindowedText]) -> list[Window]:
     return [window for text in texts for window in text.windows]
+
+
+def keep_vectors(windows: Sequence[Window], outputs: Sequence[Floats]) -> Floats:
+    """Return a network's logits, and leave any vectors that follow them on their windows."""
+    for window, vector in zip(windows, outputs[1] if outputs[1:] else [], strict=False):
+        window.vector = vector
+    return outputs[0]
 
 
 def sizes(windows: Sequence[Window]) -> list[int]:

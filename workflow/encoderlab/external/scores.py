@@ -2,13 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
+from encoderlab.data.quality.training_rows import caution
 from encoderlab.data.splits import dependence
 from encoderlab.external.gold import Gold
+from encoderlab.runs.results import RUNS
 from encoderlab.scoring import bootstrap, paired_test
 from encoderlab.text.examples import Answer, Example
 from encoderlab.text.wording import decimals_for
@@ -37,6 +40,19 @@ def score_rows(
         for at, (name, _) in enumerate(systems)
         for metric, estimates in by_metric.items()
     ]
+
+
+def seen_in_training(gold: Gold, training: list[Example], predictions: list[Path]) -> Iterator[str]:
+    """Return a caution for `training`, and for each task in results/, that has the gold's rows.
+
+    A run's own predictions are left alone, since with folds each is of a held-out row.
+    """
+    splits = {"--train": training}
+    if not all(path.resolve().is_relative_to(Path(RUNS).resolve()) for path in predictions):
+        paths = sorted(Path("results/data").glob("*/train.jsonl"))
+        splits |= {f"the task '{path.parent.name}'": Example.read_all(path) for path in paths}
+    scored = list(gold.examples.values())
+    return filter(None, (caution(scored, train, whose) for whose, train in splits.items()))
 
 
 def printed(rows: list[dict[str, Any]], as_json: bool, own_units: Collection[str]) -> str:

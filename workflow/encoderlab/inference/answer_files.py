@@ -52,6 +52,7 @@ def write_answers(path: Path, rows: Iterable[Row], typed: bool) -> None:
             pickle.dump(pair, spool)
             count += 1
         spool.seek(0)
+        ours = dict(sorted(ours.items(), key=lambda column: column[0] == "familiar"))  # It is last.
         prefix, taken = "", {name.strip().casefold() for name in theirs}
         while any((prefix + name).casefold() in taken for name in ours):
             prefix += "model "
@@ -100,5 +101,9 @@ def _answer_cells(result: dict[str, Any], keeps_lists: bool) -> dict[str, Any]:
         cells["prediction"] = "; ".join(result["labels"])
     if "tags" in result:
         cells["predicted tokens"] = result["tokens"]
-    cells |= {name: result[name] for name in ("confidence", "truncated", "error") if name in result}
+    cells |= {
+        name: result[name]
+        for name in ("confidence", "truncated", "error", "familiar")
+        if name in result
+    }
     return cells | {f"probability of {x}": p for x, p in result.get("probabilities", {}).items()}

@@ -1,7 +1,7 @@
 """Predict on raw texts with a trained model, after the preprocessing that its task had."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import product, tee
 from os import PathLike
@@ -18,6 +18,7 @@ from encoderlab.methods.ensemble.model import single_models
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import say
+from encoderlab.runs.results import split_read
 from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.markup import EditedText
@@ -44,6 +45,7 @@ class Predictor:
         self.language, self.segmented = model.description.text_format()
         self.roles, self.columns = model.description.roles, preparation.columns
         self.file_keys = preparation.file_keys
+        self.training_rows: Callable[[], Sequence[Input]] = tuple  # if they are still at hand
         choices = getattr(model.description, "choices", None)
         self.classes: list[str] = choices.options if choices else []
 
@@ -51,10 +53,12 @@ class Predictor:
     def load(cls, location: ModelLocation, device: str | None = None) -> Self:
         memory.limit_kernel_caches()
         model = methods.load_model(location.model, location.project, device)
-        if (path := location.model / PREPARATION).is_file():
-            return cls(model, Preparation.read(path))
-        say(f"{location.run or location.model}: {WITHOUT_PREPARATION}")
-        return cls(model, Preparation())
+        if not (path := location.model / PREPARATION).is_file():
+            say(f"{location.run or location.model}: {WITHOUT_PREPARATION}")
+        predictor = cls(model, Preparation.read(path) if path.is_file() else Preparation())
+        if location.run:
+            predictor.training_rows = partial(split_read, location.run, location.project, "train")
+        return predictor
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model into a folder that `encoderlab.load` opens.

@@ -8,6 +8,7 @@ from typing import Any
 from encoderlab.data.cells import parsing
 from encoderlab.data.labelling import normalise_label
 from encoderlab.data.reading import read_input
+from encoderlab.kinds.base import Place, is_nothing
 from encoderlab.kinds.classification import SoftmaxKind
 from encoderlab.scoring.metrics import Measure, SetMeasure, item_sets
 from encoderlab.text.examples import Answer, Example
@@ -22,6 +23,15 @@ class Aspects(SoftmaxKind):
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:
         return read_input(values, language) | {"aspects": parsing.aspects(values["aspects"])}
+
+    def sheet_values(
+        self, text: str, second: str | None, answer: Any, tokens: Any, place: Place | None
+    ) -> dict[str, Any]:
+        if isinstance(answer, str) and "{" not in answer:
+            parts = [] if is_nothing(answer) else filter(str.strip, answer.split(";"))
+            pairs = (part.rsplit(":", 1) for part in parts)
+            answer = {name.strip(): "".join(polarity).strip() or None for name, *polarity in pairs}
+        return {"text": text, "aspects": answer}
 
     def contradicts_itself(self, values: dict[str, Any]) -> bool:
         """Tell whether a row gives one aspect two polarities, in whatever spelling."""

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,21 @@ if TYPE_CHECKING:
     from encoderlab.nn.network import Network
 
 Confusions = Counter[tuple[str, str]]
+Place = tuple[int, int]  # a range of a text
+NOTHING = "none"  # in a sheet, for a text that was read and has nothing to mark
+
+
+class Disagreement(NamedTuple):
+    """A model's answer differs from the gold one, as a whole or at one place."""
+
+    given: Example
+    suggested: SavedPrediction
+    size: float  # as `Kind.error` measures it
+    place: Place | None = None
+
+
+def is_nothing(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.strip().casefold() == NOTHING
 
 
 class Kind(ABC):
@@ -107,6 +122,15 @@ class Kind(ABC):
             raise ValueError(f"{excerpt(cell)} is no {self.noun}. Give every row a prediction")
         return Answer(**{self.field: read[self.field]})
 
+    def sheet_values(
+        self, text: str, second: str | None, answer: Any, tokens: Any, place: Place | None
+    ) -> dict[str, Any]:
+        """Return the cell of each role for a row of a sheet, or raise a ValueError.
+
+        The answer is typed in the way that `shown` prints it, or else is doccano's list of spans.
+        """
+        return {"text": text, "label": answer} | ({"text_pair": second} if second else {})
+
     def labeller(
         self, settings: LabellingSettings, names: Sequence[str] = ()
     ) -> Callable[[Row], Row | Reason]:
@@ -137,6 +161,11 @@ class Kind(ABC):
         """Return how bad a wrong answer is, to rank the worst errors, or None if it is right."""
         return None if example.answer == prediction.answer else prediction.confidence or 0
 
+    def disagreements(self, example: Example, prediction: SavedPrediction) -> list[Disagreement]:
+        """Return the parts of the gold answer that a prediction puts in doubt."""
+        size = self.error(example, prediction)
+        return [] if size is None else [Disagreement(example, prediction, size)]
+
     def are_right(
         self, examples: Sequence[Example], answers: Sequence[Prediction]
     ) -> NDArray[np.bool_]:
@@ -163,8 +192,13 @@ class Kind(ABC):
         """Return the fields of NetworkConfig that the output layer is built from."""
         return {}
 
-    def names_as_examples(self, train: Sequence[Example]) -> list[Example]:
-        """Return an example for each label whose name says what it means, with that as its text."""
+    def names_as_examples(
+        self, train: Sequence[Example], classes: Mapping[str, str] = {}
+    ) -> list[Example]:
+        """Return the labels' names as examples, if all say what they mean, and any descriptions.
+
+        `classes` are those that the task declares, which train may lack, with their descriptions.
+        """
         return []
 
     def baseline(self) -> type[Baseline]:

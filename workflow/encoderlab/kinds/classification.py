@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from encoderlab.data.cells import parsing
@@ -37,25 +37,34 @@ class SoftmaxKind(Kind):
     def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
         return {"choices": LabelSet.of(train)}
 
-    def names_as_examples(self, train: Sequence[Example]) -> list[Example]:
-        if train[0].aspects is not None or any(example.text_pair for example in train):
+    def names_as_examples(
+        self, train: Sequence[Example], classes: Mapping[str, str] = {}
+    ) -> list[Example]:
+        if any(example.aspects is not None or example.text_pair for example in train):
             return []
-        names = sorted({name for example in train for name in example.label_names})
-        texts = [re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", name).strip() for name in names]
-        if not all(_WORD.search(text) and not _NO_MEANING.fullmatch(text) for text in texts):
-            return []
+        names = sorted({*classes, *(name for example in train for name in example.label_names)})
+        texts = {x: re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", x).strip() for x in names}
+        plain = {
+            x: own
+            for x, own in texts.items()
+            if _WORD.search(own) and not _NO_MEANING.fullmatch(own)
+        }
+        described = {name: text for name, text in classes.items() if text}
+        if plain.keys() | described.keys() != {*names}:
+            plain = {}
+        has_several = any(example.labels is not None for example in train)
         return [
-            Example(id=name, text=text, label=name)
-            if train[0].label
-            else Example(id=name, text=text, labels=[name])
-            for name, text in zip(names, texts, strict=True)
+            Example(id=name, text=text, labels=[name])
+            if has_several
+            else Example(id=name, text=text, label=name)
+            for name, text in [*plain.items(), *described.items()]
         ]
 
 
 class Classification(SoftmaxKind):
     noun = "label"
     shapes = [("text", "text_pair", "label"), ("text", "label")]
-    task_keys = frozenset({"labels", "shots"})
+    task_keys = frozenset({"labels", "shots", "descriptions"})
     metrics = {"accuracy": "Accuracy", "f1": "F1", "mcc": "MCC", "positive_f1": "Positive F1"}
     optional_metrics = frozenset({"mcc", "positive_f1"})
     metric_remedy = (

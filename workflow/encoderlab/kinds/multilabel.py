@@ -18,6 +18,7 @@ from encoderlab.data.labelling import LabellingSettings, label_namer
 from encoderlab.data.reading import ReadingSettings, read_input
 from encoderlab.data.rows import Reason, Row
 from encoderlab.errors import excerpt
+from encoderlab.kinds.base import Place, is_nothing
 from encoderlab.kinds.classification import SoftmaxKind
 from encoderlab.models.ensemble.voting import MultilabelVoting
 from encoderlab.scoring.metrics import Measure, SetMeasure, item_sets
@@ -85,6 +86,11 @@ class Multilabel(SoftmaxKind):
         if cell is None or (isinstance(cell, str) and not cell.strip()):
             return row | {"label": ""}
         return row | {"labels": sorted(set(label_list(cell, separator or SEPARATORS)))}
+
+    def sheet_values(
+        self, text: str, second: str | None, answer: Any, tokens: Any, place: Place | None
+    ) -> dict[str, Any]:
+        return super().sheet_values(text, second, [] if is_nothing(answer) else answer, None, None)
 
     def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
         name_of = label_namer(dict(settings.tag_names))

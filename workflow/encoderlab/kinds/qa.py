@@ -8,11 +8,12 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import InputType, Task
 from encoderlab.data.cells.answer_cells import given_answers, located
 from encoderlab.data.cells.no_answer_markers import appended_marker, remove_marker
+from encoderlab.data.cells.parsing import span_items
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings, read_input, read_tagged_spans
 from encoderlab.data.rows import Reason, Row
 from encoderlab.errors import excerpt
-from encoderlab.kinds.base import Kind
+from encoderlab.kinds.base import Kind, Place, is_nothing
 from encoderlab.models.ensemble.voting import ExcerptVoting
 from encoderlab.models.network_config import AnswerStatistics
 from encoderlab.scoring import squad
@@ -87,6 +88,17 @@ class QuestionAnswering(Kind):
             return row | {"targets": [given.text for given in places]}
         absent = [Excerpt(start=0, end=0, text=x.text) for x, place in places.items() if not place]
         return row | {"answers": list(dict.fromkeys([*filter(None, places.values()), *absent]))}
+
+    def sheet_values(
+        self, text: str, second: str | None, answer: Any, tokens: Any, place: Place | None
+    ) -> dict[str, Any]:
+        if isinstance(answer, list):
+            answer = [{x: item[x] for x in ("start", "end")} for item in span_items(answer)]
+        return {
+            "text": text,
+            "question": second or "",
+            "answers": [] if is_nothing(answer) else answer,
+        }
 
     def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
         """Return the first of a cell's answers, which need not be a part of the passage."""

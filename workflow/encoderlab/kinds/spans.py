@@ -1,5 +1,6 @@
 """Labelled spans of a text, such as named entities or opinion targets."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -12,10 +13,10 @@ from encoderlab.data.cells.span_cells import standardise_offsets, standardise_ta
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings, read_input, read_tagged_spans
 from encoderlab.data.rows import Reason, Row
-from encoderlab.kinds.base import Kind
+from encoderlab.kinds.base import Disagreement, Kind, Place, is_nothing
 from encoderlab.models.ensemble.voting import SpanVoting
 from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, counts_by, item_sets
-from encoderlab.text.examples import TARGET, Answer, Example, Input
+from encoderlab.text.examples import TARGET, Answer, Example, Input, SavedPrediction
 from encoderlab.text.mentions import MentionFinder, find_targets
 from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.string_codes import StringCodes
@@ -24,6 +25,8 @@ from encoderlab.text.units import KOREAN, nfc
 
 if TYPE_CHECKING:
     from encoderlab.nn.network import Network
+
+LEAST_DOUBT = 0.5  # A model that is less sure of its own span says little against the gold.
 
 
 class Spans(Kind):
@@ -34,7 +37,7 @@ class Spans(Kind):
     )
     token_level = has_spans = cuts_korean_words = True
     special_tokens = 2
-    outputs = ("linear", "crf", "targets")
+    outputs = ("linear", "crf", "targets", "spans")
     metrics = {"precision": "P", "recall": "R", "f1": "F1"}
     headline_metrics = ["f1"]
     scores_title = "Exact-span scores"
@@ -56,6 +59,15 @@ class Spans(Kind):
     def standardise(self, rows: list[dict[str, Any]], settings: ReadingSettings) -> list[str]:
         standardise_tags(rows, dict(settings.tag_names))
         return standardise_offsets(rows, settings)
+
+    def sheet_values(
+        self, text: str, second: str | None, answer: Any, tokens: Any, place: Place | None
+    ) -> dict[str, Any]:
+        if is_nothing(answer):
+            answer = []
+        elif place:
+            answer = [[*place, str(answer).strip()]]
+        return {"text": text, "spans": answer}
 
     def labeller(
         self, settings: LabellingSettings, names: Sequence[str] = ()
@@ -101,6 +113,29 @@ class Spans(Kind):
         spans = item_sets(examples, answers, lambda _, answer: answer.spans)
         return counts_by(spans, lambda span: span.label)
 
+    def disagreements(self, example: Example, prediction: SavedPrediction) -> list[Disagreement]:
+        """Return each predicted span that is not gold, and each gold one where none was found."""
+        gold, found, whole = example.spans or [], prediction.spans or [], prediction.confidence or 0
+        shares = prediction.parts or [whole] * len(found)
+        # What remains of the whole answer's probability is that of there being no further span.
+        no_more = min(1.0, whole / (math.prod(prediction.parts) or 1))
+        pairs = [
+            ([x for x in gold if x.overlaps(span)], [span], share)
+            for span, share in zip(found, shares, strict=True)
+            if span not in gold
+        ]
+        pairs += [([x], [], no_more) for x in gold if not any(map(x.overlaps, found))]
+        return [
+            Disagreement(
+                example.model_copy(update={"spans": given}),
+                SavedPrediction(id=example.id, spans=suggested),
+                size,
+                ((suggested or given)[0].start, (suggested or given)[0].end),
+            )
+            for given, suggested, size in pairs
+            if size >= LEAST_DOUBT
+        ]
+
     def without_texts(
         self, gold: Sequence[Example], answers: Sequence[Sequence[Answer]], train: Sequence[Example]
     ) -> tuple[list[Example], list[list[Answer]], list[Example]]:
@@ -113,9 +148,11 @@ class Spans(Kind):
         return [one for one, _ in rows], systems, [codes.recode(one, [])[0] for one in train]
 
     def network(self, layers: Layers) -> type["Network"]:
+        from encoderlab.nn.heads.span_classifier import SpanClassifier
         from encoderlab.nn.heads.span_ranker import SpanRanker
 
-        return SpanRanker if layers.output == "targets" else super().network(layers)
+        own = {"targets": SpanRanker, "spans": SpanClassifier}
+        return own.get(layers.output) or super().network(layers)
 
     def output_config(self, train: Sequence[Example]) -> dict[str, Any]:
         return {"labels": sorted({label for example in train for label in example.label_names})}

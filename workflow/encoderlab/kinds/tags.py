@@ -10,7 +10,7 @@ from encoderlab.baselines.frequent_tag import are_characters
 from encoderlab.data.cells import parsing
 from encoderlab.data.cells.span_cells import numbered
 from encoderlab.data.reading import ReadingSettings, read_input
-from encoderlab.kinds.base import Confusions, Kind
+from encoderlab.kinds.base import Confusions, Kind, Place
 from encoderlab.models.ensemble.voting import TagVoting
 from encoderlab.scoring.metrics import Counts, Items, Measure, SetMeasure, counts_by, item_sets
 from encoderlab.text.examples import Answer, Example, Input
@@ -56,6 +56,18 @@ class Tags(Kind):
             count = len(tags) - tags.count("")
             raise ValueError(f"{len(tokens)} tokens have {count} tags. Give each token one tag")
         return row | {"tags": tags}
+
+    def sheet_values(
+        self, text: str, second: str | None, answer: Any, tokens: Any, place: Place | None
+    ) -> dict[str, Any]:
+        if isinstance(answer, str):
+            pairs = [part.strip().rpartition("/") for part in answer.split("; ")]
+            return {"tokens": [x for x, _, _ in pairs], "tags": [tag for _, _, tag in pairs]}
+        words = parsing.words(tokens or text.split(), "tokens")
+        ranges = Input(text=text, tokens=words).token_ranges()
+        spans = parsing.spans(answer, text)
+        tags = [next((x.label for x in spans if x.start < b and a < x.end), "") for a, b in ranges]
+        return {"tokens": words, "tags": tags}
 
     def read_prediction(self, cell: Any, example: Example, settings: ReadingSettings) -> Answer:
         """Return the tags. If they are too few or too many, no token gets one."""

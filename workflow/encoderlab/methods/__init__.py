@@ -20,6 +20,7 @@ METHODS = {
     "neural": "encoderlab.methods.neural:Neural",
     "probe": "encoderlab.methods.probe:Probe",
     "tuned-probe": "encoderlab.methods.probe:TunedProbe",
+    "zero-shot": "encoderlab.methods.probe:ZeroShot",
     "baseline": "encoderlab.methods.baseline:KindsBaseline",
     "ensemble": "encoderlab.methods.ensemble.method:Combination",
     "student": "encoderlab.methods.student.method:Student",

@@ -19,9 +19,10 @@ from encoderlab.config.schema import (
 )
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.fitting import Context, Examples, Fitted, SavedRun
-from encoderlab.models.base import DESCRIPTION, FittedModel, read_description
+from encoderlab.models.base import DESCRIPTION, TOKENS, FittedModel, read_description
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.nn.fast_cpu import memory
+from encoderlab.text import units
 from encoderlab.text.examples import Input, Prediction, chunks
 from encoderlab.text.wording import counted
 
@@ -48,6 +49,7 @@ class Needs(NamedTuple):
     encoder: str | None = None
     runs: Sequence[RunName] = ()
     corpora: Sequence[str] = ()
+    labels: bool = True  # Without this need, it is fitted even before its task has any.
     unlabelled: bool = False  # the task's own texts without answers
     answers: AnswerFiles | None = None  # on test, which take the place of any fitting
     snapshot: int | None = None  # of an encoder that is pretrained here
@@ -112,6 +114,10 @@ class Method(Model, ABC):
         is_whole = (overflow, table.long_texts) == ("windows", "whole")
         own = {"seq_len": seq_len, "overflow": overflow, "whole_text": is_whole}
         return own if self.needs.encoder else {}
+
+    def classes(self, task: Task) -> dict[str, str]:
+        """Return the declared classes that it learns from, each with any description."""
+        return {}
 
     def encoder_use(self, kind: Kind) -> EncoderUse:
         """Return how it uses the transformer that it needs."""
@@ -188,6 +194,19 @@ def predict_in_chunks(model: FittedModel, inputs: Iterable[Input]) -> Iterator[P
         yield from model.predict(chunk)
         if sum(len(one.text) for one in chunk) > FEW_CHARACTERS:
             memory.release()  # or the heap creeps up over a long file
+
+
+def as_read(model: FittedModel, one: Input) -> Input:
+    """Return a raw text as the model takes it, which for a tagger is cut into tokens."""
+    config = model.description
+    if config.roles != TOKENS or one.tokens:
+        return one
+    language, is_segmented = config.text_format()
+    tokens = units.tokens_of(
+        one.segmented or one.text, language, is_segmented, config.tags_characters
+    )
+    raw = Input.of_tokens(tokens, language in units.UNSPACED_LANGUAGES)
+    return raw.unjoined() if is_segmented else raw
 
 
 def _choice(name: str, values: Sequence[object]) -> str:

@@ -21,14 +21,15 @@ from encoderlab.errors import InputError
 from encoderlab.methods.fitting import Context, Fitted
 from encoderlab.methods.probe_training import fit_probe
 from encoderlab.methods.warm_start import adopt_encoder
-from encoderlab.models import network_config
-from encoderlab.models.base import read_description
+from encoderlab.models import familiarity, network_config
+from encoderlab.models.base import DevChoices, read_description
 from encoderlab.models.decoding.base import Logits
 from encoderlab.models.feature_index import INDEX, FeatureIndex
 from encoderlab.models.network_config import LONGEST_TARGET, EmbeddingShape, NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn import devices, input_layers
 from encoderlab.nn.fast_cpu import kernels
+from encoderlab.nn.heads.text_network import TextNetwork
 from encoderlab.nn.network import Network
 from encoderlab.nn.pretrained import feature_cache
 from encoderlab.nn.probe import vector_cache
@@ -42,7 +43,8 @@ if TYPE_CHECKING:
     from encoderlab.nn.pretrained.transformer import Transformer
 
 CHARACTER_WIDTH = 128
-EPOCH = "epoch"  # among the choices of dev
+EPOCH, SLACK = "epoch", "familiar_slack"  # among the choices of dev
+ROWS_PER_CENTRE = 50  # where each costs a pass of the network
 
 
 def train_network(
@@ -58,7 +60,10 @@ def train_network(
     started = time.monotonic()
     kind = kinds.get(settings.reading.kind, settings.metric, settings.reading.language)
     features, choices = [] if settings.probe else context.features, context.choices
-    model = build(settings, train, FeatureIndex.read(features[0] / INDEX) if features else None)
+    named = kind.names_as_examples(train, settings.classes) if settings.classes else []
+    model = build(
+        settings, [*train, *named], FeatureIndex.read(features[0] / INDEX) if features else None
+    )
     if isinstance(model.input, ProbeInput):
         vector_cache.load(model.input, context.features)
     if settings.start:
@@ -69,7 +74,7 @@ def train_network(
         _give_features(model, [texts, dev_texts] if settings.layers.frozen else [texts], context)
     if not (targets := model.targets(train, texts)):
         remedy = "Check the task's columns and language."
-        if settings.layers.output == "targets":
+        if settings.layers.output in ("targets", "spans"):
             limit = f"{LONGEST_TARGET} characters or words"
             remedy += f" Targets of more than {limit} need 'output: crf'."
         raise InputError(
@@ -106,11 +111,39 @@ def train_network(
             logits = logits or model.scores(dev_texts)
             predictions = model.calibrate(dev_texts, logits, partial(kind.are_right, dev))
             saved = list(map(SavedPrediction.of, dev, predictions))
+        own = {} if outcome.diverged else _learn_centres(model, train, texts, dev_texts, choices)
     seconds = loop.resumer.seconds if loop else time.monotonic() - started
     precision = loop.optimiser.precision if loop else settings.schedule.precision
-    chosen = model.dev_choices() | {EPOCH: outcome.best_epoch or 0}
+    chosen = model.dev_choices() | {EPOCH: outcome.best_epoch or 0} | own
     kept = None if outcome.diverged else model
     return Fitted(kept, outcome, saved, chosen, seconds, model.device.described(precision))
+
+
+def _learn_centres(
+    model: Network,
+    train: Sequence[Example],
+    texts: Sequence[WindowedText],
+    dev: Sequence[WindowedText],
+    choices: DevChoices | None,
+) -> DevChoices:
+    """Let a model for whole texts tell which are familiar, and return what dev chose for that.
+
+    Trained layers draw their own rows together, so dev may lie further from the centres.
+    """
+    if not isinstance(model, TextNetwork):
+        return {}
+    is_fixed = model.description.probe and model.description.layers.frozen
+    rows = familiarity.sample(train, None if is_fixed else ROWS_PER_CENTRE)
+    model.scores(own := [texts[at] for at in rows])
+    vectors, groups = (
+        familiarity.text_vectors(own),
+        [familiarity.group_of(train[at]) for at in rows],
+    )
+    if is_fixed:
+        model.learn_centres(vectors, groups)
+        return {}
+    held_out = familiarity.text_vectors(dev) if dev else None
+    return {SLACK: model.learn_centres(vectors, groups, held_out, (choices or {}).get(SLACK, 1))}
 
 
 def _give_features(
@@ -182,6 +215,8 @@ def build(
     kind, table, vectors = kinds.get(settings.reading.kind), None, None
     encoder, conventions = settings.checkpoint, Conventions()
     outputs, per_text = kind.output_config(train), kind.pools(settings.layers)
+    if settings.layers.output == "spans":
+        outputs["longest_span"] = _longest_span(settings.reading, train)
     if settings.vectors:
         table, vectors = _words(settings, settings.vectors, train)
     elif not encoder:
@@ -216,6 +251,13 @@ def build(
         layer.learned.data[1:].copy_(torch.from_numpy(vectors[:border]))
         layer.fixed.copy_(torch.from_numpy(vectors[border:]))
     return model
+
+
+def _longest_span(reading: InputSettings, train: Sequence[Example]) -> int:
+    """Return the most units of a span that is classified: a few more than train has shown."""
+    split = units.unit_splitter(reading.language, reading.syllables)
+    lengths = (len(split(span.of(one.text))) for one in train for span in one.spans or [])
+    return min(LONGEST_TARGET, max(lengths, default=1) + 2)
 
 
 def frozen_encoder(

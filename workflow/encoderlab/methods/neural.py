@@ -10,6 +10,7 @@ from encoderlab.config.schema import (
     Catalogue,
     Layers,
     Names,
+    Overflow,
     SplitName,
     Table,
     Task,
@@ -39,7 +40,7 @@ class Neural(NetworkMethod, WithRecipe, Layers):
 
     @property
     def longest_span(self) -> int | None:
-        return LONGEST_TARGET if self.output == "targets" else None
+        return LONGEST_TARGET if self.output in ("targets", "spans") else None
 
     def check(self, catalogue: Catalogue) -> None:
         if not self.encoder:
@@ -88,6 +89,11 @@ class Neural(NetworkMethod, WithRecipe, Layers):
         fixed: dict[str, list[Any]] = {} if is_tuned else {"head_learning_rate": [None]}
         fixed |= {"overflow": ["windows"]} if self.encoder == CHARACTERS else {}
         return recipes.resolve(catalogue, [self.recipe, table.recipe], usual, fixed)
+
+    def reading(self, table: Table, seq_len: int | None, overflow: Overflow) -> dict[str, Any]:
+        """A frozen encoder's last layer has lost some of what tells entities apart."""
+        own = super().reading(table, seq_len, overflow)
+        return own | {"upper_layers": self.frozen and self.output == "spans"}
 
     def caches(self, split: SplitName, task: Task, tested: Task, train_size: int | None) -> bool:
         return self.frozen and not (train_size or task.folds or task.shots)

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from encoderlab import kinds
 from encoderlab.config import recipes
 from encoderlab.config.schema import Catalogue, Layers, Schedule, SplitName, Table, Task
 from encoderlab.kinds.base import Kind
-from encoderlab.methods.base import EncoderUse, Misfit, WithRecipe
-from encoderlab.methods.fitting import SavedRun
+from encoderlab.methods.base import EncoderUse, Misfit, Needs, WithRecipe
+from encoderlab.methods.fitting import Context, Examples, Fitted, SavedRun
 from encoderlab.methods.networks import NetworkMethod
+from encoderlab.models.trial_settings import TrialSettings
 
 _OF_READING = ("overflow", "precision")  # the keys of a recipe that a frozen encoder follows
 _USUAL: dict[str, list[Any]] = {
@@ -34,6 +36,13 @@ class _OnTextVectors(NetworkMethod):
         yield from super().misfits(kind, task)
         if kind.token_level:
             yield f"'method: {self.method}', which is for a whole text's answer", "without it"
+
+    def classes(self, task: Task) -> dict[str, str]:
+        """Know every class while labels are still arriving, also one that no row has yet."""
+        is_wanted = task.descriptions or (
+            task.reviewed and "descriptions" in kinds.get(task.kind).task_keys
+        )
+        return task.classes if is_wanted else {}
 
     def identity(self, kind: Kind) -> dict[str, Any]:
         return super().identity(kind) | {"probe": True}
@@ -62,6 +71,35 @@ class Probe(_OnTextVectors):
 
     def source(self, catalogue: Catalogue, kinds: Sequence[Kind]) -> str:
         return f"{super().source(catalogue, kinds)}, with a linear probe on its vectors"
+
+
+class ZeroShot(Probe):
+    """It classifies by the classes' names, and trains itself on texts without their answers."""
+
+    @property
+    def needs(self) -> Needs:
+        return super().needs._replace(labels=False, unlabelled=True)
+
+    def classes(self, task: Task) -> dict[str, str]:
+        return task.classes
+
+    def misfits(self, kind: Kind, task: Task) -> Iterator[Misfit]:
+        if "descriptions" not in kind.task_keys or "text_pair" in task.columns:
+            yield "'method: zero-shot', which gives one class to one text", "with 'method: probe'"
+        else:
+            yield from super().misfits(kind, task)
+
+    def source(self, catalogue: Catalogue, kinds: Sequence[Kind]) -> str:
+        encoder = _OnTextVectors.source(self, catalogue, kinds)
+        return f"{encoder}, from the classes' names and self-trained without labels"
+
+    def fit(
+        self, kind: Kind, train: Examples, dev: Examples, settings: TrialSettings, context: Context
+    ) -> Fitted:
+        from encoderlab.methods import zero_shot_training  # It imports torch.
+
+        own = self.network_settings(kind, settings, context)
+        return zero_shot_training.fit(own, kind, train, dev, context)
 
 
 class TunedProbe(_OnTextVectors, WithRecipe):

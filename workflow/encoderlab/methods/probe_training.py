@@ -1,10 +1,13 @@
 """Fit a probe on its encoder's vectors and, if it is tuned, go on from that solution."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from encoderlab import kinds
 from encoderlab.data.splits import folds
-from encoderlab.encoders.windowing import WindowedText, windows_of
+from encoderlab.encoders.windowing import Floats, WindowedText, windows_of
 from encoderlab.methods.fitting import Context
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn.heads.text_network import TextNetwork
@@ -13,7 +16,7 @@ from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.nn.probe.linear_model import LinearProblem
 from encoderlab.nn.training.loop import TrainingLoop
 from encoderlab.runs.results import Outcome
-from encoderlab.text.examples import Example
+from encoderlab.text.examples import Example, Input, chunks
 
 USUAL_STRENGTH = 20  # for tuning, and where there are too few rows to choose one
 INNER_FOLDS = 4
@@ -32,7 +35,7 @@ def fit_probe(
     assert isinstance(model, TextNetwork)
     assert isinstance(model.input, ProbeInput)
     kind = kinds.get(settings.reading.kind, settings.metric)
-    names = kind.names_as_examples(train) * ROWS_PER_NAME
+    names = kind.names_as_examples(train, settings.classes) * ROWS_PER_NAME
     model.input.encode(name_texts := model.tokenize(names))
     texts = [*texts, *name_texts]
     windows, targets = windows_of(texts), model.targets([*train, *names], texts)
@@ -53,6 +56,16 @@ def fit_probe(
         model.input.encode(texts)
         LinearProblem(model, windows, targets).fit(USUAL_STRENGTH)
     return outcome, loop
+
+
+def vectors_of(probe: Network, inputs: Sequence[Input]) -> Floats:
+    """Return what a probe's linear model reads of each input."""
+    assert isinstance(probe.input, ProbeInput)
+    rows: list[Any] = []
+    for texts in map(probe.tokenize, chunks(inputs)):
+        probe.input.encode(texts)
+        rows += (window.features for window in windows_of(texts))
+    return np.stack(rows)
 
 
 def _inner_folds(train: Sequence[Example]) -> list[list[int]]:

@@ -31,6 +31,7 @@ def list_trials(
             schedule=schedule,
             learning_rate=rate,
             input=catalogue.input_type(method.needs.encoder),
+            classes=method.classes(task),
             **encoder,
         )
         for schedule, rate, seed in product(grid.schedules, grid.rates, sorted(table.seeds))

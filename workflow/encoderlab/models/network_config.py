@@ -14,12 +14,13 @@ from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.encoders.framing import Framing
 from encoderlab.files import Record
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, ModelConfig
+from encoderlab.models.familiarity import Familiarity
 from encoderlab.models.label_set import LabelSet
 from encoderlab.text.examples import IF_PRESENT
 from encoderlab.text.wording import counted
 
 MIN_CHARACTER_COUNT = 2  # rarer ones stay unknown, which is how the unknown vector gets trained
-LONGEST_TARGET = 32  # in units, with `output: targets`
+LONGEST_TARGET = 32  # in units, with `output: targets` or `output: spans`
 
 
 class EmbeddingShape(Record):
@@ -85,6 +86,8 @@ class NetworkConfig(ModelConfig):
     scale: Annotated[ScoreScale | None, IF_PRESENT] = None
     answers: Annotated[AnswerStatistics | None, IF_PRESENT] = None
     targets: TargetStatistics | None = None
+    longest_span: Annotated[int | None, IF_PRESENT] = None  # in units, with `output: spans`
+    familiarity: Annotated[Familiarity | None, IF_PRESENT] = None
     choices: LabelSet | None = None
     depth: Annotated[int | None, IF_PRESENT] = None  # if only its encoder's first layers are used
     own_head: bool = False  # the encoder classifies as it does in transformers
@@ -153,5 +156,7 @@ class NetworkConfig(ModelConfig):
             yield "Its tokenizer may list words of the corpora that it was built from."
         if self.targets and self.targets.names:
             yield f"It lists all {len(self.targets.names):,} targets of the training texts."
+        if self.familiarity:
+            yield "It holds the mean vectors of groups of at least three training texts."
         names = "the labels' names and " if self.choices or self.labels else ""
         yield f"It holds {names}no whole text, though weights can memorise some."

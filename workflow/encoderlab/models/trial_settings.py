@@ -19,6 +19,7 @@ class TrialSettings(Record):
     input: InputType | None = None
     vectors: Path | None = None
     checkpoint: EncoderFiles | None = None
+    classes: dict[str, str] = {}  # that the task declares, each with any description
 
 
 class NetworkSettings(TrialSettings):

@@ -166,7 +166,9 @@ class EncoderWithHead(InputLayer):
         return self.transformer.stop_replaying()
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
-        return (self.transformer.outputs if self.training else self.transformer.predict)(windows)
+        if self.training:
+            return self.transformer.outputs(windows)
+        return self.transformer.predict(windows, with_vector=True)
 
 
 class TunedEncoder(EncoderWithHead):

@@ -1,10 +1,10 @@
 """Every neural model has an input layer and a context layer, and is saved in the same way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import safetensors.torch
@@ -20,6 +20,7 @@ from encoderlab.encoders.windowing import (
     Tokenize,
     Window,
     WindowedText,
+    keep_vectors,
 )
 from encoderlab.models.base import DESCRIPTION, PAIR, WEIGHTS, DevChoices
 from encoderlab.models.decoding.base import AnswerCheck, Decoder, Logits
@@ -33,6 +34,8 @@ from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.text.examples import Answer, Input, Prediction, chunks
 
 ENCODER = "input.encoder."  # starts the names of a tuned transformer's weights
+
+T = TypeVar("T")
 
 
 class Network(nn.Module, ABC):
@@ -95,7 +98,7 @@ class Network(nn.Module, ABC):
         return decoder_for(self.description, self.decoding_weights(), self.gives_marginals)
 
     def decoding_weights(self) -> dict[str, Floats]:
-        every = self.named_parameters()
+        every = [*self.named_parameters(), *self.named_buffers(recurse=False)]
         return {x: own.numpy(force=True) for x, own in every if x.startswith(DECODING_WEIGHTS)}
 
     def share_encoder_of(self, other: "Network") -> None:
@@ -133,12 +136,21 @@ class Network(nn.Module, ABC):
 
     def forward(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """Return the logits, and the mask that is false on padding."""
+        return self._through(self.head, windows)
+
+    def _through(
+        self, head: Callable[[Tensor, Tensor], T], windows: Sequence[Window]
+    ) -> tuple[T, Tensor]:
         mask = self.device.send(framing.unit_mask(windows))
         vectors = self.dropout(self.input(windows))
         if self.device.is_gpu:  # under any autocast, cuDNN would run an LSTM in fp16
             with self.device.autocast("fp32"):
-                return self.head(self.context(vectors.float(), mask), mask), mask
-        return self.head(self.context(vectors, mask), mask), mask
+                return head(self.context(vectors.float(), mask), mask), mask
+        return head(self.context(vectors, mask), mask), mask
+
+    def outputs(self, states: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        """Return what predicting needs: the logits, and then any vector of each window."""
+        return (self.head(states, mask),)
 
     def forward_loss(
         self, windows: Sequence[Window], targets: Sequence[Integers], precision: Precision = "fp32"
@@ -183,7 +195,8 @@ class Network(nn.Module, ABC):
 
     @torch.no_grad()
     def _scored(self, batch: list[Window]) -> Floats:
-        return np.array(self(batch)[0].numpy(force=True))
+        outputs, _ = self._through(self.outputs, batch)
+        return keep_vectors(batch, [np.array(own.numpy(force=True)) for own in outputs])
 
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().contiguous() for name, value in self._stored().items()}

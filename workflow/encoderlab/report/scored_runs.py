@@ -87,6 +87,12 @@ class ScoredRun:
         return next((own for own in self.records.pretrained if own.is_read and own.report), None)
 
     @property
+    def picked(self) -> int:
+        """Return how many rows of a cross-validated task are only trained on."""
+        is_tested = self.folds and self.split == "test"
+        return max(0, len(self.gold["train"]) - len(self.gold["test"])) if is_tested else 0
+
+    @property
     def is_chosen_on_scored_rows(self) -> bool:
         """Tell whether the rows that the table shows also say which model is the best."""
         return bool(self.folds) or self.split == "dev"

@@ -15,6 +15,7 @@ from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED, Record
 from encoderlab.kinds.base import Kind
 from encoderlab.models.network_config import MIN_CHARACTER_COUNT
+from encoderlab.runs import suspect_files
 from encoderlab.runs.table_index import TABLES
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.wording import listed
@@ -210,7 +211,7 @@ class TableSpec(Record):
 
     @property
     def suspects(self) -> Path:
-        return Path("results/suspects", self.name + ".csv")
+        return suspect_files.path_of(self.name)
 
     @property
     def record(self) -> Path:

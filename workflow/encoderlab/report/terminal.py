@@ -21,10 +21,12 @@ def render(spec: TableSpec, grids: list[ResultGrid], advice: list[Advice]) -> It
         yield from [_wrapped(caption), "", *table, ""]
     if len(advice) == 1:  # A larger table leaves this to its report.
         [own] = advice
-        for sentence in filter(None, [own.choice, own.more_labels, own.acceptance]):
+        for sentence in filter(None, [own.choice, own.progress, own.more_labels, own.acceptance]):
             yield _wrapped(sentence)
         if own.suspects:
             yield f"Labels to check, the most doubtful first: {spec.suspects}"
+    else:
+        yield from (_wrapped(f"{own.task.title}: {own.progress}") for own in advice if own.progress)
     yield f"Report: {spec.path('html')}"
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from encoderlab import files
 from encoderlab.files import write_lines
 from encoderlab.report import table_page, terminal
-from encoderlab.report.advice import advice, suspects
+from encoderlab.report.advice import advice, progress, suspects
 from encoderlab.report.cautions import findings
 from encoderlab.report.merged_cautions import cautions
 from encoderlab.report.plots import Plot, plots
 from encoderlab.report.printed_table import PrintedTable
 from encoderlab.report.scored_runs import ScoredRun, scored_runs
 from encoderlab.report.spec import FORMATS, TableRecord, TableSpec
+from encoderlab.runs import suspect_files
 from encoderlab.runs.results import save_preparation
 from encoderlab.runs.table_index import IndexedRun, runs_of, write_index
 
@@ -24,6 +25,7 @@ def write_table(spec: TableSpec) -> None:
     found = findings(spec, runs)
     table = PrintedTable.of(spec, runs, found)
     scores, grids, said = table.scores, table.grids, list(cautions(spec, spec.tasks, found))
+    progress.keep_if_data_changed(spec)
     advised = list(advice(spec, runs, scores))
     figures = plots(spec, runs, scores, {own.task.name: own.curves for own in advised})
     if any(entry.failure for entry in spec.runs):
@@ -35,9 +37,18 @@ def write_table(spec: TableSpec) -> None:
     write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, said, advised)])
     write_lines(spec.summary, terminal.render(spec, grids, advised))
     if advised:
-        write_lines(spec.suspects, [suspects.as_csv((own.run, own.suspects) for own in advised)])
+        _write_suspects(spec, suspects.as_csv([(own.run, own.suspects) for own in advised]))
     write_lines(spec.findings, (" ".join(one.merged.sentence().split()) for one in said))
     TableRecord.of(spec, found).write(spec.record)
+    progress.remember(spec, (own.run for own in advised))
+
+
+def _write_suspects(spec: TableSpec, content: str) -> None:
+    """Replace the file of suspects. If someone has changed it, keep theirs beside the new one."""
+    if changed := suspect_files.changed_name(spec.name):
+        files.copy(spec.suspects, spec.suspects.with_name(changed))
+    write_lines(spec.suspects, [content])
+    write_lines(suspect_files.checksum_of(spec.name), [files.sha256(spec.suspects)])
 
 
 def _index(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[IndexedRun]:

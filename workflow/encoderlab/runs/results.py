@@ -9,7 +9,7 @@ from pydantic import Field
 
 from encoderlab.config.recipes import Settings, described
 from encoderlab.config.schema import SPLITS, SplitName
-from encoderlab.files import Record
+from encoderlab.files import Record, sha256
 from encoderlab.runs.provenance import Provenance, source_digest
 from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example, SavedPrediction
@@ -128,6 +128,16 @@ def data_read(run: Path) -> DataRead:
             found["test"] = Evaluation.read(path).data
         return DataRead(found, any(trial.code.sha256 != source_digest() for trial in trials))
     return DataRead({}, False)
+
+
+def split_read(run: Path, project: Path, split: SplitName) -> list[Example]:
+    """Return the examples of a split as a run has read it, unless they are gone."""
+    checksum, paths = (
+        data_read(run).splits.get(split),
+        (project / SPLITS_AREA).rglob(f"{split}.jsonl"),
+    )
+    path = next((path for path in paths if sha256(path) == checksum), None)
+    return Example.read_all(path) if path else []
 
 
 def save_preparation(run: Path, preparation: Preparation, train: Path) -> None:

@@ -43,18 +43,17 @@ def _pool(_process: int) -> ThreadPoolExecutor:
 
 
 class Graph:
-    """A graph has named inputs and one output. Its file is read on first use."""
+    """A graph has named inputs and a list of outputs. Its file is read on first use."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._sessions, self._loading = path, dict[int, Any](), Lock()
 
-    def __call__(self, arrays: Mapping[str, NDArray[Any]], cores: int = 1) -> Floats:
+    def __call__(self, arrays: Mapping[str, NDArray[Any]], cores: int = 1) -> list[Floats]:
         """Run the graph. Threads that share a small pass wait for each other, so it takes one."""
         with self._loading:
             if cores not in self._sessions:
                 self._sessions[cores] = self._session(cores)
-        output: Floats = self._sessions[cores].run(None, arrays)[0]
-        return output
+        return list(self._sessions[cores].run(None, arrays))
 
     def _session(self, cores: int) -> Any:
         options = onnxruntime.SessionOptions()

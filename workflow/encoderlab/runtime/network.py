@@ -13,7 +13,15 @@ import numpy as np
 import safetensors.numpy
 
 from encoderlab.encoders import batching, windowers
-from encoderlab.encoders.windowing import Floats, Tokenize, Window, WindowedText, sizes, windows_of
+from encoderlab.encoders.windowing import (
+    Floats,
+    Tokenize,
+    Window,
+    WindowedText,
+    keep_vectors,
+    sizes,
+    windows_of,
+)
 from encoderlab.errors import InputError
 from encoderlab.models.base import PAIR, WEIGHTS
 from encoderlab.models.decoding.base import Logits
@@ -76,7 +84,7 @@ class OnnxNetwork:
         raise InputError("This model is an export for ONNX Runtime. Copy its folder instead.")
 
     def _scored(self, batch: list[Window]) -> Floats:
-        return self._head(arrays.for_head(self.description, batch))
+        return keep_vectors(batch, self._head(arrays.for_head(self.description, batch)))
 
     def _encode(self, windows: list[Window]) -> None:
         """Give the windows their features, in a pass for each core or in one pass on all."""
@@ -92,7 +100,7 @@ class OnnxNetwork:
     def _encode_batch(self, cores: int, batch: list[Window]) -> None:
         framing = self._framing
         assert framing
-        output = self._encoder(arrays.for_encoder(framing, batch), cores)
+        [output] = self._encoder(arrays.for_encoder(framing, batch), cores)
         if self.description.reads_features:  # In training, those were stored in 16 bits.
             output = output.astype(np.float16)
         for window, features in zip(batch, output, strict=True):

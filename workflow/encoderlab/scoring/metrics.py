@@ -19,7 +19,7 @@ LeastInterval = Callable[[float, float], tuple[float, float]]
 
 
 def selecting(scores: Scores) -> float:
-    return next(iter(scores.values()))
+    return next(iter(scores.values()), 0)  # A model that has had no labels has no score.
 
 
 class Counts(NamedTuple):

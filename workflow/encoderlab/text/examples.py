@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
+from operator import not_
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field
@@ -35,6 +36,9 @@ class Span(Record):
 
     def of(self, text: str) -> str:
         return self.absent or text[self.start : self.end]
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
 
 
 class Excerpt(Record):
@@ -95,6 +99,7 @@ class Prediction(Answer):
     parts: list[Probability] = Field(default_factory=list)  # of each span, aspect, label or tag
     probabilities: list[float] = Field(default_factory=list)  # of the model's classes or labels
     marginals: Ballot = Field(default_factory=dict, exclude=True)  # of runners-up too, for voting
+    familiar: Annotated[bool | None, IF_PRESENT] = None  # its text is like those it learned from
     truncated: bool = False  # the model saw only the start of the text
 
     def with_marginals(self, marginals: Ballot) -> Self:
@@ -134,6 +139,10 @@ class Input(Record):
         starts = accumulate((len(token) + gap for token in tokens), initial=0)
         return [(start, start + len(token)) for start, token in zip(starts, tokens, strict=False)]
 
+    def as_input(self) -> "Input":
+        """Return it without any id, answer or placement."""
+        return Input(**{name: getattr(self, name) for name in Input.model_fields})
+
     def unjoined(self) -> Self:
         """Return a word-segmented input with plain texts, and the joined ones beside them."""
         joined = {"segmented": self.text, "segmented_pair": self.second_text}
@@ -164,10 +173,14 @@ class SavedPrediction(Answer, _Identified):
     model_config = Answer.model_config
 
     confidence: Annotated[float | None, IF_PRESENT] = None  # a score has none
+    parts: Annotated[list[float], Field(exclude_if=not_)] = []  # the confidence in each span
+    familiar: Annotated[bool | None, IF_PRESENT] = None
 
     @classmethod
     def of(cls, example: Example, prediction: Prediction) -> Self:
-        return cls(id=example.id, confidence=prediction.confidence, **prediction.answer)
+        own: dict[str, Any] = {"confidence": prediction.confidence, "familiar": prediction.familiar}
+        parts = prediction.parts if prediction.spans else []
+        return cls(id=example.id, parts=parts, **own | prediction.answer)
 
 
 T = TypeVar("T", bound=Input)

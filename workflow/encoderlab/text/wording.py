@@ -49,6 +49,11 @@ def as_spreadsheet_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell) else cell
 
 
+def from_spreadsheet_text(cell: str) -> str:
+    """Remove the apostrophe that `as_spreadsheet_text` has put before a cell."""
+    return cell[1:] if as_spreadsheet_text(cell[1:]) == cell != cell[1:] else cell
+
+
 def printable(text: str) -> str:
     """Replace what a terminal would obey, such as line breaks and escapes, by spaces."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -37,8 +37,8 @@ class Layers(Entry):
     """The layer above the encoder. The convolution and the attention each come with a BiLSTM."""
     hidden: PositiveInt = 128
     """The context layer's width."""
-    output: Literal["linear", "crf", "targets"] = "linear"
-    """`crf` is for spans and tags. `targets` picks strings, and marks all their mentions."""
+    output: Literal["linear", "crf", "targets", "spans"] = "linear"
+    """`crf` tags spans or tokens, `spans` classifies whole spans, and `targets` picks strings."""
     lookup: bool = False
     """With `output: targets`, the model also keeps how often each string was a target."""
     pooling: Literal["auto", "mean", "head"] = "auto"

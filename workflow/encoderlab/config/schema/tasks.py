@@ -23,7 +23,10 @@ from encoderlab.config.schema.fields import (
     encoding_name,
 )
 from encoderlab.config.schema.tables import Table
+from encoderlab.errors import nearest
 from encoderlab.files import UNKEYED
+
+USUAL_FOLDS = 5
 
 
 def _comma_separated(value: Any) -> Any:
@@ -166,7 +169,7 @@ class Task(FileKeys):
     split: Annotated[list[Size], Field(min_length=3, max_length=3)] = [0.7, 0.1, 0.2]
     """Three shares or three counts, into which `files` are split."""
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] | None = None
-    """The number of folds in which `files` are cross-validated, instead of `split`."""
+    """The number of folds in which `files` and sheets are cross-validated, instead of `split`."""
     train: Texts | None = None
     """The files of a given training split, instead of `files`."""
     dev: Texts | None = None
@@ -174,7 +177,9 @@ class Task(FileKeys):
     test: Texts | None = None
     """The files of a given test split."""
     unlabelled: Texts | None = None
-    """Files of further texts without answers, from which a student learns."""
+    """Files of texts without answers. Training rows with an empty answer join them."""
+    reviewed: Text | None = None
+    """A folder of sheets that give or replace answers, as from `pick`. The newest wins."""
     also_test: dict[str, FurtherTest] = {}
     """Further test sets by name. A plain value stands for a set's `files`."""
     dev_from: Literal["train", "test"] = "train"
@@ -189,6 +194,8 @@ class Task(FileKeys):
     """The column or JMESPath of each role, such as `text`, if it is not named after the role."""
     labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
     """The labels to keep, the names of numbered tags in order, or a mapping that renames them."""
+    descriptions: dict[Text, Text] | None = None
+    """For `classification`: what some classes mean. Zero-shot models and probes read it."""
     label_columns: Texts | None = None
     """For `multilabel`: a column for each label, instead of one that lists them."""
     clean: bool = False
@@ -225,6 +232,8 @@ class Task(FileKeys):
     def _usual_splits(cls, keys: Any) -> Any:
         if isinstance(keys, dict) and keys.get("dataset") and not keys.get("files"):
             return {"train": "train", "test": "test"} | keys
+        if isinstance(keys, dict) and not any(map(keys.get, ("files", "train", "test", "folds"))):
+            return keys | {"folds": USUAL_FOLDS}
         return keys
 
     @model_validator(mode="after")
@@ -234,7 +243,7 @@ class Task(FileKeys):
         else:
             self.forbid({*TEXT_FILE_KEYS}, "cannot stand beside 'dataset'")
         if self.folds:
-            if not self.files or "split" in self.columns:
+            if self.train or self.test or "split" in self.columns:
                 raise ValueError(
                     "'folds' divides all rows of 'files' anew, so it cannot stand beside given "
                     "splits. Name files under 'files' without 'columns.split', or remove 'folds'"
@@ -250,10 +259,16 @@ class Task(FileKeys):
             raise ValueError("'columns.split' divides the rows of 'files'. Name the files there")
         elif self.train and self.test:
             self.forbid({"split"}, "cuts 'files' only; 'dev_size' sizes a dev split")
-        else:
+        elif self.train or self.test or self.dev or not self.unlabelled:
             raise ValueError(
-                "there is no data. Give 'files', or both 'train' and 'test', or a 'dataset'"
+                "there is no data. Give 'files', or both 'train' and 'test', or a 'dataset', or "
+                "only 'unlabelled'"
             )
+        for name in self.descriptions or {} if self.labels else []:
+            if name not in (known := [*(self.labels or {}).values()]):
+                raise ValueError(
+                    f"'{name}' has a description, and is no label. {nearest(name, known)}"
+                )
         if self.dev:
             self.forbid({"dev_from", "dev_size"}, "cannot stand beside 'dev'")
         if {"split", "group"} & self.columns.keys():
@@ -275,6 +290,16 @@ class Task(FileKeys):
             )
         return self
 
+    @property
+    def classes(self) -> dict[str, str]:
+        """Return each class that it declares, with its description if it has one."""
+        return dict.fromkeys((self.labels or {}).values(), "") | (self.descriptions or {})
+
+    @property
+    def starts_unlabelled(self) -> bool:
+        """Tell whether it has no labelled file, so that all its answers come from sheets."""
+        return bool(self.unlabelled and not (self.files or self.train or self.test))
+
     def trains_like(self, other: "Task") -> bool:
         """Tell whether two tasks prepare train and dev from the same files in the same way."""
         return self.train == other.train and self._preparing_keys() == other._preparing_keys()
@@ -284,7 +309,8 @@ class Task(FileKeys):
         return self.model_copy(update={"allow": other.allow}).trains_like(other)
 
     def _preparing_keys(self) -> dict[str, Any]:
-        free = {"title", "note", "also_test", "unlabelled", "metric", "seq_len", "shots"}
+        free = {"title", "note", "also_test", "metric", "seq_len", "shots", "descriptions"}
+        free |= set() if self.starts_unlabelled else {"unlabelled"}
         keys = self.model_dump(exclude=free | ({"test"} if self.dev_from == "train" else set()))
         return keys | {"labels": list((self.labels or {}).items())}  # Their order numbers tags.
 

@@ -22,7 +22,7 @@ FEWEST_GROUPS = 40  # of dependent rows, from which intervals cover as often as 
 NAMES_SHOWN, NAME_LENGTH = 3, 40
 # UTF-8's two or three bytes for one character, as a Western encoding shows them.
 _MOJIBAKE = re.compile("[ÃÂ][\xa0-\xbf]|â€|[áäåæçèé][\xa1-\xbf]{2}|\ufffd")
-_HARMLESS = ("merged", "duplicate")  # another row carries what these said
+_HARMLESS = ("merged", "duplicate", "correction")  # another row carries what these said
 
 
 def cautions(

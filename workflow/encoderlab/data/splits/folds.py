@@ -3,14 +3,18 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import not_
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from encoderlab.config.schema import SPLITS, SplitName
 from encoderlab.data.rows import Splits
 from encoderlab.data.splits import dependence, splitting, twins
 from encoderlab.data.splits.dependence import Limits
 from encoderlab.files import Record
-from encoderlab.text.examples import Example
+from encoderlab.text.examples import Example, Input
 
 DEV_SHARE = 0.1  # of all rows, which each fold's model chooses on
 FEWEST_GROUPS_PER_FOLD = 4
@@ -23,26 +27,48 @@ class FoldOfRow(Record):
     id: str
     test: int  # the fold that tests this example, from 1
     dev: int | None  # the fold whose model chooses on it, if any
+    # A picked row is never scored. It has the folds of any scored twin, and else the test fold 0.
+    picked: Annotated[bool, Field(exclude_if=not_)] = False
 
-    def split_in(self, fold: int) -> SplitName:
-        return "test" if fold == self.test else "dev" if fold == self.dev else "train"
+    def split_in(self, fold: int) -> SplitName | None:
+        if fold not in (self.test, self.dev):
+            return "train"
+        return None if self.picked else "test" if fold == self.test else "dev"
 
 
 def assign(examples: Sequence[Example], count: int, split_twins: bool) -> list[FoldOfRow]:
     """Give each example its fold. A part of each fold is the dev split of the fold before it."""
     if split_twins:
-        return _assign(examples, same_texts(examples), count)
+        return _assign_all(examples, same_texts(examples), count)
     twin_links = twins.find(examples).links
     fewest = max(Limits().fewest, FEWEST_GROUPS_PER_FOLD * count)
 
     def within(limits: Limits) -> list[FoldOfRow]:
         groups = dependence.for_splitting(examples, twin_links, limits).groups
-        return _assign(examples, groups.members(), count)
+        return _assign_all(examples, groups.members(), count)
 
     try:
         return within(Limits(fewest=fewest))
     except ValueError:  # The rows that share one text may fill a whole fold.
         return within(Limits(largest=0.5 / count, fewest=fewest))
+
+
+def _assign_all(examples: Sequence[Example], groups: Groups, count: int) -> list[FoldOfRow]:
+    """Divide the rows that are scored, and keep each picked one beside its scored twins."""
+    scored = [at for at, example in enumerate(examples) if not is_picked(example)]
+    places = {at: place for place, at in enumerate(scored)}
+    own = [[places[at] for at in group if at in places] for group in groups]
+    rows = _assign([examples[at] for at in scored], list(filter(None, own)), count)
+    found = dict(zip(scored, rows, strict=True))
+    for group, mates in zip(groups, own, strict=True):
+        test, dev = (rows[mates[0]].test, rows[mates[0]].dev) if mates else (0, None)
+        for at in (at for at in group if at not in places):
+            found[at] = FoldOfRow(id=examples[at].id, test=test, dev=dev, picked=True)
+    return [found[at] for at in range(len(examples))]
+
+
+def is_picked(example: Example) -> bool:
+    return bool(getattr(example, "picked", False))
 
 
 def _assign(examples: Sequence[Example], groups: Groups, count: int) -> list[FoldOfRow]:
@@ -80,7 +106,8 @@ def splits_of(examples: Sequence[Example], path: Path) -> list[Splits]:
     for number in range(1, max(row.test for row in rows) + 1):
         folds.append({name: [] for name in SPLITS})
         for example, row in zip(examples, rows, strict=True):
-            folds[-1][row.split_in(number)].append(example)
+            if split := row.split_in(number):
+                folds[-1][split].append(example)
     return folds
 
 
@@ -107,7 +134,7 @@ def stratified(examples: Sequence[Example], groups: Groups, count: int) -> list[
     def urgency(number: int) -> tuple[int, int, float, bytes]:
         first = examples[groups[number][0]]
         rarest = min((totals[name] for name in classes[number]), default=len(examples))
-        return -len(groups[number]), rarest, first.score or 0, _rank(first)
+        return -len(groups[number]), rarest, first.score or 0, rank(first)
 
     parts: list[list[int]] = [[] for _ in range(count)]
     held = [Counter[str]() for _ in parts]
@@ -129,7 +156,7 @@ def subset(examples: Sequence[Example], size: int | None, seed: int) -> list[Exa
         return list(examples)
     totals = Counter(name for example in examples for name in splitting.classes_of(example))
     by_class = defaultdict(list)
-    for at in sorted(range(len(examples)), key=lambda at: _rank(examples[at], seed)):
+    for at in sorted(range(len(examples)), key=lambda at: rank(examples[at], seed)):
         names = sorted(splitting.classes_of(examples[at]))
         by_class[min(names, key=totals.__getitem__, default="")].append(at)
     order = sorted(
@@ -145,10 +172,11 @@ def shots(examples: Sequence[Example], count: int | None, seed: int) -> list[Exa
     if count is None:
         return list(examples)
     by_class = defaultdict(list)
-    for at in sorted(range(len(examples)), key=lambda at: _rank(examples[at], seed)):
+    for at in sorted(range(len(examples)), key=lambda at: rank(examples[at], seed)):
         by_class[examples[at].label].append(at)
     return [examples[at] for at in sorted(at for rows in by_class.values() for at in rows[:count])]
 
 
-def _rank(example: Example, seed: int = 0) -> bytes:
+def rank(example: Input, seed: int = 0) -> bytes:
+    """Return a key that sorts texts at random, and alike whatever others there are."""
     return hashlib.sha256(f"{seed}:{example.whole_text}".encode()).digest()

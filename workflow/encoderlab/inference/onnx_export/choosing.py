@@ -53,7 +53,7 @@ def export(model: FittedModel, found: ModelLocation, folder: Path, may_round: bo
     kind, dev = _dev(found)
     if not dev:
         _save(model, folder)
-        return Comparison("It is in fp32. Its dev split is gone, so int8 could not be checked.")
+        return Comparison("It is in fp32. It has no dev split here, so int8 could not be checked.")
     rows = [_measured("torch", model, kind, dev)]
     _save(model, folder)
     rows.append(_measured("ONNX Runtime, fp32", methods.load_model(folder), kind, dev, rows[0]))
@@ -104,11 +104,8 @@ def _dev(found: ModelLocation) -> tuple[Kind, list[Example]]:
     assert found.run
     settings = results.RunProvenance.read(found.run / results.PROVENANCE).settings
     outcome = results.Selection.read(found.run / results.SELECTION).chosen[0]
-    reading, checksum = settings["reading"], results.data_read(found.run).splits.get("dev")
+    reading, rows = settings["reading"], results.split_read(found.run, found.project, "dev")
     kind = kinds.get(reading["kind"], next(iter(outcome.dev), None), reading["language"])
-    paths = (found.project / results.SPLITS_AREA).rglob("dev.jsonl")
-    path = next((path for path in paths if files.sha256(path) == checksum), None)
-    rows = Example.read_all(path) if path else []
     return kind, rows[:: -(-len(rows) // MOST_DEV_ROWS) or 1]
 
 

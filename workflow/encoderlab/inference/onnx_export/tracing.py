@@ -38,7 +38,7 @@ class _Encoder(nn.Module):
         self.network.set_attn_implementation("eager")  # Its graph is the simplest, and the fastest.
 
     def forward(self, inputs: Tensor, pooled: Tensor | None = None) -> Tensor:
-        output = self.transformer.forward(self.network, inputs)
+        output = self.transformer.forward(self.network, inputs, with_vector=True)
         if pooled is None or not self.transformer.pooling:
             return output
         return self.transformer.pooling(output, pooled)[:, None]
@@ -49,8 +49,10 @@ class _Head(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, mask: Tensor, first: Tensor, places: Tensor | None = None) -> Tensor:
-        """Return the logits from the ids, or from the transformer's output, as `first`."""
+    def forward(
+        self, mask: Tensor, first: Tensor, places: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
+        """Return the outputs from the ids, or from the transformer's output, as `first`."""
         layer: Any = self.network.input
         if isinstance(layer, EmbeddingInput):
             first = layer.embedded(first)
@@ -58,7 +60,7 @@ class _Head(nn.Module):
             first = layer.of_sides(nn.functional.normalize(first))[:, None]
         elif places is not None:
             first = layer.places(first, places)
-        return self.network.head(self.network.context(first, mask), mask)
+        return self.network.outputs(self.network.context(first, mask), mask)
 
 
 def save(network: Network, folder: Path, encoder_in: Path | None = None) -> None:
@@ -78,7 +80,7 @@ def save(network: Network, folder: Path, encoder_in: Path | None = None) -> None
             _trace(_Encoder(transformer), inputs, folder / ENCODER)
             _save_tokenizer(transformer, folder)
         for windows in encoded:
-            for window, features in zip(windows, transformer.predict(windows), strict=True):
+            for window, features in zip(windows, transformer.predict(windows, True), strict=True):
                 window.features = features.float().numpy()
         here = {"checkpoint": EncoderFiles(folder=encoder_in or Path()), "bundled": True}
         config = config.model_copy(update=here)
@@ -154,9 +156,11 @@ def _trace(module: nn.Module, batches: Sequence[Arrays], path: Path) -> None:
         write_graph(_without_metadata(traced.model_proto), path)
         graph = Graph(path)
         for batch, own in zip(batches, tensors, strict=True):
-            expected = module(*own).numpy()
-            scale = np.abs(expected[np.isfinite(expected)]).max()
-            np.testing.assert_allclose(graph(batch), expected, atol=TOLERANCE * scale)
+            outputs = module(*own)
+            wanted = (x.numpy() for x in (outputs if isinstance(outputs, tuple) else [outputs]))
+            for found, expected in zip(graph(batch), wanted, strict=True):
+                scale = np.abs(expected[np.isfinite(expected)]).max()
+                np.testing.assert_allclose(found, expected, atol=TOLERANCE * scale)
     except Exception as error:  # Each family of transformers fails in its own way.
         reason = first_line(error.__cause__ or error)
         raise InputError(f"ONNX cannot hold this model ({reason}). Leave --onnx out.") from error

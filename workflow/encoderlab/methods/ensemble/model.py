@@ -58,10 +58,20 @@ def combine(config: EnsembleConfig, inputs: Sequence[Input], found: ByMember) ->
     voting, weights = voting_class(**config.voting), [member.weight for member in config.members]
     return [
         voting.decide(mean_ballot(map(voting.ballot, votes), weights), one).model_copy(
-            update={"truncated": any(vote.truncated for vote in votes)}
+            update={
+                "truncated": any(vote.truncated for vote in votes),
+                "familiar": _familiar(votes, weights),
+            }
         )
         for one, *votes in zip(inputs, *found, strict=True)
     ]
+
+
+def _familiar(votes: Sequence[Prediction], weights: Sequence[float]) -> bool | None:
+    """Tell whether the members that find a text familiar outweigh those that do not."""
+    pairs = zip(votes, weights, strict=True)
+    signed = [weight if x.familiar else -weight for x, weight in pairs if x.familiar is not None]
+    return sum(signed) >= 0 if signed else None
 
 
 def choose(

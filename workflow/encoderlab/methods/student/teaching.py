@@ -10,17 +10,20 @@ from encoderlab import methods
 from encoderlab.config.schema import Layers
 from encoderlab.errors import InputError
 from encoderlab.kinds.base import Kind
+from encoderlab.methods.base import as_read
+from encoderlab.methods.ensemble.members import is_network
 from encoderlab.methods.ensemble.model import Ensemble
 from encoderlab.methods.fitting import Context, Examples, Fitted
 from encoderlab.methods.network_training import train_network
 from encoderlab.methods.student.cascade import Cascade, choose_threshold, is_unsure
-from encoderlab.models.base import TOKENS, DevChoices, FittedModel
+from encoderlab.models.base import DevChoices, FittedModel
 from encoderlab.models.ensemble.cascade_config import CascadeConfig
 from encoderlab.models.ensemble.config import Member
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings, TrialSettings
+from encoderlab.nn.probe import vector_cache
+from encoderlab.nn.probe.input_layer import ProbeInput
 from encoderlab.progress import Progress, say
-from encoderlab.text import units
 from encoderlab.text.examples import UNSEEN_TAG, Input, Prediction, SavedPrediction, TaughtExample
 
 TAGGER_WIDTH = 128
@@ -38,6 +41,8 @@ def fit_student(
 ) -> Fitted:
     started, [run] = time.monotonic(), context.runs
     teacher = methods.load_model(saved := run.model_folder(settings.seed))
+    if run.features and is_network(teacher) and isinstance(teacher.input, ProbeInput):
+        vector_cache.load(teacher.input, [run.features])
     own = _settings(settings, depth, kind, *_transformer_of(teacher, saved, settings.name))
     taught = _taught(teacher, kind, train, list(context.unlabelled()), settings.name)
     answers = list(methods.predict_in_chunks(teacher, dev)) if defers else []
@@ -117,7 +122,7 @@ def _taught(
 ) -> list[TaughtExample]:
     """Return all texts with the teacher's probabilities. Labelled ones keep their own answers."""
     config, known = teacher.description, {one.whole_text for one in train}
-    others = [_as_read(teacher, one) for one in unlabelled if one.whole_text not in known]
+    others = [as_read(teacher, one.as_input()) for one in unlabelled if one.whole_text not in known]
     choices = getattr(config, "choices", None)
     # A teacher that has met other classes than these rows have gives its answers alone.
     is_soft = bool(choices) and choices == kind.output_config(train).get("choices")
@@ -133,15 +138,3 @@ def _taught(
         )
         progress.advance(1)
     return [one for one in taught if UNSEEN_TAG not in (one.tags or [])]
-
-
-def _as_read(teacher: FittedModel, one: Input) -> Input:
-    config = teacher.description
-    if config.roles != TOKENS:
-        return one
-    language, is_segmented = config.text_format()
-    tokens = units.tokens_of(
-        one.segmented or one.text, language, is_segmented, config.tags_characters
-    )
-    raw = Input.of_tokens(tokens, language in units.UNSPACED_LANGUAGES)
-    return raw.unjoined() if is_segmented else raw

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from encoderlab.encoders.windowing import Floats, Window, WindowedText
 from encoderlab.models.calibration import best_sharpness, smoothed
+from encoderlab.models.familiarity import CENTRES, text_vectors
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.text.examples import Prediction
 
@@ -33,10 +34,13 @@ class Decoder(ABC):
         """Return each text's answer, with confidences at the inverse temperature `sharpness`."""
 
     def predict(self, texts: Texts, logits: Logits) -> list[Prediction]:
-        """Decode the texts, and mark those of which the model saw only the start."""
+        """Decode the texts, and mark those that are unfamiliar or were cut off."""
+        found = self.decode(texts, logits)
+        if self.config.familiarity and texts:
+            self.config.familiarity.mark(found, text_vectors(texts), self.weights[CENTRES])
         return [
             prediction.model_copy(update={"truncated": True}) if text.truncated else prediction
-            for text, prediction in zip(texts, self.decode(texts, logits), strict=True)
+            for text, prediction in zip(texts, found, strict=True)
         ]
 
     def calibrate(self, texts: Texts, logits: Logits, are_right: AnswerCheck) -> None:  # noqa: B027

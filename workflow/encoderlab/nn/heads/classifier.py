@@ -28,7 +28,9 @@ class Classifier(TextNetwork):
 
     def shaped(self, outputs: Tensor) -> Tensor:
         """Return logits of shape (windows, choices, options)."""
-        return outputs.view(-1, *self._impossible.shape).masked_fill(self._impossible, -torch.inf)
+        return outputs.reshape(-1, *self._impossible.shape).masked_fill(
+            self._impossible, -torch.inf
+        )
 
     def soften(self) -> None:
         """Give the labels' rows a mean length that grows with the logarithm of their number."""

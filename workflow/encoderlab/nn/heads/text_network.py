@@ -6,7 +6,7 @@ give, so one window can decide.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,9 @@ from torch import Tensor, nn
 
 from encoderlab.config.schema import Precision
 from encoderlab.encoders import batching
-from encoderlab.encoders.windowing import Integers, Window, WindowedText, sizes
+from encoderlab.encoders.windowing import Floats, Integers, Window, WindowedText, sizes
+from encoderlab.models import familiarity
+from encoderlab.models.base import PAIR
 from encoderlab.models.network_config import NetworkConfig
 from encoderlab.nn.devices import Device
 from encoderlab.nn.network import Network
@@ -33,6 +35,8 @@ class TextNetwork(Network):
         super().__init__(description, device, dropout if has_dropout else 0.0)
         if not description.own_head:
             self.output = nn.Linear(self.context.width, description.outputs)
+        if description.familiarity:
+            self.register_buffer(familiarity.CENTRES, torch.zeros(description.familiarity.shape))
         # At unit length, a vector's values would be too small for the layer to learn from in time.
         sentence = description.conventions.sentence
         is_small = sentence and sentence.normalised and not description.probe
@@ -57,10 +61,38 @@ class TextNetwork(Network):
         return [layer for layer in self.input.modules() if isinstance(layer, nn.Linear)][-1]
 
     def head(self, states: Tensor, mask: Tensor) -> Tensor:
-        if not self.description.own_head:
-            mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-            states = self.output(self._gain * mean)
-        return self.shaped(states.float())
+        return self.outputs(states, mask)[0]
+
+    def outputs(self, states: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        config = self.description
+        if config.own_head:  # When it predicts, the mean of its last layer follows its logits.
+            return self.shaped(states[:, : config.outputs].float()), states[:, config.outputs :]
+        mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        logits = self.shaped(self.output(self._gain * mean).float())
+        # The first half of a pair's features are the vectors of its two texts.
+        return logits, mean[
+            :, : self.input.width // 2
+        ] if config.probe and config.roles == PAIR else mean
+
+    def learn_centres(
+        self,
+        vectors: Floats,
+        groups: Sequence[Hashable],
+        held_out: Floats | None = None,
+        slack: float = 1,
+    ) -> float:
+        """Keep the groups' centres, and let familiar texts lie `slack` times as far as these.
+
+        Any `held_out` vectors set the slack instead. It is returned.
+        """
+        if learned := familiarity.learn(vectors, groups):
+            own, centres = learned
+            if held_out is not None:
+                slack = max(1, familiarity.reach_for(held_out, centres) / own.reach)
+            own = own.model_copy(update={"reach": own.reach * slack})
+            self.description = self.description.model_copy(update={"familiarity": own})
+            self.register_buffer(familiarity.CENTRES, self.device.send(centres))
+        return slack
 
     def shaped(self, outputs: Tensor) -> Tensor:
         """Return the logits that the loss takes, from the last layer's (texts, outputs)."""

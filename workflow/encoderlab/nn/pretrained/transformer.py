@@ -166,18 +166,21 @@ class Transformer:
     def vectors_of(self, window: Window) -> int:
         return self.framing.vectors_of(window)
 
-    def outputs(self, windows: Sequence[Window]) -> Tensor:
+    def outputs(self, windows: Sequence[Window], with_vector: bool = False) -> Tensor:
         """Return the head's scores, or else (windows, vectors, width).
 
         The vectors are those of the tokens without the special ones, or a sentence encoder's one.
-        For questions, the leading special tokens have theirs too.
+        For questions, the leading special tokens have theirs too. `with_vector` appends the mean of
+        the last layer to a head's scores.
         """
         framing, send = self.framing, self.device.send
         length = max(map(framing.length, windows))
         if (replayed := self._graphs_for(len(windows) * length)) is not None:
             length = min(graphs.padded_length(length), self._max_length)
         sent = send(inputs := framing.inputs(windows, length))
-        output = self.forward(self.network, sent) if replayed is None else replayed(sent)
+        output = (
+            self.forward(self.network, sent, with_vector) if replayed is None else replayed(sent)
+        )
         if self._classes:
             return output
         if self.pooling:
@@ -187,11 +190,20 @@ class Transformer:
             return output[:, positions[0, 0] : positions[0, -1] + 1]
         return output.take_along_dim(send(positions)[..., None], dim=1)
 
-    def forward(self, network: Callable[..., Any], inputs: Tensor) -> Tensor:
-        unused = {"use_cache": False} if self.conventions.decoder else {}
-        output = network(**dict(zip(_INPUTS, inputs, strict=False)), **unused)
+    def forward(
+        self, network: Callable[..., Any], inputs: Tensor, with_vector: bool = False
+    ) -> Tensor:
+        options = {"use_cache": False} if self.conventions.decoder else {}
+        if reads_layers := (with_vector if self._classes else self._reading.upper_layers):
+            options["output_hidden_states"] = True
+        output = network(**dict(zip(_INPUTS, inputs, strict=False)), **options)
         found: Tensor = output.logits if self._classes else output.last_hidden_state
-        return found
+        if not reads_layers:
+            return found
+        layers, mask = output.hidden_states, inputs[1][..., None]
+        if self._classes:
+            return torch.cat([found.float(), (layers[-1].float() * mask).sum(1) / mask.sum(1)], 1)
+        return torch.stack([own.float() for own in layers[(len(layers) + 1) // 2 :]]).mean(0)
 
     @contextmanager
     def replaying(self) -> Iterator[None]:
@@ -222,14 +234,14 @@ class Transformer:
         self._kernels = kernels.inference(self.device) if is_bf16 else nullcontext()
 
     @torch.no_grad()
-    def predict(self, windows: Sequence[Window]) -> Tensor:
+    def predict(self, windows: Sequence[Window], with_vector: bool = False) -> Tensor:
         """Return `outputs` without dropout. A network that overflows in fp16 goes on in fp32."""
         self.network.eval()
         with self.device.autocast(self._precision), self._kernels:
-            found = self.outputs(windows)
+            found = self.outputs(windows, with_vector)
         if self.arithmetic == "fp16" and not found.isfinite().all():
             self._precision = "fp32"
-            return self.predict(windows)
+            return self.predict(windows, with_vector)
         return found
 
     @property

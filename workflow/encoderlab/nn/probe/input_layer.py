@@ -1,8 +1,9 @@
 """Turn each text into one vector of unit length, and a pair's two vectors into features."""
 
 import hashlib
+from collections import ChainMap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -68,8 +69,11 @@ class ProbeInput(InputLayer):
         most = MOST_TUNED_WINDOWS if self.training else None
         sides = [side[:most] for window in windows for side in window.sides or []]
         keys = list(map(text_key, sides)) if self.known else []
-        if keys and all(key in self.known for key in keys):
-            vectors = self.device.send(np.stack([self.known[key] for key in keys]))
+        if any(key in self.known for key in keys):
+            new = {key: x for key, x in zip(keys, sides, strict=True) if key not in self.known}
+            rows: Any = self.text_encoder.vectors([*new.values()]).numpy(force=True) if new else []
+            found = ChainMap(dict(zip(new, rows, strict=True)), self.known)
+            vectors = self.device.send(np.stack([found[key] for key in keys]))
         elif self.training:
             vectors = self.text_encoder.training_vectors(sides)
         else:

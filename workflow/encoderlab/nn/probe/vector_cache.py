@@ -35,7 +35,7 @@ def write(encoder: "Transformer", examples: Sequence[Example], folder: Path, nam
         progress.advance(len(chunk))
     keys = np.array(list(map(list, known)), np.uint8)
     with files.replacing(folder / VECTORS) as scratch, scratch.open("wb") as file:
-        np.savez(file, keys=keys, vectors=np.stack(list(known.values())))
+        np.savez(file, keys=keys, vectors=np.array(list(known.values()), np.float32))
     return tokens
 
 

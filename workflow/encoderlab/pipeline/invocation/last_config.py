@@ -5,6 +5,7 @@ from typing import Any
 
 from snakemake.utils import update_config
 
+from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.home import HOME
 from encoderlab.pipeline.invocation.snakemake_internals import read_config
@@ -24,6 +25,17 @@ class TableConfig(Record):
         """Return the settings that were saved for a table, which may be none."""
         path = _FOLDER / f"{table}.json"
         return cls.read(path) if path.is_file() else cls()
+
+    @classmethod
+    def of_task(cls, task: str) -> "TableConfig":
+        """Return the latest settings that declare a task, or else those that `init` has written."""
+        paths = sorted(_FOLDER.glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
+        for own in [*map(cls.read, paths), cls(configfiles=[Path(f"{task}.yaml")])]:
+            if all(map(Path.is_file, own.configfiles)) and task in own.merged()["tasks"]:
+                return own
+        raise InputError(
+            f"No run here has had the task '{task}'. Name its config with --configfile."
+        )
 
     def save(self, table: str) -> None:
         """Save the settings, with relative paths inside the working directory, which may move."""

@@ -15,7 +15,7 @@ from encoderlab.files import Record
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import short_hash
 from encoderlab.pipeline.planning.input_files import checksum
-from encoderlab.pipeline.stages.preparing import Clean, Label, Preparing, Split
+from encoderlab.pipeline.stages.preparing import Clean, Label, Preparing, Review, Split
 from encoderlab.progress import say
 from encoderlab.runs.provenance import source_digest
 
@@ -35,11 +35,13 @@ class Chain(NamedTuple):
     label: Label
     split: Split
     training: Clean | None = None  # whose spelling of a label holds
+    review: Review | None = None
 
     def renewed(self, has_other_run: bool = False) -> "Chain":
         """Return the jobs that give today's rows. `has_other_run` says that a run read others."""
         split, edition = self.split, files.text_of(self.split.edition_file)
-        stored = [job for job in (self.clean, self.label, split) if job.is_finished()]
+        jobs = (self.clean, self.label, self.review, split)
+        stored = [job for job in jobs if job and job.is_finished()]
         if not (edition or has_other_run) and all(job.is_by_this_code() for job in stored):
             return self
         if (today := self.rehearsed()) is None:
@@ -47,7 +49,9 @@ class Chain(NamedTuple):
         if edition or has_other_run or _differs(split, today):
             split = split.changed(edition=short_hash(today.get(split.RULE)))
         clean, label = (_marked(self.clean, today), _marked(self.label, today))
-        return Chain(clean, label, split, self.training)
+        return Chain(
+            clean, label, split, self.training, self.review and _marked(self.review, today)
+        )
 
     def rehearsed(self) -> dict[str, Checksums] | None:
         """Return the checksums of what each job would write now, by its rule.
@@ -61,7 +65,7 @@ class Chain(NamedTuple):
             / f"{self.split.key}{'-repaired' * self.split.may_repair}.json"
         )
         last = _Rehearsal.read(memo) if memo.is_file() else None
-        jobs = [self.clean, self.label, *filter(None, [self.training])]
+        jobs = [self.clean, self.label, *filter(None, [self.training, self.review])]
         has_sources = all(path.exists() for job in jobs for path in job.sources())
         if not has_sources or (last and last.code == source_digest()):
             return last.checksums if last else None
@@ -79,8 +83,12 @@ class Chain(NamedTuple):
             try:
                 training_rows = run(self.training).output if self.training else None
                 found.clear()
-                label = run(self.label, rows=run(self.clean).output, training_rows=training_rows)
-                run(self.split, examples=label.output)
+                rows = run(self.clean).output
+                examples = run(self.label, rows=rows, training_rows=training_rows).output
+                if self.review:
+                    ledger = rows.with_name(self.review.ledger.name)
+                    examples = run(self.review, examples=examples, ledger=ledger).output
+                run(self.split, examples=examples)
             except InputError:
                 return found
         _Rehearsal(code=source_digest(), checksums=found).write(memo)

@@ -19,19 +19,23 @@ from encoderlab.pipeline.planning.external import plan_external
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.planning.model_inputs import model_inputs
 from encoderlab.pipeline.planning.pairings import Pairings
+from encoderlab.pipeline.planning.picks import plan_pick
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.pretrained_sources import pretrained_sources
 from encoderlab.pipeline.planning.published import Published
 from encoderlab.pipeline.planning.runs import Cell, PlannedRun, RunPlanner
+from encoderlab.pipeline.planning.sheets import adopt_corrected_suspects
 from encoderlab.pipeline.planning.tasks import Outdated, TaskPlanner
 from encoderlab.pipeline.planning.tokenizer_tables import tokenizer_cells
 from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.corpora.cleaning import PublishCorpus
+from encoderlab.pipeline.stages.picking import Pick
 from encoderlab.pipeline.stages.publishing import Publish, PublishEncoder, PublishVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.timing import Time
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.report.spec import PublishedFigure, RunEntry, SmallerRun, TaskColumn, UnlistedMember
+from encoderlab.report.unscored import Unscored
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.segmenters import SEGMENTERS
 
@@ -90,6 +94,10 @@ class Planner:
     def data(self, name: str) -> Audit:
         if name not in self._tasks.further:
             self._require("tasks", name)
+        if self._tasks.sheets(name).lacking:
+            raise InputError(
+                f"tasks.{name} has too few labels to split. Run `encoderlab pick {name}`."
+            )
         return self._tasks.audit(name)
 
     def gates(self, job: Job) -> list[Path]:
@@ -158,6 +166,10 @@ class Planner:
             raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
         if table.tokenizers:
             return self._tokenizer_table(name, table.model_copy(update={"tasks": tasks}))
+        for task in tasks:
+            adopt_corrected_suspects(name, catalogue.tasks[task])
+        if waiting := [task for task in tasks if self._tasks.sheets(task).lacking]:
+            return self._unscored_table(name, table, tasks, waiting[0])
         if tested := table.split == "test":
             tasks = [own for task in tasks for own in [task, *self._further_tests(task)]]
         table = table.model_copy(update={"tasks": tasks})
@@ -175,6 +187,33 @@ class Planner:
             studies=list(dict.fromkeys(study.summary for study in studies if study)),
             views=[*audits, *pages, *self._pretrained.published],
         )
+
+    def _unscored_table(self, name: str, table: Table, tasks: list[str], task: str) -> Tabulate:
+        """Plan the models that need no labels, for a task that has too few for a score."""
+        if tasks[1:]:
+            raise InputError(
+                f"tables.{name}: '{task}' has too few labels for a score. Give it its own table."
+            )
+        entry, on_dev = self._tasks.entry(task), table.model_copy(update={"split": "dev"})
+        runs = {
+            model: self._run(Cell(on_dev, task, model, entry.lengths(table)[0]), None).shown.output
+            for model in table.for_task(task).models
+            if not methods.of(self.catalogue, model).needs.labels
+        }
+        lacking, folder = self._tasks.sheets(task).lacking, entry.reviewed
+        unscored = Unscored(task=task, runs=runs, lacking=lacking, reviewed=folder)
+        return Tabulate(
+            name=name, table=table, tasks=[], runs=[], studies=[], views=[], unscored=unscored
+        )
+
+    def pick(self, task: str, count: int, seed: int) -> Pick:
+        """Plan the choice of texts to label, with the models of a table that has the task."""
+        self._require("tasks", task)
+        names = (x for x in [task, *self.catalogue.tables] if x in self.catalogue.tables)
+        if not (name := next((x for x in names if task in self.catalogue.tables[x].tasks), None)):
+            raise InputError(f"No table has the task '{task}', so no model can pick. Add one.")
+        adopt_corrected_suspects(name, self.catalogue.tasks[task])
+        return plan_pick(self._pretrained, name, task, count, seed)
 
     def _tokenizer_table(self, name: str, table: Table) -> Tabulate:
         self._pretrained.published.clear()

@@ -11,6 +11,7 @@ from encoderlab.config.schema import SPLITS, SplitName, Table
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.errors import InputError
 from encoderlab.files import slug
+from encoderlab.methods.base import Method
 from encoderlab.methods.catalogue import runs_read
 from encoderlab.methods.trials import list_trials, points, reading_of
 from encoderlab.models.trial_settings import TrialSettings
@@ -19,7 +20,7 @@ from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, encoder_editions, sharing
 from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
 from encoderlab.pipeline.planning.races import plan_race
-from encoderlab.pipeline.planning.unlabelled import sifted
+from encoderlab.pipeline.planning.unlabelled import encoded, sifted
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun
 from encoderlab.pipeline.stages.selecting import Select
@@ -67,18 +68,21 @@ class PlannedRun(NamedTuple):
 class RunPlanner:
     """Plan one cell, after all that its method needs."""
 
-    def __init__(self, pretrained: PretrainedPlanner, cell: Cell) -> None:
+    def __init__(
+        self, pretrained: PretrainedPlanner, cell: Cell, method: Method | None = None
+    ) -> None:
+        """Any `method` takes the place of the cell's model, and must read no other run."""
         self._pretrained, self._tasks, self._cell = pretrained, pretrained.tasks, cell
         self._catalogue, self._task = pretrained.catalogue, pretrained.tasks.trained_on(cell.task)
         self._table, self._entry = cell.table.for_task(self._task), self._tasks.entry(self._task)
-        self._method = methods.of(self._catalogue, cell.model)
+        self._method = method or methods.of(self._catalogue, cell.model)
         self._checkpoint, self._vectors = self._encoder()
         reading = reading_of(self._method, self._catalogue, self._table, self._entry, cell.seq_len)
         self._size = f"-len{cell.seq_len}" if reading.seq_len else ""
         self._size += f"-rows{cell.train_size}" if cell.train_size else ""
         self._name = slug(cell.model) + self._size
         self._jobs: list[Job] = []
-        read = runs_read(self._catalogue, cell.model, self._task)
+        read = [] if method else runs_read(self._catalogue, cell.model, self._task)
         members = {
             model: RunPlanner(pretrained, cell._replace(model=model)).plan()
             for model, task in read
@@ -179,10 +183,26 @@ class RunPlanner:
                 "searched": searched,
             }
         )
+        if needs.unlabelled:
+            trial = self._with_unlabelled_vectors(trial, read)
         if needs.runs and not read:  # On its first task, a model is the plain one.
             plain = slug(sharing.plain_model(self._catalogue, self._cell.model)) + self._size
             return sharing.as_plain_trial(trial, f"{owner}/{plain}-{settings.name}")
         return trial
+
+    def _with_unlabelled_vectors(self, trial: Trial, read: list[PlannedRun]) -> Trial:
+        """Let the trial, and any probe that it reads, look up the unlabelled texts' vectors."""
+        own, *others = (
+            encoded(self._tasks, self._task, x)
+            for x in [trial, *(run.trained.trials[0] for run in read)]
+        )
+        runs = [
+            x.model_copy(update={"features": job})
+            for x, job in zip(trial.runs, others, strict=True)
+        ]
+        return trial.changed(
+            runs=runs, features=trial.features | ({"unlabelled": own} if own else {})
+        )
 
     def _select(self, task: str, trials: list[Trial], members: dict[str, Select]) -> Select:
         """Return the selection for a task or a further test set. Any members' hashes cover that."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -26,10 +27,12 @@ from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, sharing
 from encoderlab.pipeline.planning.data_editions import Chain
 from encoderlab.pipeline.planning.input_files import Locator, checksum
+from encoderlab.pipeline.planning.sheets import Sheets, sheets_of
 from encoderlab.pipeline.stages.auditing import Audit
 from encoderlab.pipeline.stages.checking import Check
 from encoderlab.pipeline.stages.downloading import InputFile
-from encoderlab.pipeline.stages.preparing import Clean, Label, Split
+from encoderlab.pipeline.stages.preparing import Clean, Label, Review, Split
+from encoderlab.review.settings import SheetSettings
 from encoderlab.runs.provenance import source_digest
 from encoderlab.runs.results import data_read
 from encoderlab.text.preparation import Preparation
@@ -59,6 +62,7 @@ class TaskPlanner:
         self._catalogue, self.locator = catalogue, locator
         self._parts: dict[tuple[str, str], Part] = {}  # by task and folder
         self._owners: dict[str, str] = {}
+        self._sheets: dict[str, Sheets] = {}
         self._outdated: set[str] = set()  # the keys of splits under which a run has read other rows
         self.further = further_tasks(catalogue)
 
@@ -75,7 +79,15 @@ class TaskPlanner:
 
     def folds(self, task: str) -> Path | None:
         """Return the file that gives each example its fold, if the task is cross-validated."""
-        return self.examples(task, "train").with_name(FOLDS) if self.entry(task).folds else None
+        has_folds = self.entry(task).folds and not self.sheets(task).lacking
+        return self.examples(task, "train").with_name(FOLDS) if has_folds else None
+
+    def sheets(self, task: str) -> Sheets:
+        if task not in self._sheets:
+            self._sheets[task] = (
+                Sheets() if task in self.further else sheets_of(task, self.entry(task))
+            )
+        return self._sheets[task]
 
     def owner(self, task: str, split: SplitName = "train") -> str:
         """Return the task name under which a split, and what is made from it, is kept."""
@@ -198,7 +210,7 @@ class TaskPlanner:
 
     def _files(self, name: str, task: Task, part: PartName) -> list[InputFile]:
         """Find a part's files. A path with {column} stands for one file for each column."""
-        patterns, declared = getattr(task, part), self.trained_on(name)
+        patterns, declared = getattr(task, part) or [], self.trained_on(name)
         key = part if name == declared else "also_test" + name.removeprefix(declared)
         entry = f"tasks.{declared}.{key}"
         if task.dataset:
@@ -229,9 +241,50 @@ class TaskPlanner:
         return sorted(found, key=lambda file: file.whole_path)
 
     def _plan(self, name: str, task: Task, part: PartName, owner: str) -> Part:
+        sizes = _sizes(task)[part]
+        is_published = bool(getattr(task, part)) and self.locator.is_published(getattr(task, part))
+        follows = "train" not in sizes and _follows_spelling(task)
+        training = self.part(name, "train", owner).first_edition.clean if follows else None
+        clean, label = self._labelled(name, task, part, owner, training)
+        review, folder = self._review(name, part, owner, clean, label), clean.name
+        by_column = "split" in task.columns
+        split = Split(
+            name=folder,
+            task=name,
+            examples=(review or label).output,
+            sizes=sizes,
+            by_column=by_column,
+        )
+        is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
+        if self.sheets(name).lacking:
+            split = split.changed(is_scored=False)
+        elif task.folds:
+            split = split.changed(folds=task.folds, repairs=not task.split_twins)
+        elif is_ours and not (by_column or task.split_twins):
+            # Other code may have stored it unrepaired. A rehearsal then shows whether that matters.
+            repaired = split.changed(repairs=True)
+            is_old = split.is_finished() and not split.is_by_this_code()
+            is_sound = corrections.was_wrong(split, "needs_repair") is False
+            is_kept = (is_old or is_sound) and not repaired.is_finished()
+            split = split.changed(may_repair=True) if is_kept else repaired
+        first_edition = Chain(clean, label, split, training, review)
+        clean, label, split, _, review = first_edition.renewed(split.key in self._outdated)
+        ledger = Ledger(
+            splits=list(sizes),
+            files=(review or clean).folder / "files.jsonl",
+            rows=clean.output,
+            examples=(review or label).output,
+            dropped=[post(job).folder / "dropped.jsonl" for job in (clean, label, review) if job],
+        )
+        return Part(clean.files, first_edition, ledger, post(split))
+
+    def _labelled(
+        self, name: str, task: Task, part: PartName, owner: str, training: Clean | None
+    ) -> tuple[Clean, Label]:
+        """Return the jobs that read a part's files. Its labels are spelled as in `training`."""
         sizes, kind = _sizes(task)[part], kinds.get(task.kind)
         folder = _folder(name, part, sizes, owner)
-        is_published = self.locator.is_published(getattr(task, part))
+        is_published = self.locator.is_published(getattr(task, part) or [])
         clean = Clean.of(
             task,
             kind.token_level,
@@ -249,8 +302,6 @@ class TaskPlanner:
                 raise InputError(f"tasks.{name}.names matches several files. Join them into one.")
         elif task.names:
             names = task.names
-        follows = part in ("dev", "test") and not kind.token_level and not task.labels
-        training = self.part(name, "train", owner).first_edition.clean if follows else None
         declared = self._catalogue.tasks[self.trained_on(name)]
         merges = bool(declared.files) and "split" not in declared.columns and kind.has_spans
         label = Label.of(
@@ -267,31 +318,33 @@ class TaskPlanner:
                 *(["empty-run"] if is_published else []),
             ],
         )
-        label = corrections.current(label)
-        by_column = "split" in task.columns
-        split = Split(
-            name=folder, task=name, examples=label.output, sizes=sizes, by_column=by_column
+        return clean, corrections.current(label)
+
+    def _review(
+        self, name: str, part: PartName, owner: str, clean: Clean, label: Label
+    ) -> Review | None:
+        """Return the job that applies the task's sheets to a part, if it has any."""
+        task = self.entry(name)
+        if not (sheets := self.sheets(name).filled):
+            return None
+        adds, training = "train" in _sizes(task)[part], clean if _follows_spelling(task) else None
+        others = [
+            self._labelled(name, task, x, owner, training)
+            for x in _sizes(task)
+            if adds and x != part
+        ]
+        for job in chain(*others):
+            post(job)
+        return Review(
+            name=clean.name,
+            sheets=sheets,
+            settings=SheetSettings.of(name, task),
+            examples=label.output,
+            ledger=clean.folder / "files.jsonl",
+            others=[other.output for _, other in others],
+            adds=adds,
+            scores_random=bool(task.folds),
         )
-        is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
-        if task.folds:
-            split = split.changed(folds=task.folds, repairs=not task.split_twins)
-        elif is_ours and not (by_column or task.split_twins):
-            # Other code may have stored it unrepaired. A rehearsal then shows whether that matters.
-            repaired = split.changed(repairs=True)
-            is_old = split.is_finished() and not split.is_by_this_code()
-            is_sound = corrections.was_wrong(split, "needs_repair") is False
-            is_kept = (is_old or is_sound) and not repaired.is_finished()
-            split = split.changed(may_repair=True) if is_kept else repaired
-        first_edition = Chain(clean, label, split, training)
-        clean, label, split, _ = first_edition.renewed(split.key in self._outdated)
-        ledger = Ledger(
-            splits=list(sizes),
-            files=clean.folder / "files.jsonl",
-            rows=post(clean).output,
-            examples=post(label).output,
-            dropped=[job.folder / "dropped.jsonl" for job in (clean, label)],
-        )
-        return Part(clean.files, first_edition, ledger, post(split))
 
     def _inherited_group(self, name: str) -> str | None:
         """Return the task's column of groups, for a further test set that has its columns."""
@@ -301,6 +354,11 @@ class TaskPlanner:
         return columns.get("group") if self.entry(name).columns.items() <= columns.items() else None
 
 
+def _follows_spelling(task: Task) -> bool:
+    """Tell whether the labels of dev and test take the spelling of those in train."""
+    return not (kinds.get(task.kind).token_level or task.labels)
+
+
 def _folder(task: str, part: PartName, sizes: dict[SplitName, Size | None], owner: str) -> str:
     """Return the name of a part's jobs. Only a part that is all test stays the task's own."""
     return f"{task if sizes.keys() == {'test'} else owner}/{part}"
@@ -308,6 +366,8 @@ def _folder(task: str, part: PartName, sizes: dict[SplitName, Size | None], owne
 
 def _sizes(task: Task) -> dict[PartName, dict[SplitName, Size | None]]:
     """Return the splits that each part is divided into, with their sizes."""
+    if task.starts_unlabelled:
+        return {"files": dict.fromkeys(SPLITS)}
     if not (task.files or task.train):  # a further test set
         return {"test": {"test": None}}
     if "split" in task.columns:

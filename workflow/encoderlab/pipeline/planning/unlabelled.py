@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+from encoderlab.config.schema import FILE_KEYS, FileKeys
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning.tasks import TaskPlanner
+from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.pipeline.stages.training import Trial
 from encoderlab.pipeline.stages.unlabelled import GatherUnlabelled, SiftUnlabelled
 from encoderlab.text.preparation import Preparation
 
@@ -21,6 +24,9 @@ def gathered(tasks: TaskPlanner, name: str) -> Path:
         kind=task.kind,
         gold=LabellingSettings.of(task),
         preparation=Preparation(clean=task.clean, boilerplate=task.boilerplate or [], trim=True),
+        file_keys=FileKeys(
+            **task.model_dump(include={*FILE_KEYS} if task.starts_unlabelled else set())
+        ),
         rows=None if task.names else tasks.part(name, "train").ledger.rows,
     )
     return post(job).output
@@ -38,3 +44,19 @@ def sifted(tasks: TaskPlanner, name: str) -> Path:
         grouped=[tasks.part(name, x).ledger.examples for x in ("dev", "test") if has_groups],
     )
     return post(job).output
+
+
+def encoded(tasks: TaskPlanner, name: str, trial: Trial) -> Encode | None:
+    """Plan the vectors of all those texts, if the trial is a probe on a frozen encoder."""
+    if not (trial.checkpoint and trial.encoder_use.probe) or trial.encoder_use.tuned:
+        return None
+    job = Encode(
+        name=f"{name}/unlabelled",
+        examples=gathered(tasks, name),
+        checkpoint=trial.checkpoint,
+        reading=trial.reading,
+        precision=trial.schedule.precision,
+        per_text=trial.encoder_use.per_text,
+        probe=True,
+    )
+    return post(job)

@@ -1,4 +1,4 @@
-"""The jobs that prepare a task: clean its rows, label them, and split the examples."""
+"""The jobs that prepare a task: clean its rows, label and review them, and split the examples."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,12 +10,13 @@ from encoderlab import files, kinds
 from encoderlab.config.schema import FOLDS, SPLITS, Allowance, Size, SplitName
 from encoderlab.data import cleaning, gate, labelling, reading
 from encoderlab.data.reading import ReadingSettings
-from encoderlab.data.rows import Dropped, FileRead, PlacedExample, Row, Splits
+from encoderlab.data.rows import Dropped, FileRead, PlacedExample, Placement, Row, Splits
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED
 from encoderlab.io.data_file import DataFile
 from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
+from encoderlab.review.settings import SheetSettings
 from encoderlab.runs.results import RUNS, SPLITS_AREA
 from encoderlab.text.examples import Example
 
@@ -149,6 +150,44 @@ class Label(Preparing, Correctable, labelling.LabellingSettings):
         PlacedExample.write_all(self.output, examples)
 
 
+class Review(Preparing):
+    """Give some examples the answers of the task's sheets, and add those that only sheets have."""
+
+    RULE = "review"
+    AREA = "results/work/reviewed"
+    OUTPUTS = ("examples.jsonl", "dropped.jsonl", "files.jsonl")
+
+    sheets: list[InputFile]  # from the oldest to the newest
+    settings: SheetSettings
+    examples: Path
+    ledger: Path  # the record of the task's own files
+    others: list[Path] = []  # the examples of the task's other parts, whose rows are not added
+    adds: bool  # It is the part that holds train.
+    scores_random: bool  # New rows that were drawn at random are scored, as folds allow.
+
+    def inputs(self) -> Inputs:
+        return {"examples": [self.examples, *self.others], "files": [self.ledger]}
+
+    def sources(self) -> list[Path]:
+        return [*(sheet.path for sheet in self.sheets), *self.others]
+
+    def run(self) -> None:
+        from encoderlab.review.corrections import Corrected
+        from encoderlab.review.sheets import read_sheet
+
+        unanswered = Dropped.read_all(self.examples.with_name("dropped.jsonl"))
+        others = [one for path in self.others for one in PlacedExample.read_all(path)]
+        corrected = Corrected(PlacedExample.read_all(self.examples), unanswered, others)
+        read = FileRead.read_all(self.ledger)
+        for own in self.sheets:
+            sheet = read_sheet(own.verified(), own.member, self.settings)
+            rows, notes = corrected.apply(sheet, self.settings, self.adds, self.scores_random)
+            read.append(FileRead(name=own.name, sha256=str(own.sha256), rows=rows, notes=notes))
+        FileRead.write_all(self.folder / "files.jsonl", read)
+        Dropped.write_all(self.folder / "dropped.jsonl", corrected.dropped)
+        PlacedExample.write_all(self.output, corrected.examples)
+
+
 class Split(Preparing):
     """Divide examples among the splits of `sizes`. The other splits' files stay empty."""
 
@@ -163,8 +202,9 @@ class Split(Preparing):
     # This repairs too, but keeps the hash of a stored split that was made without `repairs`.
     may_repair: Annotated[bool, UNKEYED] = False
     by_column: bool = False  # the rows name their splits, and only the size of dev counts
-    # With folds, train and test are all examples, and dev is those that any fold chooses on.
+    # With folds, train is all examples, test all but the picked, and dev those that any chooses on.
     folds: int | None = None
+    is_scored: bool = True  # Otherwise there are too few answers yet, and all are in train.
     edition: str = ""  # set if other code has made other splits from the same settings
 
     def inputs(self) -> Inputs:
@@ -178,13 +218,16 @@ class Split(Preparing):
     def run(self) -> None:
         from encoderlab.data.splits import folds, splitting
 
-        examples = PlacedExample.read_all(self.examples)
+        every = PlacedExample.read_all(self.examples)
+        examples = [example for example in every if not example.picked]
         try:
-            if self.folds:
-                rows = folds.assign(examples, self.folds, split_twins=not self.repairs)
+            if not self.is_scored:
+                splits: Splits = {"train": [*examples]}
+            elif self.folds:
+                rows = folds.assign(every, self.folds, split_twins=not self.repairs)
                 folds.FoldOfRow.write_all(self.folder / FOLDS, rows)
-                dev = [example for example, row in zip(examples, rows, strict=True) if row.dev]
-                splits: Splits = {"train": [*examples], "dev": [*dev], "test": [*examples]}
+                dev = [x for x, row in zip(every, rows, strict=True) if row.dev and not row.picked]
+                splits = {"train": [*every], "dev": [*dev], "test": [*examples]}
             elif self.by_column:
                 splits = splitting.split_by_column(examples, self.sizes["dev"] or 0.1)
             else:
@@ -197,10 +240,11 @@ class Split(Preparing):
             lost = ", ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
             hint = f" Labelling dropped {lost}; those rows are in {ledger}." if lost else ""
             raise InputError(f"tasks.{self.task}: {problem}.{hint}") from None
+        if not (self.folds and self.is_scored):
+            splits.setdefault("train", []).extend(example for example in every if example.picked)
         for name in SPLITS:
-            placed = (
-                e.model_copy(update={"split": None, "group": None}) for e in splits.get(name, [])
-            )
+            unplaced = dict.fromkeys(Placement.model_fields)
+            placed = (example.model_copy(update=unplaced) for example in splits.get(name, []))
             Example.write_all(self.folder / f"{name}.jsonl", placed)
         if self.edition:
             files.write_lines(self.edition_file, [self.edition])

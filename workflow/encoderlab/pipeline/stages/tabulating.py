@@ -14,6 +14,7 @@ from encoderlab.report.spec import (
     TableSpec,
     TokenizerCell,
 )
+from encoderlab.report.unscored import Unscored
 from encoderlab.runs.results import data_read
 from encoderlab.runs.table_index import TABLES
 
@@ -25,6 +26,7 @@ class Tabulate(NamedJob, TableSpec):
     VERSION = 4
 
     views: list[Path]  # prepared data and vectors, which are built along with the table
+    unscored: Unscored | None = None  # its only task, if that has too few labels
     provisional: bool = False  # written after a job failed, so the next run writes it again
 
     @classmethod
@@ -41,7 +43,8 @@ class Tabulate(NamedJob, TableSpec):
         pretrained = (x for own in sources for x in [own.report, own.validation, *own.searches])
         return {
             "splits": [path for task in self.tasks for path in task.splits.values()],
-            "runs": [path for run in runs for path in [run.selection, *run.scores]],
+            "runs": [path for run in runs for path in [run.selection, *run.scores]]
+            + [*(self.unscored.runs.values() if self.unscored else [])],
             "timings": [run.speed for run in self.runs if run.speed],
             "checks": [path for task in self.tasks for path in [task.check, task.groups] if path],
             "statistics": [x.measurement for x in measured if x.measurement],
@@ -63,6 +66,9 @@ class Tabulate(NamedJob, TableSpec):
                 say(f"  - {line}")
 
     def run(self) -> None:
+        if self.unscored:
+            self.unscored.write_table(self)
+            return
         from encoderlab.report.writing import write_table
 
         self._refuse_runs_on_other_rows()

@@ -43,7 +43,7 @@ from encoderlab.runs.results import (
 )
 from encoderlab.runs.resuming import ResumeFile
 from encoderlab.runs.selection import best_point_of_each_fold
-from encoderlab.text.examples import Example, Input, SavedPrediction
+from encoderlab.text.examples import Example, SavedPrediction
 
 
 class Trial(Correctable, TrialSettings):
@@ -58,7 +58,7 @@ class Trial(Correctable, TrialSettings):
     refitted: Annotated[list[list["AnyTrial"]], UNKEYED] = []
     text: TrainingText = TrainingText()
     unlabelled: Path | None = None
-    features: dict[Literal["train", "dev"], Encode] = {}
+    features: dict[Literal["train", "dev", "unlabelled"], Encode] = {}
     train: Path
     dev: Path
     folds: Path | None = None  # With them, it fits a model for each, and then one on all rows.
@@ -144,7 +144,7 @@ class _Fitter:
         self._context = Context(
             runs=[run.saved for run in trial.runs],
             passages=trial.text.passages,
-            unlabelled=lambda: Input.read_all(trial.unlabelled) if trial.unlabelled else [],
+            unlabelled=lambda: Example.read_all(trial.unlabelled) if trial.unlabelled else [],
             features=[job.folder for job in trial.features.values()],
             all_rows=rows if trial.folds else (),
         )
@@ -210,7 +210,7 @@ class Train(Trial):
         passes = self.schedule.epochs * self.megabytes_fitted
         if self.encoder_use.tuned:
             return demands.transformer_work(site, 9500, demands.TUNING_EPOCH * passes)
-        if self.method.needs.unlabelled:  # Another model answers them first.
+        if self.method.needs.unlabelled and self.runs:  # Another model answers them first.
             size = megabytes(self.train, *filter(None, [self.unlabelled]))
             fits = self.megabytes_fitted / (megabytes(self.train) or 1)
             seconds = (demands.ENCODING + demands.HEAD_EPOCH * self.schedule.epochs) * size * fits

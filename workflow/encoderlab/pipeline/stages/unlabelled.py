@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from encoderlab import kinds
+from encoderlab.config.schema import FileKeys
 from encoderlab.data import labelling
 from encoderlab.data.rows import Dropped, PlacedExample, Row
 from encoderlab.errors import InputError
@@ -15,7 +16,6 @@ from encoderlab.text.preparation import Preparation
 from encoderlab.text.units import has_units
 
 MOST_TEXTS = 1_000_000
-_UNANSWERED = ("no_label", "no_target")
 
 
 class GatherUnlabelled(Job):
@@ -33,6 +33,7 @@ class GatherUnlabelled(Job):
     kind: str
     gold: labelling.LabellingSettings
     preparation: Preparation
+    file_keys: FileKeys = FileKeys()  # the task's, if it has no other files for them to describe
     rows: Path | None = None  # of the task's own files, once they are cleaned
 
     def inputs(self) -> Inputs:
@@ -58,17 +59,22 @@ class GatherUnlabelled(Job):
 
         shapes = unlabelled.shapes(kinds.get(self.kind).shapes, has_pairs)
         for own in self.files:
-            file = DataFile(own.verified(), own.member, self.gold.language)
+            file = DataFile(own.verified(), own.member, self.gold.language, **dict(self.file_keys))
             yield from map(self._prepared, unlabelled.read(file, self.columns, shapes))
 
     def _unanswered(self, rows: list[Row]) -> Iterator[Row]:
         """Yield the rows without an answer, apart from those that are marked as dev or test."""
         answers = labelling.gold_answers(rows, kinds.get(self.kind).labeller(self.gold), self.gold)
-        empty = [row for row, answer in zip(rows, answers, strict=True) if answer in _UNANSWERED]
+        dropped = (
+            x.dropped(why) for x, why in zip(rows, answers, strict=True) if isinstance(why, str)
+        )
         skipped = Dropped.read_all(self.rows.with_name("dropped.jsonl")) if self.rows else []
-        empty += [self._prepared(row) for row in skipped if row.reason in _UNANSWERED]
-        kept = {*Input.model_fields, "file", "line", "group"}
-        return (Row(**x.model_dump(include=kept)) for x in empty if x.split in (None, "train"))
+        empty: list[Row] = [row for row in dropped if row.is_unanswered]
+        empty += [self._prepared(row) for row in skipped if row.is_unanswered]
+        return (
+            Row(**x.model_dump(include={*Input.model_fields, "file", "line", "group"}))
+            for x in empty
+        )
 
     def _prepared(self, raw: Row) -> Row:
         from encoderlab.inference.predictor import prepare
@@ -100,8 +106,7 @@ class SiftUnlabelled(Job):
         groups = {one.group for own in placed for one in own if one.group and one.id in ids}
         apart = [one for one in texts if one.group not in groups]
         kept = unlabelled.unlike_scored(apart, scored, Example.read_all(self.train))
-        inputs = (Input(**one.model_dump(include={*Input.model_fields})) for one in kept)
-        Input.write_all(self.output, inputs)
+        Input.write_all(self.output, kept)
         if texts:
             counts = f"{len(kept):,} of {len(texts):,} unlabelled texts"
             say(f"{self.name}: {counts} are unlike dev and test, and may be learned from.")

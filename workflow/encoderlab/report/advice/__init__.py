@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from encoderlab.report.advice import acceptance, model_choice, sizes, suspects
+from encoderlab.report.advice import acceptance, model_choice, progress, sizes, suspects
 from encoderlab.report.advice.sizes import Curve
 from encoderlab.report.advice.suspects import Suspect
 from encoderlab.report.csv_rows import Score
@@ -26,6 +26,7 @@ class Advice(NamedTuple):
     task: TaskColumn
     run: ScoredRun
     choice: str
+    progress: str | None
     acceptance: str | None
     more_labels: str | None
     curves: list[Curve]
@@ -55,6 +56,7 @@ def advice(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> Itera
             task,
             best,
             model_choice.sentence(best, leading[best], own),
+            progress.sentence(best),
             acceptance.sentence(best, len({run.folder for run in trained})),
             sizes.sentence(best, curves[best]) if best in curves else None,
             list(curves.values()),

@@ -26,14 +26,19 @@ def sentence(run: ScoredRun, models: int) -> str | None:
         seed, rivals = run.seeds[0], models
     groups = run.groups("test")
     answers = [
-        (found.confidence, run.kind.error(example, found) is None, group)
+        (
+            found.confidence * (found.familiar is not False),
+            run.kind.error(example, found) is None,
+            group,
+        )
         for example, found, group in zip(gold, run.predictions("test", seed), groups, strict=True)
         if found.confidence is not None
     ]
     if not answers:
         return None
     confidences, are_right, own_groups = zip(*answers, strict=True)
-    return verdict(confidences, are_right, own_groups, RISK / rivals, bool(run.folds))
+    screens = run.predictions("test", seed)[0].familiar is not None
+    return verdict(confidences, are_right, own_groups, RISK / rivals, bool(run.folds), screens)
 
 
 def verdict(
@@ -42,18 +47,24 @@ def verdict(
     groups: Sequence[int],
     risk: float = RISK,
     has_folds: bool = False,
+    screens: bool = False,
 ) -> str:
-    """Give the threshold that these answers support, or say what it would take to get one."""
+    """Give the threshold that these answers support, or say what it would take to get one.
+
+    If the model `screens` its texts, its answers to unfamiliar ones have the confidence 0 here.
+    """
     thresholds, count = Thresholds.of(confidences, are_right, groups), len(confidences)
     rows = f"{count:,} {'labelled' if has_folds else 'test'} rows"
     if (distinct := len(set(groups))) < count:
         rows += f" in {distinct:,} groups"
     if (level := thresholds.lowest(PRECISION, risk)) is not None:
+        level = max(level, min(filter(None, confidences), default=0))
         share = sum(confidence >= level for confidence in confidences) / count
+        condition = " if they are `familiar`" if screens else ""
         text = (
-            f"Accept answers unread from a confidence of {level:g}, which takes {share:.0%} of the "
-            f"{rows}. Those rows show, with {1 - RISK:.0%} certainty, that at least "
-            f"{PRECISION:.0%} of such answers are right. That holds only for texts like the "
+            f"Accept answers unread from a confidence of {level:g}{condition}, which takes "
+            f"{share:.0%} of the {rows}. Those rows show, with {1 - RISK:.0%} certainty, that at "
+            f"least {PRECISION:.0%} of such answers are right. That holds only for texts like the "
             "labelled ones."
         )
         caveat = (

@@ -14,8 +14,8 @@ class Curve(NamedTuple):
 def curve(run: ScoredRun) -> Curve:
     """Return the run's scores by size. Sizes that failed, or are no subset, are left out."""
     rows = len(run.gold["train"])
-    if run.folds:  # Each row is in one fold's test, and some are in one's dev.
-        rows = round(rows - (rows + len(run.gold["dev"])) / run.folds)
+    if run.folds:  # Each scored row is in one fold's test, and some are in one's dev.
+        rows = round(rows - (rows - run.picked + len(run.gold["dev"])) / run.folds)
     runs = {
         own.train_size: smaller_run(run, own)
         for own in run.entry.smaller

@@ -53,6 +53,8 @@ def _rows_scored(panel: Panel, names: str) -> str:
     split, folds = panel.spec.table.split, {task.folds for task in panel.tasks}
     if len(folds) == 1 and (count := folds.pop()):
         rows = "all rows" if split == "test" else "the folds' dev rows"
+        if split == "test" and any(run.picked for run in panel.runs):
+            rows = "all but the picked rows"
         return f"on {rows} of {names} in {count}-fold cross-validation,"
     own = [
         f"{task.title}: {task.folds}-fold cross-validation" for task in panel.tasks if task.folds

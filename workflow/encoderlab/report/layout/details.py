@@ -59,6 +59,8 @@ def _folds(panel: Panel) -> Iterator[str]:
                 f"Each of the {examples} is tested once; a model that ran here was trained and "
                 "chosen on the other folds"
             )
+            if picked := max(run.picked for run in panel.runs if run.entry.task == task.name):
+                yield f"{picked:,} further rows were picked for being hard, and are only trained on"
 
 
 def _lengths(panel: Panel) -> Iterator[str]:

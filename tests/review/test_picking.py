@@ -1,0 +1,136 @@
+"""`pick` offers random texts and hard ones, and a task goes from class names to a score."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import encoderlab
+import families
+import generated
+from encoderlab import kinds
+from encoderlab.errors import InputError
+from encoderlab.nn.pretrained.text_encoder import TextEncoder
+from encoderlab.review import picking
+from encoderlab.review.offers import Offer, write_sheet
+from encoderlab.text.examples import Input, Prediction
+from support import jsonl, reviews
+
+CLASSES = ["西湖", "故宫", "泰山"]
+GOLD = {row["text"]: row["target"] for row in reviews(700) if row["target"] in CLASSES}
+
+
+def pick(project, count, excel=False):
+    job = project.build((planner := project.planner()).pick("t", count, 0))
+    kind = kinds.get(planner.catalogue.tasks["t"].kind, language="zh")
+    return write_sheet(Path("sheets"), kind, Offer.read_all(job.output), excel)
+
+
+def rows_of(sheet):
+    with sheet.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def fill(sheet):
+    rows = [row | {"label": GOLD[row["text"]]} for row in rows_of(sheet)]
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        (writer := csv.DictWriter(file, rows[0])).writeheader()
+        writer.writerows(rows)
+    return rows
+
+
+@pytest.fixture
+def inbox(project, tiny_bert):
+    project.write("inbox.txt", "\n".join(GOLD))
+    models = {x: {"encoder": str(tiny_bert), "method": x} for x in ("zero-shot", "probe")}
+    project.task(kind="classification", labels=CLASSES, unlabelled="inbox.txt", reviewed="sheets")
+    return project.set(
+        models=models, tables={"x": {"tasks": "t", "seq_lens": 40, "models": ["baseline", *models]}}
+    )
+
+
+def test_from_names_to_a_score_and_no_unlabelled_text_is_encoded_twice(inbox, monkeypatch):
+    assert inbox.table() == []
+    assert "run `encoderlab pick t -n 100`" in Path("results/work/summaries/x.txt").read_text()
+    assert encoderlab.load("x").predict(["推荐西湖"])[0]["label"] in CLASSES
+    encoded, real = [], TextEncoder.vectors
+    monkeypatch.setattr(
+        TextEncoder, "vectors", lambda self, texts: encoded.extend(texts) or real(self, texts)
+    )
+    first = fill(pick(inbox, 60))
+    assert len(encoded) < 10  # the classes' names
+    assert inbox.table() == []
+    rows = [*first, *fill(pick(inbox, 60))]
+    assert len({row["text"] for row in rows}) == 120
+    drawn = {row["text"] for row in rows if row["drawn"] == "at random"}
+    assert {cell["model"] for cell in inbox.table()} == {"baseline", "zero-shot", "probe"}
+    assert {row["text"] for row in inbox.prepare()[0]["test"]} == drawn
+    assert len(drawn) == 24
+    self_trained = {row["text"] for row in jsonl(inbox.trials()[1].unlabelled)}
+    assert self_trained
+    assert self_trained.isdisjoint(drawn)
+
+
+def test_a_sheet_that_is_still_out_is_not_offered_again(inbox):
+    first, second = (pick(inbox, 30, excel) for excel in (True, False))
+    assert (first.name, second.name) == ("sheet-001.xlsx", "sheet-002.csv")
+    assert {row["label"] for row in rows_of(second)} == {""}
+    assert len(rows_of(pick(inbox, 1000))) == len(GOLD) - 60
+    with pytest.raises(InputError, match="neither labelled nor in a sheet"):
+        pick(inbox, 1)
+
+
+def test_a_text_stays_text_in_a_csv(inbox):
+    inbox.write("inbox.txt", "=西湖+1")
+    [row] = rows_of(sheet := pick(inbox, 5))
+    assert row["text"] == "'=西湖+1"
+    sheet.write_text("text,label\n'=西湖+1,西湖\n", encoding="utf-8")
+    with pytest.raises(InputError, match="neither labelled nor in a sheet"):
+        pick(inbox, 1)
+
+
+def test_picks_are_unsure_and_varied_and_the_random_part_ignores_the_model():
+    """Texts lie in eight clusters, and the model is unsure only in four."""
+    texts = [Input(text=str(number)) for number in range(400)]
+
+    class Model:
+        description = type("Config", (), {"roles": ("text",)})
+
+        def predict(self, inputs):
+            shares = (0.5 if int(one.text) % 8 < 4 else 0.9 for one in inputs)
+            return [Prediction(label="a", probabilities=[x, 1 - x]) for x in shares]
+
+    def vectors(inputs):
+        return np.eye(8)[[int(one.text) % 8 for one in inputs]]
+
+    offers = picking.choose(texts, 5, 0, picking.Judge(Model(), True, vectors))
+    assert sorted(int(x.text.text) % 8 for x in offers if not x.is_random) == [0, 1, 2, 3]
+    [at_random] = [x.text for x in offers if x.is_random]
+    assert at_random == picking.choose(texts, 1, 0, picking.Judge())[0].text
+
+
+@pytest.mark.parametrize("kind", ["spans", "tags", "qa", "multilabel", "regression", "pairs"])
+def test_every_kind(project, frozen, kind):
+    is_token_level = kind in ("spans", "tags", "qa")
+    project.study({"encoder": frozen["encoder"], "frozen": True}, {"epochs": 1}, seq_lens=40)
+    if kind == "pairs":
+        families.labelled(project, pairs=True)
+    elif kind != "spans":
+        generated.declare(project, kind, 60)
+    second = {"qa": {"question": "推荐"}, "pairs": {"text_pair": "西湖"}}.get(kind, {})
+    project.write(
+        "new.jsonl", [{"text": x["text"] + "啊" * 9} | second for x in reviews(80, seed=3)]
+    )
+    project.set(tasks={"t": {"unlabelled": "new.jsonl", "reviewed": "sheets", "folds": 3}})
+    project.set(tables={"t": project.config["tables"]["x"]}).table("t")
+    keys, sheet = [trial.key for trial in project.trials()], pick(project, 10)
+    assert [trial.key for trial in project.trials()] == keys
+    rows = jsonl(sheet) if is_token_level else rows_of(sheet)
+    assert [row["drawn"] for row in rows].count("picked") == 8
+    assert all(
+        row["suggestion"] and not row["label"] and row.items() >= second.items() for row in rows
+    )
+    if not is_token_level:
+        project.write(sheet.with_suffix(".jsonl"), [x | {"label": x["suggestion"]} for x in rows])
+        assert len(project.prepare()[0]["train"]) == 70

@@ -1,0 +1,1 @@
+"""Pick the texts that are worth labelling, and read the sheets that people have filled in."""
