@@ -41,6 +41,7 @@ def draft_from_names(
     keys = {"kind": KIND, "language": language, "unlabelled": paths if paths[1:] else paths[0]}
     keys |= file_keys([file]) | sources.settings | {"columns": columns, "labels": names}
     result = Draft(keys, [x for x in found.columns if x not in columns.values()], [])
+    result.suggest(iter([("metric", "accuracy", "F1 needs many scored rows of each class")]))
     add_texts(result, sources, paths)
     if not kinds.get(KIND).names_as_examples([], dict.fromkeys(names, "")):
         raise InputError(
