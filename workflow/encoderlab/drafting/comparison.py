@@ -96,7 +96,7 @@ def _from_names(
     """Start with a zero-shot model, and list those that follow once there are labels."""
     is_english = found.keys["language"] in _ENGLISH
     small = _sentence_encoder("minilm" if is_english else "multilingual")
-    has_time = is_english and machine.model_seconds(further) <= durations.BUDGET / 3
+    has_time = is_english and machine.model_seconds(further) <= durations.BUDGET * 0.8
     declared: Entries = {}
     work: dict[str, Work] = {}
     for stem, encoder in (own or (_sentence_encoder("mpnet") if has_time else small)).items():

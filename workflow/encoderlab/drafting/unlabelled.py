@@ -13,7 +13,8 @@ from encoderlab.drafting.sources import Sources
 from encoderlab.errors import InputError
 from encoderlab.io import formats
 from encoderlab.io.evidence import most
-from encoderlab.io.roles import Roles
+from encoderlab.io.headers import NAMES
+from encoderlab.io.roles import Roles, plain
 from encoderlab.models.base import SimpleConfig
 from encoderlab.text.examples import Input
 from encoderlab.text.language import detect_language
@@ -31,7 +32,12 @@ def draft_from_names(
         return None
     file = sources.files(paths[0])[0][0]
     found = survey_start(file, formats.parse(file, Roles(mapped=given, bare="texts")))
-    if any(_has_answers(found, column, names) for column in found.columns):
+    is_tagged = any(
+        isinstance(cells[0], list)
+        for name, cells in found.columns.items()
+        if plain(name) in NAMES["tags"]
+    )
+    if is_tagged or any(_has_answers(found, column, names) for column in found.columns):
         return None
     if len({*map(normalise_label, names)}) < 2:
         raise InputError("--labels needs at least two classes, with commas between them.")
