@@ -46,7 +46,7 @@ def test_each_kind_of_file_gets_a_config_that_runs(project, name, kind, columns)
     assert (task["kind"], task["columns"]) == (kind, columns)
     assert (task["language"], task.get("clean")) == (("zh", True) if chinese else ("vi", None))
     assert table["models"][-1].startswith(
-        "best-zh-spans" if chinese else "xlmr" if kind == "spans" else "multilingual"
+        "bert-targets" if chinese else "xlmr-spans" if kind == "spans" else "multilingual"
     )
 
 
@@ -277,7 +277,13 @@ def test_a_column_of_distinct_codes_names_the_examples(project, code, modulus, e
     assert ({e["id"] for e in found.examples} == {row[0] for row in rows}) == bool(expected)
 
 
-def test_a_taggers_rates_race(project):
+def test_few_sentences_get_a_span_classifier_and_folds(project):
+    task, table = started(project, HOME / "data/sample/vietnamese/entities.conll")
+    assert (task["folds"], table["models"]) == (5, ["baseline", "xlmr-spans"])
+
+
+def test_a_taggers_rates_race(project, monkeypatch):
+    monkeypatch.setattr("encoderlab.drafting.comparison.FEW_ROWS", 100)
     cli("init", HOME / "data/sample/vietnamese/entities.conll")
     project.config = yaml.safe_load(Path("entities.yaml").read_bytes())
     baseline, *taggers = (

@@ -51,3 +51,9 @@ def test_unlabelled_texts_bring_a_student(project, further):
     planned, task = drafted(project, "moods.csv", *["--unlabelled", "new.txt"] * further)
     assert (planned.runs[-1].model, task["reviewed"]) == ("fast", "moods-reviewed")
     assert project.config["models"]["fast"] == {"method": "student", "teacher": "e5-probe"}
+
+
+def test_a_labelled_file_with_a_fault_is_not_taken_for_plain_texts(project):
+    project.write("a.csv", table([(text, 1) for text in TEXTS], "message,mood"))
+    with pytest.raises(InputError, match="same"):
+        drafted(project, "a.csv", "--labels", "calm,tense", "--text", "message")

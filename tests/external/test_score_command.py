@@ -5,6 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+import encoderlab
 from encoderlab.cli.main import app
 from encoderlab.errors import InputError
 from support import cli
@@ -190,3 +191,15 @@ def test_conllevals_file_has_the_gold_and_then_the_predictions(project):
     project.write("a.txt", "in O O\nCork B-LOC B-LOC\n\nto O O\nSan B-LOC O\nJuan I-LOC O\n")
     rows = map(json.loads, cli("score", "a.txt", "a.txt", "--json").splitlines())
     assert [round(row["value"], 2) for row in rows] == [66.67, 100, 50]
+
+
+def test_it_says_when_it_is_given_training_rows(project, capsys):
+    project.study({"baseline": True}).table()
+    project.prepare()
+    train, test = (f"results/data/t/{split}.jsonl" for split in ("train", "test"))
+    said = [CliRunner().invoke(app, ["score", path, path]).stderr for path in (train, test)]
+    assert ["rows are training rows of the task 't'" in own for own in said] == [True, False]
+    for path, is_seen in [(train, True), (test, False)]:
+        capsys.readouterr()
+        encoderlab.score(encoderlab.load("x"), encoderlab.read(path, "spans", "zh"), "spans")
+        assert ("training rows of this model" in capsys.readouterr().err) == is_seen

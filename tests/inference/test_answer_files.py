@@ -41,11 +41,15 @@ def test_a_sheet_has_the_users_columns_and_then_the_answer(model, name, separato
     answer(name)
     with open(name, encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file, delimiter=separator)
-    assert header == [*HEADER[:5], "Note (2)", *(f"model {column}" for column in ADDED)]
+    assert header == [
+        *HEADER[:5],
+        "Note (2)",
+        *(f"model {column}" for column in [*ADDED, "familiar"]),
+    ]
     assert rows[0][:7] == ["007", "good good", "high", "-3.50", "'=1+1", "'@x", "good"]
     assert rows[1][:7] == [ROWS[1][0], "'=bad bad", *ROWS[1][2:], "'-bad"]
     [expected] = model.predict(["good good"], probabilities=True)
-    assert list(map(float, rows[0][7:])) == [
+    assert list(map(float, rows[0][7:-1])) == [
         expected["confidence"],
         *expected["probabilities"].values(),
     ]
@@ -66,7 +70,7 @@ def test_excel_gets_text_as_text_and_numbers_as_numbers(model):
         "good",
     ]
     assert (second[0].value, second[1].value, second[3].value) == (*ROWS[1][:2], "12")
-    assert {cell.data_type for cell in [*first, *second]} == {"s", "n"}
+    assert {cell.data_type for cell in [*first, *second]} == {"s", "n", "b"}
     assert not second[5].hyperlink
 
 
@@ -172,6 +176,7 @@ def test_an_empty_text_keeps_its_row_and_gets_no_answer(project, model, name, co
 
 def test_python_answers_no_empty_text(model):
     empty, good = model.predict([" ", "good"])
-    assert (empty, good["label"]) == ({"label": None, "confidence": None, "empty": True}, "good")
+    assert empty == dict.fromkeys(["label", "confidence", "familiar"]) | {"empty": True}
+    assert good["label"] == "good"
     tagger = encoderlab.load(HOME / "tests/stored/format-2-baseline")
     assert tagger.predict([""]) == [{"spans": [], "confidence": None, "empty": True}]

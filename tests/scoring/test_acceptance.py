@@ -119,8 +119,10 @@ def test_the_rows_that_chose_the_model_do_not_vouch_for_it(project):
 
 def test_with_folds_every_row_is_evidence(project):
     text, run = advice(project.task(folds=5), files=topics(60, 0))
-    lowest = min(answer["confidence"] for answer in jsonl(f"{run}/seed0/predictions.jsonl"))
-    assert f"from a confidence of {lowest:g}, which takes 100% of the 60 labelled rows" in text
+    known = [x["confidence"] for x in jsonl(f"{run}/seed0/predictions.jsonl") if x["familiar"]]
+    assert 55 < len(known) < 60
+    assert f"from a confidence of {min(known):g} if they are `familiar`" in text
+    assert f"which takes {len(known) / 60:.0%} of the 60 labelled rows" in text
     assert "only for texts like the labelled ones" in text
 
 

@@ -32,12 +32,7 @@ def draft_from_names(
         return None
     file = sources.files(paths[0])[0][0]
     found = survey_start(file, formats.parse(file, Roles(mapped=given, bare="texts")))
-    is_tagged = any(
-        isinstance(cells[0], list)
-        for name, cells in found.columns.items()
-        if plain(name) in NAMES["tags"]
-    )
-    if is_tagged or any(_has_answers(found, column, names) for column in found.columns):
+    if any(_has_answers(found, column, names) for column in found.columns):
         return None
     if len({*map(normalise_label, names)}) < 2:
         raise InputError("--labels needs at least two classes, with commas between them.")
@@ -72,7 +67,8 @@ def add_texts(found: Draft, sources: Sources, paths: Sequence[str]) -> None:
 
 
 def _has_answers(found: Survey, column: str, names: Sequence[str]) -> bool:
-    """Tell whether most of a column's filled cells are among the classes."""
-    known = set(map(normalise_label, names))
+    """Tell whether a column has cells, and is named for answers or holds the classes or numbers."""
+    known = {*map(normalise_label, names), *map(str, range(len(names) + 1))}
     cells = [normalise_label(cell) for cell in found.strings(column) if cell.strip()]
-    return bool(cells) and most(cell in known for cell in cells)
+    is_named = any(plain(column) in NAMES[role] for role in ("label", "tags", "spans"))
+    return bool(cells) and (is_named or most(cell in known for cell in cells))
