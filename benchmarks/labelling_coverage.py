@@ -17,16 +17,21 @@ from works import FOLDER
 
 import encoderlab
 from encoderlab import kinds
-from encoderlab.data.rows import PlacedExample
+from encoderlab.config.schema import Task
+from encoderlab.data.rows import PlacedExample, Row
 from encoderlab.data.splits import folds
 from encoderlab.models.base import ModelConfig
 from encoderlab.models.label_set import LabelSet
 from encoderlab.review import picking
+from encoderlab.review.corrections import Corrected
+from encoderlab.review.settings import SheetSettings
+from encoderlab.review.sheets import Answered, Sheet
 from encoderlab.scoring import bootstrap
 from encoderlab.text.examples import Example, Input, Prediction
 
-SIMULATIONS, POOL, ROUNDS, ROWS, FOLDS = 100, 3000, 4, 100, 5
+SIMULATIONS, POOL, ROUNDS, ROWS, FOLDS = 100, 2000, 6, 100, 5
 KIND = kinds.get("classification", "accuracy")
+SETTINGS = SheetSettings.of("", Task(kind="classification", language="en", files=["-"]))
 
 
 class Ridge:
@@ -50,22 +55,26 @@ def simulated(gold: dict[str, str], vectors: dict[str, Any], seed: int) -> tuple
     texts = np.random.default_rng(seed).permutation(sorted(gold)).tolist()
     pool, rows = [Input(text=text) for text in texts[:POOL]], list[PlacedExample]()
     new = [Example(id=text, text=text, label=gold[text]) for text in texts[POOL:][:2000]]
+    answers: list[Answered] = []
     for _ in range(ROUNDS):
         model: Any = Ridge(vectors, rows or new[:9])
         judge = picking.Judge(model if rows else None, bool(rows), model.vectors)
         for offer in picking.choose(pool, ROWS, seed, judge):
-            text, picked = offer.text.text, not offer.is_random
-            rows.append(PlacedExample(id=text, text=text, label=gold[text], picked=picked))
+            row = Row(file="", line=0, text=offer.text.text, label=gold[offer.text.text])
+            answers.append(Answered(row, offer.is_random, offer.place_in_draw, None, None))
+        corrected = Corrected(SETTINGS, [], [], [])
+        corrected.apply([Sheet("", None, answers, set(), {})], scores_random=True)
+        rows = corrected.examples
         taken = {row.text for row in rows}
         pool = [one for one in pool if one.text not in taken]
     places = list(zip(rows, folds.assign(rows, FOLDS, split_twins=False), strict=True))
-    tested, answers, truths = list[Example](), list[Prediction](), []
+    tested, found, truths = list[Example](), list[Prediction](), []
     for fold in range(1, FOLDS + 1):
         model = Ridge(vectors, [row for row, own in places if own.split_in(fold) == "train"])
         tested += (test := [row for row, own in places if own.split_in(fold) == "test"])
-        answers += model.predict(test)
+        found += model.predict(test)
         truths.append(KIND.score(new, model.predict(new))["accuracy"])
-    [estimate] = bootstrap.estimates([[KIND.measures(tested, answers)["accuracy"]]])
+    [estimate] = bootstrap.estimates([[KIND.measures(tested, found)["accuracy"]]])
     low, high = estimate.interval()
     return low <= fmean(truths) <= high, estimate.value - fmean(truths)
 

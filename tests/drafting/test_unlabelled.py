@@ -14,6 +14,7 @@ FILES = {
     "c.csv": table(
         [(x, ["chat", "mail"][n % 2]) for n, x in enumerate(TEXTS)], "Body;Channel", ";"
     ),
+    "e.csv": "\n".join(["message", *TEXTS]),
     "d.jsonl": [{"id": n, "text": x} for n, x in enumerate(TEXTS)],
 }
 
@@ -55,5 +56,12 @@ def test_unlabelled_texts_bring_a_student(project, further):
 
 def test_a_labelled_file_with_a_fault_is_not_taken_for_plain_texts(project):
     project.write("a.csv", table([(text, 1) for text in TEXTS], "message,mood"))
-    with pytest.raises(InputError, match="same"):
+    with pytest.raises(InputError, match="which column"):
         drafted(project, "a.csv", "--labels", "calm,tense", "--text", "message")
+
+
+def test_a_few_labels_among_many_texts_get_folds(project):
+    project.write(
+        "a.csv", table([(x, own if at < 12 else "") for at, (x, own) in enumerate(MOODS)])
+    )
+    assert drafted(project, "a.csv")[1]["folds"] in (2, 3)

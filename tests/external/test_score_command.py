@@ -1,6 +1,7 @@
 """How `encoderlab score` matches rows, and reads answers that are not as the gold's."""
 
 import json
+import shutil
 
 import pytest
 from typer.testing import CliRunner
@@ -197,7 +198,10 @@ def test_it_says_when_it_is_given_training_rows(project, capsys):
     project.study({"baseline": True}).table()
     project.prepare()
     train, test = (f"results/data/t/{split}.jsonl" for split in ("train", "test"))
-    said = [CliRunner().invoke(app, ["score", path, path]).stderr for path in (train, test)]
+    said = [
+        CliRunner().invoke(app, ["score", path, shutil.copy(path, "theirs.jsonl")]).stderr
+        for path in (train, test)
+    ]
     assert ["rows are training rows of the task 't'" in own for own in said] == [True, False]
     for path, is_seen in [(train, True), (test, False)]:
         capsys.readouterr()

@@ -10,11 +10,13 @@ import encoderlab
 import families
 import generated
 from encoderlab import kinds
+from encoderlab.data.splits import folds
 from encoderlab.errors import InputError
 from encoderlab.nn.pretrained.text_encoder import TextEncoder
 from encoderlab.review import picking
 from encoderlab.review.offers import Offer, write_sheet
-from encoderlab.text.examples import Input, Prediction
+from encoderlab.review.row_keys import place_in_draw
+from encoderlab.text.examples import Example, Input, Prediction
 from support import jsonl, reviews
 
 CLASSES = ["西湖", "故宫", "泰山"]
@@ -65,11 +67,13 @@ def test_from_names_to_a_score_and_no_unlabelled_text_is_encoded_twice(inbox, mo
     assert len({row["text"] for row in rows}) == 120
     drawn = {row["text"] for row in rows if row["drawn"] == "at random"}
     assert {cell["model"] for cell in inbox.table()} == {"baseline", "zero-shot", "probe"}
-    assert {row["text"] for row in inbox.prepare()[0]["test"]} == drawn
     assert len(drawn) == 24
+    in_order = sorted(GOLD, key=lambda text: place_in_draw(Input(text=text), 0))
+    scored = {row["text"] for row in inbox.prepare()[0]["test"]}
+    assert scored == {*in_order[: len(scored)]} > drawn
     self_trained = {row["text"] for row in jsonl(inbox.trials()[1].unlabelled)}
     assert self_trained
-    assert self_trained.isdisjoint(drawn)
+    assert self_trained.isdisjoint(scored)
 
 
 def test_a_sheet_that_is_still_out_is_not_offered_again(inbox):
@@ -79,6 +83,28 @@ def test_a_sheet_that_is_still_out_is_not_offered_again(inbox):
     assert len(rows_of(pick(inbox, 1000))) == len(GOLD) - 60
     with pytest.raises(InputError, match="neither labelled nor in a sheet"):
         pick(inbox, 1)
+
+
+def test_a_text_that_saving_has_damaged_is_refused(inbox):
+    fill(sheet := pick(inbox, 5))
+    sheet.write_bytes(sheet.read_text(encoding="utf-8").replace("，", "?").encode())
+    with pytest.raises(InputError, match=r"sheet-001.csv, line \d: its text is not the one"):
+        inbox.table()
+
+
+def test_groups_stay_together_and_a_further_test_set_is_not_offered(inbox):
+    users = {text: str(at % 50) for at, text in enumerate(GOLD)}
+    inbox.write("inbox.jsonl", [{"text": text, "user": user} for text, user in users.items()])
+    inbox.write("more.jsonl", [{"text": x, "label": GOLD[x]} for x in [*GOLD][:9]])
+    keys = {"unlabelled": "inbox.jsonl", "columns": {"group": "user"}, "folds": 2}
+    rows = fill(pick(inbox.set(tasks={"t": keys | {"also_test": {"more": "more.jsonl"}}}), 120))
+    assert {row["text"] for row in rows}.isdisjoint([*GOLD][:9])
+    inbox.prepare()
+    train = Example.read_all(Path("results/data/t/train.jsonl"))
+    for fold in folds.splits_of(train, Path("results/data/t/folds.jsonl")):
+        assert {users[x.text] for x in fold["train"]}.isdisjoint(
+            users[x.text] for x in fold["test"]
+        )
 
 
 def test_a_text_stays_text_in_a_csv(inbox):

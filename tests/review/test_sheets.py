@@ -49,6 +49,7 @@ SAVED = {
     "unicode.tsv": as_csv(ROWS, delimiter="\t").encode("utf-16"),
     "title.csv": "My sheet\n\n" + as_csv([*ROWS[:1], [""] * 4, *ROWS[1:]]),
     "book.xlsx": workbook({"Texts": [HEADER, *ROWS]}),
+    "tabs.xlsx": workbook({"Mine": [HEADER, ROWS[0]], "Yours": [HEADER, *ROWS[1:]]}),
     "rows.jsonl": [dict(zip(HEADER, row, strict=True)) for row in ROWS],
 }
 
@@ -57,7 +58,8 @@ SAVED = {
 def test_a_sheet_corrects_and_adds_however_it_was_saved(own, name):
     before, source = answers(own), Path("reviews.jsonl").read_bytes()
     own.write(f"sheets/{name}", SAVED[name])
-    own.write(f"sheets/~${name}", "Excel's lock")
+    for other in (f"~${name}", f".ipynb_checkpoints/{name}", "Thumbs.db"):
+        own.write(f"sheets/{other}", "?")
     assert answers(own) == before | {TEXTS[0]: "b", TEXTS[60]: "a"}
     splits, audit = own.prepare()
     assert TEXTS[60] in [row["text"] for row in splits["test"]]
@@ -113,6 +115,7 @@ def test_with_given_splits_a_correction_stays_in_its_split(own):
             r"1.csv, line 2: 'bb' is no label.*mean 'b'",
         ),
         ("1.csv", "review,verdict\nSome text,a\n", "needs the columns 'text' and 'label'"),
+        ("1.csv", as_csv(ROWS, ["text", "suggestion", "topic", "drawn"]), "needs the columns"),
         ("1.numbers", "?", "is no sheet. Save it as"),
     ],
 )
@@ -164,6 +167,35 @@ def test_without_a_folder_corrected_suspects_are_kept(own):
     own.table()
     [kept] = Path("results/suspects").glob("x-corrected-*.csv")
     assert "mine" in kept.read_text(encoding="utf-8")
+    own.set(tasks={"t": {"reviewed": "sheets"}}).table()
+    assert "mine" in answers(own).values()
+    assert "Only sheets have some labels: mine" in Path("results/work/findings/x.txt").read_text()
+
+
+def test_a_correction_outlasts_an_older_sheet_that_is_saved_again(own):
+    rows = [[x, "", "ab"[n % 2], "at random"] for n, x in enumerate(TEXTS[60:])]
+    sheet = own.write("sheets/1.csv", as_csv(rows))
+    own.set(
+        tasks={"t": {"files": None, "unlabelled": "reviews.jsonl", "labels": ["a", "b"]}}
+    ).table()
+    corrected_suspects(own, lambda row: row.update(label="mistyped"))
+    with pytest.raises(InputError, match="'mistyped' is no label"):
+        own.table()
+    first = corrected_suspects(own, lambda row: row.update(label=row["suggested"]))
+    own.table()
+    sheet.touch()
+    assert answers(own)[first["text"]] == first["suggested"]
+
+
+def test_a_sheets_text_is_cleaned_and_its_label_is_a_mapped_name(own):
+    own.write(
+        "reviews.jsonl",
+        [{"text": f"{x}<br>", "label": 1 + n % 3} for n, x in enumerate(TEXTS[:60])],
+    )
+    own.set(tasks={"t": {"clean": True, "labels": {"1": "0", "2": "1", "3": "2"}}})
+    before = answers(own)
+    own.write("sheets/1.csv", as_csv([[f"{TEXTS[0]}<br>", "", "2", ""]]))
+    assert answers(own) == before | {TEXTS[0]: "2"} != before
 
 
 def test_a_suspect_is_one_span_and_its_correction_leaves_the_others(project):
@@ -174,7 +206,7 @@ def test_a_suspect_is_one_span_and_its_correction_leaves_the_others(project):
     rows.append({"text": "西湖，泰山", "spans": [[0, 2, "PLACE"]]})
     project.study({"baseline": True}).write("reviews.jsonl", rows)
     project.task(folds=3, reviewed="sheets").table()
-    first = corrected_suspects(project, lambda row: row.update(label="HILL"))
+    first = corrected_suspects(project, lambda row: row.update(label="泰山 (HILL)"))
     assert (first["given"], first["suggested"], first["span"]) == ("", "泰山 (PLACE)", "泰山")
     project.table()
     [row] = [x for x in project.prepare()[0]["train"] if x["text"] == "西湖，泰山"]

@@ -70,6 +70,7 @@ def report(name: str, configfiles: list[Path]) -> Iterator[str]:
     else:
         outlook = f"Snakemake is {'running' if running else 'not running'} in this folder."
     yield f"{name}: {summary or 'no cells'}. {outlook}"
+    yield from table.unscored.sentences(name) if table.unscored else []
     if cells:
         metrics = [table.kind_of(cell.task).score_name for cell in cells]
         name = metrics[0] if len(set(metrics)) == 1 else "score"

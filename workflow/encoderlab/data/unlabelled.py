@@ -30,7 +30,14 @@ def shapes(labelled: Sequence[tuple[str, ...]], has_pairs: bool) -> list[tuple[s
 def read(
     file: DataFile, columns: Mapping[str, str], shapes: Sequence[tuple[str, ...]]
 ) -> Iterator[Row]:
-    """Yield each row's text or pair, from the task's `columns` or those with the usual names."""
+    """Yield each row's text or pair, from the task's `columns` or those with the usual names.
+
+    A file may lack the column of groups.
+    """
+    group, columns = (
+        plain(columns.get("group", "")),
+        {x: columns[x] for x in columns if x != "group"},
+    )
     named, usual = Roles(shapes, columns), Roles(shapes, remedy=_REMEDY)
     expected = {plain(name): role for role, name in columns.items()}
     paths = [name for name in columns.values() if is_path(name) and file.suffix in _NESTED]
@@ -47,6 +54,8 @@ def read(
         except ValueError as problem:
             raise InputError(Malformed(row.line, str(problem)).within(file)) from None
         others: dict[str, Any] = dict(zip(shapes[0][1:], second, strict=True))
+        cells = (str(cell).strip() for name, cell in row.cells if cell and plain(name) == group)
+        others["group"] = next(cells, None) if group else None
         yield Row(file=file.path.name, line=row.line, text=text, **others)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from encoderlab import kinds
 from encoderlab.config.schema import CHARACTERS
 from encoderlab.data.splits import dependence
+from encoderlab.data.splits.folds import FEWEST_GROUPS_PER_FOLD
 from encoderlab.drafting import durations
 from encoderlab.drafting.built_ins import model_keys
 from encoderlab.drafting.detection.survey import spread
@@ -231,6 +232,9 @@ def _folds(found: Draft) -> int | None:
     if not keys.get("files") or "split" in keys["columns"] or len(examples) > FEW_ROWS:
         return None
     sizes = dependence.groups_of(examples).sizes
+    if found.unlabelled:  # Only with folds do the random rows of later sheets join the score.
+        count = min(FOLDS, len(sizes) // FEWEST_GROUPS_PER_FOLD, len(examples) // (2 * max(sizes)))
+        return count if count > 1 else None
     are_even = len(sizes) >= FEWEST_FOR_FOLDS and 2 * FOLDS * max(sizes) <= len(examples)
     return FOLDS if are_even else None
 

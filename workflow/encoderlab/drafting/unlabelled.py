@@ -1,6 +1,7 @@
 """Draft a task that has only texts and the names of its classes, and read further such texts."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from encoderlab import kinds
@@ -12,7 +13,7 @@ from encoderlab.drafting.draft import Draft, file_keys
 from encoderlab.drafting.sources import Sources
 from encoderlab.errors import InputError
 from encoderlab.io import formats
-from encoderlab.io.evidence import most
+from encoderlab.io.evidence import most, recur
 from encoderlab.io.headers import NAMES
 from encoderlab.io.roles import Roles, plain
 from encoderlab.models.base import SimpleConfig
@@ -32,6 +33,10 @@ def draft_from_names(
         return None
     file = sources.files(paths[0])[0][0]
     found = survey_start(file, formats.parse(file, Roles(mapped=given, bare="texts")))
+    if file.header is False and "header" not in sources.settings and _starts_with_a_name(found):
+        file.header = True
+        found = survey_start(file, formats.parse(file, Roles(mapped=given, bare="texts")))
+        sources = replace(sources, settings=sources.settings | {"header": True})
     if any(_has_answers(found, column, names) for column in found.columns):
         return None
     if len({*map(normalise_label, names)}) < 2:
@@ -66,9 +71,20 @@ def add_texts(found: Draft, sources: Sources, paths: Sequence[str]) -> None:
     found.unlabelled += texts.values()
 
 
+def _starts_with_a_name(found: Survey) -> bool:
+    """Tell whether a table's only column has one word above its sentences."""
+    if len(found.columns) != 1 or found.file.suffix not in (".csv", ".tsv", ".xlsx"):
+        return False
+    [[first, *others]] = map(found.strings, found.columns)
+    return first.isidentifier() and most(" " in cell.strip() for cell in others)
+
+
 def _has_answers(found: Survey, column: str, names: Sequence[str]) -> bool:
     """Tell whether a column has cells, and is named for answers or holds the classes or numbers."""
-    known = {*map(normalise_label, names), *map(str, range(len(names) + 1))}
+    known, numbers = set(map(normalise_label, names)), set(map(str, range(len(names) + 1)))
     cells = [normalise_label(cell) for cell in found.strings(column) if cell.strip()]
     is_named = any(plain(column) in NAMES[role] for role in ("label", "tags", "spans"))
-    return bool(cells) and (is_named or most(cell in known for cell in cells))
+    has_class = recur(cells) and not known.isdisjoint(cells)
+    return bool(cells) and (
+        is_named or has_class or most(cell in known | numbers for cell in cells)
+    )

@@ -66,7 +66,8 @@ class Spans(Kind):
         if is_nothing(answer):
             answer = []
         elif place:
-            answer = [[*place, str(answer).strip()]]
+            typed, shown = str(answer).strip(), f"{text[slice(*place)]} ("
+            answer = [[*place, typed[len(shown) : -1] if typed.startswith(shown) else typed]]
         return {"text": text, "spans": answer}
 
     def labeller(

@@ -30,5 +30,10 @@ class NetworkSettings(TrialSettings):
     start: Path | None = None  # a saved model, whose tuned encoder this one starts from
 
     @property
+    def keeps_last_epoch(self) -> bool:
+        """Tell whether dev chooses no epoch. With a few sentences it would choose by chance."""
+        return self.layers.frozen and self.layers.output == "spans" and not self.schedule.patience
+
+    @property
     def tunes_transformer(self) -> bool:
         return self.input == "transformer" and not self.layers.frozen

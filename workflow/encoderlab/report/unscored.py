@@ -5,24 +5,33 @@ from pathlib import Path
 
 from encoderlab.files import Record, write_lines
 from encoderlab.report.spec import TableRecord, TableSpec
-from encoderlab.review.settings import ANSWER, ONE_RANDOM_IN
+from encoderlab.review.settings import ANSWER
 from encoderlab.runs.table_index import IndexedRun, write_index
 from encoderlab.text.wording import counted, escape_markdown, listed
+
+_SCORED = "Those marked 'at random' count. A random sample of your own goes under 'files'."
 
 
 class Unscored(Record):
     task: str
     runs: dict[str, Path]  # the selection of each model that needs no labels
+    answers: int  # in its sheets
     lacking: int  # answers to rows that were drawn at random
+    to_pick: int  # texts, so that a sheet has those rows
     reviewed: str | None
 
     def sentences(self, table: str) -> list[str]:
-        count, task = ONE_RANDOM_IN * self.lacking, shlex.quote(self.task)
+        count, task = self.to_pick, shlex.quote(self.task)
         first = "" if self.reviewed else f"give the task 'reviewed: {self.task}-reviewed', "
         use = f"`encoderlab predict {shlex.quote(table)} FILE`"
         return [
             f"{self.task} has no score yet: that takes answers to "
             f"{counted(self.lacking, 'more row')} drawn at random.",
+            *(
+                [f"Its sheets have {counted(self.answers, 'answer')}. {_SCORED}"]
+                if self.answers
+                else []
+            ),
             *(
                 [f"{listed([*self.runs])} can predict from the classes' names: {use}."]
                 if self.runs

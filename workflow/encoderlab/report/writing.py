@@ -35,20 +35,12 @@ def write_table(spec: TableSpec) -> None:
         write_lines(spec.path(suffix), lines)
     write_index(spec.path("csv"), list(_index(spec, runs)))
     write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, said, advised)])
-    write_lines(spec.summary, terminal.render(spec, grids, advised))
     if advised:
-        _write_suspects(spec, suspects.as_csv([(own.run, own.suspects) for own in advised]))
+        suspect_files.write(spec.name, suspects.as_csv([(x.run, x.suspects) for x in advised]))
+    write_lines(spec.summary, terminal.render(spec, grids, advised))
     write_lines(spec.findings, (" ".join(one.merged.sentence().split()) for one in said))
     TableRecord.of(spec, found).write(spec.record)
     progress.remember(spec, (own.run for own in advised))
-
-
-def _write_suspects(spec: TableSpec, content: str) -> None:
-    """Replace the file of suspects. If someone has changed it, keep theirs beside the new one."""
-    if changed := suspect_files.changed_name(spec.name):
-        files.copy(spec.suspects, spec.suspects.with_name(changed))
-    write_lines(spec.suspects, [content])
-    write_lines(suspect_files.checksum_of(spec.name), [files.sha256(spec.suspects)])
 
 
 def _index(spec: TableSpec, runs: list[ScoredRun]) -> Iterator[IndexedRun]:

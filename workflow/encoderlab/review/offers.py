@@ -11,7 +11,8 @@ from encoderlab.files import Record
 from encoderlab.inference.answer_files import json_line
 from encoderlab.io import excel_writing
 from encoderlab.kinds.base import NOTHING, Kind
-from encoderlab.review.settings import ANSWER, AT_RANDOM, DRAWN, PICKED, SUGGESTION
+from encoderlab.review.row_keys import row_key, text_key
+from encoderlab.review.settings import ANSWER, AT_RANDOM, DRAWN, GROUP, KEY, PICKED, SUGGESTION
 from encoderlab.text import units
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.wording import as_spreadsheet_text
@@ -20,6 +21,8 @@ from encoderlab.text.wording import as_spreadsheet_text
 class Offer(Record):
     text: Input
     is_random: bool
+    place_in_draw: int
+    group: str | None
     suggestion: Prediction | None
 
 
@@ -28,7 +31,8 @@ def write_sheet(folder: Path, kind: Kind, offers: Sequence[Offer], as_excel: boo
     names = (re.match(r"sheet-(\d+)", path.name) for path in folder.glob("*"))
     number = max((int(found[1]) for found in names if found), default=0) + 1
     suffix = "jsonl" if kind.token_level else "xlsx" if as_excel else "csv"
-    rows = [_row(kind, offer) for offer in offers]
+    has_groups = any(offer.group for offer in offers)
+    rows = [_row(kind, offer, has_groups) for offer in offers]
     with outputs.writing(path := folder / f"sheet-{number:03}.{suffix}") as scratch:
         header, body = [*rows[0]], [[*row.values()] for row in rows]
         if kind.token_level:
@@ -41,7 +45,7 @@ def write_sheet(folder: Path, kind: Kind, offers: Sequence[Offer], as_excel: boo
     return path
 
 
-def _row(kind: Kind, offer: Offer) -> dict[str, Any]:
+def _row(kind: Kind, offer: Offer, has_groups: bool) -> dict[str, Any]:
     """Return a row with an empty answer, since doccano would export a filled one as checked."""
     one = offer.text
     row: dict[str, Any] = {"text": one.segmented or one.text}
@@ -52,8 +56,11 @@ def _row(kind: Kind, offer: Offer) -> dict[str, Any]:
         tokens = one.tokens or units.tokens_of(row["text"], language, bool(one.segmented), False)
         row = {"text": " ".join(tokens), "tokens": tokens}
     suggested = offer.suggestion and ("; ".join(kind.shown(one, offer.suggestion)) or NOTHING)
-    return row | {
+    key = text_key(row["text"], second)
+    row |= {
         SUGGESTION: suggested or "",
         ANSWER: [] if kind.token_level else "",
         DRAWN: AT_RANDOM if offer.is_random else PICKED,
+        KEY: row_key(offer.place_in_draw, key),
     }
+    return row | ({GROUP: offer.group or ""} if has_groups else {})

@@ -24,6 +24,7 @@ from encoderlab.models.base import FittedModel
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.nn.probe import vector_cache
 from encoderlab.review.offers import Offer
+from encoderlab.review.row_keys import place_in_draw
 from encoderlab.review.settings import ONE_RANDOM_IN
 from encoderlab.text.examples import Example, Input, Prediction
 
@@ -68,13 +69,19 @@ def by_probe(kind: Kind, train: Examples, settings: TrialSettings, context: Cont
 
 def choose(texts: Sequence[Input], count: int, seed: int, judge: Judge) -> list[Offer]:
     """Return a sheet's texts, in an order that does not tell how each was drawn."""
-    texts = sorted(texts, key=lambda one: rank(one, ~seed))  # Folds are dealt in another order.
+    texts = sorted(texts, key=lambda one: place_in_draw(one, seed))
     can_pick = (judge.knows_doubt or judge.vectors) and count < len(texts)
     at_random = -(-count // ONE_RANDOM_IN) if can_pick else count
     chosen = [*texts[:at_random], *_picked(texts[at_random:], count - at_random, seed, judge)]
     read = [as_read(judge.model, x.as_input()) if judge.model else x.as_input() for x in chosen]
     offers = [
-        Offer(text=one, is_random=at < at_random, suggestion=answer)
+        Offer(
+            text=one,
+            is_random=at < at_random,
+            place_in_draw=place_in_draw(chosen[at], seed),
+            group=getattr(chosen[at], "group", None),
+            suggestion=answer,
+        )
         for at, (one, answer) in enumerate(zip_longest(read, judge.answers(read)))
     ]
     return sorted(offers, key=lambda offer: rank(offer.text, seed + 1))

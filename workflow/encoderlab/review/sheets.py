@@ -14,72 +14,82 @@ from encoderlab.errors import InputError
 from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.parsed_rows import Cells, Malformed
+from encoderlab.io.readers.excel import SeveralSheets
 from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.kinds.base import NOTHING
 from encoderlab.kinds.labelled_files import read_rows
-from encoderlab.review.settings import ANSWER, AT_RANDOM, DRAWN, SUGGESTION, SheetSettings
-from encoderlab.text.examples import Input
-from encoderlab.text.units import nfc
+from encoderlab.review.row_keys import TextKey, place_of, text_key
+from encoderlab.review.settings import (
+    ANSWER,
+    AT_RANDOM,
+    DRAWN,
+    GROUP,
+    KEY,
+    SUGGESTION,
+    SheetSettings,
+)
 from encoderlab.text.wording import from_spreadsheet_text
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".json", ".zip")
 _SECOND_TEXTS = ("text pair", "question", "second text")
 _COLUMNS = Roles(exact=True, expected={name: name for name in ("text", ANSWER, SUGGESTION, DRAWN)})
 
-TextKey = tuple[str, str]
+_OF_THE_SYSTEM = ("thumbs.db", "desktop.ini", "__macosx")
 
 
-class Review(NamedTuple):
-    """A review is one row of a sheet that has an answer."""
+class Answered(NamedTuple):
+    """This is one row of a sheet that has an answer."""
 
     row: Row
     is_random: bool
-    is_suspect: bool  # It can only correct a row that the task has.
+    place_in_draw: int | None
+    given: str | None  # the answer that a suspect had
     place: tuple[int, int] | None  # the only part of the text that the answer is about
 
 
 class Sheet(NamedTuple):
     name: str
-    reviews: list[Review]
+    member: str | None
+    reviews: list[Answered]
     texts: set[TextKey]  # also those that were left empty
     unread: dict[TextKey, str]  # what stands under `given` in the suspects without a new answer
+    has_suspects: bool = False  # These can only correct rows that the task has.
 
 
-def text_key(text: str, second: str | None = None) -> TextKey:
-    """Return what tells one input from another, however a spreadsheet has changed its spaces."""
-    first, other = (" ".join(nfc(own).split()) for own in (text, second or ""))
-    return first, other
-
-
-def key_of(one: Input) -> TextKey:
-    return text_key(one.text, one.second_text)
-
-
-def keys_of(one: Input) -> set[TextKey]:
-    """Return its keys as a task holds it and, if its words are joined, as a sheet does."""
-    return {key_of(one), text_key(one.segmented or one.text, one.segmented_pair or one.second_text)}
-
-
-def sheets_in(folder: Path) -> Iterator[tuple[Path, str | None]]:
-    """Yield each sheet from the oldest to the newest. doccano's archive may have several."""
+def sheets_in(folder: Path, settings: SheetSettings) -> Iterator[tuple[Path, Sheet]]:
+    """Yield each sheet from the oldest to the newest. An archive or a workbook may have several."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. 'reviewed' names the folder that holds the sheets.")
-    paths = [x for x in folder.rglob("[!.~]*") if x.is_file()]  # Excel locks a sheet with ~$NAME.
+    paths = [x for x in folder.rglob("*") if x.is_file() and _is_shown(x.relative_to(folder))]
     for path in sorted(paths, key=lambda path: (path.stat().st_mtime_ns, path)):
         if path.suffix.lower() not in SUFFIXES:
             formats_read = ", ".join(SUFFIXES)
             raise InputError(f"{path} is no sheet. Save it as one of {formats_read}, or move it.")
-        is_archive = path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)
-        members = zipfile.ZipFile(path).namelist() if is_archive else [None]
-        yield from ((path, member) for member in members if not member or member[-1] != "/")
+        if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                members = [x for x in archive.namelist() if x[-1] != "/" and _is_shown(Path(x))]
+        else:
+            try:
+                yield path, read_sheet(path, None, settings)
+                continue
+            except SeveralSheets as found:
+                members = found.names
+        yield from ((path, read_sheet(path, member, settings)) for member in members)
+
+
+def _is_shown(path: Path) -> bool:
+    """Tell whether a file is neither hidden, nor a lock of Excel's, nor the system's own."""
+    return not any(x[0] in ".~" or x.lower() in _OF_THE_SYSTEM for x in path.parts)
 
 
 def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet:
     file, kind = DataFile(path, member, settings.reading.language), kinds.get(settings.reading.kind)
-    sheet, answered, facts = Sheet(str(file), [], set(), {}), list[Cells | Malformed](), []
+    sheet, answered, facts = Sheet(str(file), member, [], set(), {}), list[Cells | Malformed](), []
     for row in good_rows(file, formats.parse(file, _COLUMNS)):
         cells = _cells(file, row)
-        if cells.get("task", settings.task) != settings.task or not cells["text"].strip():
+        sheet = sheet._replace(has_suspects="doubt" in cells)
+        is_others = sheet.has_suspects and cells.get("task", settings.task) != settings.task
+        if is_others or not cells["text"].strip():
             continue
         second = next(filter(None, map(cells.get, _SECOND_TEXTS)), None)
         sheet.texts.add(key := text_key(cells["text"], second))
@@ -87,25 +97,28 @@ def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet
             sheet.unread.update({key: cells["given"]} if cells.get("given") else {})
             continue
         try:
+            drawn = plain(str(cells.get(DRAWN))) == AT_RANDOM, place_of(cells.get(KEY), key)
             place = (int(cells["start"]), int(cells["end"])) if cells.get("end") else None
             values = kind.sheet_values(cells["text"], second, answer, cells.get("tokens"), place)
         except ValueError as problem:
             answered.append(Malformed(row.line, str(problem)))
             continue
         answered.append(Cells(row.line, [*values.items()]))
-        facts.append((plain(str(cells.get(DRAWN))) == AT_RANDOM, "doubt" in cells, place))
+        given = cells.get("given") if ANSWER in cells else None
+        facts.append((cells.get(GROUP) or None, (*drawn, given, place)))
     rows, problems = read_rows(file, answered, Roles(kind.shapes), settings.reading)
     if problems:
         raise refusal(problems)
-    for own, known in zip(rows, facts, strict=True):
-        sheet.reviews.extend(Review(x, *known) for x in cleaning.clean([own], settings.reading)[0])
+    for own, (group, known) in zip(rows, facts, strict=True):
+        cleaned, _ = cleaning.clean([own.model_copy(update={"group": group})], settings.reading)
+        sheet.reviews.extend(Answered(x, *known) for x in cleaned)
     return sheet
 
 
 def _cells(file: DataFile, row: Cells) -> dict[str, Any]:
     """Return a row's cells, without the apostrophes that keep a CSV's texts from being formulas."""
     cells = by_plain_name(row)
-    if "text" not in cells or not cells.keys() & {ANSWER, "given", "entities", DRAWN}:
+    if "text" not in cells or not cells.keys() & {ANSWER, "given", "entities"}:
         raise InputError(
             f"{file}, line {row.line}: a sheet needs the columns 'text' and '{ANSWER}', and it has "
             f"{listed(cells)}. Rename them, or move the file out of this folder."

@@ -32,6 +32,15 @@ NOTES_SHARE = 0.2  # a sheet with fewer rows than this share of the longest is t
 _Row = tuple[int, list[str]]  # its number, and its cells
 
 
+class SeveralSheets(InputError):
+    def __init__(self, file: DataFile, names: list[str]) -> None:
+        super().__init__(
+            f"{file} has rows in several sheets: {', '.join(names)}. "
+            f"Name each sheet that you want, as in {file}/{names[0]}."
+        )
+        self.names = names
+
+
 @dataclass
 class _Sheet:
     start: int  # where its rows begin in the temporary file
@@ -67,10 +76,7 @@ def _chosen(
     longest = max(expected or headers, key=lambda name: book[name].size)
     least = 0 if roles.shapes else NOTES_SHARE * book[longest].size
     if len(fitting := [name for name in expected or usable if book[name].size >= least]) > 1:
-        raise InputError(
-            f"{file} has rows in several sheets: {', '.join(fitting)}. "
-            f"Name each sheet that you want, as in {file}/{fitting[0]}."
-        )
+        raise SeveralSheets(file, fitting)
     return (fitting or [longest])[0]
 
 

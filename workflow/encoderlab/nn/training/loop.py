@@ -113,7 +113,7 @@ class TrainingLoop:
     def _best_epoch(self) -> int:
         """Return the best epoch on dev, counted from 1. Of equal ones, the earliest wins."""
         scores = [self._outcome.merit(epoch.dev) for epoch in self._epochs]
-        return scores.index(max(scores)) + 1
+        return len(scores) if self._settings.keeps_last_epoch else scores.index(max(scores)) + 1
 
     def _is_over(self) -> bool:
         done, schedule = len(self._epochs), self._schedule

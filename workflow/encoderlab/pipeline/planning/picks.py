@@ -29,7 +29,7 @@ def plan_pick(pretrained: PretrainedPlanner, table: str, task: str, count: int, 
     else:
         probe = _probe(pretrained, table, task)
     # Folds keep a picked row apart from its scored twins. With fixed splits, it may have none.
-    texts = (unlabelled.gathered if entry.folds else unlabelled.sifted)(tasks, task)
+    texts = unlabelled.sifted(tasks, task, by_own_splits=not entry.folds)
     job = Pick(
         name=task,
         texts=texts,

@@ -36,6 +36,7 @@ from encoderlab.pipeline.stages.timing import Time
 from encoderlab.pipeline.stages.training import Train
 from encoderlab.report.spec import PublishedFigure, RunEntry, SmallerRun, TaskColumn, UnlistedMember
 from encoderlab.report.unscored import Unscored
+from encoderlab.review.settings import ONE_RANDOM_IN
 from encoderlab.text.preparation import Preparation
 from encoderlab.text.segmenters import SEGMENTERS
 
@@ -166,8 +167,7 @@ class Planner:
             raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
         if table.tokenizers:
             return self._tokenizer_table(name, table.model_copy(update={"tasks": tasks}))
-        for task in tasks:
-            adopt_corrected_suspects(name, catalogue.tasks[task])
+        adopt_corrected_suspects(name, (catalogue.tasks[task] for task in tasks))
         if waiting := [task for task in tasks if self._tasks.sheets(task).lacking]:
             return self._unscored_table(name, table, tasks, waiting[0])
         if tested := table.split == "test":
@@ -200,8 +200,15 @@ class Planner:
             for model in table.for_task(task).models
             if not methods.of(self.catalogue, model).needs.labels
         }
-        lacking, folder = self._tasks.sheets(task).lacking, entry.reviewed
-        unscored = Unscored(task=task, runs=runs, lacking=lacking, reviewed=folder)
+        sheets, is_all_random = self._tasks.sheets(task), kinds.get(entry.kind).token_level
+        unscored = Unscored(
+            task=task,
+            runs=runs,
+            answers=sheets.answers,
+            lacking=sheets.lacking,
+            to_pick=sheets.lacking * (1 if is_all_random else ONE_RANDOM_IN),
+            reviewed=entry.reviewed,
+        )
         return Tabulate(
             name=name, table=table, tasks=[], runs=[], studies=[], views=[], unscored=unscored
         )
@@ -212,7 +219,8 @@ class Planner:
         names = (x for x in [task, *self.catalogue.tables] if x in self.catalogue.tables)
         if not (name := next((x for x in names if task in self.catalogue.tables[x].tasks), None)):
             raise InputError(f"No table has the task '{task}', so no model can pick. Add one.")
-        adopt_corrected_suspects(name, self.catalogue.tasks[task])
+        tasks = (self.catalogue.tasks[x] for x in self.catalogue.tables[name].tasks)
+        adopt_corrected_suspects(name, tasks)
         return plan_pick(self._pretrained, name, task, count, seed)
 
     def _tokenizer_table(self, name: str, table: Table) -> Tabulate:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from encoderlab.config.schema import FILE_KEYS, FileKeys
+from encoderlab.config.schema import FILE_KEYS, FileKeys, SplitName
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning.tasks import TaskPlanner
@@ -11,7 +11,7 @@ from encoderlab.pipeline.stages.training import Trial
 from encoderlab.pipeline.stages.unlabelled import GatherUnlabelled, SiftUnlabelled
 from encoderlab.text.preparation import Preparation
 
-_INPUT_ROLES = ("text", "text_pair", "tokens", "question", "context")
+_INPUT_ROLES = ("text", "text_pair", "tokens", "question", "context", "group")
 
 
 def gathered(tasks: TaskPlanner, name: str) -> Path:
@@ -32,16 +32,21 @@ def gathered(tasks: TaskPlanner, name: str) -> Path:
     return post(job).output
 
 
-def sifted(tasks: TaskPlanner, name: str) -> Path:
-    """Return the file with those of them that are unlike every text on which it is scored."""
-    tests = [name, *(x for x, own in tasks.further.items() if own.trained_on == name)]
+def sifted(tasks: TaskPlanner, name: str, by_own_splits: bool = True) -> Path:
+    """Return the file with those of them that are unlike every text on which it is scored.
+
+    Without `by_own_splits`, only its further test sets count.
+    """
+    further = [x for x, own in tasks.further.items() if own.trained_on == name]
+    splits: list[SplitName] = ["dev", "test"] if by_own_splits else []
     has_groups = "group" in tasks.entry(name).columns
     job = SiftUnlabelled(
         name=name,
         texts=gathered(tasks, name),
         train=tasks.examples(name, "train"),
-        scored=[tasks.examples(name, "dev"), *(tasks.examples(x, "test") for x in tests)],
-        grouped=[tasks.part(name, x).ledger.examples for x in ("dev", "test") if has_groups],
+        scored=[tasks.examples(name, x) for x in splits]
+        + [tasks.examples(x, "test") for x in further],
+        grouped=[tasks.part(name, x).ledger.examples for x in splits if has_groups],
     )
     return post(job).output
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from encoderlab import methods
+from encoderlab.data.rows import PlacedExample
 from encoderlab.errors import InputError
 from encoderlab.methods.fitting import Context
 from encoderlab.pipeline.job import Inputs, Job
@@ -46,11 +47,11 @@ class Pick(Job):
 
     def run(self) -> None:
         from encoderlab.review import picking
-        from encoderlab.review.sheets import key_of, keys_of
+        from encoderlab.review.row_keys import key_of, keys_of
 
         train = Example.read_all(self.train)
         taken = {*self.offered, *map(key_of, train)}
-        if not (texts := [x for x in Example.read_all(self.texts) if not keys_of(x) & taken]):
+        if not (texts := [x for x in PlacedExample.read_all(self.texts) if not keys_of(x) & taken]):
             raise InputError(
                 f"tasks.{self.name} has no text that is neither labelled nor in a sheet. Name more "
                 "under its 'unlabelled'."

@@ -177,12 +177,14 @@ class Review(Preparing):
 
         unanswered = Dropped.read_all(self.examples.with_name("dropped.jsonl"))
         others = [one for path in self.others for one in PlacedExample.read_all(path)]
-        corrected = Corrected(PlacedExample.read_all(self.examples), unanswered, others)
-        read = FileRead.read_all(self.ledger)
-        for own in self.sheets:
-            sheet = read_sheet(own.verified(), own.member, self.settings)
-            rows, notes = corrected.apply(sheet, self.settings, self.adds, self.scores_random)
-            read.append(FileRead(name=own.name, sha256=str(own.sha256), rows=rows, notes=notes))
+        examples = PlacedExample.read_all(self.examples)
+        corrected = Corrected(self.settings, examples, unanswered, others if self.adds else None)
+        sheets = [read_sheet(own.verified(), own.member, self.settings) for own in self.sheets]
+        applied = zip(self.sheets, corrected.apply(sheets, self.scores_random), strict=True)
+        read = FileRead.read_all(self.ledger) + [
+            FileRead(name=own.name, sha256=str(own.sha256), rows=rows, notes=notes)
+            for own, (rows, notes) in applied
+        ]
         FileRead.write_all(self.folder / "files.jsonl", read)
         Dropped.write_all(self.folder / "dropped.jsonl", corrected.dropped)
         PlacedExample.write_all(self.output, corrected.examples)
@@ -239,6 +241,7 @@ class Split(Preparing):
             reasons = Counter(row.reason for row in Dropped.read_all(ledger))
             lost = ", ".join(f"{count:,} as {reason}" for reason, count in reasons.most_common())
             hint = f" Labelling dropped {lost}; those rows are in {ledger}." if lost else ""
+            hint += " `encoderlab pick` draws more." if len(examples) < len(every) else ""
             raise InputError(f"tasks.{self.task}: {problem}.{hint}") from None
         if not (self.folds and self.is_scored):
             splits.setdefault("train", []).extend(example for example in every if example.picked)

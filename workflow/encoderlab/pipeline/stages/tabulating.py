@@ -15,6 +15,7 @@ from encoderlab.report.spec import (
     TokenizerCell,
 )
 from encoderlab.report.unscored import Unscored
+from encoderlab.runs import suspect_files
 from encoderlab.runs.results import data_read
 from encoderlab.runs.table_index import TABLES
 
@@ -64,6 +65,8 @@ class Tabulate(NamedJob, TableSpec):
             say(f"\nRead {self.path('md')} with caution:")
             for line in lines:
                 say(f"  - {line}")
+        for path in suspect_files.unread(self.name):
+            say(f"\nYour changes in {path} are read once its task has a folder under 'reviewed'.")
 
     def run(self) -> None:
         if self.unscored:
