@@ -19,7 +19,7 @@ from encoderlab.downloads import hub_models
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.home import HOME
 from encoderlab.pipeline import job_store
-from encoderlab.pipeline.stages.pretraining import TrainTokenizer
+from encoderlab.pipeline.stages.pretrained.pretraining import TrainTokenizer
 from encoderlab.text.examples import Answer, Example, Span
 
 FOLDER = Path("results/benchmarks").absolute()

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from encoderlab.drafting.durations import Machine
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from support import FILLERS, PLACES, Project, sentences
 
 # Those change torch for their whole process, so test_devices.py runs them in one of their own.

@@ -11,7 +11,7 @@ from backports import zstd
 
 from encoderlab.corpora import duplicates
 from encoderlab.errors import InputError
-from encoderlab.pipeline.planning import corpora
+from encoderlab.pipeline.planning.pretraining import corpora
 from planted_corpora import JUNK, junk, planted
 from support import articles, cleaned, cli, reviews, workbook
 

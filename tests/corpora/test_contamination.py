@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 from encoderlab.corpora import contamination, words
 from encoderlab.corpora.sightings import seen_rows
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.publishing import PublishEncoder, PublishVectors
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder, PublishVectors
 from encoderlab.text.examples import Input
 from support import articles, cli, jsonl, token_ids
 

@@ -11,7 +11,7 @@ import transformers
 
 import encoderlab
 from encoderlab.encoders.tokenization import load_tokenizer
-from encoderlab.pipeline.stages.publishing import PublishTokenizer
+from encoderlab.pipeline.stages.pretrained.publishing import PublishTokenizer
 from encoderlab.text.examples import Input
 from encoderlab.text.segmenters import SEGMENTERS
 from support import PHRASES, require, sentences, transformer

@@ -13,7 +13,7 @@ import encoderlab
 from encoderlab.encoders import traits
 from encoderlab.encoders.tokenization import load_tokenizer
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from encoderlab.text.examples import Input
 from families import byte_level_tokenizer, checkpoint, edit, labelled
 from support import cli, repeats_the_test, transformer

@@ -12,7 +12,7 @@ import transformers
 import encoderlab
 from encoderlab.encoders.tokenization import load_tokenizer
 from encoderlab.encoders.windowing import Subwords
-from encoderlab.pipeline.stages.publishing import PublishTokenizer
+from encoderlab.pipeline.stages.pretrained.publishing import PublishTokenizer
 from encoderlab.text import units
 from families import SIZES, edit
 from support import HOME, cli, sentences

@@ -17,7 +17,7 @@ from encoderlab.encoders import prompts
 from encoderlab.errors import InputError
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning import encoder_editions
-from encoderlab.pipeline.stages.preparing import Clean
+from encoderlab.pipeline.stages.data.preparing import Clean
 from encoderlab.runs import provenance
 from families import labelled, sentence_encoder
 from planted import declare, planted, units

@@ -10,7 +10,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab.pipeline.stages import STAGES
-from encoderlab.pipeline.stages.publishing import PublishEncoder, PublishVectors
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder, PublishVectors
 from encoderlab.runs.pretraining import PretrainingReport
 from encoderlab.runs.results import TrialResult
 from support import token_ids

@@ -10,10 +10,10 @@ from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.invocation.replaced_results import REPLACED, ReplacedResults
 from encoderlab.pipeline.job import SIGNATURE, NamedJob
 from encoderlab.pipeline.planning import corrections
-from encoderlab.pipeline.stages.auditing import Audit
+from encoderlab.pipeline.stages.data.auditing import Audit
+from encoderlab.pipeline.stages.data.preparing import Clean, Label, Split
 from encoderlab.pipeline.stages.encoding import Encode
-from encoderlab.pipeline.stages.preparing import Clean, Label, Split
-from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
+from encoderlab.pipeline.stages.pretrained.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.testing import Evaluate
 from encoderlab.pipeline.stages.training import Memorise, Train, Trial

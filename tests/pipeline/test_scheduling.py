@@ -15,7 +15,7 @@ from encoderlab.errors import InputError
 from encoderlab.pipeline.invocation import locks, step_command
 from encoderlab.pipeline.resources import demands, slurm
 from encoderlab.pipeline.resources.site import Node, Site
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from support import HOME, fake_slurm, held, reviews
 
 TABLE = "results/tables/x.csv"

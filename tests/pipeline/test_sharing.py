@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from encoderlab.pipeline.planning import sharing
-from encoderlab.pipeline.stages.publishing import PublishVectors
+from encoderlab.pipeline.stages.pretrained.publishing import PublishVectors
 from support import jsonl, reviews
 
 pytestmark = pytest.mark.slow

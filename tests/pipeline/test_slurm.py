@@ -123,7 +123,7 @@ def test_a_corpus_is_cleaned_and_packed_in_shards_as_on_one_core(slurm, tmp_path
     for project in (here, there):
         for name, texts in {"a": articles(30), "b": articles(40)}.items():
             project.write(f"crawl/{name}.txt", "\n".join(texts))
-        with (project.own_code() / "pipeline/planning/corpora.py").open("a") as module:
+        with (project.own_code() / "pipeline/planning/pretraining/corpora.py").open("a") as module:
             module.write("SHARD_BYTES = 16_000\n")
         project.study({"encoder": "e"}, seq_lens=16).set(
             cluster={"gpus": False},

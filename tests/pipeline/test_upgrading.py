@@ -10,7 +10,7 @@ import yaml
 
 import encoderlab
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from support import HOME, bare, jsonl, repeats_the_test
 
 pytestmark = pytest.mark.slow

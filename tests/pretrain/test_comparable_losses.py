@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from encoderlab.errors import InputError
-from encoderlab.pipeline.planning import corpora
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.planning.pretraining import corpora
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from encoderlab.pretrain import packing
 from encoderlab.pretrain.blocks import Blocks
 from encoderlab.pretrain.packed import Packed

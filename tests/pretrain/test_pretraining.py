@@ -11,7 +11,7 @@ from encoderlab.downloads import hub_corpora
 from encoderlab.errors import InputError
 from encoderlab.nn.fast_gpu import compiling
 from encoderlab.nn.pretrained.loading import max_length
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from encoderlab.pretrain import initialisation, masked_lm, packing
 from encoderlab.pretrain.blocks import Blocks, permuted
 from encoderlab.pretrain.packed import Packed

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from encoderlab.pipeline.stages.publishing import PublishTokenizer
+from encoderlab.pipeline.stages.pretrained.publishing import PublishTokenizer
 from encoderlab.pretrain import tokenizer
 
 

@@ -7,7 +7,7 @@ import pytest
 import transformers
 
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.publishing import PublishTokenizer
+from encoderlab.pipeline.stages.pretrained.publishing import PublishTokenizer
 from support import require, sentences
 
 

@@ -11,9 +11,9 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from encoderlab.pretrain.masked_loss import MaskedLoss
-from encoderlab.report.csv_rows import table_scores
+from encoderlab.report.formats.csv_rows import table_scores
 from encoderlab.report.plots import plots
 from encoderlab.report.scored_runs import scored_runs
 from encoderlab.runs.pretraining import PretrainingReport

@@ -5,7 +5,7 @@ import pytest
 from gensim.models import KeyedVectors
 
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.publishing import PublishVectors
+from encoderlab.pipeline.stages.pretrained.publishing import PublishVectors
 from support import reviews
 
 SOGOU = """<doc>

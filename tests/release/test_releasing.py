@@ -13,7 +13,7 @@ from huggingface_hub import ModelCard
 from snakemake.utils import update_config
 
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.publishing import PublishEncoder
+from encoderlab.pipeline.stages.pretrained.publishing import PublishEncoder
 from support import HOME, cli, require
 
 USE = """

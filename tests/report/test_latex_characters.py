@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 
-from encoderlab.report import latex
+from encoderlab.report.formats import latex
 from encoderlab.report.layout.grid import Cell, ResultGrid
 from support import compile_latex, require
 

@@ -19,7 +19,8 @@ from encoderlab import kinds
 from encoderlab.errors import InputError
 from encoderlab.inference import measuring
 from encoderlab.pipeline.resources.site import Node, Site
-from encoderlab.report import latex, writing
+from encoderlab.report import writing
+from encoderlab.report.formats import latex
 from encoderlab.report.layout.grid import Cell, ResultGrid
 from encoderlab.report.spec import PublishedFigure
 from encoderlab.runs.size_and_speed import Timing

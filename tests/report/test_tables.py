@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from encoderlab.report import markdown
+from encoderlab.report.formats import markdown
 from encoderlab.report.layout.grid import Cell, ResultGrid
 from encoderlab.report.layout.series import ranks
 from encoderlab.report.scored_runs import ScoredRun

@@ -10,8 +10,9 @@ from encoderlab.bundles.contents import PRINTED, README, TABLE_RECORD, Places
 from encoderlab.config.schema import SplitName
 from encoderlab.data.quality.findings import TaskGroups
 from encoderlab.errors import InputError, first_line
-from encoderlab.report import descriptive, latex, markdown
-from encoderlab.report.csv_rows import Score
+from encoderlab.report import descriptive
+from encoderlab.report.formats import latex, markdown
+from encoderlab.report.formats.csv_rows import Score
 from encoderlab.report.printed_table import PrintedTable
 from encoderlab.report.scored_runs import RunRecords, ScoredRun, TaskData, splits_read
 from encoderlab.report.spec import RunEntry, TableRecord, TableSpec

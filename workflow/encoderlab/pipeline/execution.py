@@ -14,7 +14,7 @@ from encoderlab.nn.fast_cpu import memory
 from encoderlab.pipeline import attempts, job_store, kept_outputs
 from encoderlab.pipeline.job import SIGNATURE, Correctable, Job, NamedJob
 from encoderlab.pipeline.resources import gpus, leases
-from encoderlab.pipeline.stages.pretraining import Pretrain
+from encoderlab.pipeline.stages.pretrained.pretraining import Pretrain
 from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.pipeline.stages.training import Trial
 from encoderlab.progress import say

@@ -10,7 +10,7 @@ import torch
 from encoderlab import stopping
 from encoderlab.errors import InputError
 from encoderlab.pipeline import job_store, torchrun_agent
-from encoderlab.pipeline.stages.pretraining import Pretrain
+from encoderlab.pipeline.stages.pretrained.pretraining import Pretrain
 from encoderlab.progress import say
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatt
 
 from encoderlab.report import figures
 from encoderlab.report.advice.sizes import Curve
-from encoderlab.report.csv_rows import AVERAGE, Score
+from encoderlab.report.formats.csv_rows import AVERAGE, Score
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec
 from encoderlab.scoring.metrics import selecting

@@ -3,8 +3,9 @@
 from typing import NamedTuple, Self
 
 from encoderlab.data.quality.findings import Finding
-from encoderlab.report import csv_rows, latex, layout, markdown
-from encoderlab.report.csv_rows import Score
+from encoderlab.report import layout
+from encoderlab.report.formats import csv_rows, latex, markdown
+from encoderlab.report.formats.csv_rows import Score
 from encoderlab.report.layout.grid import ResultGrid
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from encoderlab import files
 from encoderlab.files import write_lines
-from encoderlab.report import table_page, terminal
+from encoderlab.report import table_page
 from encoderlab.report.advice import advice, progress, suspects
 from encoderlab.report.cautions import findings
+from encoderlab.report.formats import terminal
 from encoderlab.report.merged_cautions import cautions
 from encoderlab.report.plots import Plot, plots
 from encoderlab.report.printed_table import PrintedTable

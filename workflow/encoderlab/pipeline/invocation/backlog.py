@@ -9,7 +9,7 @@ from encoderlab.pipeline import job_store
 from encoderlab.pipeline.invocation import failure_messages
 from encoderlab.pipeline.job import Job
 from encoderlab.pipeline.planning.planner import Planner
-from encoderlab.pipeline.stages.checking import Check
+from encoderlab.pipeline.stages.data.checking import Check
 from encoderlab.pipeline.stages.downloading import Fetch, FetchCorpus, FetchEncoder, Refetch
 
 

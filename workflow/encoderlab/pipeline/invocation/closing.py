@@ -9,7 +9,7 @@ from encoderlab.pipeline import execution
 from encoderlab.pipeline.invocation import console
 from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.stages.auditing import AuditPage
+from encoderlab.pipeline.stages.data.auditing import AuditPage
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.progress import say
 

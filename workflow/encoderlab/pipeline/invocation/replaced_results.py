@@ -7,8 +7,8 @@ from pathlib import Path
 from encoderlab import files
 from encoderlab.pipeline.invocation.backlog import Backlog
 from encoderlab.pipeline.job import Job, NamedJob, short_hash
-from encoderlab.pipeline.stages.auditing import Audit
-from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
+from encoderlab.pipeline.stages.data.auditing import Audit
+from encoderlab.pipeline.stages.pretrained.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.training import Trial
 from encoderlab.runs.table_index import index_of

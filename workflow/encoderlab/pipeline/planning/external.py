@@ -7,9 +7,9 @@ from encoderlab.files import slug
 from encoderlab.methods.base import AnswerFiles
 from encoderlab.methods.predictions import answer_paths
 from encoderlab.pipeline.job_store import post
+from encoderlab.pipeline.planning.data.tasks import TaskPlanner
 from encoderlab.pipeline.planning.input_files import Locator
-from encoderlab.pipeline.planning.tasks import TaskPlanner
-from encoderlab.pipeline.stages.auditing import Audit
+from encoderlab.pipeline.stages.data.auditing import Audit
 from encoderlab.pipeline.stages.grading import Grade, Register
 
 

@@ -12,9 +12,9 @@ from encoderlab.errors import InputError
 from encoderlab.methods.catalogue import with_members
 from encoderlab.methods.trials import reading_of
 from encoderlab.pipeline import job_store
-from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
-from encoderlab.pipeline.stages.auditing import MeasureTokens
-from encoderlab.pipeline.stages.pretraining import Pretrain
+from encoderlab.pipeline.planning.pretraining.pretrained import PretrainedPlanner
+from encoderlab.pipeline.stages.data.auditing import MeasureTokens
+from encoderlab.pipeline.stages.pretrained.pretraining import Pretrain
 from encoderlab.report.spec import ModelInput
 
 

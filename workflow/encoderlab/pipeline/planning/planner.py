@@ -14,23 +14,23 @@ from encoderlab.methods.base import AnswerFiles
 from encoderlab.methods.catalogue import all_runs_read, check_table, load_catalogue, with_members
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import Job, NamedJob
-from encoderlab.pipeline.planning.corpora import CorpusPlanner
+from encoderlab.pipeline.planning.data.picks import plan_pick
+from encoderlab.pipeline.planning.data.sheets import adopt_corrected_suspects
+from encoderlab.pipeline.planning.data.tasks import Outdated, TaskPlanner
 from encoderlab.pipeline.planning.external import plan_external
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.planning.model_inputs import model_inputs
-from encoderlab.pipeline.planning.pairings import Pairings
-from encoderlab.pipeline.planning.picks import plan_pick
-from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
-from encoderlab.pipeline.planning.pretrained_sources import pretrained_sources
+from encoderlab.pipeline.planning.pretraining.corpora import CorpusPlanner
+from encoderlab.pipeline.planning.pretraining.pairings import Pairings
+from encoderlab.pipeline.planning.pretraining.pretrained import PretrainedPlanner
+from encoderlab.pipeline.planning.pretraining.pretrained_sources import pretrained_sources
+from encoderlab.pipeline.planning.pretraining.tokenizer_tables import tokenizer_cells
 from encoderlab.pipeline.planning.published import Published
 from encoderlab.pipeline.planning.runs import Cell, PlannedRun, RunPlanner
-from encoderlab.pipeline.planning.sheets import adopt_corrected_suspects
-from encoderlab.pipeline.planning.tasks import Outdated, TaskPlanner
-from encoderlab.pipeline.planning.tokenizer_tables import tokenizer_cells
-from encoderlab.pipeline.stages.auditing import Audit, AuditPage
 from encoderlab.pipeline.stages.corpora.cleaning import PublishCorpus
-from encoderlab.pipeline.stages.picking import Pick
-from encoderlab.pipeline.stages.publishing import Publish, PublishEncoder, PublishVectors
+from encoderlab.pipeline.stages.data.auditing import Audit, AuditPage
+from encoderlab.pipeline.stages.data.picking import Pick
+from encoderlab.pipeline.stages.pretrained.publishing import Publish, PublishEncoder, PublishVectors
 from encoderlab.pipeline.stages.tabulating import Tabulate
 from encoderlab.pipeline.stages.timing import Time
 from encoderlab.pipeline.stages.training import Train

@@ -18,9 +18,12 @@ from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.pipeline.job import Job, short_hash
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, encoder_editions, sharing
-from encoderlab.pipeline.planning.pretrained import PretrainedPlanner, with_pooling_files
+from encoderlab.pipeline.planning.data.unlabelled import encoded, sifted
+from encoderlab.pipeline.planning.pretraining.pretrained import (
+    PretrainedPlanner,
+    with_pooling_files,
+)
 from encoderlab.pipeline.planning.races import plan_race
-from encoderlab.pipeline.planning.unlabelled import encoded, sifted
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun
 from encoderlab.pipeline.stages.selecting import Select

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from encoderlab.config.schema import Catalogue
 from encoderlab.pipeline.job import folder_name
-from encoderlab.pipeline.stages.preparing import Split
+from encoderlab.pipeline.stages.data.preparing import Split
 from encoderlab.pipeline.stages.training import Trial
 from encoderlab.runs.results import PROVENANCE, RUNS, RunProvenance
 

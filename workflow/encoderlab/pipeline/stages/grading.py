@@ -10,7 +10,7 @@ from encoderlab.external.errors import Reordered, RivalIds, UnclearColumn
 from encoderlab.external.reading_keys import ReadingKeys
 from encoderlab.io.data_file import DataFile
 from encoderlab.pipeline.job import Inputs, Job
-from encoderlab.pipeline.stages.auditing import Audit
+from encoderlab.pipeline.stages.data.auditing import Audit
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
 from encoderlab.progress import say
 from encoderlab.runs import results

@@ -30,8 +30,8 @@ from encoderlab.pipeline.resources.demands import Work, megabytes
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import pinned
 from encoderlab.pipeline.stages.encoding import Encode
+from encoderlab.pipeline.stages.pretrained.training_text import TrainingText
 from encoderlab.pipeline.stages.read_runs import ReadRun, model_inputs, predicting_work
-from encoderlab.pipeline.stages.training_text import TrainingText
 from encoderlab.runs.events import TENSORBOARD
 from encoderlab.runs.results import (
     DEV_PREDICTIONS,

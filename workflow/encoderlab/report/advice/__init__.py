@@ -6,7 +6,7 @@ from typing import NamedTuple
 from encoderlab.report.advice import acceptance, model_choice, progress, sizes, suspects
 from encoderlab.report.advice.sizes import Curve
 from encoderlab.report.advice.suspects import Suspect
-from encoderlab.report.csv_rows import Score
+from encoderlab.report.formats.csv_rows import Score
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec, TaskColumn
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from encoderlab.report.csv_rows import Score
+from encoderlab.report.formats.csv_rows import Score
 from encoderlab.report.layout import series
 from encoderlab.report.scored_runs import ScoredRun, distinct_titles
 from encoderlab.scoring import paired_test, winner

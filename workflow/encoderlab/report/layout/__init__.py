@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from encoderlab.data.quality.findings import Finding
 from encoderlab.report import descriptive
-from encoderlab.report.csv_rows import Score
+from encoderlab.report.formats.csv_rows import Score
 from encoderlab.report.layout import bodies
 from encoderlab.report.layout.caption import caption, paragraph
 from encoderlab.report.layout.details import details

@@ -1,6 +1,6 @@
 """Arrange a panel's figures in rows and columns, with one function for each layout."""
 
-from encoderlab.report.csv_rows import Costs, Score, overall_costs
+from encoderlab.report.formats.csv_rows import Costs, Score, overall_costs
 from encoderlab.report.layout import series
 from encoderlab.report.layout.grid import OURS, Body, Cell, Panel, Rows
 from encoderlab.report.layout.series import Series

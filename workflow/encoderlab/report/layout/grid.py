@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from encoderlab.data.quality.findings import Finding
-from encoderlab.report.csv_rows import Score
+from encoderlab.report.formats.csv_rows import Score
 from encoderlab.report.scored_runs import ScoredRun
 from encoderlab.report.spec import TableSpec, TaskColumn
 

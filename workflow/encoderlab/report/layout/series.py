@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from encoderlab.config.schema import Table
-from encoderlab.report.csv_rows import Costs, Score
+from encoderlab.report.formats.csv_rows import Costs, Score
 from encoderlab.report.layout.grid import Cell, Rank
 from encoderlab.text.wording import decimals_for
 

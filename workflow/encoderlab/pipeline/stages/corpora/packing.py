@@ -12,7 +12,7 @@ from encoderlab.pipeline.resources.demands import Work
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.corpora.reading import Shard, excluding
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
-from encoderlab.pipeline.stages.training_text import TrainingText
+from encoderlab.pipeline.stages.pretrained.training_text import TrainingText
 from encoderlab.pretrain.packed import TOKENS, Packed, PackedCorpus, PackedShard
 from encoderlab.progress import say
 from encoderlab.text.examples import Example

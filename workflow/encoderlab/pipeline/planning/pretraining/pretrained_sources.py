@@ -1,8 +1,8 @@
 """Plan what a table says of the vectors, tokenizers and encoders that were pretrained for it."""
 
 from encoderlab import methods
-from encoderlab.pipeline.planning.pairings import entries_of_model
-from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
+from encoderlab.pipeline.planning.pretraining.pairings import entries_of_model
+from encoderlab.pipeline.planning.pretraining.pretrained import PretrainedPlanner
 from encoderlab.report.spec import PretrainedSource, TaskColumn
 
 

@@ -9,8 +9,8 @@ from encoderlab import methods
 from encoderlab.config.schema import Catalogue, Pretrained, SplitName
 from encoderlab.errors import InputError
 from encoderlab.methods.catalogue import with_members
+from encoderlab.pipeline.planning.data.tasks import TaskPlanner
 from encoderlab.pipeline.planning.input_files import Locator
-from encoderlab.pipeline.planning.tasks import TaskPlanner
 
 SCORED_SPLITS: tuple[SplitName, ...] = ("dev", "test")
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from encoderlab.report import latex_characters, paper_fit
+from encoderlab.report.formats import latex_characters, paper_fit
+from encoderlab.report.formats.paper_fit import Typesetting
 from encoderlab.report.layout.grid import Cell, Line, ResultGrid
-from encoderlab.report.paper_fit import Typesetting
 
 SEPARATOR = "&"  # between the cells of a row
 _ESCAPES = str.maketrans(

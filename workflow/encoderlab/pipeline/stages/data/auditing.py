@@ -9,7 +9,7 @@ from encoderlab.data.rows import Dropped, Ledger
 from encoderlab.downloads import hub_models, hub_snapshots
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.pipeline.job import Inputs, Job, NamedJob
-from encoderlab.pipeline.stages.checking import distinct_splits
+from encoderlab.pipeline.stages.data.checking import distinct_splits
 from encoderlab.pipeline.stages.downloading import FetchEncoder, checkpoint_inputs, pinned
 from encoderlab.progress import say
 from encoderlab.report.spec import ModelInput

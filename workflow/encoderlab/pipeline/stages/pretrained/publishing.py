@@ -4,7 +4,7 @@ from pathlib import Path
 
 from encoderlab import files
 from encoderlab.pipeline.job import Inputs, NamedJob
-from encoderlab.pipeline.stages.pretraining import Pretrain, TrainTokenizer, TrainVectors
+from encoderlab.pipeline.stages.pretrained.pretraining import Pretrain, TrainTokenizer, TrainVectors
 from encoderlab.runs.pretraining import ENCODERS, SNAPSHOTS, VALIDATION
 
 

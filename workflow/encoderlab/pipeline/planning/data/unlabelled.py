@@ -5,10 +5,10 @@ from pathlib import Path
 from encoderlab.config.schema import FILE_KEYS, FileKeys, SplitName
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning.tasks import TaskPlanner
+from encoderlab.pipeline.planning.data.tasks import TaskPlanner
+from encoderlab.pipeline.stages.data.unlabelled import GatherUnlabelled, SiftUnlabelled
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.training import Trial
-from encoderlab.pipeline.stages.unlabelled import GatherUnlabelled, SiftUnlabelled
 from encoderlab.text.preparation import Preparation
 
 _INPUT_ROLES = ("text", "text_pair", "tokens", "question", "context", "group")

@@ -25,13 +25,13 @@ from encoderlab.errors import InputError
 from encoderlab.io.formats import COLUMN
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, sharing
-from encoderlab.pipeline.planning.data_editions import Chain
+from encoderlab.pipeline.planning.data.data_editions import Chain
+from encoderlab.pipeline.planning.data.sheets import Sheets, sheets_of
 from encoderlab.pipeline.planning.input_files import Locator, checksum
-from encoderlab.pipeline.planning.sheets import Sheets, sheets_of
-from encoderlab.pipeline.stages.auditing import Audit
-from encoderlab.pipeline.stages.checking import Check
+from encoderlab.pipeline.stages.data.auditing import Audit
+from encoderlab.pipeline.stages.data.checking import Check
+from encoderlab.pipeline.stages.data.preparing import Clean, Label, Review, Split
 from encoderlab.pipeline.stages.downloading import InputFile
-from encoderlab.pipeline.stages.preparing import Clean, Label, Review, Split
 from encoderlab.review.settings import SheetSettings
 from encoderlab.runs.provenance import source_digest
 from encoderlab.runs.results import data_read

@@ -18,7 +18,7 @@ from encoderlab.pipeline.resources.demands import TOKENISING, Work
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.corpora.packing import Pack
 from encoderlab.pipeline.stages.downloading import checkpoint_inputs, pinned
-from encoderlab.pipeline.stages.training_text import CorpusText, TrainingText
+from encoderlab.pipeline.stages.pretrained.training_text import CorpusText, TrainingText
 from encoderlab.pretrain import CPU_TOKENS_PER_PASS
 from encoderlab.pretrain.packed import Packed
 from encoderlab.progress import say

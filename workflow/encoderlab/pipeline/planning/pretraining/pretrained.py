@@ -19,27 +19,32 @@ from encoderlab.errors import InputError
 from encoderlab.pipeline.job import RESUME_STATE, Job, NamedJob
 from encoderlab.pipeline.job_store import J, post
 from encoderlab.pipeline.planning import corrections, encoder_editions
-from encoderlab.pipeline.planning.corpora import CorpusPlanner
+from encoderlab.pipeline.planning.data.tasks import TaskPlanner
 from encoderlab.pipeline.planning.input_files import checksum
-from encoderlab.pipeline.planning.pairings import (
+from encoderlab.pipeline.planning.pretraining.corpora import CorpusPlanner
+from encoderlab.pipeline.planning.pretraining.pairings import (
     EntryName,
     Pairings,
     entries_behind,
     scored_splits,
 )
-from encoderlab.pipeline.planning.tasks import TaskPlanner
 from encoderlab.pipeline.stages.corpora.packing import Pack
 from encoderlab.pipeline.stages.corpora.searching import Guard, Searched
 from encoderlab.pipeline.stages.downloading import FetchEncoder
-from encoderlab.pipeline.stages.pretraining import Pretrain, Snapshot, TrainTokenizer, TrainVectors
-from encoderlab.pipeline.stages.publishing import (
+from encoderlab.pipeline.stages.pretrained.pretraining import (
+    Pretrain,
+    Snapshot,
+    TrainTokenizer,
+    TrainVectors,
+)
+from encoderlab.pipeline.stages.pretrained.publishing import (
     Publish,
     PublishEncoder,
     PublishTokenizer,
     PublishVectors,
 )
-from encoderlab.pipeline.stages.training_text import TrainingText
-from encoderlab.pipeline.stages.validating import Validate
+from encoderlab.pipeline.stages.pretrained.training_text import TrainingText
+from encoderlab.pipeline.stages.pretrained.validating import Validate
 
 _CHECKPOINT_FILES = ("*.json", "*.txt", "*.model", "*.codes", "*.safetensors", "pytorch_model*.bin")
 

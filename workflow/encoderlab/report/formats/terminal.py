@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from encoderlab.report.advice import Advice
+from encoderlab.report.formats.markdown import aligned
 from encoderlab.report.layout.grid import Cell, ResultGrid
-from encoderlab.report.markdown import aligned
 from encoderlab.report.spec import TableSpec
 from encoderlab.text.wording import printable
 

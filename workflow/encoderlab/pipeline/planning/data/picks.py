@@ -8,10 +8,10 @@ from encoderlab.errors import InputError
 from encoderlab.inference.model_location import locate
 from encoderlab.methods.probe import Probe
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning import unlabelled
-from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
+from encoderlab.pipeline.planning.data import unlabelled
+from encoderlab.pipeline.planning.pretraining.pretrained import PretrainedPlanner
 from encoderlab.pipeline.planning.runs import Cell, RunPlanner
-from encoderlab.pipeline.stages.picking import Pick
+from encoderlab.pipeline.stages.data.picking import Pick
 from encoderlab.pipeline.stages.training import Trial
 
 

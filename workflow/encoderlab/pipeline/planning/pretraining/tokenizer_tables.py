@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from encoderlab.config.schema import Table
 from encoderlab.files import slug
 from encoderlab.pipeline.job_store import post
-from encoderlab.pipeline.planning.pairings import entries_behind
-from encoderlab.pipeline.planning.pretrained import PretrainedPlanner
-from encoderlab.pipeline.stages.validating import MeasureTokenizer
+from encoderlab.pipeline.planning.pretraining.pairings import entries_behind
+from encoderlab.pipeline.planning.pretraining.pretrained import PretrainedPlanner
+from encoderlab.pipeline.stages.pretrained.validating import MeasureTokenizer
 from encoderlab.report.spec import TokenizerCell
 
 

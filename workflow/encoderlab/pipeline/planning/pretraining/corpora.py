@@ -22,7 +22,7 @@ from encoderlab.pipeline.stages.corpora.reading import CorpusFile, ReadCorpus, S
 from encoderlab.pipeline.stages.corpora.sampling import SampleCorpus
 from encoderlab.pipeline.stages.corpora.searching import SHARDS_PER_SEARCH, SearchShards
 from encoderlab.pipeline.stages.downloading import InputFile
-from encoderlab.pipeline.stages.training_text import CorpusText, TrainingText
+from encoderlab.pipeline.stages.pretrained.training_text import CorpusText, TrainingText
 
 # Shards are small, so that a few cores have work. They grow where a cluster would get too many.
 SHARD_BYTES, MOST_SHARD_BYTES, MANY_SHARDS = 32_000_000, 256_000_000, 512

@@ -15,7 +15,7 @@ from encoderlab.files import Record
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import short_hash
 from encoderlab.pipeline.planning.input_files import checksum
-from encoderlab.pipeline.stages.preparing import Clean, Label, Preparing, Review, Split
+from encoderlab.pipeline.stages.data.preparing import Clean, Label, Preparing, Review, Split
 from encoderlab.progress import say
 from encoderlab.runs.provenance import source_digest
 

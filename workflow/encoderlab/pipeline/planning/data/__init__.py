@@ -1,0 +1,1 @@
+"""Plan the jobs that prepare and extend a task's data."""

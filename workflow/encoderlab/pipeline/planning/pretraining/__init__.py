@@ -1,0 +1,1 @@
+"""Plan the jobs that read corpora, and that make something from them."""

@@ -1,0 +1,1 @@
+"""These stages prepare, check and extend a task's data."""

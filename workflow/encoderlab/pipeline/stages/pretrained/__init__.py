@@ -1,0 +1,1 @@
+"""These stages make tokenizers, word vectors and encoders from text."""

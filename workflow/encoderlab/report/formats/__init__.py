@@ -1,0 +1,1 @@
+"""Print a table as LaTeX, as Markdown, as CSV or for a terminal."""
