@@ -17,7 +17,7 @@ from encoderlab.review import picking
 from encoderlab.review.offers import Offer, write_sheet
 from encoderlab.review.row_keys import place_in_draw
 from encoderlab.text.examples import Example, Input, Prediction
-from support import jsonl, reviews
+from support import cli, jsonl, reviews
 
 CLASSES = ["西湖", "故宫", "泰山"]
 GOLD = {row["text"]: row["target"] for row in reviews(700) if row["target"] in CLASSES}
@@ -160,3 +160,25 @@ def test_every_kind(project, frozen, kind):
     if not is_token_level:
         project.write(sheet.with_suffix(".jsonl"), [x | {"label": x["suggestion"]} for x in rows])
         assert len(project.prepare()[0]["train"]) == 70
+
+
+def test_a_segmented_text_keeps_its_words_through_a_sheet(inbox):
+    inbox.write("inbox.txt", "\n".join(f"Hà_Nội đẹp lần {number}" for number in range(9)))
+    sheet = pick(inbox.set(tasks={"t": {"language": "vi", "segmented": True}}), 5)
+    rows = [row | {"label": "西湖"} for row in rows_of(sheet)]
+    sheet.unlink()
+    inbox.write("sheets/filled.jsonl", rows)
+    train = jsonl(inbox.supply(inbox.planner().pick("t", 1, 0)).train)
+    assert {row["segmented"] for row in train} == {row["text"] for row in rows}
+    assert all(row["text"].startswith("Hà Nội") for row in train)
+    assert len(rows_of(pick(inbox, 9))) == 4
+
+
+def test_every_command_on_a_table_without_a_score(inbox):
+    inbox.table()
+    inbox.write_config()
+    assert "has no score yet" in cli("status", "x", "--configfile", "mine.yaml")
+    cli("export", "x", "out")
+    assert "has no score" in Path("out/README.md").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="no score"):
+        cli("bundle", "x", "x.zip")

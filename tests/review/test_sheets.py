@@ -13,7 +13,7 @@ import generated
 from encoderlab.data.splits import folds
 from encoderlab.errors import InputError
 from encoderlab.text.examples import Example
-from support import articles, jsonl, reviews, strings, workbook
+from support import articles, cli, jsonl, reviews, strings, workbook
 
 TEXTS = articles(120, sentences=1)
 HEADER = ["text", "suggestion", "label", "drawn"]
@@ -92,6 +92,8 @@ def test_picked_rows_are_trained_on_but_never_beside_a_twin_that_is_held_out(own
     said = Path("results/tables/x.md").read_text(encoding="utf-8")
     assert "Each of the 60 examples" in said
     assert "21 further rows were picked" in said
+    cli("bundle", "x", "x.zip")
+    cli("verify", "x.zip")
 
 
 def test_with_given_splits_a_correction_stays_in_its_split(own):
@@ -116,6 +118,7 @@ def test_with_given_splits_a_correction_stays_in_its_split(own):
         ),
         ("1.csv", "review,verdict\nSome text,a\n", "needs the columns 'text' and 'label'"),
         ("1.csv", as_csv(ROWS, ["text", "suggestion", "topic", "drawn"]), "needs the columns"),
+        ("1.csv", as_csv([["", "", "a", ""], *ROWS]), "line 2: it has an answer and no text"),
         ("1.numbers", "?", "is no sheet. Save it as"),
     ],
 )

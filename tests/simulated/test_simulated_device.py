@@ -43,6 +43,7 @@ MODELS = {
         "spans",
         {"frozen": True, "context": "self-attention", "output": "targets", "lookup": True},
     ),
+    "whole spans": ("bert", "spans", {"frozen": True, "output": "spans"}),
     "tuned spans": ("bert", "spans", {}),
     "tuned pairs": ("bert", "pairs", {}),
     "frozen sentences": ("sentence", "labels", {"frozen": True}),
@@ -152,6 +153,16 @@ def test_each_model_trains_resumes_predicts_and_exports(project, tiny_bert, mach
     assert not machine.waits
     confidences = [[x.get("score") or x["confidence"] for x in side] for side in (answers, on_cpu)]
     assert confidences[0] == pytest.approx(confidences[1], abs=0.03)
+
+
+def test_a_zero_shot_model_answers_as_on_the_cpu(project, tiny_bert):
+    project.study({"encoder": str(tiny_bert), "method": "zero-shot"}, seq_lens=40)
+    labelled(project).set(tasks={"t": {"descriptions": {"good": "风景很好", "other": "人太多了"}}})
+    run, texts = project.table()[0]["run"], [row["text"] for row in reviews(20, seed=1)]
+    there, here = (encoderlab.load(run, device=x).predict(texts) for x in ("simulated", "cpu"))
+    assert [(x["label"], x["familiar"]) for x in there] == [
+        (x["label"], x["familiar"]) for x in here
+    ]
 
 
 def test_the_predict_command_takes_a_device(project, tiny_bert, machine):

@@ -89,7 +89,7 @@ def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet
         cells = _cells(file, row)
         sheet = sheet._replace(has_suspects="doubt" in cells)
         is_others = sheet.has_suspects and cells.get("task", settings.task) != settings.task
-        if is_others or not cells["text"].strip():
+        if is_others or not (cells["text"].strip() or _answer(cells)):
             continue
         second = next(filter(None, map(cells.get, _SECOND_TEXTS)), None)
         sheet.texts.add(key := text_key(cells["text"], second))
@@ -97,6 +97,10 @@ def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet
             sheet.unread.update({key: cells["given"]} if cells.get("given") else {})
             continue
         try:
+            if not key[0]:
+                raise ValueError(
+                    "it has an answer and no text. Put the text back, or remove the row"
+                )
             drawn = plain(str(cells.get(DRAWN))) == AT_RANDOM, place_of(cells.get(KEY), key)
             place = (int(cells["start"]), int(cells["end"])) if cells.get("end") else None
             values = kind.sheet_values(cells["text"], second, answer, cells.get("tokens"), place)
