@@ -84,7 +84,9 @@ def choose(found: Draft, name: str, encoders: dict[str, str], machine: Machine) 
     required += [] if found.examples else [*own.declared][:2]
     kept = durations.within_budget(own.work, required)
     if further and not texts[0].question and (teacher := _teacher(own, kept)):
-        own = _with_student(own, teacher, bool(texts[0].text_pair), tokens + further, machine)
+        # Pairs need a layer, and so do some families that the user may have named.
+        has_layer = bool(texts[0].text_pair or encoders)
+        own = _with_student(own, teacher, has_layer, tokens + further, machine)
         # While labels arrive, each round would train it again.
         if found.examples and durations.total(own.work, [*kept, STUDENT]) <= durations.BUDGET:
             kept.append(STUDENT)
@@ -116,17 +118,16 @@ def _teacher(own: Comparison, kept: list[str]) -> str | None:
     """Return a kept model with a transformer: a probe, which is quick to ask, or else the last."""
     keys = {x: own.declared.get(x) or model_keys(x) for x in kept}
     usable = [x for x in kept if keys[x]["encoder"] != CHARACTERS]
-    return (
-        next((x for x in usable if keys[x].get("method") == "probe"), None) or [None, *usable][-1]
-    )
+    probes = [x for x in usable if keys[x].get("method") == "probe"]
+    return next(iter(probes or usable[::-1]), None)
 
 
 def _with_student(
-    own: Comparison, teacher: str, has_pairs: bool, tokens: float, machine: Machine
+    own: Comparison, teacher: str, has_layer: bool, tokens: float, machine: Machine
 ) -> Comparison:
-    keys = {"method": "student", "teacher": teacher} | ({"depth": 1} if has_pairs else {})
+    keys = {"method": "student", "teacher": teacher} | ({"depth": 1} if has_layer else {})
     is_cached = own.declared.get(teacher, {}).get("method") == "probe"
-    seconds = machine.student_seconds(tokens, is_cached, has_pairs, own.folds)
+    seconds = machine.student_seconds(tokens, is_cached, has_layer, own.folds)
     work = own.work | {STUDENT: {STUDENT: seconds}}
     return own._replace(work=work, declared=own.declared | {STUDENT: keys})
 

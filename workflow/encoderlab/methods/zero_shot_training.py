@@ -67,7 +67,9 @@ def fit(
 def _nameless(kind: Kind, train: Examples, classes: Mapping[str, str]) -> list[str]:
     """Return the classes that have neither a telling name nor a description."""
     named = {example.label for example in kind.names_as_examples(train, classes)}
-    return sorted({*classes, *(str(example.label) for example in train)} - named)
+    lacking = sorted({*classes, *(str(example.label) for example in train)} - named)
+    # One such name keeps all others from being used.
+    return [name for name in lacking if not kind.names_as_examples([], {name: ""})] or lacking
 
 
 def _self_trained(

@@ -21,25 +21,16 @@ class Unscored(Record):
     reviewed: str | None
 
     def sentences(self, table: str) -> list[str]:
-        count, task = self.to_pick, shlex.quote(self.task)
+        lacking = counted(self.lacking, "more row")
+        said = [f"{self.task} has no score yet: that takes answers to {lacking} drawn at random."]
+        if self.answers:
+            said.append(f"Its sheets have {counted(self.answers, 'answer')}. {_SCORED}")
+        if self.runs:
+            use = f"`encoderlab predict {shlex.quote(table)} FILE`"
+            said.append(f"{listed([*self.runs])} can predict from the classes' names: {use}.")
         first = "" if self.reviewed else f"give the task 'reviewed: {self.task}-reviewed', "
-        use = f"`encoderlab predict {shlex.quote(table)} FILE`"
-        return [
-            f"{self.task} has no score yet: that takes answers to "
-            f"{counted(self.lacking, 'more row')} drawn at random.",
-            *(
-                [f"Its sheets have {counted(self.answers, 'answer')}. {_SCORED}"]
-                if self.answers
-                else []
-            ),
-            *(
-                [f"{listed([*self.runs])} can predict from the classes' names: {use}."]
-                if self.runs
-                else []
-            ),
-            f"To get a score, {first}run `encoderlab pick {task} -n {count}`, fill in that sheet's "
-            f"'{ANSWER}', and run again.",
-        ]
+        pick = f"`encoderlab pick {shlex.quote(self.task)} -n {self.to_pick}`"
+        return [*said, f"To get a score, {first}run {pick}, fill in its '{ANSWER}', and run again."]
 
     def write_table(self, spec: TableSpec) -> None:
         from encoderlab.report import html
