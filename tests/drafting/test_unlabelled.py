@@ -40,6 +40,7 @@ def test_plain_texts_and_names_give_a_zero_shot_model(project, name):
 
 @pytest.mark.parametrize(("labels", "message"), [("calm", "two classes"), ("c1,c2", "says what")])
 def test_names_that_say_nothing(project, labels, message):
+    assert drafted(project, project.write("a.txt", FILES["a.txt"]), "--labels", "rain,sun,fog,yes")
     with pytest.raises(InputError, match=message):
         drafted(project, project.write("a.txt", FILES["a.txt"]), "--labels", labels)
 

@@ -18,6 +18,7 @@ from encoderlab.text.examples import Answer, Example
 _POSITIVE = {"1", "true", "yes", "positive", "pos", "spam"}
 _WORD = re.compile(r"[^\W\d_]{2}|[^\W\x00-\u2e7f]")  # two letters, or one ideograph or syllable
 _NO_MEANING = re.compile(r"(?i)yes|no|true|false|\w+[ -]?\d+")  # as in LABEL_0 too
+MOST_VAGUE = 0.25  # of the declared classes' names
 
 
 class SoftmaxKind(Kind):
@@ -50,8 +51,10 @@ class SoftmaxKind(Kind):
             if _WORD.search(own) and not _NO_MEANING.fullmatch(own)
         }
         described = {name: text for name, text in classes.items() if text}
-        if plain.keys() | described.keys() != {*names}:
-            plain = {}
+        if vague := [name for name in names if name not in plain and name not in described]:
+            # Beside many telling names, a declared class may well be called "yes" or "w2".
+            is_rare = classes and len(vague) <= MOST_VAGUE * len(names)
+            plain = plain | {name: texts[name] for name in vague} if is_rare else {}
         has_several = any(example.labels is not None for example in train)
         return [
             Example(id=name, text=text, labels=[name])

@@ -38,8 +38,9 @@ def can_fit(kind: Kind, train: Examples, classes: Mapping[str, str]) -> bool:
 def fit(
     settings: NetworkSettings, kind: Kind, train: Examples, dev: Examples, context: Context
 ) -> Fitted:
-    names = kind.names_as_examples(train, settings.classes)
-    if nameless := _nameless(kind, train, settings.classes):
+    classes = {str(example.label): "" for example in train} | settings.classes
+    names = kind.names_as_examples(train, classes)
+    if nameless := _nameless(kind, train, classes):
         raise InputError(
             f"{settings.name}: a zero-shot model reads single texts, and needs classes whose names "
             f"say what they mean. Give the task 'descriptions', as for {listed(nameless[:3])}."
@@ -68,7 +69,7 @@ def _nameless(kind: Kind, train: Examples, classes: Mapping[str, str]) -> list[s
     """Return the classes that have neither a telling name nor a description."""
     named = {example.label for example in kind.names_as_examples(train, classes)}
     lacking = sorted({*classes, *(str(example.label) for example in train)} - named)
-    # One such name keeps all others from being used.
+    # Too many such names keep all others from being used.
     return [name for name in lacking if not kind.names_as_examples([], {name: ""})] or lacking
 
 
