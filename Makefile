@@ -75,6 +75,8 @@ bench-entities: .venv/installed
 bench-labelling: .venv/installed
 	$(BIN)/python benchmarks/labelling.py $(ARGS)
 	$(BIN)/python benchmarks/labelling_coverage.py $(ARGS)
+	$(BIN)/python benchmarks/labelling_growth.py $(ARGS)
+	$(BIN)/python benchmarks/familiar.py $(ARGS)
 
 # About a minute. ARGS names a classifier and a file with one text a line.
 bench-serve: .venv/installed
