@@ -17,21 +17,16 @@ from works import FOLDER
 
 import encoderlab
 from encoderlab import kinds
-from encoderlab.config.schema import Task
-from encoderlab.data.rows import PlacedExample, Row
+from encoderlab.data.rows import PlacedExample
 from encoderlab.data.splits import folds
 from encoderlab.models.base import ModelConfig
 from encoderlab.models.label_set import LabelSet
 from encoderlab.review import picking
-from encoderlab.review.corrections import Corrected
-from encoderlab.review.settings import SheetSettings
-from encoderlab.review.sheets import Answered, Sheet
 from encoderlab.scoring import bootstrap
 from encoderlab.text.examples import Example, Input, Prediction
 
 SIMULATIONS, POOL, ROUNDS, ROWS, FOLDS = 100, 2000, 6, 100, 5
 KIND = kinds.get("classification", "accuracy")
-SETTINGS = SheetSettings.of("", Task(kind="classification", language="en", files=["-"]))
 
 
 class Ridge:
@@ -55,16 +50,12 @@ def simulated(gold: dict[str, str], vectors: dict[str, Any], seed: int) -> tuple
     texts = np.random.default_rng(seed).permutation(sorted(gold)).tolist()
     pool, rows = [Input(text=text) for text in texts[:POOL]], list[PlacedExample]()
     new = [Example(id=text, text=text, label=gold[text]) for text in texts[POOL:][:2000]]
-    answers: list[Answered] = []
     for _ in range(ROUNDS):
-        model: Any = Ridge(vectors, rows or new[:9])
+        model: Any = Ridge(vectors, [row for row in rows if row.picked] or new[:9])
         judge = picking.Judge(model if rows else None, bool(rows), model.vectors)
         for offer in picking.choose(pool, ROWS, seed, judge):
-            row = Row(file="", line=0, text=offer.text.text, label=gold[offer.text.text])
-            answers.append(Answered(row, offer.is_random, offer.place_in_draw, None, None))
-        corrected = Corrected(SETTINGS, [], [], [])
-        corrected.apply([Sheet("", None, answers, set(), {})], scores_random=True)
-        rows = corrected.examples
+            text, picked = offer.text.text, not offer.is_random
+            rows.append(PlacedExample(id=text, text=text, label=gold[text], picked=picked))
         taken = {row.text for row in rows}
         pool = [one for one in pool if one.text not in taken]
     places = list(zip(rows, folds.assign(rows, FOLDS, split_twins=False), strict=True))

@@ -15,7 +15,6 @@ from encoderlab.errors import InputError
 from encoderlab.nn.pretrained.text_encoder import TextEncoder
 from encoderlab.review import picking
 from encoderlab.review.offers import Offer, write_sheet
-from encoderlab.review.row_keys import place_in_draw
 from encoderlab.text.examples import Example, Input, Prediction
 from support import cli, jsonl, reviews
 
@@ -68,12 +67,29 @@ def test_from_names_to_a_score_and_no_unlabelled_text_is_encoded_twice(inbox, mo
     drawn = {row["text"] for row in rows if row["drawn"] == "at random"}
     assert {cell["model"] for cell in inbox.table()} == {"baseline", "zero-shot", "probe"}
     assert len(drawn) == 24
-    in_order = sorted(GOLD, key=lambda text: place_in_draw(Input(text=text), 0))
     scored = {row["text"] for row in inbox.prepare()[0]["test"]}
-    assert scored == {*in_order[: len(scored)]} > drawn
+    by_chance = picking.choose([Input(text=text) for text in GOLD], 24, 0, picking.Judge())
+    assert scored == drawn == {offer.text.text for offer in by_chance}
     self_trained = {row["text"] for row in jsonl(inbox.trials()[1].unlabelled)}
     assert self_trained
     assert self_trained.isdisjoint(scored)
+
+
+def test_picks_do_not_depend_on_the_answers_that_are_scored(inbox):
+    rows = fill(first := pick(inbox, 60))
+    first.unlink()
+
+    def next_texts(changed):
+        own = [
+            x | {"label": "泰山"} if x["drawn"] == changed and at % 2 else x
+            for at, x in enumerate(rows)
+        ]
+        inbox.write("sheets/filled.jsonl", own)
+        texts = [row["text"] for row in rows_of(sheet := pick(inbox, 20))]
+        sheet.unlink()
+        return texts
+
+    assert next_texts("at random") == next_texts(None) != next_texts("picked")
 
 
 def test_a_sheet_that_is_still_out_is_not_offered_again(inbox):

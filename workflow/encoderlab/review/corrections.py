@@ -40,19 +40,13 @@ class Corrected:
         self._known = {name for example in examples for name in example.label_names}
 
     def apply(self, sheets: Sequence[Sheet], scores_random: bool) -> list[tuple[int, list[str]]]:
-        """Return how many of each sheet's rows were for this part, and any notes on it.
-
-        The random rows are the start of one order of all texts. A picked row that lies within that
-        start is scored too, or the score would lack the hard texts that earlier sheets have taken.
-        """
-        drawn = (x.place_in_draw or 0 for sheet in sheets for x in sheet.reviews if x.is_random)
-        reached, found = max(drawn, default=0), {}
+        """Return how many of each sheet's rows were for this part, and any notes on it."""
+        found = {}
         for at, sheet in sorted(enumerate(sheets), key=lambda own: own[1].has_suspects):
             problems, count = Counter({_TYPED_OVER: self._typed_over(sheet)}), len(self)
             seen: dict[TextKey, object] = {}
             for review, row in self._answered(sheet):
-                is_reached = review.place_in_draw is not None and review.place_in_draw < reached
-                is_scored = scores_random and (review.is_random or is_reached)
+                is_scored = scores_random and review.is_random
                 problems[self._apply(row, review, sheet.has_suspects, is_scored)] += 1
                 is_other = seen.setdefault(key_of(row), row.answer) != row.answer
                 problems[_TWO_ANSWERS] += is_other and not review.place

@@ -21,7 +21,6 @@ from encoderlab.text.wording import as_spreadsheet_text
 class Offer(Record):
     text: Input
     is_random: bool
-    place_in_draw: int
     group: str | None
     suggestion: Prediction | None
 
@@ -61,6 +60,6 @@ def _row(kind: Kind, offer: Offer, has_groups: bool) -> dict[str, Any]:
         SUGGESTION: suggested or "",
         ANSWER: [] if kind.token_level else "",
         DRAWN: AT_RANDOM if offer.is_random else PICKED,
-        KEY: row_key(offer.place_in_draw, key),
+        KEY: row_key(key),
     }
     return row | ({GROUP: offer.group or ""} if has_groups else {})

@@ -24,7 +24,6 @@ from encoderlab.models.base import FittedModel
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.nn.probe import vector_cache
 from encoderlab.review.offers import Offer
-from encoderlab.review.row_keys import place_in_draw
 from encoderlab.review.settings import ONE_RANDOM_IN
 from encoderlab.text.examples import Example, Input, Prediction
 
@@ -50,7 +49,7 @@ def by_model(model: FittedModel | None) -> Judge:
 
 
 def by_probe(kind: Kind, train: Examples, settings: TrialSettings, context: Context) -> Judge:
-    """Fit a probe on all labelled rows. Without enough, any classes' names give suggestions."""
+    """Fit a probe on labelled rows. Without enough, any classes' names give suggestions."""
     probe = Probe(method="probe")
     own = probe.network_settings(kind, settings, context)
     has_learned = len(train) >= FEWEST_TO_LEARN and len({str(x.answer) for x in train}) > 1
@@ -68,17 +67,20 @@ def by_probe(kind: Kind, train: Examples, settings: TrialSettings, context: Cont
 
 
 def choose(texts: Sequence[Input], count: int, seed: int, judge: Judge) -> list[Offer]:
-    """Return a sheet's texts, in an order that does not tell how each was drawn."""
-    texts = sorted(texts, key=lambda one: place_in_draw(one, seed))
-    can_pick = (judge.knows_doubt or judge.vectors) and count < len(texts)
-    at_random = -(-count // ONE_RANDOM_IN) if can_pick else count
-    chosen = [*texts[:at_random], *_picked(texts[at_random:], count - at_random, seed, judge)]
+    """Return a sheet's texts, in an order that does not tell how each was drawn.
+
+    A random fifth of all texts is never picked. Otherwise later draws would lack the hard ones.
+    """
+    texts = sorted(texts, key=lambda one: _place_in_draw(one, seed))
+    reserved, at_random = sum(_place_in_draw(x, seed) < 1 / ONE_RANDOM_IN for x in texts), count
+    if judge.knows_doubt or judge.vectors:
+        at_random = min(reserved, max(-(-count // ONE_RANDOM_IN), count - len(texts) + reserved))
+    chosen = [*texts[:at_random], *_picked(texts[reserved:], count - at_random, seed, judge)]
     read = [as_read(judge.model, x.as_input()) if judge.model else x.as_input() for x in chosen]
     offers = [
         Offer(
             text=one,
             is_random=at < at_random,
-            place_in_draw=place_in_draw(chosen[at], seed),
             group=getattr(chosen[at], "group", None),
             suggestion=answer,
         )
@@ -87,9 +89,14 @@ def choose(texts: Sequence[Input], count: int, seed: int, judge: Judge) -> list[
     return sorted(offers, key=lambda offer: rank(offer.text, seed + 1))
 
 
+def _place_in_draw(one: Input, seed: int) -> float:
+    """Return a number between 0 and 1 that follows from the text alone."""
+    return int.from_bytes(rank(one, ~seed)[:4]) / 2**32  # Folds are dealt in another order.
+
+
 def _picked(texts: Sequence[Input], count: int, seed: int, judge: Judge) -> Sequence[Input]:
-    if not count:
-        return []
+    if not 0 < count < len(texts):
+        return texts[:count]
     if not judge.vectors:
         texts = texts[: READ_PER_PICK * count]
     if judge.model and judge.knows_doubt:

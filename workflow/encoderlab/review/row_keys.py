@@ -1,12 +1,8 @@
-"""Tell one text from another, and give each row of a sheet a key that shows a changed text.
-
-The key also has the text's place in the one random order from which all sheets draw.
-"""
+"""Tell one text from another, and give each row of a sheet a key that shows a changed text."""
 
 import re
 import zlib
 
-from encoderlab.data.splits.folds import rank
 from encoderlab.text.examples import Input
 from encoderlab.text.units import nfc
 
@@ -28,21 +24,14 @@ def keys_of(one: Input) -> set[TextKey]:
     return {key_of(one), text_key(one.segmented or one.text, one.segmented_pair or one.second_text)}
 
 
-def place_in_draw(one: Input, seed: int) -> int:
-    return int.from_bytes(rank(one, ~seed)[:4])  # Folds are dealt in another order.
+def row_key(text: TextKey) -> str:
+    return f"k{zlib.crc32(' '.join(text).encode(errors='replace')):08x}"
 
 
-def row_key(place: int, text: TextKey) -> str:
-    return f"k{place:08x}{zlib.crc32(' '.join(text).encode(errors='replace')) & 0xFFFF:04x}"
-
-
-def place_of(key: object, text: TextKey) -> int | None:
-    """Return the place in a row's key, or raise a ValueError if it is another text's."""
-    if not (found := re.fullmatch(r"k([0-9a-f]{8})[0-9a-f]{4}", str(key).strip())):
-        return None
-    if row_key(place := int(found[1], 16), text) != found[0]:
+def check_key(key: object, text: TextKey) -> None:
+    """Raise a ValueError if a row's key is that of another text."""
+    if re.fullmatch(r"k[0-9a-f]{8}", own := str(key).strip()) and own != row_key(text):
         raise ValueError(
             "its text is not the one that `pick` wrote, as happens when a sheet is saved in "
             "another encoding than UTF-8. Put the text back or, if you have changed it, empty 'key'"
         )
-    return place

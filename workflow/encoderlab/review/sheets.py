@@ -18,7 +18,7 @@ from encoderlab.io.readers.excel import SeveralSheets
 from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.kinds.base import NOTHING
 from encoderlab.kinds.labelled_files import read_rows
-from encoderlab.review.row_keys import TextKey, place_of, text_key
+from encoderlab.review.row_keys import TextKey, check_key, text_key
 from encoderlab.review.settings import (
     ANSWER,
     AT_RANDOM,
@@ -42,7 +42,6 @@ class Answered(NamedTuple):
 
     row: Row
     is_random: bool
-    place_in_draw: int | None
     given: str | None  # the answer that a suspect had
     place: tuple[int, int] | None  # the only part of the text that the answer is about
 
@@ -101,7 +100,7 @@ def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet
                 raise ValueError(
                     "it has an answer and no text. Put the text back, or remove the row"
                 )
-            drawn = plain(str(cells.get(DRAWN))) == AT_RANDOM, place_of(cells.get(KEY), key)
+            check_key(cells.get(KEY), key)
             place = (int(cells["start"]), int(cells["end"])) if cells.get("end") else None
             values = kind.sheet_values(cells["text"], second, answer, cells.get("tokens"), place)
         except ValueError as problem:
@@ -109,7 +108,9 @@ def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet
             continue
         answered.append(Cells(row.line, [*values.items()]))
         given = cells.get("given") if ANSWER in cells else None
-        facts.append((cells.get(GROUP) or None, (*drawn, given, place)))
+        facts.append(
+            (cells.get(GROUP) or None, (plain(str(cells.get(DRAWN))) == AT_RANDOM, given, place))
+        )
     rows, problems = read_rows(file, answered, Roles(kind.shapes), settings.reading)
     if problems:
         raise refusal(problems)

@@ -11,6 +11,7 @@ from encoderlab.data.splits.folds import FEWEST_GROUPS_PER_FOLD
 from encoderlab.pipeline.planning.input_files import checksum
 from encoderlab.pipeline.stages.downloading import InputFile
 from encoderlab.progress import say
+from encoderlab.review.row_keys import key_of
 from encoderlab.review.settings import SheetSettings
 from encoderlab.runs import suspect_files
 
@@ -18,6 +19,7 @@ from encoderlab.runs import suspect_files
 class Sheets(NamedTuple):
     filled: list[InputFile] = []  # An empty one changes no result, so it is in no job's hash.
     texts: frozenset[tuple[str, str]] = frozenset()  # of all of them, answered or not
+    drawn: frozenset[tuple[str, str]] = frozenset()  # the answered ones that were drawn at random
     answers: int = 0
     lacking: int = 0  # answers to random rows, before there can be a score
 
@@ -45,7 +47,9 @@ def sheets_of(name: str, task: Task) -> Sheets:
     # Twins count as one row. Among many rows they cannot matter, and finding them takes time.
     count = len(groups_of(drawn).sizes) if 0 < len(drawn) < 10 * needed else len(drawn)
     texts = frozenset(text for _, sheet in found for text in sheet.texts)
-    return Sheets(filled, texts, len(reviews), max(0, needed - count))
+    return Sheets(
+        filled, texts, frozenset(map(key_of, drawn)), len(reviews), max(0, needed - count)
+    )
 
 
 def adopt_corrected_suspects(table: str, tasks: Iterable[Task]) -> None:

@@ -25,9 +25,12 @@ class Pick(Job):
     texts: Path
     train: Path
     offered: list[tuple[str, str]]  # the texts of earlier sheets, which may be with someone still
+    # The probe does not learn from these scored rows. It would pick no text like them, so each
+    # fold would lack just what its test rows need, and score about five points too low.
+    held_out: list[tuple[str, str]]
     count: int
     seed: int
-    probe: AnyTrial | None = None  # which this job fits on all labelled rows
+    probe: AnyTrial | None = None  # which this job fits
     vectors: Encode | None = None  # of the texts, for that probe
     model: Path | None = None  # a saved one, where there is no probe
 
@@ -60,7 +63,9 @@ class Pick(Job):
             assert trial.checkpoint
             context = Context(features=[x.folder for x in self.features], unlabelled=lambda: texts)
             settings = trial.model_copy(update={"checkpoint": pinned(trial.checkpoint)})
-            judge = picking.by_probe(trial.kind, train, settings, context)
+            held_out = set(self.held_out)
+            known = [one for one in train if key_of(one) not in held_out]
+            judge = picking.by_probe(trial.kind, known, settings, context)
         else:
             judge = picking.by_model(methods.load_model(self.model) if self.model else None)
         Offer.write_all(self.output, picking.choose(texts, self.count, self.seed, judge))
