@@ -85,9 +85,9 @@ def test_picks_do_not_depend_on_the_answers_that_are_scored(inbox):
             for at, x in enumerate(rows)
         ]
         inbox.write("sheets/filled.jsonl", own)
-        texts = [row["text"] for row in rows_of(sheet := pick(inbox, 20))]
+        offered = rows_of(sheet := pick(inbox, 20))
         sheet.unlink()
-        return texts
+        return [row["text"] for row in offered]
 
     assert next_texts("at random") == next_texts(None) != next_texts("picked")
 
