@@ -133,7 +133,7 @@ def test_init_refuses(project, arguments, message):
     ("name", "content", "roles"),
     [
         ("a.csv", table(MOODS), ["probe", "tuned"]),
-        ("a.jsonl", "\n".join(map(json.dumps, reviews(40))), ["bilstm-crf", "targets"]),
+        ("a.jsonl", "\n".join(map(json.dumps, reviews(40))), ["spans", "targets"]),
     ],
     ids=["labels", "spans"],
 )

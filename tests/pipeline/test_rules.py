@@ -54,12 +54,14 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
         tokenizers={"k": {"entries": 80}},
         encoders={"e": {"tokenizer": "k", "layers": 1, "width": 32, "heads": 2, "block": 24}},
     )
-    project.task(unlabelled="reviews.jsonl")
+    project.write("sheets/1.jsonl", [{"text": "去长城", "label": [[1, 3, "TARGET"]]}])
+    project.task(unlabelled="reviews.jsonl", reviewed="sheets")
     project.set(encoders={"e": {"corpora": "c", "validation": "v", "snapshots": 1}})
     project.snakemake(TABLE, "results/tables/y.csv", "-n")
     jobs = [job_store.read(path) for path in job_store.JOBS.rglob("*.json")]
     networks = [trial for trial in project.trials() if trial.RULE == "train"]
     jobs += [Retrain(name="r", trials=project.trials()), *plan_race("r", networks)[1]]
+    jobs.append(project.planner().pick("t", 5, 0))
     assert {job.RULE for job in jobs} >= {name for name in STAGES if "fetch" not in name}
     for job in jobs:
         assert set(rules[job.RULE].input.keys()) == {*job.inputs(), "after"}, job.RULE

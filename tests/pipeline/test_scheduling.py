@@ -169,7 +169,7 @@ def test_downloads_and_trivial_rules_are_not_submitted(project):
         cores=None,
     )
     timed = re.findall(
-        r"^(?:local)?rule (\w+):\n(?:    .*\n)*?    resources: .*runtime", output, re.M
+        r"^ *(?:local)?rule (\w+):\n(?:    .*\n)*? +resources: .*runtime", output, re.M
     )
     heavy = {"word2vec", "tokenizer", "pretrain", "encode", "memorise", "train", "test"}
     assert set(timed) == heavy | {"sample_corpus", "search_shards", "pack_shard"}

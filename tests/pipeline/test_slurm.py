@@ -41,7 +41,7 @@ def submitted(slurm, project, fields):
     jobs = {}
     for _, folder, comment, *rest in sorted(slurm.jobs(f"%V%10i|%Z|%k|{fields}")):
         if folder == str(project.folder):
-            jobs.setdefault(re.match(r"rule_(\w+?)_wildcards", comment)[1], []).append(rest)
+            jobs.setdefault(re.match(r"rule_(\w+?)(_wildcards|-)", comment)[1], []).append(rest)
     return jobs
 
 

@@ -176,8 +176,9 @@ def test_speed_and_parameters_come_from_jobs_that_train_nothing(project):
     cells = {(cell["task"], cell["model"]): cell for cell in project.cells()}
     for task, model in [("mood", "baseline"), ("mood", "m"), ("t", "m")]:
         saved = Path(cells[task, model]["run"], "seed0/model/weights.safetensors")
-        weights = safetensors.numpy.load_file(saved).values()
-        assert int(cells[task, model]["parameters"]) == sum(array.size for array in weights)
+        weights = safetensors.numpy.load_file(saved)
+        trained = sum(array.size for name, array in weights.items() if "centres" not in name)
+        assert int(cells[task, model]["parameters"]) == trained
     assert cells["t", "baseline"]["parameters"] == ""
     speeds = [float(cells[task, "m"]["texts_per_second"]) for task in ("mood", "t", "")]
     assert speeds[2] == pytest.approx(harmonic_mean(speeds[:2]), rel=1e-3)

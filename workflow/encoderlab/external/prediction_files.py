@@ -27,7 +27,8 @@ from encoderlab.text.examples import NO_LABEL, TARGET, Answer, Example, Span
 from encoderlab.text.segmenters import unjoin_syllables
 from encoderlab.text.wording import as_spreadsheet_text, counted
 
-_CONFIDENCE = re.compile(r"\b(prob|conf|score|logit)")  # in a column's name
+# The name of a column that says something about an answer, and holds none.
+_REMARK = re.compile(r"\b(prob|conf|score|logit|(familiar|truncated|error)\b)")
 _WRAPPING = re.compile(r"""^["'`*“]+|["'`*”.。]+$""")  # as in **Positive**.
 _SHOWN = 5
 
@@ -164,7 +165,7 @@ class PredictionFile:
 
     def _usual_column(self, found: Survey) -> str:
         names = [name for name in found.columns if PREDICTED.search(plain(name))]
-        names = [name for name in names if not _CONFIDENCE.search(plain(name))] or names
+        names = [name for name in names if not _REMARK.search(plain(name))] or names
         if len(names) > 1:
             raise UnclearColumn(
                 f"{found.file} has several columns of predictions: {listed(names)}."
@@ -182,7 +183,7 @@ class PredictionFile:
         """Raise if the chosen column repeats the gold and another may hold the predictions."""
         gold, known = self._gold.answer_column, self._gold.lines[0].cells
         others = [name for name in found.columns if plain(name) not in known]
-        others = [x for x in others if not (_CONFIDENCE.search(plain(x)) or is_id_column(plain(x)))]
+        others = [x for x in others if not (_REMARK.search(plain(x)) or is_id_column(plain(x)))]
         rows = zip(self._gold.lines, self._match.lines, strict=True)
         is_copy = all(ours.cells.get(gold) == theirs.cells.get(self._name) for ours, theirs in rows)
         if others and is_copy and self._match.text in known:

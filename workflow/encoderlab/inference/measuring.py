@@ -13,6 +13,7 @@ from safetensors import safe_open
 from encoderlab import methods
 from encoderlab.methods.ensemble.model import Ensemble, single_models
 from encoderlab.models.base import WEIGHTS, FittedModel
+from encoderlab.models.familiarity import CENTRES
 from encoderlab.nn import devices
 from encoderlab.nn.network import Network
 from encoderlab.runs.size_and_speed import Speed
@@ -36,7 +37,7 @@ def count_parameters(model: FittedModel, folder: Path) -> int | None:
     if not (folder / WEIGHTS).is_file():
         return None
     with safe_open(folder / WEIGHTS, "numpy") as saved:
-        names = saved.keys()
+        names = set(saved.keys()) - {CENTRES}  # Those only tell which texts are familiar.
         return sum(prod(saved.get_slice(name).get_shape()) for name in names)
 
 
