@@ -75,10 +75,8 @@ class TfidfClassifier(LinearModel):
         choices = self.description.choices
         if not (known := [example for example in examples if choices.can_give(example)]):
             return SHARPNESSES[0]
-        margins, gold = (
-            self._margins(self.outputs(known)),
-            np.array(list(map(choices.encode, known))).T,
-        )
+        margins = self._margins(self.outputs(known))
+        gold = np.array(list(map(choices.encode, known))).T
         behind = [own - own.max(1, keepdims=True) for own in margins]
         is_right = gold == [own.argmax(1) for own in margins]
 

@@ -85,10 +85,9 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
             try:
                 found = draft(sources, typed, given, keys)
             except InputError:
-                may_lack_answers = typed.keys() == {"files"}
-                if not (
-                    may_lack_answers and (plain := draft_from_names(sources, paths, given, keys))
-                ):
+                if typed.keys() != {"files"}:  # Files that are named as splits must have answers.
+                    raise
+                if not (plain := draft_from_names(sources, paths, given, keys)):
                     raise
                 found = plain
             if further := context.params["unlabelled"]:

@@ -34,10 +34,8 @@ def read(
 
     A file may lack the column of groups.
     """
-    group, columns = (
-        plain(columns.get("group", "")),
-        {x: columns[x] for x in columns if x != "group"},
-    )
+    group = plain(columns.get("group", ""))
+    columns = {role: column for role, column in columns.items() if role != "group"}
     named, usual = Roles(shapes, columns), Roles(shapes, remedy=_REMEDY)
     expected = {plain(name): role for role, name in columns.items()}
     paths = [name for name in columns.values() if is_path(name) and file.suffix in _NESTED]

@@ -135,10 +135,8 @@ def _learn_centres(
     is_fixed = model.description.probe and model.description.layers.frozen
     rows = familiarity.sample(train, None if is_fixed else ROWS_PER_CENTRE)
     model.scores(own := [texts[at] for at in rows])
-    vectors, groups = (
-        familiarity.text_vectors(own),
-        [familiarity.group_of(train[at]) for at in rows],
-    )
+    vectors = familiarity.text_vectors(own)
+    groups = [familiarity.group_of(train[at]) for at in rows]
     if is_fixed:
         model.learn_centres(vectors, groups)
         return {}

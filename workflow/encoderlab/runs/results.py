@@ -132,10 +132,8 @@ def data_read(run: Path) -> DataRead:
 
 def split_read(run: Path, project: Path, split: SplitName) -> list[Example]:
     """Return the examples of a split as a run has read it, unless they are gone."""
-    checksum, paths = (
-        data_read(run).splits.get(split),
-        (project / SPLITS_AREA).rglob(f"{split}.jsonl"),
-    )
+    checksum = data_read(run).splits.get(split)
+    paths = (project / SPLITS_AREA).rglob(f"{split}.jsonl")
     path = next((path for path in paths if sha256(path) == checksum), None)
     return Example.read_all(path) if path else []
 

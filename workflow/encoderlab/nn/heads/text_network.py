@@ -69,10 +69,10 @@ class TextNetwork(Network):
             return self.shaped(states[:, : config.outputs].float()), states[:, config.outputs :]
         mean = (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         logits = self.shaped(self.output(self._gain * mean).float())
-        # The first half of a pair's features are the vectors of its two texts.
-        return logits, mean[
-            :, : self.input.width // 2
-        ] if config.probe and config.roles == PAIR else mean
+        if config.probe and config.roles == PAIR:
+            # The first half of a pair's features are the vectors of its two texts.
+            return logits, mean[:, : self.input.width // 2]
+        return logits, mean
 
     def learn_centres(
         self,

@@ -25,19 +25,20 @@ def sentence(run: ScoredRun, models: int) -> str | None:
         # risk is shared among all the models that they could have chosen.
         seed, rivals = run.seeds[0], models
     groups = run.groups("test")
+    predictions = run.predictions("test", seed)
     answers = [
         (
             found.confidence * (found.familiar is not False),
             run.kind.error(example, found) is None,
             group,
         )
-        for example, found, group in zip(gold, run.predictions("test", seed), groups, strict=True)
+        for example, found, group in zip(gold, predictions, groups, strict=True)
         if found.confidence is not None
     ]
     if not answers:
         return None
     confidences, are_right, own_groups = zip(*answers, strict=True)
-    screens = run.predictions("test", seed)[0].familiar is not None
+    screens = predictions[0].familiar is not None
     return verdict(confidences, are_right, own_groups, RISK / rivals, bool(run.folds), screens)
 
 
