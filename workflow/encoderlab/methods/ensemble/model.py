@@ -10,7 +10,7 @@ from encoderlab.kinds.base import Kind
 from encoderlab.methods.ensemble.members import Members
 from encoderlab.models.base import DESCRIPTION, FittedModel
 from encoderlab.models.ensemble.config import EnsembleConfig, Member
-from encoderlab.models.ensemble.stacking import best_weights, mean_ballot
+from encoderlab.models.ensemble.stacking import mean_ballot
 from encoderlab.models.ensemble.voting import Dev
 from encoderlab.text.examples import Example, Input, Prediction
 
@@ -92,13 +92,13 @@ def choose(
     assert kind.voting
     voting = kind.voting.of(train)
     ballots = [list(map(voting.ballot, own)) for own in found.values()]
-    weights = best_weights(ballots, list(map(voting.certain, dev)))
+    judge = Dev(dev, kind.metric, merit, partial(kind.are_right, dev))
+    weights = voting.weights(ballots, judge)
     kept = [at for at, weight in enumerate(weights) if weight]
     means = [
         mean_ballot((own[at] for at in kept), (weights[at] for at in kept))
         for own in zip(*ballots, strict=True)
     ]
-    judge = Dev(dev, kind.metric, merit, partial(kind.are_right, dev))
     fields = voting.fitted(means, judge).model_dump()
     together = [Member(name=x, weight=w) for x, w in zip(found, weights, strict=True) if w]
     alone = [Member(name=max(found, key=lambda name: merit(found[name])), weight=1)]

@@ -17,6 +17,7 @@ from encoderlab.encoders.windowing import Floats
 from encoderlab.files import Record
 from encoderlab.models import thresholds
 from encoderlab.models.calibration import best_sharpness, smoothed
+from encoderlab.models.ensemble.stacking import best_weights
 from encoderlab.models.label_set import LabelSet
 from encoderlab.text.examples import (
     UNSEEN_TAG,
@@ -58,6 +59,10 @@ class Voting(Record, ABC):
 
     @abstractmethod
     def decide(self, ballot: Ballot, one: Input) -> Prediction: ...
+
+    def weights(self, members: Sequence[Sequence[Ballot]], dev: Dev) -> list[float]:
+        """Return a weight for each member, from its ballot for each dev example. They sum to 1."""
+        return best_weights(members, list(map(self.certain, dev.examples)))
 
     def fitted(self, ballots: Sequence[Ballot], dev: Dev) -> Self:
         """Return the voting with its thresholds chosen on the mean ballot of each dev example."""

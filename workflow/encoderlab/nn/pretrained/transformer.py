@@ -20,7 +20,7 @@ from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.encoders.framing import Framing
 from encoderlab.encoders.templates import Template
 from encoderlab.encoders.tokenization import load, load_tokenizer, unusable
-from encoderlab.encoders.windowing import Floats, Window
+from encoderlab.encoders.windowing import Floats, Window, Windower
 from encoderlab.errors import InputError, first_line, is_out_of_memory
 from encoderlab.nn.devices import Device
 from encoderlab.nn.fast_cpu import kernels
@@ -71,15 +71,26 @@ class Transformer:
             self.pooling = SentencePooling(conventions.sentence, self.folder, width, device)
         self.width: int = self.pooling.width if self.pooling else width
         self.tokenizer = load_tokenizer(self.folder, files, conventions)
-        self.windower = tokenization.windower_for(self.tokenizer, reading, conventions, token_level)
-        self.framing = self._framing()
+        self._token_level = token_level
+        self._by_prompt: dict[str, tuple[Windower, Framing]] = {}
+        self.use_prompt(conventions.prompt)
         templates = self.framing.single, self.framing.pair
         self.special_tokens = {token for own in templates for token in [*own.before, *own.after]}
         self._graphs: graphs.TrainingGraphs | None = None
         self.expect_changes()
 
-    def _framing(self) -> Framing:
-        tokenizer, conventions, unpooled = self.tokenizer, self.conventions, None
+    def use_prompt(self, prompt: str) -> None:
+        """Tokenize and pool the next texts with this prompt before them."""
+        if prompt not in self._by_prompt:
+            own = self.conventions.model_copy(update={"prompt": prompt})
+            cutter = tokenization.windower_for(
+                self.tokenizer, self._reading, own, self._token_level
+            )
+            self._by_prompt[prompt] = cutter, self._framing(own, cutter.leading)
+        self.windower, self.framing = self._by_prompt[prompt]
+
+    def _framing(self, conventions: Conventions, leading: int) -> Framing:
+        tokenizer, unpooled = self.tokenizer, None
         pair, sentence = Template.of(tokenizer, pair=True), conventions.sentence
         if sentence and conventions.prompt and not sentence.pools_prompt:
             unpooled = len(tokenizer.encode(conventions.prompt, add_special_tokens=False))
@@ -89,7 +100,7 @@ class Transformer:
             pair=pair,
             padding=tokenizer.pad_token_id or 0,
             has_types=pair.typed and getattr(self._config, "type_vocab_size", 0) > 1,
-            leading=self.windower.leading,
+            leading=leading,
             unpooled_prompt=unpooled,
         )
 

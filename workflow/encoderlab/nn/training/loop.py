@@ -126,7 +126,7 @@ class TrainingLoop:
         if optimiser.steps:
             self._device.set_random_state(self._random)
         self._model.train()
-        batches = batching.epoch_batches(self._lengths, self._schedule.batch_size, seed, epoch)
+        batches = self.batches(epoch)
         ahead = STEPS_AHEAD if self._device.is_gpu else 1
         while optimiser.steps < len(batches) and not optimiser.diverged:
             self._train_step(batches[optimiser.steps])
@@ -138,27 +138,37 @@ class TrainingLoop:
             self.resumer.save_if_due()
 
     def _train_step(self, batch: list[int]) -> None:
-        optimiser = self.optimiser
+        def afresh(positions: int) -> Tensor:
+            self.optimiser.zero_grad()
+            return self.accumulate_gradients(batch, positions)
 
-        def accumulate_gradients(positions: int) -> Tensor:
-            optimiser.zero_grad()
-            losses = []
-            for piece in batching.token_budget_batches(batch, self._lengths, positions):
-                own = [at for index in piece for at in self._examples[index]]
-                windows = [self._windows[at] for at in own]
-                targets = [self._targets[at] for at in own]
-                parts = self._model.losses(windows, targets, optimiser.precision, positions)
-                for loss, is_reported in parts:
-                    optimiser.backward(loss / len(batch))
-                    if is_reported:
-                        losses.append(loss.detach())
-            return torch.stack(losses).sum()
-
-        rows = [self._sizes[at] for index in batch for at in self._examples[index]]
-        loss = self._passes.attempt(accumulate_gradients, rows, self._model.input.free_spare_memory)
+        spare = self._model.input.free_spare_memory
+        loss = self._passes.attempt(afresh, self.lengths_in(batch), spare)
         with stopping.deferred():
-            optimiser.step(loss, self._rate(self._step))
+            self.optimiser.step(loss, self._rate(self._step))
             self._random = self._device.random_state()
+
+    def batches(self, epoch: int) -> list[list[int]]:
+        """Return an epoch's batches of examples, which depend only on the seed and the epoch."""
+        size, seed = self._schedule.batch_size, self._settings.seed
+        return batching.epoch_batches(self._lengths, size, seed, epoch)
+
+    def lengths_in(self, batch: list[int]) -> list[int]:
+        return [self._sizes[at] for index in batch for at in self._examples[index]]
+
+    def accumulate_gradients(self, batch: list[int], positions: int) -> Tensor:
+        """Backpropagate a batch's mean loss in passes of `positions`, and return its sum."""
+        optimiser, losses = self.optimiser, []
+        for piece in batching.token_budget_batches(batch, self._lengths, positions):
+            own = [at for index in piece for at in self._examples[index]]
+            windows = [self._windows[at] for at in own]
+            targets = [self._targets[at] for at in own]
+            parts = self._model.losses(windows, targets, optimiser.precision, positions)
+            for loss, is_reported in parts:
+                optimiser.backward(loss / len(batch))
+                if is_reported:
+                    losses.append(loss.detach())
+        return torch.stack(losses).sum()
 
     def _rate(self, step: int) -> float:
         schedule = self._schedule
