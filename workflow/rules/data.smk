@@ -133,3 +133,16 @@ use rule clean as sift_unlabelled with:
     log:
         "results/logs/sift_unlabelled/{key}.log",
     localrule: True
+
+
+use rule clean as gather_documents with:
+    """Put the documents that a task searches into one file."""
+    input:
+        downloads=input_of("gather_documents", "downloads"),
+        after=input_of("gather_documents", "after"),
+    output:
+        documents="results/work/documents/{key}/documents.sqlite",
+        counts="results/work/documents/{key}/documents.json",
+    log:
+        "results/logs/gather_documents/{key}.log",
+    localrule: True

@@ -41,6 +41,20 @@ use rule train as encode with:
     priority: 1
 
 
+use rule train as encode_documents with:
+    """Encode one shard of a task's documents with an encoder as it is."""
+    input:
+        documents=input_of("encode_documents", "documents"),
+        encoder=input_of("encode_documents", "encoder"),
+        after=input_of("encode_documents", "after"),
+    output:
+        summary="results/work/features/{key}/index.json",
+        vectors="results/work/features/{key}/vectors.npy",
+    log:
+        "results/logs/encode_documents/{key}.log",
+    priority: 1
+
+
 use rule train as memorise with:
     """Build the baseline."""
     input:

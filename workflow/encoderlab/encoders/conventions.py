@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from encoderlab.encoders import prompts, sentence_encoders, special_tokens, traits
+from encoderlab.encoders import prompts, search_prompts, sentence_encoders, special_tokens, traits
 from encoderlab.encoders.sentence_encoders import SentenceEncoder
 from encoderlab.errors import InputError
 from encoderlab.files import Record
@@ -23,6 +23,8 @@ class Conventions(Record):
     single_template: Annotated[bool, Field(exclude_if=not_)] = False
     # The prompt holds special tokens, which are read as such. Up to format 4 they were text.
     special_prompt: Annotated[bool, Field(exclude_if=not_)] = False
+    # Set if it searches documents. `prompt` is then for queries.
+    document_prompt: Annotated[str | None, Field(exclude_if=lambda own: own is None)] = None
 
     @classmethod
     def of(
@@ -42,6 +44,35 @@ class Conventions(Record):
             single_template=special_tokens.differ_for_pairs(folder),
             special_prompt=bool(prompt) and any(x in prompt for x in special_tokens.listed(folder)),
         )
+
+    @classmethod
+    def for_search(
+        cls,
+        folder: Path,
+        name: object,
+        per_text: bool,
+        is_tuned: bool,
+        prompt: str | None,
+        document_prompt: str | None,
+    ) -> "Conventions":
+        """Read an encoder's conventions for queries and documents. Any given prompt holds.
+
+        Vectors have unit length, unless an untuned encoder declares the plain dot product.
+        """
+        own, prompts, is_dot = cls.of(folder, name, per_text, ""), ("", ""), False
+        if own.sentence:
+            prompts = search_prompts.for_search(folder, name, must_know=prompt is None)
+            is_dot = not is_tuned and sentence_encoders.takes_dot_product(folder, name)
+        prompt = prompts[0] if prompt is None else prompt
+        document_prompt = prompts[1] if document_prompt is None else document_prompt
+        sentence, both = own.sentence or SentenceEncoder(pooling=["mean"]), prompt + document_prompt
+        changes = {
+            "prompt": prompt,
+            "document_prompt": document_prompt,
+            "special_prompt": bool(both) and any(x in both for x in special_tokens.listed(folder)),
+            "sentence": sentence if is_dot else sentence.model_copy(update={"normalised": True}),
+        }
+        return own.model_copy(update=changes)
 
     def for_probe(self) -> "Conventions":
         """Return the encoder's own pooling, or else the mean of its tokens, at unit length."""

@@ -99,17 +99,18 @@ class Card(NamedTuple):
         found = _FOR_EVERY_TEXT.search("\n".join(self.affirmations))
         return found[1] if found else None
 
-    def demand_for_prefix(self) -> str | None:
+    def demand_for_prefix(self, on_queries: bool = False) -> str | None:
         """Return a sentence that asks for a prefix on more than the queries of a search.
 
-        If the card also says that texts need none, only a sentence that insists on one counts.
+        If the card also says that texts need none, only a sentence that insists on one counts. With
+        `on_queries`, a prefix on those counts too, whatever other texts need.
         """
         demands, is_waived = [], False
         for sentence in filter(_speaks_of_prefix, self.sentences):
             words = _QUOTED.sub("", sentence)
             if _waives(words):
-                is_waived |= not _DOCUMENTS.search(words)
-            elif (
+                is_waived |= not (on_queries or _DOCUMENTS.search(words))
+            elif on_queries or (
                 not _OTHER_USE.search(words) or _DOCUMENTS.search(words) or _ANY_TASK.search(words)
             ):
                 demands.append(sentence)

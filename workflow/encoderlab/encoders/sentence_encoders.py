@@ -89,6 +89,15 @@ def read(folder: Path, name: object) -> SentenceEncoder:
     )
 
 
+def takes_dot_product(folder: Path, name: object) -> bool:
+    """Tell whether the encoder compares vectors by their dot product, and not by their cosine."""
+    declared = read_json(folder / PROMPTS).get("similarity_fn_name") or "cosine"
+    has_unit_length = any(kind == "Normalize" for kind, _ in _modules(folder))
+    if declared == "manhattan" or (declared == "euclidean" and not has_unit_length):
+        raise _unsupported(name, f"it compares vectors by their {declared} distance")
+    return declared in ("dot", "dot_product")
+
+
 def _require_plain_text(folder: Path, name: object) -> None:
     """Refuse an encoder whose first module does more than tokenize a text and encode it."""
     settings = read_json(folder / SETTINGS)

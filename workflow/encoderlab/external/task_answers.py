@@ -16,6 +16,7 @@ from encoderlab.external.prediction_files import PredictionFile
 from encoderlab.external.reading_keys import ReadingKeys
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.roles import Roles
+from encoderlab.retrieval import trec
 from encoderlab.text.examples import Answer, Example, SavedPrediction
 
 _NAMED_FIELDS = ("label", "labels", "tags")  # of an answer or a span; a task's `labels` rename them
@@ -57,6 +58,8 @@ class ExternalAnswers:
 
         If the file follows no gold, the error is about the one with the closest number of rows.
         """
+        if self._kind.searches:
+            return trec.read_run(file, self.examples)
         lines = read_whole(file, Roles(exact=True, bare="answers"))[1]
         known = list(map(in_one_spelling, self._of_each_label))
         errors = {}

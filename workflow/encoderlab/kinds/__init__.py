@@ -15,6 +15,7 @@ KINDS = {
     "regression": "encoderlab.kinds.regression:Regression",
     "tags": "encoderlab.kinds.tags:Tags",
     "qa": "encoderlab.kinds.qa:QuestionAnswering",
+    "retrieval": "encoderlab.kinds.retrieval:Retrieval",
 }
 
 

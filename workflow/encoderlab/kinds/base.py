@@ -50,6 +50,8 @@ class Kind(ABC):
     noun: str  # what messages call one answer, such as "label"
     shapes: Sequence[tuple[str, ...]]  # the columns of a labelled row, the preferred ones first
     task_keys: frozenset[str] = frozenset()  # keys of a task that only this kind takes
+    refused_keys: frozenset[str] = frozenset()  # keys of a task that all other kinds take
+    searches = False  # the answer ranks the task's documents, and a task may be for testing only
     token_level = False  # the answer marks places in the text, and is not about all of it
     has_spans = False  # the answer is in `spans`
     cuts_korean_words = False  # an answer may end inside a word, before a particle
@@ -85,6 +87,10 @@ class Kind(ABC):
     def roles(self, settings: ReadingSettings) -> tuple[Sequence[tuple[str, ...]], dict[str, str]]:
         """Return the shapes that a task's rows may have, and the column of each mapped role."""
         return self.shapes, settings.columns
+
+    def input_columns(self, columns: Mapping[str, str]) -> dict[str, str]:
+        """Return a task's `columns` under the roles by which `predict` finds a model's input."""
+        return dict(columns)
 
     @abstractmethod
     def read(

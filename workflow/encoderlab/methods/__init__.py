@@ -9,6 +9,7 @@ from typing import Annotated, Any, cast
 from pydantic import BeforeValidator, SerializeAsAny, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
+from encoderlab import kinds
 from encoderlab.config.schema import Catalogue, Model
 from encoderlab.config.validation import key_error
 from encoderlab.errors import InputError, nearest
@@ -26,6 +27,14 @@ METHODS = {
     "student": "encoderlab.methods.student.method:Student",
     "predictions": "encoderlab.methods.predictions:Predictions",
 }
+# What each method means on a task that searches documents. The others do not fit such a task.
+FOR_SEARCH = {
+    "neural": "encoderlab.methods.retrieval.variants:Contrastive",
+    "zero-shot": "encoderlab.methods.retrieval.variants:Untuned",
+    "baseline": "encoderlab.methods.retrieval.variants:Lexical",
+    "ensemble": "encoderlab.methods.retrieval.variants:Fusion",
+    "predictions": METHODS["predictions"],
+}
 
 
 def get(name: str) -> type[Method]:
@@ -35,9 +44,20 @@ def get(name: str) -> type[Method]:
     return cast(type[Method], resolve_name(METHODS[name]))
 
 
-def of(catalogue: Catalogue, model: str) -> Method:
-    """Return a catalogue's model, which `from_keys` has made an instance of its method."""
-    return cast(Method, catalogue.models[model])
+def of(catalogue: Catalogue, model: str, kind: str | None = None) -> Method:
+    """Return a catalogue's model, which `from_keys` has made an instance of its method.
+
+    To fit, describe or check it on a task, give that task's kind.
+    """
+    method = cast(Method, catalogue.models[model])
+    return on_kind(method, kind) if kind else method
+
+
+def on_kind(method: Method, kind: str) -> Method:
+    """Return a model as an instance of the class that serves this kind of task."""
+    if not (kinds.get(kind).searches and (variant := FOR_SEARCH.get(method.method_name))):
+        return method
+    return cast(Method, resolve_name(variant)(**dict(method)))
 
 
 def from_keys(keys: Any) -> Any:
@@ -45,7 +65,7 @@ def from_keys(keys: Any) -> Any:
     if not isinstance(keys, Mapping):
         return keys
     common = Model.model_validate({key: keys[key] for key in keys if key in Model.model_fields})
-    method = get(name := common.method or ("baseline" if common.baseline else "neural"))
+    method = get(name := common.method_name)
     if common.baseline and name != "baseline":
         raise ValueError(f"'baseline' cannot stand beside 'method: {name}'. Remove one")
     for key in (key for key in keys if key not in method.model_fields):

@@ -17,6 +17,7 @@ from encoderlab.config.schema import (
     Task,
     Text,
 )
+from encoderlab.encoders.conventions import Conventions
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.fitting import Context, Examples, Fitted, SavedRun
 from encoderlab.models.base import DESCRIPTION, TOKENS, FittedModel, read_description
@@ -60,6 +61,16 @@ class EncoderUse(NamedTuple):
     tuned: bool = False
     per_text: bool = False  # A sentence encoder pools each window in its own way.
     probe: bool = False  # Each text becomes one vector of unit length, however long it is.
+    searches: bool = False  # Queries and documents each become one vector, after their own prompts.
+    document_prompt: str | None = None  # instead of the encoder's own
+
+    def conventions(self, folder: Path, name: object, prompt: str | None) -> Conventions:
+        """Return how the encoder in a folder is read for this use."""
+        if self.searches:
+            prompts = prompt, self.document_prompt
+            return Conventions.for_search(folder, name, self.per_text, self.tuned, *prompts)
+        own = Conventions.of(folder, name, self.per_text, prompt)
+        return own.for_probe() if self.probe else own
 
 
 class Method(Model, ABC):

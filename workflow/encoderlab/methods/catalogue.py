@@ -5,9 +5,10 @@ from typing import Any
 
 from encoderlab import kinds, methods
 from encoderlab.config.further_tests import further_tasks
-from encoderlab.config.schema import PLACING_ROLES, Catalogue, Task
+from encoderlab.config.schema import NO_DATA, PLACING_ROLES, Catalogue, Task
 from encoderlab.config.validation import as_sentence, refuse, validate
 from encoderlab.errors import InputError, nearest
+from encoderlab.methods.base import Method, Misfit
 
 _READS_TESTED_ROWS = (
     "other models to read, whose folds keep no models",
@@ -64,8 +65,8 @@ def check_table(catalogue: Catalogue, name: str) -> None:
     tasks_by_misfit: dict[tuple[str, str, str], list[str]] = {}
     for model, entries in tests.items():
         for task, entry in entries.items():
-            method = methods.of(catalogue, model)
-            found = list(method.misfits(kinds.get(entry.kind), entry))
+            method = methods.of(catalogue, model, entry.kind)
+            found = list(_misfits(catalogue, model, entry, task in further))
             reads_saved = entry.folds and not method.needs.runs_per_fold
             read = all_runs_read(catalogue, model, task) if reads_saved else []
             # Such a run's saved model has learned from the rows that each fold tests.
@@ -93,6 +94,25 @@ def check_table(catalogue: Catalogue, name: str) -> None:
     )
 
 
+def _misfits(
+    catalogue: Catalogue, model: str, task: Task, is_further: bool = False
+) -> Iterator[Misfit]:
+    kind, method = kinds.get(task.kind), methods.of(catalogue, model, task.kind)
+    if kind.searches and method.method_name not in methods.FOR_SEARCH:
+        yield f"'method: {method.method}', which searches no documents", "with 'method: zero-shot'"
+    elif kind.searches and method.needs.encoder and not _has_transformer(catalogue, method):
+        yield "an encoder that gives no text a vector", "whose 'encoder' is a transformer"
+    elif task.is_test_only and method.needs.labels and not (is_further or method.needs.answers):
+        remedy = "with 'method: zero-shot', or name the task under another's 'also_test'"
+        yield "to learn or choose, and there are only test rows", remedy
+    else:
+        yield from method.misfits(kind, task)
+
+
+def _has_transformer(catalogue: Catalogue, method: Method) -> bool:
+    return catalogue.input_type(method.needs.encoder) == "transformer"
+
+
 def _unusable_other_tasks(catalogue: Catalogue, model: str, tasks: Sequence[str]) -> Iterator[str]:
     """Yield what speaks against the runs that a model reads on other tasks than the table's."""
     method = methods.of(catalogue, model)
@@ -105,7 +125,7 @@ def _unusable_other_tasks(catalogue: Catalogue, model: str, tasks: Sequence[str]
                 f"one, or use a model without '{key}'"
             )
         entry = catalogue.tasks[task]
-        for problem, remedy in methods.of(catalogue, other).misfits(kinds.get(entry.kind), entry):
+        for problem, remedy in _misfits(catalogue, other, entry):
             choice = f"Choose another {key} task, or use a model {remedy}"
             yield f"has '{key}: {task}' and {problem}. {choice}"
 
@@ -120,6 +140,9 @@ def _mistakes(catalogue: Catalogue) -> Iterator[str]:
     for section, name in places:
         try:
             _check_task(tasks[name]) if section == "tasks" else _check_model(catalogue, name)
+            declared = catalogue.tasks.get(name) if section == "tasks" else None
+            if declared and declared.is_test_only and not kinds.get(declared.kind).searches:
+                raise ValueError(NO_DATA)
         except (ValueError, InputError) as mistake:
             yield f"{section}.{name}: {as_sentence(mistake)}"
 
@@ -130,6 +153,7 @@ def _check_task(task: Task) -> None:
         raise ValueError(
             f"'{task.metric}' is no metric of {task.kind}. {nearest(task.metric, kind.metrics)}"
         )
+    task.forbid(set(kind.refused_keys), f"is of no use to 'kind: {task.kind}'")
     for name in kinds.KINDS:
         task.forbid(set(kinds.get(name).task_keys - kind.task_keys), f"needs 'kind: {name}'")
     roles, mapped = (

@@ -53,6 +53,7 @@ class Context:
     passages: Callable[[], Iterable[str]] = tuple  # of the corpora that it needs
     unlabelled: Callable[[], Iterable[Input]] = tuple  # none of which is like a dev or test text
     features: Sequence[Path] = ()  # the cached output of its encoder for train, and for dev
+    documents: Path | None = None  # that it searches. `features` then has their shards' vectors.
     resume: ResumeFile | None = None  # where a `Resumer` keeps its state
     events: Path | None = None  # the folder for TensorBoard
     # With folds, there is a fit for each and a last one on all rows. That has no dev, and takes

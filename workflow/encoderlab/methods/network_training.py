@@ -18,6 +18,7 @@ from encoderlab.encoders.conventions import Conventions
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.encoders.windowing import Floats, WindowedText, frequent, windows_of
 from encoderlab.errors import InputError
+from encoderlab.methods.base import EncoderUse
 from encoderlab.methods.fitting import Context, Fitted
 from encoderlab.methods.probe_training import fit_probe
 from encoderlab.methods.warm_start import adopt_encoder
@@ -278,8 +279,8 @@ def frozen_encoder(
 def _conventions(
     files: EncoderFiles, per_text: bool, prompt: str | None, probe: bool
 ) -> Conventions:
-    conventions = Conventions.of(hub_models.folder_of(files), files, per_text, prompt)
-    return conventions.for_probe() if probe else conventions
+    use = EncoderUse(per_text=per_text, probe=probe)
+    return use.conventions(hub_models.folder_of(files), files, prompt)
 
 
 def _has_own_head(settings: NetworkSettings, encoder: EncoderFiles) -> bool:

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from encoderlab.config import schema
 from encoderlab.config.schema import (
@@ -43,6 +43,10 @@ class NetworkMethod(Method):
     """What joins the syllables of a word, for a transformer of segmented Vietnamese."""
     prompt: str | None = None
     """What a transformer reads before each text, instead of a sentence encoder's own prefix."""
+    document_prompt: str | None = None
+    """For `retrieval`: the same before each document. `prompt` is then for queries."""
+    max_seq_len: Annotated[int, Field(ge=4)] | None = None
+    """For `retrieval`: the most tokens that this model reads, whatever the table's length."""
 
     @property
     @abstractmethod
@@ -65,6 +69,9 @@ class NetworkMethod(Method):
     def misfits(self, kind: Kind, task: Task) -> Iterator[Misfit]:
         if kind.token_level and self.prompt:
             yield "a 'prompt', which is for a whole text's answer", "without one"
+        for key in [] if kind.searches else ["document_prompt", "max_seq_len"]:
+            if getattr(self, key) is not None:
+                yield f"'{key}', which is for retrieval", "without it"
         # A segmented task brings its own words, which such a model reads in any language.
         if self.segmenter and task.language not in _MAYBE_VIETNAMESE and not task.segmented:
             yield "a 'segmenter', which needs 'language: vi'", "with 'segmenter: null'"

@@ -122,7 +122,12 @@ class NetworkConfig(ModelConfig):
     @property
     def reads_features(self) -> bool:
         """Tell whether its layers read what a frozen transformer gives for each window."""
-        return self.input == "transformer" and self.layers.frozen and not self.probe
+        is_pooled = self.probe or self.searches
+        return self.input == "transformer" and self.layers.frozen and not is_pooled
+
+    @property
+    def searches(self) -> bool:
+        return self.conventions.document_prompt is not None
 
     @property
     def outputs(self) -> int:
@@ -139,6 +144,8 @@ class NetworkConfig(ModelConfig):
             name = f"{encoder.hub} at {encoder.revision}" if encoder.hub else "A local encoder"
             name += "" if self.depth is None else f", cut to {counted(self.depth, 'layer')}"
             source = f"{name}, {'frozen' if layers.frozen else 'tuned'},"
+        if self.searches:
+            return f"{source} which ranks documents by one vector for each, and one for the query."
         context = "" if layers.context == "none" else f"a {layers.context} layer and "
         answers = ", ".join(self.choices.names if self.choices else self.labels)
         answers = "scores" if self.scale else "parts of a passage" if self.answers else answers

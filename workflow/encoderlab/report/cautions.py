@@ -43,6 +43,10 @@ def _of_run(run: ScoredRun) -> Iterator[tuple[str, Finding]]:
     """Yield each finding with its model's title. An ensemble adds its members that have no row."""
     entry = run.entry
     yield from ((entry.title, x) for x in _of_model(run, entry.reader, run.selection, run.test))
+    if (own := run.records.documents) and is_notable(own.cut, own.documents):
+        text = f"cut off {own.cut:,} of {own.documents:,} documents at length {own.seq_len}"
+        share, summary = own.cut / own.documents, "cut off documents"
+        yield entry.title, Finding(text=text, summary=summary, share=share, seq_len=entry.seq_len)
     if entry.speed and not run.records.timing:
         text = "could not be measured for size and speed"
         yield entry.title, Finding(text=text, summary=text, seq_len=_length(run, entry.reader))

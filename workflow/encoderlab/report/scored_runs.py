@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from operator import not_
 from statistics import fmean
 from typing import NamedTuple, Self
 
@@ -15,6 +16,7 @@ from encoderlab.files import Record
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.report.pretraining.records import PretrainedRecord
 from encoderlab.report.spec import RunEntry, SmallerRun, TableSpec, TaskColumn
+from encoderlab.retrieval.retriever import INDEX, IndexSummary
 from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
 from encoderlab.runs.size_and_speed import Timing
@@ -39,11 +41,14 @@ class RunRecords(Record):
     conventions: Conventions
     timing: Timing | None  # none if the table shows neither part of it, or its job failed
     pretrained: list[PretrainedRecord] = Field(default=[], exclude_if=lambda found: not found)
+    # Of a model that searches documents, or of the member that has cut most of them.
+    documents: IndexSummary | None = Field(default=None, exclude_if=not_)
 
     @classmethod
     def of(cls, entry: RunEntry) -> Self:
         folder, selection = entry.selection.parent, results.Selection.read(entry.selection)
-        model = traits.read_json(results.model_folder(folder, selection.best_seed) / DESCRIPTION)
+        saved = results.model_folder(folder, selection.best_seed)
+        model, indexes = traits.read_json(saved / DESCRIPTION), sorted(saved.rglob(INDEX))
         return cls(
             selection=selection,
             provenance=results.RunProvenance.read(folder / results.PROVENANCE),
@@ -51,6 +56,7 @@ class RunRecords(Record):
             conventions=Conventions(**model.get("conventions", {})),
             timing=Timing.read(entry.speed) if entry.speed and entry.speed.is_file() else None,
             pretrained=list(map(PretrainedRecord.of, entry.pretrained)),
+            documents=max(map(IndexSummary.read, indexes), key=lambda own: own.cut, default=None),
         )
 
 
@@ -95,14 +101,14 @@ class ScoredRun:
     @property
     def is_chosen_on_scored_rows(self) -> bool:
         """Tell whether the rows that the table shows also say which model is the best."""
-        return bool(self.folds) or self.split == "dev"
+        return bool(self.folds) or self.split == "dev" or not self.gold["dev"]
 
     @property
     def merit(self) -> float:
         """Return the leading metric on the rows that choose a model, negated if lower is better."""
         if self.selection.elsewhere:  # It is never chosen.
             return 0
-        if self.folds and self.split == "test":
+        if self.is_chosen_on_scored_rows and self.split == "test":
             return self.kind.merit({self.kind.metric: self.leading.value})
         return fmean(trial.merit(trial.dev) for trial in self.selection.chosen)
 

@@ -9,6 +9,7 @@ from encoderlab.report.advice import Advice
 from encoderlab.report.layout.grid import ResultGrid
 from encoderlab.report.merged_cautions import Caution
 from encoderlab.report.plots import Plot
+from encoderlab.report.query_contrasts import contrast
 from encoderlab.report.scored_runs import ScoredRun, distinct_titles
 from encoderlab.report.spec import TableSpec
 from encoderlab.text.examples import Example, SavedPrediction
@@ -39,6 +40,7 @@ def render(
         advice={own.task.name: own for own in advice},
         encoders=list(encoders.values()),
         worst_errors=_worst_errors,
+        contrast=contrast,
     )
 
 

@@ -35,7 +35,8 @@ def measure(
     try:
         windower, unknown_id = _windower(reader, folder_of)
         for name, path in splits.items():
-            examples = Example.read_all(path)
+            if not (examples := Example.read_all(path)):
+                continue
             examples = examples[:: math.ceil(len(examples) / MOST_EXAMPLES)]
             lengths, unknown, lost_before = Counter[int](), 0, lost_spans.total()
             for example in examples:

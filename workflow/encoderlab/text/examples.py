@@ -64,6 +64,8 @@ class Answer(Record):
     score: Annotated[float | None, IF_PRESENT] = None
     tags: Annotated[list[str] | None, IF_PRESENT] = None  # one for each token
     answers: Annotated[list[Excerpt] | None, IF_PRESENT] = None  # each is right; empty if none is
+    # Each document's id, with its grade or, in a model's ranking, its score.
+    documents: Annotated[dict[str, int | float] | None, IF_PRESENT] = None
 
     @property
     def answer(self) -> dict[str, Any]:

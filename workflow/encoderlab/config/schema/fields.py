@@ -17,7 +17,7 @@ CHARACTERS = "characters"  # the encoder that is learned from the task alone
 TASK_CORPUS = "task"  # the training text of the task at hand
 NO_QUOTE = "none"  # for a table in which quotes are text
 
-MOST_FOLDS = 20
+MOST_FOLDS, MOST_SHARDS = 20, 1000
 
 SplitName = Literal["train", "dev", "test"]
 SPLITS: tuple[SplitName, ...] = ("train", "dev", "test")

@@ -21,6 +21,10 @@ class Model(Entry):
     title: Text | None = None
     """The printed name."""
 
+    @property
+    def method_name(self) -> str:
+        return self.method or ("baseline" if self.baseline else "neural")
+
     @classmethod
     def naming_keys(cls) -> dict[str, str]:
         """Return the section that each key names entries of, for those keys that do."""

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_
 from encoderlab.config.schema.fields import (
     ANY_NUMBER,
     MOST_FOLDS,
+    MOST_SHARDS,
     NO_QUOTE,
     ONE_OR_MORE,
     PLACING_ROLES,
@@ -27,6 +28,11 @@ from encoderlab.errors import nearest
 from encoderlab.files import UNKEYED
 
 USUAL_FOLDS = 5
+NO_DATA = (
+    "there is no data. Give 'files', or both 'train' and 'test', or a 'dataset', or only "
+    "'unlabelled'"
+)
+DocumentColumns = dict[Literal["id", "title", "text"], Text]
 
 
 def _comma_separated(value: Any) -> Any:
@@ -132,6 +138,12 @@ class FurtherTest(FileKeys):
     """These replace the task's `columns`, whose `split` and `id` are never read here."""
     labels: Annotated[dict[Text, Text], BeforeValidator(_named)] | None = None
     """These replace the task's `labels`."""
+    documents: Texts | None = None
+    """Its own documents. Without any, it searches the task's, unless its `language` is another."""
+    document_columns: DocumentColumns | None = None
+    """These replace the task's `document_columns`."""
+    queries: Texts | None = None
+    """These replace the task's `queries`."""
     title: Text | None = None
     """The printed name."""
     note: Text | None = None
@@ -175,7 +187,15 @@ class Task(FileKeys):
     dev: Texts | None = None
     """The files of a given dev split, which is optional."""
     test: Texts | None = None
-    """The files of a given test split."""
+    """The files of a given test split. For `retrieval`, it may be the only split."""
+    documents: Texts | None = None
+    """For `retrieval`: the files to search, beside any passages that the splits' files have."""
+    document_columns: DocumentColumns = {}
+    """The columns of their `id`, `title` and `text`, if those have unusual names."""
+    queries: Texts | None = None
+    """For `retrieval`: the files of the queries, if the splits' files have only their ids."""
+    shards: Annotated[int, Field(ge=1, le=MOST_SHARDS)] | None = None
+    """The jobs that encode the documents. By default, one for each 32 MB of your own files."""
     unlabelled: Texts | None = None
     """Files of texts without answers. Training rows with an empty answer join them."""
     reviewed: Text | None = None
@@ -259,11 +279,10 @@ class Task(FileKeys):
             raise ValueError("'columns.split' divides the rows of 'files'. Name the files there")
         elif self.train and self.test:
             self.forbid({"split"}, "cuts 'files' only; 'dev_size' sizes a dev split")
-        elif self.train or self.test or self.dev or not self.unlabelled:
-            raise ValueError(
-                "there is no data. Give 'files', or both 'train' and 'test', or a 'dataset', or "
-                "only 'unlabelled'"
-            )
+        elif self.train or self.dev or not (self.test or self.unlabelled):
+            raise ValueError(NO_DATA)
+        elif self.test:
+            self.forbid({"split", "dev_from", "dev_size"}, "needs 'train' or 'files'")
         for name in self.descriptions or {} if self.labels else []:
             if name not in (known := [*(self.labels or {}).values()]):
                 raise ValueError(
@@ -300,6 +319,11 @@ class Task(FileKeys):
         """Tell whether it has no labelled file, so that all its answers come from sheets."""
         return bool(self.unlabelled and not (self.files or self.train or self.test))
 
+    @property
+    def is_test_only(self) -> bool:
+        """Tell whether it has no train and no dev split. So it is with a further test set too."""
+        return bool(self.test and not self.train)
+
     def trains_like(self, other: "Task") -> bool:
         """Tell whether two tasks prepare train and dev from the same files in the same way."""
         return self.train == other.train and self._preparing_keys() == other._preparing_keys()
@@ -309,7 +333,16 @@ class Task(FileKeys):
         return self.model_copy(update={"allow": other.allow}).trains_like(other)
 
     def _preparing_keys(self) -> dict[str, Any]:
-        free = {"title", "note", "also_test", "metric", "seq_len", "shots", "descriptions"}
+        free = {
+            "title",
+            "note",
+            "also_test",
+            "metric",
+            "seq_len",
+            "shots",
+            "descriptions",
+            "shards",
+        }
         free |= set() if self.starts_unlabelled else {"unlabelled"}
         keys = self.model_dump(exclude=free | ({"test"} if self.dev_from == "train" else set()))
         return keys | {"labels": list((self.labels or {}).items())}  # Their order numbers tags.

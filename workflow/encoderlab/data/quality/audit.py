@@ -71,6 +71,8 @@ def audit(
     """
     read = [file for ledger in ledgers for file in FileRead.read_all(ledger.files)]
     dropped = [row for ledger in ledgers for row in ledger.dropped_rows()]
+    splits = {name: examples for name, examples in splits.items() if examples}
+    train = splits.get("train", [])
     summaries = {name: _summary(name, examples) for name, examples in splits.items()}
     texts = {name: [e.whole_text for e in examples] for name, examples in splits.items()}
     shared = {f"{s.earlier}-{s.later}": s for s in near_duplicates.between_splits(texts)}
@@ -92,15 +94,17 @@ def audit(
         conflicts=[dict(islice(answers.items(), SHOWN)) for answers in disputed[:SHOWN]],
         conflicting_rows=sum(file.conflicting_rows for file in read),
         absent_targets=sum(sum(lost_answers.absent_targets(x, language)) for x in ledgers),
-        labels_missing_from_train=[x for x in labels if x not in summaries["train"].labels],
+        labels_missing_from_train=[
+            x for x in labels if train and x not in summaries["train"].labels
+        ],
     )
     if report.rows_read != report.rows_kept + len(dropped):
         raise RuntimeError(f"rows went missing: {report}")
-    has_spans = splits["train"][0].spans is not None
+    has_spans = any(example.spans is not None for example in train[:1])
     rows = (row for ledger in ledgers for row in Row.read_all(ledger.rows))
     may_merge = has_spans and not row_per_target and any(row.targets for row in rows)
     findings = _findings(report, f" {_MERGE}" if may_merge else "", len(merged))
-    hints = _hints(language, splits["train"], dropped)
+    hints = _hints(language, train, dropped)
     return report.model_copy(update={"findings": [*findings, *hints]})
 
 

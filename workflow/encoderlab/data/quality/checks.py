@@ -33,7 +33,7 @@ def cautions(
     for part in ledgers:
         yield from _losses(part, language, is_alone=len(ledgers) == 1)
     yield from _taken_for_missing(ledgers)
-    yield from _missing_classes(splits)
+    yield from _missing_classes(splits) if splits["train"] else []
     merged = conflicts.among_merged_rows(ledgers, language, row_per_target)
     yield from _disagreeing(splits, {*merged, *conflicts.among_examples(splits)})
     yield from _small(splits)

@@ -52,7 +52,7 @@ class Combination(Method):
         tasks = [catalogue.tasks[name] for name in table.tasks if name in catalogue.tasks]
         used, titles = [kinds.get(task.kind) for task in tasks], defaultdict(list)
         for name in (name for name in self.of if name not in table.models):
-            member = methods.of(catalogue, name)
+            member = methods.of(catalogue, name, tasks[0].kind if tasks else None)
             facts = member.source(catalogue, used), member.training(catalogue, table)
             titles[", ".join(filter(None, facts))].append(member.title or name)
         return " and ".join(f"{' / '.join(own)} ({x})" for x, own in titles.items()) or None

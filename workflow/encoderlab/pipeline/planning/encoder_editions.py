@@ -16,6 +16,7 @@ from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.encoders.model_cards import CARD
 from encoderlab.errors import InputError
 from encoderlab.files import Record
+from encoderlab.methods.base import EncoderUse
 from encoderlab.models.base import DESCRIPTION
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.job import short_hash
@@ -24,6 +25,8 @@ from encoderlab.pipeline.stages.selecting import Select
 from encoderlab.progress import say
 from encoderlab.runs.provenance import Provenance, source_digest
 from encoderlab.runs.results import MODEL, PROVENANCE, RunProvenance, TrialResult
+
+_PLAIN = EncoderUse()
 
 
 class _Reading(Record):
@@ -52,13 +55,12 @@ def has_misread(run: Select) -> bool:
         if origin.code.sha256 == source_digest() or not origin.encoder:
             continue
         checkpoint = origin.encoder if planned.hub else planned
-        if not (today := _reading(checkpoint, trial.encoder_use.per_text, trial.reading.prompt)):
+        if not (today := _reading(checkpoint, trial.encoder_use, trial.reading.prompt)):
             continue
         if _lacks_files(checkpoint, today) or not today.conventions:
             return True
-        wanted = today.conventions.for_probe() if trial.encoder_use.probe else today.conventions
         saved = traits.read_json(model)  # Up to format 3, it did not record its conventions.
-        if saved and not wanted.agree_with(
+        if saved and not today.conventions.agree_with(
             saved.get("conventions") if saved["format"] > 3 else None
         ):
             return True
@@ -84,20 +86,20 @@ def _lacks_files(stored: EncoderFiles, today: _Reading) -> bool:
 
 
 def _reading(
-    checkpoint: EncoderFiles, per_text: bool = False, prompt: str | None = None
+    checkpoint: EncoderFiles, use: EncoderUse = _PLAIN, prompt: str | None = None
 ) -> _Reading | None:
     """Read an encoder's files, or return None if they cannot be had.
 
     The answer is remembered, since reaching it may ask the Hub and import transformers.
     """
-    key = short_hash([source_digest(), checkpoint.model_dump(mode="json"), per_text, prompt])
+    key = short_hash([source_digest(), checkpoint.model_dump(mode="json"), use, prompt])
     memo = job_store.STATE / "editions" / f"encoder-{key}.json"
     if not memo.is_file():
         if not (found := _files(checkpoint)):
             return None
         (folder, names), conventions = found, None
         with suppress(InputError):
-            conventions = Conventions.of(folder, checkpoint, per_text, prompt)
+            conventions = use.conventions(folder, checkpoint, prompt)
         _Reading(files=names, conventions=conventions).write(memo)
     return _Reading.read(memo)
 

@@ -37,7 +37,7 @@ def model_inputs(
     lengths: dict[tuple[str, InputSettings], set[int]] = {}
     for table in wanted or tables.values():
         for name in with_members(catalogue, table.models, trained_on):
-            if encoder := (method := methods.of(catalogue, name)).needs.encoder:
+            if encoder := (method := methods.of(catalogue, name, entry.kind)).needs.encoder:
                 reading = reading_of(method, catalogue, table, entry, None)
                 own = entry.lengths(table) if encoder != CHARACTERS else []
                 lengths.setdefault((name, reading), set()).update(own)

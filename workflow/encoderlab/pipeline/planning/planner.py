@@ -165,6 +165,8 @@ class Planner:
         tasks = [task for task in table.tasks if task not in catalogue.without]
         if not (tasks or table.corpora):
             raise InputError(f"tables.{name}: 'without' leaves it no task. Take one off that list.")
+        if bare := [x for x in tasks if catalogue.tasks[x].is_test_only and table.split == "dev"]:
+            raise InputError(f"tables.{name}: '{bare[0]}' has no dev split. Set 'split: test'.")
         if table.tokenizers:
             return self._tokenizer_table(name, table.model_copy(update={"tasks": tasks}))
         adopt_corrected_suspects(name, (catalogue.tasks[task] for task in tasks))
@@ -266,7 +268,8 @@ class Planner:
         used = {self._tasks.entry(other).kind for other in table.tasks}
         table_kinds = [kinds.get(kind) for kind in kinds.KINDS if kind in used]
         for seq_len, model in product(self._tasks.entry(task.name).lengths(table), own.models):
-            method, cell = methods.of(catalogue, model), Cell(table, task.name, model, seq_len)
+            method = methods.of(catalogue, model, task.kind)
+            cell = Cell(table, task.name, model, seq_len)
             members: Sequence[PlannedRun] = []
             if answers := method.needs.answers:
                 results = self._external(cell, answers, task)

@@ -18,12 +18,14 @@ from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.pipeline.job import Job, short_hash
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, encoder_editions, sharing
+from encoderlab.pipeline.planning.data import collections
 from encoderlab.pipeline.planning.data.unlabelled import encoded, sifted
 from encoderlab.pipeline.planning.pretraining.pretrained import (
     PretrainedPlanner,
     with_pooling_files,
 )
 from encoderlab.pipeline.planning.races import plan_race
+from encoderlab.pipeline.stages.collection import Collection
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun
 from encoderlab.pipeline.stages.selecting import Select
@@ -78,7 +80,7 @@ class RunPlanner:
         self._pretrained, self._tasks, self._cell = pretrained, pretrained.tasks, cell
         self._catalogue, self._task = pretrained.catalogue, pretrained.tasks.trained_on(cell.task)
         self._table, self._entry = cell.table.for_task(self._task), self._tasks.entry(self._task)
-        self._method = method or methods.of(self._catalogue, cell.model)
+        self._method = method or methods.of(self._catalogue, cell.model, self._entry.kind)
         self._checkpoint, self._vectors = self._encoder()
         reading = reading_of(self._method, self._catalogue, self._table, self._entry, cell.seq_len)
         self._size = f"-len{cell.seq_len}" if reading.seq_len else ""
@@ -178,6 +180,7 @@ class RunPlanner:
                     run.trained.trials for run in read if needs.runs_per_fold and self._entry.folds
                 ],
                 "features": {x: job for x in SPLITS[:2] if (job := self._encode(x, settings))},
+                "collection": self._collection(self._task, settings),
                 "train": self._tasks.examples(self._task, "train"),
                 "dev": self._tasks.examples(self._task, "dev"),
                 "folds": self._tasks.folds(self._task),
@@ -214,6 +217,7 @@ class RunPlanner:
             features = self._test_features(trials, task)
             data = features.key if features else self._tasks.examples(task, "test")
             test = f"{data} {Evaluate.VERSION}"
+            test += f" {documents.key}" if (documents := self._tasks.documents(task)) else ""
         # A model without an encoder of its own leaves another language to the models that it reads.
         follows_members = members and not (
             self._method.needs.encoder or self._method.needs.unlabelled
@@ -243,6 +247,7 @@ class RunPlanner:
             renewed = [trial.changed(edition=trial.edition + 1) for trial in current.trials]
             current, race_jobs = self._with_race(current.changed(trials=renewed))
         features = {job.wildcard: job for x in current.trials for job in x.features.values()}
+        self._jobs += (job for x in current.trials if x.collection for job in x.collection.shards)
         self._jobs += map(post, [*current.trials, *features.values(), *race_jobs])
         return self._post(current)
 
@@ -274,12 +279,27 @@ class RunPlanner:
                 examples=self._tasks.examples(task, "test"),
                 checkpoint=self._checkpoint,
                 features=features,
+                collection=self._test_collection(select.trials),
                 has_folds=bool(self._tasks.entry(task).folds),
                 members=[run.as_read("test") for run in self._members],
             )
             for seed in sorted(self._table.seeds)
         ]
         return list(map(post, tests))
+
+    def _collection(self, task: str, trial: TrialSettings | None) -> Collection | None:
+        """Return any documents that a task searches, with the jobs that encode them for a trial."""
+        if not (documents := self._tasks.documents(task)):
+            return None
+        use = self._method.encoder_use(kinds.get(self._entry.kind))
+        return collections.for_model(documents, self._tasks.entry(task), trial, use)
+
+    def _test_collection(self, trials: Sequence[Trial]) -> Collection | None:
+        """Plan no vectors that the saved model has, or that depend on which point dev chooses."""
+        task = self._cell.task
+        is_new = self._tasks.documents(task) != self._tasks.documents(self._task)
+        is_known = len({trial.schedule.precision for trial in trials}) == 1
+        return self._collection(task, trials[0] if is_new and is_known else None)
 
     def _test_features(self, trials: Sequence[Trial], task: str) -> Encode | None:
         """Return the encoding of test, unless it depends on which point dev will choose."""

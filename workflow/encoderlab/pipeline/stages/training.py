@@ -13,14 +13,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from encoderlab import kinds, methods, stopping
 from encoderlab.config.schema import Schedule
 from encoderlab.errors import InputError
 from encoderlab.files import UNKEYED, sha256, slug
 from encoderlab.kinds.base import Kind
-from encoderlab.methods.base import EncoderUse
+from encoderlab.methods.base import EncoderUse, Method
 from encoderlab.methods.fitting import Context, Examples, Fitted, Part, SavedRun
 from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.pipeline import kept_outputs
@@ -28,6 +28,7 @@ from encoderlab.pipeline.job import Correctable, Inputs
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.demands import Work, megabytes
 from encoderlab.pipeline.resources.site import Site
+from encoderlab.pipeline.stages.collection import Collection
 from encoderlab.pipeline.stages.downloading import pinned
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.pretrained.training_text import TrainingText
@@ -59,6 +60,7 @@ class Trial(Correctable, TrialSettings):
     text: TrainingText = TrainingText()
     unlabelled: Path | None = None
     features: dict[Literal["train", "dev", "unlabelled"], Encode] = {}
+    collection: Collection | None = None
     train: Path
     dev: Path
     folds: Path | None = None  # With them, it fits a model for each, and then one on all rows.
@@ -66,6 +68,11 @@ class Trial(Correctable, TrialSettings):
     shots: int | None = None  # the same for each class
     edition: int = 0  # rises if a stored trial has read the encoder otherwise than this one will
     searched: Annotated[str, UNKEYED] = ""  # tells it from others of its name, in messages
+
+    @field_validator("method")
+    @classmethod
+    def _on_its_kind(cls, method: Method, known: ValidationInfo) -> Method:
+        return methods.on_kind(method, known.data["reading"].kind)
 
     @property
     def kind(self) -> Kind:
@@ -86,6 +93,7 @@ class Trial(Correctable, TrialSettings):
     def inputs(self) -> Inputs:
         inputs = model_inputs(self.checkpoint, list(self.features.values()), self.runs)
         inputs["encoder"] += [self.vectors] if self.vectors else []
+        inputs["features"] += self.collection.needs() if self.collection else []
         others = {"runs": [run.selection for run in self.runs], "corpora": self.text.needs()}
         others["corpora"] += [self.unlabelled] if self.unlabelled else []
         inputs |= {"train": [self.train], "dev": [self.dev]} | others
@@ -95,6 +103,7 @@ class Trial(Correctable, TrialSettings):
 
     def checksums(self) -> dict[str, str]:
         own = {"train": self.train, "dev": self.dev, "unlabelled": self.unlabelled}
+        own["documents"] = self.collection.documents if self.collection else None
         return {name: sha256(path) for name, path in own.items() if path} | self.text.checksums()
 
     def outcome(self) -> Outcome:
@@ -109,10 +118,13 @@ class Trial(Correctable, TrialSettings):
     @property
     def megabytes_fitted(self) -> float:
         """Return the size of the examples that it fits, in all its folds together."""
+        size = megabytes(self.train) + (
+            megabytes(self.collection.documents) if self.collection else 0
+        )
         if not (self.folds and self.folds.is_file()):
-            return megabytes(self.train)
+            return size
         lines = self.folds.read_bytes().splitlines()
-        return megabytes(self.train) * max(int(json.loads(line)["test"]) for line in lines)
+        return size * max(int(json.loads(line)["test"]) for line in lines)
 
     def run(self, pause_after: int | None = None) -> None:
         """Fit to the end, or raise `Paused` after `pause_after` epochs if more are to come."""
@@ -141,11 +153,13 @@ class _Fitter:
     def __init__(self, trial: Trial, rows: Examples, resume: ResumeFile | None = None) -> None:
         """Without `resume`, the fits only serve another trial, and leave nothing behind."""
         self._trial, self._resume = trial, resume
+        encoded = trial.collection.encoded if trial.collection else []
         self._context = Context(
             runs=[run.saved for run in trial.runs],
             passages=trial.text.passages,
             unlabelled=lambda: Example.read_all(trial.unlabelled) if trial.unlabelled else [],
-            features=[job.folder for job in trial.features.values()],
+            features=[job.folder for job in trial.features.values()] + encoded,
+            documents=trial.collection.documents if trial.collection else None,
             all_rows=rows if trial.folds else (),
         )
         self._of_runs = [[_Fitter(other, rows) for other in run] for run in trial.refitted]
@@ -238,7 +252,8 @@ class Memorise(Trial):
         return self.name.rpartition("-seed")[0]
 
     def work(self, site: Site) -> Work:
-        return Work(1000, 1, demands.HEAD_EPOCH * self.megabytes_fitted)
+        memory = 1000 + (round(8 * megabytes(self.collection.documents)) if self.collection else 0)
+        return Work(memory, 1, demands.HEAD_EPOCH * self.megabytes_fitted)
 
 
 class Combine(Trial):

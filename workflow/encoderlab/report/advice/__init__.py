@@ -61,7 +61,7 @@ def advice(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> Itera
             sizes.sentence(best, curves[best]) if best in curves else None,
             list(curves.values()),
             _confusions(best),
-            suspects.find(judges),
+            [] if best.kind.searches else suspects.find(judges),
         )
 
 

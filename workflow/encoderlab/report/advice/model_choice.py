@@ -25,6 +25,7 @@ def sentence(best: ScoredRun, score: Score, runs: Sequence[ScoredRun]) -> str:
     merits = {run: run.kind.merit({run.kind.metric: run.leading.value}) for run in [best, *others]}
     higher = [run for run in others if merits[run] > merits[best]]
     basis = "in cross-validation" if best.folds and best.split == "test" else "on dev"
+    basis = basis if best.gold["dev"] else "on test"
     figure += "" if best.is_chosen_on_scored_rows else " on test"
     if better := [run for run in higher if run not in close]:
         rivals = listed([names[run] for run in better])

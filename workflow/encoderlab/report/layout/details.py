@@ -120,15 +120,17 @@ def _conventions(runs: list[ScoredRun]) -> Iterator[str]:
     """Yield a sentence for each way in which encoders read a text unlike a plain BERT."""
     facts = []
     for run in runs:
-        conventions = run.conventions
+        conventions, searches = run.conventions, run.kind.searches
         if conventions.decoder:
             facts.append(("a decoder, which reads only leftwards", run.entry))
         if sentence := conventions.sentence:
             pooling = ", ".join(sentence.pooling)
-            vector = "one vector a text" if run.is_probe else "its own sentence vector"
+            vector = "one vector a text" if run.is_probe or searches else "its own sentence vector"
             facts.append((f"{vector} ({pooling} pooling)", run.entry))
-        if conventions.prompt:
-            facts.append((f'the prompt "{conventions.prompt}" before each text', run.entry))
+        prompts = {"query" if searches else "text": conventions.prompt}
+        for noun, prompt in (prompts | {"document": conventions.document_prompt}).items():
+            if prompt:
+                facts.append((f'the prompt "{prompt}" before each {noun}', run.entry))
     return (f"{titles}: {fact}" for fact, titles in _titles_by(facts).items())
 
 

@@ -25,9 +25,11 @@ from encoderlab.errors import InputError
 from encoderlab.io.formats import COLUMN
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, sharing
+from encoderlab.pipeline.planning.data import collections
 from encoderlab.pipeline.planning.data.data_editions import Chain
 from encoderlab.pipeline.planning.data.sheets import Sheets, sheets_of
 from encoderlab.pipeline.planning.input_files import Locator, checksum
+from encoderlab.pipeline.stages.collection import GatherDocuments
 from encoderlab.pipeline.stages.data.auditing import Audit
 from encoderlab.pipeline.stages.data.checking import Check
 from encoderlab.pipeline.stages.data.preparing import Clean, Label, Review, Split
@@ -100,13 +102,34 @@ class TaskPlanner:
         """
         task, tested = self.entry(self.trained_on(name)), self.entry(name)
         further = [test.columns for test in task.also_test.values() if test.columns]
-        columns = [tested.columns, task.columns, *further]
+        columns = [
+            *map(kinds.get(task.kind).input_columns, [tested.columns, task.columns, *further])
+        ]
         return Preparation(
             clean=task.clean,
             boilerplate=task.boilerplate or [],
             columns=[own for at, own in enumerate(columns) if own not in columns[:at]],
             file_keys=tested.model_dump(include={"rows", "delimiter", "quote"}, exclude_none=True),
         )
+
+    def documents(self, name: str) -> GatherDocuments | None:
+        """Plan the documents that a task searches, if it is of such a kind.
+
+        A further test set searches its task's too, unless it names its own or another language.
+        """
+        task, parent = self.entry(name), self.entry(trained_on := self.trained_on(name))
+        if not kinds.get(task.kind).searches:
+            return None
+        is_apart = (task.documents, task.language) != (parent.documents, parent.language)
+        sheets = [
+            sheet
+            for own in dict.fromkeys([name] if is_apart else [trained_on, name])
+            for part in _sizes(self.entry(own))
+            for sheet in collections.sheets(
+                self.entry(own), self._files(own, self.entry(own), part)
+            )
+        ]
+        return collections.gathered(self.locator, task, f"tasks.{trained_on}", sheets)
 
     def confirm(self, task: str, run: Path) -> None:
         """Raise `Outdated` if a stored run has read other splits than the task's present ones.
@@ -139,7 +162,7 @@ class TaskPlanner:
         by_target = entry.merge or entry.clean or any("{target}" in p for p in patterns)
         unused = None
         if entry.dataset and not is_further:
-            names = [name for part in _sizes(entry) for name in getattr(entry, part)]
+            names = [name for part in _sizes(entry) for name in getattr(entry, part) or []]
             if "dev" not in map(split_in, names):
                 fetched = self.locator.split(entry.dataset, entry.subset, names[0])
                 unused = fetched.path.with_name(SPLIT_NAMES)
@@ -158,6 +181,7 @@ class TaskPlanner:
             metric=kinds.chosen_metric(entry),
             tuned_on={self.entry(x).title or x: self.examples(x, "train") for x in firsts},
             grouped=self._grouped(task, splits, firsts),
+            documents=documents.output if (documents := self.documents(task)) else None,
         )
 
     def _grouped(
@@ -186,6 +210,7 @@ class TaskPlanner:
 
     def audit(self, task: str) -> Audit:
         same = {"name", "kind", "language", "splits", "parts", "row_per_target", "has_folds"}
+        same.add("documents")
         borrowed = [*SPLITS[:2]] if task in self.further else []
         return Audit(borrowed=borrowed, **self.check(task, SPLITS).model_dump(include=same))
 
@@ -235,7 +260,7 @@ class TaskPlanner:
         """Find the user's files for the task's other parts, skipping parts that lack files."""
         found = []
         for other in _sizes(task).keys() - {part}:
-            if not (task.dataset or self.locator.is_published(getattr(task, other))):
+            if not (task.dataset or self.locator.is_published(getattr(task, other) or [])):
                 with suppress(InputError):
                     found += self._files(name, task, other)
         return sorted(found, key=lambda file: file.whole_path)
@@ -256,7 +281,7 @@ class TaskPlanner:
             by_column=by_column,
         )
         is_ours = len(sizes) > 1 and ("group" in task.columns or not is_published)
-        if self.sheets(name).lacking:
+        if self.sheets(name).lacking or (task.is_test_only and part == "train"):
             split = split.changed(is_scored=False)
         elif task.folds:
             split = split.changed(folds=task.folds, repairs=not task.split_twins)
@@ -293,6 +318,7 @@ class TaskPlanner:
             composed=not is_published,
             others=self._others(name, task, part),
             group_if_present=self._inherited_group(name),
+            queries=collections.side_files(self.locator, task, "queries", f"tasks.{name}"),
         )
         clean = corrections.current(clean)
         names: list[str] | InputFile | None = None
@@ -356,7 +382,8 @@ class TaskPlanner:
 
 def _follows_spelling(task: Task) -> bool:
     """Tell whether the labels of dev and test take the spelling of those in train."""
-    return not (kinds.get(task.kind).token_level or task.labels)
+    kind = kinds.get(task.kind)
+    return not (kind.token_level or kind.searches or task.labels)
 
 
 def _folder(task: str, part: PartName, sizes: dict[SplitName, Size | None], owner: str) -> str:
@@ -368,8 +395,8 @@ def _sizes(task: Task) -> dict[PartName, dict[SplitName, Size | None]]:
     """Return the splits that each part is divided into, with their sizes."""
     if task.starts_unlabelled:
         return {"files": dict.fromkeys(SPLITS)}
-    if not (task.files or task.train):  # a further test set
-        return {"test": {"test": None}}
+    if task.is_test_only:  # A further test set is never asked for its train and dev.
+        return {"train": dict.fromkeys(SPLITS[:2]), "test": {"test": None}}
     if "split" in task.columns:
         return {"files": {"train": None, "dev": task.dev_size, "test": None}}
     if task.files:

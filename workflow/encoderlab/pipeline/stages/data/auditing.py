@@ -13,6 +13,7 @@ from encoderlab.pipeline.stages.data.checking import distinct_splits
 from encoderlab.pipeline.stages.downloading import FetchEncoder, checkpoint_inputs, pinned
 from encoderlab.progress import say
 from encoderlab.report.spec import ModelInput
+from encoderlab.retrieval.audit import PUBLISHED, DocumentAudit
 from encoderlab.text.examples import Example
 
 
@@ -38,10 +39,12 @@ class Audit(_InDataFolder):
     row_per_target: bool = False  # rows with one text and different targets do not disagree
     borrowed: list[SplitName] = []  # by a further test set, from its task
     has_folds: bool = False
+    documents: Path | None = None  # that the task searches
 
     def inputs(self) -> Inputs:
         ledgers = [path for own in self.parts for path in [own.files, own.rows, *own.dropped]]
-        return {"ledgers": ledgers, "splits": [*self.splits.values()]}
+        splits = [*self.splits.values(), *filter(None, [self.documents])]
+        return {"ledgers": ledgers, "splits": splits}
 
     def run(self) -> None:
         from encoderlab.data.quality.audit import audit
@@ -49,7 +52,12 @@ class Audit(_InDataFolder):
         splits = {name: Example.read_all(path) for name, path in self.splits.items()}
         distinct = {name: splits[name] for name in distinct_splits(self.splits, self.has_folds)}
         report = audit(distinct, self.parts, self.language, self.row_per_target, self.borrowed)
-        files.remove(self.folder / FOLDS)
+        for name in (FOLDS, *PUBLISHED):
+            files.remove(self.folder / name)
+        if self.documents:
+            judged = DocumentAudit.of(self.documents, distinct, self.language)
+            judged.publish(self.documents, self.folder)
+            report = report.model_copy(update={"findings": [*report.findings, *judged.sentences()]})
         if self.has_folds and not self.borrowed:
             files.copy(self.splits["train"].with_name(FOLDS), self.folder / FOLDS)
         for name, examples in splits.items():

@@ -1,6 +1,6 @@
 """The job that checks a task's data before any training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from encoderlab import kinds
@@ -10,6 +10,7 @@ from encoderlab.data.rows import Ledger, PlacedExample, Splits
 from encoderlab.data.splits.split_names import split_in
 from encoderlab.errors import InputError
 from encoderlab.pipeline.job import Inputs, Job
+from encoderlab.retrieval.audit import DocumentAudit
 from encoderlab.text.examples import Example
 
 
@@ -33,11 +34,16 @@ class Check(Job):
     metric: str | None = None  # that leads, if it is not the kind's default
     tuned_on: dict[str, Path] = {}  # the train split of each model's first task, by its title
     grouped: dict[str, Path] = {}  # by a split's file, the labelled examples that name its groups
+    documents: Path | None = None  # that the task searches
 
     def inputs(self) -> Inputs:
         ledgers = [path for part in self.parts for path in [part.files, part.rows, *part.dropped]]
         return {
-            "splits": [*self.splits.values(), *self.tuned_on.values()],
+            "splits": [
+                *self.splits.values(),
+                *self.tuned_on.values(),
+                *filter(None, [self.documents]),
+            ],
             "ledgers": [*ledgers, *self.grouped.values()],
         }
 
@@ -46,11 +52,13 @@ class Check(Job):
         from encoderlab.data.splits import dependence, folds
 
         every = {name: self._examples(path) for name, path in self.splits.items()}
-        splits = {name: every[name] for name in distinct_splits(self.splits, self.has_folds)}
-        self._refuse_unusable(splits)
+        every = {name: own for name, own in every.items() if own or name != "dev"}
+        splits = {x: every[x] for x in distinct_splits(self.splits, self.has_folds) if x in every}
+        judged = self.documents and DocumentAudit.of(self.documents, splits, self.language)
+        self._refuse_unusable(splits, judged.problems() if judged else [])
         trained = set(dependence.texts_of(every["train"]))
         groups = {x: dependence.for_resampling(every[x], trained) for x in list(every)[1:]}
-        found = list(self._notes())
+        found = [*self._notes(), *(judged.cautions(self.has_folds) if judged else [])]
         if self.has_folds and len(splits) == 1:
             each = folds.splits_of(splits["train"], self.splits["train"].with_name(FOLDS))
             found += checks.fold_cautions(each)
@@ -80,13 +88,13 @@ class Check(Job):
         by_id = {example.id: example for example in PlacedExample.read_all(labelled)}
         return [by_id[example.id] for example in examples]
 
-    def _refuse_unusable(self, splits: Splits) -> None:
+    def _refuse_unusable(self, splits: Splits, others: Iterable[str]) -> None:
         from encoderlab.data.quality import checks
 
-        if problems := list(checks.problems(splits, self.parts, kinds.get(self.kind).noun)):
+        if problems := [*checks.problems(splits, self.parts, kinds.get(self.kind).noun), *others]:
             raise InputError("\n".join(f"tasks.{self.name}: {problem}" for problem in problems))
         try:  # before any training, see that the data has this metric
-            for examples in splits.values() if self.metric else []:
+            for examples in filter(None, splits.values() if self.metric else []):
                 kinds.get(self.kind, self.metric).score(examples, examples)
         except InputError as error:
             raise InputError(f"tasks.{self.name}: {error}") from None

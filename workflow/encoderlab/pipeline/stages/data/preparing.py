@@ -16,6 +16,8 @@ from encoderlab.files import UNKEYED
 from encoderlab.io.data_file import DataFile
 from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
+from encoderlab.retrieval import judgements
+from encoderlab.retrieval.reading import queries
 from encoderlab.review.settings import SheetSettings
 from encoderlab.runs.results import RUNS, SPLITS_AREA
 from encoderlab.text.examples import Example
@@ -58,12 +60,15 @@ class Clean(Preparing, Correctable, ReadingSettings):
     files: list[InputFile]
     others: Annotated[list[InputFile], UNKEYED] = []  # the task's, whose bad rows are told along
     group_if_present: str | None = None  # the task's column, which a further test set may lack
+    queries: list[InputFile] = []  # of a task whose rows judge documents
 
     def inputs(self) -> Inputs:
-        return {"downloads": receipts(self.files)}
+        return {"downloads": receipts([*self.files, *self.queries])}
 
     def sources(self) -> list[Path]:
-        return [file.path for first in self.files for file in [first, *first.beside]]
+        return [
+            file.path for first in [*self.files, *self.queries] for file in [first, *first.beside]
+        ]
 
     def run(self) -> None:
         rows, read, problems = self.read_files(self.files)
@@ -71,6 +76,9 @@ class Clean(Preparing, Correctable, ReadingSettings):
             others = [x for x in self.others if x.path.exists() and x not in self.files]
             problems += self.read_files(others)[2]
             raise reading.refusal(problems, self.log.with_suffix(".bad-rows.txt"))
+        if kinds.get(self.kind).searches:
+            own = [DataFile(one.verified(), one.member, self.language) for one in self.queries]
+            rows = judgements.by_query(rows, queries(own))
         kept, dropped = cleaning.clean(rows, self)
         files.write_lines(self._allowed, self.allow)
         FileRead.write_all(self.folder / "files.jsonl", read)

@@ -1,0 +1,1 @@
+"""These methods take the place of the usual ones on a task that searches documents."""

@@ -1,0 +1,1 @@
+"""A dual encoder ranks documents by their vectors, and learns from contrasts between them."""

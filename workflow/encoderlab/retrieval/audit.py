@@ -1,0 +1,122 @@
+"""Compare a task's queries and judgements with its documents."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from encoderlab import files
+from encoderlab.config.schema import SplitName
+from encoderlab.data.quality.findings import Finding, is_notable
+from encoderlab.data.rows import Splits
+from encoderlab.errors import excerpt
+from encoderlab.files import Record
+from encoderlab.io.parsed_rows import json_text
+from encoderlab.retrieval.documents import DocumentCounts, Documents
+from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
+from encoderlab.text.wording import agreeing, counted
+
+COUNTS = "documents.json"  # beside a task's collection
+PUBLISHED = ("documents-audit.json", "documents.jsonl")
+# A shorter query is a keyword, which a document is meant to have.
+LEAST_WORDS, LEAST_CHARACTERS = 4, 8
+
+
+class JudgedSplit(Record):
+    queries: int
+    relevant: int  # judgements with a grade above 0
+    without_document: int  # of those
+    first_missing: str | None  # the id of such a document
+    word_for_word: int  # queries that stand in a document
+
+
+class DocumentAudit(Record):
+    documents: DocumentCounts
+    splits: dict[SplitName, JudgedSplit]
+
+    @classmethod
+    def of(cls, collection: Path, splits: Splits, language: str) -> Self:
+        documents, found = Documents(collection), {}
+        quoted = _quoted({x.text for own in splits.values() for x in own}, documents, language)
+        for name, examples in splits.items():
+            judged = (item for example in examples for item in (example.documents or {}).items())
+            relevant = [key for key, grade in judged if grade]
+            present = documents.present(relevant)
+            missing = [key for key in relevant if key not in present]
+            found[name] = JudgedSplit(
+                queries=len(examples),
+                relevant=len(relevant),
+                without_document=len(missing),
+                first_missing=next(iter(missing), None),
+                word_for_word=sum(example.text in quoted for example in examples),
+            )
+        return cls(documents=DocumentCounts.read(collection.with_name(COUNTS)), splits=found)
+
+    def publish(self, collection: Path, folder: Path) -> None:
+        """Write these counts beside a task's splits, with the documents for other systems."""
+        self.write(folder / PUBLISHED[0])
+        rows = ({"id": one.id, "text": one.text} for one in Documents(collection))
+        files.write_lines(folder / PUBLISHED[1], map(json_text, rows))
+
+    def problems(self) -> Iterator[str]:
+        """Yield a message for each split on which every model would score 0."""
+        for name, own in self.splits.items():
+            if own.relevant and own.without_document == own.relevant:
+                yield (
+                    f"none of the documents that the {name} split names, such as "
+                    f"{excerpt(own.first_missing)}, is among its 'documents'. Name the right "
+                    "file, or its column of ids under 'document_columns'. If the split has "
+                    "passages and no ids, name their column as 'columns.text'."
+                )
+
+    def sentences(self) -> Iterator[str]:
+        counts = self.documents
+        yield (
+            f"{counted(counts.kept, 'document')} to search, without {counts.empty:,} empty and "
+            f"{counts.repeated:,} repeated ones."
+        )
+        yield from (finding.sentence() for finding in self._findings(0))
+
+    def cautions(self, is_train_scored: bool) -> Iterator[Finding]:
+        """Yield the findings that are common enough to move a score."""
+        return (x for x in self._findings() if is_train_scored or x.splits != ("train",))
+
+    def _findings(self, *least: float) -> Iterator[Finding]:
+        for name, own in self.splits.items():
+            if is_notable(count := own.without_document, own.relevant, *least):
+                names = agreeing(count, "names", "name")
+                yield Finding(
+                    splits=(name,),
+                    text=f"{count:,} of {own.relevant:,} relevant judgements in {name} {names} a "
+                    "document that is not there, which no model can find",
+                    summary="have judgements without a document",
+                    share=count / own.relevant,
+                )
+            if is_notable(count := own.word_for_word, own.queries, *least):
+                stands = agreeing(count, "stands", "stand")
+                yield Finding(
+                    splits=(name,),
+                    text=f"{count:,} of {own.queries:,} {name} queries {stands} in a document "
+                    "word for word",
+                    summary="have queries that stand in a document word for word",
+                    share=count / own.queries,
+                )
+
+
+def _quoted(queries: set[str], documents: Documents, language: str) -> set[str]:
+    """Return the queries that some document holds, whatever the case, the spaces and the end."""
+    from ahocorasick_rs import AhoCorasick
+
+    split = unit_splitter(language)
+    least = LEAST_CHARACTERS if language in UNSPACED_LANGUAGES else LEAST_WORDS
+    long = (x for x in queries if sum(unit.text[0].isalnum() for unit in split(x)) >= least)
+    forms = {query: _folded(query).rstrip("?？.。!！ ") for query in long}
+    if not (patterns := sorted(set(forms.values()))):
+        return set()
+    search, found = AhoCorasick(patterns), set[str]()
+    for document in documents:
+        found.update(search.find_matches_as_strings(_folded(document.text), overlapping=True))
+    return {query for query, form in forms.items() if form in found}
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,121 @@
+"""Keep a collection of documents in one SQLite file, which gives any of them without the others."""
+
+import filecmp
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, Self
+
+from encoderlab import files
+from encoderlab.errors import InputError, excerpt
+from encoderlab.files import Record
+from encoderlab.text.units import has_units
+
+DOCUMENTS = "documents.sqlite"
+# A block of documents is tokenized at once, and has at most so many.
+DOCUMENTS_PER_BLOCK, CHARACTERS_PER_BLOCK = 4096, 4_000_000
+
+
+class Document(NamedTuple):
+    id: str
+    text: str  # after any title
+    place: str = ""  # its file and line, for messages
+
+
+class DocumentCounts(Record):
+    rows: int
+    empty: int
+    repeated: int  # with the id and the text of an earlier one
+
+    @property
+    def kept(self) -> int:
+        return self.rows - self.empty - self.repeated
+
+
+def write(path: Path, documents: Iterable[Document]) -> DocumentCounts:
+    """Write a collection, in which the documents have the rows 0, 1, 2 and so on."""
+    read = empty = kept = 0
+    with files.replacing(path) as scratch, closing(sqlite3.connect(scratch)) as database:
+        database.execute("PRAGMA journal_mode = OFF")
+        database.execute("CREATE TABLE documents (row INTEGER PRIMARY KEY, id TEXT UNIQUE, text)")
+        for key, text, place in documents:
+            read += 1
+            if not has_units(text):
+                empty += 1
+                continue
+            adding = "INSERT OR IGNORE INTO documents VALUES (?, ?, ?)"
+            if database.execute(adding, (kept, key, text)).rowcount:
+                kept += 1
+            elif (text,) not in database.execute("SELECT text FROM documents WHERE id = ?", [key]):
+                raise InputError(
+                    f"{place}: an earlier document has the id {excerpt(key)} too, with another "
+                    "text. Give each document its own id."
+                )
+        database.commit()
+    return DocumentCounts(rows=read, empty=empty, repeated=read - empty - kept)
+
+
+class Documents:
+    """A collection that has been written never changes, so any thread or node may read it."""
+
+    def __init__(self, path: Path, scratch: TemporaryDirectory[str] | None = None) -> None:
+        """Open a collection. Any `scratch` folder holds it, and lasts as long as this object."""
+        self.path, self._scratch = path, scratch
+        address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+        self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
+
+    @classmethod
+    def temporary(cls, documents: Iterable[Document]) -> Self:
+        scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+        write(path := Path(scratch.name, DOCUMENTS), documents)
+        return cls(path, scratch)
+
+    def __len__(self) -> int:
+        [(last,)] = self._database.execute("SELECT max(row) FROM documents")
+        return 0 if last is None else int(last) + 1
+
+    def __iter__(self) -> Iterator[Document]:
+        return self.at(range(len(self)))
+
+    def at(self, rows: range) -> Iterator[Document]:
+        query = "SELECT id, text FROM documents WHERE row >= ? AND row < ? AND row % ? = 0"
+        found = self._database.execute(f"{query} ORDER BY row", (rows.start, rows.stop, rows.step))
+        return (Document(*row) for row in found)
+
+    def shard(self, number: int, count: int) -> range:
+        """Return the rows of one of `count` shards, which follow each other."""
+        return range(len(self) * number // count, len(self) * (number + 1) // count)
+
+    def blocks(self, rows: range | None = None) -> Iterator[list[str]]:
+        """Yield the texts of these rows, or of all, in lists of bounded size."""
+        block, size = list[str](), 0
+        for document in self if rows is None else self.at(rows):
+            block.append(document.text)
+            size += len(document.text)
+            if len(block) == DOCUMENTS_PER_BLOCK or size >= CHARACTERS_PER_BLOCK:
+                yield block
+                block, size = [], 0
+        if block:
+            yield block
+
+    def ids(self, rows: Iterable[int]) -> dict[int, str]:
+        return dict(self._among("row", "id", rows))
+
+    def texts(self, ids: Iterable[str]) -> dict[str, str]:
+        """Return the text of each of these documents that the collection has."""
+        return dict(self._among("id", "text", ids))
+
+    def present(self, ids: Iterable[str]) -> set[str]:
+        return {key for key, _ in self._among("id", "row", ids)}
+
+    def has_same(self, path: Path) -> bool:
+        """Tell whether the collection at a path is this one."""
+        return filecmp.cmp(self.path, path)
+
+    def _among(self, key: str, value: str, wanted: Iterable[object]) -> sqlite3.Cursor:
+        listed = f"{key} IN (SELECT value FROM json_each(?))"
+        query = f"SELECT {key}, {value} FROM documents WHERE {listed} ORDER BY row"
+        return self._database.execute(query, [json.dumps(list(wanted))])

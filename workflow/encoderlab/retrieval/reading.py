@@ -1,0 +1,101 @@
+"""Read files of documents and of queries, in any format."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from encoderlab.data.cells import parsing
+from encoderlab.errors import InputError, excerpt
+from encoderlab.io import formats
+from encoderlab.io.data_file import DataFile
+from encoderlab.io.headers import NAMES
+from encoderlab.io.parsed_rows import Cells, Malformed
+from encoderlab.io.roles import Roles, listed, plain
+from encoderlab.retrieval.documents import Document
+from encoderlab.text.units import nfc
+
+_OTHER_NAMES = ("contents", "document", "abstract", "content", "body", "内容", "nội dung")
+# The usual names of the columns in a file of documents, the most likely first.
+DOCUMENT_NAMES = {
+    "id": ["id", "corpus id", "doc id", "docid", "document id", "docno", "pid"],
+    "title": ["title"],
+    "text": ["text", *NAMES["passage"], *NAMES["answers"], *_OTHER_NAMES],
+}
+_QUERY_NAMES = {"id": ["id", "query id", "qid"], "text": ["text", *NAMES["question"]]}
+
+
+def tidy(cell: Any, role: str) -> str:
+    """Return a cell as a text in NFC without the space around it, or raise a ValueError."""
+    return nfc(parsing.string(cell, role)).strip()
+
+
+def id_of_text(text: str) -> str:
+    """Return the id of a document that has none, which outlives changes to the others."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def documents(
+    file: DataFile, columns: Mapping[str, str], by_text: bool = False, remedy: str = ""
+) -> Iterator[Document]:
+    """Yield a file's documents, each with its title before its text, as MTEB joins them.
+
+    With `by_text`, or without a column of ids, a document's id follows from its text.
+    """
+    remedy = remedy or "Name its columns under the task's 'document_columns'"
+    for place, cells in _rows(file, DOCUMENT_NAMES, columns, remedy):
+        text = f"{cells.get('title', '')} {cells['text']}".strip()
+        key = id_of_text(text) if by_text else cells.get("id", id_of_text(text))
+        if text and not key:
+            raise InputError(f"{place}: the document has no id. Give it one.")
+        yield Document(key, text, place)
+
+
+def passages(file: DataFile, column: str) -> Iterator[Document]:
+    """Yield the passages of a sheet of questions. The task's own reading reports its bad rows."""
+    roles = Roles([("text",)], {"text": column})
+    for row in formats.parse(file, roles):
+        if isinstance(row, Cells) and row.left_out != "not_selected":
+            with suppress(ValueError):
+                if text := tidy(roles.values(row.cells)["text"], "text"):
+                    yield Document(id_of_text(text), text)
+
+
+def queries(files: Sequence[DataFile]) -> dict[str, str]:
+    """Return the text of each query in these files, by its id."""
+    found, remedy = dict[str, str](), "Call its columns id and text"
+    for file in files:
+        for place, cells in _rows(file, _QUERY_NAMES, {}, remedy):
+            if not cells.get("id"):
+                raise InputError(f"{place}: the query has no id. {remedy}, and fill both.")
+            if found.setdefault(cells["id"], cells["text"]) != cells["text"]:
+                raise InputError(
+                    f"{place}: an earlier query has the id {excerpt(cells['id'])} too, with "
+                    "another text. Give each query its own id."
+                )
+    return found
+
+
+def _rows(
+    file: DataFile, usual: Mapping[str, list[str]], columns: Mapping[str, str], remedy: str
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield each row's place, and its cell of each role that it has."""
+    names = dict(usual) | {role: [plain(name)] for role, name in columns.items()}
+    expected = {name: role for role, own in names.items() for name in own if not name.isdigit()}
+    file.streamed, shown = True, str(file)
+    for row in formats.parse(file, Roles(mapped=columns, bare="texts", expected=expected)):
+        if isinstance(row, Malformed):
+            raise InputError(row.within(file))
+        place, cells = f"{shown}, line {row.line}", {plain(x): cell for x, cell in row.cells}
+        found = {role: x for role, own in names.items() for x in reversed(own) if x in cells}
+        if len(cells) == 1 and not (columns or found):
+            found = {"text": min(cells)}
+        try:
+            if lacking := [role for role in ["text", *columns] if role not in found]:
+                theirs = listed(name for name, _ in row.cells)
+                raise ValueError(f"no column of the {lacking[0]}; it has {theirs}. {remedy}")
+            own = {role: tidy(cells[name], role) for role, name in found.items()}
+        except ValueError as problem:
+            raise InputError(f"{place}: {problem}.") from None
+        if any(own.values()):
+            yield place, own

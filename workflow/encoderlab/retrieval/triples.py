@@ -1,0 +1,73 @@
+"""Choose the documents that each training query is contrasted with.
+
+Only documents that the training split judges take part, so no other split's answers are learned
+as wrong ones.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from encoderlab.retrieval.documents import Documents
+from encoderlab.text.examples import Example
+
+MINED = 30  # the best wrong documents of a query, from which its negative is drawn
+
+Drawn = list[list[int]]  # each query's positive, and then any negative
+Miner = Callable[
+    [list[str]], Callable[[str, int], Iterable[int]]
+]  # texts -> (query, depth) -> best
+
+
+class Triples(NamedTuple):
+    """Documents go by their place in `documents`, where equal texts are one."""
+
+    queries: list[str]
+    documents: list[str]
+    relevant: list[dict[int, float]]  # each query's documents, with their grades
+    negatives: list[list[int]]
+
+    @classmethod
+    def of(cls, train: Sequence[Example], collection: Documents, miner: Miner) -> Self:
+        """Gather the queries that have a document. Equal queries share their answers."""
+        texts = collection.texts({key for example in train for key in example.documents or {}})
+        places = {text: at for at, text in enumerate(dict.fromkeys(texts.values()))}
+        judged: dict[str, dict[int, float]] = {}
+        for example in train:
+            own = judged.setdefault(example.text, {})
+            for key, grade in (example.documents or {}).items():
+                if key in texts:
+                    own[places[texts[key]]] = max(grade, own.get(places[texts[key]], 0))
+        judged = {query: own for query, own in judged.items() if any(own.values())}
+        relevant = [{at: grade for at, grade in own.items() if grade} for own in judged.values()]
+        best, negatives = miner([*places]) if judged else lambda *_: (), []
+        for (query, own), known in zip(judged.items(), relevant, strict=True):
+            candidates = dict.fromkeys([*own, *map(int, best(query, MINED + len(known)))])
+            negatives.append([at for at in candidates if at not in known][:MINED])
+        return cls([*judged], [*places], relevant, negatives)
+
+    def draw(self, random: np.random.Generator) -> Drawn:
+        """Draw a positive for each query, by its grade, and one of its negatives."""
+        drawn = []
+        for own, negatives in zip(self.relevant, self.negatives, strict=True):
+            grades = np.array([*own.values()])
+            drawn.append([int(random.choice([*own], p=grades / grades.sum()))])
+            drawn[-1] += [int(random.choice(negatives))] if negatives else []
+        return drawn
+
+    def batch(
+        self, queries: Sequence[int], drawn: Drawn
+    ) -> tuple[list[int], NDArray[np.int64], NDArray[np.bool_]]:
+        """Return a batch's documents, each query's place among them, and which it competes with.
+
+        The last is (queries, documents), and false for a query's other known answers.
+        """
+        columns = list(dict.fromkeys(at for query in queries for at in drawn[query]))
+        places = {at: place for place, at in enumerate(columns)}
+        allowed = np.ones((len(queries), len(columns)), bool)
+        for row, query in enumerate(queries):
+            others = places.keys() & self.relevant[query].keys() - {drawn[query][0]}
+            allowed[row, [places[at] for at in others]] = False
+        return columns, np.array([places[drawn[query][0]] for query in queries]), allowed
