@@ -61,6 +61,7 @@ def read(
     `keys` name each role's column, or are a task's keys such as `encoding` and `labels`. With
     `merge`, rows with the same text become one example with all their spans.
     """
+    _refuse_retrieval(kind)
     own = {key: keys.pop(key) for key in _READING_KEYS & keys.keys()}
     own |= {"kind": kind, "language": language, "files": fspath(path), "columns": keys}
     task = load_catalogue({"tasks": {"read": own}}).tasks["read"]
@@ -96,6 +97,7 @@ def train(
     a task's `allow`.
     If a key of the recipe has several values, the model that is best on dev is returned.
     """
+    _refuse_retrieval(kind)
     allow = keys.pop("allow", [])
     _check_settings(keys, seq_len, seed)
     keys = {key: fspath(x) if isinstance(x, PathLike) else x for key, x in keys.items()}
@@ -148,6 +150,14 @@ def _preparation(train: Sequence[Example], dev: Sequence[Example]) -> Preparatio
         trim=are_trimmed(one.text for one in train),
         columns=[dict(columns) for columns in dict.fromkeys(used)],
     )
+
+
+def _refuse_retrieval(kind: str) -> None:
+    if kinds.get(kind).searches:
+        raise InputError(
+            "Retrieval needs a task's documents, so the pipeline reads and trains it. `load` then "
+            "opens its models."
+        )
 
 
 def _check_settings(keys: dict[str, Any], seq_len: int, seed: int) -> None:

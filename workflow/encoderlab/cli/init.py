@@ -62,7 +62,7 @@ def command(
 
 
 def _from_files(context: Context, encoders: list[str], output: Path | None) -> None:
-    from encoderlab.drafting import built_ins, comparison, config_lines, preview
+    from encoderlab.drafting import built_ins, comparison, config_lines, preview, retrieval
     from encoderlab.drafting.draft import Draft, draft
     from encoderlab.drafting.durations import Machine
     from encoderlab.drafting.sources import Sources, is_hub_name
@@ -82,6 +82,10 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
         def drafted(own: Options) -> Draft:
             sources.settings = options.file_settings(own)
             given, keys = options.columns(own), options.task_keys(own)
+            if searching := retrieval.draft_retrieval(sources, typed, given, keys):
+                if context.params["unlabelled"]:
+                    raise InputError("Retrieval has no use for --unlabelled. Remove it.")
+                return searching
             try:
                 found = draft(sources, typed, given, keys)
             except InputError:
@@ -102,7 +106,8 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
             found = drafted(context.params)
     if found.unlabelled:
         found.suggest(iter([("reviewed", f"{name}-reviewed", "the sheets that `pick` writes")]))
-    chosen = comparison.choose(found, name, named, Machine.here(has_gpu=bool(gpus.visible())))
+    choose = retrieval.choose if found.document_count else comparison.choose
+    chosen = choose(found, name, named, Machine.here(has_gpu=bool(gpus.visible())))
     _publish(list(config_lines.for_task(found, name, chosen)), path)
     say(f"\n{preview.as_read(found)}")
     if path:

@@ -3,11 +3,14 @@
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from encoderlab.errors import InputError
+
+if TYPE_CHECKING:
+    from encoderlab.inference.predictor import Predictor
 
 Options = Mapping[str, Any]  # of a command, as typer passes them
 Command = Callable[..., None]
@@ -23,6 +26,13 @@ Task = Annotated[str | None, Option(help="Which of the table's tasks.")]
 Model = Annotated[str | None, Option(help="Which of the table's models.")]
 Device = Annotated[
     str | None, Option(help="cpu, cuda, cuda:1 or mps. By default, a GPU if there is one.")
+]
+Documents = Annotated[
+    str | None, Option(help="For retrieval: a file to search, instead of the task's documents.")
+]
+DocumentText = Annotated[str | None, Option(help="Its column of texts, if that is not recognised.")]
+Top = Annotated[
+    int | None, Option(min=1, max=100, help="For retrieval: the documents for a query, or else 10.")
 ]
 
 # The options that say how a file is read, each with its help.
@@ -83,6 +93,19 @@ def _parameter(name: str) -> inspect.Parameter:
     flags = [] if name == "header" else ["--" + name.replace("_", "-")]
     hint = Annotated[_TYPES.get(name, str), Option(*flags, help=_HELP[name])]  # type: ignore
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+
+
+def point_at_documents(
+    predictor: "Predictor", documents: str | None, column: str | None, top: int | None
+) -> None:
+    """Apply the options for retrieval to a loaded model."""
+    if top and not predictor.retrievers:
+        raise InputError("This model searches no documents. Remove --top.")
+    if column and not documents:
+        raise InputError("--document-text names a column of --documents. Give that file too.")
+    if documents:
+        predictor.search_in(documents, **({"text": column} if column else {}))
+    predictor.top = top or predictor.top
 
 
 def table_name(target: str) -> str:

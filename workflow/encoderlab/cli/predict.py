@@ -26,6 +26,9 @@ def command(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add each class's probability.")
     ] = False,
+    documents: options.Documents = None,
+    document_text: options.DocumentText = None,
+    top: options.Top = None,
     task: options.Task = None,
     model: options.Model = None,
     device: options.Device = None,
@@ -51,6 +54,7 @@ def command(
         location = model_location.locate(run, task, model)
         loaded = predictor.Predictor.load(location, device)
         say(f"Model: {os.path.relpath(location.model)}")
+        options.point_at_documents(loaded, documents, document_text, top)
         source.language = loaded.language
         with offering(context):
             predict_file(loaded, source, given, output, probabilities)

@@ -18,6 +18,9 @@ def command(
     run: options.Run,
     host: Host = "127.0.0.1",
     port: Port = 8000,
+    documents: options.Documents = None,
+    document_text: options.DocumentText = None,
+    top: options.Top = None,
     task: options.Task = None,
     model: options.Model = None,
     device: options.Device = None,
@@ -30,6 +33,7 @@ def command(
     from encoderlab.serving.app import application
 
     loaded = predictor.Predictor.load(model_location.locate(run, task, model), device)
+    options.point_at_documents(loaded, documents, document_text, top)
     loaded.warm_up()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

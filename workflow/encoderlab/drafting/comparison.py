@@ -25,7 +25,7 @@ RACED_RATES = [1e-3, 3e-3, 1e-2]  # for heads; a tuned encoder is too slow to tr
 LABELS_EXPECTED = 500  # for the times of a task that has none yet
 STUDENT = "fast"
 ENGLISH_BERT = "google-bert/bert-base-cased@cd5ef92a9fb2f889e972770a36d4ed042daf221e"
-_ENGLISH = ("en", "eng")
+ENGLISH = ("en", "eng")
 # With folds a model is trained six times, and three short epochs are nearly as good as five.
 _IN_FOLDS: dict[str, Any] = {"epochs": 3, "batch_size": 8, "learning_rates": [1.5e-4]}
 _OF_FEW_SENTENCES: dict[str, Any] = {
@@ -97,12 +97,12 @@ def _from_names(
     found: Draft, name: str, own: dict[str, str], tokens: float, further: float, machine: Machine
 ) -> Comparison:
     """Start with a zero-shot model, and list those that follow once there are labels."""
-    is_english = found.keys["language"] in _ENGLISH
-    small = _sentence_encoder("minilm" if is_english else "multilingual")
+    is_english = found.keys["language"] in ENGLISH
+    small = sentence_encoder("minilm" if is_english else "multilingual")
     has_time = is_english and machine.model_seconds(further) <= durations.BUDGET * 0.8
     declared: Entries = {}
     work: dict[str, Work] = {}
-    for stem, encoder in (own or (_sentence_encoder("mpnet") if has_time else small)).items():
+    for stem, encoder in (own or (sentence_encoder("mpnet") if has_time else small)).items():
         cost = 1 if own else COSTS[stem]
         for method, size in {"zero-shot": further, "probe": tokens}.items():
             declared[model := f"{stem}-{method}"] = {"encoder": encoder, "method": method}
@@ -136,7 +136,7 @@ def _of_texts(
     found: Draft, name: str, own: dict[str, str], tokens: float, machine: Machine
 ) -> Comparison:
     """Compare probes, which are quick, and a tuned model, where a whole text has one answer."""
-    examples, folds = found.examples, _folds(found)
+    examples, folds = found.examples, folds_for(found)
     probed, tuned = (own, own) if own else _usual_encoders(found)
     tuning = {"method": "tuned-probe"}
     recipe = _IN_FOLDS if folds else {}
@@ -208,8 +208,8 @@ def _of_few_sentences(
     found: Draft, name: str, own: dict[str, str], tokens: float, machine: Machine
 ) -> Comparison:
     """Put small layers on a frozen encoder, which few sentences could not tune."""
-    language, folds = found.keys["language"], _folds(found)
-    encoders = own or ({"bert-cased": ENGLISH_BERT} if language in _ENGLISH else _masked_lm(found))
+    language, folds = found.keys["language"], folds_for(found)
+    encoders = own or ({"bert-cased": ENGLISH_BERT} if language in ENGLISH else _masked_lm(found))
     heads: Entries = {"bilstm-crf": {"context": "bilstm", "output": "crf"}}
     if kinds.get(found.keys["kind"]).has_spans:
         heads = {"spans": {"output": "spans"}}
@@ -227,10 +227,10 @@ def _of_few_sentences(
     return Comparison(work, declared, {name: _OF_FEW_SENTENCES}, folds, recipe=name)
 
 
-def _folds(found: Draft) -> int | None:
+def folds_for(found: Draft) -> int | None:
     """Return the number of folds for a small file that has no splits of its own."""
     keys, examples = found.keys, found.examples
-    if not keys.get("files") or "split" in keys["columns"] or len(examples) > FEW_ROWS:
+    if not keys.get("files") or "split" in found.task.columns or len(examples) > FEW_ROWS:
         return None
     sizes = dependence.groups_of(examples).sizes
     if found.unlabelled:  # Only with folds do the random rows of later sheets join the score.
@@ -242,14 +242,14 @@ def _folds(found: Draft) -> int | None:
 
 def _usual_encoders(found: Draft) -> tuple[dict[str, str], dict[str, str]]:
     """Return the encoder to probe and the one to tune, each by the stem of its models' names."""
-    if found.keys["language"] not in _ENGLISH:
-        return _masked_lm(found), _sentence_encoder("multilingual")
+    if found.keys["language"] not in ENGLISH:
+        return _masked_lm(found), sentence_encoder("multilingual")
     classes = {name for example in found.examples for name in example.label_names}
     probed = "mpnet" if len(classes) >= MANY_CLASSES else "e5"
-    return _sentence_encoder(probed), _sentence_encoder("minilm")
+    return sentence_encoder(probed), sentence_encoder("minilm")
 
 
-def _sentence_encoder(stem: str) -> dict[str, str]:
+def sentence_encoder(stem: str) -> dict[str, str]:
     return {stem: model_keys(f"{stem}-probe", "few-shot")["encoder"]}
 
 

@@ -83,7 +83,7 @@ def _task_lines(found: "Draft", folds: int | None) -> Iterator[str]:
     comments = dict(found.comments)
     if found.keys["language"] == "und":
         comments["language"] = _UNKNOWN_LANGUAGE
-    if "files" in comments and "split" not in found.keys["columns"] and not folds:
+    if "files" in comments and "split" not in found.task.columns and not folds:
         comments["files"] += ", split 70 / 10 / 20"
     if "train" in comments and "dev" not in comments:
         comments["train"] += ", of which a tenth is dev"

@@ -43,6 +43,8 @@ class Draft:
     examples: list[PlacedExample] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     unlabelled: list[Input] = field(default_factory=list)
+    documents: dict[str, str] = field(default_factory=dict)  # some of those that it searches, by id
+    document_count: int = 0
 
     @property
     def task(self) -> Task:

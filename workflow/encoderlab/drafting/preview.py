@@ -21,7 +21,8 @@ def as_read(found: Draft) -> str:
     lines = ["Examples as they were read:"]
     for example in list({id(example): example for example in order}.values())[:EXAMPLES_SHOWN]:
         texts = (_shortened(text) for text in (example.text, example.second_text) if text)
-        answer = _shortened(", ".join(kind.shown(example, example)) or "no answer")
+        parts = (found.documents.get(part, part) for part in kind.shown(example, example))
+        answer = _shortened(", ".join(parts) or "no answer")
         lines += [f"  {'  |  '.join(texts)}", f"    -> {answer}"]
     if not found.examples:
         lines += [f"  {_shortened(one.text)}" for one in found.unlabelled[:EXAMPLES_SHOWN]]

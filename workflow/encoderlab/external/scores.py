@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from tabulate import tabulate
 from encoderlab.data.quality.training_rows import caution
 from encoderlab.data.splits import dependence
 from encoderlab.external.gold import Gold
+from encoderlab.kinds.base import Kind
 from encoderlab.runs.results import RUNS
 from encoderlab.scoring import bootstrap, paired_test
 from encoderlab.text.examples import Answer, Example
@@ -18,11 +19,15 @@ from encoderlab.text.wording import decimals_for
 
 
 def score_rows(
-    gold: Gold, systems: list[tuple[str, list[Answer]]], training: list[Example]
+    kind: Kind,
+    examples: list[Example],
+    systems: Sequence[tuple[str, Sequence[Answer]]],
+    training: list[Example],
 ) -> list[dict[str, Any]]:
     """Return a row for each metric of each system, which is a file's name with its answers."""
-    kind, examples = gold.kind, list(gold.examples.values())
-    groups = dependence.for_resampling(examples, set(dependence.texts_of(training))).firsts
+    groups: Sequence[int] = range(len(examples))
+    if any(example.text for example in examples):
+        groups = dependence.for_resampling(examples, set(dependence.texts_of(training))).firsts
     by_metric: defaultdict[str, list[bootstrap.Estimate]] = defaultdict(list)
     for _, answers in systems:
         measures = kind.measures(examples, answers, training)

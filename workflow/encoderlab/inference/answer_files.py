@@ -99,6 +99,11 @@ def _answer_cells(result: dict[str, Any], keeps_lists: bool) -> dict[str, Any]:
     cells = {"prediction": next((result[x] for x in Answer.model_fields if x in result), None)}
     if not keeps_lists and "labels" in result and not any(";" in x for x in result["labels"]):
         cells["prediction"] = "; ".join(result["labels"])
+    if not keeps_lists and "documents" in result:
+        cells = {}
+        for rank, found in enumerate(result["documents"], 1):
+            own = {"prediction": found["text"], "document id": found["id"], "score": found["score"]}
+            cells |= {f"{name} {rank}" if rank > 1 else name: cell for name, cell in own.items()}
     if "tags" in result:
         cells["predicted tokens"] = result["tokens"]
     cells |= {

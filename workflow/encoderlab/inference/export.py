@@ -9,6 +9,7 @@ from encoderlab.inference import model_card
 from encoderlab.inference.model_location import ModelLocation
 from encoderlab.methods.ensemble.members import is_network
 from encoderlab.methods.ensemble.model import Ensemble
+from encoderlab.methods.retrieval.variants import retrievers
 from encoderlab.models.base import DESCRIPTION, FittedModel
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION
 
@@ -20,6 +21,10 @@ def export(found: ModelLocation, target: Path, onnx: bool = False, int8: bool = 
     config, notes = model.description, list(model.description.disclosures())
     if found.run is None:
         raise InputError(f"{found.model} is exported already. Copy that folder. {' '.join(notes)}")
+    if onnx and retrievers(model):
+        raise InputError("A model for retrieval has no export for ONNX Runtime. Remove --onnx.")
+    for retriever in retrievers(model):
+        retriever.documents = None  # An export is handed over, and the documents may be private.
     with outputs.writing(target, outputs.is_empty_folder) as folder:
         folder.mkdir()
         auto_class, comparison = None, None

@@ -92,13 +92,15 @@ def render(
 
 def _library(config: ModelConfig, auto_class: str | None) -> str:
     """Return the library that loads the whole model, for which the Hub then shows an example."""
-    if isinstance(config, NetworkConfig) and config.probe:
+    if isinstance(config, NetworkConfig) and (config.probe or config.searches):
         return "sentence-transformers"
     has_head = auto_class in (*_PIPELINE_ARGUMENTS, "AutoModelForQuestionAnswering")
     return "transformers" if has_head else "encoderlab"
 
 
 def _pipeline_tag(config: ModelConfig, kind: Kind) -> str:
+    if kind.searches:
+        return "sentence-similarity"
     if config.roles == QUESTION:
         return "question-answering"
     return "token-classification" if kind.token_level else "text-classification"

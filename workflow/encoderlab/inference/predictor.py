@@ -1,9 +1,9 @@
 """Predict on raw texts with a trained model, after the preprocessing that its task had."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import product, tee
+from itertools import islice, product, tee
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -15,10 +15,13 @@ from encoderlab.errors import InputError
 from encoderlab.inference import saved_files
 from encoderlab.inference.model_location import ModelLocation
 from encoderlab.methods.ensemble.model import single_models
+from encoderlab.methods.retrieval.variants import retrievers
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import say
+from encoderlab.retrieval.documents import Documents
 from encoderlab.runs.results import split_read
+from encoderlab.scoring.ranking import TOP
 from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.markup import EditedText
@@ -48,6 +51,8 @@ class Predictor:
         self.training_rows: Callable[[], Sequence[Input]] = tuple  # if they are still at hand
         choices = getattr(model.description, "choices", None)
         self.classes: list[str] = choices.options if choices else []
+        self.retrievers = retrievers(model)
+        self.top = TOP  # the documents that a model for retrieval returns for a query
 
     @classmethod
     def load(cls, location: ModelLocation, device: str | None = None) -> Self:
@@ -71,6 +76,25 @@ class Predictor:
             self.model.save(scratch)
             self._preparation.write(scratch / PREPARATION)
 
+    def search_in(
+        self, documents: str | PathLike[str] | Iterable[str] | Mapping[str, str], **columns: str
+    ) -> Self:
+        """Let a model for retrieval search these documents from now on, and return it.
+
+        They are a file in any format, texts, or a mapping from ids to texts. `columns` name a
+        file's `id`, `title` and `text`, if those have unusual names.
+        """
+        from encoderlab.retrieval.reading import given_documents  # The readers are slow to import.
+
+        if not self.retrievers:
+            raise InputError("This model searches no documents. Give it none.")
+        collection = Documents.temporary(given_documents(documents, columns, self.language))
+        if not len(collection):
+            raise InputError("There is no document to search. Give some that have a text.")
+        for retriever in self.retrievers:
+            retriever.index(collection)
+        return self
+
     def predict(self, texts: Texts, probabilities: bool = False) -> list[dict[str, Any]]:
         """Return a prediction for each text, pair, list of tokens, or (question, passage).
 
@@ -87,6 +111,8 @@ class Predictor:
         if probabilities and not self.classes:
             raise InputError("Only a model of labels or aspects has a probability for each class.")
         result = partial(_result, self.classes if probabilities else [])
+        if self.retrievers:
+            result = partial(_with_documents, self.retrievers[0].searched(), self.top, result)
         raw, to_prepare = tee(self._input(*item) for item in enumerate(texts))
         edits, inputs = tee(prepare(one, self._preparation, self.segmented) for one in to_prepare)
         predictions = methods.predict_in_chunks(self.model, (prepared for prepared, _ in inputs))
@@ -171,6 +197,16 @@ def _result(
     if not has_units(edited.text) or (raw.question is not None and not has_units(raw.question)):
         return {key: _blank(value) for key, value in result.items()} | {"empty": True}
     return result | ({"truncated": True} if prediction.truncated else {})
+
+
+def _with_documents(
+    documents: Documents, top: int, result: Callable[..., dict[str, Any]], *arguments: Any
+) -> dict[str, Any]:
+    """Return a result with a list of its best documents, in place of their scores by id."""
+    found = result(*arguments)
+    best = dict(islice(found["documents"].items(), top))
+    texts = documents.texts(best)
+    return found | {"documents": [{"id": x, "score": best[x], "text": texts[x]} for x in best]}
 
 
 def _blank(value: object) -> object:

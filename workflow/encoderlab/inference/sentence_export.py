@@ -19,10 +19,24 @@ from encoderlab.nn.pretrained import sentence_pooling
 HEAD = "head"  # the folder of a probe's linear layer
 
 
-def copy_pooling(source: Path, folder: Path, conventions: Conventions, length: int) -> None:
+def copy_pooling(source: Path | None, folder: Path, conventions: Conventions, length: int) -> None:
     """Copy the files with which sentence-transformers loads the folder as a sentence encoder."""
-    own = [sentence_encoders.MODULES, *sentence_encoders.module_files(source)]
-    for name in own if sentence_encoders.is_sentence_encoder(source) else []:
+    if source and sentence_encoders.is_sentence_encoder(source):
+        _copy_modules(source, folder)
+    assert conventions.sentence
+    prompts: dict[str, Any] = {"truncate_dim": conventions.sentence.dimensions}
+    if conventions.document_prompt is not None:
+        prompts["prompts"] = {"query": conventions.prompt, "document": conventions.document_prompt}
+        prompts["similarity_fn_name"] = "cosine" if conventions.sentence.normalised else "dot"
+    elif conventions.prompt:
+        prompts |= {"prompts": {"text": conventions.prompt}, "default_prompt_name": "text"}
+    reading = {"max_seq_length": length, "do_lower_case": conventions.sentence.lower_case}
+    files.write_lines(folder / sentence_encoders.PROMPTS, [json.dumps(prompts)])
+    files.write_lines(folder / sentence_encoders.SETTINGS, [json.dumps(reading)])
+
+
+def _copy_modules(source: Path, folder: Path) -> None:
+    for name in [sentence_encoders.MODULES, *sentence_encoders.module_files(source)]:
         path = source / name
         if path.suffix == ".bin":  # an export holds no pickle
             (folder / name).parent.mkdir(exist_ok=True)
@@ -30,33 +44,34 @@ def copy_pooling(source: Path, folder: Path, conventions: Conventions, length: i
             safetensors.torch.save_file(sentence_pooling.load_weights(path.parent), target)
         else:
             files.copy(path, folder / name)
-    assert conventions.sentence
-    prompts: dict[str, Any] = {"truncate_dim": conventions.sentence.dimensions}
-    if conventions.prompt:
-        prompts |= {"prompts": {"text": conventions.prompt}, "default_prompt_name": "text"}
-    reading = {"max_seq_length": length, "do_lower_case": conventions.sentence.lower_case}
-    files.write_lines(folder / sentence_encoders.PROMPTS, [json.dumps(prompts)])
-    files.write_lines(folder / sentence_encoders.SETTINGS, [json.dumps(reading)])
 
 
-def add_probe(model: TextNetwork, folder: Path, width: int) -> None:
-    """Append the probe's head to the folder's modules. For pairs, it only lies beside them."""
-    described, modules = model.description, read_json(folder / sentence_encoders.MODULES) or []
-
-    def append(kind: str, path: str) -> None:
-        number, name = len(modules), f"sentence_transformers.models.{kind}"
-        modules.append({"idx": number, "name": str(number), "path": path, "type": name})
-
-    if not modules:
-        append("Transformer", "")
-        append("Pooling", "1_Pooling")
+def complete_modules(folder: Path, conventions: Conventions, width: int) -> None:
+    """Add the mean pooling and the unit length that encoderlab gives an encoder without them."""
+    if not _modules(folder):
+        _append(folder, "Transformer", "")
+        _append(folder, "Pooling", "1_Pooling")
         pooling = {"word_embedding_dimension": width, "pooling_mode_mean_tokens": True}
         _write_json(folder / "1_Pooling/config.json", pooling)
-    if not modules[-1]["type"].endswith("Normalize"):
-        append("Normalize", f"{len(modules)}_Normalize")
-    if described.roles != PAIR:
-        append("Dense", HEAD)
-    _write_json(folder / sentence_encoders.MODULES, modules)
+    assert conventions.sentence
+    if conventions.sentence.normalised and not _modules(folder)[-1]["type"].endswith("Normalize"):
+        _append(folder, "Normalize", f"{len(_modules(folder))}_Normalize")
+
+
+def _modules(folder: Path) -> list[Any]:
+    return list(read_json(folder / sentence_encoders.MODULES))
+
+
+def _append(folder: Path, kind: str, path: str) -> None:
+    number, name = len(modules := _modules(folder)), f"sentence_transformers.models.{kind}"
+    module = {"idx": number, "name": str(number), "path": path, "type": name}
+    _write_json(folder / sentence_encoders.MODULES, [*modules, module])
+
+
+def add_probe(model: TextNetwork, folder: Path) -> None:
+    """Append the probe's head to the folder's modules. For pairs, it only lies beside them."""
+    if (described := model.description).roles != PAIR:
+        _append(folder, "Dense", HEAD)
     model.for_export(layer := copy.deepcopy(model.output))
     shape = {"in_features": layer.in_features, "out_features": layer.out_features, "bias": True}
     identity = {"activation_function": "torch.nn.modules.linear.Identity"}

@@ -63,9 +63,12 @@ def bundle(model: FittedModel, folder: Path) -> str:
     tokenizer.save_pretrained(folder)
     if described.conventions.sentence:
         length = tokenizer.model_max_length
-        sentence_export.copy_pooling(transformer.folder, folder, described.conventions, length)
+        source = transformer.folder if described.layers.lets_encoder_pool else None
+        sentence_export.copy_pooling(source, folder, described.conventions, length)
+    if described.probe or described.searches:
+        sentence_export.complete_modules(folder, described.conventions, network.config.hidden_size)
     if isinstance(model, TextNetwork) and described.probe:
-        sentence_export.add_probe(model, folder, network.config.hidden_size)
+        sentence_export.add_probe(model, folder)
     here = {"checkpoint": EncoderFiles(folder=Path()), "bundled": True}
     model.description = described.model_copy(update=here)
     model.save(folder)

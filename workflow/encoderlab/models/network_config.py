@@ -165,5 +165,7 @@ class NetworkConfig(ModelConfig):
             yield f"It lists all {len(self.targets.names):,} targets of the training texts."
         if self.familiarity:
             yield "It holds the mean vectors of groups of at least three training texts."
+        if self.searches:
+            yield "An export holds no document, so give it some with --documents."
         names = "the labels' names and " if self.choices or self.labels else ""
         yield f"It holds {names}no whole text, though weights can memorise some."

@@ -1,8 +1,9 @@
 """Read files of documents and of queries, in any format."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from os import PathLike, fspath
 from typing import Any
 
 from encoderlab.data.cells import parsing
@@ -49,6 +50,22 @@ def documents(
         if text and not key:
             raise InputError(f"{place}: the document has no id. Give it one.")
         yield Document(key, text, place)
+
+
+def given_documents(
+    given: str | PathLike[str] | Iterable[str] | Mapping[str, str],
+    columns: Mapping[str, str],
+    language: str,
+) -> Iterator[Document]:
+    """Yield the documents of a path, of a mapping from ids to texts, or of plain texts."""
+    if isinstance(given, str | PathLike):
+        remedy = "Call that column text, or name it with --document-text"
+        return documents(
+            formats.named_file(fspath(given), language=language), columns, remedy=remedy
+        )
+    pairs = given.items() if isinstance(given, Mapping) else (("", text) for text in given)
+    texts = ((str(key), tidy(text, "document")) for key, text in pairs)
+    return (Document(key or id_of_text(text), text, "documents") for key, text in texts)
 
 
 def passages(file: DataFile, column: str) -> Iterator[Document]:

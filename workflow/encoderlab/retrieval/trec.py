@@ -13,6 +13,7 @@ from encoderlab.text.examples import Answer, Example, SavedPrediction
 from encoderlab.text.wording import agreeing
 
 RUN = "run.trec"
+_FIRST_BYTES = 4096
 _SPACE = re.compile(r"\s")
 _FORM = "Write each line as: query Q0 document rank score name"
 
@@ -36,8 +37,11 @@ def qrels_lines(examples: Sequence[Example]) -> Iterator[str]:
 
 def is_run(file: DataFile) -> bool:
     """Tell whether a file starts as a run does."""
-    first = next(filter(str.strip, file.lines()), "").split()
-    return len(first) == 6 and first[1].upper() == "Q0"
+    if not file.path.is_file() or (file.member and not file.is_zipped):
+        return False
+    with file.open() as stream:
+        first = stream.read(_FIRST_BYTES).lstrip().partition(b"\n")[0].split()
+    return len(first) == 6 and first[1].upper() == b"Q0"
 
 
 def read_run(

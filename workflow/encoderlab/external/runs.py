@@ -1,0 +1,69 @@
+"""Read the judgements that `score` grades TREC runs against."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from encoderlab.errors import InputError
+from encoderlab.io import formats
+from encoderlab.io.data_file import DataFile
+from encoderlab.io.parsed_rows import Malformed
+from encoderlab.io.roles import Roles, plain
+from encoderlab.retrieval import judgements
+from encoderlab.text.examples import Example
+
+KIND = "retrieval"
+_FORMS = "Give TREC's qrels, BEIR's, or a split from results/data"
+_BEIR = Roles([("query_id", "corpus_id", "score"), ("query_id", "corpus_id")], remedy=_FORMS)
+
+
+def read_judgements(file: DataFile) -> tuple[list[Example], list[str]]:
+    """Return each query that has a relevant document, and notes on what was read."""
+    grades, texts = defaultdict[str, dict[str, float]](dict), {}
+    for line, query, text, judged in _judgements(file):
+        try:
+            for document, cell in judged.items():
+                if (grade := judgements.grade_of(cell)) is not None:
+                    grades[query][document] = max(grade, grades[query].get(document, 0))
+        except ValueError as problem:
+            raise InputError(Malformed(line, str(problem)).within(file)) from None
+        texts[query] = text
+    examples = [
+        Example(id=x, text=texts[x], documents=own)
+        for x, own in grades.items()
+        if any(own.values())
+    ]
+    if not examples:
+        raise InputError(f"{file} judges no document relevant. {_FORMS}.")
+    notes = [f"{file}: {len(examples):,} queries"]
+    if left := len(grades) - len(examples):
+        notes.append(f"{file}: {left:,} more have no relevant document, and are left out")
+    return examples, notes
+
+
+def _judgements(file: DataFile) -> Iterator[tuple[int, str, str, dict[str, object]]]:
+    """Yield each row's line, its query's id and any text, and its documents' grades."""
+    first = next(filter(str.strip, file.lines()), "").split()
+    if len(first) == 4 and first[1].upper() in ("0", "Q0"):
+        for number, fields in enumerate(map(str.split, file.lines()), 1):
+            if fields and len(fields) != 4:
+                raise InputError(f"{file}, line {number}: write it as: query 0 document grade.")
+            if fields:
+                yield number, fields[0], "", {fields[2]: fields[3]}
+        return
+    for row in formats.parse(
+        file, Roles([("id", "text", "documents"), *_BEIR.shapes], remedy=_FORMS)
+    ):
+        if isinstance(row, Malformed):
+            raise InputError(row.within(file))
+        cells = {plain(name): cell for name, cell in row.cells}
+        if isinstance(judged := cells.get("documents"), dict):
+            yield row.line, str(cells.get("id")), str(cells.get("text", "")), judged
+        elif complaint := _BEIR.complaint([name for name, _ in row.cells]):
+            raise InputError(Malformed(row.line, complaint).within(file))
+        else:
+            yield (
+                row.line,
+                str(cells["query id"]),
+                "",
+                {str(cells["corpus id"]): cells.get("score", 1)},
+            )
