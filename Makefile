@@ -18,7 +18,7 @@ CORES ?= all
 BIN := .venv/bin
 
 .PHONY: run test test-quick test-slurm check-gpu bench bench-corpus bench-fast-paths bench-few-shot \
-	bench-entities bench-labelling bench-racing bench-serve bench-small
+	bench-entities bench-labelling bench-racing bench-search bench-serve bench-small
 
 run: .venv/installed
 	$(BIN)/encoderlab run --cores $(CORES)
@@ -58,6 +58,10 @@ bench: .venv/installed .venv-flair/installed .venv-trainer/installed .venv-datat
 # About five minutes on two cores, with 3 GB of disk and no network. It needs Linux.
 bench-corpus: .venv/installed
 	$(BIN)/python benchmarks/corpus_growth.py $(ARGS)
+
+# About a minute, with 2 GB of disk and no network.
+bench-search: .venv/installed
+	$(BIN)/python benchmarks/search_growth.py
 
 # About five minutes on two cores, and no network.
 bench-fast-paths: .venv/installed

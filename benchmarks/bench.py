@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import predicting
+import works as usual
 from measuring import measure, peak_gflops
-from works import AGAINST_ITSELF, AGAINST_PEERS, FOLDER, Shelf, Work
+from retrieval import Search, TuneSearch
+from works import AGAINST_ITSELF, FOLDER, Shelf, Work
 
 from encoderlab.nn import devices
 
+AGAINST_PEERS = [*usual.AGAINST_PEERS, Search, TuneSearch]
 OURS = "encoderlab"
 DEFAULTS_TAKE = 1 / 3  # of the slice, since they are slow
 

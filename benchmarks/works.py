@@ -44,7 +44,7 @@ class Shelf(NamedTuple):
 
     def build(self, target: str) -> Path:
         config = {"mirror": self.mirror, "tokenizers": {"bench": TOKENIZER}}
-        (FOLDER / "shelf.yaml").write_text(yaml.safe_dump(config))
+        (FOLDER / "shelf.yaml").write_text(yaml.safe_dump(config | {"suites": "retrieval"}))
         if not (FOLDER / target).exists():
             command = [*ENCODERLAB, "run", target, "--configfile", "shelf.yaml", "--quiet"]
             subprocess.run(command, cwd=FOLDER, check=True)

@@ -189,3 +189,12 @@ mteb:
   suite: replications
   tasks: [mteb-stsb, mteb-banking77]
   models: [minilm-probe]
+
+mteb-retrieval:
+  cited_as: MTEB
+  summary: >-
+    MTEB's figures for retrieval are from embeddings-benchmark/results. Each encoder reads a
+    document up to its own length, and BM25 is bm25s with stems and without stop words.
+  suite: retrieval
+  tasks: [scifact, nfcorpus]
+  models: [bm25, minilm-zero-shot, e5-zero-shot]

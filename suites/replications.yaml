@@ -1,7 +1,7 @@
 # Published results, run again from pinned files. docs/reference/suites.md describes this suite.
 # The figures are in data/published.csv, and data/studies.yaml says where ours differ.
 
-suites: [glue-small, few-shot]
+suites: [glue-small, few-shot, retrieval]
 
 sources:
   # STS-B's test split, from the same copy as in glue-small.
@@ -212,7 +212,7 @@ tables:
     layout: replications
     tasks:
       [cola, stsb, mrpc, rte, tweeteval-emotion, nusax-ind, resume, masakhaner-luo, ud-vtb, facqa,
-       mteb-stsb, mteb-banking77]
+       mteb-stsb, mteb-banking77, scifact, nfcorpus]
     seq_lens: [125]
     long_texts: start
     per_task:
@@ -228,6 +228,8 @@ tables:
       facqa: {models: xlmr-base, recipe: facqa}
       mteb-stsb: {models: minilm-probe}
       mteb-banking77: {models: minilm-probe}
+      scifact: {models: [bm25, minilm-zero-shot, e5-zero-shot]}
+      nfcorpus: {models: [bm25, minilm-zero-shot, e5-zero-shot]}
   goemotions:
     tasks: [goemotions]
     models: [baseline, minilm]

@@ -1,5 +1,6 @@
 """The baseline for retrieval is BM25, with the settings of bm25s that MTEB uses for English."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -20,9 +21,12 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.base import Baseline, SimpleConfig
 from encoderlab.retrieval.documents import Documents
 from encoderlab.retrieval.retriever import IndexSummary, Retriever
+from encoderlab.retrieval.triples import Miner
 from encoderlab.scoring.ranking import DEPTH
 from encoderlab.text import units
 from encoderlab.text.examples import Example, Input, Prediction
+
+logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
 
 FOLDER = "bm25"  # of its index, in a saved model
 _WORD, _LONG_WORD = regex.compile(r"\w+"), regex.compile(r"\w\w+")
@@ -67,6 +71,16 @@ class TermIndex:
         rows = [[numbers[term] for term in split(text) or [""]] for text in texts]
         (index := bm25s.BM25()).index((rows, dict(numbers)), show_progress=False)
         return cls(index, language)
+
+    @classmethod
+    def miner(cls, language: str) -> Miner:
+        """Return the function that finds a query's hard negatives among some texts."""
+
+        def among(texts: list[str]) -> Callable[[str, int], Iterable[int]]:
+            index = cls.of(texts, language)
+            return lambda query, depth: index.best(query, depth)[0]
+
+        return among
 
     def best(self, query: str, depth: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return the places and the scores of the best texts that share a term with the query."""

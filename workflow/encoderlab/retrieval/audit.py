@@ -1,24 +1,27 @@
 """Compare a task's queries and judgements with its documents."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
+
+import regex
 
 from encoderlab import files
 from encoderlab.config.schema import SplitName
 from encoderlab.data.quality.findings import Finding, is_notable
-from encoderlab.data.rows import Splits
+from encoderlab.data.rows import Ledger, Splits
 from encoderlab.errors import excerpt
 from encoderlab.files import Record
 from encoderlab.io.parsed_rows import json_text
 from encoderlab.retrieval.documents import DocumentCounts, Documents
-from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
+from encoderlab.text.units import UNSPACED_LANGUAGES
 from encoderlab.text.wording import agreeing, counted
 
 COUNTS = "documents.json"  # beside a task's collection
 PUBLISHED = ("documents-audit.json", "documents.jsonl")
 # A shorter query is a keyword, which a document is meant to have.
 LEAST_WORDS, LEAST_CHARACTERS = 4, 8
+_WORD = regex.compile(r"\w+")
 
 
 class JudgedSplit(Record):
@@ -34,7 +37,11 @@ class DocumentAudit(Record):
     splits: dict[SplitName, JudgedSplit]
 
     @classmethod
-    def of(cls, collection: Path, splits: Splits, language: str) -> Self:
+    def of(cls, collection: Path, splits: Splits, ledgers: Sequence[Ledger], language: str) -> Self:
+        """Compare the splits that these ledgers hold. A further test set borrows the others."""
+        splits = {
+            x: own for x, own in splits.items() if own and any(x in part.splits for part in ledgers)
+        }
         documents, found = Documents(collection), {}
         quoted = _quoted({x.text for own in splits.values() for x in own}, documents, language)
         for name, examples in splits.items():
@@ -103,20 +110,23 @@ class DocumentAudit(Record):
 
 
 def _quoted(queries: set[str], documents: Documents, language: str) -> set[str]:
-    """Return the queries that some document holds, whatever the case, the spaces and the end."""
+    """Return the queries whose words some document has in a row, in any case and punctuation."""
     from ahocorasick_rs import AhoCorasick
 
-    split = unit_splitter(language)
-    least = LEAST_CHARACTERS if language in UNSPACED_LANGUAGES else LEAST_WORDS
-    long = (x for x in queries if sum(unit.text[0].isalnum() for unit in split(x)) >= least)
-    forms = {query: _folded(query).rstrip("?？.。!！ ") for query in long}
-    if not (patterns := sorted(set(forms.values()))):
+    gap = "" if language in UNSPACED_LANGUAGES else " "
+
+    def folded(text: str) -> str:
+        return gap.join(["", *_WORD.findall(text.casefold()), ""])
+
+    every = ((query, folded(query)) for query in queries)
+    forms = {
+        x: own
+        for x, own in every
+        if (len(own.split()) >= LEAST_WORDS if gap else len(own) >= LEAST_CHARACTERS)
+    }
+    if not forms:
         return set()
-    search, found = AhoCorasick(patterns), set[str]()
+    search, found = AhoCorasick(sorted(set(forms.values()))), set[str]()
     for document in documents:
-        found.update(search.find_matches_as_strings(_folded(document.text), overlapping=True))
+        found.update(search.find_matches_as_strings(folded(document.text), overlapping=True))
     return {query for query, form in forms.items() if form in found}
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())

@@ -1,6 +1,5 @@
 """Build a dual encoder for a task, and tune it if it is not frozen."""
 
-from collections.abc import Callable, Iterable
 from itertools import chain, starmap
 
 import torch
@@ -80,10 +79,7 @@ def _tune(
     documents: Documents,
     context: Context,
 ) -> tuple[Outcome, ContrastiveLoop]:
-    def miner(texts: list[str]) -> Callable[[str, int], Iterable[int]]:
-        index = TermIndex.of(texts, settings.reading.language)
-        return lambda query, depth: index.best(query, depth)[0]
-
+    miner = TermIndex.miner(settings.reading.language)
     if len((triples := Triples.of(train, documents, miner)).documents) < 2 or not triples.queries:
         raise InputError(
             f"{settings.name}: the training split judges fewer than two documents, so there is "

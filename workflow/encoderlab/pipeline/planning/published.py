@@ -83,7 +83,8 @@ class Published:
 
 
 def _paths(task: Task) -> list[str]:
-    return [path for part in (task.files, task.train, task.dev, task.test) for path in part or []]
+    parts = task.files, task.train, task.dev, task.test, task.documents, task.queries
+    return [path for part in parts for path in part or []]
 
 
 def _reads(path: str, source: str) -> bool:

@@ -55,7 +55,7 @@ class Audit(_InDataFolder):
         for name in (FOLDS, *PUBLISHED):
             files.remove(self.folder / name)
         if self.documents:
-            judged = DocumentAudit.of(self.documents, distinct, self.language)
+            judged = DocumentAudit.of(self.documents, distinct, self.parts, self.language)
             judged.publish(self.documents, self.folder)
             report = report.model_copy(update={"findings": [*report.findings, *judged.sentences()]})
         if self.has_folds and not self.borrowed:

@@ -54,7 +54,9 @@ class Check(Job):
         every = {name: self._examples(path) for name, path in self.splits.items()}
         every = {name: own for name, own in every.items() if own or name != "dev"}
         splits = {x: every[x] for x in distinct_splits(self.splits, self.has_folds) if x in every}
-        judged = self.documents and DocumentAudit.of(self.documents, splits, self.language)
+        judged = self.documents and DocumentAudit.of(
+            self.documents, splits, self.parts, self.language
+        )
         self._refuse_unusable(splits, judged.problems() if judged else [])
         trained = set(dependence.texts_of(every["train"]))
         groups = {x: dependence.for_resampling(every[x], trained) for x in list(every)[1:]}
