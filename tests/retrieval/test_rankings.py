@@ -147,3 +147,14 @@ def test_bm25_has_lucenes_formula_and_lists_no_document_without_a_shared_term():
 )
 def test_each_language_gets_its_own_terms(language, text, terms):
     assert term_splitter(language)(text) == terms
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"), [("q 0 d 1 2.5 mine", "utf-8"), ("q\tQ0\td\t1\t2\t7\r", "utf-16")]
+)
+def test_score_recognises_a_run_as_others_write_it(project, line, encoding):
+    project.write("qrels", "q 4.5 d 1\nother 1 d 1\n")
+    project.write("run", f"{line}\n", encoding)
+    assert json.loads(cli("score", "qrels", "run", "--json").splitlines()[0])["value"] == 50
+    with pytest.raises(InputError, match="Name the judgements first"):
+        cli("score", "run", "qrels")

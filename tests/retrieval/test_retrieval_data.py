@@ -105,8 +105,7 @@ def test_other_layouts_of_the_same_data_give_the_same_task(project):
     for split in ("train", "dev", "test"):
         project.write(f"{split}.qrels", Path(f"results/data/t/{split}.qrels").read_text())
     keys |= {split: f"{split}.qrels" for split in wanted} | {"documents": "documents.xlsx"}
-    keys |= {"header": False, "delimiter": "space"}
-    found = prepared(project, keys | {"columns": {"query_id": 1, "corpus_id": 3, "score": 4}})
+    found = prepared(project, keys)
     assert (found[0], found[2]) == (wanted, texts)
 
 
@@ -155,7 +154,7 @@ def test_init_recognises_a_sheet_and_suggests_folds_for_a_small_one(project):
     assert {own["method"] for own in config["models"].values()} == {"zero-shot"}
 
 
-def test_init_takes_short_answers_for_classes_and_judged_pairs_for_pairs(project):
+def test_init_takes_short_answers_for_classes(project):
     asked = searches.queries(60)
     project.write(
         "a.csv",
@@ -164,9 +163,34 @@ def test_init_takes_short_answers_for_classes_and_judged_pairs_for_pairs(project
     assert (
         drafted("a.csv", "--text", "question", "--label", "answer")[1]["kind"] == "classification"
     )
-    texts = searches.documents()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("relevant", "1 0"), ("is_correct", "True False"), ("label", "2 0")]
+)
+def test_a_column_that_judges_the_pairs_is_never_left_out(project, name, cells):
+    texts, asked = searches.documents(), searches.queries(60)
     rows = (
-        f"{x},{texts[f'doc{(y + wrong) % 12}']},{1 - wrong}\n" for x, y in asked for wrong in (0, 1)
+        f"{x},{texts[f'doc{(y + at) % 12}']},{cell}\n"
+        for x, y in asked
+        for at, cell in enumerate(cells.split())
     )
-    project.write("b.csv", "query,passage,label\n" + "".join(rows))
-    assert drafted("b.csv", "--kind", "retrieval")[1]["columns"]["score"] == "label"
+    project.write("a.csv", f"query,passage,{name}\n" + "".join(rows))
+    assert drafted("a.csv")[1]["kind"] == "classification"
+    assert drafted("a.csv", "--kind", "retrieval")[1]["columns"]["score"] == name
+
+
+def test_a_sheet_and_a_file_of_documents_share_their_passages_and_their_encoding(project):
+    project.write("faq.csv", "query,text\n" + "".join(f"q{n},Answer {n}\n" for n in range(30)))
+    rows = "id,title,text\n7,Help,Answer 0\n8,More help,Answer 0\n9,,cafж\n"
+    project.write("help.csv", rows, "cp1251")
+    project.write("more.jsonl", [{"text": "жук"}])
+    keys = {"kind": "retrieval", "language": "en", "test": "faq.csv", "encoding": "cp1251"}
+    splits, _, texts = prepared(project, keys | {"documents": ["help.csv", "more.jsonl"]})
+    assert [*texts.values()] == [
+        "Help Answer 0",
+        "cafж",
+        "жук",
+        *(f"Answer {n}" for n in range(1, 30)),
+    ]
+    assert [texts[key] for key in splits["test"][0]["documents"]] == ["Help Answer 0"]

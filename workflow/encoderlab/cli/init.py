@@ -11,7 +11,7 @@ from encoderlab import outputs
 from encoderlab.cli import options
 from encoderlab.cli.offers import offering
 from encoderlab.cli.options import COLUMNS, FILE, VALUES, Options
-from encoderlab.errors import InputError
+from encoderlab.errors import InputError, Undecided
 
 SplitFiles = Annotated[list[str] | None, Option(help="A file of this split; may repeat.")]
 
@@ -63,10 +63,13 @@ def command(
 
 def _from_files(context: Context, encoders: list[str], output: Path | None) -> None:
     from encoderlab.drafting import built_ins, comparison, config_lines, preview, retrieval
+    from encoderlab.drafting.detection import searches
     from encoderlab.drafting.draft import Draft, draft
     from encoderlab.drafting.durations import Machine
     from encoderlab.drafting.sources import Sources, is_hub_name
     from encoderlab.drafting.unlabelled import add_texts, draft_from_names
+    from encoderlab.io.headers import NAMES
+    from encoderlab.io.roles import plain
     from encoderlab.pipeline.resources import gpus
     from encoderlab.progress import say
 
@@ -88,12 +91,14 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
                 return searching
             try:
                 found = draft(sources, typed, given, keys)
-            except InputError:
+            except InputError as error:
+                if isinstance(error, Undecided) and "kind" not in keys:
+                    error.choices.append(searches.CHOICE)
                 if typed.keys() != {"files"}:  # Files that are named as splits must have answers.
                     raise
-                if not (plain := draft_from_names(sources, paths, given, keys)):
+                if not (from_names := draft_from_names(sources, paths, given, keys)):
                     raise
-                found = plain
+                found = from_names
             if further := context.params["unlabelled"]:
                 add_texts(
                     found,
@@ -104,6 +109,13 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
 
         with offering(context, lambda own: drafted(own).digest):
             found = drafted(context.params)
+    if (
+        plain(found.task.columns.get("text", "")) in NAMES["question"]
+        and "text_pair" in found.task.columns
+    ):
+        found.notes.append(
+            "To find each question's answer among all of them, add --kind retrieval."
+        )
     if found.unlabelled:
         found.suggest(iter([("reviewed", f"{name}-reviewed", "the sheets that `pick` writes")]))
     choose = retrieval.choose if found.document_count else comparison.choose

@@ -49,7 +49,7 @@ def command(
     own, keys = options.file_settings(reading), options.task_keys(reading)
     language = options.are_set(own, "language")
     files = [named_file(path, **(own if path == gold else language)) for path in predictions]
-    if keys.get("kind") == runs.KIND or trec.is_run(files[0]):
+    if keys.get("kind") == runs.KIND or any(map(trec.is_run, [*files, named_file(gold)])):
         if given or column or key or train:
             raise InputError(
                 "A TREC run and its judgements have fixed columns. Name only the files."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import fmean, quantiles
-from typing import Any
+from typing import Any, NamedTuple
 
 from encoderlab import kinds
 from encoderlab.data import cleaning, labelling
@@ -14,13 +14,15 @@ from encoderlab.data.splits.split_names import name_splits
 from encoderlab.drafting import comparison, durations, splits
 from encoderlab.drafting.comparison import Comparison, Entries
 from encoderlab.drafting.detection import searches
-from encoderlab.drafting.detection.survey import spread
+from encoderlab.drafting.detection.survey import spread, survey_start
 from encoderlab.drafting.draft import Draft, file_keys
 from encoderlab.drafting.durations import Machine, Work
 from encoderlab.drafting.sources import Sources
 from encoderlab.errors import InputError
+from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.formats import named_file
+from encoderlab.io.roles import Roles
 from encoderlab.kinds.labelled_files import read_file
 from encoderlab.retrieval import judgements, reading
 from encoderlab.retrieval.documents import Document
@@ -32,62 +34,76 @@ _TUNING: dict[str, Any] = {"epochs": 2, "batch_size": 32, "learning_rates": [5e-
 _SAMPLED = 2000  # documents, whose lengths are measured
 
 
+class _Found(NamedTuple):
+    parts: splits.Parts  # with any `documents` and `queries`
+    language: str
+    columns: dict[str, str] | None = None
+    left_out: list[str] = []
+
+
 def draft_retrieval(
     sources: Sources, typed: splits.Parts, given: dict[str, str], flags: dict[str, Any]
 ) -> Draft | None:
     """Return the task, or None if the files or the options show that it is of another kind."""
-    if flags.get("kind") not in (None, searches.KIND):
-        return None
-    is_sure, paths = "kind" in flags, typed.get("files", [])
-    layout = searches.beir_layout(Path(paths[0])) if len(paths) == len(typed) == 1 else None
-    parts, columns, left_out, notes = layout or {}, None, [], []
-    if layout:
-        texts = reading.queries([named_file(path) for path in layout["queries"]]).values()
-        language = flags.get("language") or detect_language(list(texts))
-    else:
-        try:
-            parts = (
-                dict(typed)
-                if is_sure and typed.keys() == {"test"}
-                else splits.as_named(sources, typed)
-            )
-            found = sources.survey(next(iter(parts.values())), given)
-        except InputError:
-            if is_sure:
-                raise
-            return None
-        sample = (
-            found.strings(found.named("question") or min(found.columns)) if found.columns else []
-        )
-        language = flags.get("language") or detect_language(sample)
-        if not (columns := searches.sheet_columns(found, given, is_sure, language)):
-            return None
-        unused = [name for name in found.columns if name not in columns.values()]
-        if "files" in parts and "split" not in columns:
-            columns.update([("split", x) for x in unused if name_splits(found.columns[x])][:1])
-        left_out = [name for name in unused if name not in columns.values()]
-    if "test" not in parts:  # Then dev is tested, or else train is split.
-        parts |= (
-            {"test": parts.pop("dev")}
-            if "dev" in parts
-            else {"files": parts.pop("train", parts.get("files", []))}
-        )
-    if (
-        "test" in parts
-        and "train" not in parts
-        and (unused_parts := parts.pop("dev", []) + parts.pop("files", []))
+    if flags.get("kind") != searches.KIND and (
+        "kind" in flags or given.keys() - {"split", "group"}
     ):
-        notes.append(f"{unused_parts[0]} is left out, since there is no train split.")
-    keys = {
-        "kind": searches.KIND,
-        "language": language,
-        "dataset": sources.dataset,
-        "subset": sources.subset,
-    }
+        return None
+    if not (found := _beir(typed, flags) or _sheet(sources, typed, given, flags)):
+        return None
+    parts, notes = dict(found.parts), []
+    if "test" not in parts and "dev" in parts:
+        parts["test"] = parts.pop("dev")
+    elif "test" not in parts and "train" in parts:
+        parts["files"] = parts.pop("train")
+    for part in ("files", "dev") if "train" not in parts else ("files",):
+        if "test" in parts and part in parts:
+            notes.append(f"{parts.pop(part)[0]} is left out, since it is neither train nor test.")
+    keys: dict[str, Any] = {"kind": searches.KIND, "language": found.language}
+    keys |= {"dataset": sources.dataset, "subset": sources.subset}
     keys |= {part: own if own[1:] else own[0] for part, own in parts.items()}
-    result = Draft(keys | {"columns": columns} | flags | sources.settings, left_out, notes)
-    _read(sources, parts, result)
+    keys |= {"columns": found.columns} | flags | sources.settings
+    _read(sources, parts, result := Draft(keys, found.left_out, notes))
     return result
+
+
+def _beir(typed: splits.Parts, flags: dict[str, Any]) -> _Found | None:
+    paths = typed.get("files", [])
+    if not (len(paths) == len(typed) == 1 and (parts := searches.beir_layout(Path(paths[0])))):
+        return None
+    texts = reading.queries([named_file(path) for path in parts["queries"]]).values()
+    return _Found(parts, flags.get("language") or detect_language(list(texts)))
+
+
+def _sheet(
+    sources: Sources, typed: splits.Parts, given: dict[str, str], flags: dict[str, Any]
+) -> _Found | None:
+    is_sure = "kind" in flags
+    try:
+        parts = typed if is_sure and typed.keys() == {"test"} else splits.as_named(sources, typed)
+        names = next(iter(parts.values()))
+        if not is_sure:  # Most files are of another kind, and are not read whole twice.
+            [(file, _), *_] = sources.files(names[0])
+            if not survey_start(file, formats.parse(file, Roles())).named("question"):
+                return None
+        found = sources.survey(names, given)
+    except InputError:
+        if is_sure:
+            raise
+        return None
+    texts = (
+        found.strings(query)
+        if (query := found.find(given.get("question", "")) or found.named("question"))
+        else []
+    )
+    language = flags.get("language") or detect_language(texts)
+    if not (is_sure or searches.is_sheet(found, language)):
+        return None
+    columns = searches.sheet_columns(found, given)
+    unused = [name for name in found.columns if name not in columns.values()]
+    if "files" in parts and "split" not in columns:
+        columns.update([("split", x) for x in unused if name_splits(found.columns[x])][:1])
+    return _Found(parts, language, columns, [x for x in unused if x not in columns.values()])
 
 
 def _read(sources: Sources, parts: splits.Parts, result: Draft) -> None:
@@ -116,7 +132,7 @@ def _read(sources: Sources, parts: splits.Parts, result: Draft) -> None:
     if not sources.dataset:
         result.keys |= file_keys(sheets)
     wanted, ids = {key for one in result.examples for key in one.documents or {}}, set[str]()
-    for key, text, _ in _documents(result, sheets):
+    for key, text, *_ in _documents(result, sheets):
         if key in wanted or len(ids) < _SAMPLED:
             result.documents[key] = text
         ids.add(key)
@@ -128,7 +144,7 @@ def _documents(found: Draft, sheets: list[DataFile]) -> Iterator[Document]:
     for path in (task := found.task).documents or []:
         yield from reading.documents(named_file(path, language=task.language), {})
     for file in [] if task.documents else sheets:
-        yield from reading.passages(file, task.columns["text"])
+        yield from judgements.passages(file, task.columns)
 
 
 def choose(found: Draft, name: str, own: dict[str, str], machine: Machine) -> Comparison:

@@ -8,7 +8,7 @@ from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.parsed_rows import Malformed
 from encoderlab.io.roles import Roles, plain
-from encoderlab.retrieval import judgements
+from encoderlab.retrieval import judgements, trec
 from encoderlab.text.examples import Example
 
 KIND = "retrieval"
@@ -18,6 +18,8 @@ _BEIR = Roles([("query_id", "corpus_id", "score"), ("query_id", "corpus_id")], r
 
 def read_judgements(file: DataFile) -> tuple[list[Example], list[str]]:
     """Return each query that has a relevant document, and notes on what was read."""
+    if trec.is_run(file):
+        raise InputError(f"{file} is a run. Name the judgements first, and then the runs.")
     grades, texts = defaultdict[str, dict[str, float]](dict), {}
     for line, query, text, judged in _judgements(file):
         try:
@@ -42,14 +44,6 @@ def read_judgements(file: DataFile) -> tuple[list[Example], list[str]]:
 
 def _judgements(file: DataFile) -> Iterator[tuple[int, str, str, dict[str, object]]]:
     """Yield each row's line, its query's id and any text, and its documents' grades."""
-    first = next(filter(str.strip, file.lines()), "").split()
-    if len(first) == 4 and first[1].upper() in ("0", "Q0"):
-        for number, fields in enumerate(map(str.split, file.lines()), 1):
-            if fields and len(fields) != 4:
-                raise InputError(f"{file}, line {number}: write it as: query 0 document grade.")
-            if fields:
-                yield number, fields[0], "", {fields[2]: fields[3]}
-        return
     for row in formats.parse(
         file, Roles([("id", "text", "documents"), *_BEIR.shapes], remedy=_FORMS)
     ):

@@ -71,6 +71,7 @@ PARTS = [
     CheckPart("Running out of memory", "agreement:out_of_memory"),
     CheckPart("fp16 with loss scaling", "agreement:fp16"),
     *(CheckPart(f"`{path}` against the CPU", "agreement:training", path) for path in PATHS),
+    CheckPart("Retrieval against the CPU", "retrieval:tuning"),
     CheckPart("Tuning with graphs", "fast_paths:replayed_tuning"),
     CheckPart("Pretraining with compiled layers", "fast_paths:compiled_pretraining", seconds=120),
     CheckPart("Tuning: encoderlab", "throughput:tuning", is_timing=True),

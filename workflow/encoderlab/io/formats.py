@@ -19,6 +19,7 @@ from encoderlab.io.readers import (
     json_rows,
     line_formats,
     parquet,
+    qrels,
     rasa,
     semeval,
     webanno,
@@ -43,6 +44,7 @@ READERS: dict[Format, Callable[[DataFile, Roles], Parsed]] = {
     "semeval": semeval.rows,
     "rasa": rasa.rows,
     "webanno": webanno.rows,
+    "qrels": qrels.rows,
     "brat": document_folders.brat,
     "folders": document_folders.class_folders,
 }

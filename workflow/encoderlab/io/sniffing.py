@@ -20,7 +20,7 @@ from encoderlab.io import paths
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.evidence import most, nearly_all, recur
 from encoderlab.io.headers import count_known_names, heads_values, names_only_column
-from encoderlab.io.readers import conll, delimited, rasa, webanno
+from encoderlab.io.readers import conll, delimited, qrels, rasa, webanno
 from encoderlab.io.readers.json_rows import DECODER
 from encoderlab.io.readers.line_formats import BLOCK_NUMBER, fasttext_format
 from encoderlab.io.roles import Roles, listed
@@ -54,6 +54,8 @@ def text_format(file: DataFile, roles: Roles) -> Format:
         return "webanno"
     if file.suffix in _BY_SUFFIX or not filled:
         return _BY_SUFFIX.get(file.suffix, "lines" if roles.bare and not is_table else "csv")
+    if qrels.fits(filled, roles):
+        return "qrels"
     start, head = filled[0].strip(), head.strip()
     are_values = isinstance(_json(start), list) or _have_decimal_commas(filled)
     if roles.bare == "answers" and not is_table and filled[1:] and are_values:

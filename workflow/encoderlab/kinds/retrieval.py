@@ -16,12 +16,10 @@ from encoderlab.scoring import ranking
 from encoderlab.scoring.metrics import Measure, ShareMeasure
 from encoderlab.text.examples import Answer, Example, Input
 
-_PAIRS = [("query_id", "corpus_id"), ("query", "corpus_id"), ("query", "text")]
-
 
 class Retrieval(Kind):
     noun = "relevant document"
-    shapes = [shape for pair in _PAIRS for shape in [(*pair, "score"), pair]]
+    shapes = judgements.SHAPES
     task_keys = frozenset({"documents", "queries", "document_columns", "shards"})
     refused_keys = frozenset(
         {"clean", "segmented", "unlabelled", "reviewed", "merge", "drop_empty_runs"}

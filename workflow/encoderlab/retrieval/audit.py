@@ -71,8 +71,7 @@ class DocumentAudit(Record):
                 yield (
                     f"none of the documents that the {name} split names, such as "
                     f"{excerpt(own.first_missing)}, is among its 'documents'. Name the right "
-                    "file, or its column of ids under 'document_columns'. If the split has "
-                    "passages and no ids, name their column as 'columns.text'."
+                    "file, or its column of ids under 'document_columns'."
                 )
 
     def sentences(self) -> Iterator[str]:

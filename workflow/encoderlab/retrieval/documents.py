@@ -17,12 +17,14 @@ from encoderlab.text.units import has_units
 DOCUMENTS = "documents.sqlite"
 # A block of documents is tokenized at once, and has at most so many.
 DOCUMENTS_PER_BLOCK, CHARACTERS_PER_BLOCK = 4096, 4_000_000
+_TEXT_OF = "SELECT text FROM documents WHERE id = ?"
 
 
 class Document(NamedTuple):
     id: str
     text: str  # after any title
     place: str = ""  # its file and line, for messages
+    is_hashed: bool = False  # Its id follows from its text, so one with the same id is a repeat.
 
 
 class DocumentCounts(Record):
@@ -41,7 +43,7 @@ def write(path: Path, documents: Iterable[Document]) -> DocumentCounts:
     with files.replacing(path) as scratch, closing(sqlite3.connect(scratch)) as database:
         database.execute("PRAGMA journal_mode = OFF")
         database.execute("CREATE TABLE documents (row INTEGER PRIMARY KEY, id TEXT UNIQUE, text)")
-        for key, text, place in documents:
+        for key, text, place, is_hashed in documents:
             read += 1
             if not has_units(text):
                 empty += 1
@@ -49,7 +51,7 @@ def write(path: Path, documents: Iterable[Document]) -> DocumentCounts:
             adding = "INSERT OR IGNORE INTO documents VALUES (?, ?, ?)"
             if database.execute(adding, (kept, key, text)).rowcount:
                 kept += 1
-            elif (text,) not in database.execute("SELECT text FROM documents WHERE id = ?", [key]):
+            elif not (is_hashed or (text,) in database.execute(_TEXT_OF, [key])):
                 raise InputError(
                     f"{place}: an earlier document has the id {excerpt(key)} too, with another "
                     "text. Give each document its own id."

@@ -1,12 +1,21 @@
 """Turn rows that each judge one document for one query into a row for each query."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from encoderlab.config.schema import PLACING_ROLES
 from encoderlab.data.rows import Row
 from encoderlab.errors import InputError, excerpt
+from encoderlab.io import formats
+from encoderlab.io.data_file import DataFile
+from encoderlab.io.parsed_rows import Cells
+from encoderlab.io.roles import Roles
+from encoderlab.retrieval.documents import Document
 from encoderlab.retrieval.reading import id_of_text, tidy
 
+_PAIRS = [("query_id", "corpus_id"), ("query", "corpus_id"), ("query", "text")]
+SHAPES = [shape for pair in _PAIRS for shape in [(*pair, "score"), pair]]  # the columns of a row
 HIGHEST_GRADE = 1000
 
 
@@ -40,6 +49,16 @@ def grade_of(cell: Any) -> int | None:
             "0 for a document that is not relevant"
         )
     return max(0, int(number))
+
+
+def passages(file: DataFile, columns: Mapping[str, str]) -> Iterator[Document]:
+    """Yield any passages beside a file's questions. The task's own reading reports its bad rows."""
+    roles = Roles(SHAPES, {role: x for role, x in columns.items() if role not in PLACING_ROLES})
+    for row in formats.parse(file, roles):
+        if isinstance(row, Cells) and row.left_out != "not_selected":
+            with suppress(ValueError):
+                if text := tidy(roles.values(row.cells).get("text"), "text"):
+                    yield Document(id_of_text(text), text, is_hashed=True)
 
 
 def by_query(rows: Sequence[Row], queries: Mapping[str, str]) -> list[Row]:

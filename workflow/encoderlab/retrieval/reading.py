@@ -2,16 +2,17 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from encoderlab.data.cells import parsing
 from encoderlab.errors import InputError, excerpt
 from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
+from encoderlab.io.encodings import detect_encoding
 from encoderlab.io.headers import NAMES
-from encoderlab.io.parsed_rows import Cells, Malformed
+from encoderlab.io.parsed_rows import Malformed
 from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.retrieval.documents import Document
 from encoderlab.text.units import nfc
@@ -36,20 +37,32 @@ def id_of_text(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def side_file(path: Path, member: str | None, language: str, encoding: str | None) -> DataFile:
+    """Return a file of documents or queries. It has the task's `encoding`, unless it is Unicode."""
+    file = DataFile(path, member, language)
+    if encoding and not encoding.startswith("utf"):
+        with file.open() as stream:
+            file.encoding = (
+                None if detect_encoding(stream, language).startswith("utf") else encoding
+            )
+    return file
+
+
 def documents(
     file: DataFile, columns: Mapping[str, str], by_text: bool = False, remedy: str = ""
 ) -> Iterator[Document]:
     """Yield a file's documents, each with its title before its text, as MTEB joins them.
 
-    With `by_text`, or without a column of ids, a document's id follows from its text.
+    Without a column of ids, a document's id follows from its title and text. With `by_text` it
+    always follows from its text alone, as that of a sheet's passage does.
     """
     remedy = remedy or "Name its columns under the task's 'document_columns'"
     for place, cells in _rows(file, DOCUMENT_NAMES, columns, remedy):
         text = f"{cells.get('title', '')} {cells['text']}".strip()
-        key = id_of_text(text) if by_text else cells.get("id", id_of_text(text))
+        key = id_of_text(cells["text"] or text) if by_text else cells.get("id", id_of_text(text))
         if text and not key:
             raise InputError(f"{place}: the document has no id. Give it one.")
-        yield Document(key, text, place)
+        yield Document(key, text, place, by_text)
 
 
 def given_documents(
@@ -59,23 +72,21 @@ def given_documents(
 ) -> Iterator[Document]:
     """Yield the documents of a path, of a mapping from ids to texts, or of plain texts."""
     if isinstance(given, str | PathLike):
+        if (corpus := Path(given, "corpus.jsonl")).is_file():
+            raise InputError(f"{fspath(given)} is a folder. Name its file of documents, {corpus}.")
         remedy = "Call that column text, or name it with --document-text"
         return documents(
             formats.named_file(fspath(given), language=language), columns, remedy=remedy
         )
     pairs = given.items() if isinstance(given, Mapping) else (("", text) for text in given)
-    texts = ((str(key), tidy(text, "document")) for key, text in pairs)
+    texts = ((str(key), _given_text(text)) for key, text in pairs)
     return (Document(key or id_of_text(text), text, "documents") for key, text in texts)
 
 
-def passages(file: DataFile, column: str) -> Iterator[Document]:
-    """Yield the passages of a sheet of questions. The task's own reading reports its bad rows."""
-    roles = Roles([("text",)], {"text": column})
-    for row in formats.parse(file, roles):
-        if isinstance(row, Cells) and row.left_out != "not_selected":
-            with suppress(ValueError):
-                if text := tidy(roles.values(row.cells)["text"], "text"):
-                    yield Document(id_of_text(text), text)
+def _given_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"A document is of type {type(text).__name__}. Pass a string.")
+    return nfc(text.encode(errors="replace").decode()).strip()
 
 
 def queries(files: Sequence[DataFile]) -> dict[str, str]:

@@ -4,6 +4,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from urllib.parse import quote
 
 from encoderlab.errors import InputError, excerpt
@@ -13,7 +15,12 @@ from encoderlab.text.examples import Answer, Example, SavedPrediction
 from encoderlab.text.wording import agreeing
 
 RUN = "run.trec"
-_FIRST_BYTES = 4096
+_CHARACTERS_SEEN = 4096
+_START = re.compile(  # Without Q0, the name of the run must tell it from a row of numbers.
+    r"\ufeff?\s*\S+[ \t]+(Q0[ \t]+\S+[ \t]+\S+[ \t]+\S+[ \t]+\S+"
+    r"|0[ \t]+\S+[ \t]+\d+[ \t]+[-+.\de]+[ \t]+[^\d\s]\S*)[ \t\r]*$",
+    re.I | re.M,
+)
 _SPACE = re.compile(r"\s")
 _FORM = "Write each line as: query Q0 document rank score name"
 
@@ -37,11 +44,9 @@ def qrels_lines(examples: Sequence[Example]) -> Iterator[str]:
 
 def is_run(file: DataFile) -> bool:
     """Tell whether a file starts as a run does."""
-    if not file.path.is_file() or (file.member and not file.is_zipped):
-        return False
-    with file.open() as stream:
-        first = stream.read(_FIRST_BYTES).lstrip().partition(b"\n")[0].split()
-    return len(first) == 6 and first[1].upper() == b"Q0"
+    with suppress(InputError, OSError), replace(file).text() as text:
+        return bool(_START.match(text.read(_CHARACTERS_SEEN)))
+    return False
 
 
 def read_run(

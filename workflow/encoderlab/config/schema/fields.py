@@ -26,7 +26,7 @@ Precision = Literal["auto", "fp32"]
 Overflow = Literal["windows", "truncate"]
 Format = Literal[
     "csv", "tsv", "excel", "parquet", "json", "jsonl", "conll", "conllu", "fasttext", "label-first",
-    "lines", "uit-absa", "semeval", "brat", "folders", "rasa", "webanno",
+    "lines", "uit-absa", "semeval", "brat", "folders", "rasa", "webanno", "qrels",
 ]  # fmt: skip
 Offsets = Literal["code-points", "utf-16", "utf-8", "crlf", "inclusive"]
 # What looks like a misreading stops a task, unless its `allow` names it.

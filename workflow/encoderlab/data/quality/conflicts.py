@@ -18,6 +18,7 @@ def among_examples(splits: Splits) -> dict[Text, Answers]:
         (f"{name} {number}", example)
         for name, examples in splits.items()
         for number, example in enumerate(examples, 1)
+        if example.documents is None  # Another collection has other ids for the same answer.
     )
 
 

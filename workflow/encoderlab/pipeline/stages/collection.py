@@ -1,6 +1,7 @@
 """The jobs that gather the documents of a retrieval task, and encode them shard by shard."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from encoderlab.config.input_settings import InputSettings
@@ -16,16 +17,21 @@ from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import InputFile, checkpoint_inputs, pinned, receipts
 from encoderlab.pipeline.stages.encoding import Encode
-from encoderlab.retrieval import documents, reading
+from encoderlab.retrieval import documents, judgements, reading
 from encoderlab.retrieval.audit import COUNTS
 from encoderlab.retrieval.retriever import INDEX
 
 
 class Sheet(FileKeys):
-    """Such a file has a passage beside each question, and is read by its task's keys."""
+    """Such a file may have a passage beside each question, and is read by its task's keys."""
 
     file: InputFile
-    column: str
+    columns: dict[str, str]
+
+    def passages(self, language: str) -> Iterator[documents.Document]:
+        keys = self.model_dump(include={*FILE_KEYS})
+        file = DataFile(self.file.verified(), self.file.member, language, **keys)
+        return judgements.passages(file, self.columns)
 
 
 class GatherDocuments(Job):
@@ -37,6 +43,7 @@ class GatherDocuments(Job):
     columns: dict[str, str] = {}
     sheets: list[Sheet] = []
     language: str
+    encoding: str | None = None
 
     def inputs(self) -> Inputs:
         return {"downloads": receipts([*self.files, *(sheet.file for sheet in self.sheets)])}
@@ -50,13 +57,12 @@ class GatherDocuments(Job):
 
     def _documents(self) -> Iterator[documents.Document]:
         """Yield all documents. Sheets name their passages by text, and then so do all files."""
+        passages = (one for sheet in self.sheets for one in sheet.passages(self.language))
+        first = list(islice(passages, 1))
         for one in self.files:
-            file = DataFile(one.verified(), one.member, self.language)
-            yield from reading.documents(file, self.columns, by_text=bool(self.sheets))
-        for sheet in self.sheets:
-            keys = sheet.model_dump(include={*FILE_KEYS})
-            file = DataFile(sheet.file.verified(), sheet.file.member, self.language, **keys)
-            yield from reading.passages(file, sheet.column)
+            file = reading.side_file(one.verified(), one.member, self.language, self.encoding)
+            yield from reading.documents(file, self.columns, by_text=bool(first))
+        yield from chain(first, passages)
 
 
 class EncodeDocuments(Job):

@@ -51,6 +51,7 @@ def advice(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> Itera
         }
         alike = [run for run in own if run.entry.seq_len == best.entry.seq_len]
         curves = {run: sizes.curve(run) for run in alike if run.entry.smaller}
+        learns = best.entry.recipe or not best.kind.searches  # unlike BM25
         judges = [run for run in trained if not leading[run].is_worse] or [best]
         yield Advice(
             task,
@@ -58,7 +59,7 @@ def advice(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> Itera
             model_choice.sentence(best, leading[best], own),
             progress.sentence(best),
             acceptance.sentence(best, len({run.folder for run in trained})),
-            sizes.sentence(best, curves[best]) if best in curves else None,
+            sizes.sentence(best, curves[best]) if best in curves and learns else None,
             list(curves.values()),
             _confusions(best),
             [] if best.kind.searches else suspects.find(judges),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from encoderlab.config.schema import FILE_KEYS, MOST_SHARDS, Task
+from encoderlab.errors import InputError
 from encoderlab.files import slug
 from encoderlab.methods.base import EncoderUse
 from encoderlab.models.trial_settings import TrialSettings
@@ -32,21 +33,26 @@ def side_files(locator: Locator, task: Task, key: str, place: str) -> list[Input
 
 
 def sheets(task: Task, files: list[InputFile]) -> Iterator[Sheet]:
-    """Yield the files of a task's questions, if those bring their passages along."""
-    if "text" in task.columns or not (task.documents or task.queries):
-        keys, column = task.model_dump(include={*FILE_KEYS}), task.columns.get("text", "text")
-        yield from (Sheet(file=file, column=column, **keys) for file in files)
+    """Yield the files of a task's questions, if those may bring their passages along."""
+    if "text" in task.columns or not (task.queries or "corpus_id" in task.columns):
+        keys = task.model_dump(include={*FILE_KEYS, "columns"})
+        yield from (Sheet(file=file, **keys) for file in files)
 
 
 def gathered(locator: Locator, task: Task, place: str, own: list[Sheet]) -> GatherDocuments:
     """Plan a collection. It is named for its first file, so that tasks with the same share it."""
     files = side_files(locator, task, "documents", place)
+    if not (files or own):
+        raise InputError(
+            f"{place}: its rows name documents by id. Give their files as 'documents'."
+        )
     job = GatherDocuments(
         name=slug([*files, *(sheet.file for sheet in own)][0].name),
         files=files,
         columns={str(role): name for role, name in task.document_columns.items()},
         sheets=own,
         language=task.language,
+        encoding=task.encoding,
     )
     return post(job)
 

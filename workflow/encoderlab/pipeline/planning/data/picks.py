@@ -18,6 +18,10 @@ from encoderlab.pipeline.stages.training import Trial
 def plan_pick(pretrained: PretrainedPlanner, table: str, task: str, count: int, seed: int) -> Pick:
     """A probe picks where a whole text has one answer, and else the table's best model so far."""
     tasks, entry = pretrained.tasks, pretrained.tasks.entry(task)
+    if "reviewed" in kinds.get(entry.kind).refused_keys:
+        raise InputError(
+            f"`pick` does not serve 'kind: {entry.kind}'. Add rows to the task's files."
+        )
     if not entry.reviewed:
         raise InputError(
             f"tasks.{task} has no folder for its sheets. Give it 'reviewed: {task}-reviewed'."

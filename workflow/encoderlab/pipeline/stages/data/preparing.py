@@ -17,7 +17,7 @@ from encoderlab.io.data_file import DataFile
 from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
 from encoderlab.retrieval import judgements
-from encoderlab.retrieval.reading import queries
+from encoderlab.retrieval.reading import queries, side_file
 from encoderlab.review.settings import SheetSettings
 from encoderlab.runs.results import RUNS, SPLITS_AREA
 from encoderlab.text.examples import Example
@@ -77,7 +77,10 @@ class Clean(Preparing, Correctable, ReadingSettings):
             problems += self.read_files(others)[2]
             raise reading.refusal(problems, self.log.with_suffix(".bad-rows.txt"))
         if kinds.get(self.kind).searches:
-            own = [DataFile(one.verified(), one.member, self.language) for one in self.queries]
+            own = [
+                side_file(x.verified(), x.member, self.language, self.encoding)
+                for x in self.queries
+            ]
             rows = judgements.by_query(rows, queries(own))
         kept, dropped = cleaning.clean(rows, self)
         files.write_lines(self._allowed, self.allow)
