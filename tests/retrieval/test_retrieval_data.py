@@ -113,7 +113,7 @@ def test_other_layouts_of_the_same_data_give_the_same_task(project):
     ("task", "model", "message"),
     [
         ({"clean": True}, {}, "'clean' is of no use to 'kind: retrieval'"),
-        ({}, {"method": "probe"}, "'method: probe', which searches no documents"),
+        ({}, {"method": "probe"}, "'method: probe', which retrieval lacks"),
         ({}, {"frozen": True}, "leaves retrieval nothing to train"),
         ({}, {"context": "bilstm"}, "layers above its encoder"),
         ({}, {"encoder": "characters"}, "gives no text a vector"),

@@ -32,13 +32,11 @@ def command(
     **reading: Any,
 ) -> None:
     """Grade any system's predictions, with 95% intervals. File options are for the gold."""
-    from encoderlab import kinds
     from encoderlab.external import runs, scores
     from encoderlab.external.gold import Gold, conlleval_columns
     from encoderlab.external.prediction_files import PredictionFile
     from encoderlab.io.formats import named_file
     from encoderlab.progress import say
-    from encoderlab.retrieval import trec
 
     def read_gold(path: str) -> Gold:
         found = Gold(named_file(path, **own), given, column, keys)
@@ -49,16 +47,10 @@ def command(
     own, keys = options.file_settings(reading), options.task_keys(reading)
     language = options.are_set(own, "language")
     files = [named_file(path, **(own if path == gold else language)) for path in predictions]
-    if keys.get("kind") == runs.KIND or any(map(trec.is_run, [*files, named_file(gold)])):
+    if runs.are_meant(keys.get("kind"), [*files, named_file(gold)]):
         if given or column or key or train:
-            raise InputError(
-                "A TREC run and its judgements have fixed columns. Name only the files."
-            )
-        queries, notes = runs.read_judgements(named_file(gold, **own))
-        found = [(str(file), *trec.read_run(file, queries)) for file in files]
-        say("\n".join([*notes, *(note for *_, own_notes in found for note in own_notes)]))
-        rows = scores.score_rows(kinds.get(runs.KIND), queries, [x[:2] for x in found], [])
-        print(scores.printed(rows, as_json, ()))
+            raise InputError("A TREC run and its judgements have fixed columns. Name only files.")
+        print(scores.printed(runs.score_rows(named_file(gold, **own), files), as_json, ()))
         return
     with offering(context):
         is_alone = predictions == [gold] and "tags" not in given

@@ -1,13 +1,17 @@
-"""Read the judgements that `score` grades TREC runs against."""
+"""Grade TREC runs against their judgements, for `score`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from encoderlab import kinds
 from encoderlab.errors import InputError
+from encoderlab.external import scores
 from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.parsed_rows import Malformed
 from encoderlab.io.roles import Roles, plain
+from encoderlab.progress import say
 from encoderlab.retrieval import judgements, trec
 from encoderlab.text.examples import Example
 
@@ -16,7 +20,24 @@ _FORMS = "Give TREC's qrels, BEIR's, or a split from results/data"
 _BEIR = Roles([("query_id", "corpus_id", "score"), ("query_id", "corpus_id")], remedy=_FORMS)
 
 
-def read_judgements(file: DataFile) -> tuple[list[Example], list[str]]:
+def are_meant(kind: str | None, files: Sequence[DataFile]) -> bool:
+    """Tell whether the user's option, or the look of any of these files, asks for retrieval."""
+    return kind == KIND or any(map(trec.is_run, files))
+
+
+def score_rows(gold: DataFile, runs: Sequence[DataFile]) -> list[dict[str, Any]]:
+    """Return a row for each metric of each run, and say how its queries were matched."""
+    queries, notes = _read_judgements(gold)
+    systems = []
+    for file in runs:
+        rankings, more = trec.read_run(file, queries)
+        systems.append((str(file), rankings))
+        notes += more
+    say("\n".join(notes))
+    return scores.score_rows(kinds.get(KIND), queries, systems, [])
+
+
+def _read_judgements(file: DataFile) -> tuple[list[Example], list[str]]:
     """Return each query that has a relevant document, and notes on what was read."""
     if trec.is_run(file):
         raise InputError(f"{file} is a run. Name the judgements first, and then the runs.")

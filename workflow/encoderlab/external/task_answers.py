@@ -16,7 +16,6 @@ from encoderlab.external.prediction_files import PredictionFile
 from encoderlab.external.reading_keys import ReadingKeys
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.roles import Roles
-from encoderlab.retrieval import trec
 from encoderlab.text.examples import Answer, Example, SavedPrediction
 
 _NAMED_FIELDS = ("label", "labels", "tags")  # of an answer or a span; a task's `labels` rename them
@@ -58,8 +57,8 @@ class ExternalAnswers:
 
         If the file follows no gold, the error is about the one with the closest number of rows.
         """
-        if self._kind.searches:
-            return trec.read_run(file, self.examples)
+        if in_own_format := self._kind.read_answer_file(file, self.examples):
+            return in_own_format
         lines = read_whole(file, Roles(exact=True, bare="answers"))[1]
         known = list(map(in_one_spelling, self._of_each_label))
         errors = {}

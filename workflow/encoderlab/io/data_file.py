@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from backports import zstd
 
@@ -66,6 +66,16 @@ class DataFile:
     answer_columns: list[str] = field(default_factory=list)  # in which its format puts answers
     choices: list[Choice] = field(default_factory=list)  # that may mend its bad rows
     header_in_doubt: bool = False  # Its first row may just as well be data.
+
+    @classmethod
+    def beside(cls, path: Path, member: str | None, language: str, encoding: str | None) -> Self:
+        """Return a task's file that is no split. It has the task's `encoding`, or is in Unicode."""
+        file = cls(path, member, language)
+        if encoding and not encoding.startswith("utf"):
+            with file.open() as stream:
+                is_unicode = detect_encoding(stream, language).startswith("utf")
+            file.encoding = None if is_unicode else encoding
+        return file
 
     def __str__(self) -> str:
         return str(self.path / (self.member or ""))

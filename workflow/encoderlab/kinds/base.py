@@ -17,6 +17,7 @@ from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.reading import ReadingSettings
 from encoderlab.data.rows import Reason, Row
 from encoderlab.errors import InputError, excerpt
+from encoderlab.io.data_file import DataFile
 from encoderlab.models.base import Baseline
 from encoderlab.scoring.metrics import Counts, Measure, Scores, selecting
 from encoderlab.text.examples import Answer, Example, Input, Prediction, SavedPrediction
@@ -51,7 +52,8 @@ class Kind(ABC):
     shapes: Sequence[tuple[str, ...]]  # the columns of a labelled row, the preferred ones first
     task_keys: frozenset[str] = frozenset()  # keys of a task that only this kind takes
     refused_keys: frozenset[str] = frozenset()  # keys of a task that all other kinds take
-    searches = False  # the answer ranks the task's documents, and a task may be for testing only
+    may_be_test_only = False  # Some of its models need no train and no dev split.
+    searches = False  # The answer ranks the task's documents.
     token_level = False  # the answer marks places in the text, and is not about all of it
     has_spans = False  # the answer is in `spans`
     cuts_korean_words = False  # an answer may end inside a word, before a particle
@@ -66,10 +68,14 @@ class Kind(ABC):
     metric_remedy = "Choose another 'metric'."  # for data that lacks the chosen one
     scores_title = "Scores"
     caption_note: str | None = None
+    errors_template = "errors.html"  # the report's section on single examples
+    lists_suspects = True  # A model's answer can put a gold one in doubt.
 
     # A network adds this kind's output layer and loss. Its class and the baseline's are named as
     # "module:Class", since torch and scikit-learn are slow to import.
     network_class: str
+    # If the usual methods cannot serve it, the class that takes the place of each one that fits.
+    method_classes: Mapping[str, str] | None = None
     baseline_class: str
     voting: type["Voting"] | None = None  # how an ensemble combines answers, if it can
     baseline_input: str  # the `input` in the model.json of its baseline
@@ -110,6 +116,10 @@ class Kind(ABC):
         """
         return []
 
+    def gathered(self, rows: list[Row], queries: Sequence[DataFile]) -> list[Row]:
+        """Return the rows of all of a split's files, with any that belong together joined."""
+        return rows
+
     def contradicts_itself(self, values: dict[str, Any]) -> bool:
         """Tell whether a good row gives answers that exclude each other, so that one is lost."""
         return False
@@ -127,6 +137,12 @@ class Kind(ABC):
         if self.field not in read:
             raise ValueError(f"{excerpt(cell)} is no {self.noun}. Give every row a prediction")
         return Answer(**{self.field: read[self.field]})
+
+    def read_answer_file(
+        self, file: DataFile, examples: Sequence[Example]
+    ) -> tuple[list[SavedPrediction], list[str]] | None:
+        """Return another system's answers with notes, if the kind has its own format for them."""
+        return None
 
     def sheet_values(
         self, text: str, second: str | None, answer: Any, tokens: Any, place: Place | None

@@ -9,12 +9,15 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import InputType, Task
 from encoderlab.data.labelling import LabellingSettings
 from encoderlab.data.rows import Reason, Row
+from encoderlab.io.data_file import DataFile
 from encoderlab.kinds.base import Kind
-from encoderlab.retrieval import judgements, trec
+from encoderlab.retrieval import judgements, reading, trec
 from encoderlab.retrieval.fusion import RankVoting
 from encoderlab.scoring import ranking
 from encoderlab.scoring.metrics import Measure, ShareMeasure
-from encoderlab.text.examples import Answer, Example, Input
+from encoderlab.text.examples import Answer, Example, Input, SavedPrediction
+
+_VARIANTS = "encoderlab.methods.retrieval.variants"
 
 
 class Retrieval(Kind):
@@ -24,11 +27,19 @@ class Retrieval(Kind):
     refused_keys = frozenset(
         {"clean", "segmented", "unlabelled", "reviewed", "merge", "drop_empty_runs"}
     )
-    searches = True
+    searches = may_be_test_only = True
     special_tokens = 2
     metrics = {"ndcg_at_10": "nDCG@10", "mrr_at_10": "MRR@10", "recall_at_100": "Recall@100"}
     headline_metrics = ["ndcg_at_10"]
     caption_note = "An example is a query, for which all documents are searched"
+    errors_template, lists_suspects = "queries.html", False
+    method_classes = {
+        "neural": f"{_VARIANTS}:Contrastive",
+        "zero-shot": f"{_VARIANTS}:Untuned",
+        "baseline": f"{_VARIANTS}:Lexical",
+        "ensemble": f"{_VARIANTS}:Fusion",
+        "predictions": "encoderlab.methods.predictions:Predictions",
+    }
     network_class = "encoderlab.nn.retrieval.dual_encoder:DualEncoder"
     voting = RankVoting
     baseline_class = "encoderlab.baselines.bm25:Bm25"
@@ -49,6 +60,14 @@ class Retrieval(Kind):
         self, values: dict[str, Any], language: str, separator: str | list[str] | None = None
     ) -> dict[str, Any]:
         return judgements.read(values)
+
+    def gathered(self, rows: list[Row], queries: Sequence[DataFile]) -> list[Row]:
+        return judgements.by_query(rows, reading.queries(queries))
+
+    def read_answer_file(
+        self, file: DataFile, examples: Sequence[Example]
+    ) -> tuple[list[SavedPrediction], list[str]]:
+        return trec.read_run(file, examples)
 
     def labeller(
         self, settings: LabellingSettings, names: Sequence[str] = ()

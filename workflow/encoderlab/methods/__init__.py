@@ -27,14 +27,6 @@ METHODS = {
     "student": "encoderlab.methods.student.method:Student",
     "predictions": "encoderlab.methods.predictions:Predictions",
 }
-# What each method means on a task that searches documents. The others do not fit such a task.
-FOR_SEARCH = {
-    "neural": "encoderlab.methods.retrieval.variants:Contrastive",
-    "zero-shot": "encoderlab.methods.retrieval.variants:Untuned",
-    "baseline": "encoderlab.methods.retrieval.variants:Lexical",
-    "ensemble": "encoderlab.methods.retrieval.variants:Fusion",
-    "predictions": METHODS["predictions"],
-}
 
 
 def get(name: str) -> type[Method]:
@@ -55,7 +47,7 @@ def of(catalogue: Catalogue, model: str, kind: str | None = None) -> Method:
 
 def on_kind(method: Method, kind: str) -> Method:
     """Return a model as an instance of the class that serves this kind of task."""
-    if not (kinds.get(kind).searches and (variant := FOR_SEARCH.get(method.method_name))):
+    if not (variant := (kinds.get(kind).method_classes or {}).get(method.method_name)):
         return method
     return cast(Method, resolve_name(variant)(**dict(method)))
 

@@ -80,6 +80,7 @@ class Method(Model, ABC):
     """
 
     RULE: ClassVar[str] = "train"  # the rule of Snakemake that runs its trials
+    NEEDS_TRANSFORMER: ClassVar[bool] = False  # where its keys would allow another encoder
     SAVED_FILES: ClassVar[Sequence[str]] = (DESCRIPTION,)  # without which a trial is fitted again
 
     @property

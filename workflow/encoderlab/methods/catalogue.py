@@ -8,7 +8,7 @@ from encoderlab.config.further_tests import further_tasks
 from encoderlab.config.schema import NO_DATA, PLACING_ROLES, Catalogue, Task
 from encoderlab.config.validation import as_sentence, refuse, validate
 from encoderlab.errors import InputError, nearest
-from encoderlab.methods.base import Method, Misfit
+from encoderlab.methods.base import Misfit
 
 _READS_TESTED_ROWS = (
     "other models to read, whose folds keep no models",
@@ -98,19 +98,18 @@ def _misfits(
     catalogue: Catalogue, model: str, task: Task, is_further: bool = False
 ) -> Iterator[Misfit]:
     kind, method = kinds.get(task.kind), methods.of(catalogue, model, task.kind)
-    if kind.searches and method.method_name not in methods.FOR_SEARCH:
-        yield f"'method: {method.method}', which searches no documents", "with 'method: zero-shot'"
-    elif kind.searches and method.needs.encoder and not _has_transformer(catalogue, method):
+    if method.method_name not in (own := kind.method_classes or methods.METHODS):
+        yield (
+            f"'method: {method.method}', which {task.kind} lacks",
+            f"of a method among {', '.join(own)}",
+        )
+    elif method.NEEDS_TRANSFORMER and catalogue.input_type(method.needs.encoder) != "transformer":
         yield "an encoder that gives no text a vector", "whose 'encoder' is a transformer"
     elif task.is_test_only and method.needs.labels and not (is_further or method.needs.answers):
         remedy = "with 'method: zero-shot', or name the task under another's 'also_test'"
         yield "to learn or choose, and there are only test rows", remedy
     else:
         yield from method.misfits(kind, task)
-
-
-def _has_transformer(catalogue: Catalogue, method: Method) -> bool:
-    return catalogue.input_type(method.needs.encoder) == "transformer"
 
 
 def _unusable_other_tasks(catalogue: Catalogue, model: str, tasks: Sequence[str]) -> Iterator[str]:
@@ -141,7 +140,7 @@ def _mistakes(catalogue: Catalogue) -> Iterator[str]:
         try:
             _check_task(tasks[name]) if section == "tasks" else _check_model(catalogue, name)
             declared = catalogue.tasks.get(name) if section == "tasks" else None
-            if declared and declared.is_test_only and not kinds.get(declared.kind).searches:
+            if declared and declared.is_test_only and not kinds.get(declared.kind).may_be_test_only:
                 raise ValueError(NO_DATA)
         except (ValueError, InputError) as mistake:
             yield f"{section}.{name}: {as_sentence(mistake)}"

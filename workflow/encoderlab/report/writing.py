@@ -36,7 +36,7 @@ def write_table(spec: TableSpec) -> None:
         write_lines(spec.path(suffix), lines)
     write_index(spec.path("csv"), list(_index(spec, runs)))
     write_lines(spec.path("html"), [table_page.render(spec, grids, runs, figures, said, advised)])
-    if any(not own.run.kind.searches for own in advised):
+    if any(own.run.kind.lists_suspects for own in advised):
         suspect_files.write(spec.name, suspects.as_csv([(x.run, x.suspects) for x in advised]))
     write_lines(spec.summary, terminal.render(spec, grids, advised))
     write_lines(spec.findings, (" ".join(one.merged.sentence().split()) for one in said))

@@ -10,7 +10,6 @@ from encoderlab.data.cells import parsing
 from encoderlab.errors import InputError, excerpt
 from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
-from encoderlab.io.encodings import detect_encoding
 from encoderlab.io.headers import NAMES
 from encoderlab.io.parsed_rows import Malformed
 from encoderlab.io.roles import Roles, listed, plain
@@ -35,17 +34,6 @@ def tidy(cell: Any, role: str) -> str:
 def id_of_text(text: str) -> str:
     """Return the id of a document that has none, which outlives changes to the others."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def side_file(path: Path, member: str | None, language: str, encoding: str | None) -> DataFile:
-    """Return a file of documents or queries. It has the task's `encoding`, unless it is Unicode."""
-    file = DataFile(path, member, language)
-    if encoding and not encoding.startswith("utf"):
-        with file.open() as stream:
-            file.encoding = (
-                None if detect_encoding(stream, language).startswith("utf") else encoding
-            )
-    return file
 
 
 def documents(

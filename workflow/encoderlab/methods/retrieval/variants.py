@@ -71,6 +71,8 @@ class Fusion(_Searching, Combination):
 
 
 class _Dense(_Searching, NetworkMethod):
+    NEEDS_TRANSFORMER = True
+
     def reading(self, table: Table, seq_len: int | None, overflow: Overflow) -> dict[str, Any]:
         return super().reading(
             table, seq_len and min(seq_len, self.max_seq_len or seq_len), overflow

@@ -60,7 +60,7 @@ class GatherDocuments(Job):
         passages = (one for sheet in self.sheets for one in sheet.passages(self.language))
         first = list(islice(passages, 1))
         for one in self.files:
-            file = reading.side_file(one.verified(), one.member, self.language, self.encoding)
+            file = DataFile.beside(one.verified(), one.member, self.language, self.encoding)
             yield from reading.documents(file, self.columns, by_text=bool(first))
         yield from chain(first, passages)
 

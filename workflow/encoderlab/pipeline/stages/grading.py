@@ -89,8 +89,8 @@ class Grade(Job):
     def run(self) -> None:
         from encoderlab.external.task_answers import ExternalAnswers, SourceFile
 
-        kind, source = kinds.get(self.entry.kind, language=self.entry.language), None
-        if self.source and not kind.searches and (lines := self._lines()):
+        source = None
+        if self.source and (lines := self._lines()):
             own = self.entry.model_dump(include={"language", *FILE_KEYS})
             source = SourceFile(DataFile(self.source.verified(), self.source.member, **own), lines)
         shown = Path(Audit.AREA, self.task, self.test.name)
@@ -105,6 +105,7 @@ class Grade(Job):
             raise InputError("\n".join([first, *others])) from None
         say("\n".join(notes))
         SavedPrediction.write_all(self.folder / results.PREDICTIONS, predictions)
+        kind = kinds.get(self.entry.kind, language=self.entry.language)
         results.Evaluation(
             scores=kind.score(reader.examples, predictions),
             examples=len(predictions),

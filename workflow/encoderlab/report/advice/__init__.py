@@ -62,7 +62,7 @@ def advice(spec: TableSpec, runs: list[ScoredRun], scores: list[Score]) -> Itera
             sizes.sentence(best, curves[best]) if best in curves and learns else None,
             list(curves.values()),
             _confusions(best),
-            [] if best.kind.searches else suspects.find(judges),
+            suspects.find(judges) if best.kind.lists_suspects else [],
         )
 
 

@@ -16,8 +16,6 @@ from encoderlab.files import UNKEYED
 from encoderlab.io.data_file import DataFile
 from encoderlab.pipeline.job import Correctable, Inputs, Job
 from encoderlab.pipeline.stages.downloading import InputFile, receipts
-from encoderlab.retrieval import judgements
-from encoderlab.retrieval.reading import queries, side_file
 from encoderlab.review.settings import SheetSettings
 from encoderlab.runs.results import RUNS, SPLITS_AREA
 from encoderlab.text.examples import Example
@@ -76,12 +74,9 @@ class Clean(Preparing, Correctable, ReadingSettings):
             others = [x for x in self.others if x.path.exists() and x not in self.files]
             problems += self.read_files(others)[2]
             raise reading.refusal(problems, self.log.with_suffix(".bad-rows.txt"))
-        if kinds.get(self.kind).searches:
-            own = [
-                side_file(x.verified(), x.member, self.language, self.encoding)
-                for x in self.queries
-            ]
-            rows = judgements.by_query(rows, queries(own))
+        keys = self.language, self.encoding
+        queries = [DataFile.beside(one.verified(), one.member, *keys) for one in self.queries]
+        rows = kinds.get(self.kind).gathered(rows, queries)
         kept, dropped = cleaning.clean(rows, self)
         files.write_lines(self._allowed, self.allow)
         FileRead.write_all(self.folder / "files.jsonl", read)
