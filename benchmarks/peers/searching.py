@@ -12,7 +12,9 @@ from sentence_transformers.sentence_transformer.evaluation import InformationRet
 
 settings, encoder, *recipe = sys.argv[1:]
 in_bf16 = settings == "best" and has_bf16()
-BATCH = 8 if settings == "best" else 32  # the fastest of 4, 8, 16 and 32 here, and the default
+BATCH = (
+    8 if settings == "best" else 32
+)  # the fastest of 4, 8, 16 and 32 on a Zen 5, and the default
 
 
 def rows(name):

@@ -74,6 +74,10 @@ class Conventions(Record):
         }
         return own.model_copy(update=changes)
 
+    @property
+    def searches(self) -> bool:
+        return self.document_prompt is not None
+
     def for_probe(self) -> "Conventions":
         """Return the encoder's own pooling, or else the mean of its tokens, at unit length."""
         sentence = self.sentence or SentenceEncoder(pooling=["mean"])

@@ -127,7 +127,7 @@ class NetworkConfig(ModelConfig):
 
     @property
     def searches(self) -> bool:
-        return self.conventions.document_prompt is not None
+        return self.conventions.searches
 
     @property
     def outputs(self) -> int:

@@ -129,7 +129,7 @@ class Transformer:
             raise unusable(self._files, "its tokenizer has more entries than embeddings")
         single, pair = self.framing.single, self.framing.pair
         special = len(single.before + single.after)
-        may_read_pairs = not self.windower.token_level and self.conventions.document_prompt is None
+        may_read_pairs = not (self.windower.token_level or self.conventions.searches)
         if self._reading.questions or may_read_pairs:
             special = max(special, len([*pair.before, *self.windower.between, *pair.after]))
         if self._reading.window > (limit := loading.max_length(network) - special):
