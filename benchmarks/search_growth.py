@@ -21,7 +21,8 @@ def vectors(count: int, seed: int) -> search.Vectors:
 
 def search_here() -> None:
     started = time.perf_counter()
-    rows, _ = search.best(vectors(QUERIES, 0), sorted(Path().glob("*.npy")), DEPTH)
+    shards = list(map(search.Shard.at, sorted(Path().glob("*.npy"))))
+    rows, _ = search.best(vectors(QUERIES, 0), shards, DEPTH)
     Documents(Path(DOCUMENTS)).ids(np.unique(rows).tolist())
     print(time.perf_counter() - started)
 
@@ -32,9 +33,8 @@ def main() -> None:
             folder = Path(scratch)
             write(folder / DOCUMENTS, (Document(f"d{at}", "A text.") for at in range(size)))
             for at in range(size // PER_SHARD):
-                search.write_vectors(
-                    folder / f"{at:03}.npy", [vectors(PER_SHARD, at + 1)], PER_SHARD, WIDTH
-                )
+                blocks = [vectors(PER_SHARD, at + 1)]
+                search.Shard.written(folder / f"{at:03}.npy", blocks, (PER_SHARD, WIDTH))
             found = measure([sys.executable, str(Path(__file__).absolute()), "--here"], folder)
         print(
             f"{size:,} documents: {float(found.output):.1f} s, {found.megabytes:,} MB", flush=True

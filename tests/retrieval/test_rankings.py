@@ -89,8 +89,8 @@ def test_a_run_with_other_ids_is_refused_and_not_scored_as_zero(project):
 def shards(folder, vectors, borders):
     paths = [folder / f"{at}.npy" for at in range(len(borders) + 1)]
     for path, part in zip(paths, np.split(vectors, borders), strict=True):
-        search.write_vectors(path, np.array_split(part, 3), *part.shape)
-    return paths
+        search.Shard.written(None, np.array_split(part, 3), part.shape).save(path)
+    return list(map(search.Shard.at, paths))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -244,3 +245,20 @@ def test_prompts_come_from_a_card_and_an_unknown_one_is_asked_for(tmp_path, card
     else:
         with pytest.raises(InputError, match="Set the model's 'prompt'"):
             for_search(tmp_path, "name")
+
+
+def test_given_documents_leave_no_temporary_file_and_are_saved_with_the_model(
+    project, encoder, monkeypatch
+):
+    study(project, searches.beir(project), four_rows(encoder)).set(
+        recipes={"r": {"epochs": 1}}
+    ).table()
+    (scratch := project.folder / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    for name in four_rows(encoder):
+        model = encoderlab.load("x", model=name).search_in(searches.documents(seed=3))
+        assert not list(scratch.iterdir())
+        model.save(name)
+        [found] = encoderlab.load(name).predict(["d3 d3"])
+        assert [found] == model.predict(["d3 d3"])
+        assert found["documents"][0]["text"] in searches.documents(seed=3).values()

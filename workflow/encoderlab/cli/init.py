@@ -68,8 +68,6 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
     from encoderlab.drafting.durations import Machine
     from encoderlab.drafting.sources import Sources, is_hub_name
     from encoderlab.drafting.unlabelled import add_texts, draft_from_names
-    from encoderlab.io.headers import NAMES
-    from encoderlab.io.roles import plain
     from encoderlab.pipeline.resources import gpus
     from encoderlab.progress import say
 
@@ -109,13 +107,7 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
 
         with offering(context, lambda own: drafted(own).digest):
             found = drafted(context.params)
-    if (
-        plain(found.task.columns.get("text", "")) in NAMES["question"]
-        and "text_pair" in found.task.columns
-    ):
-        found.notes.append(
-            "To find each question's answer among all of them, add --kind retrieval."
-        )
+    found.notes += retrieval.hints(found)
     if found.unlabelled:
         found.suggest(iter([("reviewed", f"{name}-reviewed", "the sheets that `pick` writes")]))
     choose = retrieval.choose if found.document_count else comparison.choose

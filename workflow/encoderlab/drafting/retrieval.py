@@ -22,7 +22,8 @@ from encoderlab.errors import InputError
 from encoderlab.io import formats
 from encoderlab.io.data_file import DataFile
 from encoderlab.io.formats import named_file
-from encoderlab.io.roles import Roles
+from encoderlab.io.headers import NAMES
+from encoderlab.io.roles import Roles, plain
 from encoderlab.kinds.labelled_files import read_file
 from encoderlab.retrieval import judgements, reading
 from encoderlab.retrieval.documents import Document
@@ -45,9 +46,8 @@ def draft_retrieval(
     sources: Sources, typed: splits.Parts, given: dict[str, str], flags: dict[str, Any]
 ) -> Draft | None:
     """Return the task, or None if the files or the options show that it is of another kind."""
-    if flags.get("kind") != searches.KIND and (
-        "kind" in flags or given.keys() - {"split", "group"}
-    ):
+    has_other_plans = "kind" in flags or given.keys() - {"split", "group"}
+    if has_other_plans and flags.get("kind") != searches.KIND:
         return None
     if not (found := _beir(typed, flags) or _sheet(sources, typed, given, flags)):
         return None
@@ -65,6 +65,14 @@ def draft_retrieval(
     keys |= {"columns": found.columns} | flags | sources.settings
     _read(sources, parts, result := Draft(keys, found.left_out, notes))
     return result
+
+
+def hints(found: Draft) -> list[str]:
+    """Mention retrieval where a task of another kind reads a question and a second text."""
+    columns = found.task.columns
+    has_question = "text_pair" in columns and plain(columns.get("text", "")) in NAMES["question"]
+    hint = "To find each question's answer among all of them, add --kind retrieval."
+    return [hint] if has_question else []
 
 
 def _beir(typed: splits.Parts, flags: dict[str, Any]) -> _Found | None:
@@ -91,12 +99,8 @@ def _sheet(
         if is_sure:
             raise
         return None
-    texts = (
-        found.strings(query)
-        if (query := found.find(given.get("question", "")) or found.named("question"))
-        else []
-    )
-    language = flags.get("language") or detect_language(texts)
+    query = found.find(given.get("question", "")) or found.named("question")
+    language = flags.get("language") or detect_language(found.strings(query) if query else [])
     if not (is_sure or searches.is_sheet(found, language)):
         return None
     columns = searches.sheet_columns(found, given)
@@ -166,9 +170,8 @@ def choose(found: Draft, name: str, own: dict[str, str], machine: Machine) -> Co
     for stem in [] if task.is_test_only else own or stems[-1:]:
         tokens, epochs = per_text * (1 if own else comparison.COSTS[stem]), _TUNING["epochs"]
         seconds = machine.model_seconds(2 * tokens * len(found.examples), epochs, folds)
-        seconds += (
-            machine.model_seconds(tokens * found.document_count) * epochs * (1 + (folds or 0))
-        )
+        indexings = epochs * (1 + (folds or 0))
+        seconds += machine.model_seconds(indexings * tokens * found.document_count)
         declared[model := f"{stem}-tuned"] = {"encoder": encoders[stem], "recipe": f"{name}-tuning"}
         work[model] = {model: seconds}
     kept = durations.within_budget(work, required)

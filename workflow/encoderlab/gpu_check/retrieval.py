@@ -1,6 +1,7 @@
 """This part compares a contrastive tuning on the device with the same tuning on the CPU."""
 
 import os
+from pathlib import Path
 from unittest.mock import patch
 
 from encoderlab import kinds
@@ -13,7 +14,7 @@ from encoderlab.methods.base import EncoderUse
 from encoderlab.methods.fitting import Context
 from encoderlab.methods.retrieval import dense
 from encoderlab.nn import devices, micro_batches
-from encoderlab.retrieval.documents import Document, Documents
+from encoderlab.retrieval import documents
 from encoderlab.text.examples import Example
 
 PATH = TrainingPath("bert", "retrieval", {})
@@ -23,7 +24,8 @@ QUERIES, FEW_POSITIONS = 16, 128  # With so few in a pass, activations are compu
 def tuning(bench: Bench) -> Result:
     """Compare the losses and the best documents' scores, also for a batch beyond memory."""
     texts = [[f"w{x}" for x in own] for own in standins.word_numbers(QUERIES, bench.size, 20)]
-    documents = Documents.temporary(Document(str(at), " ".join(x)) for at, x in enumerate(texts))
+    rows = (documents.Document(str(at), " ".join(words)) for at, words in enumerate(texts))
+    documents.write(path := Path(documents.DOCUMENTS), rows)
     train = [
         Example(id=str(at), text=" ".join(words[-4:]), documents={str(at): 1})
         for at, words in enumerate(texts)
@@ -34,7 +36,7 @@ def tuning(bench: Bench) -> Result:
 
     def figures(device: str) -> list[float]:
         with patch.dict(os.environ, {devices.VARIABLE: device}):
-            done = dense.fit(settings, use, kind, train, train, Context(documents=documents.path))
+            done = dense.fit(settings, use, kind, train, train, Context(documents=path))
         best = (max((one.documents or {}).values()) for one in done.dev_predictions)
         return [*(epoch.loss for epoch in done.outcome.epochs), *best]
 

@@ -99,10 +99,8 @@ def _misfits(
 ) -> Iterator[Misfit]:
     kind, method = kinds.get(task.kind), methods.of(catalogue, model, task.kind)
     if method.method_name not in (own := kind.method_classes or methods.METHODS):
-        yield (
-            f"'method: {method.method}', which {task.kind} lacks",
-            f"of a method among {', '.join(own)}",
-        )
+        remedy = f"of a method among {', '.join(own)}"
+        yield f"'method: {method.method}', which {task.kind} lacks", remedy
     elif method.NEEDS_TRANSFORMER and catalogue.input_type(method.needs.encoder) != "transformer":
         yield "an encoder that gives no text a vector", "whose 'encoder' is a transformer"
     elif task.is_test_only and method.needs.labels and not (is_further or method.needs.answers):

@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self
 
 from encoderlab import files
@@ -17,6 +16,7 @@ from encoderlab.text.units import has_units
 DOCUMENTS = "documents.sqlite"
 # A block of documents is tokenized at once, and has at most so many.
 DOCUMENTS_PER_BLOCK, CHARACTERS_PER_BLOCK = 4096, 4_000_000
+_ADDING = "INSERT OR IGNORE INTO documents VALUES (?, ?, ?)"
 _TEXT_OF = "SELECT text FROM documents WHERE id = ?"
 
 
@@ -38,42 +38,50 @@ class DocumentCounts(Record):
 
 
 def write(path: Path, documents: Iterable[Document]) -> DocumentCounts:
+    with files.replacing(path) as scratch, closing(sqlite3.connect(scratch)) as database:
+        return _fill(database, documents)
+
+
+def _fill(database: sqlite3.Connection, documents: Iterable[Document]) -> DocumentCounts:
     """Write a collection, in which the documents have the rows 0, 1, 2 and so on."""
     read = empty = kept = 0
-    with files.replacing(path) as scratch, closing(sqlite3.connect(scratch)) as database:
-        database.execute("PRAGMA journal_mode = OFF")
-        database.execute("CREATE TABLE documents (row INTEGER PRIMARY KEY, id TEXT UNIQUE, text)")
-        for key, text, place, is_hashed in documents:
-            read += 1
-            if not has_units(text):
-                empty += 1
-                continue
-            adding = "INSERT OR IGNORE INTO documents VALUES (?, ?, ?)"
-            if database.execute(adding, (kept, key, text)).rowcount:
-                kept += 1
-            elif not (is_hashed or (text,) in database.execute(_TEXT_OF, [key])):
-                raise InputError(
-                    f"{place}: an earlier document has the id {excerpt(key)} too, with another "
-                    "text. Give each document its own id."
-                )
-        database.commit()
+    database.execute("PRAGMA journal_mode = OFF")
+    database.execute("CREATE TABLE documents (row INTEGER PRIMARY KEY, id TEXT UNIQUE, text)")
+    for key, text, place, is_hashed in documents:
+        read += 1
+        if not has_units(text):
+            empty += 1
+        elif database.execute(_ADDING, (kept, key, text)).rowcount:
+            kept += 1
+        elif not (is_hashed or (text,) in database.execute(_TEXT_OF, [key])):
+            raise InputError(
+                f"{place}: an earlier document has the id {excerpt(key)} too, with another text. "
+                "Give each document its own id."
+            )
+    database.commit()
     return DocumentCounts(rows=read, empty=empty, repeated=read - empty - kept)
 
 
 class Documents:
     """A collection that has been written never changes, so any thread or node may read it."""
 
-    def __init__(self, path: Path, scratch: TemporaryDirectory[str] | None = None) -> None:
-        """Open a collection. Any `scratch` folder holds it, and lasts as long as this object."""
-        self.path, self._scratch = path, scratch
-        address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+    def __init__(self, path: Path | None) -> None:
+        """Open a collection. Without a path, SQLite makes an empty file that has no name."""
+        self._path = path
+        address = f"{path.resolve().as_uri()}?mode=ro&immutable=1" if path else ""
         self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
 
     @classmethod
     def temporary(cls, documents: Iterable[Document]) -> Self:
-        scratch = TemporaryDirectory(ignore_cleanup_errors=True)
-        write(path := Path(scratch.name, DOCUMENTS), documents)
-        return cls(path, scratch)
+        """Return a collection that leaves nothing on disk, however its process ends."""
+        _fill((own := cls(None))._database, documents)
+        return own
+
+    def save(self, path: Path) -> None:
+        if self._path:
+            files.link(self._path, path)
+        else:
+            write(path, self)
 
     def __len__(self) -> int:
         [(last,)] = self._database.execute("SELECT max(row) FROM documents")
@@ -115,7 +123,7 @@ class Documents:
 
     def has_same(self, path: Path) -> bool:
         """Tell whether the collection at a path is this one."""
-        return filecmp.cmp(self.path, path)
+        return bool(self._path and filecmp.cmp(self._path, path))
 
     def _among(self, key: str, value: str, wanted: Iterable[object]) -> sqlite3.Cursor:
         listed = f"{key} IN (SELECT value FROM json_each(?))"

@@ -48,7 +48,7 @@ class Retriever(ABC):
         if self.documents is not None:
             earlier = IndexSummary.read(folder / INDEX).files if (folder / INDEX).is_file() else []
             summary = self.write_index(folder)
-            files.link(self.documents.path, folder / DOCUMENTS)
+            self.documents.save(folder / DOCUMENTS)
             summary.write(folder / INDEX)
             for name in {*earlier} - {*summary.files}:
                 files.remove(folder / name)

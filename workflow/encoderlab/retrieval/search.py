@@ -1,7 +1,10 @@
 """Find each query's best documents exactly, with only one block of their vectors in memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,23 +17,55 @@ Vectors = NDArray[np.float32]
 Rows = NDArray[np.int64]
 
 
-def write_vectors(path: Path, blocks: Iterable[Vectors], count: int, width: int) -> None:
-    """Write `count` vectors as one .npy file, without holding them all."""
-    with files.replacing(path) as scratch, scratch.open("wb") as file:
-        header = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
-        np.lib.format.write_array_header_1_0(file, header)
-        for block in blocks:
-            block.astype("<f4").tofile(file)
+class Shard(NamedTuple):
+    """A shard is a .npy file of vectors. One without a name ends with its process."""
+
+    file: Path | IO[bytes]
+    shape: tuple[int, int]
+    header: int  # bytes
+
+    @classmethod
+    def at(cls, path: Path) -> "Shard":
+        mapped = np.load(path, mmap_mode="r")
+        return cls(path.resolve(), mapped.shape, mapped.offset)
+
+    @classmethod
+    def written(
+        cls, path: Path | None, blocks: Iterable[Vectors], shape: tuple[int, int]
+    ) -> "Shard":
+        """Write vectors without holding them all, to a path or else to a file without a name."""
+        with ExitStack() as stack:
+            scratch = path and stack.enter_context(files.replacing(path))
+            file = stack.enter_context(scratch.open("wb")) if scratch else TemporaryFile()  # noqa: SIM115
+            layout = {"descr": "<f4", "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, layout)
+            header = file.tell()
+            file.writelines(block.astype("<f4").tobytes() for block in blocks)
+            file.flush()
+        return cls(path or file, shape, header)
+
+    def save(self, path: Path) -> None:
+        if isinstance(self.file, Path):
+            files.link(self.file, path)
+        else:
+            self.written(path, self.blocks(VALUES_PER_BLOCK // self.shape[1]), self.shape)
+
+    def blocks(self, size: int) -> Iterator[Vectors]:
+        """Yield its vectors. Each block is mapped anew, so that the last one's pages are let go."""
+        count, width = self.shape
+        for start in range(0, count, size):
+            offset, shape = self.header + 4 * width * start, (min(size, count - start), width)
+            yield np.asarray(np.memmap(self.file, "<f4", "r", offset, shape))
 
 
-def best(queries: Vectors, shards: Sequence[Path], depth: int) -> tuple[Rows, Vectors]:
+def best(queries: Vectors, shards: Sequence[Shard], depth: int) -> tuple[Rows, Vectors]:
     """Return each query's best rows and their dot products, in no order: (queries, depth).
 
     The rows are counted through the shards. Of equal documents, the earlier ones are kept.
     """
     rows, scores = np.empty((len(queries), 0), np.int64), np.empty((len(queries), 0), np.float32)
-    start = 0
-    for block in _blocks(shards, max(depth, VALUES_PER_BLOCK // max(queries.shape))):
+    start, size = 0, max(depth, VALUES_PER_BLOCK // max(queries.shape))
+    for block in (block for shard in shards for block in shard.blocks(size)):
         found = queries @ block.T
         if scores.shape[1] == depth:  # Few of a later block beat a query's worst so far.
             places, found = _above(found, scores.min(1, keepdims=True))
@@ -42,13 +77,6 @@ def best(queries: Vectors, shards: Sequence[Path], depth: int) -> tuple[Rows, Ve
             rows, scores = rows[kept].reshape(-1, depth), scores[kept].reshape(-1, depth)
         start += len(block)
     return rows, scores
-
-
-def _blocks(shards: Sequence[Path], size: int) -> Iterator[Vectors]:
-    """Yield the vectors in blocks. Each is mapped anew, so that the last one's pages are let go."""
-    for path in shards:
-        for start in range(0, len(np.load(path, mmap_mode="r")), size):
-            yield np.asarray(np.load(path, mmap_mode="r")[start : start + size])
 
 
 def _above(scores: Vectors, least: Vectors) -> tuple[Rows, Vectors]:

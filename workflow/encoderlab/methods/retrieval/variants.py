@@ -6,7 +6,7 @@ from typing import Any
 
 from encoderlab import methods
 from encoderlab.config import recipes
-from encoderlab.config.schema import Catalogue, Layers, Overflow, SplitName, Table, Task
+from encoderlab.config.schema import Catalogue, Layers, Overflow, Table, Task
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.base import EncoderUse, Method, Misfit, Needs, WithRecipe
 from encoderlab.methods.baseline import KindsBaseline
@@ -52,9 +52,10 @@ class Lexical(_Searching, KindsBaseline):
     def fit(
         self, kind: Kind, train: Examples, dev: Examples, settings: TrialSettings, context: Context
     ) -> Fitted:
+        assert context.documents
         if "model" not in context.shared:  # All folds have the same.
             context.shared["model"] = kind.baseline().fit([], [], settings.reading, settings.seed)
-            context.shared["model"].index(Documents(Path(str(context.documents))))
+            context.shared["model"].index(Documents(context.documents))
         return Fitted.scored(context.shared["model"], kind, dev, settings)
 
     def adopt(self, saved: Path, settings: TrialSettings, runs: Sequence[SavedRun]) -> None:
@@ -74,9 +75,8 @@ class _Dense(_Searching, NetworkMethod):
     NEEDS_TRANSFORMER = True
 
     def reading(self, table: Table, seq_len: int | None, overflow: Overflow) -> dict[str, Any]:
-        return super().reading(
-            table, seq_len and min(seq_len, self.max_seq_len or seq_len), overflow
-        )
+        length = seq_len and min(seq_len, self.max_seq_len or seq_len)
+        return super().reading(table, length, overflow)
 
     def encoder_use(self, kind: Kind) -> EncoderUse:
         own = NetworkMethod.encoder_use(self, kind)
@@ -121,18 +121,13 @@ class Contrastive(_Dense, Neural):
         yield from NetworkMethod.misfits(self, kind, task)
         if self.frozen:
             yield "'frozen', which leaves retrieval nothing to train", "with 'method: zero-shot'"
-        elif (
-            self.layers.model_copy(update={"pooling": "auto"}) != Layers() or self.pooling == "head"
-        ):
+        elif self.layers not in (Layers(), Layers(pooling="mean")):
             yield "layers above its encoder, which retrieval has no use for", "without them"
 
     def grid(self, catalogue: Catalogue, table: Table) -> recipes.Grid:
         usual = _USUAL | {"learning_rates": recipes.TUNING_RATES}
         fixed = _FIXED | {"overflow": ["windows"]}  # which is the default, and is not read
         return recipes.resolve(catalogue, [self.recipe, table.recipe], usual, fixed)
-
-    def caches(self, split: SplitName, task: Task, tested: Task, train_size: int | None) -> bool:
-        return False
 
     def training(self, catalogue: Catalogue, table: Table) -> str | None:
         negatives = "in-batch negatives and one from BM25 for each query"

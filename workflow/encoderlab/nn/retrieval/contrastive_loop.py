@@ -18,7 +18,7 @@ from encoderlab.retrieval.triples import Triples
 from encoderlab.runs.resuming import ResumeFile
 
 SCALE = 20  # multiplies the cosines, as in sentence-transformers
-CPU_BYTES_KEPT = 3_000_000_000  # of a batch's activations. The rest are computed twice.
+CPU_BYTES_KEPT = 1_500_000_000  # of a batch's activations. The rest are computed twice.
 MOST_CPU_PADDING = 128  # positions in one pass
 
 
@@ -56,7 +56,10 @@ class ContrastiveLoop(TrainingLoop):
         if self._device.is_gpu:
             self._room = positions if len(lengths) * max(lengths) <= positions else 0
         else:
-            self._room = CPU_BYTES_KEPT // (BYTES_PER_VALUE * model.input.tuned_values)
+            per_value = (
+                BYTES_PER_VALUE + max(lengths) // 4
+            )  # The second is for attention's weights.
+            self._room = CPU_BYTES_KEPT // (per_value * model.input.tuned_values)
         queries = self._vectors([self._windows[at] for at in batch], False, positions)
         documents = self._vectors([self._documents[at] for at in columns], True, positions)
         loss = model.loss(SCALE * queries @ documents.T, [wanted], self._device.send(allowed))

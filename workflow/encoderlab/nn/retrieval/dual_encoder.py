@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from encoderlab import files
 from encoderlab.config.schema import Precision
 from encoderlab.encoders.tokenization import unusable
 from encoderlab.encoders.windowing import Integers, Window, WindowedText, windows_of
@@ -36,7 +34,7 @@ class DualEncoder(Network, Retriever):
         assert self.input.transformer
         del self.input.places  # It reads no single tokens.
         self.transformer = self.input.transformer
-        self._shards: list[Path] = []
+        self._shards: list[search.Shard] = []
         self._cut = 0  # documents
 
     def _read_as(self, are_documents: bool) -> None:
@@ -75,8 +73,10 @@ class DualEncoder(Network, Retriever):
         sentence = self.description.conventions.sentence
         return normalize(vectors.float()) if sentence and sentence.normalised else vectors.float()
 
-    def encode_shard(self, documents: Documents, rows: range, folder: Path, name: str) -> None:
-        """Write the vectors of some documents into a folder, with a summary."""
+    def encode_shard(
+        self, documents: Documents, rows: range, folder: Path | None, name: str
+    ) -> tuple[search.Shard, int]:
+        """Return some documents' vectors, and how many were cut. Any folder keeps both."""
         progress, cut = Progress(name, len(rows)), []
 
         def blocks() -> Iterator[search.Vectors]:
@@ -87,16 +87,17 @@ class DualEncoder(Network, Retriever):
                 progress.advance(len(block))
                 memory.release()
 
-        search.write_vectors(folder / VECTORS, blocks(), len(rows), self.transformer.width)
-        IndexSummary(documents=len(rows), cut=sum(cut), files=[VECTORS]).write(folder / INDEX)
+        shape = len(rows), self.transformer.width
+        shard = search.Shard.written(folder / VECTORS if folder else None, blocks(), shape)
+        if folder:
+            IndexSummary(documents=len(rows), cut=sum(cut), files=[VECTORS]).write(folder / INDEX)
+        return shard, sum(cut)
 
     def index(self, documents: Documents, encoded: Sequence[Path] = ()) -> None:
-        if not encoded:
-            self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
-            encoded = [Path(self._scratch.name)]
-            self.encode_shard(documents, range(len(documents)), encoded[0], "documents")
-        self.documents, self._shards = documents, [folder / VECTORS for folder in encoded]
-        self._cut = sum(IndexSummary.read(folder / INDEX).cut for folder in encoded)
+        found = [(search.Shard.at(x / VECTORS), IndexSummary.read(x / INDEX).cut) for x in encoded]
+        found = found or [self.encode_shard(documents, range(len(documents)), None, "documents")]
+        self.documents, self._shards = documents, [shard for shard, _ in found]
+        self._cut = sum(cut for _, cut in found)
 
     def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
         self.searched()
@@ -109,13 +110,14 @@ class DualEncoder(Network, Retriever):
 
     def write_index(self, folder: Path) -> IndexSummary:
         names = [f"vectors-{number}.npy" for number in range(len(self._shards))]
-        for path, name in zip(self._shards, names, strict=True):
-            files.link(path, folder / name)
+        for shard, name in zip(self._shards, names, strict=True):
+            shard.save(folder / name)
         count, seq_len = len(self.searched()), self.description.reading.seq_len
         return IndexSummary(documents=count, cut=self._cut, seq_len=seq_len, files=names)
 
     def read_index(self, folder: Path, summary: IndexSummary) -> None:
-        self._shards, self._cut = [folder.resolve() / name for name in summary.files], summary.cut
+        self._shards = [search.Shard.at(folder / name) for name in summary.files]
+        self._cut = summary.cut
 
     def save(self, folder: Path) -> None:
         self.save_documents(folder)

@@ -38,12 +38,9 @@ class Check(Job):
 
     def inputs(self) -> Inputs:
         ledgers = [path for part in self.parts for path in [part.files, part.rows, *part.dropped]]
+        others = [*self.tuned_on.values(), *filter(None, [self.documents])]
         return {
-            "splits": [
-                *self.splits.values(),
-                *self.tuned_on.values(),
-                *filter(None, [self.documents]),
-            ],
+            "splits": [*self.splits.values(), *others],
             "ledgers": [*ledgers, *self.grouped.values()],
         }
 
@@ -52,11 +49,12 @@ class Check(Job):
         from encoderlab.data.splits import dependence, folds
 
         every = {name: self._examples(path) for name, path in self.splits.items()}
-        every = {name: own for name, own in every.items() if own or name != "dev"}
+        if not every["dev"]:  # It is for testing only.
+            del every["dev"]
         splits = {x: every[x] for x in distinct_splits(self.splits, self.has_folds) if x in every}
-        judged = self.documents and DocumentAudit.of(
-            self.documents, splits, self.parts, self.language
-        )
+        judged = None
+        if self.documents:
+            judged = DocumentAudit.of(self.documents, splits, self.parts, self.language)
         self._refuse_unusable(splits, judged.problems() if judged else [])
         trained = set(dependence.texts_of(every["train"]))
         groups = {x: dependence.for_resampling(every[x], trained) for x in list(every)[1:]}
