@@ -50,7 +50,7 @@ check-gpu:
 	$$python -c '$(HAS_TORCH)' 2>/dev/null || { python=$(BIN)/python; $(MAKE) .venv/installed; } && \
 	PYTHONPATH=workflow $$python -m encoderlab.gpu_check $(ARGS)
 
-# About an hour on two cores. docs/reference/performance.md explains it, and ARGS.
+# About two hours on two cores. docs/reference/performance.md explains it, and ARGS.
 bench: .venv/installed .venv-flair/installed .venv-trainer/installed .venv-datatrove/installed \
 		.venv-runtimes/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)

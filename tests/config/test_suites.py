@@ -41,7 +41,7 @@ def test_replications_has_a_figure_for_each_cell_and_shares_trials_with_glue_sma
     both = [planner.table(name).runs for name in ("replications", "glue-small")]
     figures = [figure for run in both[0] for figure in run.published.values()]
     assert all(run.published for run in both[0])
-    assert (len(figures), len({figure.source for figure in figures})) == (14, 7)
+    assert (len(figures), len({figure.source for figure in figures})) == (20, 7)
     shared = {run.selection for run in both[0]} & {run.selection for run in both[1]}
     epochs = {path.parts[2]: project.job(path).trials[0].schedule.epochs for path in shared}
     assert epochs == {"cola": 3, "stsb": 3, "mrpc": 5, "rte": 3}
@@ -119,7 +119,7 @@ def test_init_puts_encoders_beside_a_suites_own_models(project, tiny_bert):
         ("--suite glue --encoder ./gone/model", "--encoder: './gone/model' is no folder"),
         (
             "--suite replications --encoder a/b",
-            "choose from these suites: few-shot, glue, glue-small.",
+            "choose from these suites: few-shot, glue, glue-small, retrieval.",
         ),
     ],
 )

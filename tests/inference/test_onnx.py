@@ -94,7 +94,9 @@ def test_other_families_on_aspects(project, family):
 
 
 def test_an_ensemble_saves_its_frozen_encoder_once(project, frozen, monkeypatch):
-    monkeypatch.setattr(ensemble, "best_weights", lambda *_: [0.4, 0.3, 0.3])
+    monkeypatch.setattr(
+        "encoderlab.models.ensemble.voting.best_weights", lambda *_: [0.4, 0.3, 0.3]
+    )
     monkeypatch.setattr(ensemble, "max", lambda tried, key: next(iter(tried)), raising=False)
     members = {"crf": frozen, "targets": frozen | {"output": "targets", "lookup": True}}
     project.study({"method": "ensemble", "of": [*members, "baseline"]}, FEW, seq_lens=24)

@@ -37,7 +37,7 @@ TEXTS = ["去了西湖风景很好推荐西湖", "故宫人太多了"]
 MODELS = [
     ("spans", {"output": "crf"}),
     ("spans", {"output": "targets", "lookup": True}),
-    *((kind, {}) for kind in kinds.KINDS),
+    *((kind, {}) for kind in kinds.KINDS if not kinds.get(kind).searches),
 ]
 
 

@@ -7,6 +7,7 @@ import pytest
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings
 
+import searches
 from encoderlab.pipeline import job_store
 from encoderlab.pipeline.planning.races import plan_race
 from encoderlab.pipeline.stages import STAGES
@@ -57,7 +58,11 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
     project.write("sheets/1.jsonl", [{"text": "去长城", "label": [[1, 3, "TARGET"]]}])
     project.task(unlabelled="reviews.jsonl", reviewed="sheets")
     project.set(encoders={"e": {"corpora": "c", "validation": "v", "snapshots": 1}})
-    project.snakemake(TABLE, "results/tables/y.csv", "-n")
+    project.set(
+        tasks={"r": searches.sheet(project)}, models={"z": {"encoder": "e", "method": "zero-shot"}}
+    )
+    project.set(tables={"z": {"tasks": "r", "models": "z", "seq_lens": 16}})
+    project.snakemake(TABLE, "results/tables/y.csv", "results/tables/z.csv", "-n")
     jobs = [job_store.read(path) for path in job_store.JOBS.rglob("*.json")]
     networks = [trial for trial in project.trials() if trial.RULE == "train"]
     jobs += [Retrain(name="r", trials=project.trials()), *plan_race("r", networks)[1]]

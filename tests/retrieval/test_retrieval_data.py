@@ -194,3 +194,11 @@ def test_a_sheet_and_a_file_of_documents_share_their_passages_and_their_encoding
         *(f"Answer {n}" for n in range(1, 30)),
     ]
     assert [texts[key] for key in splits["test"][0]["documents"]] == ["Help Answer 0"]
+
+
+def test_init_offers_retrieval_where_it_cannot_decide(project):
+    texts = searches.documents()
+    rows = (f"{x},{texts[f'doc{y}']} {at}\n" for at, (x, y) in enumerate(searches.queries(60)))
+    project.write("a.csv", "question,our reply\n" + "".join(rows))
+    with pytest.raises(InputError, match=r"init a\.csv .*--kind retrieval"):
+        drafted("a.csv")

@@ -90,7 +90,8 @@ def _from_files(context: Context, encoders: list[str], output: Path | None) -> N
             try:
                 found = draft(sources, typed, given, keys)
             except InputError as error:
-                if isinstance(error, Undecided) and "kind" not in keys:
+                may_search = "kind" not in keys and retrieval.has_questions(sources, typed)
+                if isinstance(error, Undecided) and may_search:
                     error.choices.append(searches.CHOICE)
                 if typed.keys() != {"files"}:  # Files that are named as splits must have answers.
                     raise

@@ -1,6 +1,7 @@
 """Draft a retrieval task from BEIR's layout or from a sheet, and choose the models to compare."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from statistics import fmean, quantiles
@@ -32,6 +33,7 @@ from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
 from encoderlab.text.wording import counted
 
 _TUNING: dict[str, Any] = {"epochs": 2, "batch_size": 32, "learning_rates": [5e-5]}
+_FIRST_ROWS = 50
 _SAMPLED = 2000  # documents, whose lengths are measured
 
 
@@ -67,6 +69,16 @@ def draft_retrieval(
     return result
 
 
+def has_questions(sources: Sources, typed: splits.Parts) -> bool:
+    """Tell from its first rows whether the first file has a column that is named for questions."""
+    with suppress(InputError):
+        names = next(iter(splits.as_named(sources, typed).values()))
+        file = sources.files(names[0])[0][0]
+        rows = islice(formats.parse(file, Roles()), _FIRST_ROWS)
+        return bool(survey_start(file, rows).named("question"))
+    return False
+
+
 def hints(found: Draft) -> list[str]:
     """Mention retrieval where a task of another kind reads a question and a second text."""
     columns = found.task.columns
@@ -87,14 +99,11 @@ def _sheet(
     sources: Sources, typed: splits.Parts, given: dict[str, str], flags: dict[str, Any]
 ) -> _Found | None:
     is_sure = "kind" in flags
+    if not (is_sure or has_questions(sources, typed)):
+        return None
     try:
         parts = typed if is_sure and typed.keys() == {"test"} else splits.as_named(sources, typed)
-        names = next(iter(parts.values()))
-        if not is_sure:  # Most files are of another kind, and are not read whole twice.
-            [(file, _), *_] = sources.files(names[0])
-            if not survey_start(file, formats.parse(file, Roles())).named("question"):
-                return None
-        found = sources.survey(names, given)
+        found = sources.survey(next(iter(parts.values())), given)
     except InputError:
         if is_sure:
             raise
