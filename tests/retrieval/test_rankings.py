@@ -150,7 +150,8 @@ def test_each_language_gets_its_own_terms(language, text, terms):
 
 
 @pytest.mark.parametrize(
-    ("line", "encoding"), [("q 0 d 1 2.5 mine", "utf-8"), ("q\tQ0\td\t1\t2\t7\r", "utf-16")]
+    ("line", "encoding"),
+    [("q 0 d 1 2.5 mine\rq 0 e 2 1 mine", "utf-8"), ("q\tQ0\td\t1\t2\t7\r", "utf-16")],
 )
 def test_score_recognises_a_run_as_others_write_it(project, line, encoding):
     project.write("qrels", "q 4.5 d 1\nother 1 d 1\n")

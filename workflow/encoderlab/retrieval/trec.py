@@ -18,7 +18,7 @@ RUN = "run.trec"
 _CHARACTERS_SEEN = 4096
 _START = re.compile(  # Without Q0, the name of the run must tell it from a row of numbers.
     r"\ufeff?\s*\S+[ \t]+(Q0[ \t]+\S+[ \t]+\S+[ \t]+\S+[ \t]+\S+"
-    r"|0[ \t]+\S+[ \t]+\d+[ \t]+[-+.\de]+[ \t]+[^\d\s]\S*)[ \t\r]*$",
+    r"|0[ \t]+\S+[ \t]+\d+[ \t]+[-+.\de]+[ \t]+[^\d\s]\S*)[ \t]*(\r|$)",
     re.I | re.M,
 )
 _SPACE = re.compile(r"\s")
