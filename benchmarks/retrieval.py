@@ -71,9 +71,8 @@ class TuneSearch(Search):
         documents = Documents.temporary(
             reading.given_documents(folder / "documents.jsonl", {}, "en")
         )
-        triples = Triples.of(
-            Example.read_all(folder / "train.jsonl"), documents, TermIndex.miner("en")
-        )
+        train = Example.read_all(folder / "train.jsonl")
+        triples = Triples.of(train, documents, lambda texts: TermIndex.of(texts, "en"))
         (folder / "triples.json").write_text(json.dumps(triples._asdict()))
         return command
 

@@ -33,7 +33,7 @@ def test_no_known_answer_and_no_document_of_another_split_is_a_negative():
     judged += [("red", {"gone": 1}), ("nothing", {"gone": 1})]
     train = [Example(id=str(at), text=x, documents=y) for at, (x, y) in enumerate(judged)]
     documents = Documents.temporary(Document(*item) for item in texts.items())
-    triples = Triples.of(train, documents, TermIndex.miner("en"))
+    triples = Triples.of(train, documents, lambda judged: TermIndex.of(judged, "en"))
     assert triples.queries == ["red", "owl", "fox"]
     assert [triples.documents[at] for at in triples.negatives[0]] == ["blue cod", "red owl"]
     answers = [{"red fox", "red hen"}, {"red owl"}, {"red fox"}]

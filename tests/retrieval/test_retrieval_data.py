@@ -160,9 +160,10 @@ def test_init_takes_short_answers_for_classes(project):
         "a.csv",
         "question,answer\n" + "".join(f"{x},{'yes' if y % 2 else 'no'}\n" for x, y in asked),
     )
-    assert (
-        drafted("a.csv", "--text", "question", "--label", "answer")[1]["kind"] == "classification"
-    )
+    with pytest.raises(InputError, match="--kind retrieval"):  # It is offered, and not assumed.
+        drafted("a.csv")
+    options = "--text", "question", "--label", "answer"
+    assert drafted("a.csv", *options)[1]["kind"] == "classification"
 
 
 @pytest.mark.parametrize(

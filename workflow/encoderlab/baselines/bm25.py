@@ -21,7 +21,6 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.base import Baseline, SimpleConfig
 from encoderlab.retrieval.documents import Documents
 from encoderlab.retrieval.retriever import IndexSummary, Retriever
-from encoderlab.retrieval.triples import Miner
 from encoderlab.scoring.ranking import DEPTH
 from encoderlab.text import units
 from encoderlab.text.examples import Example, Input, Prediction
@@ -71,16 +70,6 @@ class TermIndex:
         rows = [[numbers[term] for term in split(text) or [""]] for text in texts]
         (index := bm25s.BM25()).index((rows, dict(numbers)), show_progress=False)
         return cls(index, language)
-
-    @classmethod
-    def miner(cls, language: str) -> Miner:
-        """Return the function that finds a query's hard negatives among some texts."""
-
-        def among(texts: list[str]) -> Callable[[str, int], Iterable[int]]:
-            index = cls.of(texts, language)
-            return lambda query, depth: index.best(query, depth)[0]
-
-        return among
 
     def best(self, query: str, depth: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return the places and the scores of the best texts that share a term with the query."""

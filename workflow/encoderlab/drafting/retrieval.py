@@ -48,8 +48,8 @@ def draft_retrieval(
     sources: Sources, typed: splits.Parts, given: dict[str, str], flags: dict[str, Any]
 ) -> Draft | None:
     """Return the task, or None if the files or the options show that it is of another kind."""
-    has_other_plans = "kind" in flags or given.keys() - {"split", "group"}
-    if has_other_plans and flags.get("kind") != searches.KIND:
+    options_name_kind_or_columns = "kind" in flags or given.keys() - {"split", "group"}
+    if options_name_kind_or_columns and flags.get("kind") != searches.KIND:
         return None
     if not (found := _beir(typed, flags) or _sheet(sources, typed, given, flags)):
         return None

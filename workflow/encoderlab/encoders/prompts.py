@@ -11,16 +11,23 @@ from encoderlab.errors import InputError
 _STATED_ELSEWHERE = {"nomic-ai/modernbert-embed-base": "classification: "}
 
 
+def configured(folder: Path) -> tuple[dict[str, str], str]:
+    """Return the prompts in an encoder's settings by name, and its default prompt or ""."""
+    config = read_json(folder / PROMPTS)
+    named = {key.lower(): text for key, text in (config.get("prompts") or {}).items() if text}
+    return named, named.get((config.get("default_prompt_name") or "").lower(), "")
+
+
 def for_classification(folder: Path, name: object) -> str:
     """Return the prefix, or "" if there is none. Raise if one is needed and is not known.
 
     A query prompt is used only if documents have a prompt too. Otherwise it is an instruction for
     retrieval, and the encoder was trained to read other texts without a prefix.
     """
-    config, card = read_json(folder / PROMPTS), Card.read(folder)
-    named = {key.lower(): text for key, text in (config.get("prompts") or {}).items() if text}
+    named, default = configured(folder)
+    card = Card.read(folder)
     prompt = (
-        named.get((config.get("default_prompt_name") or "").lower())
+        default
         or named.get("classification")
         or card.prefix_for_classification()
         or _STATED_ELSEWHERE.get(str(name).lower())

@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from encoderlab.encoders.model_cards import Card
-from encoderlab.encoders.sentence_encoders import PROMPTS
-from encoderlab.encoders.traits import read_json
+from encoderlab.encoders.prompts import configured
 from encoderlab.errors import InputError
 
 _OF_QUERIES = re.compile(r"""["'`]((?:search_)?query: )""")
@@ -17,9 +16,8 @@ def for_search(folder: Path, name: object, must_know: bool = True) -> tuple[str,
 
     The encoder's settings come first, read as sentence-transformers does, and then its card.
     """
-    config, card = read_json(folder / PROMPTS), Card.read(folder)
-    named = {key.lower(): text for key, text in (config.get("prompts") or {}).items() if text}
-    default = named.get((config.get("default_prompt_name") or "").lower(), "")
+    named, default = configured(folder)
+    card = Card.read(folder)
     query = named.get("query", default)
     document = next(filter(None, map(named.get, ["document", "passage", "corpus"])), default)
     if query or document:

@@ -9,11 +9,10 @@ from encoderlab.config.schema import Precision, SegmenterName
 from encoderlab.downloads import hub_models
 from encoderlab.encoders.windowing import Floats
 from encoderlab.errors import InputError
-from encoderlab.inference.predictor import without_surrogates
 from encoderlab.methods.catalogue import load_catalogue
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.text.examples import Input
-from encoderlab.text.units import has_units
+from encoderlab.text.units import has_units, without_surrogates
 
 
 def encode(

@@ -26,7 +26,7 @@ from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.markup import EditedText
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
-from encoderlab.text.units import UNSPACED_LANGUAGES, has_units, tokens_of
+from encoderlab.text.units import UNSPACED_LANGUAGES, has_units, tokens_of, without_surrogates
 
 _GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
 
@@ -87,7 +87,7 @@ class Predictor:
         from encoderlab.retrieval.reading import given_documents  # The readers are slow to import.
 
         if not self.retrievers:
-            raise InputError("This model searches no documents. Give it none.")
+            raise InputError("This model searches no documents. Leave the documents out.")
         collection = Documents.temporary(given_documents(documents, columns, self.language))
         if not len(collection):
             raise InputError("There is no document to search. Give some that have a text.")
@@ -169,11 +169,6 @@ def _prepared(raw: str, preparation: Preparation) -> EditedText:
     elif preparation.trim:
         text.replace(_LEADING_SPACE, "")
     return text
-
-
-def without_surrogates(text: str) -> str:
-    """Replace each lone surrogate, such as half of an emoji, with a question mark."""
-    return text.encode(errors="replace").decode()
 
 
 def _result(

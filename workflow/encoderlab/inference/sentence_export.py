@@ -25,7 +25,7 @@ def copy_pooling(source: Path | None, folder: Path, conventions: Conventions, le
         _copy_modules(source, folder)
     assert conventions.sentence
     prompts: dict[str, Any] = {"truncate_dim": conventions.sentence.dimensions}
-    if conventions.document_prompt is not None:
+    if conventions.searches:
         prompts["prompts"] = {"query": conventions.prompt, "document": conventions.document_prompt}
         prompts["similarity_fn_name"] = "cosine" if conventions.sentence.normalised else "dot"
     elif conventions.prompt:

@@ -8,7 +8,7 @@ import regex
 
 from encoderlab import files
 from encoderlab.config.schema import SplitName
-from encoderlab.data.quality.findings import Finding, is_notable
+from encoderlab.data.quality.findings import NOTABLE, Finding, is_notable
 from encoderlab.data.rows import Ledger, Splits
 from encoderlab.errors import excerpt
 from encoderlab.files import Record
@@ -80,15 +80,15 @@ class DocumentAudit(Record):
             f"{counted(counts.kept, 'document')} to search, without {counts.empty:,} empty and "
             f"{counts.repeated:,} repeated ones."
         )
-        yield from (finding.sentence() for finding in self._findings(0))
+        yield from (finding.sentence() for finding in self._findings(least_share=0))
 
     def cautions(self, is_train_scored: bool) -> Iterator[Finding]:
         """Yield the findings that are common enough to move a score."""
-        return (x for x in self._findings() if is_train_scored or x.splits != ("train",))
+        return (x for x in self._findings(NOTABLE) if is_train_scored or x.splits != ("train",))
 
-    def _findings(self, *least: float) -> Iterator[Finding]:
+    def _findings(self, least_share: float) -> Iterator[Finding]:
         for name, own in self.splits.items():
-            if is_notable(count := own.without_document, own.relevant, *least):
+            if is_notable(count := own.without_document, own.relevant, least_share):
                 names = agreeing(count, "names", "name")
                 yield Finding(
                     splits=(name,),
@@ -97,7 +97,7 @@ class DocumentAudit(Record):
                     summary="have judgements without a document",
                     share=count / own.relevant,
                 )
-            if is_notable(count := own.word_for_word, own.queries, *least):
+            if is_notable(count := own.word_for_word, own.queries, least_share):
                 stands = agreeing(count, "stands", "stand")
                 yield Finding(
                     splits=(name,),

@@ -99,10 +99,10 @@ class Documents:
         """Return the rows of one of `count` shards, which follow each other."""
         return range(len(self) * number // count, len(self) * (number + 1) // count)
 
-    def blocks(self, rows: range | None = None) -> Iterator[list[str]]:
-        """Yield the texts of these rows, or of all, in lists of bounded size."""
+    def blocks(self, rows: range) -> Iterator[list[str]]:
+        """Yield the texts of these rows in lists of bounded size."""
         block, size = list[str](), 0
-        for document in self if rows is None else self.at(rows):
+        for document in self.at(rows):
             block.append(document.text)
             size += len(document.text)
             if len(block) == DOCUMENTS_PER_BLOCK or size >= CHARACTERS_PER_BLOCK:

@@ -14,7 +14,7 @@ from encoderlab.io.headers import NAMES
 from encoderlab.io.parsed_rows import Malformed
 from encoderlab.io.roles import Roles, listed, plain
 from encoderlab.retrieval.documents import Document
-from encoderlab.text.units import nfc
+from encoderlab.text.units import nfc, without_surrogates
 
 _OTHER_NAMES = ("contents", "document", "abstract", "content", "body", "内容", "nội dung")
 # The usual names of the columns in a file of documents, the most likely first.
@@ -47,7 +47,10 @@ def documents(
     remedy = remedy or "Name its columns under the task's 'document_columns'"
     for place, cells in _rows(file, DOCUMENT_NAMES, columns, remedy):
         text = f"{cells.get('title', '')} {cells['text']}".strip()
-        key = id_of_text(cells["text"] or text) if by_text else cells.get("id", id_of_text(text))
+        if by_text:
+            key = id_of_text(cells["text"] or text)
+        else:
+            key = cells["id"] if "id" in cells else id_of_text(text)
         if text and not key:
             raise InputError(f"{place}: the document has no id. Give it one.")
         yield Document(key, text, place, by_text)
@@ -74,7 +77,7 @@ def given_documents(
 def _given_text(text: object) -> str:
     if not isinstance(text, str):
         raise TypeError(f"A document is of type {type(text).__name__}. Pass a string.")
-    return nfc(text.encode(errors="replace").decode()).strip()
+    return nfc(without_surrogates(text)).strip()
 
 
 def queries(files: Sequence[DataFile]) -> dict[str, str]:

@@ -15,9 +15,10 @@ from encoderlab.scoring.ranking import ranked
 from encoderlab.text.examples import Prediction
 
 INDEX = "index.json"
+VECTORS = "vectors.npy"  # in the folder of an encoded shard
 NO_DOCUMENTS = (
-    "This model has no documents, as no export does. Name a file of them with --documents, or in "
-    "Python call `search_in` first."
+    "This model has no documents, since an export holds none. Name a file of them with "
+    "--documents, or in Python call `search_in` first."
 )
 
 

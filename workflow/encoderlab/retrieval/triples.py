@@ -4,8 +4,8 @@ Only documents that the training split judges take part, so no other split's ans
 as wrong ones.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,11 @@ from encoderlab.text.examples import Example
 MINED = 30  # the best wrong documents of a query, from which its negative is drawn
 
 Drawn = list[list[int]]  # each query's positive, and then any negative
-Miner = Callable[
-    [list[str]], Callable[[str, int], Iterable[int]]
-]  # texts -> (query, depth) -> best
+
+
+class Index(Protocol):
+    def best(self, query: str, depth: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the places and the scores of a query's best texts."""
 
 
 class Triples(NamedTuple):
@@ -30,8 +32,13 @@ class Triples(NamedTuple):
     negatives: list[list[int]]
 
     @classmethod
-    def of(cls, train: Sequence[Example], collection: Documents, miner: Miner) -> Self:
-        """Gather the queries that have a document. Equal queries share their answers."""
+    def of(
+        cls, train: Sequence[Example], collection: Documents, index_of: Callable[[list[str]], Index]
+    ) -> Self:
+        """Gather the queries that have a document. Equal queries share their answers.
+
+        `index_of` indexes the judged texts, among which hard negatives are then searched.
+        """
         texts = collection.texts({key for example in train for key in example.documents or {}})
         places = {text: at for at, text in enumerate(dict.fromkeys(texts.values()))}
         judged: dict[str, dict[int, float]] = {}
@@ -42,9 +49,12 @@ class Triples(NamedTuple):
                     own[places[texts[key]]] = max(grade, own.get(places[texts[key]], 0))
         judged = {query: own for query, own in judged.items() if any(own.values())}
         relevant = [{at: grade for at, grade in own.items() if grade} for own in judged.values()]
-        best, negatives = miner([*places]) if judged else lambda *_: (), []
+        if not judged:
+            return cls([], [*places], [], [])
+        index, negatives = index_of([*places]), []
         for (query, own), known in zip(judged.items(), relevant, strict=True):
-            candidates = dict.fromkeys([*own, *map(int, best(query, MINED + len(known)))])
+            best, _ = index.best(query, MINED + len(known))
+            candidates = dict.fromkeys([*own, *map(int, best)])
             negatives.append([at for at in candidates if at not in known][:MINED])
         return cls([*judged], [*places], relevant, negatives)
 

@@ -92,3 +92,8 @@ def tokens_of(text: str, language: str, is_segmented: bool, by_character: bool) 
 
 def has_units(text: str) -> bool:
     return _CHARACTER.search(text) is not None
+
+
+def without_surrogates(text: str) -> str:
+    """Replace each lone surrogate, such as half of an emoji, with a question mark."""
+    return text.encode(errors="replace").decode()

@@ -321,7 +321,7 @@ class Task(FileKeys):
 
     @property
     def is_test_only(self) -> bool:
-        """Tell whether it has no train and no dev split. So it is with a further test set too."""
+        """Tell whether it names `test` and no `train`, as a further test set does too."""
         return bool(self.test and not self.train)
 
     def trains_like(self, other: "Task") -> bool:

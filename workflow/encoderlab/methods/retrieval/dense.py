@@ -79,8 +79,9 @@ def _tune(
     documents: Documents,
     context: Context,
 ) -> tuple[Outcome, ContrastiveLoop]:
-    miner = TermIndex.miner(settings.reading.language)
-    if len((triples := Triples.of(train, documents, miner)).documents) < 2 or not triples.queries:
+    language = settings.reading.language
+    triples = Triples.of(train, documents, lambda texts: TermIndex.of(texts, language))
+    if len(triples.documents) < 2 or not triples.queries:
         raise InputError(
             f"{settings.name}: the training split judges fewer than two documents, so there is "
             "nothing to tell apart. Add queries with other answers."

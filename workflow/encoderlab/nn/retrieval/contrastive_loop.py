@@ -56,9 +56,8 @@ class ContrastiveLoop(TrainingLoop):
         if self._device.is_gpu:
             self._room = positions if len(lengths) * max(lengths) <= positions else 0
         else:
-            per_value = (
-                BYTES_PER_VALUE + max(lengths) // 4
-            )  # The second is for attention's weights.
+            for_attention_weights = max(lengths) // 4
+            per_value = BYTES_PER_VALUE + for_attention_weights
             self._room = CPU_BYTES_KEPT // (per_value * model.input.tuned_values)
         queries = self._vectors([self._windows[at] for at in batch], False, positions)
         documents = self._vectors([self._documents[at] for at in columns], True, positions)

@@ -20,11 +20,9 @@ from encoderlab.nn.network import Network
 from encoderlab.progress import Progress
 from encoderlab.retrieval import search
 from encoderlab.retrieval.documents import Documents
-from encoderlab.retrieval.retriever import INDEX, IndexSummary, Retriever
+from encoderlab.retrieval.retriever import INDEX, VECTORS, IndexSummary, Retriever
 from encoderlab.scoring.ranking import DEPTH
 from encoderlab.text.examples import Answer, Input, Prediction
-
-VECTORS = "vectors.npy"  # in the folder of an encoded shard
 
 
 class DualEncoder(Network, Retriever):

@@ -19,7 +19,7 @@ from encoderlab.pipeline.stages.downloading import InputFile, checkpoint_inputs,
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.retrieval import documents, judgements, reading
 from encoderlab.retrieval.audit import COUNTS
-from encoderlab.retrieval.retriever import INDEX
+from encoderlab.retrieval.retriever import INDEX, VECTORS
 
 
 class Sheet(FileKeys):
@@ -45,13 +45,17 @@ class GatherDocuments(Job):
     language: str
     encoding: str | None = None
 
+    @property
+    def all_files(self) -> list[InputFile]:
+        return [*self.files, *(sheet.file for sheet in self.sheets)]
+
     def inputs(self) -> Inputs:
-        return {"downloads": receipts([*self.files, *(sheet.file for sheet in self.sheets)])}
+        return {"downloads": receipts(self.all_files)}
 
     def run(self) -> None:
         counts = documents.write(self.output, self._documents())
         if not counts.kept:
-            first = next(iter([*self.files, *(sheet.file for sheet in self.sheets)]))
+            first = self.all_files[0]
             raise InputError(f"{first.whole_path} has no document. Check the file and its columns.")
         counts.write(self.folder / COUNTS)
 
@@ -70,7 +74,7 @@ class EncodeDocuments(Job):
 
     RULE = "encode_documents"
     AREA = Encode.AREA
-    OUTPUTS = (INDEX, "vectors.npy")
+    OUTPUTS = (INDEX, VECTORS)
 
     documents: Path
     number: int

@@ -83,6 +83,6 @@ def for_model(
 
 def _shards(job: GatherDocuments) -> int:
     """Count shards by the size of the user's files. That of a download is not known in time."""
-    paths = {x.path for x in [*job.files, *(sheet.file for sheet in job.sheets)] if x.sha256}
+    paths = {x.path for x in job.all_files if x.sha256}
     size = sum(x.stat().st_size * (1 if x.suffix in _PLAIN else TEXT_PER_FILE_BYTE) for x in paths)
     return min(MOST_SHARDS, max(1, math.ceil(size / BYTES_PER_SHARD)))
