@@ -23,8 +23,9 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/encoderlab run --cores $(CORES)
 
+# The order of imports depends on which folders exist, and ruff's cache does not notice a new one.
 test: .venv/installed-dev
-	$(BIN)/ruff check .
+	$(BIN)/ruff check --no-cache .
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint
@@ -33,7 +34,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-quick: .venv/installed-dev
-	$(BIN)/ruff check .
+	$(BIN)/ruff check --no-cache .
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 # As root, on Debian or Ubuntu. `make test` includes these tests wherever they can run.

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+
 import predicting
 import works as usual
+from encoderlab.nn import devices
 from measuring import measure, peak_gflops
 from retrieval import Search, TuneSearch
 from works import AGAINST_ITSELF, FOLDER, Shelf, Work
-
-from encoderlab.nn import devices
 
 AGAINST_PEERS = [*usual.AGAINST_PEERS, Search, TuneSearch]
 OURS = "encoderlab"

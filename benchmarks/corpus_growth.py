@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from works import FOLDER, pipeline
 
 from encoderlab.home import HOME
+from works import FOLDER, pipeline
 
 WORDS_PER_SENTENCE, SENTENCES, FILE_MEGABYTES = 16, 30, 50
 COPIES = 0.1  # the share of passages that repeat an earlier one with another start

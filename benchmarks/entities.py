@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from works import ENCODERLAB, FOLDER
 
 import encoderlab
 from encoderlab.drafting.comparison import ENGLISH_BERT, RACED_RATES
 from encoderlab.home import HOME
 from encoderlab.text.examples import Example
+from works import ENCODERLAB, FOLDER
 
 TASKS = {"ai": None, "politics": None, "science": None, "phoner": 150, "resume": 150}  # sentences
 HEAD = {"epochs": 12, "batch_size": 8, "learning_rates": RACED_RATES, "search": "race"}

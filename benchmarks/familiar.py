@@ -6,12 +6,11 @@ import subprocess
 from pathlib import Path
 from statistics import fmean
 
-from works import ENCODERLAB, FOLDER
-
 from encoderlab.home import HOME
 from encoderlab.runs.results import PREDICTIONS
 from encoderlab.runs.table_index import runs_of
 from encoderlab.text.examples import SavedPrediction
+from works import ENCODERLAB, FOLDER
 
 
 def main() -> None:

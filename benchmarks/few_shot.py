@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import yaml
-from works import ENCODERLAB
 
 from encoderlab.config import suites
 from encoderlab.downloads import hub_models
 from encoderlab.text.examples import Example
+from works import ENCODERLAB
 
 FOLDER = Path("results/benchmarks/few-shot").absolute()
 SIDE = Path(__file__).absolute().parent / "peers/few_shot_side.py"

@@ -11,11 +11,11 @@ from typing import Any
 
 import pandas as pd
 import yaml
-from works import ENCODERLAB, FOLDER
 
 import encoderlab
 from encoderlab.home import HOME
 from encoderlab.text.examples import Example
+from works import ENCODERLAB, FOLDER
 
 TASKS = ("banking77", "clinc", "trec-fine")
 ROUNDS, ROWS, SEEDS = 5, 154, 3

@@ -11,9 +11,6 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from labelling import TASKS, splits
-from predicting import MINILM
-from works import FOLDER
 
 import encoderlab
 from encoderlab import kinds
@@ -24,6 +21,9 @@ from encoderlab.models.label_set import LabelSet
 from encoderlab.review import picking
 from encoderlab.scoring import bootstrap
 from encoderlab.text.examples import Example, Input, Prediction
+from labelling import TASKS, splits
+from predicting import MINILM
+from works import FOLDER
 
 SIMULATIONS, POOL, ROUNDS, ROWS, FOLDS = 100, 2000, 6, 100, 5
 KIND = kinds.get("classification", "accuracy")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import yaml
+
 from labelling import SHEETS, splits
 from measuring import measure
 from predicting import MINILM

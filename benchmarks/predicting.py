@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from works import ENCODERLAB, FOLDER, peer
 
 import encoderlab
 from encoderlab import kinds
 from encoderlab.home import HOME
 from encoderlab.text.examples import Example
+from works import ENCODERLAB, FOLDER, peer
 
 CONFIG, PASSES = HOME / "benchmarks/students.yaml", 3
 SPAN_TEXTS_STEP = 6  # Every sixth is timed, since their teacher is slow.

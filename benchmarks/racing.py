@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 import yaml
-from works import ENCODERLAB
 
 from encoderlab.runs import race_rules, results
 from encoderlab.runs.selection import mean_dev
 from encoderlab.scoring.metrics import selecting
+from works import ENCODERLAB
 
 FOLDER = Path("results/benchmarks/racing").absolute()
 GRIDS = Path(__file__).with_suffix(".yaml")

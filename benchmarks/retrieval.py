@@ -4,8 +4,6 @@ import json
 from functools import cached_property
 from pathlib import Path
 
-from works import Sizes, Work, peer, pipeline, spread
-
 from encoderlab.baselines.bm25 import TermIndex
 from encoderlab.config import suites
 from encoderlab.downloads import hub_models
@@ -13,6 +11,7 @@ from encoderlab.retrieval import reading
 from encoderlab.retrieval.documents import Documents
 from encoderlab.retrieval.triples import Triples
 from encoderlab.text.examples import Example
+from works import Sizes, Work, peer, pipeline, spread
 
 SUITE = suites.entries({"suites": "retrieval"})
 

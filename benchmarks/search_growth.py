@@ -6,11 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from measuring import measure
 
 from encoderlab.retrieval import search
 from encoderlab.retrieval.documents import DOCUMENTS, Document, Documents, write
 from encoderlab.scoring.ranking import DEPTH
+from measuring import measure
 
 SIZES, QUERIES, WIDTH, PER_SHARD = (100_000, 300_000, 1_000_000), 1000, 384, 50_000
 

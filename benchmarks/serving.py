@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 
 import psutil
-from works import ENCODERLAB
 
 import encoderlab
+from works import ENCODERLAB
 
 CLIENTS = 32
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+
 from hardware import has_bf16
 
 Rows = list[dict[str, Any]]

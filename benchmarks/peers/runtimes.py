@@ -23,11 +23,12 @@ import numpy as np
 import onnxruntime
 import openvino
 import torch
-from hardware import has_bf16
 from model2vec.distill import distill_from_model
 from model2vec.train import StaticModelForClassification
 from onnxruntime.quantization import quantize_dynamic
 from sentence_transformers import SentenceTransformer
+
+from hardware import has_bf16
 
 BATCH, PASSES, CORES = 32, 3, len(os.sched_getaffinity(0))
 

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import torch
-from hardware import has_bf16
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.evaluation import InformationRetrievalEvaluator
+
+from hardware import has_bf16
 
 settings, encoder, *recipe = sys.argv[1:]
 in_bf16 = settings == "best" and has_bf16()

@@ -16,8 +16,9 @@ from flair.embeddings import TransformerWordEmbeddings
 from flair.models import SequenceTagger
 from flair.trainers import ModelTrainer
 from flair.trainers.plugins import LinearSchedulerPlugin
-from hardware import has_bf16
 from torch.utils.data import Sampler
+
+from hardware import has_bf16
 
 EPOCHS, BATCH, RATE, RATES = 20, 64, 3e-3, 3
 

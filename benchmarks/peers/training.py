@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import transformers as hf
-from hardware import has_bf16
 from seqeval.metrics import f1_score as span_f1
 from sklearn.metrics import f1_score
 from transformers import trainer_pt_utils
+
+from hardware import has_bf16
 
 Row = dict[str, Any]
 
