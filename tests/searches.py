@@ -6,9 +6,13 @@ import random
 import torch
 import transformers
 
+from encoderlab.methods.ensemble import model as ensemble
+
 TOPICS = 12
 FILLERS = [f"f{number}" for number in range(40)]
 ASKED, TOLD = ([f"{letter}{number}" for number in range(TOPICS)] for letter in "qd")
+PROMPTS = {"query": "query: ", "document": "passage: "}
+BM25 = {"baseline": True}
 RECIPE = {"epochs": 6, "batch_size": 12, "learning_rates": [5e-3], "precision": "fp32"}
 
 
@@ -93,3 +97,15 @@ def study(project, task, models, **table):
 def leading(cells, task="t"):
     """Each model's row of nDCG@10."""
     return {x["model"]: x for x in cells if (x["task"], x["metric"]) == (task, "ndcg_at_10")}
+
+
+def four_rows(encoder):
+    untuned, both = {"encoder": encoder, "method": "zero-shot"}, ["bm25", "tuned"]
+    models = {"bm25": BM25, "untuned": untuned, "tuned": {"encoder": encoder}}
+    return models | {"both": {"method": "ensemble", "of": both}}
+
+
+def keep_both_members(monkeypatch):
+    """Give an ensemble's two members equal weights, even if one is better alone."""
+    monkeypatch.setattr("encoderlab.retrieval.fusion.RankVoting.weights", lambda *_: [0.5, 0.5])
+    monkeypatch.setattr(ensemble, "max", lambda tried, key: next(iter(tried)), raising=False)

@@ -27,8 +27,8 @@ class Server:
 
 
 @contextmanager
-def served(run, command=ENCODERLAB, env=None):
-    arguments = [*command, "serve", run, "--port", "0"]
+def served(run, *options, command=ENCODERLAB, env=None):
+    arguments = [*command, "serve", run, *options, "--port", "0"]
     with subprocess.Popen(arguments, env=env, stderr=subprocess.PIPE, encoding="utf-8") as process:
         try:
             yield Server(process)

@@ -13,6 +13,7 @@ import pytest
 import encoderlab
 import families
 import generated
+import searches
 from encoderlab.errors import InputError
 from encoderlab.inference.onnx_export import choosing, int8
 from encoderlab.methods.ensemble import model as ensemble
@@ -172,4 +173,13 @@ def test_an_export_answers_in_a_small_environment_without_torch(project, monkeyp
         "only for exports that were made with --onnx"
         in run([program, "predict", "x", "new.csv"]).stderr
     )
+    searches.keep_both_members(monkeypatch)
+    models = searches.four_rows(searches.write_encoder(project.folder / "encoder"))
+    table = {"tasks": ["r"], "models": ["both"], "seq_lens": [16], "recipe": "brief"}
+    project.set(tasks={"r": searches.beir(project)}, models=models, tables={"y": table})
+    project.set(recipes={"brief": searches.RECIPE | {"epochs": 1}}).table("y")
+    cli("export", "y", "search", "--onnx", "--fp32")
+    with served("search", "--documents", "beir/corpus.jsonl", command=[program], env=env) as server:
+        [found] = server.post(texts=["d3 d3"]).json()["predictions"]
+    assert {one["id"] for one in found["documents"][:2]} == {"doc3", "doc15"}
     assert not home.exists()  # where ONNX Runtime's telemetry would keep its identifier

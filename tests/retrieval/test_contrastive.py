@@ -21,11 +21,6 @@ from encoderlab.text.examples import Example
 from support import interrupted
 
 
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    return searches.write_encoder(tmp_path_factory.mktemp("encoder"))
-
-
 def test_no_known_answer_and_no_document_of_another_split_is_a_negative():
     texts = {"a": "red fox", "copy": "red fox", "b": "red hen", "c": "red owl", "d": "blue cod"}
     texts["tested"] = "red red red"

@@ -2,11 +2,9 @@
 
 import csv
 import json
-import tempfile
 import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
 import pytrec_eval
 
@@ -14,23 +12,8 @@ import encoderlab
 import searches
 from encoderlab.encoders.search_prompts import for_search
 from encoderlab.errors import InputError
-from encoderlab.pipeline.stages.collection import EncodeDocuments
-from searches import leading, study
+from searches import BM25, four_rows, leading, study
 from support import cli, jsonl
-
-PROMPTS = {"query": "query: ", "document": "passage: "}
-BM25 = {"baseline": True}
-
-
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    return searches.write_encoder(tmp_path_factory.mktemp("encoder"))
-
-
-def four_rows(encoder):
-    untuned, both = {"encoder": encoder, "method": "zero-shot"}, ["bm25", "tuned"]
-    models = {"bm25": BM25, "untuned": untuned, "tuned": {"encoder": encoder}}
-    return models | {"both": {"method": "ensemble", "of": both}}
 
 
 @pytest.mark.slow
@@ -43,7 +26,10 @@ def test_a_table_through_snakemake_with_all_that_follows_it(project, encoder):
     assert values["tuned"] > 80 > 60 > max(values["bm25"], values["untuned"])
     assert values["both"] > 80
     assert float(rows["bm25"]["p_value"]) < 0.05
-    assert len(list(Path("results/logs/encode_documents").rglob("*.log"))) == 3
+    logs = {
+        x: len([*Path("results/logs", x).rglob("*.log")]) for x in ("encode_documents", "index")
+    }
+    assert logs == {"encode_documents": 6, "index": 1}
     judged = pytrec_eval.parse_qrel(Path("results/data/t/test.qrels").read_text().splitlines())
     for model, row in rows.items():
         run = pytrec_eval.parse_run(Path(row["run"], "seed0/run.trec").read_text().splitlines())
@@ -72,18 +58,6 @@ def test_a_table_through_snakemake_with_all_that_follows_it(project, encoder):
         assert [[x["id"] for x in own["documents"]] for own in found] == [
             [*own["documents"]][:10] for own in saved
         ]
-
-
-def test_shards_are_encoded_once_and_change_no_ranking(project, encoder, monkeypatch):
-    jobs, real = [], EncodeDocuments.run
-    monkeypatch.setattr(EncodeDocuments, "run", lambda job: jobs.append(job.key) or real(job))
-    study(project, searches.beir(project), {"m": four_rows(encoder)["untuned"]}, seeds=[0, 1])
-    whole = leading(project.table())["m"]
-    sharded = leading(project.set(tasks={"t": {"shards": 30}}).table())["m"]
-    assert (whole["value"], len(jobs)) == (sharded["value"], 31)
-    project.write("beir/qrels/test.tsv", "query-id\tcorpus-id\tscore\nq170\tdoc2\t1\n")
-    project.table()
-    assert len(jobs) == 31
 
 
 def test_a_task_for_testing_only_with_a_system_that_ran_elsewhere(project, encoder):
@@ -174,59 +148,6 @@ def test_a_further_sheet_searches_the_tasks_passages_unless_its_language_is_anot
 
 
 @pytest.mark.parametrize(
-    ("method", "settings"),
-    [
-        ("neural", {}),
-        ("neural", {"prompts": PROMPTS, "include_prompt": False}),
-        ("zero-shot", {"prompts": PROMPTS, "similarity_fn_name": "dot"}),
-    ],
-)
-def test_an_export_scores_as_in_sentence_transformers_and_holds_no_document(
-    project, method, settings
-):
-    from sentence_transformers import SentenceTransformer
-
-    encoder = searches.write_encoder(project.folder / "encoder", **settings)
-    study(
-        project, searches.beir(project), {"m": {"encoder": encoder, "method": method}}, seq_lens=[8]
-    )
-    project.set(recipes={"r": {"epochs": 1}}).table()
-    cli("export", "x", "out")
-    texts, asked = searches.documents(), [text for text, _ in searches.queries(5)]
-    content = b"".join(path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
-    assert not [text for text in texts.values() if text.encode() in content]
-    assert not list(Path("out").glob("*.npy"))
-    with pytest.raises(InputError, match="--documents"):
-        encoderlab.load("out").predict(asked)
-    peers = [SentenceTransformer("out", device="cpu")]
-    if method == "zero-shot":
-        peers.append(SentenceTransformer(encoder, device="cpu"))
-        peers[-1].max_seq_length = 10
-    for model in (encoderlab.load("x"), encoderlab.load("out").search_in(texts)):
-        model.top = len(texts)
-        found = ({x["id"]: x["score"] for x in own["documents"]} for own in model.predict(asked))
-        ours = np.array([[scores[key] for key in texts] for scores in found])
-        for peer in peers:
-            theirs = peer.similarity(
-                peer.encode_query(asked), peer.encode_document([*texts.values()])
-            )
-            assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
-    assert all(peers[0].prompts[key] == text for key, text in settings.get("prompts", {}).items())
-
-
-def test_predict_searches_a_file_of_documents_also_with_an_exported_ensemble(project, encoder):
-    study(project, searches.beir(project), four_rows(encoder)).table()
-    cli("export", "x", "out", "--model", "both")
-    project.write("lines.txt", "d1 d1 d1 f2\nd4 d4 d4 f9\n")
-    project.write("table.csv", "Id;Note;Words\n7;x;d1 d1 d1 f2\n8;y;d4 d4 d4 f9\n")
-    project.write("queries.txt", "d4 d4 f3\n \nd1 d1\n")
-    for run, more in [("x", ["lines.txt"]), ("out", ["table.csv", "--document-text", "Words"])]:
-        lines = cli("predict", run, "queries.txt", "--top", "1", "--documents", *more).splitlines()
-        found = [[x["text"] for x in json.loads(line)["documents"]] for line in lines]
-        assert found == [["d4 d4 d4 f9"], [], ["d1 d1 d1 f2"]]
-
-
-@pytest.mark.parametrize(
     ("card", "prompts"),
     [
         ('Each input text should start with "query: " or "passage: ".', ("query: ", "passage: ")),
@@ -247,18 +168,27 @@ def test_prompts_come_from_a_card_and_an_unknown_one_is_asked_for(tmp_path, card
             for_search(tmp_path, "name")
 
 
-def test_given_documents_leave_no_temporary_file_and_are_saved_with_the_model(
-    project, encoder, monkeypatch
-):
-    study(project, searches.beir(project), four_rows(encoder)).set(
-        recipes={"r": {"epochs": 1}}
-    ).table()
-    (scratch := project.folder / "scratch").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    for name in four_rows(encoder):
-        model = encoderlab.load("x", model=name).search_in(searches.documents(seed=3))
-        assert not list(scratch.iterdir())
-        model.save(name)
-        [found] = encoderlab.load(name).predict(["d3 d3"])
-        assert [found] == model.predict(["d3 d3"])
-        assert found["documents"][0]["text"] in searches.documents(seed=3).values()
+def test_a_query_that_is_a_document_too_does_not_find_itself(project, encoder):
+    """As in ArguAna, the answer to an argument is another, and all of them are the documents."""
+    texts = {f"a{at}": " ".join([f"d{at // 2}"] * 3 + [f"f{at}", "query"]) for at in range(24)}
+    others = {f"x{at}": "query" + " passage" * 6 for at in range(120)}
+    rows = [{"_id": x, "title": "passage", "text": y} for x, y in (texts | others).items()]
+    project.write("corpus.jsonl", rows)
+    asked = texts | {"a0": texts["a0"].replace(" ", "  "), "a2": "d1 f3 only shares its id"}
+    project.write("queries.jsonl", [{"_id": x, "text": y} for x, y in asked.items()])
+    answers = {f"a{at}": f"a{at ^ 1}" for at in range(24)} | {"a4": "a4"}
+    judged = "".join(f"{x}\t{y}\t1\n" for x, y in answers.items())
+    project.write("test.tsv", "query-id\tcorpus-id\tscore\n" + judged)
+    keys = {"kind": "retrieval", "language": "en", "documents": "corpus.jsonl"}
+    keys |= {"queries": "queries.jsonl", "test": "test.tsv"}
+    rows = leading(study(project, keys, {"bm25": BM25, "m": four_rows(encoder)["untuned"]}).table())
+    assert float(rows["bm25"]["value"]) == 100
+    for row in rows.values():
+        found = {x["id"]: x["documents"] for x in jsonl(f"{row['run']}/seed0/predictions.jsonl")}
+        assert [key for key, own in found.items() if key in own] == ["a2", "a4"]
+        assert len(found["a0"]) == 100
+    page = Path("results/tables/x.md").read_text()
+    assert "22 of 24 test queries are among the documents" in " ".join(page.split())
+    project.prepare()
+    counts = json.loads(Path("results/data/t/documents-audit.json").read_bytes())
+    assert counts["splits"]["test"]["word_for_word"] == 1

@@ -42,7 +42,7 @@ use rule train as encode with:
 
 
 use rule train as encode_documents with:
-    """Encode one shard of a task's documents with an encoder as it is."""
+    """Encode one shard of a task's documents."""
     input:
         documents=input_of("encode_documents", "documents"),
         encoder=input_of("encode_documents", "encoder"),
@@ -53,6 +53,21 @@ use rule train as encode_documents with:
     log:
         "results/logs/encode_documents/{key}.log",
     priority: 1
+
+
+use rule train as index with:
+    """Give a chosen model the documents that its trial has not indexed."""
+    input:
+        selection=input_of("index", "selection"),
+        examples=input_of("index", "examples"),
+        encoder=input_of("index", "encoder"),
+        features=input_of("index", "features"),
+        after=input_of("index", "after"),
+    output:
+        outcome="results/work/indexes/{key}/outcome.json",
+        predictions="results/work/indexes/{key}/dev-predictions.jsonl",
+    log:
+        "results/logs/index/{key}.log",
 
 
 use rule train as memorise with:

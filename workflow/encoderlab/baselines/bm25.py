@@ -20,10 +20,9 @@ from encoderlab import files
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.models.base import Baseline, SimpleConfig
 from encoderlab.retrieval.documents import Documents
-from encoderlab.retrieval.retriever import IndexSummary, Retriever
-from encoderlab.scoring.ranking import DEPTH
+from encoderlab.retrieval.retriever import Hits, IndexSummary, Retriever
 from encoderlab.text import units
-from encoderlab.text.examples import Example, Input, Prediction
+from encoderlab.text.examples import Example
 
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
 
@@ -43,7 +42,7 @@ def term_splitter(language: str) -> Callable[[str], list[str]]:
         ]
     if language in units.UNSPACED_LANGUAGES | units.KOREAN:
         return _pairs_and_words
-    is_english, stems = language in ("en", "eng"), list
+    is_english, stems = language in units.ENGLISH, list
     with suppress(KeyError):  # Snowball has no stemmer for it.
         stems = Stemmer.Stemmer(language).stemWords
     stop_words = frozenset(bm25s.stopwords.STOPWORDS_EN if is_english else ())
@@ -91,7 +90,7 @@ class Bm25Config(SimpleConfig):
         yield "It has learned nothing, and an export holds no document."
 
 
-class Bm25(Baseline, Retriever):
+class Bm25(Retriever, Baseline):
     CONFIG = Bm25Config
     description: Bm25Config
     _terms: TermIndex
@@ -107,20 +106,18 @@ class Bm25(Baseline, Retriever):
         self.documents = documents
         self._terms = TermIndex.of((one.text for one in documents), self.description.language)
 
-    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
-        self.searched()
-        return self.rankings(self._terms.best(one.text, DEPTH) for one in inputs)
+    def hits(self, queries: Sequence[str], depth: int) -> list[Hits]:
+        return [Hits(*self._terms.best(query, depth)) for query in queries]
 
     def write_index(self, folder: Path) -> IndexSummary:
         with TemporaryDirectory() as scratch:  # bm25s writes in place, which a link would show.
             self._terms.index.save(scratch, show_progress=False)
-            files.write_lines(Path(scratch, "language.txt"), [self._terms.language])
             files.link_all(Path(scratch), folder / FOLDER)
         return IndexSummary(documents=len(self.searched()), files=[FOLDER])
 
     def read_index(self, folder: Path, summary: IndexSummary) -> None:
         index = bm25s.BM25.load(folder / FOLDER, mmap=True, show_progress=False)
-        self._terms = TermIndex(index, files.text_of(folder / FOLDER / "language.txt"))
+        self._terms = TermIndex(index, self.description.language)
 
     @classmethod
     def load(cls, stored: dict[str, Any], folder: Path) -> Self:

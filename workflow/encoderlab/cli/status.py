@@ -106,7 +106,7 @@ def _cell(run: "RunEntry", metric: str, states: set[str]) -> CellStatus:
     if isinstance(select, Select):
         outcomes = select.outcomes()
         trials = f"{len(outcomes)}/{len(select.trials)}" + (", raced" if select.race else "")
-        if select.race and select.is_finished():
+        if (select.race or select.completed) and select.is_finished():
             outcomes = Selection.read(select.output).chosen
     best = next(
         (own for x in best_points(outcomes)[:1] for own in outcomes if own.point == x), None

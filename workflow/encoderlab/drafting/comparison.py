@@ -15,7 +15,7 @@ from encoderlab.drafting.built_ins import model_keys
 from encoderlab.drafting.detection.survey import spread
 from encoderlab.drafting.draft import Draft
 from encoderlab.drafting.durations import Machine, Work
-from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
+from encoderlab.text.units import ENGLISH, UNSPACED_LANGUAGES, unit_splitter
 
 FEW_ROWS, SOME_ROWS = 1500, 6000
 FOLDS, FEWEST_FOR_FOLDS = 5, 50  # The second counts groups of dependent rows.
@@ -25,7 +25,6 @@ RACED_RATES = [1e-3, 3e-3, 1e-2]  # for heads; a tuned encoder is too slow to tr
 LABELS_EXPECTED = 500  # for the times of a task that has none yet
 STUDENT = "fast"
 ENGLISH_BERT = "google-bert/bert-base-cased@cd5ef92a9fb2f889e972770a36d4ed042daf221e"
-ENGLISH = ("en", "eng")
 # With folds a model is trained six times, and three short epochs are nearly as good as five.
 _IN_FOLDS: dict[str, Any] = {"epochs": 3, "batch_size": 8, "learning_rates": [1.5e-4]}
 _OF_FEW_SENTENCES: dict[str, Any] = {

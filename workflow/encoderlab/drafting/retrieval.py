@@ -29,7 +29,7 @@ from encoderlab.kinds.labelled_files import read_file
 from encoderlab.retrieval import judgements, reading
 from encoderlab.retrieval.documents import Document
 from encoderlab.text.language import detect_language
-from encoderlab.text.units import UNSPACED_LANGUAGES, unit_splitter
+from encoderlab.text.units import ENGLISH, UNSPACED_LANGUAGES, unit_splitter
 from encoderlab.text.wording import counted
 
 _TUNING: dict[str, Any] = {"epochs": 2, "batch_size": 32, "learning_rates": [5e-5]}
@@ -167,7 +167,7 @@ def choose(found: Draft, name: str, own: dict[str, str], machine: Machine) -> Co
     lengths = [per_unit * len(unit_splitter(task.language)(text[:2000])) for text in sample] or [1]
     seq_len = 128 if quantiles(2 * lengths, n=20)[-1] <= 128 else 256
     per_text = fmean(min(length, seq_len) for length in lengths) + 2
-    stems = ["e5", "minilm"] if task.language in comparison.ENGLISH else ["multilingual"]
+    stems = ["e5", "minilm"] if task.language in ENGLISH else ["multilingual"]
     encoders = own or {k: v for x in stems for k, v in comparison.sentence_encoder(x).items()}
     declared: Entries = {}
     work: dict[str, Work] = {}

@@ -1,7 +1,6 @@
 """This part compares a contrastive tuning on the device with the same tuning on the CPU."""
 
 import os
-from pathlib import Path
 from unittest.mock import patch
 
 from encoderlab import kinds
@@ -11,7 +10,7 @@ from encoderlab.gpu_check.agreement import agree
 from encoderlab.gpu_check.bench import Bench
 from encoderlab.gpu_check.parts import Result, TrainingPath
 from encoderlab.methods.base import EncoderUse
-from encoderlab.methods.fitting import Context
+from encoderlab.methods.fitting import Context, Searched
 from encoderlab.methods.retrieval import dense
 from encoderlab.nn import devices, micro_batches
 from encoderlab.retrieval import documents
@@ -25,7 +24,7 @@ def tuning(bench: Bench) -> Result:
     """Compare the losses and the best documents' scores, also for a batch beyond memory."""
     texts = [[f"w{x}" for x in own] for own in standins.word_numbers(QUERIES, bench.size, 20)]
     rows = (documents.Document(str(at), " ".join(words)) for at, words in enumerate(texts))
-    documents.write(path := Path(documents.DOCUMENTS), rows)
+    context = Context(searched=Searched(documents.Documents.temporary(rows)))
     train = [
         Example(id=str(at), text=" ".join(words[-4:]), documents={str(at): 1})
         for at, words in enumerate(texts)
@@ -36,7 +35,7 @@ def tuning(bench: Bench) -> Result:
 
     def figures(device: str) -> list[float]:
         with patch.dict(os.environ, {devices.VARIABLE: device}):
-            done = dense.fit(settings, use, kind, train, train, Context(documents=path))
+            done = dense.fit(settings, use, kind, train, train, context)
         best = (max((one.documents or {}).values()) for one in done.dev_predictions)
         return [*(epoch.loss for epoch in done.outcome.epochs), *best]
 

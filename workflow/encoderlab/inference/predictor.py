@@ -1,7 +1,7 @@
 """Predict on raw texts with a trained model, after the preprocessing that its task had."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, product, tee
 from os import PathLike
@@ -19,7 +19,7 @@ from encoderlab.methods.retrieval.variants import retrievers
 from encoderlab.models.base import PAIR, QUESTION, TEXT, TOKENS, FittedModel
 from encoderlab.nn.fast_cpu import memory
 from encoderlab.progress import say
-from encoderlab.retrieval.documents import Documents
+from encoderlab.retrieval.documents import Documents, GivenDocuments
 from encoderlab.runs.results import split_read
 from encoderlab.scoring.ranking import TOP
 from encoderlab.text import markup
@@ -76,21 +76,17 @@ class Predictor:
             self.model.save(scratch)
             self._preparation.write(scratch / PREPARATION)
 
-    def search_in(
-        self, documents: str | PathLike[str] | Iterable[str] | Mapping[str, str], **columns: str
-    ) -> Self:
+    def search_in(self, documents: GivenDocuments, **columns: str) -> Self:
         """Let a model for retrieval search these documents from now on, and return it.
 
         They are a file in any format, texts, or a mapping from ids to texts. `columns` name a
         file's `id`, `title` and `text`, if those have unusual names.
         """
-        from encoderlab.retrieval.reading import given_documents  # The readers are slow to import.
+        from encoderlab.retrieval.reading import given_collection  # The readers import slowly.
 
         if not self.retrievers:
             raise InputError("This model searches no documents. Leave the documents out.")
-        collection = Documents.temporary(given_documents(documents, columns, self.language))
-        if not len(collection):
-            raise InputError("There is no document to search. Give some that have a text.")
+        collection = given_collection(documents, columns, self.language)
         for retriever in self.retrievers:
             retriever.index(collection)
         return self

@@ -37,7 +37,7 @@ class Retrieval(Kind):
         "neural": f"{_VARIANTS}:Contrastive",
         "zero-shot": f"{_VARIANTS}:Untuned",
         "baseline": f"{_VARIANTS}:Lexical",
-        "ensemble": f"{_VARIANTS}:Fusion",
+        "ensemble": "encoderlab.methods.ensemble.method:Combination",
         "predictions": "encoderlab.methods.predictions:Predictions",
     }
     network_class = "encoderlab.nn.retrieval.dual_encoder:DualEncoder"

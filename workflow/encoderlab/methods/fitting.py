@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from encoderlab.kinds.base import Kind
 from encoderlab.models.base import DevChoices, FittedModel
 from encoderlab.models.trial_settings import TrialSettings
+from encoderlab.retrieval.documents import Documents
 from encoderlab.runs import results
 from encoderlab.runs.provenance import Provenance
 from encoderlab.runs.resuming import ResumeFile
@@ -45,15 +46,23 @@ class SavedRun(NamedTuple):
         return next(origin for outcome, origin in trials if outcome.seed == seed)
 
 
+class Searched(NamedTuple):
+    """A model for retrieval searches these documents."""
+
+    documents: Documents
+    encoded: Sequence[Path] = ()  # any folders with their vectors
+    indexed_later: bool = False  # The fit need not, and may judge its epochs by a part of them.
+
+
 @dataclass(frozen=True)
 class Context:
-    """The pipeline offers a fit these things beside its examples. `encoderlab.train` does not."""
+    """The pipeline offers a fit these things beside its examples."""
 
     runs: Sequence[SavedRun] = ()  # those of the method's `needs`, in their order
     passages: Callable[[], Iterable[str]] = tuple  # of the corpora that it needs
     unlabelled: Callable[[], Iterable[Input]] = tuple  # none of which is like a dev or test text
     features: Sequence[Path] = ()  # the cached output of its encoder for train, and for dev
-    documents: Path | None = None  # that it searches. `features` then has their shards' vectors.
+    searched: Searched | None = None
     resume: ResumeFile | None = None  # where a `Resumer` keeps its state
     events: Path | None = None  # the folder for TensorBoard
     # With folds, there is a fit for each and a last one on all rows. That has no dev, and takes

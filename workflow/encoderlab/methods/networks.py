@@ -148,9 +148,10 @@ class NetworkMethod(Method):
         if stored["input"] not in get_args(InputType):
             return None
         if (config := NetworkConfig.of(stored, folder, project)).onnx:
+            from encoderlab.runtime.dual_encoder import OnnxDualEncoder
             from encoderlab.runtime.network import OnnxNetwork
 
-            return OnnxNetwork(config, folder, device)
+            return (OnnxDualEncoder if config.searches else OnnxNetwork)(config, folder, device)
         from encoderlab.methods.network_training import untrained
 
         model = untrained(config, device=device)

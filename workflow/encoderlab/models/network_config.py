@@ -63,6 +63,7 @@ class OnnxLayout(Record):
 
     token_level: bool
     framing: Framing | None = None  # of its transformer
+    document_framing: Annotated[Framing | None, IF_PRESENT] = None  # The other is then for queries.
     between: list[int] = []  # the ids that part the texts of a pair
     needs_transformers: bool = False  # for a tokenizer that has no tokenizer.json
 

@@ -1,6 +1,6 @@
 """Compare a task's queries and judgements with its documents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +14,7 @@ from encoderlab.errors import excerpt
 from encoderlab.files import Record
 from encoderlab.io.parsed_rows import json_text
 from encoderlab.retrieval.documents import DocumentCounts, Documents
+from encoderlab.retrieval.own_documents import own_documents
 from encoderlab.text.units import UNSPACED_LANGUAGES
 from encoderlab.text.wording import agreeing, counted
 
@@ -30,6 +31,7 @@ class JudgedSplit(Record):
     without_document: int  # of those
     first_missing: str | None  # the id of such a document
     word_for_word: int  # queries that stand in a document
+    own_documents: int  # queries that are documents too, and are kept from finding themselves
 
 
 class DocumentAudit(Record):
@@ -43,7 +45,10 @@ class DocumentAudit(Record):
             x: own for x, own in splits.items() if own and any(x in part.splits for part in ledgers)
         }
         documents, found = Documents(collection), {}
-        quoted = _quoted({x.text for own in splits.values() for x in own}, documents, language)
+        queries = [example for own in splits.values() for example in own]
+        hidden = own_documents(queries, documents)
+        own_texts = {one.id: one.text for one in queries if one.id in hidden}
+        quoted = _quoted({one.text for one in queries}, own_texts, documents, language)
         for name, examples in splits.items():
             judged = (item for example in examples for item in (example.documents or {}).items())
             relevant = [key for key, grade in judged if grade]
@@ -55,6 +60,7 @@ class DocumentAudit(Record):
                 without_document=len(missing),
                 first_missing=next(iter(missing), None),
                 word_for_word=sum(example.text in quoted for example in examples),
+                own_documents=sum(example.id in hidden for example in examples),
             )
         return cls(documents=DocumentCounts.read(collection.with_name(COUNTS)), splits=found)
 
@@ -106,10 +112,24 @@ class DocumentAudit(Record):
                     summary="have queries that stand in a document word for word",
                     share=count / own.queries,
                 )
+            if is_notable(count := own.own_documents, own.queries, least_share):
+                are = agreeing(count, "is", "are")
+                yield Finding(
+                    splits=(name,),
+                    text=f"{count:,} of {own.queries:,} {name} queries {are} among the documents, "
+                    "and no model that runs here may answer a query with itself",
+                    summary="have queries that are among the documents",
+                    share=count / own.queries,
+                )
 
 
-def _quoted(queries: set[str], documents: Documents, language: str) -> set[str]:
-    """Return the queries whose words some document has in a row, in any case and punctuation."""
+def _quoted(
+    queries: set[str], own_texts: Mapping[str, str], documents: Documents, language: str
+) -> set[str]:
+    """Return the queries whose words some document has in a row, in any case and punctuation.
+
+    `own_texts` has, by their ids, the queries that are documents too and do not count there.
+    """
     from ahocorasick_rs import AhoCorasick
 
     gap = "" if language in UNSPACED_LANGUAGES else " "
@@ -127,5 +147,6 @@ def _quoted(queries: set[str], documents: Documents, language: str) -> set[str]:
         return set()
     search, found = AhoCorasick(sorted(set(forms.values()))), set[str]()
     for document in documents:
-        found.update(search.find_matches_as_strings(folded(document.text), overlapping=True))
+        matches = search.find_matches_as_strings(folded(document.text), overlapping=True)
+        found |= set(matches) - {forms.get(own_texts.get(document.id, ""))}
     return {query for query, form in forms.items() if form in found}

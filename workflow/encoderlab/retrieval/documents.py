@@ -1,23 +1,26 @@
 """Keep a collection of documents in one SQLite file, which gives any of them without the others."""
 
-import filecmp
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import chain, starmap
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from encoderlab import files
 from encoderlab.errors import InputError, excerpt
 from encoderlab.files import Record
+from encoderlab.text.examples import Answer
 from encoderlab.text.units import has_units
 
 DOCUMENTS = "documents.sqlite"
-# A block of documents is tokenized at once, and has at most so many.
-DOCUMENTS_PER_BLOCK, CHARACTERS_PER_BLOCK = 4096, 4_000_000
 _ADDING = "INSERT OR IGNORE INTO documents VALUES (?, ?, ?)"
 _TEXT_OF = "SELECT text FROM documents WHERE id = ?"
+
+# A user gives a file, a mapping from ids to texts, or plain texts.
+GivenDocuments = str | PathLike[str] | Iterable[str] | Mapping[str, str]
 
 
 class Document(NamedTuple):
@@ -99,17 +102,13 @@ class Documents:
         """Return the rows of one of `count` shards, which follow each other."""
         return range(len(self) * number // count, len(self) * (number + 1) // count)
 
-    def blocks(self, rows: range) -> Iterator[list[str]]:
-        """Yield the texts of these rows in lists of bounded size."""
-        block, size = list[str](), 0
-        for document in self.at(rows):
-            block.append(document.text)
-            size += len(document.text)
-            if len(block) == DOCUMENTS_PER_BLOCK or size >= CHARACTERS_PER_BLOCK:
-                yield block
-                block, size = [], 0
-        if block:
-            yield block
+    def thinned(self, queries: Iterable[Answer], most: int) -> Self:
+        """Return the documents that the queries judge, with an even sample of at most `most`."""
+        if len(self) <= most:
+            return self
+        judged = self.texts(key for query in queries for key in query.documents or {})
+        sample = self.at(range(0, len(self), len(self) // most + 1))
+        return self.temporary(chain(starmap(Document, judged.items()), sample))
 
     def ids(self, rows: Iterable[int]) -> dict[int, str]:
         return dict(self._among("row", "id", rows))
@@ -120,10 +119,6 @@ class Documents:
 
     def present(self, ids: Iterable[str]) -> set[str]:
         return {key for key, _ in self._among("id", "row", ids)}
-
-    def has_same(self, path: Path) -> bool:
-        """Tell whether the collection at a path is this one."""
-        return bool(self._path and filecmp.cmp(self._path, path))
 
     def _among(self, key: str, value: str, wanted: Iterable[object]) -> sqlite3.Cursor:
         listed = f"{key} IN (SELECT value FROM json_each(?))"

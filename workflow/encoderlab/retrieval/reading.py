@@ -1,7 +1,7 @@
 """Read files of documents and of queries, in any format."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from encoderlab.io.data_file import DataFile
 from encoderlab.io.headers import NAMES
 from encoderlab.io.parsed_rows import Malformed
 from encoderlab.io.roles import Roles, listed, plain
-from encoderlab.retrieval.documents import Document
+from encoderlab.retrieval.documents import Document, Documents, GivenDocuments
 from encoderlab.text.units import nfc, without_surrogates
 
 _OTHER_NAMES = ("contents", "document", "abstract", "content", "body", "内容", "nội dung")
@@ -56,12 +56,16 @@ def documents(
         yield Document(key, text, place, by_text)
 
 
-def given_documents(
-    given: str | PathLike[str] | Iterable[str] | Mapping[str, str],
-    columns: Mapping[str, str],
-    language: str,
+def given_collection(given: GivenDocuments, columns: Mapping[str, str], language: str) -> Documents:
+    """Return a temporary collection of the documents that a user has given."""
+    if not len(collection := Documents.temporary(_given_documents(given, columns, language))):
+        raise InputError("There is no document to search. Give some that have a text.")
+    return collection
+
+
+def _given_documents(
+    given: GivenDocuments, columns: Mapping[str, str], language: str
 ) -> Iterator[Document]:
-    """Yield the documents of a path, of a mapping from ids to texts, or of plain texts."""
     if isinstance(given, str | PathLike):
         if (corpus := Path(given, "corpus.jsonl")).is_file():
             raise InputError(f"{fspath(given)} is a folder. Name its file of documents, {corpus}.")

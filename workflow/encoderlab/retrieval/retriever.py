@@ -1,9 +1,9 @@
 """Every model for retrieval has documents to search, which are saved beside it with their index."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -11,11 +11,11 @@ from encoderlab import files
 from encoderlab.errors import InputError
 from encoderlab.files import Record
 from encoderlab.retrieval.documents import DOCUMENTS, Documents
-from encoderlab.scoring.ranking import ranked
-from encoderlab.text.examples import Prediction
+from encoderlab.retrieval.own_documents import own_documents
+from encoderlab.scoring.ranking import DEPTH, ranked
+from encoderlab.text.examples import Input, Prediction
 
 INDEX = "index.json"
-VECTORS = "vectors.npy"  # in the folder of an encoded shard
 NO_DOCUMENTS = (
     "This model has no documents, since an export holds none. Name a file of them with "
     "--documents, or in Python call `search_in` first."
@@ -29,6 +29,14 @@ class IndexSummary(Record):
     files: list[str] = []  # that hold the index, beside this summary
 
 
+class Hits(NamedTuple):
+    """These are the best documents for one query, in any order."""
+
+    rows: NDArray[Any]
+    scores: NDArray[Any]
+    truncated: bool = False  # The model has read only the query's start.
+
+
 class Retriever(ABC):
     """A retriever ranks the documents of one collection, and can be given another."""
 
@@ -37,6 +45,9 @@ class Retriever(ABC):
     @abstractmethod
     def index(self, documents: Documents, encoded: Sequence[Path] = ()) -> None:
         """Search these documents from now on. `encoded` are any folders with their vectors."""
+
+    @abstractmethod
+    def hits(self, queries: Sequence[str], depth: int) -> list[Hits]: ...
 
     @abstractmethod
     def write_index(self, folder: Path) -> IndexSummary: ...
@@ -64,12 +75,18 @@ class Retriever(ABC):
             raise InputError(NO_DOCUMENTS)
         return self.documents
 
-    def rankings(self, found: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> list[Prediction]:
-        """Return a prediction for each query, from the rows of its documents and their scores."""
-        pairs = [(rows.tolist(), scores.tolist()) for rows, scores in found]
-        ids = self.searched().ids({row for rows, _ in pairs for row in rows})
-        each = ({ids[x]: shortened(score) for x, score in zip(*own, strict=True)} for own in pairs)
-        return [Prediction(documents=ranked(scores)) for scores in each]
+    def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
+        hidden = own_documents(inputs, documents := self.searched())
+        found = self.hits([one.text for one in inputs], DEPTH + bool(hidden)) if inputs else []
+        ids = documents.ids({row for hits in found for row in hits.rows.tolist()})
+        predictions = []
+        for one, hits in zip(inputs, found, strict=True):
+            pairs = zip(hits.rows.tolist(), hits.scores.tolist(), strict=True)
+            scores = {ids[row]: shortened(score) for row, score in pairs}
+            if (own := getattr(one, "id", "")) in hidden:
+                scores.pop(own, None)
+            predictions.append(Prediction(documents=ranked(scores), truncated=hits.truncated))
+        return predictions
 
 
 def shortened(score: float) -> float:

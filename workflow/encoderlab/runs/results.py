@@ -1,9 +1,10 @@
 """Trials, selections and tests leave these files behind. Reading them needs no torch."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from operator import not_
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field
 
@@ -95,6 +96,13 @@ class Selection(AtPoint):
     @property
     def chosen(self) -> list[Outcome]:
         return [trial for trial in self.trials if trial.point == self.point]
+
+    def with_chosen(self, outcomes: Iterable[Outcome]) -> Self:
+        """Return it with later outcomes of the chosen trials, which decide the best seed."""
+        later = {(own.point, own.seed): own for own in outcomes}
+        trials = [later.get((own.point, own.seed), own) for own in self.trials]
+        best = max(later.values(), key=lambda own: own.merit(own.dev) if own.dev else 0)
+        return self.model_copy(update={"trials": trials, "best_seed": best.seed})
 
 
 class RunProvenance(Record):

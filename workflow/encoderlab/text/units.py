@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import regex
 
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
-KOREAN = frozenset({"ko", "kor"})
+ENGLISH, KOREAN = frozenset({"en", "eng"}), frozenset({"ko", "kor"})
 
 _CHARACTER = regex.compile(r"(?![\s\p{Cc}\p{Cf}])\X")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|" + _CHARACTER.pattern)

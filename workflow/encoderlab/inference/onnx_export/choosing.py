@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 from time import perf_counter
@@ -17,7 +18,9 @@ from encoderlab.inference.onnx_export import int8, tracing
 from encoderlab.kinds.base import Kind
 from encoderlab.methods.ensemble.members import is_network
 from encoderlab.methods.ensemble.model import Ensemble, single_models
+from encoderlab.methods.retrieval.variants import retrievers
 from encoderlab.models.base import DESCRIPTION, FittedModel
+from encoderlab.retrieval.documents import Documents
 from encoderlab.runs import results
 from encoderlab.runs.size_and_speed import Speed
 from encoderlab.runtime import ENCODER
@@ -27,6 +30,7 @@ from encoderlab.text.examples import Example, Prediction
 
 TOLERATED_LOSS = 0.5  # points of a percentage
 MOST_DEV_ROWS, TEXTS_ALONE = 2000, 30
+MOST_DOCUMENTS = 1000  # beside those that dev judges
 
 
 class Measured(NamedTuple):
@@ -44,31 +48,44 @@ class Comparison(NamedTuple):
     verdict: str
     rows: Sequence[Measured] = ()
     metric: str = ""
+    documents: int = 0  # that a model for retrieval has searched
 
 
-def export(model: FittedModel, found: ModelLocation, folder: Path, may_round: bool) -> Comparison:
-    """Write the graphs into a folder. Unless `may_round` allows int8, they stay in fp32."""
+def export(
+    model: FittedModel,
+    found: ModelLocation,
+    folder: Path,
+    may_round: bool,
+    documents: Documents | None = None,
+) -> Comparison:
+    """Write the graphs into a folder. Unless `may_round` allows int8, they stay in fp32.
+
+    A model for retrieval is measured on some of these `documents`.
+    """
     if not any(map(is_network, single_models(model))):
         raise InputError("This model has no network, and so needs no torch. Leave --onnx out.")
     kind, dev = _dev(found)
     if not dev:
         _save(model, folder)
         return Comparison("It is in fp32. It has no dev split here, so int8 could not be checked.")
-    rows = [_measured("torch", model, kind, dev)]
+    searched = documents.thinned(dev, MOST_DOCUMENTS) if documents else None
+    measured = partial(_measured, kind, dev, searched)
+    rows = [measured("torch", model)]
+    compared = partial(Comparison, rows=rows, metric=kind.score_name, documents=len(searched or ()))
     _save(model, folder)
-    rows.append(_measured("ONNX Runtime, fp32", methods.load_model(folder), kind, dev, rows[0]))
+    rows.append(measured("ONNX Runtime, fp32", methods.load_model(folder), rows[0]))
     if not (may_round and any(folder.rglob(ENCODER))):
-        return Comparison("It is in fp32.", rows, kind.score_name)
+        return compared("It is in fp32.")
     shutil.copytree(folder, rounded := folder.with_name("int8"))
     for path in rounded.rglob(ENCODER):
         int8.quantise(graph := onnx.load(path))
         tracing.write_graph(graph, path)
-    rows.append(_measured("ONNX Runtime, int8", methods.load_model(rounded), kind, dev, rows[0]))
+    rows.append(measured("ONNX Runtime, int8", methods.load_model(rounded), rows[0]))
     if fault := _fault(kind, *rows[1:]):
-        return Comparison(f"It is in fp32, since int8 {fault}.", rows, kind.score_name)
+        return compared(f"It is in fp32, since int8 {fault}.")
     files.remove(folder)
     rounded.rename(folder)
-    return Comparison("It is in int8, which is faster and as good.", rows, kind.score_name)
+    return compared("It is in int8, which is faster and as good.")
 
 
 def _fault(kind: Kind, exact: Measured, rounded: Measured) -> str | None:
@@ -110,19 +127,30 @@ def _dev(found: ModelLocation) -> tuple[Kind, list[Example]]:
 
 
 def _measured(
-    runtime: str, model: FittedModel, kind: Kind, dev: list[Example], torch: Measured | None = None
+    kind: Kind,
+    dev: list[Example],
+    documents: Documents | None,
+    runtime: str,
+    model: FittedModel,
+    torch: Measured | None = None,
 ) -> Measured:
+    for retriever in retrievers(model):
+        assert documents
+        retriever.index(documents)
     predictions, seconds = list(methods.predict_in_chunks(model, dev)), []
     for one in (texts := sample(dev))[:: -(-len(texts) // TEXTS_ALONE)]:
         started = perf_counter()
         model.predict([one])
         seconds.append(perf_counter() - started)
-    pairs = zip(predictions, torch.predictions if torch else predictions, strict=True)
+    speed = measure_speed(model, dev)
+    for retriever in retrievers(model):
+        retriever.documents = None  # so that they are not saved with it
+    rows = zip(dev, predictions, torch.predictions if torch else predictions, strict=True)
     return Measured(
         runtime,
         predictions,
         kind.ordered_measures(dev, predictions)[kind.metric],
-        fmean(ours.answer == theirs.answer for ours, theirs in pairs),
-        measure_speed(model, dev),
+        fmean(kind.shown(one, ours) == kind.shown(one, theirs) for one, ours, theirs in rows),
+        speed,
         1000 * median(seconds),
     )

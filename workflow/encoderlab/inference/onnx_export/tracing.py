@@ -23,6 +23,7 @@ from encoderlab.nn.input_layers import EmbeddingInput
 from encoderlab.nn.network import Network
 from encoderlab.nn.pretrained.transformer import Transformer
 from encoderlab.nn.probe.input_layer import ProbeInput
+from encoderlab.nn.retrieval.dual_encoder import DualEncoder
 from encoderlab.runtime import ENCODER, HEAD, TOKENIZER, arrays
 from encoderlab.runtime.arrays import Arrays
 from encoderlab.runtime.graphs import Graph
@@ -84,7 +85,11 @@ def save(network: Network, folder: Path, encoder_in: Path | None = None) -> None
                 window.features = features.float().numpy()
         here = {"checkpoint": EncoderFiles(folder=encoder_in or Path()), "bundled": True}
         config = config.model_copy(update=here)
-    _trace(_Head(network), [arrays.for_head(config, x) for x in batches], folder / HEAD)
+    if isinstance(network, DualEncoder):  # It has no layers above its transformer.
+        framings = {"framing": network.framing(False), "document_framing": network.framing(True)}
+        layout = layout.model_copy(update=framings)
+    else:
+        _trace(_Head(network), [arrays.for_head(config, x) for x in batches], folder / HEAD)
     safetensors.numpy.save_file(network.decoding_weights(), folder / WEIGHTS)
     config.model_copy(update={"onnx": layout}).write(folder / DESCRIPTION)
 

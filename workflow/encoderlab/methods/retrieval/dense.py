@@ -1,7 +1,5 @@
 """Build a dual encoder for a task, and tune it if it is not frozen."""
 
-from itertools import chain, starmap
-
 import torch
 
 from encoderlab.baselines.bm25 import TermIndex
@@ -17,7 +15,7 @@ from encoderlab.models.network_config import NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.nn.retrieval.contrastive_loop import ContrastiveLoop
 from encoderlab.nn.retrieval.dual_encoder import DualEncoder
-from encoderlab.retrieval.documents import Document, Documents
+from encoderlab.retrieval.documents import Documents
 from encoderlab.retrieval.triples import Triples
 from encoderlab.runs.results import Outcome
 from encoderlab.scoring.metrics import Scores
@@ -53,19 +51,23 @@ def fit(
     dev: Examples,
     context: Context,
 ) -> Fitted:
-    """Return a model that searches all of the task's documents, with its scores on dev there."""
-    assert context.documents
-    model, documents = build(settings, use), Documents(context.documents)
+    """Return a model with its scores on dev. It has all documents, or none if they come later."""
+    assert context.searched
+    model, (documents, encoded, is_indexed_later) = build(settings, use), context.searched
     outcome, seconds, precision = outcome_of(kind, settings), None, settings.schedule.precision
     if use.tuned:
         outcome, loop = _tune(model, settings, kind, train, dev, documents, context)
         seconds, precision = loop.resumer.seconds, loop.optimiser.precision
         if outcome.diverged:
             return Fitted(None, outcome, [], {}, seconds)
-    if model.documents is not documents or outcome.best_epoch != len(outcome.epochs):
-        model.index(documents, context.features)
-    saved = list(map(SavedPrediction.of, dev, predict_in_chunks(model, dev)))
-    outcome = outcome.model_copy(update={"dev": kind.score(dev, saved) if dev else {}})
+    saved = list[SavedPrediction]()
+    if is_indexed_later:
+        model.documents = None
+    else:
+        if model.documents is not documents or outcome.best_epoch != len(outcome.epochs):
+            model.index(documents, encoded)
+        saved += map(SavedPrediction.of, dev, predict_in_chunks(model, dev))
+        outcome = outcome.model_copy(update={"dev": kind.score(dev, saved) if dev else {}})
     choices: dict[str, float] = {EPOCH: outcome.best_epoch or 0}
     return Fitted(model, outcome, saved, choices, seconds, model.device.described(precision))
 
@@ -90,7 +92,7 @@ def _tune(
         adopt_encoder(model, settings.start)
     queries = windows_of(model.windows(triples.queries, are_documents=False))
     passages = windows_of(model.windows(triples.documents, are_documents=True))
-    pool = _pool(documents, dev)
+    pool = documents.thinned(dev, MOST_PER_EPOCH)
 
     def evaluate() -> Scores:
         model.index(pool)
@@ -103,12 +105,3 @@ def _tune(
         if context.choices:
             return loop.run_without_dev(round(context.choices[EPOCH])), loop
         return loop.run(evaluate), loop
-
-
-def _pool(documents: Documents, dev: Examples) -> Documents:
-    """Return the collection, or if it is large, those that dev judges and an even sample."""
-    if len(documents) <= MOST_PER_EPOCH:
-        return documents
-    judged = documents.texts(key for example in dev for key in example.documents or {})
-    sample = documents.at(range(0, len(documents), len(documents) // MOST_PER_EPOCH + 1))
-    return Documents.temporary(chain(starmap(Document, judged.items()), sample))

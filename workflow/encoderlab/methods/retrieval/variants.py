@@ -4,22 +4,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from encoderlab import methods
 from encoderlab.config import recipes
 from encoderlab.config.schema import Catalogue, Layers, Overflow, Table, Task
 from encoderlab.kinds.base import Kind
-from encoderlab.methods.base import EncoderUse, Method, Misfit, Needs, WithRecipe
+from encoderlab.methods.base import EncoderUse, Misfit, Needs, WithRecipe
 from encoderlab.methods.baseline import KindsBaseline
-from encoderlab.methods.ensemble.method import Combination
 from encoderlab.methods.ensemble.model import single_models
 from encoderlab.methods.fitting import Context, Examples, Fitted, SavedRun
 from encoderlab.methods.networks import NetworkMethod
 from encoderlab.methods.neural import Neural
 from encoderlab.models.base import DESCRIPTION, FittedModel, SimpleConfig
 from encoderlab.models.trial_settings import TrialSettings
-from encoderlab.retrieval.documents import Documents
 from encoderlab.retrieval.retriever import Retriever
-from encoderlab.text.examples import Prediction
 
 _USUAL: dict[str, list[Any]] = {"epochs": [3], "warmup": [0.1]}
 _FIXED: dict[str, list[Any]] = {"dropout": [0.1], "head_learning_rate": [None]}
@@ -30,19 +26,7 @@ def retrievers(model: FittedModel) -> list[Retriever]:
     return [one for one in single_models(model) if isinstance(one, Retriever)]
 
 
-class _Searching(Method):
-    def predict_saved(self, saved: Path, examples: Examples, context: Context) -> list[Prediction]:
-        """Search the test's documents. If they are a further set's own, its model keeps them."""
-        assert context.documents
-        model = methods.load_model(saved)
-        if not all(one.searched().has_same(context.documents) for one in retrievers(model)):
-            for one in retrievers(model):
-                one.index(Documents(context.documents), context.features)
-            model.save(saved)
-        return list(methods.predict_in_chunks(model, examples))
-
-
-class Lexical(_Searching, KindsBaseline):
+class Lexical(KindsBaseline):
     """The baseline only indexes the documents."""
 
     @property
@@ -52,10 +36,10 @@ class Lexical(_Searching, KindsBaseline):
     def fit(
         self, kind: Kind, train: Examples, dev: Examples, settings: TrialSettings, context: Context
     ) -> Fitted:
-        assert context.documents
+        assert context.searched
         if "model" not in context.shared:  # All folds have the same.
             context.shared["model"] = kind.baseline().fit([], [], settings.reading, settings.seed)
-            context.shared["model"].index(Documents(context.documents))
+            context.shared["model"].index(context.searched.documents)
         return Fitted.scored(context.shared["model"], kind, dev, settings)
 
     def adopt(self, saved: Path, settings: TrialSettings, runs: Sequence[SavedRun]) -> None:
@@ -67,11 +51,7 @@ class Lexical(_Searching, KindsBaseline):
         return super().recorded(saved, runs) | {"lexical": True}
 
 
-class Fusion(_Searching, Combination):
-    """The members' rankings are merged."""
-
-
-class _Dense(_Searching, NetworkMethod):
+class _Dense(NetworkMethod):
     NEEDS_TRANSFORMER = True
 
     def reading(self, table: Table, seq_len: int | None, overflow: Overflow) -> dict[str, Any]:

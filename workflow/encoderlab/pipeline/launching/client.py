@@ -15,8 +15,11 @@ from encoderlab.home import PACKAGE
 ADDRESS = f"ENCODERLAB_LAUNCHER_{zlib.crc32(bytes(PACKAGE)):08X}"
 SOCKET, READY = "socket", "ready"  # in that folder
 # These rules' jobs wait while the launcher imports. Others are quicker to start by themselves.
-RULES_WITH_TORCH = ("encode", "train", "heat", "final", "retrain", "combine", "pretrain", "pick")
-_ALSO_WAITING = ("test", "time", "measure", "validate", "table")
+RULES_WITH_TORCH = (
+    *("encode", "encode_documents", "train", "heat", "final"),
+    *("retrain", "combine", "pretrain", "pick"),
+)
+_ALSO_WAITING = ("index", "test", "time", "measure", "validate", "table")
 
 
 def run_in_launcher() -> int | None:

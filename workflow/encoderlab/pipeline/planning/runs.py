@@ -18,14 +18,13 @@ from encoderlab.models.trial_settings import TrialSettings
 from encoderlab.pipeline.job import Job, short_hash
 from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning import corrections, encoder_editions, sharing
-from encoderlab.pipeline.planning.data import collections
+from encoderlab.pipeline.planning.data.collections import UNINDEXED, CollectionPlanner
 from encoderlab.pipeline.planning.data.unlabelled import encoded, sifted
 from encoderlab.pipeline.planning.pretraining.pretrained import (
     PretrainedPlanner,
     with_pooling_files,
 )
 from encoderlab.pipeline.planning.races import plan_race
-from encoderlab.pipeline.stages.collection import Collection
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun
 from encoderlab.pipeline.stages.selecting import Select
@@ -41,7 +40,7 @@ class Cell(NamedTuple):
     model: str
     seq_len: int
     train_size: int | None = None
-    may_race: bool = True
+    is_start: bool = False  # Another task's model only starts from its weights.
 
 
 class PlannedRun(NamedTuple):
@@ -111,11 +110,13 @@ class RunPlanner:
             for settings, point in zip(listed, points(listed), strict=True)
         ]
         members = {run.cell.model: run.trained for run in self._members}
-        trained = shown = self._posted(self._select(self._task, trials, members))
+        trained = shown = self._trained(self._select(self._task, trials, members))
         if (task := self._cell.task) != self._task:
             members = {run.cell.model: run.shown for run in self._members}
-            further = self._select(task, trained.trials, members)
-            shown = self._post(further.changed(race=trained.race))
+            further, completed = self._select(task, trained.trials, members), trained.completed
+            if not members and self._tasks.documents(task) != self._tasks.documents(self._task):
+                completed = self._indexed(trained, task)
+            shown = self._post(further.changed(race=trained.race, completed=completed))
         tests = self._tests(shown) if self._table.split == "test" else []
         self._tasks.confirm(task, shown.folder)
         earlier = [x for runs in self._read.values() for x in runs if x.cell.task != task]
@@ -155,7 +156,7 @@ class RunPlanner:
         table = cell.table.model_copy(update={"seeds": [seed], "split": "dev"})
         seq_len = cell.seq_len if cell.seq_len in lengths else max(lengths)
         size = cell.train_size if self._tasks.entry(task).trains_like(self._entry) else None
-        planner = RunPlanner(self._pretrained, Cell(table, task, model, seq_len, size, False))
+        planner = RunPlanner(self._pretrained, Cell(table, task, model, seq_len, size, True))
         ours, theirs = (x and x.built for x in (self._checkpoint, planner._checkpoint))
         if model == cell.model and ours != theirs:
             raise InputError(
@@ -168,6 +169,7 @@ class RunPlanner:
     def _trial(self, settings: TrialSettings, searched: str) -> Trial:
         place, read = f"models.{self._cell.model}", self._read[settings.seed]
         owner, needs = self._tasks.owner(self._task), self._method.needs
+        documents = self._documents(self._task)
         trial: Trial = as_trial(
             dict(settings)
             | {
@@ -180,7 +182,7 @@ class RunPlanner:
                     run.trained.trials for run in read if needs.runs_per_fold and self._entry.folds
                 ],
                 "features": {x: job for x in SPLITS[:2] if (job := self._encode(x, settings))},
-                "collection": self._collection(self._task, settings),
+                "collection": documents.for_trial(settings) if documents else None,
                 "train": self._tasks.examples(self._task, "train"),
                 "dev": self._tasks.examples(self._task, "dev"),
                 "folds": self._tasks.folds(self._task),
@@ -232,6 +234,16 @@ class RunPlanner:
             reads_like=None if follows_members else self._foreign_reading(task),
         )
 
+    def _trained(self, select: Select) -> Select:
+        """Return the run on its own task. Any models without documents get those once chosen."""
+        if not ((collection := select.trials[0].collection) and collection.indexed_later):
+            return self._posted(select)
+        chosen = self._posted(select.changed(name=select.name + UNINDEXED, test=None))
+        if self._cell.is_start:
+            return chosen
+        completed = self._indexed(chosen, self._task)
+        return self._post(chosen.changed(name=select.name, test=select.test, completed=completed))
+
     def _posted(self, select: Select) -> Select:
         """Write the run's job files, with new folders wherever stored results may be wrong."""
         files, encoder = self._checkpoint, str(self._method.needs.encoder)
@@ -258,7 +270,7 @@ class RunPlanner:
 
     def _with_race(self, select: Select) -> tuple[Select, list[Job]]:
         has_points = len(select.trials) > len(self._table.seeds)
-        races = self._cell.may_race and self._method.grid(self._catalogue, self._table).races
+        races = not self._cell.is_start and self._method.grid(self._catalogue, self._table).races
         # Each fold must choose on its own dev rows, so it needs the whole grid.
         if not (races and has_points) or self._entry.folds:
             return select, []
@@ -279,7 +291,6 @@ class RunPlanner:
                 examples=self._tasks.examples(task, "test"),
                 checkpoint=self._checkpoint,
                 features=features,
-                collection=self._test_collection(select.trials),
                 has_folds=bool(self._tasks.entry(task).folds),
                 members=[run.as_read("test") for run in self._members],
             )
@@ -287,19 +298,20 @@ class RunPlanner:
         ]
         return list(map(post, tests))
 
-    def _collection(self, task: str, trial: TrialSettings | None) -> Collection | None:
-        """Return any documents that a task searches, with the jobs that encode them for a trial."""
-        if not (documents := self._tasks.documents(task)):
-            return None
+    def _documents(self, task: str) -> CollectionPlanner | None:
+        """Return the planner of any documents that a task or a further test set searches."""
         use = self._method.encoder_use(kinds.get(self._entry.kind))
-        return collections.for_model(documents, self._tasks.entry(task), trial, use)
+        documents = self._tasks.documents(task)
+        return CollectionPlanner(documents, self._tasks.entry(task), use) if documents else None
 
-    def _test_collection(self, trials: Sequence[Trial]) -> Collection | None:
-        """Plan no vectors that the saved model has, or that depend on which point dev chooses."""
-        task = self._cell.task
-        is_new = self._tasks.documents(task) != self._tasks.documents(self._task)
-        is_known = len({trial.schedule.precision for trial in trials}) == 1
-        return self._collection(task, trials[0] if is_new and is_known else None)
+    def _indexed(self, run: Select, task: str) -> dict[int, Path]:
+        """Plan the jobs that give a run's models a task's documents, and return their outputs."""
+        documents = self._documents(task)
+        assert documents
+        dev = self._tasks.examples(task, "dev") if task == self._task else None
+        jobs = documents.indexes(run, self._foreign_reading(task), dev)
+        self._jobs += (own for job in jobs for own in [job, *job.collection.shards])
+        return {job.model.seed: job.output for job in jobs}
 
     def _test_features(self, trials: Sequence[Trial], task: str) -> Encode | None:
         """Return the encoding of test, unless it depends on which point dev will choose."""

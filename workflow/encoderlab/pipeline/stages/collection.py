@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Annotated
 
 from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import FILE_KEYS, FileKeys, Layers, Precision, Schedule
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.errors import InputError
-from encoderlab.files import Record
+from encoderlab.files import UNKEYED, Record
 from encoderlab.io.data_file import DataFile
 from encoderlab.methods.base import EncoderUse
+from encoderlab.methods.fitting import Searched
+from encoderlab.methods.networks import NetworkMethod
+from encoderlab.models.base import read_description
 from encoderlab.models.trial_settings import NetworkSettings
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources import demands
@@ -19,7 +23,11 @@ from encoderlab.pipeline.stages.downloading import InputFile, checkpoint_inputs,
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.retrieval import documents, judgements, reading
 from encoderlab.retrieval.audit import COUNTS
-from encoderlab.retrieval.retriever import INDEX, VECTORS
+from encoderlab.retrieval.retriever import INDEX
+from encoderlab.retrieval.vector_index import VECTORS, DenseRetriever
+from encoderlab.runs.results import model_folder
+
+BYTES_PER_SHARD = 32_000_000
 
 
 class Sheet(FileKeys):
@@ -69,8 +77,20 @@ class GatherDocuments(Job):
         yield from chain(first, passages)
 
 
+class ChosenModel(Record):
+    """This is the model that a run has chosen for one seed."""
+
+    name: Annotated[str, UNKEYED]
+    selection: Path
+    seed: int
+
+    @property
+    def folder(self) -> Path:
+        return model_folder(self.selection.parent, self.seed)
+
+
 class EncodeDocuments(Job):
-    """Encode one shard of a collection with an encoder as it is. `prune` may delete its folder."""
+    """Encode one shard of a collection. `prune` may delete its folder."""
 
     RULE = "encode_documents"
     AREA = Encode.AREA
@@ -83,9 +103,12 @@ class EncodeDocuments(Job):
     reading: InputSettings
     document_prompt: str | None = None
     precision: Precision = "auto"
+    model: ChosenModel | None = None  # that encodes them, instead of the encoder as it is
 
     def inputs(self) -> Inputs:
-        return {"documents": [self.documents], "encoder": checkpoint_inputs(self.checkpoint)}
+        chosen = [self.model.selection] if self.model else []
+        encoder = [*checkpoint_inputs(self.checkpoint), *chosen]
+        return {"documents": [self.documents], "encoder": encoder}
 
     def work(self, site: Site) -> demands.Work:
         seconds = demands.ENCODING * demands.megabytes(self.documents) / self.count
@@ -95,6 +118,20 @@ class EncodeDocuments(Job):
         return self.is_finished() and not self.is_by_this_code()  # It may tokenize otherwise.
 
     def run(self) -> None:
+        collection = documents.Documents(self.documents)
+        rows = collection.shard(self.number, self.count)
+        encoder = self._saved(self.model.folder) if self.model else self._untuned()
+        encoder.encode_shard(collection, rows, self.folder, self.name)
+
+    def _saved(self, folder: Path) -> DenseRetriever:
+        """Load a model so that it reads the language of these documents."""
+        stored = read_description(folder)
+        own = InputSettings(**stored["reading"]).in_language_of(self.reading)
+        model = NetworkMethod.load(stored | {"reading": own}, folder, Path(), None)
+        assert isinstance(model, DenseRetriever)
+        return model
+
+    def _untuned(self) -> DenseRetriever:
         from encoderlab.methods.retrieval import dense
 
         settings = NetworkSettings(
@@ -107,9 +144,7 @@ class EncodeDocuments(Job):
             layers=Layers(frozen=True),
         )
         use = EncoderUse(per_text=True, searches=True, document_prompt=self.document_prompt)
-        collection = documents.Documents(self.documents)
-        rows = collection.shard(self.number, self.count)
-        dense.build(settings, use).encode_shard(collection, rows, self.folder, self.name)
+        return dense.build(settings, use)
 
 
 class Collection(Record):
@@ -117,10 +152,22 @@ class Collection(Record):
 
     documents: Path
     shards: list[EncodeDocuments] = []
+    indexed_later: bool = False  # A trial leaves them to an `Index`, which only the winner gets.
 
     def needs(self) -> list[Path]:
         return [self.documents, *(job.output for job in self.shards)]
 
+    def opened(self) -> Searched:
+        encoded = [job.folder for job in self.shards]
+        return Searched(documents.Documents(self.documents), encoded, self.indexed_later)
+
     @property
-    def encoded(self) -> list[Path]:
-        return [job.folder for job in self.shards]
+    def megabytes_read(self) -> float:
+        """Return the size of the texts that a model reads in its own job."""
+        size = 0 if self.shards else demands.megabytes(self.documents)
+        return min(size, BYTES_PER_SHARD / 1e6) if self.indexed_later else size
+
+    def lexical_work(self) -> demands.Work:
+        """Return the work of building BM25's index, which is held in memory."""
+        size = self.megabytes_read
+        return demands.Work(1000 + round(8 * size), 1, demands.HEAD_EPOCH * size)

@@ -107,6 +107,8 @@ class Select(GridJob):
     reads_like: InputSettings | None = None  # for one in another language, which decides the units
     race: Race | None = None  # With one, only some of the trials are trained to their end.
     members: dict[str, Path] = {}  # the selection of each model that it reads on the same task
+    # By seed, the outcome of any job that has completed the chosen model, and has it in its folder.
+    completed: dict[int, Path] = {}
 
     def as_corrected(self) -> Self:
         return self.changed(trials=[trial.as_corrected() for trial in self.trials])
@@ -117,16 +119,19 @@ class Select(GridJob):
         return [Retrain(name=self.grid_name, trials=self.trials)] if is_needed else []
 
     def inputs(self) -> Inputs:
+        later = list(self.completed.values())
         if self.race:
-            return {"trials": [self.race.standings, *self.race.finals], "retrained": []}
+            return {"trials": [self.race.standings, *self.race.finals, *later], "retrained": []}
         return {
-            "trials": [*(trial.output for trial in self.trials), *self.members.values()],
+            "trials": [*(trial.output for trial in self.trials), *self.members.values(), *later],
             "retrained": [job.output for job in self.retraining()],
         }
 
     def run(self) -> None:
         trials, origins, selection = self._of_race(self.race) if self.race else self._of_grid()
         selection = selection.model_copy(update={"trained_on": self.trained_on})
+        if self.completed:
+            selection = selection.with_chosen(map(results.Outcome.read, self.completed.values()))
         pairs = zip(trials, selection.trials, strict=True)
         chosen = [trial for trial, outcome in pairs if outcome.point == selection.point]
         if missing := [trial for trial in chosen if not trial.has_model()]:
@@ -184,8 +189,9 @@ class Select(GridJob):
     def _adopt(self, trial: Trial, members: list[SavedRun]) -> Path:
         """Link a chosen trial's model into the run, and return its folder there."""
         folder, name = results.model_folder(self.folder, trial.seed), results.DEV_PREDICTIONS
-        files.link(trial.folder / name, folder.with_name(name))
-        files.link_all(trial.folder / results.MODEL, folder)
+        source = self.completed.get(trial.seed, trial.output).parent
+        files.link(source / name, folder.with_name(name))
+        files.link_all(source / results.MODEL, folder)
         reading = trial.reading.in_language_of(self.reads_like or trial.reading)
         trial.method.adopt(folder, trial.model_copy(update={"reading": reading}), members)
         return folder

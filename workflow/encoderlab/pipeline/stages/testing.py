@@ -1,6 +1,5 @@
 """This job scores a run's saved model for one seed on the held-out test split."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from encoderlab import files, kinds, methods
@@ -9,7 +8,6 @@ from encoderlab.methods.fitting import Context
 from encoderlab.pipeline.job import Inputs, Job
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.site import Site
-from encoderlab.pipeline.stages.collection import Collection
 from encoderlab.pipeline.stages.encoding import Encode
 from encoderlab.pipeline.stages.read_runs import ReadRun, model_inputs, predicting_work
 from encoderlab.runs.results import (
@@ -38,7 +36,6 @@ class Evaluate(Job):
     examples: Path
     checkpoint: EncoderFiles | None = None
     features: Encode | None = None
-    collection: Collection | None = None
     has_folds: bool = False  # The folds' models have answered already, and the saved one saw all.
     members: list[ReadRun] = []
 
@@ -52,14 +49,12 @@ class Evaluate(Job):
 
     def inputs(self) -> Inputs:
         inputs = model_inputs(self.checkpoint, [self.features], self.members)
-        inputs["features"] += self.collection.needs() if self.collection else []
         return {"selection": [self.selection], "examples": [self.examples]} | inputs
 
     def work(self, site: Site) -> demands.Work:
         size = demands.megabytes(self.examples)
         if self.has_folds:
             return demands.Work(1000, 1, size)
-        size += demands.megabytes(self.collection.documents) if self.collection else 0
         if self.members and not self.checkpoint:
             return predicting_work(site, self.members, self.examples)
         if self.checkpoint and not self.features:
@@ -88,8 +83,6 @@ class Evaluate(Job):
         """Return the saved model's predictions, and how many of the texts it cut off."""
         features = [self.features.folder] if self.features else []
         context = Context(runs=[run.saved for run in self.members], features=features)
-        if own := self.collection:
-            context = replace(context, documents=own.documents, features=own.encoded)
         method = methods.on_kind(self.method, self.kind)
         found = method.predict_saved(self.folder / MODEL, examples, context)
         return list(map(SavedPrediction.of, examples, found)), sum(x.truncated for x in found)

@@ -118,9 +118,7 @@ class Trial(Correctable, TrialSettings):
     @property
     def megabytes_fitted(self) -> float:
         """Return the size of the examples that it fits, in all its folds together."""
-        size = megabytes(self.train) + (
-            megabytes(self.collection.documents) if self.collection else 0
-        )
+        size = megabytes(self.train) + (self.collection.megabytes_read if self.collection else 0)
         if not (self.folds and self.folds.is_file()):
             return size
         lines = self.folds.read_bytes().splitlines()
@@ -153,13 +151,12 @@ class _Fitter:
     def __init__(self, trial: Trial, rows: Examples, resume: ResumeFile | None = None) -> None:
         """Without `resume`, the fits only serve another trial, and leave nothing behind."""
         self._trial, self._resume = trial, resume
-        encoded = trial.collection.encoded if trial.collection else []
         self._context = Context(
             runs=[run.saved for run in trial.runs],
             passages=trial.text.passages,
             unlabelled=lambda: Example.read_all(trial.unlabelled) if trial.unlabelled else [],
-            features=[job.folder for job in trial.features.values()] + encoded,
-            documents=trial.collection.documents if trial.collection else None,
+            features=[job.folder for job in trial.features.values()],
+            searched=trial.collection.opened() if trial.collection else None,
             all_rows=rows if trial.folds else (),
         )
         self._of_runs = [[_Fitter(other, rows) for other in run] for run in trial.refitted]
@@ -252,8 +249,9 @@ class Memorise(Trial):
         return self.name.rpartition("-seed")[0]
 
     def work(self, site: Site) -> Work:
-        memory = 1000 + (round(8 * megabytes(self.collection.documents)) if self.collection else 0)
-        return Work(memory, 1, demands.HEAD_EPOCH * self.megabytes_fitted)
+        if self.collection:
+            return self.collection.lexical_work()
+        return Work(1000, 1, demands.HEAD_EPOCH * self.megabytes_fitted)
 
 
 class Combine(Trial):

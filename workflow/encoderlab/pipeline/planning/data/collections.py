@@ -1,9 +1,11 @@
-"""Plan the jobs that give a retrieval task its documents, and a frozen encoder their vectors."""
+"""Plan the jobs that give a retrieval task its documents, and each model their index."""
 
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import FILE_KEYS, MOST_SHARDS, Task
 from encoderlab.errors import InputError
 from encoderlab.files import slug
@@ -13,14 +15,18 @@ from encoderlab.pipeline.job_store import post
 from encoderlab.pipeline.planning.input_files import Locator
 from encoderlab.pipeline.resources.demands import TEXT_PER_FILE_BYTE
 from encoderlab.pipeline.stages.collection import (
+    BYTES_PER_SHARD,
+    ChosenModel,
     Collection,
     EncodeDocuments,
     GatherDocuments,
     Sheet,
 )
 from encoderlab.pipeline.stages.downloading import InputFile
+from encoderlab.pipeline.stages.indexing import Index
+from encoderlab.pipeline.stages.selecting import Select
 
-BYTES_PER_SHARD = 32_000_000
+UNINDEXED = "-unindexed"  # ends the name of a run whose models have no documents yet
 _PLAIN = (".jsonl", ".json", ".csv", ".tsv", ".txt")  # Other files are compressed.
 
 
@@ -57,28 +63,71 @@ def gathered(locator: Locator, task: Task, place: str, own: list[Sheet]) -> Gath
     return post(job)
 
 
-def for_model(
-    job: GatherDocuments, task: Task, trial: TrialSettings | None, use: EncoderUse
-) -> Collection:
-    """Return a collection with the jobs that encode it, unless the model must do that itself."""
-    if not (trial and (checkpoint := trial.checkpoint)) or use.tuned:
-        return Collection(documents=job.output)
-    encoder = slug(Path(str(checkpoint)).name) if checkpoint.hub else "folder"
-    count = task.shards or _shards(job)
-    shards = (
-        EncodeDocuments(
-            name=f"{job.name}/{encoder}-len{trial.reading.seq_len}-shard{number + 1}",
-            documents=job.output,
-            number=number,
-            count=count,
-            checkpoint=checkpoint,
-            reading=trial.reading,
-            document_prompt=use.document_prompt,
-            precision=trial.schedule.precision,
+class CollectionPlanner(NamedTuple):
+    """Plan what one model needs to search the documents of a task or of a further test set."""
+
+    documents: GatherDocuments
+    task: Task
+    use: EncoderUse
+
+    @property
+    def shard_count(self) -> int:
+        return self.task.shards or _shards(self.documents)
+
+    def for_trial(self, trial: TrialSettings) -> Collection:
+        """Return a trial's documents. With folds, each fold's model searches them in the trial."""
+        if not self.use.tuned:
+            return self._encoded(trial, None)
+        is_later = self.shard_count > 1 and not self.task.folds
+        return Collection(documents=self.documents.output, indexed_later=is_later)
+
+    def indexes(self, run: Select, reading: InputSettings | None, dev: Path | None) -> list[Index]:
+        """Plan the jobs that give these documents to each seed's model of a run.
+
+        `reading` is for documents in another language than the run's.
+        """
+        first = run.trials[0]
+        own = {name: getattr(first, name) for name in TrialSettings.model_fields}
+        own["reading"] = first.reading.in_language_of(reading or first.reading)
+        settings, jobs = TrialSettings(**own), []
+        # An encoder as it is has the same vectors for each seed, and for any other task.
+        is_shared = not self.use.tuned and len({x.schedule.precision for x in run.trials}) == 1
+        for seed in sorted({trial.seed for trial in run.trials}):
+            name = f"{slug(run.name.removesuffix(UNINDEXED))}-seed{seed}"
+            model = ChosenModel(name=name, selection=run.output, seed=seed)
+            job = Index(
+                name=f"{self.documents.name}/{name}",
+                model=model,
+                method=first.method,
+                settings=settings,
+                collection=self._encoded(settings, None if is_shared else model),
+                dev=dev,
+            )
+            jobs.append(post(job))
+        return jobs
+
+    def _encoded(self, trial: TrialSettings, model: ChosenModel | None) -> Collection:
+        """Return the documents with the jobs that encode them, if the model has an encoder."""
+        if not (checkpoint := trial.checkpoint):
+            return Collection(documents=self.documents.output)
+        encoder = slug(Path(str(checkpoint)).name) if checkpoint.hub else "folder"
+        name = model.name if model else f"{encoder}-len{trial.reading.seq_len}"
+        count = self.shard_count
+        shards = (
+            EncodeDocuments(
+                name=f"{self.documents.name}/{name}-shard{number + 1}",
+                documents=self.documents.output,
+                number=number,
+                count=count,
+                checkpoint=checkpoint,
+                reading=trial.reading,
+                document_prompt=self.use.document_prompt,
+                precision=trial.schedule.precision,
+                model=model,
+            )
+            for number in range(count)
         )
-        for number in range(count)
-    )
-    return Collection(documents=job.output, shards=list(map(post, shards)))
+        return Collection(documents=self.documents.output, shards=list(map(post, shards)))
 
 
 def _shards(job: GatherDocuments) -> int:
