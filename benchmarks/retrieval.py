@@ -8,7 +8,6 @@ from encoderlab.baselines.bm25 import TermIndex
 from encoderlab.config import suites
 from encoderlab.downloads import hub_models
 from encoderlab.retrieval import reading
-from encoderlab.retrieval.documents import Documents
 from encoderlab.retrieval.triples import Triples
 from encoderlab.text.examples import Example
 from works import Sizes, Work, peer, pipeline, spread
@@ -67,9 +66,7 @@ class TuneSearch(Search):
 
     def ours(self, folder: Path, size: int) -> list[str]:
         command = super().ours(folder, size)
-        documents = Documents.temporary(
-            reading.given_documents(folder / "documents.jsonl", {}, "en")
-        )
+        documents = reading.given_collection(folder / "documents.jsonl", {}, "en")
         train = Example.read_all(folder / "train.jsonl")
         triples = Triples.of(train, documents, lambda texts: TermIndex.of(texts, "en"))
         (folder / "triples.json").write_text(json.dumps(triples._asdict()))

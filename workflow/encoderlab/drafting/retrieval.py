@@ -42,6 +42,7 @@ class _Found(NamedTuple):
     language: str
     columns: dict[str, str] | None = None
     left_out: list[str] = []
+    queries: dict[str, str] = {}  # the text of each, by its id
 
 
 def draft_retrieval(
@@ -65,7 +66,7 @@ def draft_retrieval(
     keys |= {"dataset": sources.dataset, "subset": sources.subset}
     keys |= {part: own if own[1:] else own[0] for part, own in parts.items()}
     keys |= {"columns": found.columns} | flags | sources.settings
-    _read(sources, parts, result := Draft(keys, found.left_out, notes))
+    _read(sources, parts, found.queries, result := Draft(keys, found.left_out, notes))
     return result
 
 
@@ -91,8 +92,9 @@ def _beir(typed: splits.Parts, flags: dict[str, Any]) -> _Found | None:
     paths = typed.get("files", [])
     if not (len(paths) == len(typed) == 1 and (parts := searches.beir_layout(Path(paths[0])))):
         return None
-    texts = reading.queries([named_file(path) for path in parts["queries"]]).values()
-    return _Found(parts, flags.get("language") or detect_language(list(texts)))
+    queries = reading.queries([named_file(path) for path in parts["queries"]])
+    language = flags.get("language") or detect_language(list(queries.values()))
+    return _Found(parts, language, queries=queries)
 
 
 def _sheet(
@@ -119,11 +121,10 @@ def _sheet(
     return _Found(parts, language, columns, [x for x in unused if x not in columns.values()])
 
 
-def _read(sources: Sources, parts: splits.Parts, result: Draft) -> None:
+def _read(sources: Sources, parts: splits.Parts, queries: dict[str, str], result: Draft) -> None:
     """Read every file as the pipeline will, and keep a sample of the documents."""
     task = result.task
     kind, settings = kinds.get(task.kind), ReadingSettings.of(task, False, composed=True)
-    queries = reading.queries([named_file(path) for path in task.queries or []])
     gold, sheets = labelling.LabellingSettings.of(task), list[DataFile]()
     for part in (part for part in parts if part not in ("documents", "queries")):
         files = [file for name in parts[part] for file, _ in sources.files(name)]

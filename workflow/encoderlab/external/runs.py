@@ -17,7 +17,7 @@ from encoderlab.text.examples import Example
 
 KIND = "retrieval"
 _FORMS = "Give TREC's qrels, BEIR's, or a split from results/data"
-_BEIR = Roles([("query_id", "corpus_id", "score"), ("query_id", "corpus_id")], remedy=_FORMS)
+_BEIR = Roles([shape for shape in judgements.SHAPES if "query_id" in shape], remedy=_FORMS)
 
 
 def are_meant(kind: str | None, files: Sequence[DataFile]) -> bool:

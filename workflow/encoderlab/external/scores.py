@@ -52,12 +52,12 @@ def seen_in_training(gold: Gold, training: list[Example], predictions: list[Path
 
     A run's own predictions are left alone, since with folds each is of a held-out row.
     """
-    splits = {"--train": training}
-    if not all(path.resolve().is_relative_to(Path(RUNS).resolve()) for path in predictions):
-        paths = sorted(Path("results/data").glob("*/train.jsonl"))
-        splits |= {f"the task '{path.parent.name}'": Example.read_all(path) for path in paths}
     scored = list(gold.examples.values())
-    return filter(None, (caution(scored, train, whose) for whose, train in splits.items()))
+    found = [caution(scored, training, "--train")]
+    if not all(path.resolve().is_relative_to(Path(RUNS).resolve()) for path in predictions):
+        for path in sorted(Path("results/data").glob("*/train.jsonl")):
+            found.append(caution(scored, Example.read_all(path), f"the task '{path.parent.name}'"))
+    return filter(None, found)
 
 
 def printed(rows: list[dict[str, Any]], as_json: bool, own_units: Collection[str]) -> str:

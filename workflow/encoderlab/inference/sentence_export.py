@@ -54,8 +54,9 @@ def complete_modules(folder: Path, conventions: Conventions, width: int) -> None
         pooling = {"word_embedding_dimension": width, "pooling_mode_mean_tokens": True}
         _write_json(folder / "1_Pooling/config.json", pooling)
     assert conventions.sentence
-    if conventions.sentence.normalised and not _modules(folder)[-1]["type"].endswith("Normalize"):
-        _append(folder, "Normalize", f"{len(_modules(folder))}_Normalize")
+    modules = _modules(folder)
+    if conventions.sentence.normalised and not modules[-1]["type"].endswith("Normalize"):
+        _append(folder, "Normalize", f"{len(modules)}_Normalize")
 
 
 def _modules(folder: Path) -> list[Any]:

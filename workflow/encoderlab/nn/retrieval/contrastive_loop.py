@@ -52,16 +52,18 @@ class ContrastiveLoop(TrainingLoop):
 
     def accumulate_gradients(self, batch: list[int], positions: int) -> Tensor:
         model, (columns, wanted, allowed) = self._encoder, self._triples.batch(batch, self._drawn)
-        lengths = self.lengths_in(batch)
+        queries = [self._windows[at] for at in batch]
+        documents = [self._documents[at] for at in columns]
+        lengths = sizes([*queries, *documents])
         if self._device.is_gpu:
             self._room = positions if len(lengths) * max(lengths) <= positions else 0
         else:
             for_attention_weights = max(lengths) // 4
             per_value = BYTES_PER_VALUE + for_attention_weights
             self._room = CPU_BYTES_KEPT // (per_value * model.input.tuned_values)
-        queries = self._vectors([self._windows[at] for at in batch], False, positions)
-        documents = self._vectors([self._documents[at] for at in columns], True, positions)
-        loss = model.loss(SCALE * queries @ documents.T, [wanted], self._device.send(allowed))
+        asked = SCALE * self._vectors(queries, False, positions)
+        scores = asked @ self._vectors(documents, True, positions).T
+        loss = model.loss(scores, [wanted], self._device.send(allowed))
         self.optimiser.backward(loss / len(batch))
         return loss.detach()
 
