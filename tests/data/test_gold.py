@@ -72,6 +72,15 @@ def test_offsets_that_nothing_decides_are_refused(project):
     ] == names
 
 
+def test_a_single_span_in_doubt_is_refused_if_doccano_has_exported_it(project):
+    rows = annotated([*PAIRS["zh"], ("😀😀北京天气很好", "北京")], "utf-16")
+    export = [{"id": 1, "text": x["text"], "label": x["spans"], "Comments": []} for x in rows]
+    project.write("a.jsonl", export)
+    with pytest.raises(InputError, match="'天气' in code-points, and '北京' if counted as utf-16"):
+        init(project, "a.jsonl")
+    assert ("😀😀北京天气很好", "北京") in init(project, "a.jsonl", "--offsets", "utf-16").spans()
+
+
 def test_spans_that_cut_words_are_trained_on_only_when_asked(project):
     project.write("a.jsonl", annotated([(text.replace(x, f"ex{x}ian"), x) for text, x in TRIPS]))
     with pytest.raises(InputError, match=r"50 of 50 spans cut a word, as 'Lima'.*code-points"):

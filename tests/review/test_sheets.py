@@ -216,11 +216,12 @@ def test_a_suspect_is_one_span_and_its_correction_leaves_the_others(project):
     assert [span["label"] for span in row["spans"]] == ["PLACE", "HILL"]
 
 
-def doccano(rows):
-    """An archive as doccano exports it."""
-    lines = (json.dumps({"id": n, "Comments": []} | row) for n, row in enumerate(rows))
+def doccano(rows, **others):
+    """An archive as doccano exports it, with a file for each annotator."""
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("admin.jsonl", "\n".join(lines))
+        for name, own in (others | {"admin": rows}).items():
+            lines = (json.dumps({"id": n, "Comments": []} | row) for n, row in enumerate(own))
+            archive.writestr(f"{name}.jsonl", "\n".join(lines))
     return content.getvalue()
 
 
@@ -233,6 +234,54 @@ def test_doccanos_spans(project):
     project.study({"baseline": True}).task(reviewed="sheets").write("sheets/a.zip", doccano(rows))
     found = {row["text"]: strings(row) for row in project.prepare()[0]["train"]}
     assert [found.get(row["text"]) for row in rows] == [["长城"], [], None]
+
+
+@pytest.mark.parametrize(
+    ("kind", "row", "expected"),
+    [
+        ("spans", {"label": [[4, 6, "X"]]}, {"spans": [{"start": 2, "end": 4, "label": "X"}]}),
+        ("qa", {"question": "哪", "label": [[4, 6, "X"]]}, {"answers": [{"start": 2, "end": 4}]}),
+        (
+            "tags",
+            {"tokens": ["😀😀", "北京", "天气"], "label": [[0, 4, "A"], [4, 6, "B"], [6, 8, "C"]]},
+            {"tags": ["A", "B", "C"]},
+        ),
+    ],
+)
+def test_doccanos_page_counts_an_emoji_as_two(project, kind, row, expected):
+    project.study({"baseline": True})
+    if kind != "spans":
+        generated.declare(project, kind, 60)
+    project.set(tasks={"t": {"reviewed": "sheets"}})
+    project.write("sheets/a.zip", doccano([{"text": "😀😀北京天气"} | row]))
+    [added] = [x for x in project.prepare()[0]["train"] if x["text"] == "😀😀北京天气"]
+    assert {key: added[key] for key in expected} == expected
+
+
+def test_doccanos_grapheme_mode_is_recognised_and_a_scripts_offsets_are_code_points(project):
+    rows = [
+        {"text": "😀 Anna saw Paris today", "label": [[11, 16, "X"]]},
+        {"text": "Old line\r\nDavid saw Lima today", "label": [[19, 23, "X"]]},
+        {"text": "Ho\u0302m qua Greta di", "label": [[8, 13, "X"]]},
+    ]
+    project.study({"baseline": True}).task(reviewed="sheets").write("sheets/a.zip", doccano(rows))
+    project.write("sheets/b.jsonl", [{"text": "😀😀北京天气", "label": [[2, 4, "X"]]}])
+    found = [x for x in project.prepare()[0]["train"] if x["spans"][0]["label"] == "X"]
+    assert sorted(map(strings, found)) == [["Greta"], ["Lima"], ["Paris"], ["北京"]]
+
+
+def test_annotators_who_disagree_are_pointed_out_and_a_bad_row_gets_no_useless_key(project):
+    admin, bob = ([{"text": "去了长城故宫", "label": [[x, x + 2, "X"]]}] for x in (2, 4))
+    project.study({"baseline": True}).task(reviewed="sheets")
+    project.write("sheets/a.zip", doccano(admin, bob=bob))
+    splits, audit = project.prepare()
+    assert [strings(x) for x in splits["train"] if x["text"] == "去了长城故宫"] == [["故宫"]]
+    assert "several answers, and the last counts: 1 row of sheets/a.zip/bob" in str(audit)
+    rows = [{"text": f"去了长城{at}", "label": [[2, 4 if at else 40, "X"]]} for at in range(60)]
+    project.write("sheets/a.zip", doccano(rows))
+    with pytest.raises(InputError, match="line 1: the span 2–40") as refused:
+        project.prepare()
+    assert "bad-rows" not in str(refused.value)
 
 
 @pytest.mark.parametrize(

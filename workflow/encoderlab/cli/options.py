@@ -51,7 +51,7 @@ COLUMNS = {
 }
 VALUES = {
     "labels": "The names of the classes or tags, in order, with commas.",
-    "offsets": "How spans are counted: code-points, utf-16, crlf, inclusive.",
+    "offsets": "How spans are counted: code-points, utf-16, graphemes, crlf, inclusive.",
     "decimal": "The scores' decimal mark: a point or a comma.",
     "percent": "Whether 73% is a fraction, 0.73, or the number 73.",
     "drop_empty_runs": "Leave out long runs of rows without an answer.",

@@ -58,6 +58,7 @@ class DataFile:
     rows: str | None = None
     where: str | None = None
     streamed: bool = False  # its rows are not kept, so it may have any size
+    takes_keys: bool = True  # A task's keys say how it is read, so a message may offer one.
     parallel: dict[str, "DataFile"] = field(default_factory=dict)  # a file for each column
     notes: list[str] = field(default_factory=list)  # what was left unread, as findings
     guesses: dict[str, str] = field(default_factory=dict)  # the task's unset keys, as it was read
@@ -101,7 +102,7 @@ class DataFile:
         if "bad-rows" in self.allow and len(bad) < rows:
             return []
         messages = [row.within(shown or self) for row in bad]
-        if 0 < len(bad) <= FEW_BAD_ROWS * rows:
+        if self.takes_keys and 0 < len(bad) <= FEW_BAD_ROWS * rows:
             self.choices.append(Choice("Leave out the bad rows", {"allow": ["bad-rows"]}))
             messages[-1] += " With 'allow: bad-rows', such rows are dropped and counted."
         return messages

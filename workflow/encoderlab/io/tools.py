@@ -23,6 +23,7 @@ class Tool(NamedTuple):
     # The column that accepts or rejects a label, with the rows that count if it is the answer.
     verdict: tuple[str, str] | None = None
     doubt: str = ""  # why its rows are read only if the task's own `where` picks them
+    counts_utf16: bool = False  # in the spans that are marked on its page
 
 
 def _each(mapping: str, value: str) -> str:
@@ -125,12 +126,18 @@ LABEL_STUDIO = [
 ]
 
 DOCCANO = [
-    Tool("doccano", "id text Comments", answers="{label: label, entities: entities, cats: cats}"),
+    Tool(
+        "doccano",
+        "id text Comments",
+        answers="{label: label, entities: entities, cats: cats}",
+        counts_utf16=True,
+    ),
     Tool(  # before version 1.3
         "doccano",
         "text annotation_approver",
         answers="{labels: labels,"
         " annotations: annotations[?start_offset == `null`].label || annotations}",
+        counts_utf16=True,
     ),
 ]
 

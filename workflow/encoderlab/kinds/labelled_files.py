@@ -70,7 +70,8 @@ def read_rows(
             is_first &= type(own) is not _Unread
         values = [row.values for row in read if isinstance(row, _Unread)]
         file.guesses |= kind.guesses(values, settings)
-        file.notes += kind.standardise(values, settings)
+        of_tool = {"may_be_utf16": bool(file.tool and file.tool.counts_utf16)}
+        file.notes += kind.standardise(values, settings.model_copy(update=of_tool))
     except (InputError, ValueError) as error:
         whole = f"{shown}: {error}." if isinstance(error, ValueError) else str(error)
         file.choices += error.choices if isinstance(error, Undecided) else []

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from encoderlab import kinds
 from encoderlab.data import labelling
@@ -18,7 +19,7 @@ from encoderlab.text.wording import counted, grouped
 _TYPED_OVER = f"Only a sheet's '{ANSWER}' is read, and its 'given' is not the task's answer"
 _OUTDATED = "Some corrections are not applied, since the answer has changed elsewhere"
 _STRAY = "Some corrections are for texts that the task lacks"
-_TWO_ANSWERS = "One sheet gives a text several answers, and the last counts"
+_TWO_ANSWERS = "One file gives a text several answers, and the last counts"
 
 
 class Corrected:
@@ -41,14 +42,13 @@ class Corrected:
 
     def apply(self, sheets: Sequence[Sheet], scores_random: bool) -> list[tuple[int, list[str]]]:
         """Return how many of each sheet's rows were for this part, and any notes on it."""
-        found = {}
+        found, seen = {}, dict[tuple[Path, TextKey], object]()
         for at, sheet in sorted(enumerate(sheets), key=lambda own: own[1].has_suspects):
             problems, count = Counter({_TYPED_OVER: self._typed_over(sheet)}), len(self)
-            seen: dict[TextKey, object] = {}
             for review, row in self._answered(sheet):
                 is_scored = scores_random and review.is_random
                 problems[self._apply(row, review, sheet.has_suspects, is_scored)] += 1
-                is_other = seen.setdefault(key_of(row), row.answer) != row.answer
+                is_other = seen.setdefault((sheet.path, key_of(row)), row.answer) != row.answer
                 problems[_TWO_ANSWERS] += is_other and not review.place
             where = {
                 x: f"{counted(n, 'row')} of {sheet.name}" for x, n in problems.items() if x and n

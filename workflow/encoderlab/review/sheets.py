@@ -2,11 +2,14 @@
 
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from encoderlab import kinds
 from encoderlab.data import cleaning
+from encoderlab.data.cells import offsets
+from encoderlab.data.cells.parsing import span_items
 from encoderlab.data.reading import refusal
 from encoderlab.data.rows import Row
 from encoderlab.drafting.detection.survey import by_plain_name, good_rows
@@ -48,6 +51,7 @@ class Answered(NamedTuple):
 
 class Sheet(NamedTuple):
     name: str
+    path: Path
     member: str | None
     reviews: list[Answered]
     texts: set[TextKey]  # also those that were left empty
@@ -55,7 +59,7 @@ class Sheet(NamedTuple):
     has_suspects: bool = False  # These can only correct rows that the task has.
 
 
-def sheets_in(folder: Path, settings: SheetSettings) -> Iterator[tuple[Path, Sheet]]:
+def sheets_in(folder: Path, settings: SheetSettings) -> Iterator[Sheet]:
     """Yield each sheet from the oldest to the newest. An archive or a workbook may have several."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. 'reviewed' names the folder that holds the sheets.")
@@ -66,14 +70,15 @@ def sheets_in(folder: Path, settings: SheetSettings) -> Iterator[tuple[Path, She
             raise InputError(f"{path} is no sheet. Save it as one of {formats_read}, or move it.")
         if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                members = [x for x in archive.namelist() if x[-1] != "/" and _is_shown(Path(x))]
+                names = sorted(archive.namelist())
+            members = [x for x in names if x[-1] != "/" and _is_shown(Path(x))]
         else:
             try:
-                yield path, read_sheet(path, None, settings)
+                yield read_sheet(path, None, settings)
                 continue
             except SeveralSheets as found:
                 members = found.names
-        yield from ((path, read_sheet(path, member, settings)) for member in members)
+        yield from (read_sheet(path, member, settings) for member in members)
 
 
 def _is_shown(path: Path) -> bool:
@@ -82,10 +87,13 @@ def _is_shown(path: Path) -> bool:
 
 
 def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet:
-    file, kind = DataFile(path, member, settings.reading.language), kinds.get(settings.reading.kind)
-    sheet, answered, facts = Sheet(str(file), member, [], set(), {}), list[Cells | Malformed](), []
-    for row in good_rows(file, formats.parse(file, _COLUMNS)):
-        cells = _cells(file, row)
+    file = DataFile(path, member, settings.reading.language, takes_keys=False)
+    kind, sheet = kinds.get(settings.reading.kind), Sheet(str(file), path, member, [], set(), {})
+    read = [(row, _cells(file, row)) for row in good_rows(file, formats.parse(file, _COLUMNS))]
+    if kind.token_level:
+        _count_code_points([cells for _, cells in read], settings.reading.language)
+    answered, facts = list[Cells | Malformed](), []
+    for row, cells in read:
         sheet = sheet._replace(has_suspects="doubt" in cells)
         is_others = sheet.has_suspects and cells.get("task", settings.task) != settings.task
         if is_others or not (cells["text"].strip() or _answer(cells)):
@@ -111,7 +119,8 @@ def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet
         facts.append(
             (cells.get(GROUP) or None, (plain(str(cells.get(DRAWN))) == AT_RANDOM, given, place))
         )
-    rows, problems = read_rows(file, answered, Roles(kind.shapes), settings.reading)
+    reading = settings.reading.model_copy(update={"offsets": ["code-points"]})
+    rows, problems = read_rows(file, answered, Roles(kind.shapes), reading)
     if problems:
         raise refusal(problems)
     for own, (group, known) in zip(rows, facts, strict=True):
@@ -131,6 +140,20 @@ def _cells(file: DataFile, row: Cells) -> dict[str, Any]:
     if file.format not in formats.TYPED:
         cells = {x: own and from_spreadsheet_text(own) for x, own in cells.items()}
     return cells | {"text": str(cells["text"] or "")}
+
+
+def _count_code_points(rows: list[dict[str, Any]], language: str) -> None:
+    """Convert the offsets of the rows that doccano has exported, to which it gives an id."""
+    marked = []
+    for cells in rows:
+        name = ANSWER if ANSWER in cells else "entities"
+        if "id" in cells and isinstance(cells.get(name), list):
+            with suppress(ValueError):  # reading the row reports it
+                marked.append((cells, name, span_items(cells[name])))
+    spans = [(cells["text"], item) for cells, _, items in marked for item in items]
+    counting = offsets.of_doccano(spans, language)
+    for cells, name, items in marked:
+        cells[name] = [offsets.converted(cells["text"], item, counting) for item in items]
 
 
 def _answer(cells: dict[str, Any]) -> Any:

@@ -28,7 +28,7 @@ Format = Literal[
     "csv", "tsv", "excel", "parquet", "json", "jsonl", "conll", "conllu", "fasttext", "label-first",
     "lines", "uit-absa", "semeval", "brat", "folders", "rasa", "webanno", "qrels",
 ]  # fmt: skip
-Offsets = Literal["code-points", "utf-16", "utf-8", "crlf", "inclusive"]
+Offsets = Literal["code-points", "utf-16", "utf-8", "graphemes", "crlf", "inclusive"]
 # What looks like a misreading stops a task, unless its `allow` names it.
 Allowance = Literal["extra-cells", "one-class", "distinct-answers", "empty-run", "bad-rows"]
 Percent = Literal["fraction", "number"]  # 73% is 0.73, or 73

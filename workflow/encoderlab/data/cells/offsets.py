@@ -19,6 +19,8 @@ MANY_CUT, FEWEST_CUT = 0.1, 3  # the share and the number of spans that cut a wo
 _SPANS_JUDGED = 500
 _BROWSERS: list[list[Offsets]] = [["utf-16"], ["crlf"], ["utf-16", "crlf"]]
 _OTHERS: list[list[Offsets]] = [["inclusive"], ["utf-8"], ["utf-16", "inclusive"]]
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}  # with the bytes of a unit
+_GRAPHEME = regex.compile(r"\X")
 _SCRIPT_RUN = regex.compile(r"\p{Han}+|\p{Hiragana}+|[\p{Katakana}ー]+|\p{Latin}+|\d+|\p{Thai}+|\S")
 _INSIDE_A_WORD = regex.compile(r"(?<=[\p{L}\p{N}\p{M}])[\p{L}\p{N}\p{M}]")
 _SETTING = "set 'offsets' in the task, or --offsets, to"
@@ -39,13 +41,9 @@ def converted(text: str, item: Item, counting: Sequence[Offsets]) -> Item:
 @lru_cache(8)
 def _places(text: str, counting: tuple[Offsets, ...]) -> dict[int, int]:
     """Return the code point at each of the file's offsets, or nothing if the two are equal."""
-    codec, size = (
-        ("utf-8", 1)
-        if "utf-8" in counting
-        else ("utf-16-le", 2)
-        if "utf-16" in counting
-        else ("utf-32-le", 4)
-    )
+    if "graphemes" in counting:
+        return dict(enumerate([0, *(found.end() for found in _GRAPHEME.finditer(text))]))
+    codec, size = next((_CODECS[way] for way in _CODECS if way in counting), ("utf-32-le", 4))
     skips = "crlf" in counting and "\r\n" in text
     if not skips and len(text.encode(codec, "surrogatepass")) == size * len(text):
         return {}
@@ -57,15 +55,31 @@ def _places(text: str, counting: tuple[Offsets, ...]) -> dict[int, int]:
     return places
 
 
-def recognise(spans: Sequence[Located], language: str) -> list[Offsets]:
-    """Return how the spans are counted. Raise a ValueError if two ways fit about equally well."""
+def recognise(spans: Sequence[Located], language: str, may_be_utf16: bool = False) -> list[Offsets]:
+    """Return how the spans are counted. Raise a ValueError if two ways fit about equally well.
+
+    Code points win a tie of a few spans, unless the file's tool shows that it `may_be_utf16`.
+    """
     leads = [(*_lead(spans, way, language), way) for way in _BROWSERS]
     lead, moved, way = max(leads, key=lambda found: (bool(found[1]), found[0]))
     if lead >= max(2, len(moved) / 2):
         return way
-    if lead > 0 or (lead == 0 and len(moved) >= FEWEST_CUT):
+    fewest = 1 if may_be_utf16 and "utf-16" in way else FEWEST_CUT
+    if lead > 0 or (lead == 0 and len(moved) >= fewest):
         raise _ambiguity(moved[0], way)
     return []
+
+
+def of_doccano(spans: Sequence[Located], language: str) -> list[Offsets]:
+    """Return how spans that were all marked on doccano's page are counted.
+
+    It counts UTF-16 units, or graphemes if a project says so. An export does not tell which.
+    """
+    ways: list[list[Offsets]] = [["utf-16"], ["graphemes"]]
+    both = ([(text, converted(text, item, way)) for way in ways] for text, item in spans)
+    differing = [own for own in both if own[0] != own[1]][:_SPANS_JUDGED]
+    usual, other = (_points([own[at] for own in differing], set(), language) for at in (0, 1))
+    return ways[other - usual >= max(FEWEST_CUT, len(differing) / 2)]
 
 
 def check_given(spans: Sequence[Located], way: list[Offsets], language: str) -> None:

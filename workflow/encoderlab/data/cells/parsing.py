@@ -16,7 +16,7 @@ from encoderlab.text.units import characters
 
 USUAL_SEPARATORS = "、，,;；|/"  # between the targets of one cell
 _COUNTING = (
-    "Count code points from 0, the end exclusive, or say under 'offsets' how the file counts"
+    "Count code points from 0, the end exclusive, or say under 'offsets' how a task's file counts"
 )
 _UNLABELLED_SPAN_KEYS = {"start", "end", "text", "id", "confidence", "score"}
 _PREFIXES = str.maketrans("MLU", "IES")

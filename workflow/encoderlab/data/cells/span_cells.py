@@ -70,7 +70,9 @@ def standardise_offsets(rows: list[dict[str, Any]], settings: ReadingSettings) -
                 (row, parsing.string(row["text"], "text"), parsing.span_items(row["spans"]))
             )
     spans = [(text, item) for _, text, items in given for item in items]
-    counting = settings.offsets or offsets.recognise(spans, settings.language)
+    counting = settings.offsets or offsets.recognise(
+        spans, settings.language, settings.may_be_utf16
+    )
     if settings.offsets:
         offsets.check_given(spans, counting, settings.language)
     else:

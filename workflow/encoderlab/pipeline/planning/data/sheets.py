@@ -34,19 +34,19 @@ def sheets_of(name: str, task: Task) -> Sheets:
     found = list(sheets_in(folder, SheetSettings.of(name, task)))
     filled = [
         InputFile(
-            name=(path.relative_to(folder) / (sheet.member or "")).as_posix(),
-            path=path,
-            sha256=checksum(path),
+            name=(sheet.path.relative_to(folder) / (sheet.member or "")).as_posix(),
+            path=sheet.path,
+            sha256=checksum(sheet.path),
             member=sheet.member,
         )
-        for path, sheet in found
+        for sheet in found
         if sheet.reviews or sheet.unread
     ]
-    reviews = [review for _, sheet in found for review in sheet.reviews]
+    reviews = [review for sheet in found for review in sheet.reviews]
     drawn = list(labelling.examples_of(x.row for x in reviews if x.is_random))
     # Twins count as one row. Among many rows they cannot matter, and finding them takes time.
     count = len(groups_of(drawn).sizes) if 0 < len(drawn) < 10 * needed else len(drawn)
-    texts = frozenset(text for _, sheet in found for text in sheet.texts)
+    texts = frozenset(text for sheet in found for text in sheet.texts)
     return Sheets(
         filled, texts, frozenset(map(key_of, drawn)), len(reviews), max(0, needed - count)
     )
