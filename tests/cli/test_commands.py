@@ -99,6 +99,7 @@ def test_a_pruned_trial_that_now_wins_is_trained_again_before_selecting(project,
 def test_prune_keeps_undecided_trials_and_waits_for_a_run(project, characters):
     first, second = project.study(characters, {"learning_rates": RATES}).trials()
     project.build(first)
+    project.write(".snakemake/encoderlab/attempts/pack_shard/corpus.txt/shard1.txt", "")
     list(prune.prune(dry_run=False))
     assert not first.is_pruned()
     for busy in (locks.register_run, lambda: begun(second)):

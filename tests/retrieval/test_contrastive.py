@@ -21,6 +21,18 @@ from encoderlab.text.examples import Example
 from support import interrupted
 
 
+def test_a_query_that_is_a_document_too_is_not_its_own_negative():
+    texts = {"a": "red fox runs", "b": "red fox sits", "c": "red hen sits"}
+    pairs = [("a", "b"), ("b", "a"), ("c", "a")]
+    train = [Example(id=x, text=texts[x], documents={y: 1, "c": 0}) for x, y in pairs]
+    documents = Documents.temporary(Document(*item) for item in texts.items())
+    triples = Triples.of(train, documents, lambda judged: TermIndex.of(judged, "en"))
+    columns, _, allowed = triples.batch([0, 1, 2], triples.draw(np.random.default_rng(0)))
+    for query, row in zip(triples.queries, allowed, strict=True):
+        rivals = {triples.documents[at] for at, x in zip(columns, row, strict=True) if x}
+        assert rivals == {*texts.values()} - {query}
+
+
 def test_no_known_answer_and_no_document_of_another_split_is_a_negative():
     texts = {"a": "red fox", "copy": "red fox", "b": "red hen", "c": "red owl", "d": "blue cod"}
     texts["tested"] = "red red red"

@@ -175,6 +175,7 @@ def test_a_query_that_is_a_document_too_does_not_find_itself(project, encoder):
     rows = [{"_id": x, "title": "passage", "text": y} for x, y in (texts | others).items()]
     project.write("corpus.jsonl", rows)
     asked = texts | {"a0": texts["a0"].replace(" ", "  "), "a2": "d1 f3 only shares its id"}
+    asked["a6"] = "f6 query"  # A document that merely ends so is another text.
     project.write("queries.jsonl", [{"_id": x, "text": y} for x, y in asked.items()])
     answers = {f"a{at}": f"a{at ^ 1}" for at in range(24)} | {"a4": "a4"}
     judged = "".join(f"{x}\t{y}\t1\n" for x, y in answers.items())
@@ -182,13 +183,13 @@ def test_a_query_that_is_a_document_too_does_not_find_itself(project, encoder):
     keys = {"kind": "retrieval", "language": "en", "documents": "corpus.jsonl"}
     keys |= {"queries": "queries.jsonl", "test": "test.tsv"}
     rows = leading(study(project, keys, {"bm25": BM25, "m": four_rows(encoder)["untuned"]}).table())
-    assert float(rows["bm25"]["value"]) == 100
+    assert float(rows["bm25"]["value"]) > 95
     for row in rows.values():
         found = {x["id"]: x["documents"] for x in jsonl(f"{row['run']}/seed0/predictions.jsonl")}
-        assert [key for key, own in found.items() if key in own] == ["a2", "a4"]
+        assert [key for key, own in found.items() if key in own] == ["a2", "a4", "a6"]
         assert len(found["a0"]) == 100
     page = Path("results/tables/x.md").read_text()
-    assert "22 of 24 test queries are among the documents" in " ".join(page.split())
+    assert "21 of 24 test queries are among the documents" in " ".join(page.split())
     project.prepare()
     counts = json.loads(Path("results/data/t/documents-audit.json").read_bytes())
     assert counts["splits"]["test"]["word_for_word"] == 1

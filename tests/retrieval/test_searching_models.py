@@ -128,6 +128,19 @@ def test_an_export_for_onnx_runtime_ranks_as_torch_does(project, monkeypatch, mo
     assert not [x for x in Path("out").rglob("*") if x.suffix in (".npy", ".sqlite")]
 
 
+@pytest.mark.slow
+def test_an_export_of_a_further_sets_model_is_checked_on_devs_own_documents(
+    project, encoder, monkeypatch
+):
+    monkeypatch.setattr("encoderlab.inference.measuring.LEAST_SECONDS", 0)
+    project.write("new.csv", "Question,Answer\nd3 d3,d3 f1\nd4 d4,d4 f2\n")
+    keys = searches.sheet(project) | {"also_test": {"de": {"files": "new.csv", "language": "de"}}}
+    row = leading(study(project, keys, {"m": four_rows(encoder)["untuned"]}).table())["m"]
+    cli("export", "x", "out", "--task", "t.de", "--onnx", "--fp32")
+    [found] = re.findall(r"ONNX Runtime, fp32 \| ([\d.]+)", Path("out/README.md").read_text())
+    assert float(found) == pytest.approx(float(row["dev_value"]), abs=0.02)
+
+
 def test_python_reads_trains_and_scores_as_the_pipeline_does(project, encoder):
     keys, task = searches.beir(project), {"kind": "retrieval", "language": "en"}
     models = {x: own for x, own in four_rows(encoder).items() if x != "both"}

@@ -1,5 +1,6 @@
 """Each model reads each document once, in shards that change no ranking."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -66,6 +67,15 @@ def test_only_the_tuned_winner_reads_all_documents_and_dev_is_scored_on_all(
     sharded = leading(project.table())
     assert encoded == Counter(2 * [*others, *searches.documents().values()])
     selection = Selection.read(Path(sharded["tuned"]["run"], "selection.json"))
+    assert all(
+        own.dev_is_on_sample != (own in selection.chosen)
+        for own in selection.trials
+        if not own.stopped
+    )
+    caption = " ".join(Path("results/tables/x.md").read_text().split())
+    assert re.search(
+        r"had its epoch( and its settings)? chosen by a search in only 3\d of", caption
+    )
 
     project.set(tasks={"t": {"shards": 1}}, recipes={"r": {"learning_rates": [5e-3]}})
     whole = leading(project.table())
@@ -107,3 +117,16 @@ def test_the_documents_of_a_first_task_are_left_unread(project, encoder, encoded
     project.set(tasks={"o": searches.beir(project, "other", seed=7) | {"shards": 2}})
     assert float(leading(project.table())["warm"]["value"]) > 80
     assert not encoded.keys() & searches.documents(7).values()
+
+
+def test_a_winner_keeps_its_vectors_when_the_grid_grows_and_its_encoder_moves(project, encoded):
+    searches.write_encoder(project.folder / "here")
+    study(project, searches.beir(project) | {"shards": 2}, {"m": {"encoder": "./here"}})
+    before = leading(project.set(recipes={"r": {"epochs": 3}}).table())["m"]
+    project.set(recipes={"r": {"learning_rates": [1e-6, 5e-3]}}, tables={"x": {"seeds": [0, 1]}})
+    after = leading(project.table())["m"]
+    assert set(encoded.values()) == {2}  # once for each seed
+    Path("here").rename("there")
+    moved = project.set(models={"m": {"encoder": "./there"}}, tasks={"t": {"shards": 3}}).table()
+    assert len({x["run"] for x in (before, after, leading(moved)["m"])}) == 3
+    assert rankings(leading(moved)["m"], "predictions") == rankings(before, "predictions")

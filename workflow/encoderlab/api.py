@@ -166,10 +166,10 @@ def _preparation(train: Sequence[Example], dev: Sequence[Example]) -> Preparatio
 def _check_documents(examples: Sequence[Example], documents: Documents) -> None:
     """Refuse documents of which the examples name none, and say if some are missing."""
     relevant = {key for one in examples for key, grade in (one.documents or {}).items() if grade}
-    if (missing := relevant - documents.present(relevant)) == relevant:
+    if (missing := relevant - documents.present(relevant)) and missing == relevant:
         raise InputError(
             f"The documents have none of those that the examples name, such as "
-            f"{excerpt(min(missing, default=''))}. For a sheet, give the texts of its answers. "
+            f"{excerpt(min(missing))}. For a sheet, give the texts of its answers. "
             "Otherwise give a file or a mapping with those ids."
         )
     if missing:

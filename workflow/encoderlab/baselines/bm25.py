@@ -87,7 +87,7 @@ class Bm25Config(SimpleConfig):
         return "BM25 ranks the documents that share words with a query."
 
     def disclosures(self) -> Iterator[str]:
-        yield "It has learned nothing, and an export holds no document."
+        yield "BM25 has learned nothing, and an export holds no document."
 
 
 class Bm25(Retriever, Baseline):

@@ -1,6 +1,7 @@
 """`encoderlab prune` deletes the large files that no table and no chosen model needs."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import product
@@ -47,7 +48,8 @@ def prune(dry_run: bool) -> Iterator[str]:
         ]
         groups = {"Features": features, "Losing trials' weights": losers}
         groups |= {"Corpora's working copies": copies, "Half-written": scratch}
-        sizes = {title: sum(map(_size, paths)) for title, paths in groups.items()}
+        links = Counter[tuple[int, int]]()
+        sizes = {title: _freed(paths, links) for title, paths in groups.items()}
         rows = [(title, len(paths), _bytes(sizes[title])) for title, paths in groups.items()]
         yield tabulate(rows, tablefmt="plain", colalign=("left", "right", "right"))
         if not dry_run:
@@ -72,8 +74,14 @@ def _losing_models() -> list[Path]:
     return [path for key, name in losers if (path := Path(Train.AREA, key, name)).exists()]
 
 
-def _size(path: Path) -> int:
-    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+def _freed(paths: list[Path], links: Counter[tuple[int, int]]) -> int:
+    """Return the size of the files whose last link goes. `links` counts those that have gone."""
+    size = 0
+    for file in filter(Path.is_file, (x for path in paths for x in [path, *path.rglob("*")])):
+        own = file.stat()
+        links[own.st_dev, own.st_ino] += 1
+        size += own.st_size if links[own.st_dev, own.st_ino] == own.st_nlink else 0
+    return size
 
 
 def _bytes(size: int) -> str:

@@ -21,7 +21,6 @@ def export(found: ModelLocation, target: Path, onnx: bool = False, int8: bool = 
     config, notes = model.description, list(model.description.disclosures())
     if found.run is None:
         raise InputError(f"{found.model} is exported already. Copy that folder. {' '.join(notes)}")
-    documents = next((retriever.documents for retriever in retrievers(model)), None)
     for retriever in retrievers(model):
         retriever.documents = None  # An export is handed over, and the documents may be private.
     with outputs.writing(target, outputs.is_empty_folder) as folder:
@@ -30,7 +29,7 @@ def export(found: ModelLocation, target: Path, onnx: bool = False, int8: bool = 
         if onnx:
             from encoderlab.inference.onnx_export import choosing  # slow to import
 
-            comparison = choosing.export(model, found, folder, int8, documents)
+            comparison = choosing.export(model, found, folder, int8)
         else:
             auto_class = _save_whole(model, folder)
         if (found.model / PREPARATION).is_file():

@@ -83,6 +83,7 @@ def render(
         kind=kind,
         dev=outcome.dev,
         folds=0 if selection.trained_on else len(outcome.folds),
+        has_learned_dev=bool(outcome.folds),
         test=results.Evaluation.read(scores) if scores.is_file() else None,
         training=yaml.safe_dump(training, sort_keys=False),
         notes=notes,

@@ -132,10 +132,7 @@ class NetworkMethod(Method):
     def adopt(self, saved: Path, settings: TrialSettings, runs: Sequence[SavedRun]) -> None:
         """Follow an encoder's folder that has moved, and the language of a further test set."""
         config = NetworkConfig.read(saved / DESCRIPTION)
-        changes: dict[str, object] = {"reading": config.reading.in_language_of(settings.reading)}
-        if settings.checkpoint and settings.checkpoint.folder:
-            changes["checkpoint"] = settings.checkpoint
-        if (adopted := config.model_copy(update=changes)) != config:
+        if (adopted := config.following(settings.reading, settings.checkpoint)) != config:
             adopted.write(saved / DESCRIPTION)
 
     def recorded(self, saved: Sequence[Path], runs: Sequence[SavedRun]) -> dict[str, Any]:

@@ -112,6 +112,13 @@ class NetworkConfig(ModelConfig):
             stored = stored | {"checkpoint": EncoderFiles(**stored["checkpoint"]).under(project)}
         return cls(**stored)
 
+    def following(self, reading: InputSettings, checkpoint: EncoderFiles | None) -> Self:
+        """Return it for the language of `reading`, and for an encoder's folder that has moved."""
+        changes: dict[str, object] = {"reading": self.reading.in_language_of(reading)}
+        if checkpoint and checkpoint.folder:
+            changes["checkpoint"] = checkpoint
+        return self.model_copy(update=changes)
+
     @property
     def roles(self) -> tuple[str, ...]:
         if self.answers:

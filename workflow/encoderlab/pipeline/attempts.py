@@ -46,7 +46,7 @@ def state(job: Job) -> State:
 
 def any_running() -> bool:
     """Return whether any job is running in this folder."""
-    paths = (path for path in _FOLDER.rglob("*.txt") if path.stat().st_size)
+    paths = (path for path in _FOLDER.rglob("*.txt") if path.is_file() and path.stat().st_size)
     return any(map(_is_held, paths))
 
 

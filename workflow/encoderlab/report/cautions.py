@@ -77,6 +77,11 @@ def _of_model(
     else:  # A member may have cut texts.
         yield from _cut(test, TokenStatistics(), run.entry.seq_len, run.entry.seq_len)
     trials = selection.chosen
+    if count := trials[0].sampled_documents:
+        is_all = any(own.dev_is_on_sample for own in selection.trials)
+        chosen = "its epoch and its settings" if is_all else "its epoch"
+        text = f"had {chosen} chosen by a search in only {count:,} of the documents"
+        yield Finding(text=text, summary="had dev choose on a part of the documents")
     if rising := list(filter(_still_rising, trials)):
         text = f"still improved on dev in the last of {len(rising[0].epochs)} epochs"
         text += run.spec.at_lengths(run.entry.task, [seq_len])

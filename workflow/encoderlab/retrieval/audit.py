@@ -46,7 +46,7 @@ class DocumentAudit(Record):
         }
         documents, found = Documents(collection), {}
         queries = [example for own in splits.values() for example in own]
-        hidden = own_documents(queries, documents)
+        hidden = set(own_documents(queries, documents))
         own_texts = {one.id: one.text for one in queries if one.id in hidden}
         quoted = _quoted({one.text for one in queries}, own_texts, documents, language)
         for name, examples in splits.items():
@@ -117,7 +117,7 @@ class DocumentAudit(Record):
                 yield Finding(
                     splits=(name,),
                     text=f"{count:,} of {own.queries:,} {name} queries {are} among the documents, "
-                    "and no model that runs here may answer a query with itself",
+                    "and the models that ran here leave each out of its own ranking",
                     summary="have queries that are among the documents",
                     share=count / own.queries,
                 )

@@ -10,14 +10,20 @@ from encoderlab.retrieval.documents import Documents
 from encoderlab.text.examples import Example, Input
 
 
-def own_documents(queries: Sequence[Input], documents: Documents) -> set[str]:
-    """Return the ids of the queries that are documents too, after any title, and not relevant."""
-    examples = [one for one in queries if isinstance(one, Example)]
-    unjudged = [one for one in examples if not (one.documents or {}).get(one.id)]
-    texts = documents.texts(one.id for one in unjudged)
-    same_id = (one for one in unjudged if one.id in texts)
-    return {one.id for one in same_id if _spaced(texts[one.id]).endswith(_spaced(one.text))}
+def own_documents(queries: Sequence[Input], documents: Documents) -> list[str | None]:
+    """Return each query's id if a document has that id and its text, and is not relevant."""
+    ids = [
+        one.id if isinstance(one, Example) and not (one.documents or {}).get(one.id) else None
+        for one in queries
+    ]
+    texts = documents.texts(filter(None, ids))
+    return [
+        key if key and key in texts and _is_same(one.text, texts[key]) else None
+        for one, key in zip(queries, ids, strict=True)
+    ]
 
 
-def _spaced(text: str) -> str:
-    return " ".join(["", *text.split()])
+def _is_same(query: str, document: str) -> bool:
+    """Tell whether a document has a query's words, after a title that is no longer than those."""
+    asked, words = query.split(), document.split()
+    return words[-len(asked) :] == asked and len(words) <= 2 * len(asked)

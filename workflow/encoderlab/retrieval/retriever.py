@@ -77,14 +77,12 @@ class Retriever(ABC):
 
     def predict(self, inputs: Sequence[Input]) -> list[Prediction]:
         hidden = own_documents(inputs, documents := self.searched())
-        found = self.hits([one.text for one in inputs], DEPTH + bool(hidden)) if inputs else []
+        found = self.hits([one.text for one in inputs], DEPTH + any(hidden)) if inputs else []
         ids = documents.ids({row for hits in found for row in hits.rows.tolist()})
         predictions = []
-        for one, hits in zip(inputs, found, strict=True):
+        for own, hits in zip(hidden, found, strict=True):
             pairs = zip(hits.rows.tolist(), hits.scores.tolist(), strict=True)
-            scores = {ids[row]: shortened(score) for row, score in pairs}
-            if (own := getattr(one, "id", "")) in hidden:
-                scores.pop(own, None)
+            scores = {ids[row]: shortened(score) for row, score in pairs if ids[row] != own}
             predictions.append(Prediction(documents=ranked(scores), truncated=hits.truncated))
         return predictions
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from encoderlab.retrieval.documents import Documents
+from encoderlab.retrieval.own_documents import own_documents
 from encoderlab.text.examples import Example
 
 MINED = 30  # the best wrong documents of a query, from which its negative is drawn
@@ -28,7 +29,8 @@ class Triples(NamedTuple):
 
     queries: list[str]
     documents: list[str]
-    relevant: list[dict[int, float]]  # each query's documents, with their grades
+    # Each query's documents with their grades. The query itself has 0, and is never drawn.
+    relevant: list[dict[int, float]]
     negatives: list[list[int]]
 
     @classmethod
@@ -42,13 +44,19 @@ class Triples(NamedTuple):
         texts = collection.texts({key for example in train for key in example.documents or {}})
         places = {text: at for at, text in enumerate(dict.fromkeys(texts.values()))}
         judged: dict[str, dict[int, float]] = {}
-        for example in train:
+        itself: dict[str, dict[int, float]] = {}  # for a query that is a document too
+        for example, as_document in zip(train, own_documents(train, collection), strict=True):
+            if as_document and as_document in texts:
+                itself.setdefault(example.text, {})[places[texts[as_document]]] = 0
             own = judged.setdefault(example.text, {})
             for key, grade in (example.documents or {}).items():
                 if key in texts:
                     own[places[texts[key]]] = max(grade, own.get(places[texts[key]], 0))
         judged = {query: own for query, own in judged.items() if any(own.values())}
-        relevant = [{at: grade for at, grade in own.items() if grade} for own in judged.values()]
+        relevant = [
+            itself.get(query, {}) | {at: grade for at, grade in own.items() if grade}
+            for query, own in judged.items()
+        ]
         if not judged:
             return cls([], [*places], [], [])
         index, negatives = index_of([*places]), []

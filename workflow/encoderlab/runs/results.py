@@ -16,7 +16,7 @@ from encoderlab.scoring.metrics import Scores, selecting
 from encoderlab.text.examples import Example, SavedPrediction
 from encoderlab.text.preparation import PREPARATION, Preparation, are_trimmed
 
-SPLITS_AREA = "results/work/splits"
+SPLITS_AREA, DOCUMENTS_AREA = "results/work/splits", "results/work/documents"
 RUNS = "results/runs"
 SELECTION, PROVENANCE = "selection.json", "provenance.json"  # in a run's folder
 MODEL = "model"  # the folder of a saved model, inside a trial or a run's seed
@@ -57,6 +57,9 @@ class Outcome(AtPoint):
     lower_is_better: Annotated[bool, IF_SET] = False
     folds: Annotated[list[Scores], IF_SET] = []  # the scores on each fold's own dev rows
     stopped: Annotated[bool, IF_SET] = False  # It fell behind in a race, and has no model.
+    # If each epoch has searched only a part of a large collection, the documents of that part.
+    sampled_documents: Annotated[int, IF_SET] = 0
+    dev_is_on_sample: Annotated[bool, IF_SET] = False  # `dev` too has searched only those.
 
     def merit(self, scores: Scores) -> float:
         """Return the primary metric's score, negated if lower is better."""
@@ -144,6 +147,13 @@ def split_read(run: Path, project: Path, split: SplitName) -> list[Example]:
     paths = (project / SPLITS_AREA).rglob(f"{split}.jsonl")
     path = next((path for path in paths if sha256(path) == checksum), None)
     return Example.read_all(path) if path else []
+
+
+def documents_read(run: Path, project: Path) -> Path | None:
+    """Return any collection in which a run has searched for dev, unless it is gone."""
+    checksum = RunProvenance.read(run / PROVENANCE).trials[0].data.get("documents")
+    paths = (project / DOCUMENTS_AREA).rglob("*.sqlite") if checksum else []
+    return next((path for path in paths if sha256(path) == checksum), None)
 
 
 def save_preparation(run: Path, preparation: Preparation, train: Path) -> None:

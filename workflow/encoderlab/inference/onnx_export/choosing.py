@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 from time import perf_counter
@@ -33,6 +32,12 @@ MOST_DEV_ROWS, TEXTS_ALONE = 2000, 30
 MOST_DOCUMENTS = 1000  # beside those that dev judges
 
 
+class _Dev(NamedTuple):
+    kind: Kind
+    rows: list[Example]
+    documents: Documents | None  # that they are searched for in
+
+
 class Measured(NamedTuple):
     runtime: str
     predictions: list[Prediction]
@@ -51,41 +56,30 @@ class Comparison(NamedTuple):
     documents: int = 0  # that a model for retrieval has searched
 
 
-def export(
-    model: FittedModel,
-    found: ModelLocation,
-    folder: Path,
-    may_round: bool,
-    documents: Documents | None = None,
-) -> Comparison:
-    """Write the graphs into a folder. Unless `may_round` allows int8, they stay in fp32.
-
-    A model for retrieval is measured on some of these `documents`.
-    """
+def export(model: FittedModel, found: ModelLocation, folder: Path, may_round: bool) -> Comparison:
+    """Write the graphs into a folder. Unless `may_round` allows int8, they stay in fp32."""
     if not any(map(is_network, single_models(model))):
         raise InputError("This model has no network, and so needs no torch. Leave --onnx out.")
-    kind, dev = _dev(found)
-    if not dev:
+    if not (dev := _dev(found)):
         _save(model, folder)
         return Comparison("It is in fp32. It has no dev split here, so int8 could not be checked.")
-    searched = documents.thinned(dev, MOST_DOCUMENTS) if documents else None
-    measured = partial(_measured, kind, dev, searched)
-    rows = [measured("torch", model)]
-    compared = partial(Comparison, rows=rows, metric=kind.score_name, documents=len(searched or ()))
+    rows = [_measured("torch", model, dev)]
     _save(model, folder)
-    rows.append(measured("ONNX Runtime, fp32", methods.load_model(folder), rows[0]))
-    if not (may_round and any(folder.rglob(ENCODER))):
-        return compared("It is in fp32.")
-    shutil.copytree(folder, rounded := folder.with_name("int8"))
-    for path in rounded.rglob(ENCODER):
-        int8.quantise(graph := onnx.load(path))
-        tracing.write_graph(graph, path)
-    rows.append(measured("ONNX Runtime, int8", methods.load_model(rounded), rows[0]))
-    if fault := _fault(kind, *rows[1:]):
-        return compared(f"It is in fp32, since int8 {fault}.")
-    files.remove(folder)
-    rounded.rename(folder)
-    return compared("It is in int8, which is faster and as good.")
+    rows.append(_measured("ONNX Runtime, fp32", methods.load_model(folder), dev, rows[0]))
+    verdict = "It is in fp32."
+    if may_round and any(folder.rglob(ENCODER)):
+        shutil.copytree(folder, rounded := folder.with_name("int8"))
+        for path in rounded.rglob(ENCODER):
+            int8.quantise(graph := onnx.load(path))
+            tracing.write_graph(graph, path)
+        rows.append(_measured("ONNX Runtime, int8", methods.load_model(rounded), dev, rows[0]))
+        if fault := _fault(dev.kind, *rows[1:]):
+            verdict = f"It is in fp32, since int8 {fault}."
+        else:
+            files.remove(folder)
+            rounded.rename(folder)
+            verdict = "It is in int8, which is faster and as good."
+    return Comparison(verdict, rows, dev.kind.score_name, len(dev.documents or ()))
 
 
 def _fault(kind: Kind, exact: Measured, rounded: Measured) -> str | None:
@@ -116,41 +110,41 @@ def _save(model: FittedModel, folder: Path) -> None:
         model.save(folder)
 
 
-def _dev(found: ModelLocation) -> tuple[Kind, list[Example]]:
-    """Return the run's kind, and rows from all over the dev split that it has read."""
+def _dev(found: ModelLocation) -> _Dev | None:
+    """Return rows from all over the dev split that a run has read, unless it is gone."""
     assert found.run
     settings = results.RunProvenance.read(found.run / results.PROVENANCE).settings
     outcome = results.Selection.read(found.run / results.SELECTION).chosen[0]
     reading, rows = settings["reading"], results.split_read(found.run, found.project, "dev")
     kind = kinds.get(reading["kind"], next(iter(outcome.dev), None), reading["language"])
-    return kind, rows[:: -(-len(rows) // MOST_DEV_ROWS) or 1]
+    path = results.documents_read(found.run, found.project)
+    if not rows or (kind.searches and not path):
+        return None
+    rows = rows[:: -(-len(rows) // MOST_DEV_ROWS)]
+    return _Dev(kind, rows, Documents(path).thinned(rows, MOST_DOCUMENTS) if path else None)
 
 
 def _measured(
-    kind: Kind,
-    dev: list[Example],
-    documents: Documents | None,
-    runtime: str,
-    model: FittedModel,
-    torch: Measured | None = None,
+    runtime: str, model: FittedModel, dev: _Dev, torch: Measured | None = None
 ) -> Measured:
+    kind, rows, documents = dev
     for retriever in retrievers(model):
         assert documents
         retriever.index(documents)
-    predictions, seconds = list(methods.predict_in_chunks(model, dev)), []
-    for one in (texts := sample(dev))[:: -(-len(texts) // TEXTS_ALONE)]:
+    predictions, seconds = list(methods.predict_in_chunks(model, rows)), []
+    for one in (texts := sample(rows))[:: -(-len(texts) // TEXTS_ALONE)]:
         started = perf_counter()
         model.predict([one])
         seconds.append(perf_counter() - started)
-    speed = measure_speed(model, dev)
+    speed = measure_speed(model, rows)
     for retriever in retrievers(model):
         retriever.documents = None  # so that they are not saved with it
-    rows = zip(dev, predictions, torch.predictions if torch else predictions, strict=True)
+    pairs = zip(rows, predictions, torch.predictions if torch else predictions, strict=True)
     return Measured(
         runtime,
         predictions,
-        kind.ordered_measures(dev, predictions)[kind.metric],
-        fmean(kind.shown(one, ours) == kind.shown(one, theirs) for one, ours, theirs in rows),
+        kind.ordered_measures(rows, predictions)[kind.metric],
+        fmean(kind.shown(one, ours) == kind.shown(one, theirs) for one, ours, theirs in pairs),
         speed,
         1000 * median(seconds),
     )

@@ -63,6 +63,7 @@ def fit(
     saved = list[SavedPrediction]()
     if is_indexed_later:
         model.documents = None
+        outcome = outcome.model_copy(update={"dev_is_on_sample": bool(outcome.sampled_documents)})
     else:
         if model.documents is not documents or outcome.best_epoch != len(outcome.epochs):
             model.index(documents, encoded)
@@ -104,4 +105,5 @@ def _tune(
         loop = ContrastiveLoop(settings, model, *texts, context.resume, context.events)
         if context.choices:
             return loop.run_without_dev(round(context.choices[EPOCH])), loop
-        return loop.run(evaluate), loop
+        sampled = {"sampled_documents": 0 if pool is documents else len(pool)}
+        return loop.run(evaluate).model_copy(update=sampled), loop

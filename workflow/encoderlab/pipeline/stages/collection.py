@@ -9,14 +9,15 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import FILE_KEYS, FileKeys, Layers, Precision, Schedule
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.errors import InputError
-from encoderlab.files import UNKEYED, Record
+from encoderlab.files import UNKEYED, Record, copy, link, sha256
 from encoderlab.io.data_file import DataFile
 from encoderlab.methods.base import EncoderUse
 from encoderlab.methods.fitting import Searched
 from encoderlab.methods.networks import NetworkMethod
-from encoderlab.models.base import read_description
+from encoderlab.models.base import DESCRIPTION
+from encoderlab.models.network_config import NetworkConfig
 from encoderlab.models.trial_settings import NetworkSettings
-from encoderlab.pipeline.job import Inputs, Job
+from encoderlab.pipeline.job import Inputs, Job, short_hash
 from encoderlab.pipeline.resources import demands
 from encoderlab.pipeline.resources.site import Site
 from encoderlab.pipeline.stages.downloading import InputFile, checkpoint_inputs, pinned, receipts
@@ -25,7 +26,8 @@ from encoderlab.retrieval import documents, judgements, reading
 from encoderlab.retrieval.audit import COUNTS
 from encoderlab.retrieval.retriever import INDEX
 from encoderlab.retrieval.vector_index import VECTORS, DenseRetriever
-from encoderlab.runs.results import model_folder
+from encoderlab.runs.provenance import source_digest
+from encoderlab.runs.results import DOCUMENTS_AREA, model_folder
 
 BYTES_PER_SHARD = 32_000_000
 
@@ -44,7 +46,7 @@ class Sheet(FileKeys):
 
 class GatherDocuments(Job):
     RULE = "gather_documents"
-    AREA = "results/work/documents"
+    AREA = DOCUMENTS_AREA
     OUTPUTS = (documents.DOCUMENTS, COUNTS)
 
     files: list[InputFile] = []
@@ -118,16 +120,23 @@ class EncodeDocuments(Job):
         return self.is_finished() and not self.is_by_this_code()  # It may tokenize otherwise.
 
     def run(self) -> None:
+        """Encode the shard, unless the same model has done so as the winner of another grid."""
         collection = documents.Documents(self.documents)
         rows = collection.shard(self.number, self.count)
-        encoder = self._saved(self.model.folder) if self.model else self._untuned()
-        encoder.encode_shard(collection, rows, self.folder, self.name)
+        if not self.model:
+            self._untuned().encode_shard(collection, rows, self.folder, self.name)
+            return
+        saved = [sha256(self.model.folder / name) for name in NetworkMethod.SAVED_FILES]
+        digest = short_hash([self.changed(model=None).digest, saved, source_digest()])
+        shared = self.folder.with_name(f"shard{self.number + 1}-{digest}")
+        if not (shared / INDEX).is_file():
+            self._saved(self.model.folder).encode_shard(collection, rows, shared, self.name)
+        link(shared / VECTORS, self.folder / VECTORS)
+        copy(shared / INDEX, self.output)  # Snakemake would touch a link for the other grid too.
 
     def _saved(self, folder: Path) -> DenseRetriever:
-        """Load a model so that it reads the language of these documents."""
-        stored = read_description(folder)
-        own = InputSettings(**stored["reading"]).in_language_of(self.reading)
-        model = NetworkMethod.load(stored | {"reading": own}, folder, Path(), None)
+        config = NetworkConfig.read(folder / DESCRIPTION).following(self.reading, self.checkpoint)
+        model = NetworkMethod.load(config.model_dump(), folder, Path(), None)
         assert isinstance(model, DenseRetriever)
         return model
 

@@ -17,7 +17,7 @@ from encoderlab.text.examples import Example, SavedPrediction
 
 
 class Index(Job):
-    """Its folder has a model, answers on dev and their outcome, and takes a trial's place.
+    """Its folder has a model, answers on dev and their outcome, which a run adopts.
 
     The documents are those of a further test set, or so many that shards encode them after tuning.
     """
@@ -61,8 +61,8 @@ class Index(Job):
             dev = Example.read_all(self.dev)
             found = list(map(SavedPrediction.of, dev, methods.predict_in_chunks(model, dev)))
             SavedPrediction.write_all(self.folder / DEV_PREDICTIONS, found)
-            kind = kinds.get(reading.kind, self.settings.metric, reading.language)
-            outcome = outcome.model_copy(update={"dev": kind.score(dev, found)})
+            scores = kinds.get(reading.kind, self.settings.metric).score(dev, found)
+            outcome = outcome.model_copy(update={"dev": scores, "dev_is_on_sample": False})
         else:
             files.link(self.model.folder.with_name(DEV_PREDICTIONS), self.folder / DEV_PREDICTIONS)
         outcome.write(self.output)
