@@ -33,6 +33,20 @@ class JudgedSplit(Record):
     word_for_word: int  # queries that stand in a document
     own_documents: int  # queries that are documents too, and are kept from finding themselves
 
+    def counts(self, split: str) -> Iterator[tuple[int, int, str, str]]:
+        """Yield each count with its whole, the rest of its sentence, and a summary of that."""
+        names = agreeing(self.without_document, "names", "name")
+        text = f"relevant judgements in {split} {names} a document that is not there"
+        text += ", which no model can find"
+        yield self.without_document, self.relevant, text, "have judgements without a document"
+        stands = agreeing(self.word_for_word, "stands", "stand")
+        text = f"{split} queries {stands} in a document word for word"
+        summary = "have queries that stand in a document word for word"
+        yield self.word_for_word, self.queries, text, summary
+        text = f"{split} queries {agreeing(self.own_documents, 'is', 'are')} among the documents"
+        text += ", and the models that ran here leave each out of its own ranking"
+        yield self.own_documents, self.queries, text, "have queries that are among the documents"
+
 
 class DocumentAudit(Record):
     documents: DocumentCounts
@@ -94,33 +108,10 @@ class DocumentAudit(Record):
 
     def _findings(self, least_share: float) -> Iterator[Finding]:
         for name, own in self.splits.items():
-            if is_notable(count := own.without_document, own.relevant, least_share):
-                names = agreeing(count, "names", "name")
-                yield Finding(
-                    splits=(name,),
-                    text=f"{count:,} of {own.relevant:,} relevant judgements in {name} {names} a "
-                    "document that is not there, which no model can find",
-                    summary="have judgements without a document",
-                    share=count / own.relevant,
-                )
-            if is_notable(count := own.word_for_word, own.queries, least_share):
-                stands = agreeing(count, "stands", "stand")
-                yield Finding(
-                    splits=(name,),
-                    text=f"{count:,} of {own.queries:,} {name} queries {stands} in a document "
-                    "word for word",
-                    summary="have queries that stand in a document word for word",
-                    share=count / own.queries,
-                )
-            if is_notable(count := own.own_documents, own.queries, least_share):
-                are = agreeing(count, "is", "are")
-                yield Finding(
-                    splits=(name,),
-                    text=f"{count:,} of {own.queries:,} {name} queries {are} among the documents, "
-                    "and the models that ran here leave each out of its own ranking",
-                    summary="have queries that are among the documents",
-                    share=count / own.queries,
-                )
+            for count, whole, text, summary in own.counts(name):
+                if is_notable(count, whole, least_share):
+                    sentence, share = f"{count:,} of {whole:,} {text}", count / whole
+                    yield Finding(splits=(name,), text=sentence, summary=summary, share=share)
 
 
 def _quoted(
