@@ -9,7 +9,7 @@ from encoderlab.config.input_settings import InputSettings
 from encoderlab.config.schema import FILE_KEYS, FileKeys, Layers, Precision, Schedule
 from encoderlab.encoders.encoder_files import EncoderFiles
 from encoderlab.errors import InputError
-from encoderlab.files import UNKEYED, Record, copy, link, sha256
+from encoderlab.files import UNKEYED, Record, link, sha256
 from encoderlab.io.data_file import DataFile
 from encoderlab.methods.base import EncoderUse
 from encoderlab.methods.fitting import Searched
@@ -131,8 +131,8 @@ class EncodeDocuments(Job):
         shared = self.folder.with_name(f"shard{self.number + 1}-{digest}")
         if not (shared / INDEX).is_file():
             self._saved(self.model.folder).encode_shard(collection, rows, shared, self.name)
-        link(shared / VECTORS, self.folder / VECTORS)
-        copy(shared / INDEX, self.output)  # Snakemake would touch a link for the other grid too.
+        for name in reversed(self.OUTPUTS):
+            link(shared / name, self.folder / name)
 
     def _saved(self, folder: Path) -> DenseRetriever:
         config = NetworkConfig.read(folder / DESCRIPTION).following(self.reading, self.checkpoint)
