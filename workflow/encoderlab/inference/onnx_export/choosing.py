@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from operator import eq
 from pathlib import Path
 from statistics import fmean, median
 from time import perf_counter
@@ -139,12 +140,16 @@ def _measured(
     speed = measure_speed(model, rows)
     for retriever in retrievers(model):
         retriever.documents = None  # so that they are not saved with it
-    pairs = zip(rows, predictions, torch.predictions if torch else predictions, strict=True)
+    parts = slice(1 if documents else None)  # Of a ranking, only the first document must agree.
+    ours, theirs = (
+        [kind.shown(one, found)[parts] for one, found in zip(rows, own, strict=True)]
+        for own in (predictions, torch.predictions if torch else predictions)
+    )
     return Measured(
         runtime,
         predictions,
         kind.ordered_measures(rows, predictions)[kind.metric],
-        fmean(kind.shown(one, ours) == kind.shown(one, theirs) for one, ours, theirs in pairs),
+        fmean(map(eq, ours, theirs)),
         speed,
         1000 * median(seconds),
     )
