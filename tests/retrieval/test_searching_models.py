@@ -157,6 +157,16 @@ def test_python_reads_trains_and_scores_as_the_pipeline_does(project, encoder):
         assert found["ndcg_at_10"] == pytest.approx(float(rows[name]["value"]), abs=0.01)
 
 
+def test_answers_that_differ_only_in_their_spaces_are_one_document(project):
+    answers = ["d1 f1 f2", "d1\xa0f1  f2", "d2 f3"]
+    project.write("faq.jsonl", [{"query": f"d1 f{at}", "text": x} for at, x in enumerate(answers)])
+    rows = encoderlab.read("faq.jsonl", "retrieval", "en")
+    assert rows[0].documents == rows[1].documents != rows[2].documents
+    for given in (answers, "faq.jsonl"):
+        model = encoderlab.train(rows, rows, "retrieval", "en", documents=given, **BM25)
+        assert [x["text"] for x in model.predict(["d1"])[0]["documents"]] == answers[:1]
+
+
 def test_python_takes_a_sheet_and_says_which_documents_are_missing(project, capsys):
     columns, task = searches.sheet(project)["columns"], {"kind": "retrieval", "language": "en"}
     rows, answers = encoderlab.read("faq.csv", **task, **columns), [*searches.documents().values()]

@@ -32,8 +32,11 @@ def tidy(cell: Any, role: str) -> str:
 
 
 def id_of_text(text: str) -> str:
-    """Return the id of a document that has none, which outlives changes to the others."""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    """Return the id of a document that has none, which outlives changes to the others.
+
+    Texts that differ only in their white space are one document.
+    """
+    return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
 
 
 def documents(
@@ -53,7 +56,7 @@ def documents(
             key = cells["id"] if "id" in cells else id_of_text(text)
         if text and not key:
             raise InputError(f"{place}: the document has no id. Give it one.")
-        yield Document(key, text, place, by_text)
+        yield Document(key, text, place, is_hashed=by_text or "id" not in cells)
 
 
 def given_collection(given: GivenDocuments, columns: Mapping[str, str], language: str) -> Documents:
@@ -75,7 +78,7 @@ def _given_documents(
         )
     pairs = given.items() if isinstance(given, Mapping) else (("", text) for text in given)
     texts = ((str(key), _given_text(text)) for key, text in pairs)
-    return (Document(key or id_of_text(text), text, "documents") for key, text in texts)
+    return (Document(key or id_of_text(x), x, "documents", is_hashed=not key) for key, x in texts)
 
 
 def _given_text(text: object) -> str:
