@@ -59,7 +59,7 @@ def test_each_rule_names_the_inputs_of_its_stage(project, rules):
     project.task(unlabelled="reviews.jsonl", reviewed="sheets")
     project.set(encoders={"e": {"corpora": "c", "validation": "v", "snapshots": 1}})
     project.set(
-        tasks={"r": searches.sheet(project)}, models={"z": {"encoder": "e", "method": "zero-shot"}}
+        tasks={"r": searches.sheet(project) | {"shards": 2}}, models={"z": {"encoder": "e"}}
     )
     project.set(tables={"z": {"tasks": "r", "models": "z", "seq_lens": 16}})
     project.snakemake(TABLE, "results/tables/y.csv", "results/tables/z.csv", "-n")
