@@ -184,6 +184,8 @@ def test_a_query_that_is_a_document_too_does_not_find_itself(project, encoder):
     keys |= {"queries": "queries.jsonl", "test": "test.tsv"}
     rows = leading(study(project, keys, {"bm25": BM25, "m": four_rows(encoder)["untuned"]}).table())
     assert float(rows["bm25"]["value"]) > 95
+    ranked = jsonl(f"{rows['bm25']['run']}/seed0/predictions.jsonl")
+    assert {x["id"]: next(iter(x["documents"])) for x in ranked} == answers | {"a6": "a6"}
     for row in rows.values():
         found = {x["id"]: x["documents"] for x in jsonl(f"{row['run']}/seed0/predictions.jsonl")}
         assert [key for key, own in found.items() if key in own] == ["a2", "a4", "a6"]

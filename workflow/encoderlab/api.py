@@ -80,8 +80,9 @@ def read(
     if dropped := [row for row in [*empty, *unlabelled] if row.reason != "merged"]:
         first = f"line {dropped[0].line} ({dropped[0].reason})"
         say(f"{file}: left out {counted(len(dropped), 'row')}, first {first}")
+    columns = tuple(kinds.get(kind).input_columns(task.columns).items())
     for example in examples:
-        vars(example)[_COLUMNS] = tuple(kinds.get(kind).input_columns(task.columns).items())
+        vars(example)[_COLUMNS] = columns
     return list(examples)
 
 

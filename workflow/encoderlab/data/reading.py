@@ -26,7 +26,7 @@ class ReadingSettings(CleaningSettings, FileKeys):
     text_only: bool = False
     separator: str | list[str] | None = None
     offsets: list[Offsets] | None = None
-    may_be_utf16: bool = False  # The tool that has exported the file at hand counts so.
+    may_be_utf16: bool = False  # The file at hand comes from a tool that counts UTF-16 units.
     decimal: Literal[".", ","] | None = None
     percent: Percent | None = None
     overlaps: Literal["refuse", "longest"] = "refuse"
@@ -34,7 +34,7 @@ class ReadingSettings(CleaningSettings, FileKeys):
 
     @classmethod
     def of(cls, task: Task, token_level: bool, **others: Any) -> Self:
-        same = ReadingSettings.model_fields.keys() - {"boilerplate", "may_be_utf16"}
+        same = ReadingSettings.model_fields.keys() - {"boilerplate"}
         return cls(
             **task.model_dump(include=same),
             text_only=bool(task.names),

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from encoderlab.files import UNKEYED, Record
+from encoderlab.files import UNKEYED, Record, slug
 
 
 class EncoderFiles(Record):
@@ -15,6 +15,11 @@ class EncoderFiles(Record):
     files: dict[str, str] = {}  # SHA-256 by name; for a Hub model, known once it is fetched
     built: Path | None = None  # the output of the job that builds it
     tokenizer_only: bool = False
+
+    @property
+    def short_name(self) -> str:
+        """Return what stands for the encoder in the name of a job."""
+        return slug(Path(str(self)).name) if self.hub else "folder"
 
     def __str__(self) -> str:
         return self.hub or str(self.built.parent if self.built else self.folder)

@@ -13,7 +13,7 @@ from encoderlab.methods.base import EncoderUse
 from encoderlab.methods.fitting import Context, Searched
 from encoderlab.methods.retrieval import dense
 from encoderlab.nn import devices, micro_batches
-from encoderlab.retrieval import documents
+from encoderlab.retrieval.documents import Document, Documents
 from encoderlab.text.examples import Example
 
 PATH = TrainingPath("bert", "retrieval", {})
@@ -23,8 +23,8 @@ QUERIES, FEW_POSITIONS = 16, 128  # With so few in a pass, activations are compu
 def tuning(bench: Bench) -> Result:
     """Compare the losses and the best documents' scores, also for a batch beyond memory."""
     texts = [[f"w{x}" for x in own] for own in standins.word_numbers(QUERIES, bench.size, 20)]
-    rows = (documents.Document(str(at), " ".join(words)) for at, words in enumerate(texts))
-    context = Context(searched=Searched(documents.Documents.temporary(rows)))
+    rows = (Document(str(at), " ".join(words)) for at, words in enumerate(texts))
+    context = Context(searched=Searched(Documents.temporary(rows)))
     train = [
         Example(id=str(at), text=" ".join(words[-4:]), documents={str(at): 1})
         for at, words in enumerate(texts)

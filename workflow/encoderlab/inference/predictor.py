@@ -26,9 +26,15 @@ from encoderlab.text import markup
 from encoderlab.text.examples import Input, Prediction
 from encoderlab.text.markup import EditedText
 from encoderlab.text.preparation import PREPARATION, WITHOUT_PREPARATION, Preparation
-from encoderlab.text.units import UNSPACED_LANGUAGES, has_units, tokens_of, without_surrogates
+from encoderlab.text.units import (
+    GRAPHEME,
+    UNSPACED_LANGUAGES,
+    has_units,
+    tokens_of,
+    without_surrogates,
+)
 
-_GRAPHEME, _LEADING_SPACE = regex.compile(r"\X"), regex.compile(r"\A\s+")
+_LEADING_SPACE = regex.compile(r"\A\s+")
 
 WANTED = {
     TEXT: "a string",
@@ -160,7 +166,7 @@ def _prepared(raw: str, preparation: Preparation) -> EditedText:
     if preparation.clean:
         # Every model reads its units in NFC by itself. Cleaning needs the whole text in that form.
         if not unicodedata.is_normalized("NFC", raw):
-            text.replace(_GRAPHEME, lambda found: unicodedata.normalize("NFC", found[0]))
+            text.replace(GRAPHEME, lambda found: unicodedata.normalize("NFC", found[0]))
         markup.clean_markup_in_place(text, preparation.boilerplate)
     elif preparation.trim:
         text.replace(_LEADING_SPACE, "")

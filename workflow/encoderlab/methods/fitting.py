@@ -51,7 +51,7 @@ class Searched(NamedTuple):
 
     documents: Documents
     encoded: Sequence[Path] = ()  # any folders with their vectors
-    indexed_later: bool = False  # The fit need not, and may judge its epochs by a part of them.
+    indexed_later: bool = False  # A later job indexes them, so the fitted model gets none.
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ class NetworkMethod(Method):
     def adopt(self, saved: Path, settings: TrialSettings, runs: Sequence[SavedRun]) -> None:
         """Follow an encoder's folder that has moved, and the language of a further test set."""
         config = NetworkConfig.read(saved / DESCRIPTION)
-        if (adopted := config.following(settings.reading, settings.checkpoint)) != config:
+        if (adopted := config.adapted_to(settings.reading, settings.checkpoint)) != config:
             adopted.write(saved / DESCRIPTION)
 
     def recorded(self, saved: Sequence[Path], runs: Sequence[SavedRun]) -> dict[str, Any]:

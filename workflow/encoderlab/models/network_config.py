@@ -112,8 +112,8 @@ class NetworkConfig(ModelConfig):
             stored = stored | {"checkpoint": EncoderFiles(**stored["checkpoint"]).under(project)}
         return cls(**stored)
 
-    def following(self, reading: InputSettings, checkpoint: EncoderFiles | None) -> Self:
-        """Return it for the language of `reading`, and for an encoder's folder that has moved."""
+    def adapted_to(self, reading: InputSettings, checkpoint: EncoderFiles | None) -> Self:
+        """Return this config with the language of `reading`, and its encoder's present folder."""
         changes: dict[str, object] = {"reading": self.reading.in_language_of(reading)}
         if checkpoint and checkpoint.folder:
             changes["checkpoint"] = checkpoint

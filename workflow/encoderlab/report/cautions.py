@@ -78,8 +78,8 @@ def _of_model(
         yield from _cut(test, TokenStatistics(), run.entry.seq_len, run.entry.seq_len)
     trials = selection.chosen
     if count := trials[0].sampled_documents:
-        is_all = any(own.dev_is_on_sample for own in selection.trials)
-        chosen = "its epoch and its settings" if is_all else "its epoch"
+        sample_chose_settings = any(own.dev_is_on_sample for own in selection.trials)
+        chosen = "its epoch and its settings" if sample_chose_settings else "its epoch"
         text = f"had {chosen} chosen by a search in only {count:,} of the documents"
         yield Finding(text=text, summary="had dev choose on a part of the documents")
     if rising := list(filter(_still_rising, trials)):

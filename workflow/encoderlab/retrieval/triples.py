@@ -19,7 +19,7 @@ MINED = 30  # the best wrong documents of a query, from which its negative is dr
 Drawn = list[list[int]]  # each query's positive, and then any negative
 
 
-class Index(Protocol):
+class TextIndex(Protocol):
     def best(self, query: str, depth: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return the places and the scores of a query's best texts."""
 
@@ -35,7 +35,10 @@ class Triples(NamedTuple):
 
     @classmethod
     def of(
-        cls, train: Sequence[Example], collection: Documents, index_of: Callable[[list[str]], Index]
+        cls,
+        train: Sequence[Example],
+        collection: Documents,
+        index_of: Callable[[list[str]], TextIndex],
     ) -> Self:
         """Gather the queries that have a document. Equal queries share their answers.
 

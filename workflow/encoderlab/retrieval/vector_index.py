@@ -46,7 +46,8 @@ class DenseRetriever(Retriever):
                 yield vectors
                 progress.advance(len(chunk))
 
-        shape = len(rows), self.encode(["a"], are_documents=True).vectors.shape[1]
+        width = self.encode(["a"], are_documents=True).vectors.shape[1]  # The header comes first.
+        shape = len(rows), width
         shard = search.Shard.written(folder / VECTORS if folder else None, blocks(), shape)
         if folder:
             IndexSummary(documents=len(rows), cut=sum(cut), files=[VECTORS]).write(folder / INDEX)

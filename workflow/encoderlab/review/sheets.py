@@ -91,7 +91,7 @@ def read_sheet(path: Path, member: str | None, settings: SheetSettings) -> Sheet
     kind, sheet = kinds.get(settings.reading.kind), Sheet(str(file), path, member, [], set(), {})
     read = [(row, _cells(file, row)) for row in good_rows(file, formats.parse(file, _COLUMNS))]
     if kind.token_level:
-        _count_code_points([cells for _, cells in read], settings.reading.language)
+        _convert_doccano_offsets([cells for _, cells in read], settings.reading.language)
     answered, facts = list[Cells | Malformed](), []
     for row, cells in read:
         sheet = sheet._replace(has_suspects="doubt" in cells)
@@ -142,8 +142,8 @@ def _cells(file: DataFile, row: Cells) -> dict[str, Any]:
     return cells | {"text": str(cells["text"] or "")}
 
 
-def _count_code_points(rows: list[dict[str, Any]], language: str) -> None:
-    """Convert the offsets of the rows that doccano has exported, to which it gives an id."""
+def _convert_doccano_offsets(rows: list[dict[str, Any]], language: str) -> None:
+    """Rewrite doccano's offsets in code points. Its rows are those that have an id."""
     marked = []
     for cells in rows:
         name = ANSWER if ANSWER in cells else "entities"

@@ -57,9 +57,9 @@ class Outcome(AtPoint):
     lower_is_better: Annotated[bool, IF_SET] = False
     folds: Annotated[list[Scores], IF_SET] = []  # the scores on each fold's own dev rows
     stopped: Annotated[bool, IF_SET] = False  # It fell behind in a race, and has no model.
-    # If each epoch has searched only a part of a large collection, the documents of that part.
+    # The size of the sample of documents in which each epoch was scored, or 0 for all of them.
     sampled_documents: Annotated[int, IF_SET] = 0
-    dev_is_on_sample: Annotated[bool, IF_SET] = False  # `dev` too has searched only those.
+    dev_is_on_sample: Annotated[bool, IF_SET] = False  # `dev` is from that sample too.
 
     def merit(self, scores: Scores) -> float:
         """Return the primary metric's score, negated if lower is better."""
@@ -143,16 +143,19 @@ def data_read(run: Path) -> DataRead:
 
 def split_read(run: Path, project: Path, split: SplitName) -> list[Example]:
     """Return the examples of a split as a run has read it, unless they are gone."""
-    checksum = data_read(run).splits.get(split)
-    paths = (project / SPLITS_AREA).rglob(f"{split}.jsonl")
-    path = next((path for path in paths if sha256(path) == checksum), None)
+    path = _file_with(data_read(run).splits.get(split), project / SPLITS_AREA, f"{split}.jsonl")
     return Example.read_all(path) if path else []
 
 
 def documents_read(run: Path, project: Path) -> Path | None:
     """Return any collection in which a run has searched for dev, unless it is gone."""
     checksum = RunProvenance.read(run / PROVENANCE).trials[0].data.get("documents")
-    paths = (project / DOCUMENTS_AREA).rglob("*.sqlite") if checksum else []
+    return _file_with(checksum, project / DOCUMENTS_AREA, "*.sqlite")
+
+
+def _file_with(checksum: str | None, folder: Path, pattern: str) -> Path | None:
+    """Return a file below the folder that matches the pattern and has this SHA-256."""
+    paths = folder.rglob(pattern) if checksum else []
     return next((path for path in paths if sha256(path) == checksum), None)
 
 

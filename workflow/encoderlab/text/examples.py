@@ -188,17 +188,17 @@ class SavedPrediction(Answer, _Identified):
 T = TypeVar("T", bound=Input)
 
 
-def chunks(inputs: Iterable[T], times: int = 1) -> Iterator[list[T]]:
+def chunks(inputs: Iterable[T], size_factor: int = 1) -> Iterator[list[T]]:
     """Yield the inputs in groups of bounded size, so that any number fits into memory.
 
-    A group may have `times` the usual characters.
+    `size_factor` multiplies the characters that a group may have.
     """
     chunk: list[T] = []
     size = 0
     for item in inputs:
         chunk.append(item)
         size += len(item.text) + len(item.second_text or "")
-        if len(chunk) == TEXTS_PER_CHUNK or size >= times * CHARACTERS_PER_CHUNK:
+        if len(chunk) == TEXTS_PER_CHUNK or size >= size_factor * CHARACTERS_PER_CHUNK:
             yield chunk
             chunk, size = [], 0
     if chunk:

@@ -15,6 +15,7 @@ import regex
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
 ENGLISH, KOREAN = frozenset({"en", "eng"}), frozenset({"ko", "kor"})
 
+GRAPHEME = regex.compile(r"\X")
 _CHARACTER = regex.compile(r"(?![\s\p{Cc}\p{Cf}])\X")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|" + _CHARACTER.pattern)
 _SYLLABLE_OR_WORD = regex.compile(

@@ -13,14 +13,13 @@ from encoderlab.config.schema import Offsets
 from encoderlab.data.cells.parsing import Item, is_quoted_rightly
 from encoderlab.errors import Choice, Doubt, excerpt
 from encoderlab.text.mentions import PARTICLES
-from encoderlab.text.units import KOREAN, UNSPACED_LANGUAGES, word_splitter
+from encoderlab.text.units import GRAPHEME, KOREAN, UNSPACED_LANGUAGES, word_splitter
 
 MANY_CUT, FEWEST_CUT = 0.1, 3  # the share and the number of spans that cut a word
 _SPANS_JUDGED = 500
 _BROWSERS: list[list[Offsets]] = [["utf-16"], ["crlf"], ["utf-16", "crlf"]]
 _OTHERS: list[list[Offsets]] = [["inclusive"], ["utf-8"], ["utf-16", "inclusive"]]
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}  # with the bytes of a unit
-_GRAPHEME = regex.compile(r"\X")
 _SCRIPT_RUN = regex.compile(r"\p{Han}+|\p{Hiragana}+|[\p{Katakana}ー]+|\p{Latin}+|\d+|\p{Thai}+|\S")
 _INSIDE_A_WORD = regex.compile(r"(?<=[\p{L}\p{N}\p{M}])[\p{L}\p{N}\p{M}]")
 _SETTING = "set 'offsets' in the task, or --offsets, to"
@@ -42,7 +41,7 @@ def converted(text: str, item: Item, counting: Sequence[Offsets]) -> Item:
 def _places(text: str, counting: tuple[Offsets, ...]) -> dict[int, int]:
     """Return the code point at each of the file's offsets, or nothing if the two are equal."""
     if "graphemes" in counting:
-        return dict(enumerate([0, *(found.end() for found in _GRAPHEME.finditer(text))]))
+        return dict(enumerate([0, *(found.end() for found in GRAPHEME.finditer(text))]))
     codec, size = next((_CODECS[way] for way in _CODECS if way in counting), ("utf-32-le", 4))
     skips = "crlf" in counting and "\r\n" in text
     if not skips and len(text.encode(codec, "surrogatepass")) == size * len(text):
@@ -79,7 +78,8 @@ def of_doccano(spans: Sequence[Located], language: str) -> list[Offsets]:
     both = ([(text, converted(text, item, way)) for way in ways] for text, item in spans)
     differing = [own for own in both if own[0] != own[1]][:_SPANS_JUDGED]
     usual, other = (_points([own[at] for own in differing], set(), language) for at in (0, 1))
-    return ways[other - usual >= max(FEWEST_CUT, len(differing) / 2)]
+    has_graphemes = other - usual >= max(FEWEST_CUT, len(differing) / 2)
+    return ["graphemes"] if has_graphemes else ["utf-16"]
 
 
 def check_given(spans: Sequence[Located], way: list[Offsets], language: str) -> None:

@@ -105,8 +105,9 @@ class RunPlanner:
         encoder = {"checkpoint": self._checkpoint, "vectors": self._vectors}
         method, seq_len = self._method, self._cell.seq_len
         listed = list_trials(method, self._catalogue, self._table, self._entry, seq_len, **encoder)
+        documents = self._documents(self._task)
         trials = [
-            self._trial(settings, recipes.described(point.settings))
+            self._trial(settings, recipes.described(point.settings), documents)
             for settings, point in zip(listed, points(listed), strict=True)
         ]
         members = {run.cell.model: run.trained for run in self._members}
@@ -166,10 +167,11 @@ class RunPlanner:
             )
         return planner.plan()
 
-    def _trial(self, settings: TrialSettings, searched: str) -> Trial:
+    def _trial(
+        self, settings: TrialSettings, searched: str, documents: CollectionPlanner | None
+    ) -> Trial:
         place, read = f"models.{self._cell.model}", self._read[settings.seed]
         owner, needs = self._tasks.owner(self._task), self._method.needs
-        documents = self._documents(self._task)
         trial: Trial = as_trial(
             dict(settings)
             | {
@@ -325,7 +327,7 @@ class RunPlanner:
         tested, size = self._tasks.entry(task), self._cell.train_size
         if not (checkpoint and self._method.caches(split, self._entry, tested, size)):
             return None
-        encoder = slug(Path(str(checkpoint)).name) if checkpoint.hub else "folder"
+        encoder = checkpoint.short_name
         use, foreign = self._method.encoder_use(kinds.get(tested.kind)), self._foreign_reading(task)
         return Encode(
             name=f"{self._tasks.owner(task, split)}/{encoder}-len{trial.reading.seq_len}-{split}",

@@ -135,7 +135,7 @@ class EncodeDocuments(Job):
             link(shared / name, self.folder / name)
 
     def _saved(self, folder: Path) -> DenseRetriever:
-        config = NetworkConfig.read(folder / DESCRIPTION).following(self.reading, self.checkpoint)
+        config = NetworkConfig.read(folder / DESCRIPTION).adapted_to(self.reading, self.checkpoint)
         model = NetworkMethod.load(config.model_dump(), folder, Path(), None)
         assert isinstance(model, DenseRetriever)
         return model

@@ -17,7 +17,7 @@ from encoderlab.text.examples import Example, SavedPrediction
 
 
 class Index(Job):
-    """Its folder has a model, answers on dev and their outcome, which a run adopts.
+    """Index documents for one seed's model, and keep it with its results on dev for `Select`.
 
     The documents are those of a further test set, or so many that shards encode them after tuning.
     """

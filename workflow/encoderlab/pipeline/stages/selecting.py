@@ -107,7 +107,7 @@ class Select(GridJob):
     reads_like: InputSettings | None = None  # for one in another language, which decides the units
     race: Race | None = None  # With one, only some of the trials are trained to their end.
     members: dict[str, Path] = {}  # the selection of each model that it reads on the same task
-    # By seed, the outcome of any job that has completed the chosen model, and has it in its folder.
+    # Each seed's output of a later job, such as `Index`, whose model replaces the trial's.
     completed: dict[int, Path] = {}
 
     def as_corrected(self) -> Self:

@@ -110,8 +110,7 @@ class CollectionPlanner(NamedTuple):
         """Return the documents with the jobs that encode them, if the model has an encoder."""
         if not (checkpoint := trial.checkpoint):
             return Collection(documents=self.documents.output)
-        encoder = slug(Path(str(checkpoint)).name) if checkpoint.hub else "folder"
-        name = model.name if model else f"{encoder}-len{trial.reading.seq_len}"
+        name = model.name if model else f"{checkpoint.short_name}-len{trial.reading.seq_len}"
         count = self.shard_count
         shards = (
             EncodeDocuments(
